@@ -1,0 +1,1 @@
+"""Data types, protocols, specs, configuration and the registry."""

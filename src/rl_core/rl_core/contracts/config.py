@@ -1,0 +1,27 @@
+"""The configuration that every task shares. Tasks extend `TaskConfig` with their own sections."""
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt
+
+
+class Section(BaseModel):
+    """A frozen, validated group of settings that refuses unknown keys, NaN and infinity."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class TrainConfig(Section):
+    """Training alternates between collecting episodes and learning: one iteration."""
+
+    steps: PositiveInt = 60_000  # transitions to collect, unless --steps or --minutes is given
+    episodes_per_iteration: PositiveInt = 16
+    checkpoint_every: PositiveInt = 10  # iterations
+    keep_checkpoints: PositiveInt = 5
+    report_episodes: NonNegativeInt = 8  # greedy validation episodes at each checkpoint
+
+
+class TaskConfig(Section):
+    """Everything that decides how a task is simulated, perceived, played and learned."""
+
+    policy: str
+    mode: str = "default"
+    train: TrainConfig = TrainConfig()

@@ -1,0 +1,37 @@
+"""Finds tasks, policies and networks through entry points, ours like anyone's.
+
+Policies and networks are registered as `TASK.NAME`.
+"""
+
+from importlib.metadata import entry_points
+from typing import Any
+
+from rl_core.contracts.errors import unknown_choice
+from rl_core.contracts.protocols import PolicyKind
+
+
+def _load(kind: str, group: str, name: str, prefix: str = "") -> Any:
+    entries = {
+        entry.name.removeprefix(prefix): entry
+        for entry in entry_points(group=f"ros2_robot_learning.{group}")
+        if entry.name.startswith(prefix)
+    }
+    if name not in entries:
+        raise unknown_choice(kind, name, entries)
+    return entries[name].load()
+
+
+def find_task(name: str) -> Any:
+    """Return the class, a `Task`, that is registered as `name`."""
+    return _load("task", "tasks", name)
+
+
+def find_policy(task: str, name: str) -> PolicyKind:
+    """Return a task's policy."""
+    kind: PolicyKind = _load(f"{task} policy", "policies", name, f"{task}.")
+    return kind
+
+
+def find_network(task: str, name: str) -> Any:
+    """Return the class of one of a task's networks."""
+    return _load(f"{task} network", "networks", name, f"{task}.")

@@ -1,0 +1,41 @@
+"""A robot cell: where its arms and cameras stand and what they may do. World frame, SI units."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+from rl_core.contracts.config import Section
+from rl_core.contracts.data import Pose, Vector3
+
+
+class Arm(Section):
+    """One arm and the tool on its flange."""
+
+    model: str  # a URDF name in the airo-models package
+    base: Vector3
+    base_yaw: float
+    home_joints: tuple[float, ...]  # a seed for inverse kinematics that selects the branch
+    tool: Literal["gripper", "blower"]
+    tool_length: PositiveFloat  # from the flange to the fingertips or the nozzle's mouth
+    tool_direction: Vector3  # where the tool points unless a move says otherwise
+    park: Vector3  # where the tool waits between primitives
+    reach: tuple[PositiveFloat, PositiveFloat]  # least and greatest horizontal distance from base
+
+
+class Camera(Section):
+    """A fixed pinhole RGB-D camera."""
+
+    width: int = Field(gt=0, le=4096)
+    height: int = Field(gt=0, le=4096)
+    focal_length: PositiveFloat  # pixels
+    world_from_camera: Pose  # optical frame
+
+
+class Rig(Section):
+    """The arms and cameras of a cell, by name."""
+
+    arms: dict[str, Arm]
+    cameras: dict[str, Camera]
+    min_gripper_distance: PositiveFloat
+    max_speed: PositiveFloat  # of any tool, m/s
+    max_acceleration: PositiveFloat  # of any tool, m/s²

@@ -1,0 +1,77 @@
+"""The arrays that a task exchanges, and the check that keeps anything else out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Arrays, Transition
+from rl_core.contracts.errors import RobotLearningError
+
+
+class SpecError(RobotLearningError):
+    """Data does not fit the task's spec, or is not finite."""
+
+
+@dataclass(frozen=True)
+class ArraySpec:
+    """The NumPy dtype name and shape of one array."""
+
+    dtype: str
+    shape: tuple[int, ...] = ()
+
+
+Specs = Mapping[str, ArraySpec]
+
+
+def check_finite(what: str, arrays: Arrays) -> None:
+    """Raise `SpecError` if any array holds NaN or infinity."""
+    for name, array in arrays.items():
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise SpecError(f"{what}: {name!r} holds NaN or infinity.")
+
+
+def check_arrays(what: str, arrays: Arrays, specs: Specs) -> None:
+    """Raise `SpecError` unless `arrays` are exactly those of `specs`, and finite."""
+    if arrays.keys() != specs.keys():
+        raise SpecError(f"{what} has the arrays {sorted(arrays)}; expected {sorted(specs)}.")
+    for name, spec in specs.items():
+        array = arrays[name]
+        if array.dtype != spec.dtype or array.shape != spec.shape:
+            raise SpecError(
+                f"{what}: {name!r} is {array.dtype} {array.shape}; "
+                f"expected {spec.dtype} {spec.shape}."
+            )
+    check_finite(what, arrays)
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    """A task's observation, and the parameters of each of its primitives."""
+
+    observation: Specs
+    primitives: Mapping[str, Specs]
+
+    def check_observation(self, observation: Arrays) -> None:
+        """Raise `SpecError` unless the observation fits."""
+        check_arrays("The observation", observation, self.observation)
+
+    def check_action(self, action: Action) -> None:
+        """Raise `SpecError` unless the action fits."""
+        if action.primitive not in self.primitives:
+            raise SpecError(
+                f"Unknown primitive {action.primitive!r}; expected {sorted(self.primitives)}."
+            )
+        specs = self.primitives[action.primitive]
+        check_arrays(f"The {action.primitive} action", action.parameters, specs)
+
+    def check_transition(self, transition: Transition) -> None:
+        """Raise `SpecError` unless every part of the transition fits and is finite."""
+        self.check_observation(transition.observation)
+        self.check_observation(transition.next_observation)
+        self.check_action(transition.decision.action)
+        self.check_action(transition.executed)
+        check_finite("The truth", transition.truth)
+        check_finite("The truth", transition.next_truth)
+        check_finite("The policy's state", transition.decision.state)
+        check_finite("The policy's extras", transition.decision.extras)

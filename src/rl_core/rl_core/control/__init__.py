@@ -1,0 +1,1 @@
+"""Guarded moves: the vocabulary in which primitives are written."""

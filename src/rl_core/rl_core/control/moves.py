@@ -1,0 +1,87 @@
+"""The steps that primitives are made of, and the robot that takes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+
+
+@dataclass(frozen=True)
+class ToolPose:
+    """Where a tool's tip is and where it points. Its roll is left to the arm."""
+
+    position: Array  # (3,) metres, world frame
+    direction: Array  # (3,) unit vector, world frame
+
+    def at(self, position: Array | tuple[float, float, float]) -> "ToolPose":
+        """Return this pose with its tip somewhere else."""
+        return ToolPose(np.array(position, dtype=np.float64), self.direction)
+
+    def toward(self, goal: "ToolPose", fraction: float) -> "ToolPose":
+        """Return the pose that lies `fraction` of the way to `goal`."""
+        direction = self.direction + fraction * (goal.direction - self.direction)
+        return ToolPose(
+            self.position + fraction * (goal.position - self.position),
+            direction / np.linalg.norm(direction),
+        )
+
+
+@dataclass(frozen=True)
+class Move:
+    """Straight lines from rest to rest, which all the named arms start and end together."""
+
+    targets: Mapping[str, ToolPose]
+    speed: float  # m/s, of the tool that goes farthest
+    max_tension: float | None = None  # N; stop once the grippers pull on each other this hard
+
+
+class Robot(Protocol):
+    """Arms and tools, simulated or real, limited to what a real cell can do and measure."""
+
+    def pose(self, arm: str) -> ToolPose:
+        """Return where an arm's tool is."""
+
+    def move(self, move: Move) -> None:
+        """Move until the targets are reached or the guard trips."""
+
+    def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
+        """Close or open grippers; start or stop a blower."""
+
+    def holding(self, arm: str) -> bool:
+        """Return whether an arm's gripper has closed on something."""
+
+    def wait(self, seconds: float) -> None:
+        """Keep still."""
+
+    def wait_until_calm(self, max_seconds: float) -> None:
+        """Keep still until nothing in the scene moves."""
+
+
+# A tool that only turns is timed as if a point this far along it, in metres, were moving.
+TURN_RADIUS = 0.25
+
+
+def progress(
+    start: Mapping[str, ToolPose], move: Move, acceleration: float, period: float
+) -> Array:
+    """Return the fraction of `move` done after each `period`, (T,), with trapezoidal speed."""
+    length = max(
+        max(
+            float(np.linalg.norm(target.position - start[arm].position)),
+            float(np.linalg.norm(target.direction - start[arm].direction)) * TURN_RADIUS,
+        )
+        for arm, target in move.targets.items()
+    )
+    if length < 1e-9:
+        return np.empty(0)
+    peak = min(move.speed, np.sqrt(length * acceleration))
+    ramp = peak / acceleration
+    duration = length / peak + ramp
+    time = np.minimum(np.arange(1, np.ceil(duration / period) + 1) * period, duration)
+    speeding_up = np.minimum(time, ramp)
+    slowing_down = np.maximum(time - (duration - ramp), 0.0)
+    covered = peak * (time - speeding_up) + acceleration * (speeding_up**2 - slowing_down**2) / 2
+    return np.asarray(covered / length)

@@ -1,0 +1,1 @@
+"""RGB-D frames to point clouds, heightmaps and masks."""

@@ -1,0 +1,1 @@
+"""The episode loop, training, evaluation and reports."""

@@ -1,0 +1,1 @@
+"""Simulation: the cloth solver, the renderer and the PyBullet arms."""

@@ -1,0 +1,1 @@
+"""Replay, checkpoints and message conversion."""

@@ -1,0 +1,1 @@
+"""The tasks of ros2-robot-learning, one folder each."""

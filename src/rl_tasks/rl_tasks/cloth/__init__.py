@@ -1,0 +1,1 @@
+"""Cloth unfolding with two grippers and an air jet."""
