@@ -1,0 +1,34 @@
+"""The shape of a cloth at rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+
+
+@dataclass(frozen=True)
+class ClothMesh:
+    """A triangle mesh whose vertices are the solver's particles.
+
+    Particles collide as spheres of about the edge length, so edges must be nearly equal: a much
+    longer one is a hole that other layers slip through.
+    """
+
+    rest: Array  # (N, 3) float32, metres; centred, with its thinnest direction along z
+    triangles: Array  # (T, 3) int32
+    flat_area: float  # m², covered when it lies flat: half the surface of a two-layer garment
+    grid: tuple[int, int] | None = None  # (rows, columns) if the vertices are a row-major grid
+
+
+def rectangle(width: float, length: float, spacing: float) -> ClothMesh:
+    """Return a sheet that measures `width` along x and `length` along y."""
+    columns, rows = round(width / spacing) + 1, round(length / spacing) + 1
+    x, y = np.meshgrid(
+        np.linspace(-width / 2, width / 2, columns), np.linspace(-length / 2, length / 2, rows)
+    )
+    rest = np.stack([x, y, np.zeros_like(x)], axis=-1).reshape(-1, 3).astype(np.float32)
+    index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    triangles = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+    return ClothMesh(rest, triangles, width * length, (rows, columns))
