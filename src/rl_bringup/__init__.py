@@ -1,0 +1,1 @@
+"""The `rl` command and the descriptions of the ROS graphs."""

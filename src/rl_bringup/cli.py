@@ -1,0 +1,38 @@
+"""The `rl` command: finds the subcommands, and turns errors into messages and exit statuses."""
+
+import argparse
+import pkgutil
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from rl_bringup import commands
+from rl_core.contracts.errors import InputError, RobotLearningError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Return 0 if done, 2 for bad input, 1 for failure, 128 + N after signal N."""
+    parser = _Parser(prog="rl", description="Learn visual robot skills and run them on ROS 2.")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    modules = {
+        found.name: import_module(f"{commands.__name__}.{found.name}")
+        for found in pkgutil.iter_modules(commands.__path__)
+    }
+    for module in modules.values():
+        module.add_parser(subparsers)
+    try:
+        args = parser.parse_args(argv)
+        return int(modules[args.command].run(args))
+    except (RobotLearningError, OSError) as error:
+        print(f"rl: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("rl: Interrupted.", file=sys.stderr)
+        return 128 + signal.SIGINT

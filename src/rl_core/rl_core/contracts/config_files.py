@@ -1,0 +1,161 @@
+"""Reads settings from YAML files and KEY=VALUE arguments into validated models."""
+
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from rl_core.contracts.errors import InputError
+
+MAX_CONFIG_BYTES = 256 * 1024
+MAX_SETTINGS = 100_000  # YAML aliases let a small file stand for far more than this
+
+Model = TypeVar("Model", bound=BaseModel)
+KeyPath = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Nested settings, and where they came from."""
+
+    source: str
+    values: Mapping[str, Any]
+
+
+def _parse_yaml(text: bytes | str, source: str) -> Any:
+    # YAML 1.2: 1e-3 is a number, 010 is ten, and a repeated key is an error.
+    try:
+        value = YAML(typ="safe", pure=True).load(text)
+    except MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(
+            f"{source}{line} is not valid YAML: {str(error.problem)[:200]}. "
+            "Write each key once, as `key: value`, and indent with spaces."
+        ) from error
+    except (YAMLError, ValueError, TypeError, KeyError, RecursionError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"{source} is not valid YAML: {cause}. Give UTF-8 YAML text.") from error
+    pending = [value]
+    for _ in range(MAX_SETTINGS):
+        if not pending:
+            return value
+        item = pending.pop()
+        if isinstance(item, dict | list):
+            pending.extend(item.values() if isinstance(item, dict) else item)
+    raise InputError(f"{source} holds more than {MAX_SETTINGS:,} values. Check its aliases.")
+
+
+def file_layer(path: Path) -> Layer:
+    """Read a YAML file of settings."""
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_CONFIG_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Give a YAML file.") from error
+    if len(text) > MAX_CONFIG_BYTES:
+        raise InputError(f"{path} is over {MAX_CONFIG_BYTES // 1024} KiB. Give a YAML config.")
+    values = _parse_yaml(text, str(path))
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path} holds no settings. Write `key: value`, with a space after `:`.")
+    return Layer(str(path), values or {})
+
+
+def override_layer(override: str) -> Layer:
+    """Read `section.key=value`, whose value is YAML."""
+    key, _, text = override.partition("=")
+    names = [name.strip() for name in key.split(".")]
+    if not text.strip() or not all(names):
+        raise InputError(f"The setting {override!r} is not KEY=VALUE, such as train.steps=1000.")
+    source = f"The setting {override!r}"
+    value = _parse_yaml(text, source)
+    for name in reversed(names):
+        value = {name: value}
+    return Layer(source, value)
+
+
+def _dotted(path: KeyPath) -> str:
+    return ".".join(map(str, path))
+
+
+def _merge(base: Any, value: Any, source: str, path: KeyPath) -> Any:
+    if isinstance(base, Mapping) and isinstance(value, Mapping):
+        changed = {key: _merge(base.get(key), value[key], source, (*path, key)) for key in value}
+        return {**base, **changed}
+    if isinstance(base, Mapping) and value is None:
+        return base  # a heading whose settings are all commented out
+    # pydantic would take true for 1.
+    example = base[0] if isinstance(base, list) and base else base
+    items = value if isinstance(value, list) else [value]
+    if type(example) in (int, float) and any(isinstance(item, bool) for item in items):
+        raise InputError(f"{source}: {_dotted(path)} should be a number, not true or false.")
+    return value
+
+
+def _depth_of(values: Any, path: KeyPath) -> int:
+    """Return how many of the leading keys of `path` are in `values`."""
+    if path and isinstance(values, Mapping) and path[0] in values:
+        return 1 + _depth_of(values[path[0]], path[1:])
+    return 0
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return nested settings by dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            flat.update(flatten(value, f"{prefix}{key}."))
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _suggestion(path: KeyPath, defaults: Mapping[str, Any]) -> str:
+    keys = list(flatten(defaults))
+    section = "".join(f"{name}." for name in path[:-1])
+    siblings = sorted(
+        {k.removeprefix(section).split(".")[0] for k in keys if k.startswith(section)}
+    )
+    name = str(path[-1])
+    if "." in name and section + name in keys:
+        return " In a file, nest the parts of a dotted key under each other."
+    guesses = [key for key in keys if key.split(".")[-1] == name]
+    guesses += [section + guess for guess in get_close_matches(name.lower(), siblings, n=1)]
+    guess = f" Did you mean {guesses[0]!r}?" if guesses else ""
+    return guess + (f" Choose from: {', '.join(siblings)}." if siblings else "")
+
+
+def _explain(error: ErrorDetails, defaults: Mapping[str, Any], layers: Sequence[Layer]) -> str:
+    path = error["loc"]
+    culprit = max(reversed(layers), key=lambda layer: _depth_of(layer.values, path), default=None)
+    source = culprit.source if culprit and path else "The configuration"
+    if error["type"] in ("extra_forbidden", "invalid_key"):
+        return f"{source}: unknown key {_dotted(path)!r}.{_suggestion(path, defaults)}"
+    if error["type"] == "missing":
+        return f"{source}: {_dotted(path)} is missing. Add it."
+    if error["type"] == "value_error":
+        cause = error["msg"].removeprefix("Value error, ").rstrip(".")
+        return ": ".join(filter(None, (source, _dotted(path), f"{cause}.")))
+    given = f"{source}: {_dotted(path)} is {reprlib.repr(error['input'])}."
+    if error["type"] == "model_type":
+        return f"{given} It is a section: set the keys inside it."
+    return f"{given} {error['msg']}."
+
+
+def build_config(model: type[Model], defaults: Mapping[str, Any], layers: Sequence[Layer]) -> Model:
+    """Merge `layers` over `defaults`, section by section and later ones last, and validate."""
+    values = defaults
+    for layer in layers:
+        values = _merge(values, layer.values, layer.source, ())
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key is also the cause of the missing one.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise InputError(_explain(first, defaults, layers)) from error

@@ -1,0 +1,126 @@
+"""The one episode loop: observe, choose, execute, record."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from rl_core.contracts.data import (
+    Action,
+    Decision,
+    Episode,
+    EpisodeKey,
+    Outcome,
+    Query,
+    Step,
+    Transition,
+)
+from rl_core.contracts.protocols import Actor, Environment, Perceiver, World
+from rl_core.contracts.specs import TaskSpec
+
+
+@dataclass(frozen=True)
+class LocalEnvironment:
+    """A world and its perception in this process."""
+
+    world: World
+    perceiver: Perceiver
+
+    def reset(self, key: EpisodeKey) -> Step:
+        """Start an episode."""
+        return self._observe(self.world.reset(key))
+
+    def step(self, action: Action) -> Step:
+        """Execute an action, then observe."""
+        return self._observe(self.world.execute(action))
+
+    def _observe(self, outcome: Outcome) -> Step:
+        # As across ROS, perception gets the cameras that it asked for, in its own order.
+        frames = {frame.camera: frame for frame in self.world.capture()}
+        wanted = [frames[camera] for camera in self.perceiver.cameras]
+        return Step(self.perceiver.observe(wanted, outcome.feedback), outcome)
+
+
+def query_seed(key: EpisodeKey, step: int) -> int:
+    """Return a decision's seed, which is the same wherever and whenever the episode is played."""
+    return int(key.rng("query", step).integers(2**63))
+
+
+@dataclass
+class _Playing:
+    """An episode under way."""
+
+    environment: Environment
+    key: EpisodeKey
+    now: Step
+    transitions: list[Transition] = field(default_factory=list)
+
+    def query(self, explore: bool) -> Query:
+        state = self.transitions[-1].decision.state if self.transitions else {}
+        seed = query_seed(self.key, len(self.transitions))
+        return Query(self.now.observation, state, seed, explore)
+
+    def advance(self, decision: Decision, spec: TaskSpec, run: str) -> None:
+        spec.check_action(decision.action)  # before a robot moves
+        after = self.environment.step(decision.action)
+        transition = Transition(
+            run=run,
+            episode=self.key,
+            step=len(self.transitions),
+            stage=after.outcome.stage,
+            observation=self.now.observation,
+            truth=self.now.outcome.truth,
+            decision=decision,
+            executed=after.outcome.executed or decision.action,
+            next_observation=after.observation,
+            next_truth=after.outcome.truth,
+            terminated=after.outcome.terminated,
+            truncated=after.outcome.truncated,
+        )
+        spec.check_transition(transition)
+        self.transitions.append(transition)
+        self.now = after
+
+
+def play_episodes(
+    environments: Sequence[Environment],
+    actor: Actor,
+    keys: Iterable[EpisodeKey],
+    *,
+    spec: TaskSpec,
+    run: str,
+    explore: bool,
+    on_episode: Callable[[Episode], None],
+    on_step: Callable[[Episode], None] | None = None,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> None:
+    """Play the episodes that `keys` name, one per environment at a time.
+
+    `on_step` gets the running episode after each transition, and `on_episode` each ended one.
+    If `should_stop` or an exception ends the loop, `on_episode` also gets the unfinished ones.
+    """
+    waiting = iter(keys)
+    idle = list(environments)
+    playing: list[_Playing] = []
+    try:
+        while not should_stop():
+            while idle and (key := next(waiting, None)) is not None:
+                environment = idle.pop(0)
+                start = environment.reset(key)
+                spec.check_observation(start.observation)
+                playing.append(_Playing(environment, key, start))
+            if not playing:
+                return
+            decisions = actor.act([episode.query(explore) for episode in playing])
+            for episode, decision in zip(list(playing), decisions, strict=True):
+                if should_stop():
+                    return
+                episode.advance(decision, spec, run)
+                if on_step is not None:
+                    on_step(episode.transitions)
+                if episode.transitions[-1].last:
+                    playing = [other for other in playing if other is not episode]
+                    idle.append(episode.environment)
+                    on_episode(episode.transitions)
+    finally:
+        for episode in playing:
+            if episode.transitions:
+                on_episode(episode.transitions)

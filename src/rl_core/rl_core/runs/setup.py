@@ -1,0 +1,135 @@
+"""Resolves what the user asked for into a task, its config, a policy and weights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from rl_core.contracts.config import TaskConfig
+from rl_core.contracts.config_files import Layer, build_config, file_layer, override_layer
+from rl_core.contracts.data import Weights
+from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.contracts.protocols import Learner, Policy, PolicyKind, SceneFiles, Task
+from rl_core.contracts.registry import find_policy, find_task
+from rl_core.runs.loop import LocalEnvironment
+from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything from which a process builds its part of a run."""
+
+    task_name: str
+    config: TaskConfig
+    weights: Weights | None = None
+    checkpoint: Path | None = None  # the file that the weights came from
+    files: SceneFiles = field(default_factory=SceneFiles)
+    device: str = "cpu"
+
+    @cached_property
+    def task(self) -> Task:
+        """The task, built from the config."""
+        task: Task = find_task(self.task_name)(self.config)
+        return task
+
+    @cached_property
+    def kind(self) -> PolicyKind:
+        """The policy that the config names."""
+        return find_policy(self.task_name, self.config.policy)
+
+    def split(self, name: str | None) -> str:
+        """Return `name` if the task has such a split, or the evaluation split if it is empty."""
+        if name and name not in self.task.splits:
+            raise unknown_choice(f"{self.task_name} split", name, self.task.splits)
+        return name or self.task.eval_split
+
+    def make_environment(self) -> LocalEnvironment:
+        """Build the simulator and its perception."""
+        return LocalEnvironment(self.task.make_world(self.files), self.task.make_perceiver())
+
+    def make_policy(self) -> Policy:
+        """Build the policy, with the weights if there are any."""
+        policy = self.kind.make_policy(self.config, self.device)
+        if self.weights is not None:
+            policy.load(self.weights)
+        return policy
+
+    def make_learner(self, seed: int) -> Learner:
+        """Build the learner, warm-started from the weights if there are any."""
+        if self.kind.make_learner is None:
+            raise InputError(f"The policy {self.config.policy!r} does not learn. Choose another.")
+        learner = self.kind.make_learner(self.config, seed, self.device)
+        if self.weights is not None:
+            learner.warm_start(self.weights)
+        return learner
+
+
+def _check_device(device: str) -> None:
+    if device == "cpu":
+        return
+    import torch  # takes seconds, and most nodes never need it
+
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).partition("\n")[0][:120]
+        raise InputError(f"The device {device!r} cannot be used ({cause}). Try cpu.") from error
+
+
+def resolve(
+    task: str,
+    *,
+    policy: str | None = None,
+    mode: str | None = None,
+    checkpoint: Path | None = None,
+    config: Path | None = None,
+    overrides: Sequence[str] = (),
+    scene: Path | None = None,
+    assets: Path | None = None,
+    device: str = "cpu",
+    shipped: bool = True,
+    saved: Layer | None = None,
+) -> Setup:
+    """Merge defaults < checkpoint < `saved` < `config` < `overrides` < `policy` and `mode`.
+
+    Without a checkpoint, a policy that needs weights gets its shipped ones, unless `shipped` is
+    false: training starts from nothing. `saved` is the config of a run that is being resumed.
+    """
+    config_type: type[TaskConfig] = find_task(task).config_type
+    defaults = config_type.model_validate({}).model_dump(mode="json")
+    layers = [saved] if saved else []
+    layers += [file_layer(config)] if config else []
+    layers += [override_layer(override) for override in overrides]
+    named = {"policy": policy, "mode": mode}
+    layers += [Layer(f"The {key}", {key: value}) for key, value in named.items() if value]
+    for path in (scene, assets):
+        if path is not None and not path.exists():
+            raise InputError(f"{path} does not exist. Check the path of the scene or assets.")
+    _check_device(device)
+
+    if checkpoint is None and shipped:
+        name = str([defaults["policy"], *_values_of("policy", layers)][-1])
+        kind = find_policy(task, name)
+        checkpoint = kind.shipped_weights
+        if (checkpoint or kind.make_learner) and not (checkpoint and checkpoint.is_file()):
+            raise InputError(
+                f"The {task} policy {name!r} has no shipped weights. "
+                f"Train it with `rl train {task}` and give that run as the checkpoint."
+            )
+    weights = None
+    if checkpoint is not None:
+        checkpoint = find_checkpoint(checkpoint).absolute()
+        stored = read_checkpoint(checkpoint, task)
+        layers.insert(0, Layer(f"The config in {checkpoint}", stored.config))
+        weights = stored.weights
+
+    resolved = build_config(config_type, defaults, layers)
+    kind = find_policy(task, resolved.policy)
+    if not (kind.make_learner or kind.shipped_weights):
+        weights = checkpoint = None  # a baseline takes only the config from a checkpoint
+    files = SceneFiles(scene and scene.resolve(), assets and assets.resolve())
+    return Setup(task, resolved, weights, checkpoint, files, device)
+
+
+def _values_of(key: str, layers: Sequence[Layer]) -> list[object]:
+    return [layer.values[key] for layer in layers if key in layer.values]
