@@ -1,1 +1,16 @@
-"""RGB-D frames to point clouds, heightmaps and masks."""
+"""RGB-D frames to point clouds, top-down maps and foreground masks."""
+
+from rl_core.perception.cloud import PointCloud, point_cloud
+from rl_core.perception.config import MapGrid, PerceptionConfig
+from rl_core.perception.maps import TopDownMaps, top_down_maps
+from rl_core.perception.table import Table
+
+__all__ = [
+    "MapGrid",
+    "PerceptionConfig",
+    "PointCloud",
+    "Table",
+    "TopDownMaps",
+    "point_cloud",
+    "top_down_maps",
+]

@@ -1,0 +1,52 @@
+"""RGB-D frames as points in the world."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl_core.contracts.data import Array, CameraFrame
+from rl_core.contracts.errors import InputError
+from rl_core.geometry.cameras import world_from_pixel
+
+
+@dataclass(frozen=True)
+class PointCloud:
+    """One point for each pixel that has a depth, camera by camera and row by row."""
+
+    points: Array  # (N, 3) float32, metres, world frame
+    colors: Array  # (N, 3) uint8, RGB
+
+
+def check_frames(frames: Sequence[CameraFrame]) -> None:
+    """Raise `InputError` unless there are frames, each with colour and depth of one size."""
+    if not frames:
+        raise InputError("Perception needs at least one camera frame.")
+    for frame in frames:
+        if frame.depth.ndim != 2 or frame.color.shape != (*frame.depth.shape, 3):
+            raise InputError(
+                f"Camera {frame.camera!r} gives colour of shape {frame.color.shape} and depth of "
+                f"shape {frame.depth.shape}. Use RGB colour and depth that is aligned to it."
+            )
+        intrinsics = frame.intrinsics
+        if not (np.isfinite(intrinsics).all() and np.linalg.det(intrinsics) > 0):
+            raise InputError(f"Camera {frame.camera!r} has no valid intrinsics. Calibrate it.")
+
+
+def has_depth(depth: Array) -> Array:
+    """Return which pixels are not holes."""
+    return np.asarray(np.isfinite(depth) & (depth > 0))
+
+
+def point_cloud(frames: Sequence[CameraFrame]) -> PointCloud:
+    """Return the points of all `frames` together."""
+    check_frames(frames)
+    points, colors = [], []
+    for frame in frames:
+        rows, columns = np.nonzero(has_depth(frame.depth))
+        depth = frame.depth[rows, columns].astype(np.float64)
+        matrix = world_from_pixel(frame)
+        scaled = np.stack([columns * depth, rows * depth, depth], axis=-1)
+        points.append(scaled @ matrix[:3, :3].T + matrix[:3, 3])
+        colors.append(frame.color[rows, columns])
+    return PointCloud(np.concatenate(points).astype(np.float32), np.concatenate(colors))

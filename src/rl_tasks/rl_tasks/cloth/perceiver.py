@@ -1,0 +1,53 @@
+"""What the cloth policies see: top-down maps and the area that the cloth covers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rl_core.contracts.data import Arrays, CameraFrame
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.specs import ArraySpec
+from rl_core.perception import PerceptionConfig, top_down_maps
+
+HEIGHT_DECIMALS = 3  # millimetres: finer heights are noise, and keep replay from compressing
+
+
+def map_specs(config: PerceptionConfig) -> dict[str, ArraySpec]:
+    """Return the specs of the arrays that `ClothPerceiver` adds to the robot's feedback."""
+    side = config.grid.size
+    return {
+        "color": ArraySpec("uint8", (side, side, 3)),  # RGB
+        "height": ArraySpec("float32", (side, side)),  # metres above the table; 0 off the mask
+        "mask": ArraySpec("bool", (side, side)),
+        "area": ArraySpec("float32"),  # m²
+    }
+
+
+class ClothPerceiver:
+    """Sees as cloth whatever is not table."""
+
+    def __init__(self, config: PerceptionConfig, cameras: Sequence[str]) -> None:
+        self._config = config
+        self._cameras = tuple(cameras)
+
+    @property
+    def cameras(self) -> Sequence[str]:
+        """The names of the cameras that it fuses."""
+        return self._cameras
+
+    def observe(self, frames: Sequence[CameraFrame], feedback: Arrays) -> Arrays:
+        """Return the maps of `map_specs` and the feedback. The frames' order does not matter."""
+        by_name = {frame.camera: frame for frame in frames}
+        if missing := [name for name in self._cameras if name not in by_name]:
+            raise InputError(
+                f"There is no frame from the cameras {missing}, only from {sorted(by_name)}. "
+                "Name the cameras as the rig does."
+            )
+        maps = top_down_maps([by_name[name] for name in self._cameras], self._config)
+        return {
+            **feedback,
+            "color": maps.color,
+            "height": np.round(maps.height, HEIGHT_DECIMALS) * maps.mask,
+            "mask": maps.mask,
+            "area": np.array(maps.area, np.float32),
+        }
