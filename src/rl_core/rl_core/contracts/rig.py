@@ -19,7 +19,8 @@ class Arm(Section):
     tool_length: PositiveFloat  # from the flange to the fingertips or the nozzle's mouth
     tool_direction: Vector3  # where the tool points unless a move says otherwise
     park: Vector3  # where the tool waits between primitives
-    reach: tuple[PositiveFloat, PositiveFloat]  # least and greatest horizontal distance from base
+    # The least distance ahead of the base, and the greatest horizontal distance from it.
+    reach: tuple[PositiveFloat, PositiveFloat]
 
 
 class Camera(Section):

@@ -1,36 +1,37 @@
-# Three UR5e arms around a table whose top is z = 0. Metres and radians, world frame.
-# The grippers face each other along x; the blower stands at -y and blows toward +y.
+# Three UR5e arms on a table whose top is z = 0. Metres and radians, world frame.
+# The grippers face each other along x from 0.2 m pedestals, with their tools tilted 15° toward
+# each other; the blower stands at -y and blows toward +y. See docs/rig.md.
 arms:
   left:
     model: ur5e
-    base: [-0.65, 0.0, 0.0]
+    base: [-0.76, 0.0, 0.2]
     base_yaw: 0.0
-    home_joints: [-0.6, -1.5, 1.6, -2.2, -1.4, 0.0]
+    home_joints: [-1.37, -1.3, 1.89, -2.21, -1.31, -4.5]
     tool: gripper
     tool_length: 0.17
-    tool_direction: [0.574, 0.0, -0.819]
-    park: [-0.35, -0.3, 0.3]
-    reach: [0.35, 0.85]
+    tool_direction: [0.258819, 0.0, -0.965926]
+    park: [-0.45, -0.5, 0.3]
+    reach: [0.31, 0.91]
   right:
     model: ur5e
-    base: [0.65, 0.0, 0.0]
+    base: [0.76, 0.0, 0.2]
     base_yaw: 3.141592653589793
-    home_joints: [0.3, -1.5, 1.6, -2.2, -1.7, 0.0]
+    home_joints: [0.88, -1.28, 1.9, -2.36, -1.77, -2.28]
     tool: gripper
     tool_length: 0.17
-    tool_direction: [-0.574, 0.0, -0.819]
-    park: [0.35, -0.3, 0.3]
-    reach: [0.35, 0.85]
+    tool_direction: [-0.258819, 0.0, -0.965926]
+    park: [0.45, -0.5, 0.3]
+    reach: [0.31, 0.91]
   blower:
     model: ur5e
-    base: [0.0, -1.25, 0.0]
+    base: [0.05, -1.4, 0.0]
     base_yaw: 1.5707963267948966
-    home_joints: [-0.2, -1.0, 2.0, -1.0, 1.4, 0.0]
+    home_joints: [-0.21, -1.07, 2.14, -0.99, 1.36, -0.02]
     tool: blower
     tool_length: 0.25
-    tool_direction: [0.0, 0.996, -0.087]
-    park: [0.0, -0.5, 0.06]
-    reach: [0.35, 0.95]
+    tool_direction: [0.0, 0.996195, -0.087156]
+    park: [0.0, -0.65, 0.06]
+    reach: [0.75, 1.0]
 cameras:
   overhead:
     width: 320

@@ -1,0 +1,137 @@
+"""A rig's arms, tools and table in PyBullet, for finding what touches what."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import airo_models
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.rig import Rig
+from rl_core.geometry.kinematics import Kinematics
+from rl_core.geometry.poses import pose_from_matrix
+from rl_core.sim.bullet import connect, silenced
+from rl_core.sim.tools import Part, pedestal_parts, tool_parts
+
+LOOK_AHEAD = 0.05  # metres; wider gaps are not measured
+_TOOL = 7  # a part's place along its arm: the pedestal is -1, the base 0 and the links 1 to 6
+
+
+@dataclass(frozen=True, order=True)
+class Gap:
+    """How near two parts are."""
+
+    distance: float  # metres; negative if they overlap
+    parts: str = ""
+
+
+@dataclass(frozen=True)
+class _Piece:
+    arm: str
+    name: str
+    place: int
+
+
+class ArmScene:
+    """Arms with open grippers on an endless table at z = 0. Every part is its convex hull."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.kinematics = {name: Kinematics(arm) for name, arm in rig.arms.items()}
+        self._client = client = connect()
+        self._pieces: dict[tuple[int, int], _Piece] = {}  # by PyBullet body and link
+        self._bodies: dict[str, int] = {}
+        self._joints: dict[str, list[int]] = {}
+        self._tools: dict[str, int] = {}
+        table = client.createMultiBody(0, client.createCollisionShape(client.GEOM_PLANE))
+        self._pieces[table, -1] = _Piece("", "the table", -1)
+        for name in rig.arms:
+            self._add_arm(name)
+        self._body_pairs = list(combinations(sorted({body for body, _ in self._pieces}), 2))
+        # Parts one or two joints apart are built to clear each other, by less than their hulls do.
+        self._link_pairs = [
+            (body, first, second)
+            for name, body in self._bodies.items()
+            for first, second in combinations([k for b, k in self._pieces if b == body], 2)
+            if self._can_collide(self._pieces[body, first], self._pieces[body, second])
+        ]
+
+    def _add_arm(self, name: str) -> None:
+        client, kinematics = self._client, self.kinematics[name]
+        arm = kinematics.arm
+        with silenced():
+            body = client.loadURDF(
+                airo_models.get_urdf_path(arm.model),
+                arm.base,
+                client.getQuaternionFromEuler((0, 0, arm.base_yaw)),
+                useFixedBase=True,
+                flags=client.URDF_IGNORE_VISUAL_SHAPES,
+            )
+        infos = [client.getJointInfo(body, index) for index in range(client.getNumJoints(body))]
+        index_of = {info[1].decode(): info[0] for info in infos}
+        joints = [index_of[joint] for joint in kinematics.chain.names]
+        self._pieces[body, infos[joints[0]][16]] = _Piece(name, f"{name} base", 0)
+        for place, link in enumerate(joints, start=1):
+            self._pieces[body, link] = _Piece(name, f"{name} {infos[link][12].decode()}", place)
+        self._bodies[name], self._joints[name] = body, joints
+        self._tools[name] = self._add_parts(tool_parts(arm), _Piece(name, f"{name} tool", _TOOL))
+        self._add_parts(pedestal_parts(arm), _Piece(name, f"{name} pedestal", -1))
+
+    def _add_parts(self, parts: list[Part], piece: _Piece) -> int:
+        """Add one rigid body with a link for each part."""
+        client, count = self._client, len(parts)
+        shapes = [
+            client.createCollisionShape(client.GEOM_MESH, vertices=part.vertices.tolist())
+            for part in parts
+        ]
+        zeros, unturned = [(0, 0, 0)] * count, [(0, 0, 0, 1)] * count
+        body: int = client.createMultiBody(
+            linkMasses=[0] * count,
+            linkCollisionShapeIndices=shapes,
+            linkVisualShapeIndices=[-1] * count,
+            linkPositions=zeros,
+            linkOrientations=unturned,
+            linkInertialFramePositions=zeros,
+            linkInertialFrameOrientations=unturned,
+            linkParentIndices=[0] * count,
+            linkJointTypes=[client.JOINT_FIXED] * count,
+            linkJointAxis=zeros,
+        )
+        self._pieces.update({(body, link): piece for link in range(count)})
+        return body
+
+    @staticmethod
+    def _can_collide(first: _Piece, second: _Piece) -> bool:
+        if max(first.place, second.place) <= 1:
+            return False  # neither moves, or only about its own axis
+        return first.arm != second.arm or abs(first.place - second.place) > 2
+
+    def set_joints(self, joints: Mapping[str, Array]) -> None:
+        """Pose the named arms, each by six angles in radians."""
+        for name, angles in joints.items():
+            self._client.resetJointStatesMultiDof(
+                self._bodies[name], self._joints[name], angles[:, None].tolist()
+            )
+            flange = pose_from_matrix(self.kinematics[name].frames(angles)[-1])
+            self._client.resetBasePositionAndOrientation(
+                self._tools[name], flange.position, flange.quaternion_xyzw
+            )
+
+    def flange_position(self, name: str) -> tuple[float, float, float]:
+        """Return where PyBullet's own forward kinematics put an arm's flange."""
+        x, y, z = self._client.getLinkState(
+            self._bodies[name], self._joints[name][-1], computeForwardKinematics=True
+        )[4]
+        return x, y, z
+
+    def narrowest_gap(self) -> Gap:
+        """Return the nearest two parts that could collide, if they are within `LOOK_AHEAD`."""
+        closest = self._client.getClosestPoints
+        points = [point for a, b in self._body_pairs for point in closest(a, b, LOOK_AHEAD)]
+        for body, first_link, second_link in self._link_pairs:
+            points += closest(body, body, LOOK_AHEAD, first_link, second_link)
+        gap = Gap(LOOK_AHEAD)
+        for point in points:
+            first, second = self._pieces[point[1], point[3]], self._pieces[point[2], point[4]]
+            if self._can_collide(first, second):
+                gap = min(gap, Gap(point[8], f"{first.name} and {second.name}"))
+        return gap

@@ -1,0 +1,137 @@
+"""A robot that moves nothing, but checks that a rig's arms could make each move."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.rig import Rig
+from rl_core.control.moves import Move, ToolPose, progress
+from rl_core.sim.arms import LOOK_AHEAD, ArmScene, Gap
+
+PERIOD = 0.01  # seconds between the poses that are solved
+COLLISION_STEP = 0.01  # metres that a tool may travel between collision checks
+POSITION_TOLERANCE = 1e-4  # metres
+DIRECTION_TOLERANCE = 1e-3  # radians
+BRANCH_JUMP = 0.3  # radians in one period: ten times what a joint can do
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a move cannot be made."""
+
+    kind: str  # "reach", "joint limit", "branch flip", "joint speed" or "collision"
+    detail: str
+
+
+@dataclass
+class Findings:
+    """The faults of some moves, and how near they came to one."""
+
+    faults: list[Fault] = field(default_factory=list)
+    speed_share: float = 0.0  # the fastest joint's speed over its limit
+    gap: Gap = field(default_factory=lambda: Gap(LOOK_AHEAD))
+
+
+class DryRunRobot:
+    """A `Robot` that solves inverse kinematics along each move and notes what goes wrong.
+
+    Its grippers always hold. A move guarded by tension stops after `taut_at` of its length.
+    """
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self._scene = ArmScene(rig)
+        self.taut_at = 1.0
+        self.reset()
+
+    def reset(self) -> None:
+        """Park the arms and forget the findings."""
+        self.findings = Findings()
+        self._poses: dict[str, ToolPose] = {}
+        self._joints: dict[str, Array] = {}
+        self._switched_on: set[str] = set()
+        for name, arm in self._rig.arms.items():
+            direction = np.array(arm.tool_direction) / np.linalg.norm(arm.tool_direction)
+            self._poses[name] = ToolPose(np.array(arm.park), direction)
+            self._joints[name] = self._solve(name, [self._poses[name]], None)[0]
+        self._check_collisions({name: joints[None] for name, joints in self._joints.items()})
+
+    def pose(self, arm: str) -> ToolPose:
+        """Return where an arm's tool was last sent."""
+        return self._poses[arm]
+
+    def move(self, move: Move) -> None:
+        """Check a move, and carry on from its end whatever was found."""
+        fractions = progress(self._poses, move, self._rig.max_acceleration, PERIOD)
+        if move.max_tension is not None and self.taut_at < 1:
+            fractions = fractions[fractions <= self.taut_at]
+        if len(fractions) == 0:
+            return
+        paths = {}
+        travel = 0.0
+        for name, target in move.targets.items():
+            start = self._poses[name]
+            poses = [start.toward(target, fraction) for fraction in fractions]
+            paths[name] = self._solve(name, poses, self._joints[name])
+            self._check_speed(name, np.vstack([self._joints[name], paths[name]]))
+            self._poses[name], self._joints[name] = poses[-1], paths[name][-1]
+            shift, turn = target.position - start.position, target.direction - start.direction
+            length = self._rig.arms[name].tool_length
+            travel = max(travel, float(np.linalg.norm(shift) + length * np.linalg.norm(turn)))
+        stretches = np.floor(fractions * travel / COLLISION_STEP)
+        checked = np.diff(stretches, append=np.inf) > 0
+        self._check_collisions({name: path[checked] for name, path in paths.items()})
+
+    def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
+        """Close or open grippers; start or stop a blower."""
+        self._switched_on = self._switched_on | set(arms) if on else self._switched_on - set(arms)
+
+    def holding(self, arm: str) -> bool:
+        """Return whether an arm's gripper is closed."""
+        return arm in self._switched_on
+
+    def wait(self, seconds: float) -> None:
+        """Keeping still needs no check."""
+
+    def wait_until_calm(self, max_seconds: float) -> None:
+        """Keeping still needs no check."""
+
+    def _solve(self, name: str, poses: list[ToolPose], start: Array | None) -> Array:
+        kinematics = self._scene.kinematics[name]
+        positions = np.array([pose.position for pose in poses])
+        directions = np.array([pose.direction for pose in poses])
+        joints = kinematics.solve(positions, directions, start)
+        reached, pointing = kinematics.tool(joints)
+        misses = np.linalg.norm(reached - positions, axis=1)
+        tilts = np.linalg.norm(pointing - directions, axis=1)
+        if not (misses.max() <= POSITION_TOLERANCE and tilts.max() <= DIRECTION_TOLERANCE):
+            where = positions[misses.argmax()].round(3).tolist()
+            self._fault("reach", f"{name} misses {where} by {misses.max():.3f} m")
+        chain = kinematics.chain
+        for joint in np.flatnonzero(((joints < chain.lower) | (joints > chain.upper)).any(axis=0)):
+            self._fault("joint limit", f"{name} {chain.names[joint]} leaves its range")
+        return joints
+
+    def _check_speed(self, name: str, joints: Array) -> None:
+        chain = self._scene.kinematics[name].chain
+        steps = np.abs(np.diff(joints, axis=0)).max(axis=0)
+        shares = steps / PERIOD / chain.max_speeds
+        self.findings.speed_share = max(self.findings.speed_share, float(shares.max()))
+        joint = f"{name} {chain.names[shares.argmax()]}"
+        if steps.max() > BRANCH_JUMP:
+            self._fault("branch flip", f"{joint} jumps by {steps.max():.2f} rad")
+        elif shares.max() > 1:
+            self._fault("joint speed", f"{joint} needs {shares.max():.0%} of its top speed")
+
+    def _check_collisions(self, paths: dict[str, Array]) -> None:
+        gap = Gap(LOOK_AHEAD)
+        for joints in zip(*paths.values(), strict=True):
+            self._scene.set_joints(dict(zip(paths, joints, strict=True)))
+            gap = min(gap, self._scene.narrowest_gap())
+        self.findings.gap = min(self.findings.gap, gap)
+        if gap.distance <= 0:
+            self._fault("collision", f"{gap.parts} overlap by {-gap.distance:.3f} m")
+
+    def _fault(self, kind: str, detail: str) -> None:
+        self.findings.faults.append(Fault(kind, detail))

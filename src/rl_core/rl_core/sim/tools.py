@@ -1,0 +1,72 @@
+"""The shapes of the tools and pedestals, which the collision check and the view share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import trimesh
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.rig import Arm
+
+Color = tuple[int, int, int]
+
+FINGER_LENGTH = 0.08
+FINGER_GAP = 0.04  # between open fingertips
+PEDESTAL_RADIUS = 0.09
+GRAPHITE: Color = (58, 62, 70)
+STEEL: Color = (176, 182, 190)
+ORANGE: Color = (240, 132, 40)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A rigid mesh of one colour."""
+
+    vertices: Array  # (N, 3), metres
+    triangles: Array  # (T, 3)
+    color: Color
+
+
+def tool_parts(arm: Arm, closed: bool = False) -> list[Part]:
+    """Return the convex parts of an arm's tool, in the flange's frame. Fingers open along x."""
+    length = arm.tool_length
+    if arm.tool == "blower":
+        return [
+            _cone(0.0, 0.45 * length, 0.04, 0.04, GRAPHITE),
+            _cone(0.45 * length, 0.7 * length, 0.04, 0.02, ORANGE),
+            _cone(0.7 * length, length, 0.02, 0.016, ORANGE),
+        ]
+    palm = max(length - FINGER_LENGTH, length / 2)
+    gap = 0.0 if closed else FINGER_GAP
+    return [
+        _cone(0.0, 0.2 * palm, 0.036, 0.036, STEEL),
+        _cone(0.2 * palm, palm, 0.038, 0.034, GRAPHITE),
+        *(_finger(palm, length, side, gap) for side in (-1, 1)),
+    ]
+
+
+def pedestal_parts(arm: Arm) -> list[Part]:
+    """Return the column under a base that stands above the table, in the world frame."""
+    x, y, height = arm.base
+    if height <= 0:
+        return []
+    column = _cone(0.0, height, PEDESTAL_RADIUS, PEDESTAL_RADIUS, GRAPHITE)
+    return [Part(column.vertices + np.array([x, y, 0.0]), column.triangles, column.color)]
+
+
+def _cone(start: float, end: float, start_radius: float, end_radius: float, color: Color) -> Part:
+    outline = np.array([(0, start), (start_radius, start), (end_radius, end), (0, end)])
+    mesh = trimesh.creation.revolve(outline, sections=20)
+    return Part(np.array(mesh.vertices), np.array(mesh.faces), color)
+
+
+def _finger(palm: float, tip: float, side: int, gap: float) -> Part:
+    box = trimesh.creation.box()
+    x, y, z = box.vertices.T
+    at_tip = z > 0
+    vertices = [
+        np.where(at_tip, side * (gap / 2 + 0.003) + 0.006 * x, side * 0.02 + 0.018 * x),
+        np.where(at_tip, 0.012, 0.026) * y,
+        np.where(at_tip, tip, palm),
+    ]
+    return Part(np.stack(vertices, axis=-1), np.array(box.faces), GRAPHITE)
