@@ -1,5 +1,6 @@
 """Closed-form kinematics of Universal Robots arms, for whole paths at once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -26,6 +27,14 @@ class Chain:
     max_speeds: Array  # (6,) radians per second
 
 
+def urdf_origin(origin: Mapping[str, str]) -> Array:
+    """Return the (4, 4) transform of an `<origin>` element as airo-models reads it."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = euler2mat(*map(float, origin["@rpy"].split()))
+    matrix[:3, 3] = [float(word) for word in origin["@xyz"].split()]
+    return matrix
+
+
 @cache
 def load_chain(model: str) -> Chain:
     """Read the joints of one of `MODELS`."""
@@ -33,10 +42,7 @@ def load_chain(model: str) -> Chain:
         raise unknown_choice("arm model", model, MODELS)
     robot = airo_models.urdf.read_urdf(airo_models.get_urdf_path(model))["robot"]
     joints = [joint for joint in robot["joint"] if joint["@type"] == "revolute"]
-    origins = np.tile(np.eye(4), (len(joints), 1, 1))
-    for origin, joint in zip(origins, joints, strict=True):
-        origin[:3, :3] = euler2mat(*map(float, joint["origin"]["@rpy"].split()))
-        origin[:3, 3] = [float(word) for word in joint["origin"]["@xyz"].split()]
+    origins = np.array([urdf_origin(joint["origin"]) for joint in joints])
     lower, upper, max_speeds = (
         np.array([float(joint["limit"][key]) for joint in joints])
         for key in ("@lower", "@upper", "@velocity")

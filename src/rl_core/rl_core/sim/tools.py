@@ -13,7 +13,7 @@ Color = tuple[int, int, int]
 FINGER_LENGTH = 0.08
 FINGER_GAP = 0.04  # between open fingertips
 PEDESTAL_RADIUS = 0.09
-GRAPHITE: Color = (58, 62, 70)
+GRAPHITE: Color = (84, 90, 102)
 STEEL: Color = (176, 182, 190)
 ORANGE: Color = (240, 132, 40)
 
@@ -56,7 +56,7 @@ def pedestal_parts(arm: Arm) -> list[Part]:
 
 def _cone(start: float, end: float, start_radius: float, end_radius: float, color: Color) -> Part:
     outline = np.array([(0, start), (start_radius, start), (end_radius, end), (0, end)])
-    mesh = trimesh.creation.revolve(outline, sections=20)
+    mesh = trimesh.creation.revolve(outline, sections=24)
     return Part(np.array(mesh.vertices), np.array(mesh.faces), color)
 
 

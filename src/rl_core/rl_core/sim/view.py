@@ -1,0 +1,127 @@
+"""The spectator's picture of a rig and its cloth. Perception never sees it."""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.rig import Rig
+from rl_core.control.moves import ToolPose
+from rl_core.geometry.kinematics import UP, Kinematics
+from rl_core.sim.raster import draw_mesh
+from rl_core.sim.tools import pedestal_parts, tool_parts
+from rl_core.sim.view_meshes import Surface, faceted, joined, link_surfaces, smooth
+from rl_core.sim.view_stage import LIGHT, Stage
+
+OVERSAMPLING = 2
+AIR_COLOR = (205, 238, 255)
+AIR_OPACITY = 0.5
+AIR_SPREAD = 0.22  # radians
+AIR_STREAKS = 22
+AIR_RANGE = 0.55  # metres
+
+
+class SceneView:
+    """Draws a three-quarter view of the table, the arms, the cloth and the air jet."""
+
+    def __init__(self, rig: Rig, width: int = 480, height: int = 320) -> None:
+        self._rig = rig
+        self._stage = Stage(rig, width, height)
+        self._kinematics = {name: Kinematics(arm) for name, arm in rig.arms.items()}
+        self._tools = {
+            (name, closed): joined([faceted(part) for part in tool_parts(arm, closed)])
+            for name, arm in rig.arms.items()
+            for closed in (False, True)
+        }
+        self._pedestals = {
+            name: [faceted(part) for part in pedestal_parts(arm)] for name, arm in rig.arms.items()
+        }
+        self._last_posed: dict[str, tuple[object, Surface]] = {}
+        self._frames_drawn = 0
+
+    def draw(
+        self,
+        tools: Mapping[str, ToolPose],
+        active: Mapping[str, bool],
+        vertices: Array,
+        triangles: Array,
+        cloth_color: Array,
+        table_color: Array,
+    ) -> Array:
+        """Return a picture, (H, W, 3) uint8 RGB.
+
+        Args:
+            tools: Poses by arm. An arm left out is parked; one out of reach stretches toward it.
+            active: Which grippers are closed and which blowers are on.
+            vertices: The cloth's, (N, 3), metres, world frame.
+            triangles: (T, 3).
+            cloth_color: (3,) RGB, 0 to 255.
+            table_color: (3,) RGB, 0 to 255.
+        """
+        stage = self._stage
+        arms = [self._arm(name, tools.get(name), bool(active.get(name))) for name in self._rig.arms]
+        cloth = self._lit(smooth(vertices, triangles, cloth_color), gloss=0.0)
+        color = cv2.resize(
+            stage.background(table_color, [*arms, cloth]),
+            None,
+            fx=OVERSAMPLING,
+            fy=OVERSAMPLING,
+            interpolation=cv2.INTER_NEAREST,
+        )
+        depth = np.full(color.shape[:2], np.inf, np.float32)
+        camera = stage.intrinsics(OVERSAMPLING), stage.camera_from_world
+        for mesh in (cloth, *arms):
+            draw_mesh(color, depth, *camera, mesh.vertices, mesh.triangles, mesh.colors)
+        picture = cv2.resize(color, stage.size, interpolation=cv2.INTER_AREA)
+        for name, pose in tools.items():
+            if active.get(name) and self._rig.arms[name].tool == "blower":
+                self._draw_air(picture, pose)
+        self._frames_drawn += 1
+        return picture
+
+    def _arm(self, name: str, pose: ToolPose | None, closed: bool) -> Surface:
+        """Return a lit arm, which is reused for as long as it keeps still."""
+        arm, kinematics = self._rig.arms[name], self._kinematics[name]
+        pose = pose or ToolPose(np.array(arm.park), np.array(arm.tool_direction))
+        state = (*pose.position, *pose.direction, closed)
+        if name not in self._last_posed or self._last_posed[name][0] != state:
+            frames = kinematics.frames(kinematics.solve(pose.position[None], pose.direction[None]))[
+                0
+            ]
+            links = [
+                link.moved(frame)
+                for link, frame in zip(link_surfaces(arm.model), frames, strict=True)
+            ]
+            tool = self._tools[name, closed].moved(frames[-1])
+            whole = joined([*self._pedestals[name], *links, tool])
+            self._last_posed[name] = state, self._lit(whole, gloss=45.0)
+        return self._last_posed[name][1]
+
+    def _lit(self, surface: Surface, gloss: float) -> Surface:
+        """Light whichever side faces the spectator, with a lamp, the sky and a headlight."""
+        halfway = (LIGHT + self._stage.toward_eye) / np.linalg.norm(LIGHT + self._stage.toward_eye)
+        sources = np.array([self._stage.toward_eye, LIGHT, UP, halfway], np.float32)
+        cosines = sources @ surface.normals.T
+        eye, lamp, sky, mirror = cosines * np.where(cosines[0] < 0, np.float32(-1), np.float32(1))
+        brightness = 0.33 + 0.2 * eye + 0.58 * np.maximum(lamp, 0) + 0.06 * sky
+        highlight = gloss * np.clip(8 * mirror - 7, 0, 1) ** 2
+        colors = surface.colors * brightness[:, None] + highlight[:, None]
+        return Surface(surface.vertices, surface.normals, colors, surface.triangles)
+
+    def _draw_air(self, picture: Array, nozzle: ToolPose) -> None:
+        """Add streaks that advance with each frame. They show through the cloth that they lift."""
+        streaks = np.arange(AIR_STREAKS)[:, None]
+        angle = 2.4 * streaks  # the golden angle spreads them evenly
+        side = np.cross(nozzle.direction, UP)
+        spread = np.sqrt(streaks / AIR_STREAKS) * (
+            np.cos(angle) * side + np.sin(angle) * np.cross(nozzle.direction, side)
+        )
+        rays = nozzle.direction + AIR_SPREAD * spread
+        travelled = AIR_RANGE * ((0.755 * streaks + 0.13 * self._frames_drawn) % 1)
+        ends = nozzle.position + np.stack([travelled * rays, (travelled + 0.1) * rays], axis=1)
+        ends[..., 2] = np.abs(ends[..., 2])  # the table turns the air back up
+        overlay = picture.copy()
+        sixteenths = (16 * self._stage.project(ends)).astype(np.int32)
+        cv2.polylines(overlay, list(sixteenths), False, AIR_COLOR, 1, cv2.LINE_AA, shift=4)
+        cv2.addWeighted(overlay, AIR_OPACITY, picture, 1 - AIR_OPACITY, 0, dst=picture)

@@ -1,0 +1,96 @@
+"""Light, coloured meshes of arms and tools, for drawing many frames a second."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import airo_models
+import numpy as np
+import trimesh
+
+from rl_core.contracts.data import Array
+from rl_core.geometry.kinematics import urdf_origin
+from rl_core.sim.raster import vertex_normals
+from rl_core.sim.tools import Part
+
+DETAIL = 0.013  # metres; an arm's vertices merge on a grid this fine, about two pixels
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A mesh that is ready to be lit."""
+
+    vertices: Array  # (N, 3) float32, metres
+    normals: Array  # (N, 3) float32
+    colors: Array  # (N, 3) float32, 0 to 255
+    triangles: Array  # (T, 3) int32
+
+    def moved(self, transform: Array) -> "Surface":
+        """Return this surface after a (4, 4) rigid transform."""
+        rotation, shift = (
+            transform[:3, :3].T.astype(np.float32),
+            transform[:3, 3].astype(np.float32),
+        )
+        return Surface(
+            self.vertices @ rotation + shift, self.normals @ rotation, self.colors, self.triangles
+        )
+
+
+def smooth(vertices: Array, triangles: Array, color: Array | Sequence[float]) -> Surface:
+    """Return a surface of one colour that is shaded smoothly across shared vertices."""
+    vertices, triangles = vertices.astype(np.float32), triangles.astype(np.int32)
+    colors = np.tile(np.asarray(color, np.float32), (len(vertices), 1))
+    return Surface(vertices, vertex_normals(vertices, triangles), colors, triangles)
+
+
+def faceted(part: Part) -> Surface:
+    """Return a part with crisp edges."""
+    corners = part.vertices[part.triangles.ravel()]
+    return smooth(corners, np.arange(len(corners)).reshape(-1, 3), part.color)
+
+
+def joined(surfaces: Sequence[Surface]) -> Surface:
+    """Return one surface that holds all of `surfaces`."""
+    starts = np.cumsum([0] + [len(surface.vertices) for surface in surfaces[:-1]], dtype=np.int32)
+    return Surface(
+        np.concatenate([surface.vertices for surface in surfaces]),
+        np.concatenate([surface.normals for surface in surfaces]),
+        np.concatenate([surface.colors for surface in surfaces]),
+        np.concatenate([s.triangles + start for s, start in zip(surfaces, starts, strict=True)]),
+    )
+
+
+@cache
+def link_surfaces(model: str) -> tuple[Surface, ...]:
+    """Return an arm's base and six links, each in its own frame, from the URDF's visual meshes."""
+    urdf = Path(airo_models.get_urdf_path(model))
+    links = airo_models.urdf.read_urdf(str(urdf))["robot"]["link"]
+    return tuple(
+        _simplified(urdf.parent / visual["geometry"]["mesh"]["@filename"]).moved(
+            urdf_origin(visual["origin"])
+        )
+        for visual in (link["visual"] for link in links if "visual" in link)
+    )
+
+
+def _simplified(path: Path) -> Surface:
+    """Merge nearby vertices. All materials share the merged positions, so no cracks open."""
+    scene = trimesh.load_scene(path, process=False)
+    # The base's stiff length of cable would hang in the air beside a pedestal.
+    meshes = [mesh for mesh in scene.geometry.values() if mesh.visual.material.name != "cable"]
+    vertices = np.concatenate([mesh.vertices for mesh in meshes])
+    _, cells = np.unique(np.round(vertices / DETAIL) @ [1, 1e3, 1e6], return_inverse=True)
+    centres = np.stack([np.bincount(cells, axis) for axis in vertices.T], axis=-1)
+    centres /= np.bincount(cells)[:, None]
+    surfaces = []
+    start = 0
+    for mesh in meshes:
+        faces = cells[mesh.faces + start]
+        start += len(mesh.vertices)
+        faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+        faces = faces[np.unique(np.sort(faces), axis=0, return_index=True)[1]]
+        used, renumbered = np.unique(faces, return_inverse=True)
+        srgb = 255 * (mesh.visual.material.diffuse[:3] / 255) ** (1 / 2.2)
+        surfaces.append(smooth(centres[used], renumbered.reshape(-1, 3), srgb))
+    return joined(surfaces)
