@@ -1,5 +1,6 @@
 """Weights and checkpoints as safetensors files. docs/formats.md describes the layout."""
 
+import hashlib
 import json
 import zlib
 from dataclasses import dataclass, field
@@ -54,6 +55,15 @@ def _fits_float16(array: Array) -> bool:
     if array.dtype != np.float32 or array.size <= 1:
         return False
     return bool(np.abs(array).max() <= np.finfo(np.float16).max)
+
+
+def weights_digest(weights: Weights) -> str:
+    """Return a short name for these weights that survives their export as float16."""
+    digest = hashlib.sha256()
+    for name, array in sorted(weights.tensors.items()):
+        exported = array.astype(np.float16) if _fits_float16(array) else array
+        digest.update(name.encode() + exported.tobytes())
+    return digest.hexdigest()[:16]
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint, *, float16: bool = False) -> None:

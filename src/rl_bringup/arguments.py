@@ -1,0 +1,75 @@
+"""Command-line arguments that several commands share."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+MAX_SEED = 2**32 - 1
+MAX_WORKERS = 256
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    """Return an argparse type for the integers from `least` to `most`."""
+
+    def parse(text: str) -> int:
+        value = _number(text)
+        if not (value.is_integer() and least <= value <= most):
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not a whole number from {least} to {most}"
+            )
+        return int(value)
+
+    return parse
+
+
+def positive_number(text: str) -> float:
+    """The argparse type for finite numbers above zero."""
+    value = _number(text)
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above zero, such as 2.5")
+    return value
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def user_path(text: str) -> Path:
+    """The argparse type for paths. Shells leave the ~ of --out=~/run alone."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).expanduser() if text.startswith("~/") else Path(text)
+
+
+def add_run_arguments(parser: argparse.ArgumentParser, checkpoint_help: str) -> None:
+    """Add what `rl train` and `rl eval` have in common."""
+    add = parser.add_argument
+    add("task", metavar="TASK", help="a registered task, such as cloth")
+    add("--policy", metavar="P", help="one of the task's policies")
+    add("--mode", metavar="M", help="one of the task's modes")
+    add("--checkpoint", type=user_path, metavar="PATH", help=checkpoint_help)
+    add("--config", type=user_path, metavar="FILE", help="YAML settings over the defaults")
+    add(
+        "--set",
+        dest="overrides",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="KEY=VALUE",
+        help="settings over the file's, such as train.checkpoint_every=5",
+    )
+    add("--scene", type=user_path, metavar="PATH", help="your own scene, such as a garment mesh")
+    add("--assets", type=user_path, metavar="DIR", help="your own objects, for tasks that use any")
+    add("--out", type=user_path, metavar="DIR", help="the run folder (default: new, under runs/)")
+    add("--seed", type=whole_number(0, MAX_SEED), metavar="K", help="default: 0")
+    add(
+        "--workers",
+        type=whole_number(1, MAX_WORKERS),
+        metavar="N",
+        help="processes that play episodes; changes no result (default: one per core, at most 4)",
+    )
+    add("--device", default="cpu", metavar="D", help="a PyTorch device (default: cpu)")

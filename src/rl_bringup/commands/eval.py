@@ -1,0 +1,73 @@
+"""`rl eval`: score a policy on scenes that training never sees."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rl_bringup.arguments import add_run_arguments, whole_number
+from rl_core.runs.threads import ONE_THREAD
+
+
+def add_parser(subparsers: Any) -> None:
+    """Declare the command."""
+    parser = subparsers.add_parser("eval", help="score a policy on unseen scenes")
+    add_run_arguments(parser, "weights or a run folder, with its config (default: the shipped)")
+    add = parser.add_argument
+    add("--split", metavar="S", help="the kind of scenes (default: the task's own choice)")
+    add("--episodes", type=whole_number(1, 10**6), default=200, metavar="N", help="default: 200")
+    add("--validation", action="store_true", help="play validation scenes, to tune on")
+    add("--json", action="store_true", help="print the summary as one JSON object")
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Keep whatever a task prints, from Python or from C, out of the result."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Evaluate."""
+    os.environ.update(ONE_THREAD)
+    from rl_core.contracts.data import Stream
+    from rl_core.runs.display import metrics_table, plain_console
+    from rl_core.runs.evaluation import evaluate
+    from rl_core.runs.setup import resolve
+    from rl_core.runs.workers import default_workers
+
+    with _stdout_to_stderr():
+        setup = resolve(
+            args.task,
+            policy=args.policy,
+            mode=args.mode,
+            checkpoint=args.checkpoint,
+            config=args.config,
+            overrides=args.overrides,
+            scene=args.scene,
+            assets=args.assets,
+            device=args.device,
+        )
+        summary, status = evaluate(
+            setup,
+            out=args.out,
+            split=args.split,
+            episodes=args.episodes,
+            seed=args.seed or 0,
+            workers=args.workers or default_workers(),
+            stream=Stream.VALIDATION if args.validation else Stream.TEST,
+        )
+    if args.json:
+        print(json.dumps(summary, allow_nan=False))
+    elif summary["episodes"]:
+        plain_console().print(metrics_table(summary))
+    return status

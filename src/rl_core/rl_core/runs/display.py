@@ -1,0 +1,82 @@
+"""What a person sees in the terminal. Progress goes to standard error, results to output."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+from rich.text import Text
+
+
+def plain_console(*, stderr: bool = False) -> Console:
+    """Return a console that prints paths and names as they are, not as markup."""
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def describe(figures: Mapping[str, float]) -> str:
+    """Return figures as one line."""
+    return "  ".join(f"{name} {value:.3g}" for name, value in figures.items())
+
+
+def format_estimate(estimate: Mapping[str, Any], sign: str = "") -> str:
+    """Return `mean ± ci95`; a `sign` of "+" marks positive means too."""
+    interval = "" if estimate["ci95"] is None else f" ± {estimate['ci95']:.3f}"
+    return f"{estimate['mean']:{sign}.3f}{interval}"
+
+
+def metrics_table(summary: Mapping[str, Any]) -> Table:
+    """Return the metrics of a recorder's summary as a table."""
+    title = f"{summary['task']}, {summary['policy']}, {summary['split']}"
+    table = Table(
+        "metric",
+        Column("mean ± 95%", justify="right"),
+        title=Text(title),
+        caption=f"{summary['episodes']} of {summary['planned_episodes']} episodes",
+    )
+    for name, estimate in summary["metrics"].items():
+        table.add_row(Text(name), format_estimate(estimate))
+    return table
+
+
+class Display:
+    """Lines of a log and, on a terminal, a bar with the newest step under them."""
+
+    def __init__(self, title: str) -> None:
+        self._console = plain_console(stderr=True)
+        self._bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            console=self._console,
+        )
+        self._task = self._bar.add_task(title, total=1.0)
+        self._step = "starting"
+        self._live = Live(
+            console=self._console,
+            get_renderable=lambda: Group(self._bar, Text(self._step, "dim", no_wrap=True)),
+            transient=True,
+            redirect_stdout=False,
+        )
+
+    def __enter__(self) -> "Display":
+        if self._console.is_terminal:
+            self._live.start(refresh=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._live.stop()
+
+    def show_step(self, line: str) -> None:
+        """Show what is happening now. Any thread may call this."""
+        self._step = line
+
+    def show_fraction(self, fraction: float) -> None:
+        """Move the bar."""
+        self._bar.update(self._task, completed=min(fraction, 1.0))
+
+    def log(self, line: str) -> None:
+        """Print a line that stays."""
+        self._console.print(line, soft_wrap=True)

@@ -1,0 +1,56 @@
+"""Scores a policy on scenes that training never sees."""
+
+from collections import deque
+from concurrent.futures import Future
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rl_core.contracts.data import EpisodeKey, Stream
+from rl_core.runs.display import Display, describe
+from rl_core.runs.folder import RunFolder
+from rl_core.runs.player import Player
+from rl_core.runs.recorder import EpisodeRecorder
+from rl_core.runs.report import Result
+from rl_core.runs.setup import Setup
+from rl_core.runs.stopping import StopRequest
+from rl_core.runs.workers import WorkerPool
+
+_QUEUED_PER_WORKER = 32  # enough that nobody idles behind the filmed episode
+
+
+def evaluate(
+    setup: Setup,
+    *,
+    out: Path | None,
+    split: str | None,
+    episodes: int,
+    seed: int,
+    workers: int,
+    stream: Stream = Stream.TEST,
+) -> tuple[dict[str, Any], int]:
+    """Play greedy episodes into a run folder. Return the summary and the exit status."""
+    split = setup.split(split)
+    keys = (EpisodeKey(stream, split, seed, index) for index in range(episodes))
+    with (
+        RunFolder(out, setup, "eval", seed) as folder,
+        Display(f"eval {setup.task_name}") as display,
+        WorkerPool(setup, min(workers, episodes), display.show_step) as pool,
+    ):
+        pool.wait_until_ready()
+        with StopRequest() as stop, EpisodeRecorder(folder.path, setup, episodes) as recorder:
+            folder.begin()
+            jobs: deque[Future[Result]] = deque()
+            for count in range(1, episodes + 1):
+                room = _QUEUED_PER_WORKER * pool.count - len(jobs)
+                jobs.extend(pool.submit(Player.score, None, key) for key in islice(keys, room))
+                # In order, so that an interrupted run does not favour its quick episodes.
+                if not stop.wait_for([jobs[0]]):
+                    display.log(f"Interrupted after {count - 1} of {episodes} episodes.")
+                    break
+                result = jobs.popleft().result()
+                recorder.add_result(result)
+                display.log(f"episode {count - 1}: {describe(result.score.metrics)}")
+                display.show_fraction(count / episodes)
+        display.log(f"Scores and report.html are in {folder.path}")
+    return recorder.summary() | {"out": str(folder.path)}, stop.exit_status

@@ -1,0 +1,40 @@
+"""Turns a checkpoint into weights to ship: float16, no optimiser, and a card."""
+
+from pathlib import Path
+from typing import Any
+
+from rl_core.contracts.errors import InputError
+from rl_core.runs import recorder
+from rl_core.storage.checkpoints import (
+    Checkpoint,
+    find_checkpoint,
+    read_checkpoint,
+    weights_digest,
+    write_checkpoint,
+)
+from rl_core.storage.files import read_json
+
+_SCORE_FIELDS = ("metrics", "policy", "stream", "split", "seed", "episodes")
+
+
+def export_weights(run: Path, out: Path, evaluation: Path | None = None) -> dict[str, Any]:
+    """Write a run's newest weights to `out`, with the score of `evaluation`. Return the card."""
+    if out.exists():
+        raise InputError(f"{out} exists already. Remove it, or choose another name.")
+    source = read_checkpoint(find_checkpoint(run))
+    card = dict(source.card)
+    if evaluation is not None:
+        path = evaluation / recorder.SUMMARY_FILE
+        if not path.is_file():
+            raise InputError(f"{evaluation} has no {path.name}. Give the folder of an `rl eval`.")
+        summary = read_json(path, recorder.FORMAT, recorder.FORMAT_VERSION)
+        if summary.get("weights") != weights_digest(source.weights) or not summary.get("complete"):
+            raise InputError(
+                f"{evaluation} is not a finished evaluation of these weights. "
+                f"Run `rl eval {source.task}` with {run} as the checkpoint."
+            )
+        card["score"] = {name: summary.get(name) for name in _SCORE_FIELDS}
+    write_checkpoint(
+        out, Checkpoint(source.task, source.config, source.weights, card), float16=True
+    )
+    return card

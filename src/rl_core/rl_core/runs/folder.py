@@ -1,0 +1,197 @@
+"""A run's folder: held by one process, resumed or refused, never erased."""
+
+import fcntl
+import io
+import os
+import platform
+import shlex
+import subprocess
+import sys
+import uuid
+from contextlib import suppress
+from datetime import datetime, timezone
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+
+from rl_core.contracts.config_files import Layer, flatten
+from rl_core.contracts.errors import InputError
+from rl_core.runs.setup import Setup
+from rl_core.storage.files import (
+    PARTIAL_SUFFIX,
+    damaged,
+    format_header,
+    read_json,
+    write_atomically,
+    write_json,
+)
+
+FORMAT, FORMAT_VERSION = "run", 1
+RECORD_FILE = "run.json"
+# These decide how long a run goes on and what it shows, but not what it learns.
+FREE_ON_RESUME = (
+    "train.steps",
+    "train.checkpoint_every",
+    "train.keep_checkpoints",
+    "train.report_episodes",
+)
+
+
+class RunRecord(BaseModel):
+    """What a run was started with."""
+
+    id: str
+    kind: str  # train, eval or launch
+    task: str
+    seed: int
+    config: dict[str, Any]
+    checkpoint: Path | None
+    replay: Path | None
+    scene: Path | None
+    assets: Path | None
+    command: str
+    started: str
+    commit: str | None
+    versions: dict[str, str]
+
+    def config_layer(self) -> Layer:
+        """Return the run's config for `resolve`."""
+        return Layer("The config of the resumed run", self.config)
+
+
+def read_record(run: Path) -> RunRecord | None:
+    """Return the record in a run folder, or None if there is none."""
+    path = run / RECORD_FILE
+    if not path.is_file():
+        return None
+    try:
+        return RunRecord.model_validate(read_json(path, FORMAT, FORMAT_VERSION))
+    except ValidationError as error:
+        raise damaged(path, FORMAT, error) from error
+
+
+def source_commit() -> str | None:
+    """Return the commit of this code, marked `-dirty` if edited, or None outside a checkout."""
+    here = Path(__file__).resolve()
+
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", "-C", str(here.parent), *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=10)
+        return done.stdout.strip()
+
+    try:
+        git("ls-files", "--error-unmatch", here.name)  # not some repository around an installation
+        return git("rev-parse", "HEAD") + ("-dirty" if git("status", "-suno") else "")
+    except (OSError, subprocess.SubprocessError):
+        return None
+
+
+def _versions() -> dict[str, str]:
+    installed = {found.name: found.version for found in distributions() if found.name}
+    return {"python": platform.python_version(), **dict(sorted(installed.items()))}
+
+
+class RunFolder:
+    """Locks a folder on entry. Nothing is written until `begin`, so bad input leaves no trace."""
+
+    def __init__(
+        self, out: Path | None, setup: Setup, kind: str, seed: int, *, resume: bool = False
+    ) -> None:
+        self.run_id = uuid.uuid4().hex
+        self.seed = seed
+        name = f"{setup.task_name}-{kind}-{datetime.now():%Y%m%d-%H%M%S}-{self.run_id[:4]}"
+        self.path = (out or Path("runs", name)).absolute()
+        self.record: RunRecord | None = None
+        self._setup, self._kind, self._resume = setup, kind, resume
+
+    def __enter__(self) -> "RunFolder":
+        self._created = not os.path.lexists(self.path)
+        if self._resume and self._created:
+            raise InputError(f"There is no run in {self.path}. Check the path, or do not resume.")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(self.path, os.O_RDONLY)
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {self.path} as a folder: {error.strerror}. Choose another."
+            ) from error
+        try:
+            self._claim()
+        except BaseException:
+            os.close(self._lock)
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._created:
+            with suppress(OSError):
+                self.path.rmdir()  # succeeds only if the run never began
+        os.close(self._lock)
+
+    def _claim(self) -> None:
+        try:
+            # The kernel drops this lock however the process ends, so it is never stale.
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError(f"Another run is using {self.path}. Choose another.") from error
+        if not os.access(self.path, os.W_OK):
+            raise InputError(f"{self.path} is not writable. Choose another folder.")
+        if all(path.suffix == PARTIAL_SUFFIX for path in self.path.iterdir()):
+            return
+        record = read_record(self.path)
+        resumable = record is not None and record.kind == self._kind
+        if record is None or not (resumable and self._resume):
+            remedy = ", or add --resume" if resumable and self._kind == "train" else ""
+            held = f"a run of `rl {record.kind}`" if record else "other files"
+            raise InputError(f"{self.path} already holds {held}. Choose another folder{remedy}.")
+        self._check_unchanged(record)
+        self.record, self.run_id = record, record.id
+        for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
+            leftover.unlink(missing_ok=True)
+
+    def _check_unchanged(self, record: RunRecord) -> None:
+        setup = self._setup
+        settings = flatten(setup.config.model_dump(mode="json"))
+        pairs = {
+            "task": (record.task, setup.task_name),
+            "seed": (record.seed, self.seed),
+            "scene": (record.scene, setup.files.scene),
+            "assets": (record.assets, setup.files.assets),
+        }
+        pairs |= {key: (was, settings.get(key)) for key, was in flatten(record.config).items()}
+        for key, (was, now) in pairs.items():
+            if was != now and key not in FREE_ON_RESUME:
+                raise InputError(
+                    f"The run in {self.path} has {key} = {was}, not {now}. Resume it unchanged, "
+                    "or start a new run with this one as its checkpoint."
+                )
+
+    def begin(self, replay: Path | None = None) -> RunRecord:
+        """Write the record and the resolved config; `replay` is a run that this one learns from."""
+        setup = self._setup
+        config = setup.config.model_dump(mode="json")
+        self.record = self.record or RunRecord(
+            id=self.run_id,
+            kind=self._kind,
+            task=setup.task_name,
+            seed=self.seed,
+            config=config,
+            checkpoint=setup.checkpoint,
+            replay=replay and replay.resolve(),
+            scene=setup.files.scene,
+            assets=setup.files.assets,
+            command=shlex.join(["rl" if self._kind != "launch" else sys.argv[0], *sys.argv[1:]]),
+            started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+            commit=source_commit(),
+            versions=_versions(),
+        )
+        self.record.config = config
+        fields = self.record.model_dump(mode="json")
+        write_json(self.path / RECORD_FILE, format_header(FORMAT, FORMAT_VERSION) | fields)
+        text = io.BytesIO()
+        YAML(pure=True).dump(config, text)
+        write_atomically(self.path / "config.yaml", text.getvalue())
+        return self.record

@@ -1,0 +1,110 @@
+"""A worker process: one world and one policy, which play the episodes that they are sent."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from rl_core.contracts.data import Episode, EpisodeKey, Transition
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.specs import SpecError
+from rl_core.runs.film import Film
+from rl_core.runs.loop import play_episodes
+from rl_core.runs.report import DRAWN_EPISODES, Result, draw_episode
+from rl_core.runs.scores import score_episode
+from rl_core.runs.setup import Setup
+from rl_core.storage.replay import write_shard
+
+
+class Player:
+    """Plays single episodes. Its public methods are the jobs that workers take."""
+
+    def __init__(self, setup: Setup, on_progress: Callable[[str | None], None]) -> None:
+        self._setup, self._on_progress = setup, on_progress
+        self._environment = setup.make_environment()
+        self.policy = setup.make_policy()
+
+    def _play(self, key: EpisodeKey, run: str, explore: bool, played: list[Transition]) -> None:
+        task = self._setup.task
+
+        def on_step(episode: Episode) -> None:
+            line = task.progress(episode)
+            self._on_progress(line and f"episode {key.index}: {line}")
+
+        play_episodes(
+            [self._environment],
+            self.policy,
+            [key],
+            spec=task.spec,
+            run=run,
+            explore=explore,
+            on_episode=played.extend,
+            on_step=on_step,
+        )
+
+    def collect(self, key: EpisodeKey, run: str, shard: Path) -> str | None:
+        """Explore for an episode and store it. Return the fault that cut it short, if any."""
+        episode: list[Transition] = []
+        fault = None
+        try:
+            self._play(key, run, True, episode)
+        except SpecError as error:
+            # Runs repeat exactly, so stopping at one diverged scene would stop every resume too.
+            fault = f"Episode {key.index} was cut short at step {len(episode)}. {error}"
+        write_shard(shard, self._setup.task_name, self._setup.task.spec, episode)
+        return fault
+
+    def score(self, key: EpisodeKey) -> Result:
+        """Play greedily. The first few episodes are drawn, and the very first is filmed."""
+        task, film = self._setup.task, Film()
+        episode: list[Transition] = []
+        self._environment.world.watch(film if key.index == 0 else None)
+        try:
+            self._play(key, "", False, episode)
+        finally:
+            self._environment.world.watch(None)
+        drawing = draw_episode(task, episode) if key.index < DRAWN_EPISODES else ()
+        return Result(score_episode(task, episode), drawing, film.encode())
+
+    def validate(self, key: EpisodeKey) -> Result | str:
+        """Like `score`, but return the fault of a diverged episode, which must not end training."""
+        try:
+            return self.score(key)
+        except SpecError as error:
+            return f"Validation episode {key.index} was left out. {error}"
+
+
+def _exit_with_parent() -> None:
+    os.read(0, 1)  # the parent holds the other end and never writes
+    os._exit(1)
+
+
+def serve(connection: Connection) -> None:
+    """Answer the parent's setup, then its jobs, with ("step" | "done" | "failed", value)."""
+    try:
+        player = Player(connection.recv(), lambda line: connection.send(("step", line)))
+        connection.send(("done", None))
+        while True:
+            job, weights, arguments = connection.recv()
+            if weights is not None:
+                player.policy.load(weights)
+            connection.send(("done", job(player, *arguments)))
+    except RobotLearningError as error:
+        connection.send(("failed", error))
+    except Exception:
+        fault = RobotLearningError(f"A worker failed:\n{traceback.format_exc().rstrip()}")
+        connection.send(("failed", fault))
+
+
+def main() -> None:
+    """Serve on the file descriptor that the first argument names."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # the parent saves the run, then ends us
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        serve(Connection(int(sys.argv[1])))
+    except OSError:
+        os._exit(1)  # the parent is gone, so there is nobody to tell

@@ -1,0 +1,89 @@
+"""Scores episodes into a folder: a CSV row each, a summary, a report and an animation."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+from rl_core.contracts.data import Episode
+from rl_core.runs.report import DRAWN_EPISODES, Result, draw_episode, render_report
+from rl_core.runs.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
+from rl_core.runs.setup import Setup
+from rl_core.storage.checkpoints import weights_digest
+from rl_core.storage.files import format_header, write_atomically, write_json
+
+FORMAT, FORMAT_VERSION = "summary", 1
+SUMMARY_FILE = "summary.json"
+REPORT_FILE = "report.html"
+FILM_FILE = "animation.webp"
+
+
+class EpisodeRecorder:
+    """Saves what it has on exit, however the block ends. It keeps no observations."""
+
+    def __init__(self, folder: Path, setup: Setup, planned: int) -> None:
+        self._folder, self._setup, self._planned = folder, setup, planned
+        self._results: list[Result] = []
+        self._unfinished = 0
+
+    def __enter__(self) -> "EpisodeRecorder":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.save()
+
+    def add(self, episode: Episode, film: bytes | None = None) -> Score | None:
+        """Score an episode. An interrupted one is only counted, since it would bias the means."""
+        if not is_whole(episode):
+            self._unfinished += 1
+            return None
+        task = self._setup.task
+        score = score_episode(task, episode)
+        drawing = draw_episode(task, episode) if len(self._results) < DRAWN_EPISODES else ()
+        self.add_result(Result(score, drawing, film))
+        return score
+
+    def add_result(self, result: Result) -> None:
+        """Record an episode that was scored elsewhere."""
+        row = result.score.row()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # Row by row, so that even a killed run leaves its scores.
+        mode = "a" if self._results else "w"
+        with (self._folder / SCORES_FILE).open(mode, newline="", encoding="utf-8") as file:
+            first = self._results[0].score.row() if self._results else row
+            writer = csv.DictWriter(file, list(first), lineterminator="\n")
+            if not self._results:
+                writer.writeheader()
+            writer.writerow(row)
+        self._results.append(result)
+
+    def summary(self) -> dict[str, Any]:
+        """Return what summary.json holds."""
+        setup = self._setup
+        scores = [result.score for result in self._results]
+        key = scores[0].key if scores else None
+        return {
+            "metrics": summarise(scores),
+            "task": setup.task_name,
+            "policy": setup.config.policy,
+            "mode": setup.config.mode,
+            "checkpoint": setup.checkpoint and str(setup.checkpoint),
+            "weights": setup.weights and weights_digest(setup.weights),
+            "scene": setup.files.scene and str(setup.files.scene),
+            "stream": key and key.stream.value,
+            "split": key and key.split,
+            "seed": key and key.seed,
+            "episodes": len(scores),
+            "planned_episodes": self._planned,
+            "unfinished_episodes": self._unfinished,
+            "complete": len(scores) >= self._planned,
+            **format_header(FORMAT, FORMAT_VERSION),
+        }
+
+    def save(self) -> None:
+        """Write the summary, the report and the animation."""
+        summary = self.summary()
+        write_json(self._folder / SUMMARY_FILE, summary)
+        page = render_report(summary, self._results, self._setup.task.headline_metric)
+        write_atomically(self._folder / REPORT_FILE, page.encode(errors="replace"))
+        if film := next((result.film for result in self._results if result.film), None):
+            write_atomically(self._folder / FILM_FILE, film)

@@ -1,0 +1,31 @@
+"""Writes figures for TensorBoard, without importing PyTorch or TensorFlow."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+
+class ScalarLog:
+    """Curves over samples, in a run folder's tensorboard/."""
+
+    def __init__(self, run: Path, first_step: int) -> None:
+        self._writer = EventFileWriter(str(run / "tensorboard"))
+        # Makes TensorBoard drop what a killed run logged after its last checkpoint.
+        restart = SessionLog(status=SessionLog.START)
+        self._writer.add_event(Event(wall_time=time.time(), step=first_step, session_log=restart))
+
+    def add(self, group: str, figures: Mapping[str, float], step: int) -> None:
+        """Add a point to the curve `group/NAME` of each figure."""
+        values = [Summary.Value(tag=f"{group}/{k}", simple_value=v) for k, v in figures.items()]
+        self._writer.add_event(
+            Event(wall_time=time.time(), step=step, summary=Summary(value=values))
+        )
+        self._writer.flush()
+
+    def close(self) -> None:
+        """Write what is left."""
+        self._writer.close()

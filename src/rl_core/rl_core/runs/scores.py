@@ -1,0 +1,105 @@
+"""Scores of episodes: their intervals, their CSV rows, and paired comparison."""
+
+import csv
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import stdtrit
+
+from rl_core.contracts.data import Episode, EpisodeKey, Stream
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import Task
+from rl_core.contracts.specs import check_finite
+from rl_core.storage.files import damaged
+
+SCORES_FILE = "episodes.csv"
+KEY_COLUMNS = ("episode", "stream", "split", "seed", "scene", "steps")
+
+Estimate = dict[str, float | None]  # mean, and ci95: the half-width of its 95% interval
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one whole episode went."""
+
+    key: EpisodeKey
+    scene: str  # a digest of the true start state
+    steps: int
+    metrics: Mapping[str, float]
+
+    def row(self) -> dict[str, object]:
+        """Return the CSV row."""
+        key = self.key
+        values = (key.index, key.stream.value, key.split, key.seed, self.scene, self.steps)
+        return {**dict(zip(KEY_COLUMNS, values, strict=True)), **self.metrics}
+
+
+def is_whole(episode: Episode) -> bool:
+    """Return whether an episode has its start, its end and every step between."""
+    return bool(episode) and episode[-1].last and episode[-1].step == len(episode) - 1
+
+
+def score_episode(task: Task, episode: Episode) -> Score:
+    """Score a whole episode."""
+    metrics = {name: float(value) for name, value in task.metrics(episode).items()}
+    check_finite("The metrics", {name: np.array(value) for name, value in metrics.items()})
+    digest = hashlib.sha256()
+    for name, array in sorted(episode[0].truth.items()):
+        digest.update(name.encode() + array.tobytes())
+    return Score(episode[0].episode, digest.hexdigest()[:16], len(episode), metrics)
+
+
+def estimate(values: Sequence[float]) -> Estimate:
+    """Return the mean and Student's interval, which is None for a single value."""
+    count = len(values)
+    if count == 1:
+        return {"mean": values[0], "ci95": None}
+    half_width = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / math.sqrt(count)
+    return {"mean": float(np.mean(values)), "ci95": float(half_width)}
+
+
+def summarise(scores: Sequence[Score]) -> dict[str, Estimate]:
+    """Return the estimate of each metric."""
+    names = scores[0].metrics if scores else ()
+    return {name: estimate([score.metrics[name] for score in scores]) for name in names}
+
+
+def read_scores(run: Path) -> list[Score]:
+    """Read the rows that an evaluation or a launch wrote."""
+    path = run / SCORES_FILE
+    if not path.is_file():
+        raise InputError(f"{run} has no {SCORES_FILE}. Give the folder of an eval or a launch.")
+    try:
+        with path.open(newline="", encoding="utf-8-sig") as file:
+            return [_parse_row(row) for row in csv.DictReader(file)]
+    except KeyError as error:
+        raise damaged(path, "scores", f"it lacks the column {error}") from error
+    except (OSError, ValueError, TypeError, csv.Error) as error:
+        raise damaged(path, "scores", error) from error
+
+
+def _parse_row(row: Mapping[str, str]) -> Score:
+    key = EpisodeKey(Stream(row["stream"]), row["split"], int(row["seed"]), int(row["episode"]))
+    metrics = {name: float(value) for name, value in row.items() if name not in KEY_COLUMNS}
+    if not all(map(math.isfinite, metrics.values())):
+        raise ValueError(f"episode {key.index} has a metric that is not finite")
+    return Score(key, row["scene"], int(row["steps"]), metrics)
+
+
+def paired_differences(first: Sequence[Score], second: Sequence[Score]) -> dict[str, Estimate]:
+    """Estimate first minus second for each shared metric; refuse runs on different scenes."""
+    remedy = "Evaluate both with the same split, seed, episodes, scene and world settings."
+    if len(first) != len(second) or not first:
+        raise InputError(f"The runs have {len(first)} and {len(second)} episodes. {remedy}")
+    partners = {(score.key, score.scene): score for score in second}
+    pairs = []
+    for score in first:
+        if (partner := partners.pop((score.key, score.scene), None)) is None:
+            raise InputError(f"The runs' scenes differ in episode {score.key.index}. {remedy}")
+        pairs.append((score.metrics, partner.metrics))
+    shared = [name for name in first[0].metrics if name in second[0].metrics]
+    return {name: estimate([a[name] - b[name] for a, b in pairs]) for name in shared}

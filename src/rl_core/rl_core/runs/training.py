@@ -1,0 +1,200 @@
+"""Trains a policy: workers collect the next iteration while this process learns from the last.
+
+Iteration k is always collected with the weights that followed iteration k - 2, and episodes reach
+the learner in order. So neither timing, nor the number of workers, nor a resume changes a bit.
+"""
+
+import math
+import time
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rl_core.contracts.data import EpisodeKey, Stream, Weights
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.runs.display import Display, describe
+from rl_core.runs.folder import RunFolder
+from rl_core.runs.learning import StoredLearner
+from rl_core.runs.player import Player
+from rl_core.runs.recorder import SUMMARY_FILE
+from rl_core.runs.setup import Setup
+from rl_core.runs.stopping import StopRequest
+from rl_core.runs.usage import Usage
+from rl_core.runs.validation import Validation
+from rl_core.runs.workers import WorkerPool
+from rl_core.storage.checkpoints import checkpoint_path, list_checkpoints
+from rl_core.storage.files import format_header, write_atomically, write_json
+from rl_core.storage.replay import list_shards, read_shard, shard_path
+
+FORMAT, FORMAT_VERSION = "training", 1
+_FILM_COST = 8  # in episodes
+_EXIT_SECONDS = 4.0  # for starting Python, writing the last report and ending the workers
+
+
+@dataclass(frozen=True)
+class Budget:
+    """When training ends: at whichever limit comes first."""
+
+    steps: float = math.inf  # transitions learned from, over the whole run
+    seconds: float = math.inf  # of this command
+
+
+@dataclass
+class _Training:
+    setup: Setup
+    folder: RunFolder
+    learner: StoredLearner
+    pool: WorkerPool
+    display: Display
+    stop: StopRequest
+    budget: Budget
+    started: float  # monotonic seconds
+
+    def __post_init__(self) -> None:
+        self.validation = Validation(self.setup, self.folder, self.learner, self.pool, self.display)
+        self._size = self.setup.config.train.episodes_per_iteration
+        self._queued: deque[list[Future[str | None]]] = deque()
+        self._learning_seconds = 0.0
+        self._deadline = self.started + self.budget.seconds - _EXIT_SECONDS
+
+    def run(self) -> None:
+        learner = self.learner
+        if learner.samples < self.budget.steps:
+            self._queue_iteration(learner.previous_weights)
+            self._queue_iteration(learner.weights)
+        while learner.samples < self.budget.steps and self._wait_for_iteration():
+            self._learn()
+            if learner.samples < self.budget.steps:
+                self._queue_iteration(learner.weights)
+            if learner.iteration % self.setup.config.train.checkpoint_every == 0:
+                self.validation.start(learner.save())
+            self.validation.report()
+        for jobs in self._queued:
+            for job in jobs:
+                job.cancel()
+        checkpoint = learner.save()
+        if self.stop.signal is None:
+            self.validation.start(checkpoint)
+            self.stop.wait_for(self.validation.jobs, self._deadline)
+        self.validation.report(unfinished_too=True)
+
+    def _queue_iteration(self, weights: Weights) -> None:
+        folder, split = self.folder, self.setup.task.train_split
+        first = self.learner.episodes + len(self._queued) * self._size
+        jobs = []
+        for index in range(first, first + self._size):
+            shard = shard_path(folder.path, index)
+            if not shard.exists():  # else it was imported, or collected before a stop
+                key = EpisodeKey(Stream.TRAIN, split, folder.seed, index)
+                jobs.append(self.pool.submit(Player.collect, weights, key, folder.run_id, shard))
+        self._queued.append(jobs)
+
+    def _wait_for_iteration(self) -> bool:
+        episodes = self.setup.config.train.report_episodes + len(self.validation.jobs)
+        report = self.pool.job_seconds * (episodes / self.pool.count + _FILM_COST)
+        reserve = self._learning_seconds + min(report, self.budget.seconds / 4)
+        try:
+            return self.stop.wait_for(self._queued[0], self._deadline - reserve)
+        except RobotLearningError:
+            self.learner.save()  # a worker failed, but the learner is sound
+            raise
+
+    def _learn(self) -> None:
+        learner, start = self.learner, time.monotonic()
+        faults = [fault for job in self._queued.popleft() if (fault := job.result())]
+        if len(faults) == self._size:
+            raise RobotLearningError(f"Every episode of an iteration failed. {faults[0]}")
+        for fault in faults:
+            self.display.log(fault)
+        for _ in range(self._size):
+            learner.add_next_shard()
+        figures = learner.update()
+        now = time.monotonic()
+        self._learning_seconds = now - start
+        self.display.log(
+            f"iteration {learner.iteration} ({learner.samples} samples, "
+            f"{(now - self.started) / 60:.1f} min): {describe(figures)}"
+        )
+        self.display.show_fraction(
+            max(learner.samples / self.budget.steps, (now - self.started) / self.budget.seconds)
+        )
+
+    def write_summary(self, status: str) -> None:
+        latest = self.validation.latest
+        summary = {
+            "status": status,
+            "task": self.setup.task_name,
+            "policy": self.setup.config.policy,
+            **self.learner.card(),
+            "metrics": latest["metrics"] if latest else {},
+            **format_header(FORMAT, FORMAT_VERSION),
+        }
+        write_json(self.folder.path / SUMMARY_FILE, summary)
+
+
+def _shards_to_import(setup: Setup, replay: Path) -> list[Path]:
+    shards = list_shards(replay)
+    if not shards:
+        raise InputError(f"{replay} holds no replay. Give the folder of a run that learned.")
+    read_shard(shards[0], setup.task_name, setup.task.spec)
+    return shards
+
+
+def _import_shards(shards: list[Path], run: Path) -> None:
+    """Make them the run's first episodes, which training then takes as already collected."""
+    for number, source in enumerate(shards):
+        target = shard_path(run, number)
+        target.parent.mkdir(exist_ok=True)
+        if not target.exists():
+            try:
+                target.hardlink_to(source)  # safe, since shards never change
+            except OSError:
+                write_atomically(target, source.read_bytes())
+
+
+def train(
+    setup: Setup,
+    *,
+    out: Path | None,
+    seed: int,
+    budget: Budget,
+    workers: int,
+    resume: bool = False,
+    replay: Path | None = None,
+    started: float | None = None,
+) -> int:
+    """Train in a run folder and return the exit status. `started` is when the budget began."""
+    with (
+        Usage(started) as usage,
+        RunFolder(out, setup, "train", seed, resume=resume) as folder,
+        Display(f"train {setup.task_name}") as display,
+        WorkerPool(replace(setup, weights=None), workers, display.show_step) as pool,
+    ):
+        fresh = not list_checkpoints(folder.path)
+        shards = _shards_to_import(setup, replay) if replay and fresh else []
+        learner = StoredLearner(setup, folder, usage, replay)
+        pool.wait_until_ready()
+        display.log(f"{'Training' if fresh else 'Resuming'} in {folder.path}")
+        with learner, StopRequest() as stop:
+            if fresh:
+                _import_shards(shards, folder.path)
+                learner.save()
+            training = _Training(setup, folder, learner, pool, display, stop, budget, usage.started)
+            status = "failed"
+            training.write_summary("running")
+            try:
+                training.run()
+                status = "finished" if stop.signal is None else "interrupted"
+            except KeyboardInterrupt:
+                status = "interrupted"
+                raise
+            finally:
+                training.write_summary(status)
+        totals = usage.figures()
+        display.log(
+            f"{status.capitalize()} after {learner.samples} samples and {totals['minutes']:.1f} "
+            f"minutes, with at most {totals['peak_memory_gb']:.2f} GB. "
+            f"Saved {checkpoint_path(folder.path, learner.iteration)}"
+        )
+    return stop.exit_status

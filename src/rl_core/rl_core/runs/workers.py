@@ -1,0 +1,130 @@
+"""A pool of worker processes. Jobs start in the order in which they were submitted."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from multiprocessing import Pipe
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from rl_core.contracts.data import Weights
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.runs.setup import Setup
+from rl_core.runs.threads import ONE_THREAD
+
+MAX_SILENCE = 600.0  # seconds for one step, which may include compiling a simulator
+MAX_DEFAULT_WORKERS = 4  # each holds its own PyTorch and simulator in memory
+
+_PROGRAM = "import sys; sys.path[:] = sys.argv[2:]; from rl_core.runs.player import main; main()"
+
+Value = TypeVar("Value")
+
+
+def default_workers() -> int:
+    """Return how many workers to use unless the user says."""
+    return min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+
+
+class _Worker:
+    """The parent's end of one process."""
+
+    def __init__(self, on_progress: Callable[[str], None]) -> None:
+        self._on_progress = on_progress
+        self._fault: RobotLearningError | None = None
+        self.weights: Weights | None = None
+        self._connection, theirs = Pipe()
+        # Not multiprocessing.Process: thread limits must be set before Python imports anything,
+        # Ctrl-C must reach only the parent, and what simulators print must stay out of --json.
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", _PROGRAM, str(theirs.fileno()), *sys.path],
+                stdin=subprocess.PIPE,
+                stdout=2,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | ONE_THREAD,
+                start_new_session=True,
+            )
+
+    def ask(self, message: object) -> Any:
+        self._fault = self._fault or self._exchange(message)
+        if self._fault is not None:
+            raise self._fault
+        return self._answer
+
+    def _exchange(self, message: object) -> RobotLearningError | None:
+        name = f"Worker {self.process.pid}"
+        try:
+            self._connection.send(message)
+            while self._connection.poll(MAX_SILENCE):
+                kind, self._answer = self._connection.recv()
+                if kind != "step":
+                    return self._answer if kind == "failed" else None
+                if self._answer:
+                    self._on_progress(self._answer)
+        except (EOFError, OSError):
+            status = self.process.wait(MAX_SILENCE)
+            cause = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
+            return RobotLearningError(f"{name} {cause}. If memory ran out, use fewer workers.")
+        return RobotLearningError(f"{name} made no step for {MAX_SILENCE:.0f} seconds.")
+
+    def close(self) -> None:
+        self._connection.close()
+        self.process.communicate()
+
+
+class WorkerPool:
+    """Starts its processes on entry and kills them on exit. They also end if this process dies."""
+
+    def __init__(self, setup: Setup, count: int, on_progress: Callable[[str], None]) -> None:
+        self.count = count
+        self.job_seconds = 0.0  # a moving average
+        self._setup, self._on_progress = setup, on_progress
+        self._workers: list[_Worker] = []
+        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        # Threads keep the workers fed while the caller learns.
+        self._threads = ThreadPoolExecutor(count)
+
+    def __enter__(self) -> "WorkerPool":
+        try:
+            self._workers.extend(_Worker(self._on_progress) for _ in range(self.count))
+        except BaseException:
+            self.__exit__()
+            raise
+        setup = replace(self._setup)  # without the cached task, which need not be picklable
+        self._starts = [self._threads.submit(worker.ask, setup) for worker in self._workers]
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.process.kill()
+        self._threads.shutdown()
+        for worker in self._workers:
+            worker.close()
+
+    def wait_until_ready(self) -> None:
+        """Wait for every world and policy; raise what building them raised."""
+        for start, worker in zip(self._starts, self._workers, strict=True):
+            start.result()
+            self._idle.put(worker)
+
+    def submit(
+        self, job: Callable[..., Value], weights: Weights | None, *arguments: object
+    ) -> Future[Value]:
+        """Run a method of `Player` with `weights`, or with those of the setup if None."""
+        return self._threads.submit(self._run, job, weights, arguments)
+
+    def _run(self, job: object, weights: Weights | None, arguments: tuple[object, ...]) -> Any:
+        worker = self._idle.get(timeout=MAX_SILENCE)
+        start = time.monotonic()
+        try:
+            fresh = None if weights is worker.weights else weights
+            worker.weights = weights
+            return worker.ask((job, fresh, arguments))
+        finally:
+            self.job_seconds += 0.2 * (time.monotonic() - start - self.job_seconds)
+            self._idle.put(worker)
