@@ -34,19 +34,21 @@ class Findings:
 
 
 class DryRunRobot:
-    """A `Robot` that solves inverse kinematics along each move and notes what goes wrong.
-
-    Its grippers always hold. A move guarded by tension stops after `taut_at` of its length.
-    """
+    """A `Robot` that solves inverse kinematics along each move and notes what goes wrong."""
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
         self._scene = ArmScene(rig)
-        self.taut_at = 1.0
         self.reset()
 
-    def reset(self) -> None:
-        """Park the arms and forget the findings."""
+    def reset(self, grips: bool = True, taut_at: float = 1.0) -> None:
+        """Park the arms and forget the findings.
+
+        Args:
+            grips: Whether closed grippers report that they hold something.
+            taut_at: The share of its length after which a move guarded by tension stops.
+        """
+        self._grips, self._taut_at = grips, taut_at
         self.findings = Findings()
         self._poses: dict[str, ToolPose] = {}
         self._joints: dict[str, Array] = {}
@@ -64,8 +66,8 @@ class DryRunRobot:
     def move(self, move: Move) -> None:
         """Check a move, and carry on from its end whatever was found."""
         fractions = progress(self._poses, move, self._rig.max_acceleration, PERIOD)
-        if move.max_tension is not None and self.taut_at < 1:
-            fractions = fractions[fractions <= self.taut_at]
+        if move.max_tension is not None and self._taut_at < 1:
+            fractions = fractions[fractions <= self._taut_at]
         if len(fractions) == 0:
             return
         paths = {}
@@ -88,8 +90,8 @@ class DryRunRobot:
         self._switched_on = self._switched_on | set(arms) if on else self._switched_on - set(arms)
 
     def holding(self, arm: str) -> bool:
-        """Return whether an arm's gripper is closed."""
-        return arm in self._switched_on
+        """Return whether an arm's gripper is closed on something."""
+        return self._grips and arm in self._switched_on
 
     def wait(self, seconds: float) -> None:
         """Keeping still needs no check."""

@@ -1,27 +1,27 @@
 # Three UR5e arms on a table whose top is z = 0. Metres and radians, world frame.
-# The grippers face each other along x from 0.2 m pedestals, with their tools tilted 15° toward
+# The grippers face each other along x from 0.23 m pedestals, with their tools tilted 10° toward
 # each other; the blower stands at -y and blows toward +y. See docs/rig.md.
 arms:
   left:
     model: ur5e
-    base: [-0.76, 0.0, 0.2]
+    base: [-0.76, 0.0, 0.23]
     base_yaw: 0.0
-    home_joints: [-1.37, -1.3, 1.89, -2.21, -1.31, -4.5]
+    home_joints: [-1.29, -1.23, 1.86, -2.25, -1.4, -4.43]
     tool: gripper
     tool_length: 0.17
-    tool_direction: [0.258819, 0.0, -0.965926]
-    park: [-0.45, -0.5, 0.3]
-    reach: [0.31, 0.91]
+    tool_direction: [0.173648, 0.0, -0.984808]
+    park: [-0.43, -0.5, 0.3]
+    reach: [0.33, 0.89]
   right:
     model: ur5e
-    base: [0.76, 0.0, 0.2]
+    base: [0.76, 0.0, 0.23]
     base_yaw: 3.141592653589793
-    home_joints: [0.88, -1.28, 1.9, -2.36, -1.77, -2.28]
+    home_joints: [0.82, -1.22, 1.87, -2.34, -1.7, -2.33]
     tool: gripper
     tool_length: 0.17
-    tool_direction: [-0.258819, 0.0, -0.965926]
-    park: [0.45, -0.5, 0.3]
-    reach: [0.31, 0.91]
+    tool_direction: [-0.173648, 0.0, -0.984808]
+    park: [0.43, -0.5, 0.3]
+    reach: [0.33, 0.89]
   blower:
     model: ur5e
     base: [0.05, -1.4, 0.0]

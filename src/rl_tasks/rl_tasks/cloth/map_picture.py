@@ -1,0 +1,56 @@
+"""An enlarged top-down map, +y up, to draw on in world coordinates."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.perception.config import MapGrid
+
+SIDE = 256  # pixels
+WHITE = (255, 255, 255)
+_OUTLINE = (20, 20, 24)
+_SHIFT = 4  # OpenCV takes coordinates as whole numbers with this many fractional bits
+
+
+def score_colors(scores: Array) -> Array:
+    """Return RGB (K, 3) for scores (K,), from purple for the lowest to yellow for the highest."""
+    levels = 255 * (scores - scores.min()) / max(float(np.ptp(scores)), 1e-9)
+    return cv2.applyColorMap(levels.astype(np.uint8)[None], cv2.COLORMAP_VIRIDIS)[0, :, ::-1]
+
+
+class MapPicture:
+    """`image` is (SIDE, SIDE, 3) uint8 RGB. Points are (x, y) or (x, y, z) in metres."""
+
+    def __init__(self, grid: MapGrid, color: Array) -> None:
+        self._grid = grid
+        self.image: Array = cv2.resize(color[::-1], (SIDE, SIDE), interpolation=cv2.INTER_LINEAR)
+
+    def line(self, ends: Array, color: Sequence[int], outlined: bool = False) -> None:
+        """Join two points. An outline makes the line stand out on any colour."""
+        start, end = map(self._pixel, ends)
+        for ink, thickness in [(_OUTLINE, 3), (color, 1)] if outlined else [(color, 1)]:
+            cv2.line(self.image, start, end, ink, thickness, cv2.LINE_AA, _SHIFT)
+
+    def arrow(self, ends: Array) -> None:
+        """Draw a bold white arrow from the first point to the second."""
+        start, end = map(self._pixel, ends)
+        for ink, thickness in (_OUTLINE, 4), (WHITE, 2):
+            cv2.arrowedLine(self.image, start, end, ink, thickness, cv2.LINE_AA, _SHIFT, 0.08)
+
+    def dot(self, point: Array, color: Sequence[int]) -> None:
+        """Mark a point."""
+        for ink, radius in (_OUTLINE, 5), (color, 4):
+            cv2.circle(
+                self.image, self._pixel(point), radius << _SHIFT, ink, -1, cv2.LINE_AA, _SHIFT
+            )
+
+    def add_scale(self) -> None:
+        """Show the colours of `score_colors` in a corner, lowest on the left."""
+        self.image[7:15, 7:73] = _OUTLINE
+        self.image[8:14, 8:72] = score_colors(np.arange(64))
+
+    def _pixel(self, point: Array) -> tuple[int, int]:
+        row, column = (self._grid.to_cells(point) + 0.5) * SIDE / self._grid.size
+        return round((column - 0.5) * 2**_SHIFT), round((SIDE - row - 0.5) * 2**_SHIFT)

@@ -1,0 +1,105 @@
+"""Dry-runs the cloth primitives on a rig's arms, at the edges of what the rules allow and inside."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import cycle, product
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.rig import Arm
+from rl_core.sim.dry_run import DryRunRobot, Findings
+from rl_tasks.cloth.config import GRIPPER_ARMS, ClothConfig
+from rl_tasks.cloth.primitives import aim, perform
+from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
+
+_INSIDE = 1e-6  # metres; keeps a point on a boundary from being rounded out of it
+_SAMPLES = 20_000
+
+
+@dataclass(frozen=True)
+class Round:
+    """Actions from park to park, and how the absent cloth answers them."""
+
+    actions: tuple[Action, ...]
+    grips: bool = True
+    taut_at: float = 1.0  # the share of the stretch after which the cloth is taut
+
+
+def check_rounds(config: ClothConfig, rounds: Iterable[Round]) -> Findings:
+    """Return every fault of `rounds`, with the least margins of any."""
+    robot = DryRunRobot(config.rig)
+    total = Findings()
+    for played in rounds:
+        robot.reset(played.grips, played.taut_at)
+        for action in played.actions:
+            perform(robot, config, action)
+        total.faults += robot.findings.faults
+        total.speed_share = max(total.speed_share, robot.findings.speed_share)
+        total.gap = min(total.gap, robot.findings.gap)
+    return total
+
+
+def random_rounds(config: ClothConfig, count: int, seed: int) -> Iterator[Round]:
+    """Yield rounds of a valid grasp followed by blows, by a fling, or by nothing after a miss."""
+    rng = np.random.default_rng(seed)
+    arms = [config.rig.arms[name] for name in GRIPPER_ARMS]
+    limits = np.array([config.primitives.blow_offset, config.primitives.blow_yaw])
+    for _ in range(count):
+        pairs = np.stack(
+            [arm.base + arm.reach[1] * rng.uniform(-1, 1, (_SAMPLES, 3)) for arm in arms], axis=1
+        )
+        pairs[..., 2] = rng.uniform(*GRASP_HEIGHTS, (_SAMPLES, 2))
+        blows = [aim(config, *rng.uniform(-limits, limits)) for _ in range(4)]
+        then = [blows, [Action("fling")], []][rng.integers(3)]
+        yield _round(_valid(config, pairs)[0], then, grips=bool(then), taut_at=rng.uniform())
+
+
+def extreme_rounds(config: ClothConfig) -> Iterator[Round]:
+    """Yield the farthest and the closest grasps, the widest swings and the sharpest turns."""
+    left, right = (_outline(config.rig.arms[name]) for name in GRIPPER_ARMS)
+    gap = config.rig.min_gripper_distance + _INSIDE
+    steps = np.array([(gap, 0), (0, gap), (0, -gap)])
+    candidates = [
+        *zip(left, right, strict=True),
+        *zip(left, right[::-1], strict=True),
+        *((point, point + step) for point in left for step in steps),
+        *((point - step, point) for point in right for step in steps),
+    ]
+    pairs = _valid(config, np.array(candidates))
+    for pair, heights in zip(pairs, cycle(product(GRASP_HEIGHTS, repeat=2))):
+        yield _round(np.column_stack([pair, heights]), [], taut_at=0.0)
+
+    settings = config.primitives
+    offset, yaw = settings.blow_offset, settings.blow_yaw
+    corners = [aim(config, *pose) for pose in product((-offset, offset), (-yaw, yaw))]
+    every_turn = [corners[index] for index in (0, 1, 2, 3, 0, 2, 1, 3, 1, 0, 3, 2, 0)]
+    closest = pairs[np.linalg.norm(pairs[:, 1] - pairs[:, 0], axis=1).argmin()]
+    grasp = np.column_stack([closest, [GRASP_HEIGHTS[0]] * 2])
+    for then, taut_at in product((every_turn, [Action("fling")]), (0.0, 1.0)):
+        yield _round(grasp, then, taut_at=taut_at)
+
+
+def _round(pair: Array, then: list[Action], grips: bool = True, taut_at: float = 1.0) -> Round:
+    lift = Action("lift", dict(zip(GRIPPER_ARMS, pair, strict=True)))
+    return Round((lift, *then, Action("place")), grips, taut_at)
+
+
+def _valid(config: ClothConfig, pairs: Array) -> Array:
+    valid = pairs[can_grasp(config.rig, pairs)]
+    if not len(valid):
+        raise InputError(
+            "The rig allows no pair of grasps. Check each gripper's base, base_yaw and reach."
+        )
+    return np.asarray(valid)
+
+
+def _outline(arm: Arm) -> Array:
+    """Return world points (K, 2) along the straight and the curved edge of an arm's reach."""
+    near, far = arm.reach[0] + _INSIDE, arm.reach[1] - _INSIDE
+    half_angle = np.arccos(min(near / far, 1.0))
+    curved = far * np.exp(1j * half_angle * np.linspace(-1, 1, 7))
+    straight = near + 1j * far * np.sin(half_angle) * np.array([-0.25, 0, 0.25])
+    points = np.concatenate([curved, straight]) * np.exp(1j * arm.base_yaw)
+    return np.column_stack([points.real, points.imag]) + arm.base[:2]

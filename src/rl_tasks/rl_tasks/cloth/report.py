@@ -1,0 +1,149 @@
+"""An episode as a person reads it: a row of pictures for each round."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rl_core.contracts.data import Array, Arrays, Chooser, Episode, Transition
+from rl_core.contracts.protocols import Panel, ReportRow
+from rl_tasks.cloth.config import GRIPPER_ARMS, ClothConfig
+from rl_tasks.cloth.map_picture import WHITE, MapPicture, score_colors
+from rl_tasks.cloth.primitives import aim
+from rl_tasks.cloth.rules import aim_of
+
+_GRIPPER_COLORS = ((255, 150, 40), (60, 200, 255))
+_RAY_LENGTH = 0.45  # metres
+_BACKDROP = 0.35  # how bright the camera's map stays under a value map
+
+
+def report_rows(episode: Episode, config: ClothConfig) -> list[ReportRow]:
+    """Draw each round of a whole or interrupted episode."""
+    return [
+        ReportRow(_title(number, steps), list(_panels(steps, config)))
+        for number, steps in enumerate(_rounds(episode), start=1)
+    ]
+
+
+def _rounds(episode: Episode) -> Iterator[Episode]:
+    start = 0
+    for end, step in enumerate(episode, start=1):
+        if step.executed.primitive == "place" or end == len(episode):
+            yield episode[start:end]
+            start = end
+
+
+def _title(number: int, steps: Episode) -> str:
+    first, last = steps[0], steps[-1]
+    before = _extent(first.truth, first.observation)
+    after = _extent(last.next_truth, last.next_observation)
+    measure = "coverage" if "coverage" in first.truth else "area"
+    title = f"Round {number}: {measure} {before} → {after}"
+    if last.executed.primitive != "place":
+        return f"{title} (interrupted)"
+    if len(steps) == 1 and not first.observation["holding"].any():
+        return f"{title} (nothing grasped)"
+    return title
+
+
+def _extent(truth: Arrays, observation: Arrays) -> str:
+    """Return the coverage, or the perceived area where no simulator knows the flat one."""
+    if "coverage" in truth:
+        return f"{float(truth['coverage']):.0%}"
+    return f"{float(observation['area']):.2f} m²"
+
+
+def _panels(steps: Episode, config: ClothConfig) -> Iterator[Panel]:
+    first, last = steps[0], steps[-1]
+    grid = config.perception.grid
+    camera = MapPicture(grid, first.observation["color"])
+    yield Panel(f"Camera: {_extent(first.truth, first.observation)}", camera.image)
+    blows = 0
+    for step in steps:
+        if step.executed.primitive == "lift":
+            yield _grasp(step, config)
+            if len(step.decision.extras.get("grasp_values", ())):
+                yield _value_map(step, config)
+        elif step.executed.primitive == "blow":
+            blows += 1
+            yield _blow(step, config, blows)
+        elif step.executed.primitive == "fling":
+            flung = MapPicture(grid, step.next_observation["color"])
+            yield Panel(f"Fling: {_change(step)}", flung.image)
+    name = "Result" if last.executed.primitive == "place" else "Last seen"
+    result = MapPicture(grid, last.next_observation["color"])
+    yield Panel(f"{name}: {_extent(last.next_truth, last.next_observation)}", result.image)
+
+
+def _change(step: Transition) -> str:
+    before = _extent(step.truth, step.observation)
+    return f"{before} → {_extent(step.next_truth, step.next_observation)}"
+
+
+def _who(step: Transition) -> str:
+    chooser = step.decision.chooser
+    return "" if chooser is Chooser.POLICY else f" ({chooser.value})"
+
+
+def _grasp_points(step: Transition) -> Array:
+    return np.array([step.executed.parameters[arm][:2] for arm in GRIPPER_ARMS])
+
+
+def _grasp(step: Transition, config: ClothConfig) -> Panel:
+    picture = MapPicture(config.perception.grid, step.observation["color"])
+    points, holding = _grasp_points(step), step.next_observation["holding"]
+    picture.line(points, WHITE, outlined=True)
+    for point, color in zip(points, _GRIPPER_COLORS, strict=True):
+        picture.dot(point, color)
+    caption = f"Grasp{_who(step)}: {np.linalg.norm(points[1] - points[0]):.2f} m apart"
+    if missed := [arm for arm, holds in zip(GRIPPER_ARMS, holding, strict=True) if not holds]:
+        caption += f"; {' and '.join(missed)} missed"
+    return Panel(caption, picture.image)
+
+
+def _value_map(step: Transition, config: ClothConfig) -> Panel:
+    """Colour each cloth cell by the best candidate line that passes through it."""
+    grid, extras = config.perception.grid, step.decision.extras
+    lines, values = extras["grasp_candidates"], extras["grasp_values"]
+    mask = step.observation["mask"]
+    offsets = grid.cell_centres()[mask][:, None] - lines[:, 0]  # (cells, lines, 2)
+    spans = lines[:, 1] - lines[:, 0]
+    along = (offsets * spans).sum(axis=-1) / np.maximum((spans**2).sum(axis=-1), 1e-12)
+    distances = np.linalg.norm(offsets - along.clip(0, 1)[..., None] * spans, axis=-1)
+    through = distances <= max(grid.cell, config.dextairity.grasp_line_spacing / 2)
+    best = np.where(through, values, -np.inf).argmax(axis=1)
+
+    color = (step.observation["color"].mean(axis=-1, keepdims=True) * _BACKDROP).repeat(3, axis=-1)
+    color[mask] = np.where(through.any(axis=1)[:, None], score_colors(values)[best], 110)
+    picture = MapPicture(grid, color.astype(np.uint8))
+    picture.line(_grasp_points(step), WHITE, outlined=True)
+    picture.add_scale()
+    return Panel(f"Grasp values: {_span(values)} over {len(values)} lines", picture.image)
+
+
+def _blow(step: Transition, config: ClothConfig, number: int) -> Panel:
+    picture = MapPicture(config.perception.grid, step.observation["color"])
+    offset, yaw = aim_of(config, step.executed)
+    caption = f"Blow {number}{_who(step)}: {_change(step)}"
+    caption += f"; x {offset:+.2f} m, yaw {np.degrees(yaw):+.0f}°"
+    extras = step.decision.extras
+    if len(values := extras.get("blow_values", np.empty(0))):
+        colors = score_colors(values)
+        for index in np.argsort(values):  # the best on top
+            ray = _ray(aim(config, *extras["blow_candidates"][index]).parameters)
+            picture.line(ray, colors[index].tolist())
+        picture.add_scale()
+        caption += f"; scores {_span(values)}"
+    picture.arrow(_ray(step.executed.parameters, stretch=1.35))
+    for point, color in zip(step.observation["grippers"], _GRIPPER_COLORS, strict=True):
+        picture.dot(point, color)
+    return Panel(caption, picture.image)
+
+
+def _ray(blow: Arrays, stretch: float = 1.0) -> Array:
+    return np.array(
+        [blow["position"], blow["position"] + stretch * _RAY_LENGTH * blow["direction"]]
+    )
+
+
+def _span(values: Array) -> str:
+    return f"{values.min():.2f} to {values.max():.2f}"
