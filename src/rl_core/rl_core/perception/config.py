@@ -11,15 +11,15 @@ from rl_core.contracts.data import Array
 
 Channel = Annotated[int, Field(ge=0, le=255)]
 
-MAX_GRID_SIZE = 1024
+MIN_GRID_SIZE, MAX_GRID_SIZE = 8, 1024
 
 
 class MapGrid(Section):
     """A square of cells on the world's xy plane. Rows grow along +y, columns along +x."""
 
     origin: tuple[float, float] = (-0.64, -0.56)  # (x, y) of the outer corner of cell [0, 0]
-    cell: PositiveFloat = 0.01  # metres
-    size: int = Field(default=128, ge=8, le=MAX_GRID_SIZE)  # cells along each side
+    cell: float = Field(default=0.01, ge=0.0001, le=10)  # metres
+    size: int = Field(default=128, ge=MIN_GRID_SIZE, le=MAX_GRID_SIZE)  # cells along each side
 
     def cell_centres(self) -> Array:
         """Return the world (x, y) of every cell's centre, (S, S, 2)."""

@@ -26,7 +26,7 @@ MAX_PIXEL_GAP = 2
 class Surface:
     """The top of the scene, sampled on a grid of side N = `SAMPLES_PER_CELL` × S."""
 
-    z: Array  # (N, N) float32, metres, world frame; 0 where not `known`
+    z: Array  # (N, N) float32, metres, world frame; meaningless where not `known`
     color: Array  # (N, N, 3) uint8, RGB
     measured: Array  # (N, N) bool; a point fell here
     known: Array  # (N, N) bool; measured, or inferred from measurements around it
@@ -67,10 +67,11 @@ def _fill_gaps(z: Array, color: Array, measured: Array) -> Array:
     seen = measured.copy()
     _close_pixel_gaps(z, color, seen)
     _close_pixel_gaps(z.T, color.swapaxes(0, 1), seen.T)
-    known = seen.copy()
-    _fill_from_lower_side(z, color, seen, known)
-    _fill_from_lower_side(z.T, color.swapaxes(0, 1), seen.T, known.T)
-    return known
+    sides = np.zeros(z.shape, np.uint8)
+    _fill_from_lower_side(z, color, seen, sides)
+    _fill_from_lower_side(z.T, color.swapaxes(0, 1), seen.T, sides.T)
+    # A gap that is open to one side is more likely beyond the view than a shadow within it.
+    return np.asarray(seen | (sides == 4))
 
 
 @njit(cache=True)
@@ -123,8 +124,11 @@ def _close_pixel_gaps(z: Array, color: Array, seen: Array) -> None:
 
 
 @njit(cache=True)
-def _fill_from_lower_side(z: Array, color: Array, seen: Array, known: Array) -> None:
-    """Continue the lower surface across each row's gaps: the higher one casts the shadow."""
+def _fill_from_lower_side(z: Array, color: Array, seen: Array, sides: Array) -> None:
+    """Continue the lower surface across each row's gaps: the higher one casts the shadow.
+
+    `sides` counts the directions in which a sample has something `seen`.
+    """
     for row in range(len(z)):
         last = -1
         for column in range(len(z)):
@@ -133,8 +137,9 @@ def _fill_from_lower_side(z: Array, color: Array, seen: Array, known: Array) -> 
             if 0 <= last < column - 1:
                 source = last if z[row, last] <= z[row, column] else column
                 for gap in range(last + 1, column):
-                    if not known[row, gap] or z[row, source] < z[row, gap]:
-                        z[row, gap], known[row, gap] = z[row, source], True
+                    sides[row, gap] += 2
+                    if sides[row, gap] == 2 or z[row, source] < z[row, gap]:
+                        z[row, gap] = z[row, source]
                         for channel in range(3):
                             color[row, gap, channel] = color[row, source, channel]
             last = column

@@ -9,11 +9,13 @@ from rl_core.contracts.errors import InputError
 from rl_core.perception.config import MapGrid, PerceptionConfig
 from rl_core.perception.surface import Surface
 
-PROBES = 1024  # about this many samples stand for the whole map
+PROBES = 600  # about this many samples stand for the whole map
 MAX_SLOPE = 0.1  # a calibration error of about 6°
 PLANE_TOLERANCE = 0.003  # metres
 # Anything this close beneath a plane shows that the plane is a cloth; what is deeper is the floor.
 UNDERSIDE = 0.04  # metres
+MAX_LIFT = 0.6  # metres; a surface this far beneath the largest one is the floor
+MIN_SHARE_BENEATH = 0.25  # how much table must show around a lifted cloth, against its area
 SIGMA_PER_MEDIAN = 1.4826  # of a normal distribution's absolute deviations
 
 # Which probes span each trial plane, as quantiles. Fixed, so that equal views give equal tables.
@@ -46,15 +48,22 @@ def color_axis(color: Array) -> Array:
 
 def find_table(surface: Surface, z: Array, config: PerceptionConfig) -> Table:
     """Estimate what `config` leaves open. `z`, (N, N), is the surface's height after denoising."""
-    rows, columns, weights = _probes(surface.measured)
+    rows, columns = _probes(surface.measured)
     grid, heights = config.grid, z[rows, columns].astype(np.float64)
     pitch = grid.cell * grid.size / len(z)
     x, y = grid.origin[0] + (columns + 0.5) * pitch, grid.origin[1] + (rows + 0.5) * pitch
     places = np.stack([x, y, np.ones_like(x)], axis=-1)
     if config.table_height is None:
-        plane = _fit_plane(places, heights, weights)
+        plane = _rough_plane(places[::2], heights[::2])
     else:
         plane = np.array([0.0, 0.0, config.table_height])
+    distance = np.abs(heights - places @ plane)
+    near = distance <= max(UNDERSIDE, distance.min())
+    rows, columns, places, heights = rows[near], columns[near], places[near], heights[near]
+    # The rim outvotes the middle, which a spread cloth may fill.
+    weights = 0.05 + np.maximum(_outward(rows), _outward(columns)) ** 12
+    if config.table_height is None:
+        plane = _exact_plane(places, heights, weights)
     above = heights - places @ plane
     noise = _noise(above)
     level = np.abs(above) < max(config.min_height, 3 * noise)
@@ -68,8 +77,8 @@ def find_table(surface: Surface, z: Array, config: PerceptionConfig) -> Table:
     return Table(plane, noise, color, *_spreads(colors - color, color_axis(color), weights))
 
 
-def _probes(measured: Array) -> tuple[Array, Array, Array]:
-    """Return the rows, columns and weights of measured samples from all over the map."""
+def _probes(measured: Array) -> tuple[Array, Array]:
+    """Return the rows and columns of measured samples from all over the map."""
     indices = np.flatnonzero(measured)
     if len(indices) == 0:
         raise InputError(
@@ -78,9 +87,7 @@ def _probes(measured: Array) -> tuple[Array, Array, Array]:
         )
     # An odd stride does not fall into the same few columns of an even-sided map.
     rows, columns = np.divmod(indices[:: len(indices) // PROBES | 1], len(measured))
-    outward = np.maximum(_outward(rows), _outward(columns))
-    # The rim outvotes the middle, which a spread cloth may fill.
-    return rows, columns, 0.05 + outward**12
+    return rows, columns
 
 
 def _outward(positions: Array) -> Array:
@@ -89,16 +96,31 @@ def _outward(positions: Array) -> Array:
     return np.asarray(np.abs(2 * positions - low - high) / max(high - low, 1))
 
 
-def _fit_plane(places: Array, heights: Array, weights: Array) -> Array:
-    """Return the nearly level plane with the most on it and the least just beneath it."""
+def _trial_planes(places: Array, heights: Array, weights: Array) -> tuple[Array, Array]:
+    """Return nearly level planes through probes, (K, 3), and each probe's height above each."""
     corners = np.searchsorted(np.cumsum(weights), _TRIALS * weights.sum())
     corners = corners[np.abs(np.linalg.det(places[corners])) > 1e-9]
-    planes = np.linalg.solve(places[corners], heights[corners, None])[..., 0]
-    planes = planes[np.hypot(planes[:, 0], planes[:, 1]) < MAX_SLOPE]
-    levels = np.zeros((16, 3))
-    levels[:, 2] = np.sort(heights)[np.arange(16) * len(heights) // 16]
-    planes = np.concatenate([levels, planes])
-    above = heights.astype(np.float32) - planes.astype(np.float32) @ places.T.astype(np.float32)
+    tilted = np.linalg.solve(places[corners], heights[corners, None])[..., 0]
+    level = np.zeros((16, 3))
+    level[:, 2] = np.sort(heights)[np.arange(16) * len(heights) // 16]
+    planes = np.concatenate([level, tilted[np.hypot(tilted[:, 0], tilted[:, 1]) < MAX_SLOPE]])
+    return planes, heights.astype(np.float32) - (planes @ places.T).astype(np.float32)
+
+
+def _rough_plane(places: Array, heights: Array) -> Array:
+    """Return the plane of the largest surface or, if that is a lifted cloth, of the one below."""
+    planes, above = _trial_planes(places, heights, np.ones(len(heights)))
+    on = np.abs(above) < UNDERSIDE / 2
+    support = on.sum(axis=1)
+    largest = support.argmax()
+    lower = (on & (above[largest] < -UNDERSIDE) & (above[largest] > -MAX_LIFT)).sum(axis=1)
+    lifted = lower.max() > MIN_SHARE_BENEATH * support[largest]
+    return np.asarray(planes[lower.argmax() if lifted else largest])
+
+
+def _exact_plane(places: Array, heights: Array, weights: Array) -> Array:
+    """Return the plane with the most on it and the least just beneath it."""
+    planes, above = _trial_planes(places, heights, weights)
     on, beneath = np.abs(above) <= PLANE_TOLERANCE, above < -PLANE_TOLERANCE
     votes = on.astype(np.float32) - 2 * (beneath & (above > -UNDERSIDE)).astype(np.float32)
     plane = planes[np.argmax(votes @ weights.astype(np.float32))]

@@ -37,7 +37,7 @@ def _replaced(face: Face, old: int, new: int) -> Face:
 
 
 class EditableMesh:
-    """Edits keep the topology, the outline (hems, seams and folds) and the outline's corners."""
+    """Splits, collapses and flips keep the topology and the outline (hems, seams and folds)."""
 
     def __init__(
         self,
@@ -72,8 +72,7 @@ class EditableMesh:
             self._add(_replaced(face, a, middle))
             self._add(_replaced(face, b, middle))
         if b in self.outline[a]:
-            self.outline[a].remove(b)
-            self.outline[b].remove(a)
+            self._part(a, b)
             self._join(a, middle)
             self._join(b, middle)
 
@@ -112,6 +111,26 @@ class EditableMesh:
                 self._join(neighbour, b)
         self.outline[a] = set()
 
+    def clear_outline_triangle(self, a: int, b: int) -> None:
+        """Where the outline rings a single triangle at this edge, cut the flap or fill the hole."""
+        thirds = self.outline[a] & self.outline[b]
+        if b not in self.outline[a] or not thirds:
+            return
+        c = min(thirds)
+        sides = ((a, b), (b, c), (c, a))
+        flaps = self._faces_at[a] & self._faces_at[b] & self._faces_at[c]
+        counts = [len(self._faces_at[p] & self._faces_at[q]) for p, q in sides]
+        if flaps and min(len(self._faces_at[a]), len(self._faces_at[b])) == 1 < max(counts):
+            self._remove(min(flaps))
+        elif not flaps and max(counts) == 1:
+            self._add((a, b, c))
+        else:
+            return
+        for p, q in sides:
+            if len(self._faces_at[p] & self._faces_at[q]) in (0, 2):
+                self._part(p, q)
+        self.corners -= {vertex for vertex in (a, b, c) if not self.outline[vertex]}
+
     def flip(self, a: int, b: int) -> None:
         """Swap an edge for the other diagonal of its two faces, if that makes the worse better."""
         shared = sorted(self._faces_at[a] & self._faces_at[b])
@@ -149,6 +168,10 @@ class EditableMesh:
     def _join(self, a: int, b: int) -> None:
         self.outline[a].add(b)
         self.outline[b].add(a)
+
+    def _part(self, a: int, b: int) -> None:
+        self.outline[a].remove(b)
+        self.outline[b].remove(a)
 
     def _add(self, face: Face) -> None:
         face_id = next(self._face_ids)

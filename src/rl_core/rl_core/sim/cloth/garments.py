@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from trimesh import Trimesh
+from trimesh.repair import fix_winding
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
@@ -46,7 +47,7 @@ def load_garment(path: Path, spacing: float, size: float) -> ClothMesh:
     if edges.min() < UNIFORM_EDGES[0] or edges.max() > UNIFORM_EDGES[1]:
         vertices, triangles = remesh(surface, spacing)
         surface = Trimesh(_fitted(vertices, size), triangles, process=False)
-    surface.fix_normals(multibody=False)  # so that vertex normals do not cancel at seams
+    fix_winding(surface)  # so that vertex normals do not cancel at seams
     return ClothMesh(
         rest=np.array(surface.vertices, np.float32),
         triangles=np.array(surface.faces, np.int32),

@@ -12,6 +12,7 @@ from rl_core.sim.cloth.editable_mesh import EditableMesh
 SPLIT_ABOVE = 4 / 3
 COLLAPSE_BELOW = 0.75
 ALWAYS_COLLAPSE_BELOW = 0.6  # even at the cost of a corner, or of a long edge to split again
+SLIVER_BELOW = 0.3
 ROUNDS = 12
 RELAXATIONS = 6  # in each round
 CORNER_ANGLE = np.radians(45)  # by which the outline turns
@@ -29,6 +30,7 @@ def remesh(surface: Trimesh, spacing: float) -> tuple[Array, Array]:
         outline.tolist(),
         _corners(np.array(surface.vertices), outline),
     )
+    _collapse_slivers(mesh)
     for _ in range(ROUNDS):
         _split_long_edges(mesh)
         _collapse_short_edges(mesh)
@@ -108,18 +110,31 @@ def _split_long_edges(mesh: EditableMesh) -> None:
             mesh.split(a, b)
 
 
+def _collapse_slivers(mesh: EditableMesh) -> None:
+    """Merge long, thin faces, each of which would otherwise be split into a great many."""
+    before = np.inf
+    while len(mesh.faces) < 0.9 * before:
+        before = len(mesh.faces)
+        edges, lengths = _edges(mesh)
+        # A limit that grows from pass to pass coarsens a fine mesh evenly.
+        limit = min(SLIVER_BELOW, 2 * lengths[len(lengths) // 2])
+        for a, b in edges[lengths < limit].tolist():
+            if mesh.length(a, b) < limit:
+                mesh.collapse(a, b, np.inf, merge_corners=False)
+
+
 def _collapse_short_edges(mesh: EditableMesh) -> None:
     before = np.inf
     while len(mesh.faces) < 0.9 * before:
         before = len(mesh.faces)
         edges, lengths = _edges(mesh)
-        # Within a pass no edge grows past twice the median, so a fine mesh coarsens evenly.
-        limit = min(COLLAPSE_BELOW, 2 * lengths[len(lengths) // 2])
-        for a, b in edges[lengths < limit].tolist():
+        for a, b in edges[lengths < COLLAPSE_BELOW].tolist():
             length = mesh.length(a, b)
-            if length < limit:
+            if length < COLLAPSE_BELOW:
                 urgent = length < ALWAYS_COLLAPSE_BELOW
                 mesh.collapse(a, b, SPLIT_ABOVE * (1.25 if urgent else 1.0), merge_corners=urgent)
+                if urgent:
+                    mesh.clear_outline_triangle(a, b)
 
 
 def _relax(mesh: EditableMesh, shape: _Shape) -> None:
@@ -133,8 +148,7 @@ def _relax(mesh: EditableMesh, shape: _Shape) -> None:
     for _ in range(RELAXATIONS):
         spans = points[ends] - points[starts]
         strain = np.linalg.norm(spans, axis=1, keepdims=True) - 1
-        # A little tension throughout keeps crowded faces from buckling over each other.
-        pull = _unit(spans) * 0.25 * (strain + 0.1)
+        pull = _unit(spans) * 0.25 * strain
         moved = points.copy()
         np.add.at(moved, starts, pull)
         np.add.at(moved, ends, -pull)

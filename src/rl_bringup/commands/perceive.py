@@ -1,0 +1,104 @@
+"""`rl perceive`: one RGB-D picture to a point cloud, top-down maps and a covered area."""
+
+import argparse
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+from rl_core.contracts.errors import InputError
+
+
+def add_parser(subparsers: Any) -> None:
+    """Declare the command's arguments."""
+    summary = "Turn an RGB-D picture into a point cloud, top-down maps and a covered area."
+    parser = subparsers.add_parser("perceive", help=summary, description=summary)
+    for flag, text in (
+        ("--color", "the colour picture"),
+        ("--depth", "depth aligned to the colour: 16-bit PNG, float TIFF or .npy"),
+        ("--intrinsics", "a 3×3 matrix as text, or a ROS camera_info YAML"),
+        ("--pose", "the 4×4 or 3×4 camera-to-world matrix as text; optical frame, world z up"),
+    ):
+        parser.add_argument(flag, type=Path, required=True, metavar="FILE", help=text)
+    parser.add_argument(
+        "--depth-scale",
+        type=float,
+        required=True,
+        metavar="METRES",
+        help="the length of one unit of depth: 0.001 for millimetres",
+    )
+    parser.add_argument(
+        "--flat-area", type=float, metavar="M2", help="the cloth's flat area, to report coverage"
+    )
+    parser.add_argument("--config", type=Path, metavar="FILE", help="perception settings as YAML")
+    parser.add_argument(
+        "--set",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a perception setting, such as table_height=0 or grid.cell=0.005",
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="save the cloud and the maps here")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Perceive one frame, and print and save the result."""
+    import cv2
+
+    from rl_core.contracts.config_files import build_config, file_layer, override_layer
+    from rl_core.perception import PerceptionConfig, point_cloud, top_down_maps
+    from rl_core.perception.fit import fit_grid
+    from rl_core.perception.frame_files import read_frame
+    from rl_core.storage.perception_files import save_perception
+
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we name the cause
+    if args.flat_area is not None and not 1e-6 <= args.flat_area < math.inf:
+        raise InputError(f"--flat-area is {args.flat_area:g}. Give a positive area in m².")
+    layers = [file_layer(args.config)] if args.config else []
+    layers += map(override_layer, args.set)
+    defaults = {**PerceptionConfig().model_dump(mode="json"), "grid": {}}
+    config = build_config(PerceptionConfig, defaults, layers)
+
+    frame = read_frame(args.color, args.depth, args.depth_scale, args.intrinsics, args.pose)
+    cloud = point_cloud([frame])
+    config = config.model_copy(update={"grid": fit_grid(frame, cloud.points, config.grid)})
+    maps = top_down_maps([frame], config)
+    table_height = float(maps.table.heights(config.grid).mean())
+    if frame.world_from_camera.position[2] <= table_height:
+        print(
+            "The camera is not above the table, so the maps and the area mean little. "
+            "The pose should be camera-to-world, in a world whose z points up.",
+            file=sys.stderr,
+        )
+    summary = {
+        "points": len(cloud.points),
+        "centroid": cloud.points.mean(axis=0, dtype="float64").round(6).tolist(),
+        "area": round(maps.area, 6),
+        **({"coverage": round(maps.area / args.flat_area, 6)} if args.flat_area else {}),
+        "table_height": round(table_height, 6),
+        "table_plane": maps.table.plane.round(6).tolist(),
+        "table_color": maps.table.color.astype(int).tolist(),
+        "grid": config.grid.model_dump(mode="json"),
+    }
+    if args.out:
+        save_perception(args.out, cloud, maps, summary)
+    print(json.dumps(summary) if args.json else _describe(summary, args.out))
+    return 0
+
+
+def _describe(summary: dict[str, Any], out: Path | None) -> str:
+    grid = summary["grid"]
+    lines = {
+        "Points": f"{summary['points']:,}",
+        "Centroid": "({:.4f}, {:.4f}, {:.4f}) m".format(*summary["centroid"]),
+        "Map": f"{grid['size']}×{grid['size']} cells of {1000 * grid['cell']:g} mm, "
+        "from ({:g}, {:g}) m".format(*grid["origin"]),
+        "Table": f"z = {summary['table_height']:.3f} m, RGB {tuple(summary['table_color'])}",
+        "Covered area": f"{summary['area']:.4f} m²",
+        "Coverage": f"{summary['coverage']:.1%}" if "coverage" in summary else None,
+        "Saved in": out,
+    }
+    return "\n".join(f"{name:<14}{value}" for name, value in lines.items() if value)

@@ -1,0 +1,144 @@
+"""Reads a camera's intrinsics and pose from the files that users keep them in."""
+
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from rl_core.contracts.data import Array, Pose
+from rl_core.contracts.errors import InputError
+from rl_core.geometry.poses import pose_from_matrix
+from rl_core.perception.input_files import NPY_MAGIC, decode_npy, read_input
+
+MAX_MEBIBYTES = 1
+RIGID_TOLERANCE = 0.005  # admits a rotation written with three decimals
+MAX_POSE_DISTANCE = 100.0  # metres from the origin
+
+_CAMERA_INFO_KEY = re.compile(r"""(^|[{,])\s*["']?(camera_matrix|k|K)["']?\s*:""", re.MULTILINE)
+_INTRINSICS_FORM = "Give the 3×3 matrix fx 0 cx / 0 fy cy / 0 0 1, or a ROS camera_info YAML."
+_POSE_FORM = "Give the camera-to-world matrix, 4×4 or 3×4, row by row and in metres."
+_log = logging.getLogger(__name__)
+
+
+def read_intrinsics(path: Path, width: int, height: int) -> Array:
+    """Return the (3, 3) matrix in a file, checked against the size of the pictures."""
+    content = read_input(path, "intrinsics file", MAX_MEBIBYTES)
+    text = content.decode("utf-8-sig", errors="replace")
+    if _CAMERA_INFO_KEY.search(text):
+        numbers = _camera_info_matrix(text, path, width, height)
+    else:
+        numbers = _numbers(content, path, _INTRINSICS_FORM)
+    if len(numbers) != 9:
+        raise _wrong_count(path, numbers, "9", (12, 16), _INTRINSICS_FORM)
+    matrix = numbers.reshape(3, 3)
+    (fx, _, cx), (zero, fy, cy), last_row = matrix
+    if zero != 0 or last_row.tolist() != [0, 0, 1]:
+        cause = "is transposed" if cx == cy == 0 else "is not a camera matrix"
+        raise InputError(f"{path} {cause}. {_INTRINSICS_FORM}")
+    if min(fx, fy) < 0.1 * width:
+        raise InputError(f"{path} has focal lengths {fx:g} and {fy:g}. Give them in pixels.")
+    centre = f"{path} puts the centre of a {width}×{height} picture at ({cx:g}, {cy:g})."
+    off_centre = max(abs(cx / width - 0.5), abs(cy / height - 0.5))
+    if off_centre > 0.45:
+        raise InputError(f"{centre} Give the intrinsics for this resolution.")
+    if off_centre > 0.15:
+        _log.warning("%s Unless the picture is cropped, it is for another resolution.", centre)
+    return matrix
+
+
+def read_pose(path: Path) -> Pose:
+    """Return the pose of a camera's optical frame in the world."""
+    numbers = _numbers(read_input(path, "pose file", MAX_MEBIBYTES), path, _POSE_FORM)
+    if len(numbers) not in (12, 16):
+        raise _wrong_count(path, numbers, "12 or 16", (9,), _POSE_FORM)
+    matrix = np.eye(4)
+    matrix[: len(numbers) // 4] = numbers.reshape(-1, 4)
+    rotation = matrix[:3, :3]
+    cause = None
+    if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-6):
+        cause = "its last row is not 0 0 0 1" if matrix[:3, 3].any() else "it is transposed"
+    elif np.abs(rotation.T @ rotation - np.eye(3)).max() > RIGID_TOLERANCE:
+        cause = "its rotation scales or shears, or has fewer than three decimals"
+    elif np.linalg.det(rotation) < 0:
+        cause = "its rotation is a mirror image"
+    if cause:
+        raise InputError(f"{path} is not a rigid pose: {cause}. {_POSE_FORM}")
+    if (distance := np.linalg.norm(matrix[:3, 3])) > MAX_POSE_DISTANCE:
+        raise InputError(
+            f"{path} puts the camera {distance:.4g} m from the origin; the limit is "
+            f"{MAX_POSE_DISTANCE:g} m. If it is in millimetres, convert it to metres."
+        )
+    return pose_from_matrix(matrix)
+
+
+def _numbers(content: bytes, path: Path, form: str) -> Array:
+    """Return all the numbers of a .npy file or of matrix text, in reading order."""
+    if content.startswith(NPY_MAGIC):
+        return _finite(decode_npy(content, path), path)
+    if b"\0" in content:
+        raise InputError(f"{path} is not UTF-8 text. {form}")
+    numbers = []
+    lines = content.decode("utf-8-sig", errors="replace").replace("−", "-").splitlines()
+    for line_number, line in enumerate(lines, start=1):
+        for word in re.findall(r"""[^\s,;\[\]()"']+""", re.split(r"#|%|//", line)[0]):
+            try:
+                numbers.append(float(word))
+            except ValueError:
+                raise InputError(
+                    f"{path}, line {line_number}: {word[:30]!r} is not a number "
+                    f"(a comment starts with #). {form}"
+                ) from None
+    return _finite(np.array(numbers), path)
+
+
+def _finite(numbers: Array, path: Path) -> Array:
+    if not (np.abs(numbers) < 1e9).all():
+        raise InputError(f"{path} holds NaN, infinity or a huge number. Calibrate the camera.")
+    return numbers.astype(np.float64).ravel()
+
+
+def _wrong_count(
+    path: Path, numbers: Array, expected: str, if_swapped: tuple[int, ...], form: str
+) -> InputError:
+    hint = "A comma separates numbers; decimals need a point."
+    if len(numbers) in if_swapped:
+        hint = f"Are the intrinsics and pose files swapped? {hint}"
+    return InputError(f"{path} holds {len(numbers)} numbers, not {expected}. {form} {hint}")
+
+
+def _camera_info_matrix(text: str, path: Path, width: int, height: int) -> Array:
+    """Read what camera_calibration saves, or what `ros2 topic echo` prints of a CameraInfo."""
+    try:
+        document = next(YAML(typ="safe", pure=True).load_all(text))
+        info = {str(key).lower(): value for key, value in document.items()}
+        matrix = _field(info, "camera_matrix", "k")
+        distortion = _field(info, "distortion_coefficients", "d")
+        projection = _field(info, "projection_matrix", "p")
+        size = _field(info, "image_width", "width"), _field(info, "image_height", "height")
+    except (YAMLError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        cause = " ".join(str(getattr(error, "problem", error)).split())[:160]
+        raise InputError(f"{path} is not valid camera_info: {cause}. {_INTRINSICS_FORM}") from error
+    calibrated = np.concatenate(size).tolist()
+    if len(calibrated) == 2 and calibrated not in ([0, 0], [width, height]):
+        raise InputError(
+            f"{path} is for {calibrated[0]:g}×{calibrated[1]:g} pictures, and these are "
+            f"{width}×{height}. Give the intrinsics for this resolution."
+        )
+    if distortion.any():
+        _log.warning("%s has lens distortion; the pictures are taken to be rectified.", path)
+        if len(projection) == 12 and projection.any():
+            matrix = projection.reshape(3, 4)[:, :3]
+    return _finite(matrix, path)
+
+
+def _field(info: dict[str, Any], file_key: str, message_key: str) -> Array:
+    value = info.get(file_key, info.get(message_key, []))
+    value = value.get("data", []) if isinstance(value, dict) else value
+    rows = value if isinstance(value, list) else [value]
+    if len(rows) > 16:
+        raise ValueError(f"{file_key} has {len(rows)} entries")
+    return np.array([float(x) for row in rows for x in (row if isinstance(row, list) else [row])])

@@ -1,0 +1,127 @@
+"""Reads one calibrated RGB-D frame from picture and calibration files."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from rl_core.contracts.data import Array, CameraFrame
+from rl_core.contracts.errors import InputError
+from rl_core.perception.calibration_files import read_intrinsics, read_pose
+from rl_core.perception.cloud import has_depth
+from rl_core.perception.input_files import NPY_MAGIC, decode_npy, read_input
+
+MAX_SIDE = 4096  # pixels
+MAX_MEBIBYTES = 160
+MEDIAN_DEPTH_RANGE = (0.05, 20.0)  # metres; outside it, the depth's unit is wrong
+
+
+def read_frame(
+    color: Path, depth: Path, depth_scale: float, intrinsics: Path, pose: Path
+) -> CameraFrame:
+    """Read a frame whose depth file counts in units of `depth_scale` metres."""
+    colors, depths = _read_picture(color, "colour picture"), _read_picture(depth, "depth picture")
+    if _looks_like_depth(colors):
+        swapped = "" if _looks_like_depth(depths) else " Are the colour and depth files swapped?"
+        raise InputError(
+            f"The colour picture {color} has one channel of {colors.dtype}, like a depth picture."
+            f"{swapped} Give an RGB or 8-bit grey picture."
+        )
+    if not _looks_like_depth(depths):
+        cause = "is 8-bit" if depths.shape[2] == 1 else f"has {depths.shape[2]} channels"
+        raise InputError(
+            f"The depth picture {depth} {cause}, like a preview. Give the measured depth: "
+            "one channel, as 16-bit PNG, float TIFF or .npy."
+        )
+    height, width = colors.shape[:2]
+    if depths.shape[:2] != (height, width):
+        raise InputError(
+            f"The colour picture is {width}×{height} and the depth picture "
+            f"{depths.shape[1]}×{depths.shape[0]}. Give depth that is aligned to the colour."
+        )
+    return CameraFrame(
+        camera=color.stem,
+        color=_rgb(colors, color),
+        depth=_metres(depths[..., 0], depth_scale, depth),
+        intrinsics=read_intrinsics(intrinsics, width, height),
+        world_from_camera=read_pose(pose),
+    )
+
+
+def _read_picture(path: Path, what: str) -> Array:
+    """Return (H, W, C) in the file's own type, with colour channels in RGB order."""
+    content = read_input(path, what, MAX_MEBIBYTES)
+    picture = decode_npy(content, path) if content.startswith(NPY_MAGIC) else _decode(content, path)
+    if picture.ndim not in (2, 3) or picture.size == 0 or np.atleast_3d(picture).shape[2] > 4:
+        raise InputError(
+            f"The {what} {path} has the shape {picture.shape}. "
+            "Give an array of (height, width) or (height, width, channels)."
+        )
+    if max(picture.shape) > MAX_SIDE:
+        raise _too_large(path)
+    return np.atleast_3d(picture)
+
+
+def _decode(content: bytes, path: Path) -> Array:
+    damaged = InputError(f"{path} is damaged or is not a picture. Give a PNG, JPEG, TIFF or .npy.")
+    # OpenCV reads every depth format, but cannot tell a picture's size without decoding it.
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            header = Image.open(io.BytesIO(content))
+        if max(header.size) > MAX_SIDE:
+            raise _too_large(path)
+        header.verify()
+    except UnidentifiedImageError:
+        pass  # such as a TIFF of float64
+    except Image.DecompressionBombError as error:
+        raise _too_large(path) from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise damaged from error
+    try:
+        picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    except cv2.error as error:
+        raise damaged from error
+    if picture is None:
+        raise damaged
+    return picture[..., 2::-1] if picture.ndim == 3 and picture.shape[2] >= 3 else picture
+
+
+def _too_large(path: Path) -> InputError:
+    return InputError(f"{path} is over the limit of {MAX_SIDE} pixels a side. Scale it down.")
+
+
+def _looks_like_depth(picture: Array) -> bool:
+    return bool(picture.shape[2] == 1 and picture.itemsize > 1)
+
+
+def _rgb(picture: Array, path: Path) -> Array:
+    if picture.dtype == np.uint16:
+        picture = (picture >> 8).astype(np.uint8)
+    if picture.dtype != np.uint8:
+        raise InputError(f"The colour picture {path} is {picture.dtype}. Give 8-bit colour.")
+    return np.ascontiguousarray(picture[..., [0, 1, 2] if picture.shape[2] >= 3 else [0, 0, 0]])
+
+
+def _metres(depth: Array, scale: float, path: Path) -> Array:
+    usual = "It is the metres in one unit of depth: 0.001 for millimetres, 1 for metres."
+    if not 0 < scale < np.inf:
+        raise InputError(f"The depth scale must be a positive number, not {scale:g}. {usual}")
+    valid = has_depth(depth)
+    if depth.dtype == np.uint16:
+        valid &= depth != 0xFFFF  # what some cameras write for out of range
+    if not valid.any():
+        raise InputError(f"{path} has no valid depth: every pixel is a hole. Take another picture.")
+    median = float(np.median(depth[valid].astype(np.float64))) * scale
+    nearest, farthest = MEDIAN_DEPTH_RANGE
+    if not nearest <= median <= farthest:
+        raise InputError(
+            f"With a depth scale of {scale:g}, the median depth in {path} is {median:.3g} m; "
+            f"expected {nearest:g} to {farthest:g} m. Check the scale. {usual}"
+        )
+    metres = depth.astype(np.float64) * scale
+    # Renderers write the largest float where a ray meets nothing.
+    return np.where(valid & (metres < 1e6), metres, 0).astype(np.float32)

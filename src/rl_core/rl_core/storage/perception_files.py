@@ -1,0 +1,56 @@
+"""Saves one view's point cloud and top-down maps."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from trimesh import PointCloud as PlyCloud
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.errors import InputError
+from rl_core.perception import PointCloud, TopDownMaps
+from rl_core.storage.files import format_header, write_atomically, write_json
+
+FORMAT_VERSION = 1
+SUMMARY = "perception.json"
+
+
+def save_perception(
+    folder: Path, cloud: PointCloud, maps: TopDownMaps, summary: Mapping[str, Any]
+) -> None:
+    """Write the files, replacing an earlier result in `folder` but nothing else."""
+    arrays = io.BytesIO()
+    np.savez_compressed(
+        arrays, color=maps.color, height=maps.height, mask=maps.mask, measured=maps.measured
+    )
+    files = {
+        "cloud.ply": PlyCloud(cloud.points, cloud.colors).export(file_type="ply"),
+        "maps.npz": arrays.getvalue(),
+        "color_map.png": _png(maps.color[..., ::-1]),
+        "height_map.png": _png(_shaded(maps.height)),
+        "mask.png": _png(maps.mask * np.uint8(255)),
+    }
+    if not next(path for path in (folder, *folder.absolute().parents) if path.exists()).is_dir():
+        raise InputError(f"{folder} is a file, or lies under one. Give a folder for the output.")
+    taken = [name for name in files if (folder / name).exists()]
+    if taken and not (folder / SUMMARY).exists():
+        raise InputError(f"{folder} already holds a {taken[0]}. Give another folder.")
+    # The summary comes first: it marks the other files as this command's, even after a crash.
+    write_json(folder / SUMMARY, {**format_header("perception", FORMAT_VERSION), **summary})
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+
+
+def _shaded(height: Array) -> Array:
+    """Return BGR that runs from dark purple at the table to yellow near the highest cells."""
+    top = max(float(np.percentile(height, 99.5)), 0.02)
+    levels = (255 * np.sqrt(np.minimum(height / top, 1))).astype(np.uint8)
+    return np.asarray(cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS))
+
+
+def _png(picture: Array) -> bytes:
+    """Encode a map as seen from above, with +y up; in the array's row order it is mirrored."""
+    return cv2.imencode(".png", np.ascontiguousarray(picture[::-1]))[1].tobytes()
