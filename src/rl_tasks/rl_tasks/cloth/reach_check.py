@@ -1,4 +1,4 @@
-"""Dry-runs the cloth primitives on a rig's arms, at the edges of what the rules allow and inside."""
+"""Dry-runs the cloth primitives on a rig, at the edges of what the rules allow and inside."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
