@@ -1,0 +1,77 @@
+"""`rl launch`: run a graph of ROS nodes."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from rl_bringup.graphs import ARGUMENTS, Arguments, SimGraph, parse_arguments, split_words
+from rl_core.contracts.errors import unknown_choice
+from rl_core.runs.threads import ONE_THREAD
+
+
+def _describe_arguments() -> str:
+    lines = [
+        f"  {name + ':=' + json.dumps(each.default).strip(chr(34)):<23}{each.description}"
+        for name, each in ARGUMENTS.items()
+    ]
+    return "\n".join(["launch arguments, with their defaults:", *lines])
+
+
+def add_parser(subparsers: Any) -> None:
+    """Declare the command."""
+    parser = subparsers.add_parser(
+        "launch",
+        help="run a graph of ROS nodes",
+        epilog=_describe_arguments(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("graph", metavar="GRAPH", help="TASK_sim, such as cloth_sim")
+    add("words", nargs="*", default=[], metavar="name:=value", help="see below")
+    add("-s", "--show-args", action="store_true", help="list the launch arguments")
+    add("--check", type=Path, metavar="FILE", help="only check the arguments; write them as JSON")
+
+
+def _find_graph(name: str) -> SimGraph:
+    tasks = entry_points(group="ros2_robot_learning.tasks").names
+    graphs = {graph.name: graph for graph in map(SimGraph, tasks)}
+    if name.removesuffix(".launch.py") not in graphs:
+        raise unknown_choice("graph", name, graphs)
+    return graphs[name.removesuffix(".launch.py")]
+
+
+def _hand_over_to_ros2(graph: SimGraph, arguments: Arguments) -> None:
+    """Become `ros2 launch`, if it is installed and the graph has a launch file."""
+    from ament_index_python import get_package_share_path
+
+    file = get_package_share_path("rl_bringup") / "launch" / f"{graph.name}.launch.py"
+    if file.is_file() and (ros2 := shutil.which("ros2")):
+        # `ros2 launch` refuses empty values, which are all defaults.
+        words = [f"{name}:={value}" for name, value in arguments.items() if value != ""]
+        sys.stdout.flush()
+        os.execv(ros2, [ros2, "launch", "rl_bringup", file.name, *words])
+
+
+def run(args: argparse.Namespace) -> int:
+    """Check the arguments, then run the graph to its end."""
+    graph = _find_graph(args.graph)
+    if args.show_args:
+        print(_describe_arguments())
+        return 0
+    arguments = parse_arguments(split_words(args.words))
+    os.environ.update(ONE_THREAD)
+    from rl_bringup.preflight import check
+    from rl_bringup.supervisor import Supervisor
+
+    arguments = check(graph, arguments)
+    if args.check:
+        args.check.write_text(json.dumps(arguments, indent=2))
+        return 0
+    _hand_over_to_ros2(graph, arguments)
+    print(f"Starting {graph.name}. The first start compiles for a minute.", file=sys.stderr)
+    return Supervisor().run(graph, arguments)

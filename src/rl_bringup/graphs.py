@@ -1,0 +1,155 @@
+"""Each graph, described once for `ros2 launch` and for `rl launch`.
+
+`ros2 launch` imports this in a Python that may lack our libraries, so it uses none.
+"""
+
+import json
+import os
+import re
+import socket
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rl_core.contracts.errors import InputError, unknown_choice
+from rl_nodes.parameters import PARAMETERS, Parameter, Value
+
+Arguments = dict[str, Value]
+
+NODE_PACKAGE = "rl_nodes"
+RUNNER = "episode_runner"  # a graph is over when this node is
+SECONDS_TO_STOP = 25  # beyond the time that any node takes to save
+DISCOVERY_RANGES = ("localhost", "subnet")
+
+ARGUMENTS = {name: value for name, value in PARAMETERS.items() if name != "task"} | {
+    "gui": Parameter("auto", "The live view: true, false, or auto (in a terminal with a display)."),
+    "namespace": Parameter(
+        "", "The nodes' namespace. Empty: none, or a free one if that is taken."
+    ),
+    "discovery": Parameter("localhost", "How far the nodes are seen: localhost or subnet."),
+}
+_SETUP = ("policy", "mode", "checkpoint", "config", "shipped_weights")
+
+
+@dataclass(frozen=True)
+class GraphNode:
+    """One process. Its executable and its node have the same name."""
+
+    name: str
+    parameters: Mapping[str, Value]
+
+    def ros_arguments(self, namespace: str) -> list[str]:
+        """Return what follows --ros-args. ROS reads values as YAML, so text must be quoted."""
+        arguments = ["-r", f"__ns:=/{namespace}"]
+        for name, value in self.parameters.items():
+            arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        return arguments
+
+
+@dataclass(frozen=True)
+class SimGraph:
+    """A task played in its simulator: the graph `TASK_sim`."""
+
+    task: str
+
+    @property
+    def name(self) -> str:
+        """What `rl launch` and the launch file call it."""
+        return f"{self.task}_sim"
+
+    def nodes(self, arguments: Arguments) -> list[GraphNode]:
+        """Return the nodes for arguments that `preflight.check` has completed."""
+
+        def node(name: str, *names: str, **own: Value) -> GraphNode:
+            shared = {key: arguments[key] for key in (*_SETUP, "timeout", *names)}
+            return GraphNode(name, {"task": self.task, **shared, **own})
+
+        nodes = [
+            node("sim_bridge", "scene", "speed"),
+            node("perception"),
+            node("policy", "device", "learn"),
+            node(RUNNER, "episodes", "seed", "out", "split", "scene", "learn"),
+        ]
+        if arguments["learn"]:
+            nodes.append(node("learner", "device", "seed", out=f"{arguments['out']}/learner"))
+        if arguments["gui"] is True:
+            nodes.append(GraphNode("viewer", {}))
+        return nodes
+
+
+def split_words(words: Sequence[str]) -> dict[str, str]:
+    """Split `name:=value` words. As in `ros2 launch`, the last of a name wins."""
+    for word in words:
+        if ":=" not in word:
+            raise InputError(f"{word!r} is not a launch argument. Write name:=value.")
+    return dict(word.split(":=", 1) for word in words)
+
+
+def parse_arguments(texts: Mapping[str, str]) -> Arguments:
+    """Return every argument's value, given the texts of some."""
+    arguments = {name: declared.default for name, declared in ARGUMENTS.items()}
+    for name, text in texts.items():
+        if name not in ARGUMENTS:
+            raise unknown_choice("launch argument", name, ARGUMENTS)
+        if not text.replace("\t", "").isprintable():
+            raise InputError(f"{name}:={text!r} holds a character that ROS cannot pass. Rename it.")
+        arguments[name] = ARGUMENTS[name].parse(name, text)
+    if arguments["gui"] != "auto":
+        arguments["gui"] = Parameter(False, "").parse("gui", str(arguments["gui"]))
+    if arguments["discovery"] not in DISCOVERY_RANGES:
+        raise unknown_choice("discovery range", str(arguments["discovery"]), DISCOVERY_RANGES)
+    namespace = arguments["namespace"] = str(arguments["namespace"]).strip("/")
+    is_valid = re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", namespace, re.ASCII)
+    if namespace and not (is_valid and len(namespace) <= 64):
+        raise InputError(
+            f"namespace:={namespace} is not a ROS name. "
+            "Use at most 64 letters, digits and _, starting with a letter."
+        )
+    return arguments
+
+
+def node_environment(arguments: Arguments) -> dict[str, str]:
+    """Return what a launcher adds to its nodes' environment."""
+    return {
+        "RL_LAUNCHER_PID": str(os.getpid()),  # nodes stop when this process has gone
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": str(arguments["discovery"]).upper(),
+    }
+
+
+def domain_id() -> int:
+    """Return the DDS domain."""
+    text = os.environ.get("ROS_DOMAIN_ID") or "0"
+    if not re.fullmatch(r"[0-9]{1,3}", text) or int(text) > 232:
+        raise InputError(f"ROS_DOMAIN_ID is {text!r}. Set it to a number from 0 to 232.")
+    return int(text)
+
+
+def claim_namespace(wanted: str) -> tuple[str, socket.socket]:
+    """Return `wanted` or, if it is empty, the first free namespace; hold the socket to keep it.
+
+    Two graphs in one namespace would answer each other's requests. An abstract socket's name is
+    as far-reaching as localhost discovery, and the kernel frees it however its process ends.
+    """
+    claim = socket.socket(socket.AF_UNIX)
+    for namespace in [wanted] if wanted else ["", *(f"rig{count}" for count in range(2, 100))]:
+        try:
+            claim.bind(f"\0ros2-robot-learning/{domain_id()}/{namespace}")
+        except OSError:
+            continue
+        return namespace, claim
+    claim.close()
+    raise InputError(f"Another graph is running in /{wanted}. Give another namespace:=NAME.")
+
+
+def failure(exits: Mapping[str, int]) -> tuple[int, str] | None:
+    """Judge the nodes' exit statuses, in the order of exit. Return status and cause, if any."""
+    first = next(iter(exits))
+    for name, status in exits.items():
+        if status < 0:
+            return 1, f"{name} was killed by signal {-status}."
+        if name == first and name != RUNNER and not 0 < status < 128:
+            return 1, f"{name} was stopped before the run was over."
+        if name == RUNNER and status >= 128:
+            return 1, f"{name} was stopped before the run was over."
+        if 0 < status < 128:
+            return (2 if status == 2 else 1), f"{name} failed; its message is above."
+    return None

@@ -1,0 +1,90 @@
+"""Turns a graph into ordinary launch_ros actions. Only `ros2 launch` imports this."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+from ament_index_python import get_package_prefix
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from rl_bringup.graphs import (
+    ARGUMENTS,
+    NODE_PACKAGE,
+    SECONDS_TO_STOP,
+    Arguments,
+    SimGraph,
+    claim_namespace,
+    failure,
+    node_environment,
+    parse_arguments,
+    split_words,
+)
+from rl_core.contracts.errors import InputError, RobotLearningError
+
+# launch reads these itself.
+_LAUNCH_ARGUMENTS = ("emulate_tty", "launch-prefix", "launch-prefix-filter", "sigterm_timeout")
+
+
+def _check(graph: SimGraph, texts: dict[str, str]) -> Arguments:
+    """Run `preflight.check` in the nodes' Python, which need not be that of `ros2`."""
+    rl = Path(get_package_prefix("rl_bringup"), "bin", "rl")
+    words = [f"{name}:={text}" for name, text in texts.items()]
+    with NamedTemporaryFile(suffix=".json") as file:
+        command = [str(rl), "launch", "--check", file.name, graph.name, *words]
+        done = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace")
+        if done.returncode:
+            raise InputError(done.stderr.strip().removeprefix("rl: "))
+        arguments: Arguments = json.load(file)
+    return arguments
+
+
+class _Launch:
+    """One start of a graph. launch exits with 1 only after an exception, so failures raise."""
+
+    def __init__(self, graph: SimGraph) -> None:
+        self._graph = graph
+        self._exits: dict[str, int] = {}
+
+    def start(self, context: Any) -> list[Any]:
+        graph = self._graph
+        # launch ignores misspelt arguments. Under another launch file, they may be that file's.
+        if f"{graph.name}.launch.py" in (Path(word).name for word in sys.argv):
+            given = split_words(context.argv)
+            parse_arguments({key: given[key] for key in given if key not in _LAUNCH_ARGUMENTS})
+        arguments = _check(graph, {name: context.launch_configurations[name] for name in ARGUMENTS})
+        namespace, self._claim = claim_namespace(str(arguments["namespace"]))
+        self._nodes = graph.nodes(arguments)
+        return [
+            Node(
+                package=NODE_PACKAGE,
+                executable=node.name,
+                ros_arguments=node.ros_arguments(namespace),
+                additional_env=node_environment(arguments),
+                output="screen",
+                sigterm_timeout=str(SECONDS_TO_STOP),
+                on_exit=self._on_exit,
+            )
+            for node in self._nodes
+        ]
+
+    def _on_exit(self, event: Any, context: Any) -> list[Any]:
+        self._exits[event.action.node_executable] = event.returncode
+        if len(self._exits) == len(self._nodes) and (found := failure(self._exits)):
+            raise RobotLearningError(found[1])
+        return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} ended")]
+
+
+def launch_description(graph: SimGraph) -> LaunchDescription:
+    """Return the graph's declared arguments, and an action that checks them and starts it."""
+    declared = [
+        DeclareLaunchArgument(
+            name, default_value=json.dumps(each.default).strip('"'), description=each.description
+        )
+        for name, each in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=_Launch(graph).start)])

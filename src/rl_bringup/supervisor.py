@@ -1,0 +1,85 @@
+"""Starts a graph's processes where there is no `ros2 launch`, and ends them together."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from ament_index_python import get_package_prefix
+
+from rl_bringup.graphs import (
+    NODE_PACKAGE,
+    SECONDS_TO_STOP,
+    Arguments,
+    SimGraph,
+    claim_namespace,
+    failure,
+    node_environment,
+)
+from rl_core.contracts.errors import RobotLearningError
+
+_POLL_SECONDS = 0.05
+
+
+class Supervisor:
+    """When one node ends, or a signal comes, all the nodes are stopped."""
+
+    def __init__(self) -> None:
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._exits: dict[str, int] = {}
+        self._signal = 0
+
+    def run(self, graph: SimGraph, arguments: Arguments) -> int:
+        """Return 0 if the run was completed, or 128 + N after signal N; otherwise raise."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+        executables = Path(get_package_prefix(NODE_PACKAGE), "lib", NODE_PACKAGE)
+        namespace, claim = claim_namespace(str(arguments["namespace"]))
+        if namespace != arguments["namespace"]:
+            print(f"rl: Another graph is running, so this one is /{namespace}.", file=sys.stderr)
+        with claim:
+            try:
+                for node in graph.nodes(arguments):
+                    self._running[node.name] = subprocess.Popen(
+                        [executables / node.name, "--ros-args", *node.ros_arguments(namespace)],
+                        stdin=subprocess.DEVNULL,
+                        env=os.environ | node_environment(arguments),
+                    )
+                while not (self._exits or self._signal):
+                    self._poll()
+            finally:
+                self._stop()
+        return self._exit_status()
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self._signal = self._signal or number
+
+    def _poll(self) -> None:
+        time.sleep(_POLL_SECONDS)
+        for name, process in list(self._running.items()):
+            if (status := process.poll()) is not None:
+                self._exits[name] = status
+                del self._running[name]
+
+    def _stop(self) -> None:
+        for process in self._running.values():
+            process.terminate()
+        deadline = time.monotonic() + SECONDS_TO_STOP
+        while self._running:
+            if time.monotonic() > deadline:
+                for process in self._running.values():
+                    process.kill()
+            self._poll()
+
+    def _exit_status(self) -> int:
+        if self._signal:
+            print("rl: Interrupted.", file=sys.stderr)
+            return 128 + self._signal
+        if (found := failure(self._exits)) is None:
+            return 0
+        status, cause = found
+        if status == 2:
+            return status  # the node has given the one message
+        raise RobotLearningError(cause)

@@ -1,0 +1,4 @@
+# What a policy sees, made from frames taken after the named command had ended.
+std_msgs/Header header
+string command_id
+NamedArray[] arrays

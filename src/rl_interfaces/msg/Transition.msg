@@ -1,0 +1,19 @@
+# One step as it happened: all that training needs, live or from a bag.
+# Run, episode and step together identify it, so that copies count once.
+uint16 FORMAT_VERSION=1
+
+std_msgs/Header header
+uint16 format_version
+string task
+string run
+EpisodeKey episode
+uint32 step
+string stage
+NamedArray[] observation
+NamedArray[] truth
+Decision decision
+Primitive executed
+NamedArray[] next_observation
+NamedArray[] next_truth
+bool terminated  # the task is over
+bool truncated  # time ran out; the task could have gone on

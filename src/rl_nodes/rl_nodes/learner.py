@@ -1,0 +1,127 @@
+"""Learns from the transitions topic and publishes the weights."""
+
+from collections import deque
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from rl_core.contracts.data import Episode
+from rl_core.contracts.specs import SpecError
+from rl_core.runs.folder import RunFolder
+from rl_core.runs.learning import StoredLearner
+from rl_core.storage.checkpoints import list_checkpoints
+from rl_core.storage.messages import read_transition
+from rl_core.storage.messages_episodes import EpisodeAssembler
+from rl_nodes import topics
+from rl_nodes.envelopes import write_weights
+from rl_nodes.node import Stopped, TaskNode
+
+_QUIET_POLLS = 3  # timers and services also end a poll, so one empty poll proves nothing
+_MOST_AT_ONCE = 1000
+
+
+class LearnerNode(TaskNode):
+    """Updates after each episode. Started on a folder of its own, it resumes."""
+
+    seconds_to_stop = 20.0
+    has_work_to_save = True
+
+    def run(self) -> None:
+        """Learn until stopped; then store what has arrived, and save."""
+        setup = self._setup = self.resolve_setup(device=True)
+        out = self.path_parameter("out")
+        resume = out is not None and bool(list_checkpoints(out))
+        folder = RunFolder(out, setup, "launch", self.parameter("seed"), resume=resume)
+        self._learner = StoredLearner(setup, folder)
+        self._assembler = EpisodeAssembler()
+        self._episodes: deque[Episode] = deque()
+        self._save_requests: list[Any] = []
+        self._received = self._refused = 0
+        self._weights = self.publisher(topics.WEIGHTS)
+        self.subscribe(topics.TRANSITIONS, self._on_transition)
+        # While a request waits, a mutually exclusive group would hold back the transitions.
+        self.ros.create_service(
+            Trigger, topics.SAVE_LEARNER, self._on_save, callback_group=ReentrantCallbackGroup()
+        )
+        with ExitStack() as opened:
+            if not resume:
+                # In a launch, our folder lies inside the runner's, which must first find it empty.
+                self._publish_weights()
+                self.status = "ready"
+                while not self._received:
+                    self.check_stopping()
+                    self.spin_once()
+            opened.enter_context(folder)
+            opened.enter_context(self._learner)
+            self._learner.save()
+            self._publish_weights()
+            with suppress(Stopped):
+                self._learn()
+            self._receive()
+            for episode in [*self._episodes, *self._assembler.flush()]:
+                self._learner.add(episode)
+            self._learner.save()
+
+    def _learn(self) -> None:
+        while True:
+            self.check_stopping()
+            self.status = "ready"
+            # Read before receiving, so that all that was sent before a request is in its save.
+            requests = list(self._save_requests)
+            self._receive()
+            if self._episodes:
+                self._update(self._episodes.popleft())
+            elif requests:
+                path = self._learner.save()
+                for request in requests:
+                    self._save_requests.remove(request)
+                    request.set_result(path)
+
+    def _receive(self) -> None:
+        """Take the waiting transitions, but return to learning under a stream that never pauses."""
+        last, quiet = self._received + _MOST_AT_ONCE, 0
+        while quiet < _QUIET_POLLS and self._received <= last:
+            before = self._received
+            self.spin_once(0.02)
+            quiet = 0 if self._received > before else quiet + 1
+
+    def _update(self, episode: Episode) -> None:
+        learner = self._learner
+        self.status = "learning"
+        known = learner.samples
+        learner.add(episode)
+        if learner.samples == known:
+            return
+        self.figures |= learner.update()
+        self._publish_weights()
+        self.say(f"learner: weights {learner.weights.version} from {learner.samples} transitions")
+        if learner.iteration % self._setup.config.train.checkpoint_every == 0:
+            learner.save()
+
+    def _publish_weights(self) -> None:
+        setup, weights = self._setup, self._learner.weights
+        message = write_weights(self.header(), setup.task_name, setup.config.policy, weights)
+        self._weights.publish(message)
+        self.figures |= {"weights": weights.version, "samples": self._learner.samples}
+
+    def _on_transition(self, message: Any) -> None:
+        self._received += 1
+        try:
+            transition = read_transition(message, self._setup.task_name)
+            self._setup.task.spec.check_transition(transition)
+            self._episodes.extend(self._assembler.add(transition))
+        except SpecError as error:
+            self._refused += 1
+            self.warn(f"Refused a transition. {error}")
+        self.figures |= {"received": self._received, "refused": self._refused}
+
+    async def _on_save(self, _request: Any, _response: Any) -> Any:
+        saved = Future(executor=self.ros.executor)
+        self._save_requests.append(saved)
+        return Trigger.Response(success=True, message=str(await saved))
+
+
+NODE = LearnerNode

@@ -1,0 +1,58 @@
+"""Every node parameter, with its default and description. Launch arguments are made of these.
+
+`ros2 launch` imports this in a Python that may lack our libraries, so it uses none.
+"""
+
+from dataclasses import dataclass
+
+from rl_core.contracts.errors import InputError
+
+Value = str | bool | int | float
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A setting whose type is that of its default."""
+
+    default: Value
+    description: str
+    limits: tuple[float, float] | None = None  # inclusive
+
+    def checked(self, name: str, value: Value) -> Value:
+        """Return `value`; raise `InputError` if it lies outside the limits."""
+        if self.limits and not self.limits[0] <= float(value) <= self.limits[1]:
+            raise InputError(
+                f"{name}:={value} is out of range. Give {self.limits[0]} to {self.limits[1]}."
+            )
+        return value
+
+    def parse(self, name: str, text: str) -> Value:
+        """Return the value of `name:=text`."""
+        if isinstance(self.default, bool):
+            if text.lower() not in ("true", "false", "1", "0"):
+                raise InputError(f"{name}:={text} is not a truth value. Give true or false.")
+            return text.lower() in ("true", "1")
+        try:
+            return self.checked(name, type(self.default)(text))
+        except (ValueError, OverflowError) as error:
+            kind = "a whole number" if isinstance(self.default, int) else "a number"
+            raise InputError(f"{name}:={text} is not {kind}, such as {self.default}.") from error
+
+
+PARAMETERS = {
+    "task": Parameter("", "The registered task."),
+    "episodes": Parameter(3, "How many episodes to play.", (1, 10**9)),
+    "seed": Parameter(0, "Decides the scenes and every random choice.", (0, 2**32 - 1)),
+    "out": Parameter("", "The run folder. Empty: a new one under runs/."),
+    "policy": Parameter("", "The policy. Empty: the checkpoint's, or else the task's default."),
+    "checkpoint": Parameter("", "A weights file or a run folder. Empty: the shipped weights."),
+    "shipped_weights": Parameter(True, "False: without a checkpoint, learn from nothing."),
+    "split": Parameter("", "The kind of scene. Empty: the task's default."),
+    "scene": Parameter("", "Your own scene file, in place of generated scenes."),
+    "mode": Parameter("", "The task's variant. Empty: its default."),
+    "config": Parameter("", "A YAML file of settings that replace the defaults."),
+    "device": Parameter("cpu", "The PyTorch device of policy and learner."),
+    "learn": Parameter(False, "Explore training scenes, and learn from them as they are played."),
+    "speed": Parameter(1.0, "Simulated seconds per second in the live view.", (0.01, 1000)),
+    "timeout": Parameter(180.0, "Seconds to wait for another node.", (0.1, 86400)),
+}

@@ -1,0 +1,107 @@
+"""The life of a node's process: signals, heartbeat, exit status, and never outliving a launcher.
+
+The node works in a second thread, so that this one answers while that one compiles or trains.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import psutil
+
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.runs.threads import ONE_THREAD
+
+if TYPE_CHECKING:
+    from rl_nodes.node import TaskNode
+
+_HEARTBEAT_SECONDS = 0.5
+
+
+def _launcher_is_gone() -> bool:
+    if "RL_LAUNCHER_PID" not in os.environ:
+        return False
+    try:
+        return psutil.Process(int(os.environ["RL_LAUNCHER_PID"])).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class NodeProcess:
+    """Runs the class `NODE` of the module `rl_nodes.<name>`."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._node: TaskNode | None = None
+        self._stopping = threading.Event()
+        self._signal = 0
+        self._status: int | None = None
+
+    def run(self) -> int:
+        """Return the exit status once the node has ended, or has had its time to."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                signal.signal(number, self._on_signal)
+        worker = threading.Thread(target=self._work, daemon=True)
+        worker.start()
+        next_heartbeat = 0.0
+        while worker.is_alive() and not self._signal:
+            if self._node is not None and time.monotonic() > next_heartbeat:
+                self._node.publish_diagnostics()
+                next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
+            if _launcher_is_gone():
+                self._signal = signal.SIGHUP
+            worker.join(0.1)
+        self._stopping.set()
+        if (node := self._node) is None:
+            return self._status or 128 + self._signal
+        worker.join(node.seconds_to_stop)
+        if worker.is_alive() and node.has_work_to_save:
+            self._fail(f"Gave up saving after {node.seconds_to_stop:g} s.", 1)
+        status = self._status
+        self._status = status or 0  # what the worker raises from here on is of our making
+        node.destroy_node()  # or Fast DDS leaves its segments in /dev/shm
+        return status if status is not None else node.stopped_status(self._signal)
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        self._signal = self._signal or number
+
+    def _work(self) -> None:
+        try:
+            # Imported only now, so that Ctrl-C during these seconds prints no traceback.
+            import rclpy
+
+            from rl_nodes.node import Stopped
+
+            node_type = import_module(f"rl_nodes.{self._name}").NODE
+            rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
+            node = self._node = node_type(self._name, self._stopping)
+            with suppress(Stopped):
+                node.run()
+                self._status = 0
+        except (RobotLearningError, OSError) as error:
+            self._fail(str(error), 2 if isinstance(error, InputError) else 1)
+        except BaseException:
+            self._fail(traceback.format_exc(), 1)
+
+    def _fail(self, message: str, status: int) -> None:
+        if self._status is None:
+            self._status = status
+            with suppress(OSError):  # a dead launcher takes our pipes with it
+                print(f"{self._name}: {message}", file=sys.stderr, flush=True)
+
+
+def main() -> NoReturn:
+    """Run the node that the executable is named after."""
+    os.environ.update(ONE_THREAD)  # as in `rl eval`, so that both choose the same actions
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    status = NodeProcess(Path(sys.argv[0]).name).run()
+    # The worker may still be inside a kernel, under which the interpreter cannot be torn down.
+    os._exit(status)

@@ -1,0 +1,19 @@
+"""Installs rl_nodes as an ament_python package."""
+
+from setuptools import find_packages, setup
+
+NODES = ["episode_runner", "learner", "perception", "policy", "sim_bridge", "viewer"]
+
+setup(
+    name="rl_nodes",
+    version="0.1.0",
+    license="Apache-2.0",
+    packages=find_packages(),
+    package_data={"": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/rl_nodes"]),
+        ("share/rl_nodes", ["package.xml"]),
+    ],
+    entry_points={"console_scripts": [f"{node} = rl_nodes.process:main" for node in NODES]},
+    zip_safe=False,
+)

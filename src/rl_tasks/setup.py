@@ -1,0 +1,38 @@
+"""Installs rl_tasks as an ament_python package."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="rl_tasks",
+    version="0.1.0",
+    license="Apache-2.0",
+    packages=find_packages(),
+    package_data={
+        "": [
+            "py.typed",
+            "**/*.yaml",
+            "**/*.html",
+            "**/*.j2",
+            "**/*.jinja",
+            "**/*.safetensors",
+            "**/*.md",
+            "**/*.json",
+        ]
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/rl_tasks"]),
+        ("share/rl_tasks", ["package.xml"]),
+    ],
+    entry_points={
+        "ros2_robot_learning.tasks": ["cloth = rl_tasks.cloth.task:ClothTask"],
+        "ros2_robot_learning.policies": [
+            "cloth.dextairity = rl_tasks.cloth.policies:DEXTAIRITY",
+            "cloth.random = rl_tasks.cloth.policies:RANDOM",
+        ],
+        "ros2_robot_learning.networks": [
+            "cloth.grasp_line = rl_tasks.cloth.networks:GraspLineNetwork",
+            "cloth.blow = rl_tasks.cloth.networks:BlowNetwork",
+        ],
+    },
+    zip_safe=False,
+)
