@@ -23,7 +23,8 @@ class ClothMesh:
 
 def rectangle(width: float, length: float, spacing: float) -> ClothMesh:
     """Return a sheet that measures `width` along x and `length` along y."""
-    columns, rows = round(width / spacing) + 1, round(length / spacing) + 1
+    # The solver's vectorised path needs an even number of rows and of columns.
+    columns, rows = (2 * max(round((side / spacing + 1) / 2), 2) for side in (width, length))
     x, y = np.meshgrid(
         np.linspace(-width / 2, width / 2, columns), np.linspace(-length / 2, length / 2, rows)
     )

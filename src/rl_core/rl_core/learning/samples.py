@@ -1,0 +1,34 @@
+"""The training samples that a learner has derived, kept in memory."""
+
+import numpy as np
+
+from rl_core.contracts.data import Arrays
+
+
+class SampleBuffer:
+    """A ring of samples, each a set of named arrays. The oldest make room for new ones."""
+
+    def __init__(self, capacity: int) -> None:
+        self.added = 0
+        self._capacity = capacity
+        self._columns: Arrays = {}
+
+    def __len__(self) -> int:
+        return min(self.added, self._capacity)
+
+    def add(self, sample: Arrays) -> None:
+        """Keep a sample. All must have the names, shapes and types of the first."""
+        if not self._columns:
+            # Untouched pages of zeros take no memory.
+            self._columns = {
+                name: np.zeros((self._capacity, *array.shape), array.dtype)
+                for name, array in sample.items()
+            }
+        for name, column in self._columns.items():
+            column[self.added % self._capacity] = sample[name]
+        self.added += 1
+
+    def draw(self, count: int, rng: np.random.Generator) -> Arrays:
+        """Return a uniform batch, drawn with replacement."""
+        rows = rng.integers(len(self), size=count)
+        return {name: column[rows] for name, column in self._columns.items()}

@@ -1,0 +1,43 @@
+"""Moves named arrays into and out of PyTorch modules."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from rl_core.contracts.data import Arrays
+from rl_core.contracts.errors import InputError
+
+
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    """Return the arrays, named `prefix.NAME`."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """Return the arrays whose names start with `prefix.`, without it."""
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def module_arrays(module: nn.Module) -> Arrays:
+    """Return a copy of a module's parameters and buffers."""
+    return {name: tensor.cpu().numpy().copy() for name, tensor in module.state_dict().items()}
+
+
+def load_module(module: nn.Module, arrays: Arrays, what: str) -> None:
+    """Copy arrays into a module, or raise `InputError` and leave it unchanged."""
+    expected = {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
+    given = {name: array.shape for name, array in arrays.items()}
+    if given != expected:
+        name = min(name for name in {*given, *expected} if given.get(name) != expected.get(name))
+        raise InputError(
+            f"The weights do not fit the {what}: {name!r} is {given.get(name, 'absent')} in them "
+            f"and {expected.get(name, 'absent')} in the network. "
+            "Keep the network settings that the checkpoint was trained with."
+        )
+    module.load_state_dict({name: torch.from_numpy(np.array(arrays[name])) for name in arrays})
+
+
+def to_device(arrays: Arrays, device: str) -> dict[str, torch.Tensor]:
+    """Return arrays as float32 tensors."""
+    return {name: torch.from_numpy(array).to(device).float() for name, array in arrays.items()}

@@ -1,0 +1,35 @@
+"""Makes a crumpled heap the way a person does: pick the cloth up anywhere, and drop it."""
+
+import numpy as np
+from transforms3d.axangles import axangle2mat
+
+from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth
+
+_LIFT_SPEED = 1.0  # m/s
+_HANG_SECONDS = 0.4
+_SETTLE_SECONDS = (0.5, 4.0)  # at least, at most
+
+
+def crumple(cloth: Cloth, rng: np.random.Generator, centre: tuple[float, float]) -> None:
+    """Leave the cloth as a heap at rest, whose middle is at `centre`, (x, y) metres."""
+    turn = axangle2mat((0, 0, 1), rng.uniform(0, 2 * np.pi))
+    # A perfectly flat sheet would hang in unnaturally symmetric folds.
+    vertices = cloth.vertices @ turn.T + rng.uniform(0, 0.001, cloth.mesh.rest.shape)
+    cloth.put(vertices)
+    start = vertices[rng.integers(len(vertices))]
+    cloth.grip(0, start, cloth.thickness)
+    # High enough that all of the cloth leaves the table.
+    height = np.linalg.norm(vertices - start, axis=1).max() + rng.uniform(0.05, 0.3)
+    top = np.array([*rng.uniform(-0.1, 0.1, 2), height])
+    lifting = np.linspace(0, np.pi, round(height / _LIFT_SPEED / PERIOD * np.pi / 2))
+    for done in [*(1 - np.cos(lifting)) / 2, *np.ones(round(_HANG_SECONDS / PERIOD))]:
+        cloth.step(np.tile(start + done * (top - start), (GRIPPERS, 1)))
+    cloth.release(0)
+    least, most = (round(seconds / PERIOD) for seconds in _SETTLE_SECONDS)
+    for step in range(most):
+        cloth.step(np.zeros((GRIPPERS, 3)))
+        if step > least and cloth.is_calm():
+            break
+    vertices = cloth.vertices
+    vertices[:, :2] += centre - (vertices[:, :2].min(axis=0) + vertices[:, :2].max(axis=0)) / 2
+    cloth.put(vertices)

@@ -1,0 +1,91 @@
+"""What the networks are shown. Policy and learner share this, so both see the same pictures.
+
+Only the mask and the heights are used, so a cloth's colour and the light cannot matter. Pictures
+are (3, S, S) uint8: mask, height, and the steps in height that show folds and hems.
+"""
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array, Arrays
+from rl_core.perception import MapGrid
+from rl_tasks.cloth.config import ClothConfig
+
+CHANNELS = 3
+# Pixels along a side, and metres per pixel.
+OVERVIEW = (24, 0.04)
+CLOSE_UP = (12, 0.0125)
+BLOW_VIEW = (32, 0.035)
+POSE_NUMBERS, HOLD_NUMBERS, AIM_NUMBERS = 7, 3, 2
+
+_HEIGHT_SCALE = 0.25  # metres
+_STEP_SCALE = 0.04  # metres: about two simulated layers
+_LENGTH_SCALE = 0.4  # metres
+_BLOW_VIEW_AHEAD = 0.38  # metres from the holding line to the middle of the picture
+
+
+def grasp_inputs(observation: Arrays, pairs: Array, grid: MapGrid) -> Arrays:
+    """Return the grasp network's inputs for K pairs (K, 2, 3) of left and right points.
+
+    Pictures are turned so that the grippers lie along their columns, with most of the cloth toward
+    the last row. One network then serves every angle, and learns from every grasp.
+    """
+    image = _cloth_image(observation)
+    left, right = pairs[:, 0, :2], pairs[:, 1, :2]
+    middle, width = (left + right) / 2, np.linalg.norm(right - left, axis=1)
+    along = (right - left) / width[:, None]
+    across = along[:, ::-1] * (-1, 1)
+    centroid = grid.to_world(np.argwhere(observation["mask"]).mean(axis=0))
+    beyond = ((centroid - middle) * across).sum(axis=1)
+    across *= np.where(beyond < 0, -1, 1)[:, None]
+    ends = [(left, along), (right, -along)]
+    size = np.full_like(width, np.sqrt(observation["area"]))
+    lengths = np.column_stack([width, size, beyond, middle]) / _LENGTH_SCALE
+    return {
+        "overview": _crops(image, grid, OVERVIEW, middle, along, across),
+        "close_ups": np.stack([_crops(image, grid, CLOSE_UP, *end, across) for end in ends], 1),
+        # Width, size, how far beyond the line the cloth lies, the middle's x and y, cos and sin.
+        "pose": np.column_stack([lengths, along]).astype(np.float32),
+    }
+
+
+def blow_inputs(observation: Arrays, aims: Array, config: ClothConfig) -> Arrays:
+    """Return the blow network's inputs: one picture, and K aims (K, 2) of offset and yaw."""
+    settings = config.primitives
+    middle = np.array([[0, settings.hold_y + _BLOW_VIEW_AHEAD]])
+    x, y = np.eye(2)[:, None]
+    width = observation["grippers"][1, 0] - observation["grippers"][0, 0]
+    lengths = np.array([width, np.sqrt(observation["area"])]) / _LENGTH_SCALE
+    return {
+        "view": _crops(_cloth_image(observation), config.perception.grid, BLOW_VIEW, middle, x, y),
+        "hold": np.array([[*lengths, observation["moves"] / 4]], np.float32),
+        "aim": (aims * (10, 2)).astype(np.float32),  # both about -1 to 1
+    }
+
+
+def _cloth_image(observation: Arrays) -> Array:
+    height = observation["height"].clip(0)
+    steps = cv2.morphologyEx(height, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    planes = [observation["mask"], np.sqrt(height / _HEIGHT_SCALE), steps / _STEP_SCALE]
+    return np.asarray((np.stack(planes, axis=-1).clip(0, 1) * 255).astype(np.uint8))
+
+
+def _crops(
+    image: Array, grid: MapGrid, shape: tuple[int, float], centres: Array, x: Array, y: Array
+) -> Array:
+    """Cut (K, 3, S, S) squares around world points (K, 2), with unit axes `x` and `y` (K, 2)."""
+    side, metres = shape
+    stride = metres / grid.cell
+    if stride >= 2:
+        image = cv2.GaussianBlur(image, (0, 0), 0.35 * stride)
+    ticks = ((np.arange(side) - (side - 1) / 2) * stride).astype(np.float32)
+    origins = grid.to_cells(centres)[:, ::-1]
+    columns, rows = (
+        origins[:, axis, None, None].astype(np.float32)
+        + x[:, axis, None, None].astype(np.float32) * ticks
+        + y[:, axis, None, None].astype(np.float32) * ticks[:, None]
+        for axis in (0, 1)
+    )
+    count = len(centres)
+    crops = cv2.remap(image, columns.reshape(count, -1), rows.reshape(count, -1), cv2.INTER_LINEAR)
+    return np.asarray(crops.reshape(count, side, side, CHANNELS).transpose(0, 3, 1, 2))

@@ -1,0 +1,43 @@
+"""Edge grasps: two points on the cloth's outline, where a line across the cloth leaves it.
+
+DextAIRity enumerates such lines by pixel and angle. Enumerating them by their ends needs far
+fewer, and includes the lines that run exactly from corner to corner.
+"""
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array, Arrays
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
+
+_CORNER_TOLERANCE = 0.02  # metres by which the outline must turn away from straight
+_SAME_POINT = 0.03  # metres; a nearer point on the outline adds nothing
+
+
+def candidate_grasps(observation: Arrays, config: ClothConfig) -> Array:
+    """Return the pairs that the arms can take, (K, 2, 3): left and right, metres, world frame."""
+    grid = config.perception.grid
+    cells = _outline_cells(observation["mask"], config.dextairity.outline_points, grid.cell)
+    heights = observation["height"][cells[:, 0], cells[:, 1]]
+    points = np.column_stack([grid.to_world(cells), heights])
+    points[:, 2] = points[:, 2].clip(*GRASP_HEIGHTS)
+    points = points[np.argsort(points[:, 0], kind="stable")]
+    pairs = points[np.column_stack(np.triu_indices(len(points), 1))]
+    return np.asarray(pairs[can_grasp(config.rig, pairs)])
+
+
+def _outline_cells(mask: Array, count: int, cell: float) -> Array:
+    """Return up to `count` cells (row, column) of the largest patch: corners, then well spread."""
+    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    if not contours:
+        return np.empty((0, 2), np.int32)
+    contour = max(contours, key=len)
+    outline = contour[:, 0, ::-1]
+    corners = cv2.approxPolyDP(cv2.convexHull(contour), _CORNER_TOLERANCE / cell, closed=True)
+    chosen = list(corners[:count, 0, ::-1])
+    gaps = np.linalg.norm(outline[:, None] - np.array(chosen), axis=2).min(axis=1)
+    while len(chosen) < count and gaps.max() * cell >= _SAME_POINT:
+        chosen.append(outline[gaps.argmax()])
+        gaps = np.minimum(gaps, np.linalg.norm(outline - chosen[-1], axis=1))
+    return np.array(chosen)

@@ -1,0 +1,109 @@
+"""The cloth primitives, defined once for any `Robot`. Points are (3,) metres, world frame."""
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array
+from rl_core.contracts.specs import ArraySpec
+from rl_core.control.moves import Move, Robot, ToolPose
+from rl_tasks.cloth.config import BLOWER, GRIPPER_ARMS, ClothConfig
+
+_POINT = ArraySpec("float64", (3,))
+PARAMETERS = {
+    "lift": {"left": _POINT, "right": _POINT},
+    "blow": {"position": _POINT, "direction": _POINT},
+    "fling": {},
+    "place": {},
+}
+
+
+def perform(robot: Robot, config: ClothConfig, action: Action) -> None:
+    """Run the primitive that `action` names."""
+    primitives = {"lift": lift, "blow": blow, "fling": fling, "place": place}
+    primitives[action.primitive](robot, config, **action.parameters)  # type: ignore[operator]
+
+
+def lift(robot: Robot, config: ClothConfig, left: Array, right: Array) -> None:
+    """Pinch two points, lift them to the holding line, stretch until taut, and lower."""
+    settings = config.primitives
+    points = np.stack([left, right])
+    above = points + np.array([0, 0, settings.approach_height])
+    _move_grippers(robot, above, settings.carry_speed)
+    _move_grippers(robot, points, settings.approach_speed)
+    robot.switch_tools(GRIPPER_ARMS, on=True)
+    _move_grippers(robot, above, settings.approach_speed)
+    width = min(float(np.linalg.norm(right[:2] - left[:2])), settings.max_width)
+    _move_grippers(robot, _held(width, settings.hold_y, settings.lift_height), settings.carry_speed)
+    if all(robot.holding(arm) for arm in GRIPPER_ARMS):
+        widest = _held(settings.max_width, settings.hold_y, settings.lift_height)
+        _move_grippers(robot, widest, settings.stretch_speed, settings.stretch_tension)
+        width = max(_width(robot) - settings.stretch_relief, width)
+    _move_grippers(robot, _held(width, settings.hold_y, settings.blow_height), settings.carry_speed)
+
+
+def blow(robot: Robot, config: ClothConfig, position: Array, direction: Array) -> None:
+    """Aim the nozzle and blow. The air stays on, and holds the cloth out, until `place`."""
+    robot.move(Move({BLOWER: ToolPose(position, direction)}, config.primitives.nozzle_speed))
+    robot.switch_tools((BLOWER,), on=True)
+    robot.wait(config.primitives.blow_seconds)
+
+
+def fling(robot: Robot, config: ClothConfig) -> None:
+    """Swing the held cloth forward, and draw it back down onto the table."""
+    settings = config.primitives
+    width = min(_width(robot), settings.fling_width)
+    for y, z, speed in (
+        (settings.hold_y, settings.lift_height, settings.carry_speed),
+        (settings.fling_y, settings.lift_height, settings.fling_speed),
+        (settings.hold_y, settings.blow_height, settings.fling_speed),
+    ):
+        _move_grippers(robot, _held(width, y, z), speed)
+
+
+def place(robot: Robot, config: ClothConfig) -> None:
+    """Stop the air, lay down whatever is held, park the arms and let the cloth settle."""
+    settings = config.primitives
+    robot.switch_tools((BLOWER,), on=False)
+    if any(robot.holding(arm) for arm in GRIPPER_ARMS):
+        width, y = _width(robot), settings.hold_y - settings.place_pull
+        _move_grippers(robot, _held(width, y, settings.place_height), settings.place_speed)
+        robot.switch_tools(GRIPPER_ARMS, on=False)
+        _move_grippers(robot, _held(width, y, settings.blow_height), settings.approach_speed)
+    robot.switch_tools(GRIPPER_ARMS, on=False)
+    robot.move(Move(parked(config), settings.nozzle_speed))
+    robot.wait_until_calm(settings.settle_seconds)
+
+
+def parked(config: ClothConfig) -> dict[str, ToolPose]:
+    """Return where each tool waits between rounds."""
+    return {
+        name: ToolPose(np.array(arm.park), arm.tool_direction / np.linalg.norm(arm.tool_direction))
+        for name, arm in config.rig.arms.items()
+    }
+
+
+def aim(config: ClothConfig, offset: float, yaw: float) -> Action:
+    """Return the blow from `offset` metres along x, turned by `yaw` from +y toward -x."""
+    nozzle = parked(config)[BLOWER]
+    x, y, z = nozzle.direction
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    position = np.array(
+        [nozzle.position[0] + offset, config.primitives.nozzle_y, nozzle.position[2]]
+    )
+    direction = np.array([cos * x - sin * y, sin * x + cos * y, z])
+    return Action("blow", {"position": position, "direction": direction})
+
+
+def _held(width: float, y: float, z: float) -> Array:
+    return np.array([[-width / 2, y, z], [width / 2, y, z]])
+
+
+def _width(robot: Robot) -> float:
+    left, right = (robot.pose(arm).position for arm in GRIPPER_ARMS)
+    return float(right[0] - left[0])
+
+
+def _move_grippers(
+    robot: Robot, points: Array, speed: float, max_tension: float | None = None
+) -> None:
+    targets = {arm: robot.pose(arm).at(at) for arm, at in zip(GRIPPER_ARMS, points, strict=True)}
+    robot.move(Move(targets, speed, max_tension))
