@@ -84,7 +84,7 @@ def _without_specks(foreground: Array, min_samples: float) -> Array:
     """Clear the connected patches of fewer than `min_samples`, in place."""
     count, labels = cv2.connectedComponents(foreground, connectivity=4)
     where = np.flatnonzero(foreground.view(bool))
-    patch = labels.ravel()[where]
+    patch = labels.ravel()[where].astype(np.intp)
     foreground.ravel()[where] = (np.bincount(patch, minlength=count) >= min_samples)[patch]
     return foreground
 

@@ -20,6 +20,7 @@ OFF_CENTRE_PENALTY = 20.0
 
 # A gap of up to this many samples lies between neighbouring pixels; a wider one was not seen.
 MAX_PIXEL_GAP = 2
+MIN_SHADOW_STEP = 0.015  # metres; beside a higher step, even a narrow gap is its shadow
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,8 @@ def _close_pixel_gaps(z: Array, color: Array, seen: Array) -> None:
             if last >= 0 and column - last - 1 <= MAX_PIXEL_GAP:
                 for gap in range(last + 1, column):
                     source = last if gap - last <= column - gap else column
+                    if abs(z[row, last] - z[row, column]) > MIN_SHADOW_STEP:
+                        source = last if z[row, last] < z[row, column] else column
                     z[row, gap], seen[row, gap] = z[row, source], True
                     for channel in range(3):
                         color[row, gap, channel] = color[row, source, channel]

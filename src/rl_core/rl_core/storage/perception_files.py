@@ -7,7 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from trimesh import PointCloud as PlyCloud
+import trimesh
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
@@ -27,7 +27,7 @@ def save_perception(
         arrays, color=maps.color, height=maps.height, mask=maps.mask, measured=maps.measured
     )
     files = {
-        "cloud.ply": PlyCloud(cloud.points, cloud.colors).export(file_type="ply"),
+        "cloud.ply": _ply(cloud),
         "maps.npz": arrays.getvalue(),
         "color_map.png": _png(maps.color[..., ::-1]),
         "height_map.png": _png(_shaded(maps.height)),
@@ -42,6 +42,11 @@ def save_perception(
     write_json(folder / SUMMARY, {**format_header("perception", FORMAT_VERSION), **summary})
     for name, content in files.items():
         write_atomically(folder / name, content)
+
+
+def _ply(cloud: PointCloud) -> bytes:
+    make_cloud: Any = trimesh.PointCloud  # untyped
+    return bytes(make_cloud(cloud.points, cloud.colors).export(file_type="ply"))
 
 
 def _shaded(height: Array) -> Array:

@@ -47,7 +47,8 @@ def load_garment(path: Path, spacing: float, size: float) -> ClothMesh:
     if edges.min() < UNIFORM_EDGES[0] or edges.max() > UNIFORM_EDGES[1]:
         vertices, triangles = remesh(surface, spacing)
         surface = Trimesh(_fitted(vertices, size), triangles, process=False)
-    fix_winding(surface)  # so that vertex normals do not cancel at seams
+    # Otherwise vertex normals cancel at seams.
+    fix_winding(surface)  # type: ignore[no-untyped-call, unused-ignore]
     return ClothMesh(
         rest=np.array(surface.vertices, np.float32),
         triangles=np.array(surface.faces, np.int32),

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from trimesh import Trimesh
-from trimesh.graph import connected_component_labels
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
@@ -70,16 +71,32 @@ def _parse(path: Path) -> Trimesh:
 
 
 def _plain_obj(path: Path) -> io.StringIO:
-    """Return only the vertices and faces: trimesh silently skips indented or tabbed lines."""
+    """Return only the vertices and faces, checked, and with absolute indices.
+
+    trimesh silently skips indented or tabbed lines, and counts relative indices from the end.
+    """
+    vertices: list[str] = []
+    faces: list[str] = []
     text = path.read_text("utf-8-sig", errors="replace").replace("\\\n", " ")
-    kept = []
-    for line in text.splitlines():
+    for number, line in enumerate(text.splitlines(), start=1):
         keyword, *fields = line.partition("#")[0].split() or [""]
-        if keyword == "v":
-            kept.append(" ".join(["v", *fields[:3]]))
-        elif keyword == "f":
-            kept.append(" ".join(["f", *(field.partition("/")[0] for field in fields)]))
-    return io.StringIO("\n".join(kept))
+        try:
+            if keyword == "v":
+                if len(fields) < 3:
+                    raise ValueError("a vertex needs three numbers")
+                vertices.append("v {} {} {}".format(*map(float, fields[:3])))
+            elif keyword == "f" and len(fields) >= 3:
+                faces.append(" ".join(["f", *(_index(field, len(vertices)) for field in fields)]))
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}") from error
+    return io.StringIO("\n".join(vertices + faces))
+
+
+def _index(corner: str, count: int) -> str:
+    index = int(corner.partition("/")[0])
+    if not 1 <= abs(index) <= count:
+        raise ValueError(f"there is no vertex {index} before it")
+    return str(index if index > 0 else count + 1 + index)
 
 
 def _welded(corners: Array) -> tuple[Array, Array]:
@@ -91,9 +108,14 @@ def _welded(corners: Array) -> tuple[Array, Array]:
     )
     # Rounding alone would leave a seam open wherever it straddles two bins.
     pairs = KDTree(corners[first]).query_pairs(WELD_DISTANCE, output_type="ndarray")
-    labels = connected_component_labels(pairs, len(first))
+    labels = _component_labels(pairs, len(first))
     vertices = corners[first[np.unique(labels, return_index=True)[1]]]
     return vertices, labels[bin_of_corner].reshape(-1, 3)
+
+
+def _component_labels(edges: Array, count: int) -> Array:
+    graph = coo_matrix((np.ones(len(edges), bool), tuple(edges.T)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])
 
 
 def _without_degenerate_faces(vertices: Array, faces: Array) -> Trimesh | None:
@@ -110,7 +132,7 @@ def _without_degenerate_faces(vertices: Array, faces: Array) -> Trimesh | None:
 
 
 def _main_piece(surface: Trimesh, path: Path) -> Trimesh:
-    labels = connected_component_labels(surface.edges_unique, len(surface.vertices))
+    labels = _component_labels(surface.edges_unique, len(surface.vertices))
     _, piece = np.unique(labels[surface.faces[:, 0]], return_inverse=True)
     shares = np.bincount(piece, surface.area_faces) / surface.area
     if shares.max() < MIN_MAIN_PIECE:
