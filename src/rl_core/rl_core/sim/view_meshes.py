@@ -81,8 +81,8 @@ def _simplified(path: Path) -> Surface:
     meshes = [mesh for mesh in scene.geometry.values() if mesh.visual.material.name != "cable"]
     vertices = np.concatenate([mesh.vertices for mesh in meshes])
     _, cells = np.unique(np.round(vertices / DETAIL) @ [1, 1e3, 1e6], return_inverse=True)
-    centres = np.stack([np.bincount(cells, axis) for axis in vertices.T], axis=-1)
-    centres /= np.bincount(cells)[:, None]
+    sums = np.stack([np.bincount(cells, axis) for axis in vertices.T], axis=-1)
+    centres = sums / np.bincount(cells)[:, None]
     surfaces = []
     start = 0
     for mesh in meshes:

@@ -12,7 +12,7 @@ from rl_core.sim.raster import draw_mesh
 from rl_core.sim.view_meshes import Surface
 
 EYE = np.array([0.9, 2.2, 1.42])  # metres, world frame
-TARGET = np.array([0.06, -0.08, 0.25])
+TARGET = np.array([0.06, -0.08, 0.31])
 FOCAL_LENGTH = 1.3  # picture widths
 LIGHT = np.array([-0.55, 0.2, 0.811])  # unit vector toward the lamp
 ROOM_TOP, ROOM_BOTTOM = (30, 35, 46), (58, 66, 82)

@@ -9,15 +9,17 @@ from rl_core.contracts.data import Array
 from rl_core.perception.config import MapGrid
 
 SIDE = 256  # pixels
-WHITE = (255, 255, 255)
+_WHITE = (255, 255, 255)
 _OUTLINE = (20, 20, 24)
+_RAY_OPACITY = 0.35
 _SHIFT = 4  # OpenCV takes coordinates as whole numbers with this many fractional bits
 
 
 def score_colors(scores: Array) -> Array:
     """Return RGB (K, 3) for scores (K,), from purple for the lowest to yellow for the highest."""
     levels = 255 * (scores - scores.min()) / max(float(np.ptp(scores)), 1e-9)
-    return cv2.applyColorMap(levels.astype(np.uint8)[None], cv2.COLORMAP_VIRIDIS)[0, :, ::-1]
+    bgr = cv2.applyColorMap(levels.astype(np.uint8)[None], cv2.COLORMAP_VIRIDIS)
+    return np.asarray(bgr[0, :, ::-1])
 
 
 class MapPicture:
@@ -27,17 +29,33 @@ class MapPicture:
         self._grid = grid
         self.image: Array = cv2.resize(color[::-1], (SIDE, SIDE), interpolation=cv2.INTER_LINEAR)
 
-    def line(self, ends: Array, color: Sequence[int], outlined: bool = False) -> None:
-        """Join two points. An outline makes the line stand out on any colour."""
+    def line(self, ends: Array) -> None:
+        """Join two points in white, with an outline that stands out on any colour."""
         start, end = map(self._pixel, ends)
-        for ink, thickness in [(_OUTLINE, 3), (color, 1)] if outlined else [(color, 1)]:
+        for ink, thickness in (_OUTLINE, 3), (_WHITE, 1):
             cv2.line(self.image, start, end, ink, thickness, cv2.LINE_AA, _SHIFT)
 
+    def scored_rays(self, rays: Array, scores: Array) -> None:
+        """Draw rays (K, 2, 2 or 3) faintly, so that the map shows through, with solid tips."""
+        order = np.argsort(scores)  # the best on top
+        drawn = [
+            (self._pixel(start), self._pixel(end), color)
+            for (start, end), color in zip(
+                rays[order], score_colors(scores)[order].tolist(), strict=True
+            )
+        ]
+        inked = self.image.copy()
+        for start, end, color in drawn:
+            cv2.line(inked, start, end, color, 1, cv2.LINE_AA, _SHIFT)
+        self.image = cv2.addWeighted(inked, _RAY_OPACITY, self.image, 1 - _RAY_OPACITY, 0)
+        for _, end, color in drawn:
+            cv2.circle(self.image, end, 3 << _SHIFT, color, -1, cv2.LINE_AA, _SHIFT)
+
     def arrow(self, ends: Array) -> None:
-        """Draw a bold white arrow from the first point to the second."""
+        """Draw a white arrow from the first point to the second."""
         start, end = map(self._pixel, ends)
-        for ink, thickness in (_OUTLINE, 4), (WHITE, 2):
-            cv2.arrowedLine(self.image, start, end, ink, thickness, cv2.LINE_AA, _SHIFT, 0.08)
+        for ink, thickness in (_OUTLINE, 3), (_WHITE, 1):
+            cv2.arrowedLine(self.image, start, end, ink, thickness, cv2.LINE_AA, _SHIFT, 0.05)
 
     def dot(self, point: Array, color: Sequence[int]) -> None:
         """Mark a point."""

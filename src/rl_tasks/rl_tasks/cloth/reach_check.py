@@ -102,4 +102,4 @@ def _outline(arm: Arm) -> Array:
     curved = far * np.exp(1j * half_angle * np.linspace(-1, 1, 7))
     straight = near + 1j * far * np.sin(half_angle) * np.array([-0.25, 0, 0.25])
     points = np.concatenate([curved, straight]) * np.exp(1j * arm.base_yaw)
-    return np.column_stack([points.real, points.imag]) + arm.base[:2]
+    return np.column_stack([points.real + arm.base[0], points.imag + arm.base[1]])

@@ -7,12 +7,13 @@ import numpy as np
 from rl_core.contracts.data import Array, Arrays, Chooser, Episode, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
 from rl_tasks.cloth.config import GRIPPER_ARMS, ClothConfig
-from rl_tasks.cloth.map_picture import WHITE, MapPicture, score_colors
+from rl_tasks.cloth.map_picture import MapPicture, score_colors
 from rl_tasks.cloth.primitives import aim
 from rl_tasks.cloth.rules import aim_of
 
 _GRIPPER_COLORS = ((255, 150, 40), (60, 200, 255))
-_RAY_LENGTH = 0.45  # metres
+_RAY_LENGTH = 0.9  # metres
+_LINE_RADIUS = 0.012  # metres; a grasp line colours the cells this near to it
 _BACKDROP = 0.35  # how bright the camera's map stays under a value map
 
 
@@ -91,7 +92,7 @@ def _grasp_points(step: Transition) -> Array:
 def _grasp(step: Transition, config: ClothConfig) -> Panel:
     picture = MapPicture(config.perception.grid, step.observation["color"])
     points, holding = _grasp_points(step), step.next_observation["holding"]
-    picture.line(points, WHITE, outlined=True)
+    picture.line(points)
     for point, color in zip(points, _GRIPPER_COLORS, strict=True):
         picture.dot(point, color)
     caption = f"Grasp{_who(step)}: {np.linalg.norm(points[1] - points[0]):.2f} m apart"
@@ -103,19 +104,19 @@ def _grasp(step: Transition, config: ClothConfig) -> Panel:
 def _value_map(step: Transition, config: ClothConfig) -> Panel:
     """Colour each cloth cell by the best candidate line that passes through it."""
     grid, extras = config.perception.grid, step.decision.extras
-    lines, values = extras["grasp_candidates"], extras["grasp_values"]
+    lines, values = extras["grasp_candidates"][..., :2], extras["grasp_values"]
     mask = step.observation["mask"]
     offsets = grid.cell_centres()[mask][:, None] - lines[:, 0]  # (cells, lines, 2)
     spans = lines[:, 1] - lines[:, 0]
     along = (offsets * spans).sum(axis=-1) / np.maximum((spans**2).sum(axis=-1), 1e-12)
     distances = np.linalg.norm(offsets - along.clip(0, 1)[..., None] * spans, axis=-1)
-    through = distances <= max(grid.cell, config.dextairity.grasp_line_spacing / 2)
+    through = distances <= max(grid.cell, _LINE_RADIUS)
     best = np.where(through, values, -np.inf).argmax(axis=1)
 
     color = (step.observation["color"].mean(axis=-1, keepdims=True) * _BACKDROP).repeat(3, axis=-1)
     color[mask] = np.where(through.any(axis=1)[:, None], score_colors(values)[best], 110)
     picture = MapPicture(grid, color.astype(np.uint8))
-    picture.line(_grasp_points(step), WHITE, outlined=True)
+    picture.line(_grasp_points(step))
     picture.add_scale()
     return Panel(f"Grasp values: {_span(values)} over {len(values)} lines", picture.image)
 
@@ -124,25 +125,21 @@ def _blow(step: Transition, config: ClothConfig, number: int) -> Panel:
     picture = MapPicture(config.perception.grid, step.observation["color"])
     offset, yaw = aim_of(config, step.executed)
     caption = f"Blow {number}{_who(step)}: {_change(step)}"
-    caption += f"; x {offset:+.2f} m, yaw {np.degrees(yaw):+.0f}°"
+    caption += f"; x {round(100 * offset):+d} cm, yaw {round(np.degrees(yaw)):+d}°"
     extras = step.decision.extras
     if len(values := extras.get("blow_values", np.empty(0))):
-        colors = score_colors(values)
-        for index in np.argsort(values):  # the best on top
-            ray = _ray(aim(config, *extras["blow_candidates"][index]).parameters)
-            picture.line(ray, colors[index].tolist())
+        rays = [_ray(aim(config, *blow).parameters) for blow in extras["blow_candidates"]]
+        picture.scored_rays(np.array(rays), values)
         picture.add_scale()
         caption += f"; scores {_span(values)}"
-    picture.arrow(_ray(step.executed.parameters, stretch=1.35))
+    picture.arrow(_ray(step.executed.parameters))
     for point, color in zip(step.observation["grippers"], _GRIPPER_COLORS, strict=True):
         picture.dot(point, color)
     return Panel(caption, picture.image)
 
 
-def _ray(blow: Arrays, stretch: float = 1.0) -> Array:
-    return np.array(
-        [blow["position"], blow["position"] + stretch * _RAY_LENGTH * blow["direction"]]
-    )
+def _ray(blow: Arrays) -> Array:
+    return np.array([blow["position"], blow["position"] + _RAY_LENGTH * blow["direction"]])
 
 
 def _span(values: Array) -> str:
