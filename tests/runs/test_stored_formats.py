@@ -180,6 +180,12 @@ def test_version_1_files_open():
     ]
 
 
+def test_a_launch_folder_stands_for_that_of_its_learner(tmp_path):
+    learner = shutil.copytree(VERSION_1 / "train", tmp_path / "learner")
+    assert checkpoints.find_checkpoint(tmp_path) == checkpoints.checkpoint_path(learner, 1)
+    assert replay.list_shards(tmp_path) == [replay.shard_path(learner, 0)]
+
+
 def test_a_version_1_run_resumes_and_exports(rl, tmp_path):
     run, weights = shutil.copytree(VERSION_1 / "train", tmp_path / "run"), tmp_path / "weights"
     rl("export", run, "--out", weights, "--eval", VERSION_1 / "eval")

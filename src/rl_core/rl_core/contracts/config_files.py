@@ -37,7 +37,7 @@ def _parse_yaml(text: bytes | str, source: str) -> Any:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
             f"{source}{line} is not valid YAML: {str(error.problem)[:200]}. "
-            "Write each key once, as `key: value`, and indent with spaces."
+            "Write each key once, as `key: value`, and use plain spaces, not tabs or no-break ones."
         ) from error
     except (YAMLError, ValueError, TypeError, KeyError, RecursionError) as error:
         cause = str(error).partition("\n")[0][:200]

@@ -28,7 +28,7 @@ from rl_core.storage.files import format_header, write_atomically, write_json
 from rl_core.storage.replay import list_shards, read_shard, shard_path
 
 FORMAT, FORMAT_VERSION = "training", 1
-_FILM_COST = 8  # in episodes
+_FILM_COST = 8  # in episodes, until one has been filmed
 _EXIT_SECONDS = 4.0  # for starting Python, writing the last report and ending the workers
 
 
@@ -90,10 +90,15 @@ class _Training:
                 jobs.append(self.pool.submit(Player.collect, weights, key, folder.run_id, shard))
         self._queued.append(jobs)
 
-    def _wait_for_iteration(self) -> bool:
+    def _report_seconds(self) -> float:
+        """Estimate how long the last validation will take."""
+        pool = self.pool
         episodes = self.setup.config.train.report_episodes + len(self.validation.jobs)
-        report = self.pool.job_seconds * (episodes / self.pool.count + _FILM_COST)
-        reserve = self._learning_seconds + min(report, self.budget.seconds / 4)
+        filming = max(_FILM_COST * pool.job_seconds, pool.longest_job_seconds)
+        return filming + pool.job_seconds * episodes / pool.count if episodes else 0.0
+
+    def _wait_for_iteration(self) -> bool:
+        reserve = self._learning_seconds + min(self._report_seconds(), self.budget.seconds / 4)
         try:
             return self.stop.wait_for(self._queued[0], self._deadline - reserve)
         except RobotLearningError:

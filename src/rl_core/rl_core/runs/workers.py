@@ -82,6 +82,7 @@ class WorkerPool:
     def __init__(self, setup: Setup, count: int, on_progress: Callable[[str], None]) -> None:
         self.count = count
         self.job_seconds = 0.0  # a moving average
+        self.longest_job_seconds = 0.0
         self._setup, self._on_progress = setup, on_progress
         self._workers: list[_Worker] = []
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
@@ -126,5 +127,7 @@ class WorkerPool:
             worker.weights = weights
             return worker.ask((job, fresh, arguments))
         finally:
-            self.job_seconds += 0.2 * (time.monotonic() - start - self.job_seconds)
+            seconds = time.monotonic() - start
+            self.job_seconds += 0.2 * (seconds - self.job_seconds)
+            self.longest_job_seconds = max(self.longest_job_seconds, seconds)
             self._idle.put(worker)

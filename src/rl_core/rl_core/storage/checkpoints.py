@@ -20,6 +20,7 @@ from rl_core.storage.files import (
     check_task,
     damaged,
     format_header,
+    learning_folder,
     write_atomically,
 )
 
@@ -139,7 +140,7 @@ def find_checkpoint(path: Path) -> Path:
     """Return `path` if it is a file, or the newest checkpoint of the run folder that it is."""
     if path.is_file():
         return path
-    if found := list_checkpoints(path):
+    if found := list_checkpoints(learning_folder(path)):
         return found[-1]
     cause = "holds no checkpoint" if path.is_dir() else "does not exist"
     raise InputError(f"{path} {cause}. Give a .safetensors file or the folder of a training run.")

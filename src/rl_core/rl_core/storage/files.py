@@ -10,6 +10,12 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 
 PARTIAL_SUFFIX = ".partial"
 FORMAT_PREFIX = "ros2-robot-learning/"
+LEARNER_FOLDER = "learner"
+
+
+def learning_folder(run: Path) -> Path:
+    """Return where a run keeps checkpoints and replay: a launch's learner has its own folder."""
+    return run / LEARNER_FOLDER if (run / LEARNER_FOLDER).is_dir() else run
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -24,7 +24,14 @@ from rl_core.contracts.data import (
 )
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.specs import SpecError, TaskSpec
-from rl_core.storage.files import check_format, check_task, damaged, format_header, write_atomically
+from rl_core.storage.files import (
+    check_format,
+    check_task,
+    damaged,
+    format_header,
+    learning_folder,
+    write_atomically,
+)
 
 FORMAT, FORMAT_VERSION = "replay", 1
 REPLAY_FOLDER = "replay"
@@ -180,7 +187,7 @@ def shard_path(run: Path, number: int) -> Path:
 
 def list_shards(run: Path) -> list[Path]:
     """Return a run folder's shards in order."""
-    return sorted((run / REPLAY_FOLDER).glob("[0-9]*.h5"))
+    return sorted((learning_folder(run) / REPLAY_FOLDER).glob("[0-9]*.h5"))
 
 
 def read_replay(run: Path, task: str, spec: TaskSpec) -> Iterator[Episode]:
