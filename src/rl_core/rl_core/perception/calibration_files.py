@@ -18,7 +18,11 @@ MAX_MEBIBYTES = 1
 RIGID_TOLERANCE = 0.005  # admits a rotation written with three decimals
 MAX_POSE_DISTANCE = 100.0  # metres from the origin
 
-_CAMERA_INFO_KEY = re.compile(r"""(^|[{,])\s*["']?(camera_matrix|k|K)["']?\s*:""", re.MULTILINE)
+_CAMERA_INFO_KEY = re.compile(
+    r"""(^|[\r{,])[ \t]*["']?(camera_matrix|k|K)["']?\s*:""", re.MULTILINE
+)
+# Brackets only group, except around one number: a spreadsheet may mean -1 by (1).
+_WORD = re.compile(r"""\([\d.]+\)|[^\s,;\[\]()"']+""")
 _INTRINSICS_FORM = "Give the 3×3 matrix fx 0 cx / 0 fy cy / 0 0 1, or a ROS camera_info YAML."
 _POSE_FORM = "Give the camera-to-world matrix, 4×4 or 3×4, row by row and in metres."
 _log = logging.getLogger(__name__)
@@ -84,7 +88,7 @@ def _numbers(content: bytes, path: Path, form: str) -> Array:
     numbers = []
     lines = content.decode("utf-8-sig", errors="replace").replace("−", "-").splitlines()
     for line_number, line in enumerate(lines, start=1):
-        for word in re.findall(r"""[^\s,;\[\]()"']+""", re.split(r"#|%|//", line)[0]):
+        for word in _WORD.findall(re.split(r"#|%|//", line)[0]):
             try:
                 numbers.append(float(word))
             except ValueError:

@@ -63,7 +63,8 @@ def find_table(surface: Surface, z: Array, config: PerceptionConfig) -> Table:
     # The rim outvotes the middle, which a spread cloth may fill.
     weights = 0.05 + np.maximum(_outward(rows), _outward(columns)) ** 12
     if config.table_height is None:
-        plane = _exact_plane(places, heights, weights)
+        # Less so for the plane: height tells cloth from table, and a bin's rim is all wall.
+        plane = _exact_plane(places, heights, weights + 0.35)
     above = heights - places @ plane
     noise = _noise(above)
     level = np.abs(above) < max(config.min_height, 3 * noise)

@@ -62,10 +62,10 @@ def _parse(path: Path) -> Trimesh:
         source = _plain_obj(path) if kind == "obj" else path
         mesh = trimesh.load(source, kind, force="mesh", process=False, skip_materials=True)
     except Exception as error:  # trimesh's parsers raise whatever the damage happens to cause
-        cause = "it is not UTF-8 text" if isinstance(error, ImportError) else str(error)[:120]
-        raise InputError(
-            f"Cannot read {path} as {kind.upper()}: {cause or 'it is damaged'}. {_EXPORT_AGAIN}"
-        ) from error
+        cause = f"it is cut short, damaged or not a valid {kind.upper()} file"
+        if kind == "obj" or isinstance(error, OSError):
+            cause = str(error)[:160]
+        raise InputError(f"Cannot read {path}: {cause}. {_EXPORT_AGAIN}") from error
     assert isinstance(mesh, Trimesh)
     return mesh
 
