@@ -96,7 +96,7 @@ install_libraries() {
   for record in "$venv"/lib/python*/site-packages/*.dist-info; do
     [[ -f $record/INSTALLER ]] || rm -rf "$record"
   done
-  "$python" -m pip install --quiet --no-compile --disable-pip-version-check \
+  "$python" -m pip install --quiet --disable-pip-version-check \
     -r requirements/product.in -r requirements/tools.in -r "requirements/$ros.in" \
     -c "requirements/$ros.lock" ||
     { say "pip failed; its reason is above. Run this again to go on from there."; exit 1; }

@@ -22,9 +22,7 @@ DISCOVERY_RANGES = ("localhost", "subnet")
 
 ARGUMENTS = {name: value for name, value in PARAMETERS.items() if name != "task"} | {
     "gui": Parameter("auto", "The live view: true, false, or auto (in a terminal with a display)."),
-    "namespace": Parameter(
-        "", "The nodes' namespace. Empty: none, or a free one if that is taken."
-    ),
+    "namespace": Parameter("", "The nodes' namespace. Empty: none, or a free one if need be."),
     "discovery": Parameter("localhost", "How far the nodes are seen: localhost or subnet."),
 }
 _SETUP = ("policy", "mode", "checkpoint", "config", "shipped_weights")

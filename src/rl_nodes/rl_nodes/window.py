@@ -13,15 +13,21 @@ import pygame
 _FIRST_SIZE = (960, 720)
 
 
-def open_display() -> None:
-    """Connect to the screen; raise `InputError` if there is none."""
+def _connect() -> bool:
+    chosen = os.environ.get("SDL_VIDEODRIVER")
+    if not (chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        return False
     try:
         pygame.display.init()
-        # Without a screen, SDL quietly draws into memory.
-        invisible = pygame.display.get_driver() in ("offscreen", "dummy")
     except pygame.error:
-        invisible = True
-    if invisible and not (pygame.display.get_init() and os.environ.get("SDL_VIDEODRIVER")):
+        return False
+    # When no screen answers, SDL quietly draws into memory.
+    return bool(chosen) or pygame.display.get_driver() not in ("offscreen", "dummy")
+
+
+def open_display() -> None:
+    """Connect to the screen; raise `InputError` if there is none."""
+    if not _connect():
         raise InputError(
             "The live view needs a display, and none answers (DISPLAY, WAYLAND_DISPLAY). "
             "Use gui:=false; the run's report has an animation."
