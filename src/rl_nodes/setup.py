@@ -9,7 +9,7 @@ setup(
     version="0.1.0",
     license="Apache-2.0",
     packages=find_packages(),
-    package_data={"": ["py.typed"]},
+    package_data={"": ["py.typed", "*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/rl_nodes"]),
         ("share/rl_nodes", ["package.xml"]),

@@ -21,7 +21,7 @@ from rl_nodes.node import TaskNode
 from rl_nodes.remote import RemoteActor, RemoteEnvironment
 
 _SAVE_SECONDS = 10.0  # a killed runner leaves a report at most this much older than its CSV
-_HAND_OVER_SECONDS = 4.0  # longer than Fast DDS's heartbeat, which prompts the acknowledgement
+_HAND_OVER_SECONDS = 4.0  # more than Fast DDS's default heartbeat, which prompts acknowledgement
 
 
 class ViewFilm:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rl_nodes.node import TaskNode
 
 _HEARTBEAT_SECONDS = 0.5
+_DDS_PROFILE = Path(__file__).with_name("fastdds.xml")
 
 
 def _launcher_is_gone() -> bool:
@@ -102,6 +103,7 @@ def main() -> NoReturn:
     """Run the node that the executable is named after."""
     os.environ.update(ONE_THREAD)  # as in `rl eval`, so that both choose the same actions
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(_DDS_PROFILE))
     status = NodeProcess(Path(sys.argv[0]).name).run()
     # The worker may still be inside a kernel, under which the interpreter cannot be torn down.
     os._exit(status)
