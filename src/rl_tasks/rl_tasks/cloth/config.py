@@ -105,7 +105,7 @@ class ClothConfig(TaskConfig):
 
     policy: str = "dextairity"
     mode: Literal["default"] = "default"
-    train: TrainConfig = TrainConfig(steps=45_000)
+    train: TrainConfig = TrainConfig(steps=36_000)
     rounds: int = Field(5, ge=1, le=100)
     rig: Annotated[Rig, AfterValidator(_has_cloth_arms)] = Field(default_factory=_default_rig)
     scene: SceneConfig = SceneConfig()

@@ -1,4 +1,4 @@
-"""A script that knows where the corners are. It measures what the physics allows; it is no policy."""
+"""A script that knows where the corners are. It is no policy, but a measure of the physics."""
 
 import numpy as np
 

@@ -35,7 +35,7 @@ class BlowingPolicy(ABC):
         """Choose a `grasp` among pairs (K, 2, 3), or a `blow` among aims (K, 2)."""
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer queries one by one: in a batch, each answer's rounding would depend on the rest."""
+        """Answer queries one by one: in a batch, an answer's rounding depends on the rest."""
         return [self._decide(query) for query in queries]
 
     def _decide(self, query: Query) -> Decision:

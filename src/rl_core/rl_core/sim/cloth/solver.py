@@ -23,6 +23,11 @@ _SUBSTEPS = round(PERIOD / SUBSTEP / _CONTACT_CHECKS)
 _THICKNESS_SHARE = 0.9
 # Tethers take over from the links at this much strain.
 _TETHER_SLACK = 1.01
+# Least and greatest length of each `LinkKind`, as shares of its rest length. Edges give way
+# when pushed, as real cloth does by wrinkling more finely than the mesh: rigid triangles would
+# lock into a shell. Diagonals stop where their particles would touch.
+_NO_LIMITS = (0.0, 1e3)
+_LIMITS = np.array([_NO_LIMITS, (0.64, 1e3), (0.75, 1.0)])
 _PRESS_FORCE = 0.05  # N
 _MAX_DESCENT = 1.0  # m/s, of a held particle that catches up with its gripper
 
@@ -33,6 +38,7 @@ class Material:
 
     areal_density: float = 0.17  # kg/m²
     stretch: float = 5000.0
+    compression: float = 3.0
     shear: float = 15.0  # grids only: triangles resist shear with their edges
     bend: float = 0.1
     table_friction: float = 0.6
@@ -55,9 +61,12 @@ class Cloth:
         sides = rest[self._triangles[:, 1:]] - rest[self._triangles[:, :1]]
         surface = float(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).sum()) / 2
         self._particle_mass = material.areal_density * surface / len(rest)
-        stiffness = np.array([material.bend, material.shear, material.stretch])[links.kind]
-        shares = links.real / (2 + self._particle_mass / (stiffness * SUBSTEP**2))
-        self._links = (links.runs, links.ends, lengths, shares.astype(np.float32))
+        stiffness = np.array([material.bend, material.shear, material.compression])[links.kind]
+        limits = np.where(links.real[:, None], _LIMITS[links.kind], _NO_LIMITS) * lengths[:, None]
+        springs = np.stack(
+            [limits[:, 0], lengths, limits[:, 1], links.real * self._share(stiffness)], dtype="f4"
+        )
+        self._links = (links.runs, links.ends, springs, np.float32(self._share(material.stretch)))
 
         is_edge = links.real & (links.kind == LinkKind.STRETCH)
         self._first_edge = int(is_edge.argmax())
@@ -156,6 +165,10 @@ class Cloth:
         """Return by what share of its length each edge is stretched, (E,)."""
         spans = self._position[:, self._edges[:, 0]] - self._position[:, self._edges[:, 1]]
         return np.asarray(np.linalg.norm(spans, axis=0) / self._edge_lengths - 1)
+
+    def _share(self, stiffness: Array | float) -> Array:
+        """Return XPBD's share of a link's error that each end corrects in a substep."""
+        return np.asarray(1 / (2 + self._particle_mass / (stiffness * SUBSTEP**2)))
 
     def _grip_forces(self) -> Array:
         """Return the mean force of each gripper on the cloth in the last step, (2, 3) newtons."""

@@ -23,7 +23,7 @@ def run_substeps(
     position: Array,
     velocity: Array,
     acceleration: Array,
-    links: tuple[Array, Array, Array, Array],
+    links: tuple[Array, Array, Array, float],
     first_edge: int,
     contacts: tuple[Array, Array],
     grips: tuple[Array, Array, Array, Array],
@@ -33,8 +33,9 @@ def run_substeps(
     """Advance `position` and `velocity` in place.
 
     Args:
-        links: runs (R, 4), ends (L, 2), rest lengths (L,), and the share (L,) of a link's error
-            that each end corrects.
+        links: runs (R, 4), ends (L, 2), springs (4, L) and a hard share. A spring is a least,
+            a rest and a greatest length, and a soft share. Each end corrects the hard share of
+            a link's error beyond those limits, and the soft share of its error within them.
         first_edge: the index at which the links along the mesh's edges start.
         contacts: pairs (C, 2) that may touch, and the distance (C,) at which they do.
         grips: which grippers hold (G,), where they start (G, 3) and end (G, 3), and how far each
@@ -72,21 +73,29 @@ def run_substeps(
 
 @_kernel
 def _solve_links(
-    position: Array, links: tuple[Array, Array, Array, Array], first: int, scratch: Array
+    position: Array, links: tuple[Array, Array, Array, float], first: int, scratch: Array
 ) -> None:
-    runs, ends, lengths, shares = links
+    runs, ends, springs, hard = links
     if len(runs):
-        _solve_runs(position, runs[np.searchsorted(runs[:, 0], first) :], lengths, shares, scratch)
+        _solve_runs(position, runs[np.searchsorted(runs[:, 0], first) :], springs, hard, scratch)
     else:
-        _solve_list(position, ends[first:], lengths[first:], shares[first:])
+        _solve_list(position, ends, springs, hard, first)
 
 
 @_kernel
-def _solve_runs(
-    position: Array, runs: Array, lengths: Array, shares: Array, scratch: Array
-) -> None:
+def _pull(
+    length: float, least: float, rest: float, greatest: float, soft: float, hard: float
+) -> float:
+    """Return the share of a link's span by which each end moves toward the other."""
+    allowed = min(max(length, least), greatest)
+    return (hard * (length - allowed) + soft * (allowed - rest)) / length
+
+
+@_kernel
+def _solve_runs(position: Array, runs: Array, springs: Array, hard: float, scratch: Array) -> None:
     """Solve each run in two passes, so that no loop both reads and writes overlapping memory."""
     x, y, z = position[0], position[1], position[2]
+    least, rest, greatest, soft = springs[0], springs[1], springs[2], springs[3]
     shift_x, shift_y, shift_z = scratch[0], scratch[1], scratch[2]
     for run in range(len(runs)):
         # Unsigned indices spare the test for negative ones, which would stop vectorisation.
@@ -95,7 +104,8 @@ def _solve_runs(
         for i in range(count):
             dx, dy, dz = x[b + i] - x[a + i], y[b + i] - y[a + i], z[b + i] - z[a + i]
             distance = np.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
-            scale = shares[link + i] * (_ONE - lengths[link + i] / distance)
+            k = link + i
+            scale = _pull(distance, least[k], rest[k], greatest[k], soft[k], hard)
             shift_x[i], shift_y[i], shift_z[i] = scale * dx, scale * dy, scale * dz
         for i in range(count):
             x[a + i] += shift_x[i]
@@ -108,13 +118,14 @@ def _solve_runs(
 
 
 @_kernel
-def _solve_list(position: Array, ends: Array, lengths: Array, shares: Array) -> None:
+def _solve_list(position: Array, ends: Array, springs: Array, hard: float, first: int) -> None:
     x, y, z = position[0], position[1], position[2]
-    for link in range(len(ends)):
-        a, b = ends[link, 0], ends[link, 1]
+    least, rest, greatest, soft = springs[0], springs[1], springs[2], springs[3]
+    for k in range(np.uint64(first), np.uint64(len(ends))):
+        a, b = ends[k, 0], ends[k, 1]
         dx, dy, dz = x[b] - x[a], y[b] - y[a], z[b] - z[a]
         distance = np.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
-        scale = shares[link] * (_ONE - lengths[link] / distance)
+        scale = _pull(distance, least[k], rest[k], greatest[k], soft[k], hard)
         x[a], y[a], z[a] = x[a] + scale * dx, y[a] + scale * dy, z[a] + scale * dz
         x[b], y[b], z[b] = x[b] - scale * dx, y[b] - scale * dy, z[b] - scale * dz
 

@@ -1,0 +1,49 @@
+"""How far the cloth strays from real cloth, while random grasps and blows tangle it."""
+
+from typing import Any
+
+import numpy as np
+
+from rl_core.contracts.data import EpisodeKey, Query, Stream
+from rl_core.runs.loop import LocalEnvironment
+from rl_core.sim.cloth.crossings import count_crossings
+from rl_core.sim.cloth.solver import GRIPPERS, PERIOD
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.rounds import RandomPolicy
+from rl_tasks.cloth.task import ClothTask
+from rl_tasks.cloth.world import ClothWorld
+
+_WATCH_SECONDS = 3.0
+
+
+def measure(episodes: int) -> dict[str, Any]:
+    """Return the mean, 99th percentile and worst of each fault, over large rectangles."""
+    config = ClothConfig()
+    world, policy = ClothWorld(config), RandomPolicy(config)
+    environment = LocalEnvironment(world, ClothTask(config).make_perceiver())
+    creep, strain, crossings = [], [], []
+    for index in range(episodes):
+        key = EpisodeKey(Stream.TEST, "large_rect", 0, index)
+        world.reset(key)
+        cloth, heap = world.scene.cloth, world.scene.cloth.vertices
+        for _ in range(round(_WATCH_SECONDS / PERIOD)):
+            cloth.step(np.zeros((GRIPPERS, 3)))
+        creep.append(float(np.linalg.norm(cloth.vertices - heap, axis=1).mean()))
+
+        step, seeds = environment.reset(key), key.rng("bench")
+        cloth = world.scene.cloth
+        while not step.outcome.truncated:
+            query = Query(step.observation, {}, int(seeds.integers(2**63)), explore=False)
+            step = environment.step(policy.act([query])[0].action)
+            strain.append(float(cloth.strain().max()))
+            if step.outcome.stage == "place":
+                crossings.append(float(count_crossings(cloth.vertices, cloth.mesh.triangles)))
+    faults = {
+        "heap_creep_metres": creep,
+        "worst_edge_strain_after_a_primitive": strain,
+        "crossings_after_a_round": crossings,
+    }
+    return {
+        name: {"mean": np.mean(values), "p99": np.percentile(values, 99), "worst": max(values)}
+        for name, values in faults.items()
+    }

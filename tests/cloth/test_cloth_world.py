@@ -1,0 +1,140 @@
+"""Scenes, primitives and the camera, together."""
+
+import numpy as np
+import pytest
+
+from rl_core.contracts.data import Action, EpisodeKey, Stream
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.sim.cloth.crossings import count_crossings
+from rl_tasks.cloth.config import ClothConfig, SceneConfig
+from rl_tasks.cloth.expert import corner_grasp, play_expert
+from rl_tasks.cloth.primitives import aim
+from rl_tasks.cloth.task import ClothTask
+from rl_tasks.cloth.world import MAX_MOVES, ClothWorld
+
+CONFIG = ClothConfig()
+PLACE = Action("place")
+
+
+def key(index, split="large_rect", stream=Stream.VALIDATION):
+    return EpisodeKey(stream, split, 0, index)
+
+
+def lift(left, right):
+    return Action("lift", {"left": np.array(left, float), "right": np.array(right, float)})
+
+
+@pytest.fixture
+def world():
+    world = ClothWorld(CONFIG)
+    world.reset(key(0))
+    return world
+
+
+def test_with_the_fan_off_corner_lifts_leave_the_cloth_crumpled():
+    config = ClothConfig(rounds=1, scene=SceneConfig(jet_speed=0))
+    start, end = np.mean([play_expert(config, key(index)) for index in range(24)], axis=0)
+    assert start <= 0.35
+    assert end < 0.45
+
+
+@pytest.mark.parametrize(("then", "least"), [("blow", 0.85), ("fling", 0.6)])
+def test_air_or_a_swing_opens_a_cloth_held_by_its_corners(then, least):
+    config = ClothConfig(rounds=1)
+    assert np.mean([play_expert(config, key(index), then)[1] for index in range(8)]) > least
+
+
+@pytest.mark.parametrize("index", range(4))
+def test_a_round_neither_stretches_nor_pierces_the_cloth(index):
+    world = ClothWorld(CONFIG)
+    world.reset(key(index))
+    cloth = world.scene.cloth
+    for action in (corner_grasp(world, CONFIG), aim(CONFIG, 0.1, 0.5), aim(CONFIG, 0, 0), PLACE):
+        world.execute(action)
+        assert cloth.strain().max() < 0.1
+    assert count_crossings(cloth.vertices, cloth.mesh.triangles) == 0
+    assert cloth.vertices[:, 2].min() > 0
+
+
+@pytest.mark.parametrize("span", [0.3, 0.5, 0.66])
+def test_the_stretch_ends_when_the_cloth_between_the_grippers_is_taut(world, span):
+    cloth = world.scene.cloth
+    # Pleated, so that the grippers start well short of taut.
+    flat = cloth.mesh.rest
+    pleats = 0.8 * np.abs((flat[:, 0] + 1) % 0.16 - 0.08)
+    cloth.put(np.column_stack([0.6 * flat[:, 0], flat[:, 1], pleats + cloth.thickness / 2]))
+    world.cell.wait(2)
+    ends = [np.linalg.norm(flat - (x, -0.15, 0), axis=1).argmin() for x in (-span / 2, span / 2)]
+    assert np.ptp(cloth.vertices[ends, 0]) < np.ptp(flat[ends, 0]) - 0.06
+    left, right = world.execute(lift(*cloth.vertices[ends])).feedback["grippers"]
+    assert right[0] - left[0] == pytest.approx(np.ptp(flat[ends, 0]), abs=0.03)
+
+
+def test_grippers_that_close_on_nothing_hold_nothing_and_move_nothing(world):
+    before = world.scene.cloth.vertices
+    outcome = world.execute(lift((-0.4, -0.45, 0.01), (0.4, -0.45, 0.01)))
+    assert not outcome.feedback["holding"].any()
+    assert np.linalg.norm(world.scene.cloth.vertices - before, axis=1).mean() < 0.003
+
+
+def test_an_episode_repeats_exactly_whether_filmed_or_not_and_whatever_came_before(world):
+    def play(world):
+        world.reset(key(3))
+        for action in (corner_grasp(world, CONFIG), aim(CONFIG, 0, 0.2), PLACE):
+            world.execute(action)
+        (frame,) = world.capture()
+        return world.scene.cloth.vertices.tobytes(), frame.color.tobytes(), frame.depth.tobytes()
+
+    pictures = []
+    world.watch(lambda picture, seconds: pictures.append(picture))
+    assert play(world) == play(ClothWorld(CONFIG))
+    assert len(pictures) > 50
+
+
+def test_scenes_vary_and_streams_never_share_one(world):
+    keys = [key(index, "normal_rect", stream) for stream in Stream for index in range(3)]
+    areas, colors = set(), set()
+    for each in keys:
+        areas.add(float(world.reset(each).truth["flat_area"]))
+        colors.add(tuple(world.scene.cloth_color))
+    assert len(areas) == len(colors) == len(keys)
+    assert 0.4**2 <= min(areas) <= max(areas) <= 0.65**2
+
+
+@pytest.mark.parametrize("index", range(6))
+def test_perception_measures_the_true_coverage_on_any_table(world, index):
+    outcome = world.reset(key(index))
+    seen = ClothTask(CONFIG).make_perceiver().observe(world.capture(), outcome.feedback)
+    ClothTask(CONFIG).spec.check_observation(seen)
+    measured = seen["area"] / outcome.truth["flat_area"]
+    assert measured == pytest.approx(outcome.truth["coverage"], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("action", "reason"),
+    [
+        (lift((0.4, 0, 0.01), (0.5, 0, 0.01)), "out of reach"),
+        (lift((0.1, 0, 0.01), (-0.1, 0, 0.01)), "crossed"),
+        (lift((0, 0, 0.01), (0.02, 0, 0.01)), "too near"),
+        (lift((-0.1, 0, -0.01), (0.1, 0, 0.01)), "above the table"),
+        (Action("place", frame="camera"), "frame"),
+        (Action("fling"), "has not started"),
+    ],
+)
+def test_actions_that_the_rig_cannot_serve_are_refused(world, action, reason):
+    before = world.scene.cloth.vertices
+    with pytest.raises(RobotLearningError, match=reason):
+        world.execute(action)
+    assert (world.scene.cloth.vertices == before).all()
+
+
+def test_the_nozzle_keeps_its_limits_and_a_round_cannot_go_on_for_ever():
+    config = ClothConfig.model_validate({"primitives": {"blow_seconds": 0.01}})
+    world = ClothWorld(config)
+    world.reset(key(0))
+    world.execute(corner_grasp(world, config))
+    for beyond in (aim(config, 0.2, 0), aim(config, 0, 0.7)):
+        with pytest.raises(RobotLearningError, match="nozzle"):
+            world.execute(beyond)
+    ended = [world.execute(aim(config, 0, 0)).truncated for _ in range(MAX_MOVES - 1)]
+    assert ended == [False] * (MAX_MOVES - 2) + [True]
