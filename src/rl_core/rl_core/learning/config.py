@@ -12,5 +12,7 @@ class RegressionConfig(Section):
     batch_size: PositiveInt = 64
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.1
-    averaging: float = Field(0.995, ge=0, lt=1)  # the policy gets this moving average of weights
+    averaging: float = Field(
+        default=0.995, ge=0, lt=1
+    )  # the policy gets this moving average of weights
     capacity: PositiveInt = 50_000  # samples kept

@@ -88,5 +88,5 @@ class Regression:
         keep = min(self._config.averaging, self._batches / (self._batches + 9))
         for mean, new in zip(self._average.parameters(), self._network.parameters(), strict=True):
             mean.lerp_(new, 1 - keep)
-        for mean, latest in zip(self._average.buffers(), self._network.buffers(), strict=True):
-            mean.copy_(latest)
+        for kept, latest in zip(self._average.buffers(), self._network.buffers(), strict=True):
+            kept.copy_(latest)

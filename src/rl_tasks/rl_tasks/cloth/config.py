@@ -36,15 +36,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class SceneConfig(Section):
     """The simulated cloth. Each episode draws its own value from every span."""
 
-    spacing: float = Field(0.02, ge=0.01, le=0.05)  # between particles
+    spacing: float = Field(default=0.02, ge=0.01, le=0.05)  # between particles
     areal_density: Span = (0.1, 0.25)  # kg/m²: from shirting to a tea towel
     shear_stiffness: Span = (5.0, 30.0)  # N/m
     bend_stiffness: Span = (0.03, 0.15)  # N/m
-    garment_size: float = Field(0.7, ge=0.2, le=1.0)  # a --scene mesh's longest extent
+    garment_size: float = Field(default=0.7, ge=0.2, le=1.0)  # a --scene mesh's longest extent
     heap_centre: tuple[float, float] = (0.0, 0.0)
     heap_scatter: NonNegativeFloat = 0.05
     grasp_radius: PositiveFloat = 0.025  # a gripper takes cloth this near to its fingertips
-    jet_speed: float = Field(35.0, ge=0, le=100)  # m/s at the nozzle's mouth
+    jet_speed: float = Field(default=35.0, ge=0, le=100)  # m/s at the nozzle's mouth
     nozzle_diameter: PositiveFloat = 0.05
 
 
@@ -63,16 +63,16 @@ class PrimitiveConfig(Section):
     blow_height: PositiveFloat = 0.12  # of the grippers
     nozzle_y: float = -0.45
     nozzle_speed: PositiveFloat = 0.3
-    blow_seconds: float = Field(0.9, gt=0, le=10)
+    blow_seconds: float = Field(default=0.9, gt=0, le=10)
     blow_offset: NonNegativeFloat = 0.1  # the nozzle moves this far to each side
-    blow_yaw: float = Field(radians(30), ge=0, le=radians(60))  # and turns this far
+    blow_yaw: float = Field(default=radians(30), ge=0, le=radians(60))  # and turns this far
     fling_y: float = 0.2  # where the forward swing ends
     fling_speed: PositiveFloat = 0.95
     fling_width: PositiveFloat = 0.7  # at most
     place_height: PositiveFloat = 0.02
     place_pull: NonNegativeFloat = 0.05  # toward -y while lowering, which takes up the slack
     place_speed: PositiveFloat = 0.3
-    settle_seconds: float = Field(2.0, gt=0, le=30)  # at most
+    settle_seconds: float = Field(default=2.0, gt=0, le=30)  # at most
 
 
 class NetworkConfig(Section):
@@ -85,9 +85,9 @@ class NetworkConfig(Section):
 class DextairityConfig(Section):
     """The policy and its learner."""
 
-    blows: int = Field(4, ge=1, le=20)  # per round
-    blow_candidates: int = Field(64, ge=1, le=1024)
-    outline_points: int = Field(24, ge=4, le=64)  # every two of them are a candidate grasp
+    blows: int = Field(default=4, ge=1, le=20)  # per round
+    blow_candidates: int = Field(default=64, ge=1, le=1024)
+    outline_points: int = Field(default=24, ge=4, le=64)  # every two of them are a candidate grasp
     grasp_network: NetworkConfig = NetworkConfig(name="grasp_line", width=24)
     blow_network: NetworkConfig = NetworkConfig(name="blow", width=16)
     grasp_learning: RegressionConfig = RegressionConfig(reuse=64)
@@ -106,7 +106,7 @@ class ClothConfig(TaskConfig):
     policy: str = "dextairity"
     mode: Literal["default"] = "default"
     train: TrainConfig = TrainConfig(steps=36_000)
-    rounds: int = Field(5, ge=1, le=100)
+    rounds: int = Field(default=5, ge=1, le=100)
     rig: Annotated[Rig, AfterValidator(_has_cloth_arms)] = Field(default_factory=_default_rig)
     scene: SceneConfig = SceneConfig()
     perception: PerceptionConfig = PerceptionConfig()

@@ -1,6 +1,7 @@
 """The cloth primitives, defined once for any `Robot`. Points are (3,) metres, world frame."""
 
 import numpy as np
+from transforms3d.utils import normalized_vector
 
 from rl_core.contracts.data import Action, Array
 from rl_core.contracts.specs import ArraySpec
@@ -76,7 +77,7 @@ def place(robot: Robot, config: ClothConfig) -> None:
 def parked(config: ClothConfig) -> dict[str, ToolPose]:
     """Return where each tool waits between rounds."""
     return {
-        name: ToolPose(np.array(arm.park), arm.tool_direction / np.linalg.norm(arm.tool_direction))
+        name: ToolPose(np.array(arm.park), normalized_vector(arm.tool_direction))
         for name, arm in config.rig.arms.items()
     }
 

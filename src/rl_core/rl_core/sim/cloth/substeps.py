@@ -5,12 +5,16 @@ particles have one mass. These kernels share a file because Numba's cache does n
 function that is called from another file changes.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from rl_core.contracts.data import Array
 
 SUBSTEP = 0.0005  # seconds; at twice this, edges stretch visibly and layers cross
+
+LinkArrays = tuple[Array, Array, Array, Any]
 
 _kernel = njit(cache=True, fastmath=True, error_model="numpy")
 _TINY = np.float32(1e-18)
@@ -23,7 +27,7 @@ def run_substeps(
     position: Array,
     velocity: Array,
     acceleration: Array,
-    links: tuple[Array, Array, Array, float],
+    links: LinkArrays,
     first_edge: int,
     contacts: tuple[Array, Array],
     grips: tuple[Array, Array, Array, Array],
@@ -72,9 +76,7 @@ def run_substeps(
 
 
 @_kernel
-def _solve_links(
-    position: Array, links: tuple[Array, Array, Array, float], first: int, scratch: Array
-) -> None:
+def _solve_links(position: Array, links: LinkArrays, first: int, scratch: Array) -> None:
     runs, ends, springs, hard = links
     if len(runs):
         _solve_runs(position, runs[np.searchsorted(runs[:, 0], first) :], springs, hard, scratch)
