@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.storage.files import LEARNER_FOLDER
 from rl_nodes.parameters import PARAMETERS, Parameter, Value
 
 Arguments = dict[str, Value]
@@ -68,7 +69,8 @@ class SimGraph:
             node(RUNNER, "episodes", "seed", "out", "split", "scene", "learn"),
         ]
         if arguments["learn"]:
-            nodes.append(node("learner", "device", "seed", out=f"{arguments['out']}/learner"))
+            out = f"{arguments['out']}/{LEARNER_FOLDER}"
+            nodes.append(node("learner", "device", "seed", out=out))
         if arguments["gui"] is True:
             nodes.append(GraphNode("viewer", {}))
         return nodes

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,9 @@ def test_the_lock_pins_every_requirement_and_names_no_host(ros):
         Requirement(line) for name in ("product", "tools", ros) for line in lines(f"{name}.in")
     ]
     assert {canonicalize_name(each.name) for each in wanted} <= {pin.name for pin in pins}
+
+
+def test_graphs_load_in_a_python_without_our_libraries():
+    """`ros2 launch` runs in the system's Python, not in .venv."""
+    done = subprocess.run([sys.executable, "-S", "-c", "import rl_bringup.graphs"], text=True)
+    assert done.returncode == 0

@@ -72,7 +72,8 @@ class EpisodeRunner(TaskNode):
             self._recorder = EpisodeRecorder(folder.path, setup, self._episodes)
             self._recorder.save()
             self._next_save = 0.0
-            self.say(f"Playing {setup.task_name} ({split}) with the policy {setup.config.policy}.")
+            scenes = setup.files.scene.name if setup.files.scene else split
+            self.say(f"Playing {setup.task_name} ({scenes}) with the policy {setup.config.policy}.")
             try:
                 with self._recorder:
                     play_episodes(
