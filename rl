@@ -71,11 +71,12 @@ find_python() {
 create_venv() {
   local base options=()
   base=$(find_python)
+  [[ -d $state || ! -e $venv ]] || refuse "$venv was not made by ./rl. Move or delete it."
   [[ $ros == ros-wheels ]] || options=(--system-site-packages)
   say "Creating .venv with $("$base" --version) ($ros)."
   rm -rf "$venv"
+  mkdir -p "$state"
   "$base" -m venv "${options[@]}" "$venv"
-  mkdir "$state"
 }
 
 # The ROS wheels name include folders of the machine that built them, which stops CMake.

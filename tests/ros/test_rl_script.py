@@ -14,7 +14,7 @@ from ros_harness import REPOSITORY
 TOOLS = "bash c++ cat cc cksum dirname find flock make readlink sort uname xargs"
 
 
-def run_copy(folder, without=(), **environment):
+def run_copy(folder, without=(), own_venv=False, **environment):
     """Run ./rl in a new checkout, on a PATH that lacks some tools, as if ROS were not sourced."""
     tools = folder.parent / "tools"
     tools.mkdir()
@@ -27,6 +27,8 @@ def run_copy(folder, without=(), **environment):
         folder,
         ignore=shutil.ignore_patterns(".*", "build", "install", "log", "runs", "*.safetensors"),
     )
+    if own_venv:
+        (folder / ".venv" / "mine").mkdir(parents=True)
     done = subprocess.run(
         [folder / "rl", "--help"],
         env={"PATH": str(tools), **environment},
@@ -34,7 +36,7 @@ def run_copy(folder, without=(), **environment):
         text=True,
     )
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1), done.stderr
-    assert not (folder / ".venv").exists()
+    assert [path.name for path in folder.glob(".venv/*")] == (["mine"] if own_venv else [])
     return done.stderr
 
 
@@ -45,6 +47,7 @@ def run_copy(folder, without=(), **environment):
         ("checkout", {"without": ["c++"]}, "'c++' is missing"),
         ("checkout", {"RL_PYTHON": "python2"}, "needs Python 3.10 to 3.13"),
         ("checkout", {"ROS_DISTRO": "humble"}, "ROS 2 humble is sourced"),
+        ("checkout", {"own_venv": True, "RL_PYTHON": sys.executable}, "was not made by ./rl"),
         ("my checkout", {}, "Move the checkout"),
     ],
 )

@@ -1,6 +1,7 @@
 """Runs the episode loop across the graph, publishes its transitions and writes the run folder."""
 
 import time
+from collections import deque
 from typing import Any
 
 from rclpy.duration import Duration
@@ -89,7 +90,10 @@ class EpisodeRunner(TaskNode):
             finally:
                 self._show_results()
                 self.say(f"Report: {folder.path / REPORT_FILE}")
-            self._hand_over(learn)
+                # Transitions that are not yet acknowledged would die with this process.
+                self._transitions.wait_for_all_acked(Duration(seconds=_HAND_OVER_SECONDS))
+            if learn:
+                self._wait_for_learner()
 
     def _connect(self, learn: bool) -> tuple[RemoteEnvironment, RemoteActor]:
         environment, actor = RemoteEnvironment(self), RemoteActor(self)
@@ -140,15 +144,18 @@ class EpisodeRunner(TaskNode):
                 console.print(metrics_table(summary))
             self.say(table.get().rstrip("\n"))
 
-    def _hand_over(self, learn: bool) -> None:
-        """Transitions that are not yet acknowledged would die with this process."""
-        self._transitions.wait_for_all_acked(Duration(seconds=_HAND_OVER_SECONDS))
-        if learn:
-            call = self._save_learner.call_async(Trigger.Request())
-            answer = self.result_of(f"learner to answer `{topics.SAVE_LEARNER}`", call)
-            if not answer.success:
-                raise RobotLearningError(f"The learner did not save: {answer.message}")
-            self.say(f"Checkpoint: {answer.message}")
+    def _wait_for_learner(self) -> None:
+        """The learner may be far behind, so each update that it publishes renews the deadline."""
+        updates: deque[Any] = deque(maxlen=1)
+        self.subscribe(topics.WEIGHTS, updates.append)
+        call = self._save_learner.call_async(Trigger.Request())
+        while not call.done():
+            updates.clear()
+            what = f"learner to answer `{topics.SAVE_LEARNER}`"
+            self.wait_for(what, lambda: call.done() or bool(updates))
+        if not call.result().success:
+            raise RobotLearningError(f"The learner did not save: {call.result().message}")
+        self.say(f"Checkpoint: {call.result().message}")
 
 
 NODE = EpisodeRunner

@@ -19,7 +19,7 @@ from rl_nodes import topics
 from rl_nodes.envelopes import write_weights
 from rl_nodes.node import Stopped, TaskNode
 
-_QUIET_POLLS = 3  # timers and services also end a poll, so one empty poll proves nothing
+_QUIET_POLLS = 3  # other callbacks also end a poll, so one without a transition proves nothing
 _MOST_AT_ONCE = 1000
 
 
@@ -51,7 +51,7 @@ class LearnerNode(TaskNode):
                 # In a launch, our folder lies inside the runner's, which must first find it empty.
                 self._publish_weights()
                 self.status = "ready"
-                while not self._received:
+                while not (self._received or self._save_requests):
                     self.check_stopping()
                     self.spin_once()
             opened.enter_context(folder)

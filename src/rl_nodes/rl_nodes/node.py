@@ -94,7 +94,10 @@ class TaskNode:
 
     def subscribe(self, topic: Topic, callback: Callable[[Any], None]) -> Any:
         """Subscribe to a topic."""
-        return self.ros.create_subscription(topic.message_type, topic.name, callback, topic.qos)
+        # rclpy inspects a callback's signature, which some built-in methods lack.
+        return self.ros.create_subscription(
+            topic.message_type, topic.name, lambda message: callback(message), topic.qos
+        )
 
     def header(self, frame: str = WORLD_FRAME) -> Header:
         """Return a header stamped now."""
@@ -125,7 +128,8 @@ class TaskNode:
             self.check_stopping()
             if time.monotonic() > deadline:
                 raise RobotLearningError(
-                    f"Waited {seconds:g} s for {what}. Check that node, or raise `timeout`."
+                    f"Waited {seconds:g} s for {what}. "
+                    "Check that it runs and what it says on /diagnostics, or raise `timeout`."
                 )
             self.spin_once()
         self.status = "working"
