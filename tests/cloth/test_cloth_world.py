@@ -5,6 +5,7 @@ import pytest
 
 from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.protocols import SceneFiles
 from rl_core.sim.cloth.crossings import count_crossings
 from rl_tasks.cloth.config import ClothConfig, SceneConfig
 from rl_tasks.cloth.expert import corner_grasp, play_expert
@@ -68,6 +69,18 @@ def test_the_stretch_ends_when_the_cloth_between_the_grippers_is_taut(world, spa
     assert np.ptp(cloth.vertices[ends, 0]) < np.ptp(flat[ends, 0]) - 0.06
     left, right = world.execute(lift(*cloth.vertices[ends])).feedback["grippers"]
     assert right[0] - left[0] == pytest.approx(np.ptp(flat[ends, 0]), abs=0.03)
+
+
+def test_a_garment_that_others_made_neither_stretches_nor_pierces_itself(shared_data):
+    world = ClothTask(CONFIG).make_world(SceneFiles(shared_data / "garments" / "tshirt_0.obj"))
+    world.reset(key(0))
+    cloth = world.scene.cloth
+    ends = cloth.vertices[[cloth.vertices[:, 0].argmin(), cloth.vertices[:, 0].argmax()]]
+    for action in (lift(*ends), aim(CONFIG, 0, 0), PLACE):
+        outcome = world.execute(action)
+        assert outcome.feedback["holding"].all() == (action is not PLACE)
+        assert cloth.strain().max() < 0.1
+    assert count_crossings(cloth.vertices, cloth.mesh.triangles) == 0
 
 
 def test_grippers_that_close_on_nothing_hold_nothing_and_move_nothing(world):

@@ -10,17 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_core.contracts.data import Chooser, EpisodeKey, Query, Stream
-from rl_core.contracts.errors import InputError
+from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.learning.tensors import to_device
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
 from rl_tasks.cloth import augment
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.features import grasp_inputs
+from rl_tasks.cloth.features import blow_inputs, grasp_inputs
 from rl_tasks.cloth.grasps import candidate_grasps
 from rl_tasks.cloth.learner import derive_samples
-from rl_tasks.cloth.rules import refusal
+from rl_tasks.cloth.rules import aim_of, refusal
 
 CONFIG = ClothConfig()
 GRID = CONFIG.perception.grid
@@ -95,6 +95,41 @@ def test_mirroring_a_sample_equals_seeing_the_mirrored_scene(monkeypatch):
         np.testing.assert_allclose(flipped[name], wanted, atol=1e-5 if name == "pose" else 9)
 
 
+def test_mirroring_a_blow_sample_equals_seeing_the_mirrored_scene(monkeypatch):
+    seen = seeing(np.array([(-0.3, -0.3), (0.3, -0.3), (0.4, 0.3)]))
+    seen["grippers"] = np.array([(-0.3, -0.3, 0.12), (0.3, -0.3, 0.12)])
+    mirrored = seen | {name: seen[name][:, ::-1].copy() for name in ("mask", "height")}
+    aims = np.array([(0.05, 0.3)])
+    monkeypatch.setattr(augment, "_JITTER", 0)
+    monkeypatch.setattr(augment, "_draw", lambda like, rng: (-torch.ones(1), torch.ones(1)))
+    batch = to_device(blow_inputs(seen, aims, CONFIG) | {"label": np.zeros(1)}, "cpu")
+    flipped = augment.augment_blows(batch, np.random.default_rng(0))
+    for name, wanted in blow_inputs(mirrored, -aims, CONFIG).items():
+        np.testing.assert_allclose(flipped[name], wanted, atol=9 if name == "view" else 1e-5)
+
+
+def test_the_policy_comes_to_value_blows_as_they_turned_out(episodes):
+    setup = resolve("cloth", shipped=False, overrides=["dextairity.blow_learning.reuse=1000"])
+    learner, policy = setup.make_learner(0), setup.make_policy()
+    predicted, labels = [], []
+    for episode in episodes:
+        learner.add(episode)
+        labels += [s["label"] for role, s in derive_samples(episode, CONFIG) if role == "blow"]
+    learner.update()
+    policy.load(learner.weights())
+    for step in (step for episode in episodes for step in episode if step.stage == "blow"):
+        aims = np.array([aim_of(CONFIG, step.executed)])
+        query = Query(step.observation, {}, 0, explore=False)
+        predicted.append(policy.choose("blow", aims, query, None).values[0])
+    assert np.abs(np.subtract(predicted, labels)).mean() < np.std(labels) / 3
+
+
+def test_a_network_in_the_wrong_role_is_refused():
+    setup = resolve("cloth", shipped=False, overrides=["dextairity.grasp_network.name=blow"])
+    with pytest.raises(InputError, match="grasp_network, whose"):
+        setup.make_policy()
+
+
 def test_a_grasp_is_labelled_by_the_coverage_seen_after_placing(episodes):
     episode = episodes[0]
     samples = list(derive_samples(episode, CONFIG))
@@ -146,7 +181,8 @@ def test_a_batch_that_is_not_finite_never_reaches_the_weights(untrained, episode
     learner = untrained.make_learner(0)
     nan = {"flat_area": np.array(np.nan)}
     learner.add([replace(step, next_truth=nan) for step in episodes[0]])
-    learner.update()
+    with pytest.raises(RobotLearningError, match="diverged"):
+        learner.update()
     assert all(np.isfinite(array).all() for array in learner.state().values())
 
 

@@ -12,7 +12,7 @@ from rl_tasks.cloth.expert import play_expert
 
 def measure(episodes: int) -> dict[str, Any]:
     """Play large rectangles with blows, with a fling, and for one round with neither."""
-    keys = [EpisodeKey(Stream.TEST, "large_rect", 0, index) for index in range(episodes)]
+    keys = [EpisodeKey(Stream.VALIDATION, "large_rect", 0, index) for index in range(episodes)]
     figures = {}
     for then, rounds in (("blow", 5), ("fling", 5), ("nothing", 1)):
         played = np.array([play_expert(ClothConfig(rounds=rounds), key, then) for key in keys])

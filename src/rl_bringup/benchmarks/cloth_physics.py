@@ -23,7 +23,7 @@ def measure(episodes: int) -> dict[str, Any]:
     environment = LocalEnvironment(world, ClothTask(config).make_perceiver())
     creep, strain, crossings = [], [], []
     for index in range(episodes):
-        key = EpisodeKey(Stream.TEST, "large_rect", 0, index)
+        key = EpisodeKey(Stream.VALIDATION, "large_rect", 0, index)
         world.reset(key)
         cloth, heap = world.scene.cloth, world.scene.cloth.vertices
         for _ in range(round(_WATCH_SECONDS / PERIOD)):

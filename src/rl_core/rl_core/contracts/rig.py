@@ -1,26 +1,27 @@
 """A robot cell: where its arms and cameras stand and what they may do. World frame, SI units."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import AfterValidator, Field, PositiveFloat
 
 from rl_core.contracts.config import Section
-from rl_core.contracts.data import Pose, Vector3
+from rl_core.contracts.data import Pose
+from rl_core.contracts.units import Acceleration, Direction, Length, Point, Speed, ordered
 
 
 class Arm(Section):
     """One arm and the tool on its flange."""
 
     model: str  # a URDF name in the airo-models package
-    base: Vector3
+    base: Point
     base_yaw: float
     home_joints: tuple[float, ...]  # a seed for inverse kinematics that selects the branch
     tool: Literal["gripper", "blower"]
-    tool_length: PositiveFloat  # from the flange to the fingertips or the nozzle's mouth
-    tool_direction: Vector3  # where the tool points unless a move says otherwise
-    park: Vector3  # where the tool waits between primitives
+    tool_length: Length  # from the flange to the fingertips or the nozzle's mouth
+    tool_direction: Direction  # where the tool points unless a move says otherwise
+    park: Point  # where the tool waits between primitives
     # The least distance ahead of the base, and the greatest horizontal distance from it.
-    reach: tuple[PositiveFloat, PositiveFloat]
+    reach: Annotated[tuple[Length, Length], AfterValidator(ordered)]
 
 
 class Camera(Section):
@@ -37,6 +38,6 @@ class Rig(Section):
 
     arms: dict[str, Arm]
     cameras: dict[str, Camera]
-    min_gripper_distance: PositiveFloat
-    max_speed: PositiveFloat  # of any tool, m/s
-    max_acceleration: PositiveFloat  # of any tool, m/s²
+    min_gripper_distance: Length
+    max_speed: Speed  # of any tool
+    max_acceleration: Acceleration  # of any tool

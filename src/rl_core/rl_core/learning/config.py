@@ -1,6 +1,6 @@
 """Settings of the learning methods, importable without PyTorch."""
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field
 
 from rl_core.contracts.config import Section
 
@@ -8,11 +8,13 @@ from rl_core.contracts.config import Section
 class RegressionConfig(Section):
     """How one network learns."""
 
-    reuse: PositiveFloat = 32.0  # samples learned from, per sample collected
-    batch_size: PositiveInt = 64
-    learning_rate: PositiveFloat = 1e-3
-    weight_decay: NonNegativeFloat = 0.1
+    reuse: float = Field(
+        default=32.0, gt=0, le=10_000
+    )  # samples learned from, per sample collected
+    batch_size: int = Field(default=64, ge=1, le=4096)
+    learning_rate: float = Field(default=1e-3, gt=0, le=0.1)
+    weight_decay: float = Field(default=0.1, ge=0, le=1)
     averaging: float = Field(
         default=0.995, ge=0, lt=1
     )  # the policy gets this moving average of weights
-    capacity: PositiveInt = 50_000  # samples kept
+    capacity: int = Field(default=50_000, ge=1, le=1_000_000)  # samples kept

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from rl_core.contracts.data import Array, Arrays
+from rl_core.contracts.errors import RobotLearningError
 from rl_core.learning.config import RegressionConfig
 from rl_core.learning.samples import SampleBuffer
 from rl_core.learning.tensors import load_module, module_arrays, prefixed, to_device, under
@@ -43,10 +44,14 @@ class Regression:
             loss = nn.functional.mse_loss(self._network(**batch), label)
             self._optimiser.zero_grad()
             torch.autograd.backward(loss)
-            if nn.utils.clip_grad_norm_(self._network.parameters(), 1.0).isfinite():
-                self._optimiser.step()
-                self._follow()
-                losses.append(loss.item())
+            if not nn.utils.clip_grad_norm_(self._network.parameters(), 1.0).isfinite():
+                raise RobotLearningError(
+                    f"Learning diverged: the {self._name} network's gradient is not finite. "
+                    "Lower its learning_rate."
+                )
+            self._optimiser.step()
+            self._follow()
+            losses.append(loss.item())
         figures = {"samples": len(self.samples)} | ({"loss": np.mean(losses)} if losses else {})
         return {f"{self._name}/{key}": float(value) for key, value in figures.items()}
 

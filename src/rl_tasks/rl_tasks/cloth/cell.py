@@ -7,7 +7,8 @@ import numpy as np
 from rl_core.control.moves import Move, ToolPose, progress
 from rl_core.sim.cloth.air import Jet
 from rl_core.sim.cloth.solver import PERIOD, Cloth
-from rl_tasks.cloth.config import BLOWER, GRIPPER_ARMS, ClothConfig
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
 from rl_tasks.cloth.primitives import parked
 
 # Swinging cloth tugs at the grippers, so the tension guard looks at the mean of a few steps.

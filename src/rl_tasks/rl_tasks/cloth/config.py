@@ -4,74 +4,62 @@ from math import radians
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.contracts.config_files import file_layer
 from rl_core.contracts.rig import Rig
+from rl_core.contracts.units import Coordinate, Length, Margin, Speed, ordered
 from rl_core.learning.config import RegressionConfig
 from rl_core.perception import PerceptionConfig
+from rl_tasks.cloth.layout import check_layout
 
-LEFT, RIGHT, BLOWER = "left", "right", "blower"
-GRIPPER_ARMS = (LEFT, RIGHT)
-
-
-def _ordered(span: tuple[float, float]) -> tuple[float, float]:
-    if span[0] > span[1]:
-        raise ValueError("give the lower end first")
-    return span
-
-
-def _has_cloth_arms(rig: Rig) -> Rig:
-    tools = {name: arm.tool for name, arm in rig.arms.items()}
-    if tools != {LEFT: "gripper", RIGHT: "gripper", BLOWER: "blower"} or not rig.cameras:
-        raise ValueError("cloth needs a camera, grippers named left and right, and a blower")
-    return rig
-
-
-Span = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_ordered)]
+_Density = Annotated[float, Field(ge=0.02, le=2)]
+_Stiffness = Annotated[float, Field(ge=0.001, le=100)]
+Densities = Annotated[tuple[_Density, _Density], AfterValidator(ordered)]
+Stiffnesses = Annotated[tuple[_Stiffness, _Stiffness], AfterValidator(ordered)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class SceneConfig(Section):
     """The simulated cloth. Each episode draws its own value from every span."""
 
-    spacing: float = Field(default=0.02, ge=0.01, le=0.05)  # between particles
-    areal_density: Span = (0.1, 0.25)  # kg/m²: from shirting to a tea towel
-    shear_stiffness: Span = (5.0, 30.0)  # N/m
-    bend_stiffness: Span = (0.03, 0.15)  # N/m
+    spacing: float = Field(default=0.02, ge=0.01, le=0.03)  # between particles
+    areal_density: Densities = (0.1, 0.25)  # kg/m²: from shirting to a tea towel
+    shear_stiffness: Stiffnesses = (5.0, 30.0)  # N/m
+    bend_stiffness: Stiffnesses = (0.03, 0.15)  # N/m
     garment_size: float = Field(default=0.7, ge=0.2, le=1.0)  # a --scene mesh's longest extent
-    heap_centre: tuple[float, float] = (0.0, 0.0)
-    heap_scatter: NonNegativeFloat = 0.05
-    grasp_radius: PositiveFloat = 0.025  # a gripper takes cloth this near to its fingertips
+    heap_centre: tuple[Coordinate, Coordinate] = (0.0, 0.0)
+    heap_scatter: Margin = 0.05
+    grasp_radius: Length = 0.025  # a gripper takes cloth this near to its fingertips
     jet_speed: float = Field(default=35.0, ge=0, le=100)  # m/s at the nozzle's mouth
-    nozzle_diameter: PositiveFloat = 0.05
+    nozzle_diameter: Length = 0.05
 
 
 class PrimitiveConfig(Section):
     """How the primitives move. Speeds are the most that the joints of a UR5e allow."""
 
-    hold_y: float = -0.3  # the line along which the grippers hold the cloth
-    approach_height: PositiveFloat = 0.1  # above a grasp
-    approach_speed: PositiveFloat = 0.35
-    lift_height: PositiveFloat = 0.6
-    carry_speed: PositiveFloat = 0.5
-    stretch_speed: PositiveFloat = 0.25
+    hold_y: Coordinate = -0.3  # the line along which the grippers hold the cloth
+    approach_height: Length = 0.1  # above a grasp
+    approach_speed: Speed = 0.35
+    lift_height: Length = 0.6
+    carry_speed: Speed = 0.5
+    stretch_speed: Speed = 0.25
     stretch_tension: PositiveFloat = 1.5  # N
-    stretch_relief: NonNegativeFloat = 0.015  # given back afterwards: the guard overshoots
-    max_width: PositiveFloat = 1.0
-    blow_height: PositiveFloat = 0.12  # of the grippers
-    nozzle_y: float = -0.45
-    nozzle_speed: PositiveFloat = 0.3
+    stretch_relief: Margin = 0.015  # given back afterwards: the guard overshoots
+    max_width: Length = 1.0
+    blow_height: Length = 0.12  # of the grippers
+    nozzle_y: Coordinate = -0.45
+    nozzle_speed: Speed = 0.3
     blow_seconds: float = Field(default=0.9, gt=0, le=10)
-    blow_offset: NonNegativeFloat = 0.1  # the nozzle moves this far to each side
+    blow_offset: Margin = 0.1  # the nozzle moves this far to each side
     blow_yaw: float = Field(default=radians(30), ge=0, le=radians(60))  # and turns this far
-    fling_y: float = 0.2  # where the forward swing ends
-    fling_speed: PositiveFloat = 0.95
-    fling_width: PositiveFloat = 0.7  # at most
-    place_height: PositiveFloat = 0.02
-    place_pull: NonNegativeFloat = 0.05  # toward -y while lowering, which takes up the slack
-    place_speed: PositiveFloat = 0.3
+    fling_y: Coordinate = 0.2  # where the forward swing ends
+    fling_speed: Speed = 0.95
+    fling_width: Length = 0.7  # at most
+    place_height: Length = 0.02
+    place_pull: Margin = 0.05  # toward -y while lowering, which takes up the slack
+    place_speed: Speed = 0.3
     settle_seconds: float = Field(default=2.0, gt=0, le=30)  # at most
 
 
@@ -82,12 +70,17 @@ class NetworkConfig(Section):
     width: int = Field(ge=4, le=256)
 
 
-class DextairityConfig(Section):
-    """The policy and its learner."""
+class ActionConfig(Section):
+    """What every policy chooses among."""
 
     blows: int = Field(default=4, ge=1, le=20)  # per round
     blow_candidates: int = Field(default=64, ge=1, le=1024)
     outline_points: int = Field(default=24, ge=4, le=64)  # every two of them are a candidate grasp
+
+
+class DextairityConfig(Section):
+    """The networks and their learning."""
+
     grasp_network: NetworkConfig = NetworkConfig(name="grasp_line", width=24)
     blow_network: NetworkConfig = NetworkConfig(name="blow", width=16)
     grasp_learning: RegressionConfig = RegressionConfig(reuse=64)
@@ -107,8 +100,14 @@ class ClothConfig(TaskConfig):
     mode: Literal["default"] = "default"
     train: TrainConfig = TrainConfig(steps=36_000)
     rounds: int = Field(default=5, ge=1, le=100)
-    rig: Annotated[Rig, AfterValidator(_has_cloth_arms)] = Field(default_factory=_default_rig)
+    rig: Rig = Field(default_factory=_default_rig)
     scene: SceneConfig = SceneConfig()
     perception: PerceptionConfig = PerceptionConfig()
     primitives: PrimitiveConfig = PrimitiveConfig()
+    actions: ActionConfig = ActionConfig()
     dextairity: DextairityConfig = DextairityConfig()
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> "ClothConfig":
+        check_layout(self)
+        return self

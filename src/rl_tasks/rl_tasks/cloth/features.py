@@ -2,6 +2,8 @@
 
 Only the mask and the heights are used, so a cloth's colour and the light cannot matter. Pictures
 are (3, S, S) uint8: mask, height, and the steps in height that show folds and hems.
+
+Stored weights depend on every size and scale here: other values need networks with new names.
 """
 
 import cv2

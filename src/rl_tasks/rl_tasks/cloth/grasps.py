@@ -18,7 +18,7 @@ _SAME_POINT = 0.03  # metres; a nearer point on the outline adds nothing
 def candidate_grasps(observation: Arrays, config: ClothConfig) -> Array:
     """Return the pairs that the arms can take, (K, 2, 3): left and right, metres, world frame."""
     grid = config.perception.grid
-    cells = _outline_cells(observation["mask"], config.dextairity.outline_points, grid.cell)
+    cells = _outline_cells(observation["mask"], config.actions.outline_points, grid.cell)
     heights = observation["height"][cells[:, 0], cells[:, 1]]
     points = np.column_stack([grid.to_world(cells), heights])
     points[:, 2] = points[:, 2].clip(*GRASP_HEIGHTS)

@@ -8,8 +8,9 @@ from rl_core.contracts.data import Array, Arrays, Episode, Transition, Weights
 from rl_core.learning.regression import Regression
 from rl_core.learning.tensors import prefixed, under
 from rl_tasks.cloth.augment import augment_blows, augment_grasps
-from rl_tasks.cloth.config import GRIPPER_ARMS, ClothConfig
+from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.features import blow_inputs, grasp_inputs
+from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.networks import build_networks
 from rl_tasks.cloth.rules import aim_of
 
@@ -26,6 +27,8 @@ def derive_samples(episode: Episode, config: ClothConfig) -> Iterator[tuple[str,
             pending.append(transition)
             continue
         flat_area = transition.next_truth["flat_area"]
+        if flat_area <= 0:  # it would give labels that are not finite
+            return
         placed = transition.next_observation["area"]
         for step in pending:
             action, seen = step.executed, step.observation

@@ -1,10 +1,12 @@
 """Small networks that predict the coverage that an action leads to. `features` feeds them."""
 
+from inspect import signature
 from itertools import pairwise
 
 import torch
 from torch import nn
 
+from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_network
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.features import (
@@ -18,6 +20,7 @@ from rl_tasks.cloth.features import (
 )
 
 _TYPICAL_COVERAGE = 0.6
+_INPUTS = {"grasp": ("overview", "close_ups", "pose"), "blow": ("view", "hold", "aim")}
 
 
 class _Encoder(nn.Sequential):
@@ -83,4 +86,13 @@ def build_networks(config: ClothConfig, seed: int) -> dict[str, nn.Module]:
     chosen = {"grasp": config.dextairity.grasp_network, "blow": config.dextairity.blow_network}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        return {role: find_network("cloth", net.name)(net.width) for role, net in chosen.items()}
+        networks = {
+            role: find_network("cloth", net.name)(net.width) for role, net in chosen.items()
+        }
+    for role, network in networks.items():
+        if set(signature(network.forward).parameters) != set(_INPUTS[role]):
+            raise InputError(
+                f"{chosen[role].name!r} cannot be dextairity.{role}_network, whose `forward` "
+                f"must take {', '.join(_INPUTS[role])}. Name another network."
+            )
+    return networks

@@ -6,7 +6,8 @@ from transforms3d.utils import normalized_vector
 from rl_core.contracts.data import Action, Array
 from rl_core.contracts.specs import ArraySpec
 from rl_core.control.moves import Move, Robot, ToolPose
-from rl_tasks.cloth.config import BLOWER, GRIPPER_ARMS, ClothConfig
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
 
 _POINT = ArraySpec("float64", (3,))
 PARAMETERS = {

@@ -10,7 +10,8 @@ from rl_core.contracts.data import Action, Array
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.rig import Arm
 from rl_core.sim.dry_run import DryRunRobot, Findings
-from rl_tasks.cloth.config import GRIPPER_ARMS, ClothConfig
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.primitives import aim, perform
 from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, Chooser, Episode, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
-from rl_tasks.cloth.config import GRIPPER_ARMS, ClothConfig
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.map_picture import MapPicture, score_colors
 from rl_tasks.cloth.primitives import aim
 from rl_tasks.cloth.rules import aim_of

@@ -48,9 +48,9 @@ class BlowingPolicy(ABC):
                 left, right = pairs[choice.index]
                 action = Action("lift", {"left": left, "right": right})
                 return self._decision(action, "grasp", pairs[..., :2], choice)
-        elif observation["holding"].all() and observation["moves"] <= config.dextairity.blows:
+        elif observation["holding"].all() and observation["moves"] <= config.actions.blows:
             limits = (config.primitives.blow_offset, config.primitives.blow_yaw)
-            aims = rng.uniform(-1, 1, (config.dextairity.blow_candidates, 2)) * limits
+            aims = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)) * limits
             choice = self.choose("blow", aims, query, rng)
             return self._decision(aim(config, *aims[choice.index]), "blow", aims, choice)
         return Decision(Action("place"), weights_version=self.version)

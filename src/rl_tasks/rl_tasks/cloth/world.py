@@ -15,7 +15,8 @@ from rl_core.sim.cloth.solver import PERIOD
 from rl_core.sim.raster import covered_area
 from rl_core.sim.view import SceneView
 from rl_tasks.cloth.cell import SimulatedCell
-from rl_tasks.cloth.config import GRIPPER_ARMS, ClothConfig
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.primitives import perform
 from rl_tasks.cloth.rules import refusal
 from rl_tasks.cloth.scenes import Scene, draw_scene
