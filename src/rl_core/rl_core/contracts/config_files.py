@@ -1,11 +1,12 @@
 """Reads settings from YAML files and KEY=VALUE arguments into validated models."""
 
+import io
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -27,6 +28,7 @@ class Layer:
 
     source: str
     values: Mapping[str, Any]
+    stored: bool = False  # a run wrote it, so its named maps list every entry
 
 
 def _parse_yaml(text: bytes | str, source: str) -> Any:
@@ -84,10 +86,42 @@ def _dotted(path: KeyPath) -> str:
     return ".".join(map(str, path))
 
 
-def _merge(base: Any, value: Any, source: str, path: KeyPath) -> Any:
+def _defaults(model: type[BaseModel]) -> dict[str, Any]:
+    return model.model_validate({}).model_dump(mode="json")
+
+
+def _at(values: Mapping[Any, Any], path: KeyPath) -> Mapping[Any, Any]:
+    return _at(values.get(path[0]) or {}, path[1:]) if path else values
+
+
+def _is_named_map(model: type[BaseModel], path: KeyPath) -> bool:
+    """Return whether users choose the keys under `path`, as they do a rig's cameras."""
+    kind: Any = model
+    for key in path:
+        if get_origin(kind) in (dict, Mapping):
+            kind = get_args(kind)[1]
+        else:
+            field = getattr(kind, "model_fields", {}).get(key)
+            kind = field and field.annotation
+    return get_origin(kind) in (dict, Mapping)
+
+
+def _merge(model: type[BaseModel], base: Any, value: Any, layer: Layer, path: KeyPath) -> Any:
+    source = layer.source
     if isinstance(base, Mapping) and isinstance(value, Mapping):
-        changed = {key: _merge(base.get(key), value[key], source, (*path, key)) for key in value}
-        return {**base, **changed}
+        changed = {k: _merge(model, base.get(k), value[k], layer, (*path, k)) for k in value}
+        if not _is_named_map(model, path):
+            return {**base, **changed}
+        entries = changed if layer.stored else {**base, **changed}
+        removed = [name for name in value if value[name] is None]
+        # Removing a default entry twice is harmless; any other absent name is a slip.
+        known = {**_at(_defaults(model), path), **base} if removed else {}
+        if absent := [name for name in removed if name not in known]:
+            raise InputError(
+                f"{source}: there is no {_dotted((*path, absent[0]))} to remove. "
+                f"Choose from: {', '.join(map(str, base))}."
+            )
+        return {name: entry for name, entry in entries.items() if name not in removed}
     if isinstance(base, Mapping) and value is None:
         return base  # a heading whose settings are all commented out
     # pydantic would take true for 1.
@@ -114,6 +148,14 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             flat[f"{prefix}{key}"] = value
     return flat
+
+
+def differing_settings(
+    first: Mapping[str, Any], second: Mapping[str, Any]
+) -> dict[str, tuple[Any, Any]]:
+    """Return both values by dotted key wherever two configs differ; None stands for absent."""
+    a, b = flatten(first), flatten(second)
+    return {key: (a.get(key), b.get(key)) for key in a | b if a.get(key) != b.get(key)}
 
 
 def _suggestion(path: KeyPath, defaults: Mapping[str, Any]) -> str:
@@ -152,10 +194,28 @@ def build_config(model: type[Model], defaults: Mapping[str, Any], layers: Sequen
     """Merge `layers` over `defaults`, section by section and later ones last, and validate."""
     values = defaults
     for layer in layers:
-        values = _merge(values, layer.values, layer.source, ())
+        values = _merge(model, values, layer.values, layer, ())
     try:
         return model.model_validate(values)
     except ValidationError as error:
         # A misspelt key is also the cause of the missing one.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise InputError(_explain(first, defaults, layers)) from error
+
+
+def config_yaml(config: BaseModel) -> str:
+    """Return every setting as a file that, read over the defaults, gives `config` again."""
+    model = type(config)
+
+    def with_removals(values: Any, defaults: Any, path: KeyPath) -> Any:
+        if not (isinstance(values, Mapping) and isinstance(defaults, Mapping)):
+            return values
+        kept = {k: with_removals(v, defaults.get(k), (*path, k)) for k, v in values.items()}
+        removed = [name for name in defaults if name not in values]
+        return kept | dict.fromkeys(removed) if _is_named_map(model, path) else kept
+
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style = False
+    yaml.representer.sort_base_mapping_type_on_output = False  # cameras keep their order
+    yaml.dump(with_removals(config.model_dump(mode="json"), _defaults(model), ()), text)
+    return text.getvalue()

@@ -1,7 +1,6 @@
 """A run's folder: held by one process, resumed or refused, never erased."""
 
 import fcntl
-import io
 import os
 import platform
 import shlex
@@ -15,9 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
 
-from rl_core.contracts.config_files import Layer, flatten
+from rl_core.contracts.config_files import Layer, config_yaml, flatten
 from rl_core.contracts.errors import InputError
 from rl_core.runs.setup import Setup
 from rl_core.storage.files import (
@@ -59,7 +57,7 @@ class RunRecord(BaseModel):
 
     def config_layer(self) -> Layer:
         """Return the run's config for `resolve`."""
-        return Layer("The config of the resumed run", self.config)
+        return Layer("The config of the resumed run", self.config, stored=True)
 
 
 def read_record(run: Path) -> RunRecord | None:
@@ -191,7 +189,5 @@ class RunFolder:
         self.record.config = config
         fields = self.record.model_dump(mode="json")
         write_json(self.path / RECORD_FILE, format_header(FORMAT, FORMAT_VERSION) | fields)
-        text = io.BytesIO()
-        YAML(pure=True).dump(config, text)
-        write_atomically(self.path / "config.yaml", text.getvalue())
+        write_atomically(self.path / "config.yaml", config_yaml(setup.config).encode())
         return self.record
