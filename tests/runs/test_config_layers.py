@@ -1,5 +1,7 @@
 """Defaults, checkpoints, files and overrides become one validated config."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -35,15 +37,18 @@ def test_later_layers_win_and_sections_keep_their_other_settings(tmp_path):
     assert baseline.weights is None and baseline.config.world.steps == 5
 
 
-def test_shipped_weights_bring_their_config_but_not_to_training(tmp_path, monkeypatch):
+def test_shipped_weights_bring_only_their_sections_and_not_to_training(tmp_path, monkeypatch):
     import toy_task
 
     weights = Weights(7, {"matrix": np.eye(2, dtype=np.float32)})
-    write_checkpoint(tmp_path / "w", Checkpoint("toy", {"world": {"steps": 5}}, weights))
-    kind = toy_task.PolicyKind(toy_task.LinearPolicy, toy_task.LinearLearner, tmp_path / "w")
+    stored = {"world": {"steps": 5}, "learner": {"rate": 0.9}}
+    write_checkpoint(tmp_path / "w", Checkpoint("toy", stored, weights))
+    kind = replace(toy_task.LINEAR, shipped_weights=tmp_path / "w", shipped_sections=("world",))
     monkeypatch.setattr(toy_task, "LINEAR", kind)
     shipped, fresh = resolve("toy"), resolve("toy", shipped=False)
     assert (shipped.weights.version, shipped.config.world.steps) == (7, 5)
+    assert shipped.config.learner == fresh.config.learner
+    assert resolve("toy", checkpoint=tmp_path / "w").config.learner.rate == 0.9
     assert (fresh.weights, fresh.config.world.steps) == (None, 3)
     assert resolve("toy", overrides=["policy=random"]).weights is None
 

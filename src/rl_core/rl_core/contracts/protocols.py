@@ -129,6 +129,8 @@ class PolicyKind:
     make_policy: Callable[[Any, str], Policy]  # (the task's config, torch device)
     make_learner: Callable[[Any, int, str], Learner] | None = None  # (config, seed, device)
     shipped_weights: Path | None = None
+    # The config sections that the shipped weights depend on. They bring these and no others.
+    shipped_sections: tuple[str, ...] = ()
 
 
 class Task(Protocol):

@@ -93,7 +93,8 @@ def resolve(
     """Merge defaults < checkpoint < `saved` < `config` < `overrides` < `policy` and `mode`.
 
     Without a checkpoint, a policy that needs weights gets its shipped ones, unless `shipped` is
-    false: training starts from nothing. `saved` is the config of a run that is being resumed.
+    false: training starts from nothing. They bring only the policy's `shipped_sections` of their
+    config. `saved` is the config of a run that is being resumed.
     """
     config_type: type[TaskConfig] = find_task(task).config_type
     defaults = config_type.model_validate({}).model_dump(mode="json")
@@ -107,10 +108,11 @@ def resolve(
             raise InputError(f"{path} does not exist. Check the path of the scene or assets.")
     _check_device(device)
 
+    sections = None  # all
     if checkpoint is None and shipped:
         name = str([defaults["policy"], *_values_of("policy", layers)][-1])
         kind = find_policy(task, name)
-        checkpoint = kind.shipped_weights
+        checkpoint, sections = kind.shipped_weights, kind.shipped_sections
         if (checkpoint or kind.make_learner) and not (checkpoint and checkpoint.is_file()):
             raise InputError(
                 f"The {task} policy {name!r} has no shipped weights. "
@@ -120,7 +122,8 @@ def resolve(
     if checkpoint is not None:
         checkpoint = find_checkpoint(checkpoint).absolute()
         stored = read_checkpoint(checkpoint, task)
-        layers.insert(0, Layer(f"The config in {checkpoint}", stored.config))
+        brought = {k: v for k, v in stored.config.items() if sections is None or k in sections}
+        layers.insert(0, Layer(f"The config in {checkpoint}", brought, stored=True))
         weights = stored.weights
 
     resolved = build_config(config_type, defaults, layers)

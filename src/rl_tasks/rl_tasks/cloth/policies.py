@@ -22,6 +22,9 @@ def _dextairity_learner(config: ClothConfig, seed: int, device: str) -> Learner:
 _WEIGHTS = Path(__file__).parent / "weights"
 
 DEXTAIRITY = PolicyKind(
-    _dextairity_policy, _dextairity_learner, _WEIGHTS / "dextairity.safetensors"
+    _dextairity_policy,
+    _dextairity_learner,
+    _WEIGHTS / "dextairity.safetensors",
+    shipped_sections=("dextairity", "perception"),
 )
 RANDOM = PolicyKind(lambda config, device: RandomPolicy(config))
