@@ -76,6 +76,31 @@ def test_compare_gives_the_paired_interval(runs, capsys):
     assert re.search(r"-\d\.\d+ ± \d\.\d+ \*", capsys.readouterr().out)
 
 
+def test_compare_shows_the_settings_that_differ(rl, runs, tmp_path, capsys):
+    rl(*RANDOM, "--out", tmp_path, "--workers", 1, "--set", "learner.noise=0.5")
+    command = ["compare", str(runs / "random"), str(tmp_path)]
+
+    def printed(*options):
+        assert main([*command, *options]) == 0
+        return capsys.readouterr().out
+
+    assert json.loads(printed("--json"))["settings"] == {
+        str(tmp_path): {"learner.noise": [0.3, 0.5]}
+    }
+    assert re.search(r"learner\.noise\W+0\.3\W+0\.5", printed())
+    (tmp_path / "run.json").unlink()
+    assert json.loads(printed("--json"))["settings"] == {str(tmp_path): None}
+    assert "not compared" in printed()
+
+
+def test_a_users_scene_replaces_the_split_in_titles(rl, tmp_path):
+    (tmp_path / "<my>.dot").touch()
+    done = rl(*RANDOM, "--out", tmp_path / "r", "--episodes", 1, "--scene", tmp_path / "<my>.dot")
+    assert "toy, random, <my>.dot" in done.stdout
+    page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
+    assert "· &lt;my&gt;.dot ·" in page and "far ·" not in page
+
+
 @pytest.mark.parametrize("change", [("--seed", 1), ("--set", "world.margin=4"), ("--episodes", 5)])
 def test_compare_refuses_other_scenes(rl, runs, tmp_path, capsys, change):
     rl(*RANDOM, "--out", tmp_path, "--workers", 1, *change)

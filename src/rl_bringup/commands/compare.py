@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from pathlib import Path
 from typing import Any
 
 from rl_bringup.arguments import user_path
@@ -16,6 +17,15 @@ def add_parser(subparsers: Any) -> None:
     add("--json", action="store_true", help="print one JSON object")
 
 
+def _settings(first: Path, other: Path) -> dict[str, tuple[Any, Any]] | None:
+    """Return both values of each setting that differs, or None if a run has no record."""
+    from rl_core.contracts.config_files import differing_settings
+    from rl_core.runs.folder import read_record
+
+    a, b = read_record(first), read_record(other)
+    return differing_settings(a.config, b.config) if a and b else None
+
+
 def run(args: argparse.Namespace) -> int:
     """Print the first run minus each of the others."""
     from rich.table import Column, Table
@@ -28,9 +38,12 @@ def run(args: argparse.Namespace) -> int:
     differences = {other: paired_differences(scores[first], scores[other]) for other in others}
     metrics = {name: summarise(rows) for name, rows in scores.items()}
     episodes = len(scores[first])
+    settings = {str(path): _settings(args.first, path) for path in args.others}
     if args.json:
-        print(json.dumps({"episodes": episodes, "runs": metrics, "differences": differences}))
+        result = {"runs": metrics, "differences": differences, "settings": settings}
+        print(json.dumps({"episodes": episodes, **result}))
         return 0
+    console = plain_console()
     for other in others:
         table = Table(
             Column("metric", overflow="fold"),
@@ -43,5 +56,13 @@ def run(args: argparse.Namespace) -> int:
             clear = mean is not None and ci95 is not None and abs(mean) > ci95
             means = [format_estimate(metrics[run][name]) for run in (first, other)]
             table.add_row(name, *means, format_estimate(difference, "+") + (" *" if clear else ""))
-        plain_console().print(table)
+        console.print(table)
+        if (changed := settings[other]) is None:
+            console.print("The settings were not compared: a folder has no run.json.")
+        elif changed:
+            headings = ("setting that differs", first, other)
+            table = Table(*(Column(name, overflow="fold") for name in headings))
+            for key, values in changed.items():
+                table.add_row(key, *(json.dumps(value, ensure_ascii=False) for value in values))
+            console.print(table)
     return 0

@@ -1,6 +1,7 @@
 """What a person sees in the terminal. Progress goes to standard error, results to output."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console, Group
@@ -26,9 +27,14 @@ def format_estimate(estimate: Mapping[str, Any], sign: str = "") -> str:
     return f"{estimate['mean']:{sign}.3f}{interval}"
 
 
+def scenes_name(summary: Mapping[str, Any]) -> str:
+    """Return what a recorder's episodes were played on: the user's file, or else the split."""
+    return Path(summary["scene"]).name if summary["scene"] else summary["split"] or ""
+
+
 def metrics_table(summary: Mapping[str, Any]) -> Table:
     """Return the metrics of a recorder's summary as a table."""
-    title = f"{summary['task']}, {summary['policy']}, {summary['split']}"
+    title = f"{summary['task']}, {summary['policy']}, {scenes_name(summary)}"
     table = Table(
         "metric",
         Column("mean ± 95%", justify="right"),

@@ -12,6 +12,7 @@ from PIL import Image
 
 from rl_core.contracts.data import Array, Episode
 from rl_core.contracts.protocols import Task
+from rl_core.runs.display import scenes_name
 from rl_core.runs.scores import Score
 
 DRAWN_EPISODES = 4
@@ -65,6 +66,7 @@ def render_report(summary: Mapping[str, Any], results: Sequence[Result], headlin
     pages.filters["figure"] = lambda value: "–" if value is None else f"{value:.3f}"
     return pages.get_template("report.html.j2").render(
         summary=summary,
+        scenes=scenes_name(summary),
         headline=headline,
         histogram=_histogram([result.score.metrics[headline] for result in results]),
         filmed=next((result for result in results if result.film), None),
