@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from rl_core.contracts.data import EpisodeKey, Stream
+from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError
 from rl_core.runs import film
 from rl_core.runs.folder import RunFolder
@@ -18,7 +19,7 @@ from rl_core.runs.learning import StoredLearner
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.recorder import EpisodeRecorder
 from rl_core.runs.setup import resolve
-from rl_core.storage.replay import read_replay
+from rl_core.storage.replay import read_replay, shard_path, write_shard
 
 
 def toy(*overrides):
@@ -106,6 +107,24 @@ def test_a_stored_learner_counts_transitions_once_and_keeps_nan_out(tmp_path):
         resumed.add(third)
         assert resumed.samples == learner.samples == 9
         assert resumed.weights.version == 1
+
+
+@pytest.mark.parametrize("part", ["truth", "next_truth"])
+@pytest.mark.parametrize("truth", [{}, {"dot": np.zeros(3, "f4"), "error": np.zeros((), "f4")}])
+def test_a_transition_without_the_truth_for_learning_is_never_stored(tmp_path, part, truth):
+    setup = toy()
+    (episode,) = play(setup, 1)
+    lacking = [replace(transition, **{part: truth}) for transition in episode]
+    setup.task.spec.check_transition(lacking[0])  # it may be played
+    with RunFolder(tmp_path, setup, "launch", 0) as folder, StoredLearner(setup, folder) as learner:
+        with pytest.raises(SpecError, match=r"truth for learning.*'dot'"):
+            learner.add(lacking)
+        assert not shard_path(tmp_path, 0).exists()
+        learner.add(episode)
+        assert learner.samples == 3
+        write_shard(shard_path(tmp_path, 1), "toy", setup.task.spec, lacking)
+        with pytest.raises(InputError, match=r"00000001\.h5 cannot be learned from"):
+            learner.add_next_shard()
 
 
 def test_a_long_film_is_thinned_sped_up_and_ends_on_its_last_picture():

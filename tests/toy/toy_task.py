@@ -104,6 +104,7 @@ class ToyTask:
             "step": ArraySpec("int32"),
         },
         {"point": {"at": ArraySpec("float32", (2,))}},
+        learning_truth={"dot": ArraySpec("float32", (2,)), "error": ArraySpec("float32")},
     )
 
     def __init__(self, config):

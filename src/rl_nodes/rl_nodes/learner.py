@@ -111,7 +111,7 @@ class LearnerNode(TaskNode):
         self._received += 1
         try:
             transition = read_transition(message, self._setup.task_name)
-            self._setup.task.spec.check_transition(transition)
+            self._setup.task.spec.check_learnable(transition)
             self._episodes.extend(self._assembler.add(transition))
         except SpecError as error:
             self._refused += 1

@@ -1,7 +1,7 @@
 """The arrays that a task exchanges, and the check that keeps anything else out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -51,6 +51,10 @@ class TaskSpec:
 
     observation: Specs
     primitives: Mapping[str, Specs]
+    # The truth that a learner needs after every reset and primitive. Playing needs none.
+    learning_truth: Specs = field(default_factory=dict)
+    # The config's sections or dotted keys that give an observation's numbers their meaning.
+    observation_settings: tuple[str, ...] = ()
 
     def check_observation(self, observation: Arrays) -> None:
         """Raise `SpecError` unless the observation fits."""
@@ -75,3 +79,10 @@ class TaskSpec:
         check_finite("The truth", transition.next_truth)
         check_finite("The policy's state", transition.decision.state)
         check_finite("The policy's extras", transition.decision.extras)
+
+    def check_learnable(self, transition: Transition) -> None:
+        """Raise `SpecError` unless the transition fits and has the truth that learning needs."""
+        self.check_transition(transition)
+        for truth in (transition.truth, transition.next_truth):
+            needed = {name: truth[name] for name in self.learning_truth if name in truth}
+            check_arrays("The truth for learning", needed, self.learning_truth)

@@ -6,7 +6,7 @@ from typing import Any
 
 from rl_core.contracts.data import Episode, Transition, Weights
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.specs import check_finite
+from rl_core.contracts.specs import SpecError, check_finite
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.scalars import ScalarLog
 from rl_core.runs.scores import Score, is_whole, score_episode, summarise
@@ -87,16 +87,26 @@ class StoredLearner:
     def add_next_shard(self) -> None:
         """Learn from the next shard of the folder, which must exist."""
         path = shard_path(self._folder.path, self.episodes)
-        self._feed(read_shard(path, self._setup.task_name, self._setup.task.spec))
+        spec = self._setup.task.spec
+        episode = read_shard(path, self._setup.task_name, spec)
+        try:
+            for transition in episode:
+                spec.check_learnable(transition)
+        except SpecError as error:
+            raise InputError(
+                f"{path} cannot be learned from. {error} Start a new run without it."
+            ) from error
+        self._feed(episode)
 
     def add(self, episode: Episode) -> None:
         """Store and learn from the transitions that are new.
 
-        Raises `SpecError`, having changed nothing, if one does not fit or is not finite.
+        Raises `SpecError`, having changed nothing, if one does not fit, is not finite or lacks
+        the truth that learning needs.
         """
         spec = self._setup.task.spec
         for transition in episode:
-            spec.check_transition(transition)
+            spec.check_learnable(transition)
         while shard_path(self._folder.path, self.episodes).exists():
             self.add_next_shard()  # stored after the checkpoint that was restored
         pieces: list[list[Transition]] = []

@@ -11,10 +11,11 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rl_core.contracts.config_files import flatten
 from rl_core.contracts.data import EpisodeKey, Stream, Weights
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.display import Display, describe
-from rl_core.runs.folder import RunFolder
+from rl_core.runs.folder import RECORD_FILE, RunFolder, read_record
 from rl_core.runs.learning import StoredLearner
 from rl_core.runs.player import Player
 from rl_core.runs.recorder import SUMMARY_FILE
@@ -24,7 +25,13 @@ from rl_core.runs.usage import Usage
 from rl_core.runs.validation import Validation
 from rl_core.runs.workers import WorkerPool
 from rl_core.storage.checkpoints import checkpoint_path, list_checkpoints
-from rl_core.storage.files import format_header, write_atomically, write_json
+from rl_core.storage.files import (
+    check_task,
+    format_header,
+    learning_folder,
+    write_atomically,
+    write_json,
+)
 from rl_core.storage.replay import list_shards, read_shard, shard_path
 
 FORMAT, FORMAT_VERSION = "training", 1
@@ -138,10 +145,32 @@ class _Training:
         write_json(self.folder.path / SUMMARY_FILE, summary)
 
 
+def _check_same_observations(setup: Setup, replay: Path) -> None:
+    """Arrays of the right shape can still mean something else, such as maps on another grid."""
+    sections = tuple(f"{name}." for name in setup.task.spec.observation_settings)
+    if not sections:
+        return
+    record = read_record(learning_folder(replay))
+    if record is None:
+        raise InputError(
+            f"{replay} has no {RECORD_FILE}, which says how its observations were made. "
+            "Give the whole folder of the run."
+        )
+    check_task(replay, record.task, setup.task_name)
+    settings = flatten(setup.config.model_dump(mode="json"))
+    for key, was in flatten(record.config).items():
+        if f"{key}.".startswith(sections) and was != (now := settings.get(key)):
+            raise InputError(
+                f"The observations in {replay} were made with {key} = {was}, not {now}. "
+                "Train with that run's setting, or without its replay."
+            )
+
+
 def _shards_to_import(setup: Setup, replay: Path) -> list[Path]:
     shards = list_shards(replay)
     if not shards:
         raise InputError(f"{replay} holds no replay. Give the folder of a run that learned.")
+    _check_same_observations(setup, replay)
     read_shard(shards[0], setup.task_name, setup.task.spec)
     return shards
 
