@@ -1,5 +1,7 @@
 """Whole graphs, through `rl launch`."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -65,6 +67,21 @@ def test_a_seed_gives_the_same_actions_in_one_process_and_through_the_graph(
     assert f"Report: {tmp_path / 'graph' / 'report.html'}" in graph.stdout
     assert Image.open(tmp_path / "graph" / "animation.webp").n_frames > 1
     assert not graph.living()
+
+
+def test_topics_tie_a_transition_to_its_observations_and_config(start, probe, tmp_path):
+    heard, seen = probe.collect(topics.TRANSITIONS), probe.collect(topics.OBSERVATION)
+    start("rl", "launch", "toy_sim", "policy:=random", "episodes:=99999", slow_config(tmp_path))
+    probe.spin_until(lambda: len(heard) >= 9)
+    (config,) = probe.spin_until(partial(list, probe.collect(topics.RUN_CONFIG)))  # joins late
+    (written,) = tmp_path.glob("runs/*/config.yaml")
+    assert (config.task, config.run, config.yaml) == ("toy", heard[0].run, written.read_text())
+    observations = {message.command_id: message.arrays for message in seen}
+    matched = [t for t in heard if {t.command_id, t.next_command_id} <= observations.keys()]
+    assert matched
+    for transition in matched:
+        assert observations[transition.command_id] == transition.observation
+        assert observations[transition.next_command_id] == transition.next_observation
 
 
 def test_the_policy_acts_with_what_the_learner_learns(start, probe, tmp_path):

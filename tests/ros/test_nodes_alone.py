@@ -57,11 +57,12 @@ def test_a_parameter_of_the_wrong_type_is_bad_input(start):
     assert "episodes" in runner.stderr and "Traceback" not in runner.stderr
 
 
-def test_the_learner_counts_once_refuses_nan_and_resumes(start, probe, tmp_path):
+def test_the_learner_counts_once_refuses_bad_truth_and_resumes(start, probe, tmp_path):
     command = node_command("learner", task="toy", shipped_weights=False, out="learner")
     reports = probe.collect(topics.DIAGNOSTICS)
     first, second = toy_episode(0), toy_episode(1)
     poisoned = replace(second[1], next_truth={"error": np.array(np.nan, np.float32)})
+    truthless = replace(second[1], next_truth={})
 
     def feed(transitions):
         reports.clear()
@@ -81,7 +82,7 @@ def test_the_learner_counts_once_refuses_nan_and_resumes(start, probe, tmp_path)
         probe.node.destroy_publisher(publisher)
         return learner, read_checkpoint(find_checkpoint(tmp_path / "learner"), "toy")
 
-    learner, saved = feed([*first, *first, second[0], poisoned, second[2]])
+    learner, saved = feed([*first, *first, second[0], poisoned, truthless, second[2]])
     assert "Refused a transition" in learner.stderr
     assert saved.card["samples"] == 3 + 2
     assert np.isfinite(saved.weights.tensors["matrix"]).all()
@@ -177,5 +178,8 @@ def test_perception_waits_for_a_frame_taken_after_the_command(start, probe):
     world.reset(replace(KEY, index=1))
     fresh = probe.spin_until(lambda: (frame := show(11)) and observations and frame)
     assert observations[0].command_id == "c"
+    (used,) = observations[0].frames
+    assert used.camera == "overhead"
+    assert [stamp.sec for stamp in (used.color, used.depth, used.info, used.pose)] == [11] * 4
     assert (read_arrays(observations[0].arrays)["color"] == fresh.color).all()
     assert (fresh.color != stale.color).any()

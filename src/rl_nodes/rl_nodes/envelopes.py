@@ -5,6 +5,8 @@ import array
 import numpy as np
 from std_msgs.msg import Header
 
+from rl_core.contracts.config import TaskConfig
+from rl_core.contracts.config_files import config_yaml
 from rl_core.contracts.data import (
     Action,
     Array,
@@ -70,8 +72,17 @@ def write_decision(decision: Decision) -> msg.Decision:
     )
 
 
-def write_transition(header: Header, task: str, transition: Transition) -> msg.Transition:
-    """Write a Transition."""
+def write_config(header: Header, task: str, run: str, config: TaskConfig) -> msg.RunConfig:
+    """Write a RunConfig."""
+    return msg.RunConfig(
+        header=header, format_version=FORMAT_VERSION, task=task, run=run, yaml=config_yaml(config)
+    )
+
+
+def write_transition(
+    header: Header, task: str, transition: Transition, command_ids: tuple[str, str] = ("", "")
+) -> msg.Transition:
+    """Write a Transition. `command_ids` name the commands that its two observations follow."""
     return msg.Transition(
         header=header,
         format_version=FORMAT_VERSION,
@@ -80,6 +91,8 @@ def write_transition(header: Header, task: str, transition: Transition) -> msg.T
         episode=write_key(transition.episode),
         step=transition.step,
         stage=transition.stage,
+        command_id=command_ids[0],
+        next_command_id=command_ids[1],
         observation=write_arrays(transition.observation),
         truth=write_arrays(transition.truth),
         decision=write_decision(transition.decision),

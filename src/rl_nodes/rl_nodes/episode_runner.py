@@ -17,7 +17,7 @@ from rl_core.runs.loop import play_episodes
 from rl_core.runs.recorder import REPORT_FILE, EpisodeRecorder
 from rl_core.storage.messages_sensors import read_color, read_stamp
 from rl_nodes import topics
-from rl_nodes.envelopes import write_transition
+from rl_nodes.envelopes import write_config, write_transition
 from rl_nodes.node import TaskNode
 from rl_nodes.remote import RemoteActor, RemoteEnvironment
 
@@ -68,8 +68,10 @@ class EpisodeRunner(TaskNode):
         stream = Stream.TRAIN if learn else Stream.TEST
         keys = (EpisodeKey(stream, split, seed, index) for index in range(self._episodes))
         with RunFolder(self.path_parameter("out"), setup, "launch", seed) as folder:
-            environment, actor = self._connect(learn)
+            self._environment, actor = self._connect(learn)
             folder.begin()
+            config = write_config(self.header(), setup.task_name, folder.run_id, setup.config)
+            self.publisher(topics.RUN_CONFIG).publish(config)
             self._recorder = EpisodeRecorder(folder.path, setup, self._episodes)
             self._recorder.save()
             self._next_save = 0.0
@@ -78,7 +80,7 @@ class EpisodeRunner(TaskNode):
             try:
                 with self._recorder:
                     play_episodes(
-                        [environment],
+                        [self._environment],
                         actor,
                         keys,
                         spec=setup.task.spec,
@@ -116,7 +118,8 @@ class EpisodeRunner(TaskNode):
 
     def _on_step(self, episode: Episode) -> None:
         setup, newest = self._setup, episode[-1]
-        self._transitions.publish(write_transition(self.header(), setup.task_name, newest))
+        ids = self._environment.command_ids
+        self._transitions.publish(write_transition(self.header(), setup.task_name, newest, ids))
         self.figures |= {
             "episode": newest.episode.index,
             "step": newest.step,

@@ -9,7 +9,7 @@ from rl_core.contracts.data import WORLD_FRAME, Arrays, CameraFrame
 from rl_core.perception import point_cloud
 from rl_core.storage.messages import read_arrays
 from rl_core.storage.messages_sensors import read_frame, read_pose, read_stamp
-from rl_interfaces.msg import Observation
+from rl_interfaces.msg import FrameStamps, Observation
 from rl_nodes import topics
 from rl_nodes.envelopes import write_arrays
 from rl_nodes.node import TaskNode
@@ -64,10 +64,18 @@ class Perception(TaskNode):
                     missing.append(f"{topics.TF.name} from {WORLD_FRAME} to {frame}")
         return missing
 
-    def _frame(self, camera: str) -> CameraFrame:
+    def _messages(self, camera: str) -> dict[str, Any]:
         parts = {part: self._newest[topic.name] for part, topic in self._cameras[camera].items()}
-        pose = read_pose(self._poses[parts["color"].header.frame_id].transform)
+        return parts | {"pose": self._poses[parts["color"].header.frame_id]}
+
+    def _frame(self, camera: str) -> CameraFrame:
+        parts = self._messages(camera)
+        pose = read_pose(parts.pop("pose").transform)
         return read_frame(camera, pose=pose, **parts)
+
+    def _stamps(self, camera: str) -> FrameStamps:
+        stamps = {part: message.header.stamp for part, message in self._messages(camera).items()}
+        return FrameStamps(camera=camera, **stamps)
 
     def _observe_if_complete(self) -> None:
         if self._command is None:
@@ -81,7 +89,10 @@ class Perception(TaskNode):
         header = Header(stamp=command.header.stamp, frame_id=WORLD_FRAME)
         self._observation.publish(
             Observation(
-                header=header, command_id=command.command_id, arrays=write_arrays(observation)
+                header=header,
+                command_id=command.command_id,
+                frames=[self._stamps(camera) for camera in self._cameras],
+                arrays=write_arrays(observation),
             )
         )
         self._show(header, frames, observation)

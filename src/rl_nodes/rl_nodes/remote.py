@@ -32,6 +32,7 @@ class RemoteEnvironment:
         self._reset = node.ros.create_client(Reset, topics.RESET)
         self._execute = ActionClient(node.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE)
         node.also_destroy.append(self._execute)
+        self.command_ids = ("", "")  # of the last two commands, the newest last
         self._newest: dict[str, Any] = {}  # by topic
         for topic in (topics.FEEDBACK, topics.TRUTH, topics.OBSERVATION):
             node.subscribe(topic, partial(self._newest.__setitem__, topic.name))
@@ -73,6 +74,7 @@ class RemoteEnvironment:
         feedback = self._arrays(topics.FEEDBACK, "sim_bridge", command_id)
         truth = self._arrays(topics.TRUTH, "sim_bridge", command_id)
         observation = self._arrays(topics.OBSERVATION, "perception", command_id)
+        self.command_ids = (self.command_ids[1], command_id)
         return Step(observation, replace(outcome, feedback=feedback, truth=truth))
 
     def _arrays(self, topic: topics.Topic, sender: str, command_id: str) -> Arrays:

@@ -7,7 +7,7 @@ from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from tf2_msgs.msg import TFMessage
 
-from rl_interfaces.msg import Observation, RobotFeedback, Transition, Truth, Weights
+from rl_interfaces.msg import Observation, RobotFeedback, RunConfig, Transition, Truth, Weights
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ FEEDBACK = Topic("robot_feedback", RobotFeedback, _LATCHED)
 TRUTH = Topic("truth", Truth, _LATCHED)
 OBSERVATION = Topic("observation", Observation, _LATCHED)
 TRANSITIONS = Topic("transitions", Transition, _LOSSLESS)
+RUN_CONFIG = Topic("run_config", RunConfig, _LATCHED)
 WEIGHTS = Topic("weights", Weights, _LATCHED)
 TF = Topic("tf", TFMessage, _QUEUED)
 POINTS = Topic("perception/points", PointCloud2, _NEWEST)
