@@ -86,16 +86,23 @@ def _mesh_links(mesh: ClothMesh) -> Links:
     order = np.lexsort(edges.T)
     edges, far_corners = edges[order], far_corners[order]
     shared = (edges[1:] == edges[:-1]).all(axis=1) & (far_corners[1:] != far_corners[:-1])
-    bends = np.stack([far_corners[:-1][shared], far_corners[1:][shared]], axis=1)
-    stretches = np.unique(edges, axis=0)
-    ends = np.concatenate([_in_colour_order(bends), _in_colour_order(stretches)])
+    across = np.stack([far_corners[:-1][shared], far_corners[1:][shared]], axis=1)
+    # Two triangles that make a square have diagonals of about equal length.
+    ratio = _lengths(mesh, across) / _lengths(mesh, edges[1:][shared])
+    is_diagonal = np.abs(ratio - 1) < 0.15
+    by_kind = [across[~is_diagonal], across[is_diagonal], np.unique(edges, axis=0)]
+    ends = np.concatenate([_in_colour_order(links) for links in by_kind])
     return Links(
         np.arange(len(mesh.rest)),
         ends.astype(np.uint32),
-        np.repeat([LinkKind.BEND, LinkKind.STRETCH], [len(bends), len(stretches)]),
+        np.repeat(list(LinkKind), [len(links) for links in by_kind]),
         np.ones(len(ends), bool),
         np.empty((0, 4), np.int64),
     )
+
+
+def _lengths(mesh: ClothMesh, ends: Array) -> Array:
+    return np.asarray(np.linalg.norm(mesh.rest[ends[:, 0]] - mesh.rest[ends[:, 1]], axis=1))
 
 
 def _in_colour_order(ends: Array) -> Array:

@@ -39,7 +39,7 @@ class Material:
     areal_density: float = 0.17  # kg/m²
     stretch: float = 5000.0
     compression: float = 3.0
-    shear: float = 15.0  # grids only: triangles resist shear with their edges
+    shear: float = 15.0
     bend: float = 0.1
     table_friction: float = 0.6
     cloth_friction: float = 0.6

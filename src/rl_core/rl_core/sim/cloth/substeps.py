@@ -17,6 +17,8 @@ SUBSTEP = 0.0005  # seconds; at twice this, edges stretch visibly and layers cro
 LinkArrays = tuple[Array, Array, Array, Any]
 
 _kernel = njit(cache=True, fastmath=True, error_model="numpy")
+# Metres per substep. It is less than gravity adds, so nothing hangs in the air.
+_STICKING_MOVE = np.float32(0.004 * SUBSTEP)
 _TINY = np.float32(1e-18)
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
@@ -50,6 +52,7 @@ def run_substeps(
     holding, grip_start, grip_end, tethers = grips
     previous = np.empty_like(position)
     scratch = np.empty_like(position)
+    touching = np.empty(position.shape[1], np.bool_)
     step = np.float32(SUBSTEP)
     for substep in range(count):
         for axis in range(3):
@@ -65,10 +68,12 @@ def run_substeps(
                 for axis in range(3):
                     scratch[0, axis] = start[axis] + done * (end[axis] - start[axis])
                 _solve_tethers(position, scratch[0], tethers[grip], grip_shift[grip])
-        _solve_contacts(position, previous, contacts[0], contacts[1], surface[2])
+        touching[:] = False
+        _solve_contacts(position, previous, contacts[0], contacts[1], surface[2], touching)
         # Contacts wedge particles between linked ones, so edges get a second pass.
         _solve_links(position, links, first_edge, scratch)
         _solve_table(position, previous, surface[0], surface[1])
+        _stick(position, previous, touching)
         for axis in range(3):
             x, v, before = position[axis], velocity[axis], previous[axis]
             for i in range(len(x)):
@@ -154,9 +159,14 @@ def _solve_tethers(position: Array, anchor: Array, tethers: Array, total_shift: 
 
 @_kernel
 def _solve_contacts(
-    position: Array, previous: Array, pairs: Array, distances: Array, friction: float
+    position: Array,
+    previous: Array,
+    pairs: Array,
+    distances: Array,
+    friction: float,
+    touching: Array,
 ) -> None:
-    """Push touching particles apart, with Coulomb friction on their sliding."""
+    """Push touching particles apart, with Coulomb friction on their sliding, and mark them."""
     x, y, z = position[0], position[1], position[2]
     old_x, old_y, old_z = previous[0], previous[1], previous[2]
     for pair in range(len(pairs)):
@@ -165,6 +175,7 @@ def _solve_contacts(
         squared = dx * dx + dy * dy + dz * dz
         if squared >= distances[pair] * distances[pair]:
             continue
+        touching[a] = touching[b] = True
         distance = np.sqrt(squared + _TINY)
         depth = distances[pair] - distance
         nx, ny, nz = dx / distance, dy / distance, dz / distance
@@ -188,3 +199,17 @@ def _solve_table(position: Array, previous: Array, floor: float, friction: float
         sx, sy = x[i] - old_x[i], y[i] - old_y[i]
         stuck = min(friction * depth / np.sqrt(sx * sx + sy * sy + _TINY), _ONE)
         x[i], y[i], z[i] = x[i] - stuck * sx, y[i] - stuck * sy, max(z[i], floor)
+
+
+@_kernel
+def _stick(position: Array, previous: Array, touching: Array) -> None:
+    """Hold particles that touch other cloth and barely move.
+
+    One pass over the contacts leaves a little slip in every substep, so heaps would slowly slump.
+    """
+    x, y, z = position[0], position[1], position[2]
+    old_x, old_y, old_z = previous[0], previous[1], previous[2]
+    for i in range(len(x)):
+        squared = (x[i] - old_x[i]) ** 2 + (y[i] - old_y[i]) ** 2 + (z[i] - old_z[i]) ** 2
+        if touching[i] & (squared < _STICKING_MOVE * _STICKING_MOVE):
+            x[i], y[i], z[i] = old_x[i], old_y[i], old_z[i]
