@@ -37,13 +37,13 @@ def measure(episodes: int) -> dict[str, Any]:
             step = environment.step(policy.act([query])[0].action)
             strain.append(float(cloth.strain().max()))
             if step.outcome.stage == "place":
-                crossings.append(float(count_crossings(cloth.vertices, cloth.mesh.triangles)))
+                crossings.append(count_crossings(cloth.vertices, cloth.mesh.triangles))
     faults = {
         "heap_creep_metres": creep,
         "worst_edge_strain_after_a_primitive": strain,
-        "crossings_after_a_round": crossings,
     }
-    return {
-        name: {"mean": np.mean(values), "p99": np.percentile(values, 99), "worst": max(values)}
+    figures = {
+        name: {"mean": np.mean(values), "p99": np.percentile(values, 99), "worst": np.max(values)}
         for name, values in faults.items()
     }
+    return {**figures, "rounds": len(crossings), "pierced_rounds": sum(n > 0 for n in crossings)}
