@@ -49,7 +49,7 @@ def test_rounds_never_stretch_the_cloth_and_seldom_pierce_it(world):
     pierced = 0
     for index in range(12):
         world.reset(key(index))
-        cloth, grasp = world.scene.cloth, corner_grasp(world, CONFIG)
+        cloth, grasp = world.cloth, corner_grasp(world, CONFIG)
         assert count_crossings(cloth.vertices, cloth.mesh.triangles) == 0
         for action in (grasp, aim(CONFIG, 0.1, 0.5), aim(CONFIG, 0, 0), PLACE):
             world.execute(action)
@@ -62,7 +62,7 @@ def test_rounds_never_stretch_the_cloth_and_seldom_pierce_it(world):
 
 @pytest.mark.parametrize("span", [0.3, 0.5, 0.66])
 def test_the_stretch_ends_when_the_cloth_between_the_grippers_is_taut(world, span):
-    cloth = world.scene.cloth
+    cloth = world.cloth
     # Pleated, so that the grippers start well short of taut.
     flat = cloth.mesh.rest
     pleats = 0.8 * np.abs((flat[:, 0] + 1) % 0.16 - 0.08)
@@ -77,7 +77,7 @@ def test_the_stretch_ends_when_the_cloth_between_the_grippers_is_taut(world, spa
 def test_a_garment_that_others_made_neither_stretches_nor_pierces_itself(shared_data):
     world = ClothTask(CONFIG).make_world(SceneFiles(shared_data / "garments" / "tshirt_0.obj"))
     world.reset(key(0))
-    cloth = world.scene.cloth
+    cloth = world.cloth
     ends = cloth.vertices[[cloth.vertices[:, 0].argmin(), cloth.vertices[:, 0].argmax()]]
     for action in (lift(*ends), aim(CONFIG, 0, 0), PLACE):
         outcome = world.execute(action)
@@ -87,10 +87,10 @@ def test_a_garment_that_others_made_neither_stretches_nor_pierces_itself(shared_
 
 
 def test_grippers_that_close_on_nothing_hold_nothing_and_move_nothing(world):
-    before = world.scene.cloth.vertices
+    before = world.cloth.vertices
     outcome = world.execute(lift((-0.4, -0.45, 0.01), (0.4, -0.45, 0.01)))
     assert not outcome.feedback["holding"].any()
-    assert np.linalg.norm(world.scene.cloth.vertices - before, axis=1).mean() < 0.003
+    assert np.linalg.norm(world.cloth.vertices - before, axis=1).mean() < 0.003
 
 
 def test_an_episode_repeats_exactly_whether_filmed_or_not_and_whatever_came_before(world):
@@ -99,7 +99,7 @@ def test_an_episode_repeats_exactly_whether_filmed_or_not_and_whatever_came_befo
         for action in (corner_grasp(world, CONFIG), aim(CONFIG, 0, 0.2), PLACE):
             world.execute(action)
         (frame,) = world.capture()
-        return world.scene.cloth.vertices.tobytes(), frame.color.tobytes(), frame.depth.tobytes()
+        return world.cloth.vertices.tobytes(), frame.color.tobytes(), frame.depth.tobytes()
 
     pictures = []
     world.watch(lambda picture, seconds: pictures.append(picture))
@@ -112,7 +112,7 @@ def test_scenes_vary_and_streams_never_share_one(world):
     areas, colors = set(), set()
     for each in keys:
         areas.add(float(world.reset(each).truth["flat_area"]))
-        colors.add(tuple(world.scene.cloth_color))
+        colors.add(tuple(world.start.cloth_color))
     assert len(areas) == len(colors) == len(keys)
     assert 0.4**2 <= min(areas) <= max(areas) <= 0.65**2
 
@@ -138,10 +138,10 @@ def test_perception_measures_the_true_coverage_on_any_table(world, index):
     ],
 )
 def test_actions_that_the_rig_cannot_serve_are_refused(world, action, reason):
-    before = world.scene.cloth.vertices
+    before = world.cloth.vertices
     with pytest.raises(RobotLearningError, match=reason):
         world.execute(action)
-    assert (world.scene.cloth.vertices == before).all()
+    assert (world.cloth.vertices == before).all()
 
 
 def test_the_nozzle_keeps_its_limits_and_a_round_cannot_go_on_for_ever():

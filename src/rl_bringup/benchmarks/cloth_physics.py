@@ -25,13 +25,13 @@ def measure(episodes: int) -> dict[str, Any]:
     for index in range(episodes):
         key = EpisodeKey(Stream.VALIDATION, "large_rect", 0, index)
         world.reset(key)
-        cloth, heap = world.scene.cloth, world.scene.cloth.vertices
+        cloth, heap = world.cloth, world.cloth.vertices
         for _ in range(round(_WATCH_SECONDS / PERIOD)):
             cloth.step(np.zeros((GRIPPERS, 3)))
         creep.append(float(np.linalg.norm(cloth.vertices - heap, axis=1).mean()))
 
         step, seeds = environment.reset(key), key.rng("bench")
-        cloth = world.scene.cloth
+        cloth = world.cloth
         while not step.outcome.truncated:
             query = Query(step.observation, {}, int(seeds.integers(2**63)), explore=False)
             step = environment.step(policy.act([query])[0].action)

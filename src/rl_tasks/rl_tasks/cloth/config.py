@@ -13,6 +13,7 @@ from rl_core.contracts.units import Coordinate, Length, Margin, Speed, ordered
 from rl_core.learning.config import RegressionConfig
 from rl_core.perception import PerceptionConfig
 from rl_tasks.cloth.layout import check_layout
+from rl_tasks.cloth.randomisation import RandomisationConfig
 
 _Density = Annotated[float, Field(ge=0.02, le=2)]
 _Stiffness = Annotated[float, Field(ge=0.001, le=100)]
@@ -100,8 +101,10 @@ class ClothConfig(TaskConfig):
     mode: Literal["default"] = "default"
     train: TrainConfig = TrainConfig(steps=36_000)
     rounds: int = Field(default=5, ge=1, le=100)
+    stop_coverage: float | None = Field(default=None, gt=0, le=1)  # ends an episode early
     rig: Rig = Field(default_factory=_default_rig)
     scene: SceneConfig = SceneConfig()
+    randomisation: RandomisationConfig = RandomisationConfig()
     perception: PerceptionConfig = PerceptionConfig()
     primitives: PrimitiveConfig = PrimitiveConfig()
     actions: ActionConfig = ActionConfig()

@@ -16,7 +16,7 @@ def corner_grasp(world: ClothWorld, config: ClothConfig) -> Action | None:
 
     It prefers corners that lie far apart with the cloth beyond them, since those twist it least.
     """
-    cloth = world.scene.cloth
+    cloth = world.cloth
     assert cloth.mesh.grid is not None, "only rectangles have corners"
     vertices = cloth.vertices.astype(np.float64)
     corners = vertices.reshape(*cloth.mesh.grid, 3)[[0, 0, -1, -1], [0, -1, -1, 0]]

@@ -1,39 +1,24 @@
 """Cloth unfolding, as the episode loop, the commands and the nodes see it."""
 
 from collections.abc import Mapping, Sequence
-
-import numpy as np
+from functools import partial
 
 from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, World
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.sim.cloth.garments import load_garment
+from rl_tasks.cloth import scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.perceiver import ClothPerceiver, map_specs
 from rl_tasks.cloth.primitives import PARAMETERS
 from rl_tasks.cloth.report import report_rows
-from rl_tasks.cloth.scenes import SPLITS
+from rl_tasks.cloth.scenes import draw_start
+from rl_tasks.cloth.sets import SPLITS
 from rl_tasks.cloth.world import FEEDBACK, ClothWorld
 
 # Labels are divided by the flat area, and the training curves show the coverage.
 _LEARNING_TRUTH = {"flat_area": ArraySpec("float64"), "coverage": ArraySpec("float64")}
-
-
-def coverages(episode: Episode) -> list[float]:
-    """Return the true coverage at the start and after each finished round."""
-    placed = [step.next_truth for step in episode if step.executed.primitive == "place"]
-    return [float(truth["coverage"]) for truth in (episode[0].truth, *placed)]
-
-
-def _mishap(episode: Episode) -> str:
-    """Return why the round that has just ended could not unfold the cloth, if there is a reason."""
-    moves = int(episode[-1].observation["moves"])
-    if moves == 0:
-        return " (no valid grasp)"
-    lifts = [step for step in episode[-1 - moves :] if step.executed.primitive == "lift"]
-    held = all(step.next_observation["holding"].all() for step in lifts)
-    return "" if held else " (a gripper missed)"
 
 
 class ClothTask:
@@ -67,34 +52,20 @@ class ClothTask:
         if files.scene is None:
             return ClothWorld(self.config)
         scene = self.config.scene
-        return ClothWorld(self.config, load_garment(files.scene, scene.spacing, scene.garment_size))
+        garment = load_garment(files.scene, scene.spacing, scene.garment_size)
+        return ClothWorld(self.config, partial(draw_start, scene, garment))
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception that simulator, hardware and bags share."""
         return ClothPerceiver(self.config.perception, tuple(self.config.rig.cameras))
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
-        """Score coverage round by round, and the share of rounds in which both grippers held."""
-        initial, *placed = coverages(episode)
-        final = float(episode[-1].next_truth["coverage"])
-        rounds = self.config.rounds
-        placed += [final] * (rounds - len(placed))
-        lifts = [step for step in episode if step.executed.primitive == "lift"]
-        held = np.count_nonzero([step.next_observation["holding"].all() for step in lifts])
-        return {
-            "coverage": final,
-            "initial_coverage": initial,
-            **{f"coverage_round_{number}": value for number, value in enumerate(placed, 1)},
-            "grasp_success": float(held / rounds),
-        }
+        """Score coverage round by round."""
+        return scoring.metrics(episode, self.config.rounds)
 
     def progress(self, episode: Episode) -> str | None:
         """Tell the coverage whenever a round ends."""
-        if episode[-1].executed.primitive != "place":
-            return None
-        values = coverages(episode)
-        number = f"{len(values) - 1}/{self.config.rounds}"
-        return f"round {number}: coverage {values[-2]:.0%} → {values[-1]:.0%}{_mishap(episode)}"
+        return scoring.progress(episode, self.config.rounds)
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         """Draw each round."""

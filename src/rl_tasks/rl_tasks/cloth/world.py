@@ -1,7 +1,7 @@
 """The simulated cloth world: scenes, primitives, cameras and truth."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.protocols import Spectator
 from rl_core.contracts.specs import ArraySpec
 from rl_core.sim.camera import TableCamera
-from rl_core.sim.cloth.mesh import ClothMesh
-from rl_core.sim.cloth.solver import PERIOD
+from rl_core.sim.cloth.solver import PERIOD, Cloth
 from rl_core.sim.raster import covered_area
 from rl_core.sim.view import SceneView
 from rl_tasks.cloth.cell import SimulatedCell
@@ -19,7 +18,7 @@ from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.primitives import perform
 from rl_tasks.cloth.rules import refusal
-from rl_tasks.cloth.scenes import Scene, draw_scene
+from rl_tasks.cloth.scenes import StartState, StartStates, draw_start
 
 FEEDBACK = {
     "holding": ArraySpec("bool", (2,)),  # left, right
@@ -36,21 +35,24 @@ _STEPS_PER_PICTURE = 8
 class ClothWorld:
     """A `World`. An episode is a fixed number of rounds, each of which ends with `place`."""
 
-    scene: Scene
+    start: StartState
+    cloth: Cloth
     cell: SimulatedCell
 
-    def __init__(self, config: ClothConfig, garment: ClothMesh | None = None) -> None:
-        """Unfold `garment`, or else generated rectangles."""
+    def __init__(self, config: ClothConfig, starts: StartStates | None = None) -> None:
+        """Begin episodes from `starts`, or else from generated heaps."""
         self._config = config
-        self._garment = garment
+        self._starts = starts or partial(draw_start, config.scene, None)
         self._cameras = [TableCamera(*named) for named in config.rig.cameras.items()]
         self._spectator: Spectator | None = None
         self._rounds = self._moves = self._steps = 0
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Drop a new heap."""
-        self.scene = draw_scene(self._config.scene, key, self._garment)
-        self.cell = SimulatedCell(self._config, self.scene.cloth, self._film)
+        self.start = self._starts(key)
+        self.cloth = Cloth(self.start.mesh, self.start.material)
+        self.cloth.put(self.start.vertices)
+        self.cell = SimulatedCell(self._config, self.cloth, self._film)
         self._rounds = self._moves = self._steps = 0
         return self._outcome(None)
 
@@ -66,7 +68,7 @@ class ClothWorld:
 
     def capture(self) -> Sequence[CameraFrame]:
         """Take a picture with every camera. The arms are not in it."""
-        scene, cloth = self.scene, self.scene.cloth
+        scene, cloth = self.start, self.cloth
         return [
             camera.capture(
                 cloth.vertices, cloth.mesh.triangles, scene.cloth_color, scene.table_color
@@ -85,7 +87,7 @@ class ClothWorld:
     def _film(self) -> None:
         self._steps += 1
         if self._spectator is not None and self._steps % _STEPS_PER_PICTURE == 0:
-            scene, cloth = self.scene, self.scene.cloth
+            scene, cloth = self.start, self.cloth
             picture = self._view.draw(
                 self.cell.tools,
                 self.cell.active,
@@ -97,7 +99,7 @@ class ClothWorld:
             self._spectator(picture, _STEPS_PER_PICTURE * PERIOD)
 
     def _outcome(self, action: Action | None) -> Outcome:
-        vertices, mesh = self.scene.cloth.vertices, self.scene.cloth.mesh
+        vertices, mesh = self.cloth.vertices, self.cloth.mesh
         # The comparison is false for NaN too.
         if not np.abs(vertices).max() < 10:
             raise RobotLearningError(

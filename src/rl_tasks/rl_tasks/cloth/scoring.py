@@ -1,0 +1,47 @@
+"""An episode's metrics, and the line that tells of each round."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from rl_core.contracts.data import Episode
+
+
+def coverages(episode: Episode) -> list[float]:
+    """Return the true coverage at the start and after each finished round."""
+    placed = [step.next_truth for step in episode if step.executed.primitive == "place"]
+    return [float(truth["coverage"]) for truth in (episode[0].truth, *placed)]
+
+
+def _mishap(episode: Episode) -> str:
+    """Return why the round that has just ended could not unfold the cloth, if there is a reason."""
+    moves = int(episode[-1].observation["moves"])
+    if moves == 0:
+        return " (no valid grasp)"
+    lifts = [step for step in episode[-1 - moves :] if step.executed.primitive == "lift"]
+    held = all(step.next_observation["holding"].all() for step in lifts)
+    return "" if held else " (a gripper missed)"
+
+
+def metrics(episode: Episode, rounds: int) -> Mapping[str, float]:
+    """Score coverage round by round, and the share of rounds in which both grippers held."""
+    initial, *placed = coverages(episode)
+    final = float(episode[-1].next_truth["coverage"])
+    placed += [final] * (rounds - len(placed))
+    lifts = [step for step in episode if step.executed.primitive == "lift"]
+    held = np.count_nonzero([step.next_observation["holding"].all() for step in lifts])
+    return {
+        "coverage": final,
+        "initial_coverage": initial,
+        **{f"coverage_round_{number}": value for number, value in enumerate(placed, 1)},
+        "grasp_success": float(held / rounds),
+    }
+
+
+def progress(episode: Episode, rounds: int) -> str | None:
+    """Tell the coverage whenever a round ends."""
+    if episode[-1].executed.primitive != "place":
+        return None
+    values = coverages(episode)
+    number = f"{len(values) - 1}/{rounds}"
+    return f"round {number}: coverage {values[-2]:.0%} → {values[-1]:.0%}{_mishap(episode)}"
