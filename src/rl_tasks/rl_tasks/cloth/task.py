@@ -43,6 +43,12 @@ class ClothTask:
             observation_settings=("perception.grid",),
         )
 
+    @property
+    def curve_metrics(self) -> Sequence[str]:
+        """The metrics that trace an episode: coverage at the start and after each round."""
+        rounds = range(1, self.config.rounds + 1)
+        return ("initial_coverage", *(f"coverage_round_{number}" for number in rounds))
+
     def make_world(self, files: SceneFiles) -> World:
         """Build the simulator. A scene file is a garment's mesh."""
         if files.assets is not None:
