@@ -1,8 +1,10 @@
 """Writes standard sensor messages. `rl_core.storage.messages_sensors` reads them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
+from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from rl_core.contracts.data import Array, CameraFrame, Pose
@@ -47,6 +49,11 @@ def write_transform(header: Header, child: str, pose: Pose) -> TransformStamped:
         rotation=Quaternion(**dict(zip("xyzw", map(float, pose.quaternion_xyzw), strict=True))),
     )
     return TransformStamped(header=header, child_frame_id=child, transform=transform)
+
+
+def write_joint_state(header: Header, names: Sequence[str], angles: Array) -> JointState:
+    """Write joint angles, in radians and in the order of `names`."""
+    return JointState(header=header, name=list(names), position=angles.ravel().tolist())
 
 
 def write_cloud(header: Header, points: Array, colors: Array) -> PointCloud2:

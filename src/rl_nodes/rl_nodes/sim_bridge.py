@@ -11,6 +11,8 @@ from tf2_msgs.msg import TFMessage
 
 from rl_core.contracts.data import Array, CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError, unknown_choice
+from rl_core.contracts.rig import Rig
+from rl_core.geometry.kinematics import joint_names
 from rl_core.storage.messages import read_action, read_key
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.msg import RobotFeedback, Truth
@@ -18,7 +20,7 @@ from rl_interfaces.srv import Reset
 from rl_nodes import topics
 from rl_nodes.envelopes import write_action, write_arrays
 from rl_nodes.node import TaskNode
-from rl_nodes.sensors import write_camera_info, write_image, write_transform
+from rl_nodes.sensors import write_camera_info, write_image, write_joint_state, write_transform
 
 _IDLE_FRAME_SECONDS = 1.0
 
@@ -85,7 +87,7 @@ class ViewPublisher:
 
 
 class SimBridge(TaskNode):
-    """Serves `reset` and `execute_primitive`; publishes frames, feedback, truth and the view."""
+    """Serves `reset` and `execute_primitive`; publishes frames, joints, feedback, truth and a view."""
 
     def run(self) -> None:
         """Serve until stopped."""
@@ -97,6 +99,9 @@ class SimBridge(TaskNode):
         self._view = ViewPublisher(self)
         self._feedback = self.publisher(topics.FEEDBACK)
         self._truth = self.publisher(topics.TRUTH)
+        rig = getattr(setup.config, "rig", None)
+        self._joint_names = joint_names(rig) if isinstance(rig, Rig) else []
+        self._joints = self.publisher(topics.JOINT_STATES)
         self.ros.create_service(Reset, topics.RESET, self._reset)
         server = ActionServer(self.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE, self._execute)
         self.also_destroy.append(server)
@@ -137,6 +142,8 @@ class SimBridge(TaskNode):
         ended = {"header": self.header(), "command_id": command_id}
         self._feedback.publish(RobotFeedback(**ended, arrays=write_arrays(outcome.feedback)))
         self._truth.publish(Truth(**ended, arrays=write_arrays(outcome.truth)))
+        if self._joint_names and (joints := outcome.feedback.get("joints")) is not None:
+            self._joints.publish(write_joint_state(ended["header"], self._joint_names, joints))
         self._cameras.show(self._world.capture())
         self.figures["last_command"] = command_id
         return outcome

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from tf2_msgs.msg import TFMessage
 
 from rl_interfaces.msg import Observation, RobotFeedback, RunConfig, Transition, Truth, Weights
@@ -26,6 +26,7 @@ _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _LOSSLESS = QoSProfile(history=HistoryPolicy.KEEP_ALL)
 
 FEEDBACK = Topic("robot_feedback", RobotFeedback, _LATCHED)
+JOINT_STATES = Topic("joint_states", JointState, _LATCHED)
 TRUTH = Topic("truth", Truth, _LATCHED)
 OBSERVATION = Topic("observation", Observation, _LATCHED)
 TRANSITIONS = Topic("transitions", Transition, _LOSSLESS)

@@ -1,1 +1,1 @@
-"""Poses, the transform tree and cameras."""
+"""Poses, cameras, and the kinematics and shapes of arms."""

@@ -10,7 +10,7 @@ from transforms3d.euler import euler2mat
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError, unknown_choice
-from rl_core.contracts.rig import Arm
+from rl_core.contracts.rig import Arm, Rig
 
 MODELS = ("ur3e", "ur5e")
 UP = np.array([0.0, 0.0, 1.0])
@@ -50,6 +50,15 @@ def load_chain(model: str) -> Chain:
     return Chain(tuple(joint["@name"] for joint in joints), origins, lower, upper, max_speeds)
 
 
+def joint_names(rig: Rig) -> list[str]:
+    """Name the entries of a `joints` array, (arms, 6), whose rows are in the order of arms' names."""
+    return [
+        f"{name}_{joint}"
+        for name in sorted(rig.arms)
+        for joint in load_chain(rig.arms[name].model).names
+    ]
+
+
 def within_reach(arm: Arm, points: Array) -> Array:
     """Return which world points (..., 2 or 3) lie in the region that `arm.reach` states.
 
@@ -63,10 +72,11 @@ def within_reach(arm: Arm, points: Array) -> Array:
 
 def _turn_about_z(angles: Array | float) -> Array:
     """Return rotations (..., 4, 4)."""
-    matrices = np.tile(np.eye(4), (*np.shape(angles), 1, 1))
+    matrices = np.zeros((*np.shape(angles), 4, 4))
+    matrices[..., 2, 2] = matrices[..., 3, 3] = 1
     matrices[..., 0, 0] = matrices[..., 1, 1] = np.cos(angles)
     matrices[..., 1, 0] = np.sin(angles)
-    matrices[..., 0, 1] = -np.sin(angles)
+    matrices[..., 0, 1] = -matrices[..., 1, 0]
     return matrices
 
 
@@ -88,6 +98,8 @@ class Kinematics:
             )
         self._world_from_base = _turn_about_z(arm.base_yaw)
         self._world_from_base[:3, 3] = arm.base
+        # The controller's base frame faces backward; `base_yaw` is where the arm faces.
+        self._world_from_controller = self._world_from_base @ _turn_about_z(np.pi)
         wrist = self.frames(self.home)[5, :3, 3] - arm.base
         heading = arm.base_yaw + self.home[0]
         self._shoulder = np.copysign(1.0, wrist[0] * np.cos(heading) + wrist[1] * np.sin(heading))
@@ -100,8 +112,7 @@ class Kinematics:
         """
         turns = self.chain.origins @ _turn_about_z(joints)
         frames = np.empty((*joints.shape[:-1], 7, 4, 4))
-        # The controller's base frame faces backward; `base_yaw` is where the arm faces.
-        frames[..., 0, :, :] = self._world_from_base @ _turn_about_z(np.pi)
+        frames[..., 0, :, :] = self._world_from_controller
         for joint in range(6):
             frames[..., joint + 1, :, :] = frames[..., joint, :, :] @ turns[..., joint, :, :]
         return frames
@@ -134,7 +145,7 @@ class Kinematics:
         )
         pan = np.arctan2(wrist[:, 1], wrist[:, 0]) - np.arctan2(sideways, ahead)
         forward = np.stack([np.cos(pan), np.sin(pan), np.zeros_like(pan)], axis=-1)
-        normal = np.cross(UP, forward)
+        normal = forward[:, [1, 0, 2]] * (-1, 1, 0)
 
         wrist_2 = self._wrist * np.arccos(np.clip(_dot(pointing, normal), -1, 1))
         pitch = np.arctan2(-self._wrist * pointing[:, 2], self._wrist * _dot(pointing, forward))
@@ -148,7 +159,10 @@ class Kinematics:
         )
 
         unrolled_y = np.cos(pitch)[:, None] * UP + np.sin(pitch)[:, None] * forward
-        roll = np.arctan2(unrolled_y[:, 1], np.cross(unrolled_y, pointing)[:, 1])
+        unrolled_x_y = unrolled_y[:, 2] * pointing[:, 0] - unrolled_y[:, 0] * pointing[:, 2]
+        roll = np.arctan2(unrolled_y[:, 1], unrolled_x_y)
 
         joints = np.stack([pan, lift, elbow, pitch - lift - elbow, wrist_2, roll], axis=-1)
-        return np.unwrap(np.vstack([self.home if start is None else start, joints]), axis=0)[1:]
+        before = np.vstack([self.home if start is None else start, joints[:-1]])
+        whole_turns = np.round((joints - before) / (2 * np.pi)).cumsum(axis=0)
+        return np.asarray(joints - 2 * np.pi * whole_turns)

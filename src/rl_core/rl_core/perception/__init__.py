@@ -3,12 +3,14 @@
 from rl_core.perception.cloud import PointCloud, point_cloud
 from rl_core.perception.config import MapGrid, PerceptionConfig
 from rl_core.perception.maps import TopDownMaps, top_down_maps
+from rl_core.perception.robot import RobotFilter
 from rl_core.perception.table import Table
 
 __all__ = [
     "MapGrid",
     "PerceptionConfig",
     "PointCloud",
+    "RobotFilter",
     "Table",
     "TopDownMaps",
     "point_cloud",

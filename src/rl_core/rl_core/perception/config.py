@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.data import Array
+from rl_core.contracts.units import Margin
 
 Channel = Annotated[int, Field(ge=0, le=255)]
 
@@ -48,3 +49,4 @@ class PerceptionConfig(Section):
     min_color_distance: PositiveFloat = 24.0  # in 8-bit RGB; 442 or more switches colour off
     shadow_brightness: float = Field(default=0.65, gt=0, le=1)  # of shaded table against lit
     min_patch_area: NonNegativeFloat = 0.0004  # m²; smaller patches are noise
+    robot_margin: Margin = 0.02  # metres around the arms; must exceed the calibration's error

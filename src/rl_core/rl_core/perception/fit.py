@@ -5,7 +5,7 @@ import numpy as np
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.perception.cloud import has_depth
 from rl_core.perception.config import MAX_GRID_SIZE, MIN_GRID_SIZE, MapGrid
-from rl_core.perception.surface import SAMPLES_PER_CELL
+from rl_core.perception.projection import SAMPLES_PER_CELL
 
 STRAY_PERCENT = 0.5  # of the points may lie beyond each side of the map
 

@@ -9,7 +9,8 @@ from numba import njit
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.perception.config import PerceptionConfig
-from rl_core.perception.surface import SAMPLES_PER_CELL, Surface, sample_surface
+from rl_core.perception.projection import SAMPLES_PER_CELL
+from rl_core.perception.surface import Surface, sample_surface
 from rl_core.perception.table import UNDERSIDE, Table, color_axis, find_table
 
 SIGMAS = 3.0  # how many standard deviations from the table foreground begins
@@ -27,25 +28,33 @@ class TopDownMaps:
     table: Table
 
 
-def top_down_maps(frames: Sequence[CameraFrame], config: PerceptionConfig) -> TopDownMaps:
-    """Fuse `frames` into maps. Equal frames give equal maps; nothing is kept between calls."""
+def top_down_maps(
+    frames: Sequence[CameraFrame], config: PerceptionConfig, robot: Sequence[Array] | None = None
+) -> TopDownMaps:
+    """Fuse `frames` into maps. Equal frames give equal maps; nothing is kept between calls.
+
+    `robot` marks each frame's pixels that show the robot, as `RobotFilter.pixels` does. They are
+    left out, and what they hide is taken to be like the nearest place that is seen.
+    """
     grid = config.grid
-    surface = sample_surface(frames, grid)
+    surface = sample_surface(frames, grid, robot)
     denoised = cv2.medianBlur(surface.z, 3)
     table = find_table(surface, denoised, config)
     table_z = table.heights(grid, SAMPLES_PER_CELL)
     foreground = _foreground(surface, denoised - table_z, table, config)
 
-    color = surface.color.copy()
-    if not surface.known.all():
-        color[~surface.known] = table.color
-    sampled_height = np.maximum.reduce(_cell_samples((surface.z - table_z) * surface.known))
-    samples = _cell_samples(foreground)
-    # The first sample breaks ties, so that half-covered cells neither grow nor shrink the mask.
-    mask = 2 * (sum(samples) + samples[0]) > len(samples) + 1
+    color, above = surface.color.copy(), (surface.z - table_z) * surface.known
+    _fill_unknown(
+        (foreground.ravel(), above.ravel(), color.reshape(-1, 3)),
+        np.flatnonzero(~surface.known),
+        table.color,
+        surface.hidden,
+        surface.beside_hidden,
+    )
+    mask, height = _cells(foreground, above, surface.top - table.heights(grid))
     return TopDownMaps(
         color=cv2.resize(color, (grid.size, grid.size), interpolation=cv2.INTER_AREA),
-        height=np.maximum(np.maximum(surface.top - table.heights(grid), sampled_height), 0),
+        height=height,
         mask=mask,
         measured=np.isfinite(surface.top),
         area=int(np.count_nonzero(foreground)) * (grid.cell / SAMPLES_PER_CELL) ** 2,
@@ -53,10 +62,42 @@ def top_down_maps(frames: Sequence[CameraFrame], config: PerceptionConfig) -> To
     )
 
 
-def _cell_samples(samples: Array) -> list[Array]:
-    """Split (N, N) samples into one (S, S) array for each position within a cell."""
+@njit(cache=True)
+def _fill_unknown(
+    samples: tuple[Array, Array, Array],
+    unknown: Array,
+    table_color: Array,
+    hidden: Array,
+    beside_hidden: Array,
+) -> None:
+    """Make unknown samples bare table, and then hidden ones like those beside them."""
+    foreground, above, color = samples
+    for sample in unknown:
+        for channel in range(3):
+            color[sample, channel] = table_color[channel]
+    for k in range(len(hidden)):
+        sample, source = hidden[k], beside_hidden[k]
+        foreground[sample], above[sample] = foreground[source], above[source]
+        for channel in range(3):
+            color[sample, channel] = color[source, channel]
+
+
+@njit(cache=True, fastmath={"nnan", "nsz"})
+def _cells(foreground: Array, above: Array, top: Array) -> tuple[Array, Array]:
+    """Return each cell's mask by a vote of its samples, and its height; both (S, S)."""
     step = SAMPLES_PER_CELL
-    return [samples[row::step, column::step] for row in range(step) for column in range(step)]
+    mask, height = np.empty(top.shape, np.bool_), np.empty_like(top)
+    for row in range(len(top)):
+        for column in range(len(top)):
+            # The first sample breaks ties, so half-covered cells neither grow nor shrink the mask.
+            votes = np.int64(foreground[step * row, step * column])
+            highest = max(top[row, column], np.float32(0))
+            for i in range(step):
+                for j in range(step):
+                    votes += foreground[step * row + i, step * column + j]
+                    highest = max(highest, above[step * row + i, step * column + j])
+            mask[row, column], height[row, column] = 2 * votes > step * step + 1, highest
+    return mask, height
 
 
 def _foreground(surface: Surface, above: Array, table: Table, config: PerceptionConfig) -> Array:
@@ -83,10 +124,20 @@ def _foreground(surface: Surface, above: Array, table: Table, config: Perception
 def _without_specks(foreground: Array, min_samples: float) -> Array:
     """Clear the connected patches of fewer than `min_samples`, in place."""
     count, labels = cv2.connectedComponents(foreground, connectivity=4)
-    where = np.flatnonzero(foreground.view(bool))
-    patch = labels.ravel()[where].astype(np.intp)
-    foreground.ravel()[where] = (np.bincount(patch, minlength=count) >= min_samples)[patch]
+    _clear_small(foreground.ravel(), labels.ravel(), count, min_samples)
     return foreground
+
+
+@njit(cache=True)
+def _clear_small(foreground: Array, labels: Array, count: int, min_samples: float) -> None:
+    sizes = np.zeros(count, np.int64)
+    for label in labels:
+        if label:
+            sizes[label] += 1
+    if count > 1 and sizes[1:].min() < min_samples:
+        for sample in range(len(labels)):
+            if labels[sample] and sizes[labels[sample]] < min_samples:
+                foreground[sample] = 0
 
 
 @njit(cache=True)
@@ -103,20 +154,23 @@ def _classify(
 ) -> Array:
     """Mark what exceeds any of the table's limits, unless it lies beneath the table."""
     foreground = np.zeros(above.shape, np.uint8)
-    (red, green, blue), (along_red, along_green, along_blue) = table_color, axis
-    for row in range(len(above)):
-        for column in range(len(above)):
-            r = color[row, column, 0] - red
-            g = color[row, column, 1] - green
-            b = color[row, column, 2] - blue
-            brighter = r * along_red + g * along_green + b * along_blue
-            differs = (
-                (above[row, column] > max_height)
-                | (brighter > max_brighter)
-                | (brighter < -max_darker)
-                | (r * r + g * g + b * b - brighter * brighter > max_tint * max_tint)
-            )
-            foreground[row, column] = (
-                differs & known[row, column] & (above[row, column] > -UNDERSIDE)
-            )
+    # Single precision throughout, so that the loop is vectorised eight wide.
+    red, green, blue = table_color.astype(np.float32)
+    along_red, along_green, along_blue = axis.astype(np.float32)
+    high, low = np.float32(max_height), np.float32(-UNDERSIDE)
+    light, dark, tint = np.float32(max_brighter), np.float32(-max_darker), np.float32(max_tint**2)
+    heights, channels, valid = above.reshape(-1), color.reshape(-1), known.reshape(-1)
+    marks = foreground.reshape(-1)
+    for i in range(len(marks)):
+        r = np.float32(channels[3 * i]) - red
+        g = np.float32(channels[3 * i + 1]) - green
+        b = np.float32(channels[3 * i + 2]) - blue
+        brighter = r * along_red + g * along_green + b * along_blue
+        differs = (
+            (heights[i] > high)
+            | (brighter > light)
+            | (brighter < dark)
+            | (r * r + g * g + b * b - brighter * brighter > tint)
+        )
+        marks[i] = differs & valid[i] & (heights[i] > low)
     return foreground

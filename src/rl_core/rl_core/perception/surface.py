@@ -7,16 +7,8 @@ import numpy as np
 from numba import njit
 
 from rl_core.contracts.data import Array, CameraFrame
-from rl_core.geometry.cameras import world_from_pixel
-from rl_core.perception.cloud import check_frames
 from rl_core.perception.config import MapGrid
-
-SAMPLES_PER_CELL = 2  # along each side
-
-# Points compete for a sample by height, less this many metres for each metre off its centre.
-# By height alone every outline would grow; by distance alone the table, seen aslant beneath a
-# lifted cloth, would show through it.
-OFF_CENTRE_PENALTY = 20.0
+from rl_core.perception.projection import project
 
 # A gap of up to this many samples lies between neighbouring pixels; a wider one was not seen.
 MAX_PIXEL_GAP = 2
@@ -32,138 +24,163 @@ class Surface:
     measured: Array  # (N, N) bool; a point fell here
     known: Array  # (N, N) bool; measured, or inferred from measurements around it
     top: Array  # (S, S) float32, world z of each cell's highest point; -inf without one
+    hidden: Array  # (K,), flat indices of the samples behind the robot; they are not `known`
+    beside_hidden: Array  # (K,), the flat index of the nearest seen sample to each
 
 
-def sample_surface(frames: Sequence[CameraFrame], grid: MapGrid) -> Surface:
+def sample_surface(
+    frames: Sequence[CameraFrame], grid: MapGrid, robot: Sequence[Array] | None = None
+) -> Surface:
     """Project `frames` onto `grid`, and fill depth holes and occlusion shadows."""
-    check_frames(frames)
-    side, pitch = grid.size * SAMPLES_PER_CELL, grid.cell / SAMPLES_PER_CELL
-    samples_from_world = np.diag([1 / pitch, 1 / pitch, 1.0, 1.0])
-    samples_from_world[:2, 3] = -np.array(grid.origin) / pitch
-    views = [
-        (
-            np.ascontiguousarray(frame.color, np.uint8),
-            np.ascontiguousarray(frame.depth, np.float32),
-            samples_from_world @ world_from_pixel(frame),
-        )
-        for frame in frames
-    ]
-    z = np.zeros((side, side), np.float32)
-    color = np.zeros((side, side, 3), np.uint8)
-    score = np.full((side, side), -np.inf, np.float32)
-    top = np.full((grid.size, grid.size), -np.inf, np.float32)
-    for picture, depth, matrix in views:
-        _project(picture, depth, matrix, OFF_CENTRE_PENALTY * pitch, z, color, score, top)
-    measured = np.isfinite(score)
-    if measured.all():
-        return Surface(z, color, measured, measured, top)
-    known = _fill_gaps(z, color, measured)
-    for picture, depth, matrix in views:
-        _color_depth_holes(picture, depth, np.linalg.inv(matrix), z, color, known & ~measured)
-    return Surface(z, color, measured, known, top)
+    points = project(frames, grid, robot)
+    side, known = len(points.z), points.measured.copy()
+    z, color, seen = points.z.ravel(), points.color.reshape(-1, 3), known.ravel()
+    missing = np.flatnonzero(~seen).astype(np.int32)
+    for stride in (1, side):
+        _close_pixel_gaps(z, color, seen, _gaps(seen, missing, side, stride), stride)
+    unseen = missing[~seen[missing]]
+    sides = np.zeros(len(z), np.uint8)
+    for stride in (1, side):
+        _fill_from_lower_side(z, color, sides, _gaps(seen, unseen, side, stride), stride)
 
-
-def _fill_gaps(z: Array, color: Array, measured: Array) -> Array:
-    """Fill what lies between measurements, in place, and return which samples are now known."""
-    seen = measured.copy()
-    _close_pixel_gaps(z, color, seen)
-    _close_pixel_gaps(z.T, color.swapaxes(0, 1), seen.T)
-    sides = np.zeros(z.shape, np.uint8)
-    _fill_from_lower_side(z, color, seen, sides)
-    _fill_from_lower_side(z.T, color.swapaxes(0, 1), seen.T, sides.T)
+    cameras = [(view, np.linalg.inv(view.matrix)) for view in points.views]
+    hidden = unseen[:0]
+    if robot is not None and len(unseen) and len(missing) < len(z):
+        levels = z[points.measured.ravel()]
+        levels = np.sort(levels[:: len(levels) // 256 | 1])
+        level = float(levels[len(levels) // 2])  # of the table, or of a cloth spread on it
+        behind = [_marked(view.robot, matrix, unseen, side, level) for view, matrix in cameras]
+        hidden = unseen[np.any(behind, axis=0)]
+    hidden, beside_hidden = _nearest_seen(seen, hidden, side)
     # A gap that is open to one side is more likely beyond the view than a shadow within it.
-    return np.asarray(seen | (sides == 4))
+    sides[hidden] = 0
+    seen |= sides == 4
+    inferred = missing[seen[missing]]
+    for view, matrix in cameras:
+        _color_depth_holes(view.color, view.depth, view.robot, matrix, z, color, inferred, side)
+    return Surface(
+        points.z, points.color, points.measured, known, points.top, hidden, beside_hidden
+    )
 
 
 @njit(cache=True)
-def _project(
+def _gaps(seen: Array, missing: Array, side: int, stride: int) -> Array:
+    """Return the seen samples at the ends of each gap, (K, 2), in rows or in columns.
+
+    Indices are flat, so `stride` is 1 for rows and `side` for columns.
+    """
+    ends, count = np.empty((len(missing), 2), np.int64), 0
+    for start in missing:
+        if start < stride or seen[start] or not seen[start - stride]:
+            continue
+        if stride == 1 and start % side == 0:
+            continue
+        limit, end = start - start % side + side if stride == 1 else len(seen), start + stride
+        while end < limit and not seen[end]:
+            end += stride
+        if end < limit:
+            ends[count, 0], ends[count, 1] = start - stride, end
+            count += 1
+    return ends[:count]
+
+
+@njit(inline="always")
+def _copy(z: Array, color: Array, source: int, target: int) -> None:
+    z[target] = z[source]
+    for channel in range(3):
+        color[target, channel] = color[source, channel]
+
+
+@njit(cache=True)
+def _close_pixel_gaps(z: Array, color: Array, seen: Array, gaps: Array, stride: int) -> None:
+    """Fill narrow gaps from the nearer end, which moves no outline on average."""
+    for k in range(len(gaps)):
+        first, last = gaps[k, 0], gaps[k, 1]
+        if last - first > (MAX_PIXEL_GAP + 1) * stride:
+            continue
+        for gap in range(first + stride, last, stride):
+            source = first if gap - first <= last - gap else last
+            if abs(z[first] - z[last]) > MIN_SHADOW_STEP:
+                source = first if z[first] < z[last] else last
+            _copy(z, color, source, gap)
+            seen[gap] = True
+
+
+@njit(cache=True)
+def _fill_from_lower_side(z: Array, color: Array, sides: Array, gaps: Array, stride: int) -> None:
+    """Continue the lower surface across gaps: the higher one casts the shadow.
+
+    `sides` counts the directions in which a sample has something seen.
+    """
+    for k in range(len(gaps)):
+        first, last = gaps[k, 0], gaps[k, 1]
+        source = first if z[first] <= z[last] else last
+        for gap in range(first + stride, last, stride):
+            sides[gap] += 2
+            if sides[gap] == 2 or z[source] < z[gap]:
+                _copy(z, color, source, gap)
+
+
+@njit(inline="always")
+def _pixel(m: Array, sample: int, side: int, z: float) -> tuple[int, int]:
+    """Return the (row, column) that shows a sample at height `z`; -1 if the camera faces away."""
+    row = np.uint32(sample) // np.uint32(side)
+    x, y = sample - row * side + 0.5, row + 0.5
+    d = m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3]
+    if d <= 0:
+        return -1, -1
+    u = (m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3]) / d
+    v = (m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3]) / d
+    return int(np.floor(v + 0.5)), int(np.floor(u + 0.5))
+
+
+@njit(cache=True, error_model="numpy")
+def _marked(pixels: Array, matrix: Array, samples: Array, side: int, z: float) -> Array:
+    """Return which samples, at height `z`, would show in the marked `pixels`."""
+    marked = np.zeros(len(samples), np.bool_)
+    for k in range(len(samples)):
+        v, u = _pixel(matrix, samples[k], side, z)
+        marked[k] = 0 <= v < pixels.shape[0] and 0 <= u < pixels.shape[1] and pixels[v, u]
+    return marked
+
+
+@njit(cache=True, error_model="numpy")
+def _nearest_seen(seen: Array, hidden: Array, side: int) -> tuple[Array, Array]:
+    """Return those of the ascending `hidden` that adjoin something seen, and the nearest such."""
+    far = np.int32(2**30)
+    distance, source = np.empty(len(seen), np.int32), np.empty(len(seen), np.int32)
+    for sample in range(len(seen)):
+        distance[sample], source[sample] = 0 if seen[sample] else far, sample
+    # A chamfer transform: a step along a side costs 3, and a diagonal one 4.
+    for step in (1, -1):
+        for sample in hidden[::step]:
+            column = np.uint32(sample) % np.uint32(side)
+            least, origin = np.int64(distance[sample]), np.int64(sample)
+            for rows, columns, cost in ((0, 1, 3), (1, 0, 3), (1, 1, 4), (1, -1, 4)):
+                other = sample - step * (rows * side + columns)
+                inside = 0 <= other < len(seen) and 0 <= column - step * columns < side
+                if inside and distance[other] + cost < least:
+                    least, origin = distance[other] + cost, other
+            distance[sample], source[sample] = least, source[origin]
+    reached = hidden[distance[hidden] < far]
+    return reached, source[reached]
+
+
+@njit(cache=True, error_model="numpy")
+def _color_depth_holes(
     picture: Array,
     depth: Array,
+    robot: Array,
     matrix: Array,
-    penalty: float,
     z: Array,
     color: Array,
-    score: Array,
-    top: Array,
-) -> None:
-    """Give each sample its best point. `matrix` yields x and y in samples, and z in metres."""
-    side = len(z)
-    (xu, xv, xd, x0), (yu, yv, yd, y0), (zu, zv, zd, z0) = matrix[0], matrix[1], matrix[2]
-    for v in range(depth.shape[0]):
-        for u in range(depth.shape[1]):
-            d = depth[v, u]
-            x, y = (xu * u + xv * v + xd) * d + x0, (yu * u + yv * v + yd) * d + y0
-            # NaN and infinity fail these comparisons too.
-            if not (d > 0 and 0 <= x < side and 0 <= y < side):
-                continue
-            height = (zu * u + zv * v + zd) * d + z0
-            row, column = np.uint32(y), np.uint32(x)
-            cell = row // SAMPLES_PER_CELL, column // SAMPLES_PER_CELL
-            top[cell] = max(top[cell], height)
-            merit = height - penalty * max(abs(x - column - 0.5), abs(y - row - 0.5))
-            if merit > score[row, column]:
-                score[row, column], z[row, column] = merit, height
-                for channel in range(3):
-                    color[row, column, channel] = picture[v, u, channel]
-
-
-@njit(cache=True)
-def _close_pixel_gaps(z: Array, color: Array, seen: Array) -> None:
-    """Fill each row's narrow gaps from the nearer end, which moves no outline on average."""
-    for row in range(len(z)):
-        last = -1
-        for column in range(len(z)):
-            if not seen[row, column]:
-                continue
-            if last >= 0 and column - last - 1 <= MAX_PIXEL_GAP:
-                for gap in range(last + 1, column):
-                    source = last if gap - last <= column - gap else column
-                    if abs(z[row, last] - z[row, column]) > MIN_SHADOW_STEP:
-                        source = last if z[row, last] < z[row, column] else column
-                    z[row, gap], seen[row, gap] = z[row, source], True
-                    for channel in range(3):
-                        color[row, gap, channel] = color[row, source, channel]
-            last = column
-
-
-@njit(cache=True)
-def _fill_from_lower_side(z: Array, color: Array, seen: Array, sides: Array) -> None:
-    """Continue the lower surface across each row's gaps: the higher one casts the shadow.
-
-    `sides` counts the directions in which a sample has something `seen`.
-    """
-    for row in range(len(z)):
-        last = -1
-        for column in range(len(z)):
-            if not seen[row, column]:
-                continue
-            if 0 <= last < column - 1:
-                source = last if z[row, last] <= z[row, column] else column
-                for gap in range(last + 1, column):
-                    sides[row, gap] += 2
-                    if sides[row, gap] == 2 or z[row, source] < z[row, gap]:
-                        z[row, gap] = z[row, source]
-                        for channel in range(3):
-                            color[row, gap, channel] = color[row, source, channel]
-            last = column
-
-
-@njit(cache=True)
-def _color_depth_holes(
-    picture: Array, depth: Array, matrix: Array, z: Array, color: Array, inferred: Array
+    inferred: Array,
+    side: int,
 ) -> None:
     """Colour inferred samples from pixels without depth: black cloth often returns none."""
-    (ux, uy, uz, u0), (vx, vy, vz, v0), (dx, dy, dz, d0) = matrix[0], matrix[1], matrix[2]
-    for row in range(len(z)):
-        for column in range(len(z)):
-            if not inferred[row, column]:
-                continue
-            x, y, height = column + 0.5, row + 0.5, z[row, column]
-            d = dx * x + dy * y + dz * height + d0
-            if d <= 0:
-                continue
-            u = round((ux * x + uy * y + uz * height + u0) / d)
-            v = round((vx * x + vy * y + vz * height + v0) / d)
-            if 0 <= v < depth.shape[0] and 0 <= u < depth.shape[1] and not 0 < depth[v, u] < np.inf:
-                for channel in range(3):
-                    color[row, column, channel] = picture[v, u, channel]
+    for sample in inferred:
+        v, u = _pixel(matrix, sample, side, z[sample])
+        inside = 0 <= v < depth.shape[0] and 0 <= u < depth.shape[1]
+        if inside and not robot[v, u] and not 0 < depth[v, u] < np.inf:
+            for channel in range(3):
+                color[sample, channel] = picture[v, u, channel]

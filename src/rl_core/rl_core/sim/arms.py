@@ -10,8 +10,8 @@ from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Rig
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.poses import pose_from_matrix
+from rl_core.geometry.tools import Part, pedestal_parts, tool_parts
 from rl_core.sim.bullet import connect, silenced
-from rl_core.sim.tools import Part, pedestal_parts, tool_parts
 
 LOOK_AHEAD = 0.05  # metres; wider gaps are not measured
 _TOOL = 7  # a part's place along its arm: the pedestal is -1, the base 0 and the links 1 to 6

@@ -6,28 +6,7 @@ from numba import njit
 from rl_core.contracts.data import Array
 
 NEAR_PLANE = 0.02  # metres; a triangle with a nearer corner is left out
-
-
-def vertex_normals(vertices: Array, triangles: Array) -> Array:
-    """Return area-weighted unit normals, (N, 3), of vertices (N, 3) and triangles (T, 3)."""
-    return np.asarray(_vertex_normals(np.ascontiguousarray(vertices, np.float32), triangles))
-
-
-@njit(cache=True)
-def _vertex_normals(vertices: Array, triangles: Array) -> Array:
-    normals = np.zeros_like(vertices)
-    for a, b, c in triangles:
-        for axis in range(3):
-            i, j = (axis + 1) % 3, (axis + 2) % 3
-            cross = (vertices[b, i] - vertices[a, i]) * (vertices[c, j] - vertices[a, j]) - (
-                vertices[b, j] - vertices[a, j]
-            ) * (vertices[c, i] - vertices[a, i])
-            normals[a, axis] += cross
-            normals[b, axis] += cross
-            normals[c, axis] += cross
-    for normal in normals:
-        normal /= np.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2) + np.float32(1e-20)
-    return normals
+_CRACK = 1e-7  # pixels; closes the cracks that rounding opens along shared edges
 
 
 def draw_mesh(
@@ -50,48 +29,111 @@ def draw_mesh(
         triangles: (T, 3) int32.
         vertex_colors: (N, 3), 0 to 255, already lit.
     """
-    points = vertices @ camera_from_world[:3, :3].T + camera_from_world[:3, 3]
-    screen = points @ intrinsics.T
-    screen[:, :2] /= np.maximum(screen[:, 2:], NEAR_PLANE)
-    _fill(color, depth, screen, triangles, np.ascontiguousarray(vertex_colors, np.float32))
+    _draw(
+        color,
+        depth,
+        intrinsics @ camera_from_world[:3],
+        np.ascontiguousarray(vertices, np.float32),
+        triangles,
+        np.ascontiguousarray(vertex_colors, np.float32),
+    )
 
 
 def covered_area(vertices: Array, triangles: Array, cell: float) -> float:
     """Return the area in m² that a mesh covers from above, counted in squares of side `cell`."""
-    screen = np.ones((len(vertices), 3))
-    screen[:, :2] = (vertices[:, :2] - vertices[:, :2].min(axis=0)) / cell - 0.5
-    width, height = np.ceil(screen[:, :2].max(axis=0)).astype(int) + 1
-    depth = np.full((height, width), np.inf, np.float32)
-    color = np.empty((height, width, 3), np.uint8)
-    _fill(color, depth, screen, triangles, np.zeros((len(vertices), 3), np.float32))
-    return float(np.isfinite(depth).sum() * cell**2)
+    x, y = ((along - along.min()) / cell - 0.5 for along in vertices.T[:2].astype(np.float64))
+    covered = np.zeros((int(np.ceil(y.max())) + 1, int(np.ceil(x.max())) + 1), bool)
+    _cover(covered, x, y, triangles)
+    return int(np.count_nonzero(covered)) * cell**2
 
 
-@njit(cache=True, fastmath={"contract", "arcp"})
-def _fill(color: Array, depth: Array, screen: Array, triangles: Array, tints: Array) -> None:
-    """Fill triangles whose corners are `screen` rows of (column, row, depth)."""
+@njit(inline="always")
+def _downward(y: Array, a: int, b: int, c: int) -> tuple[int, int, int]:
+    """Order a triangle's corners by row."""
+    if y[a] > y[b]:
+        a, b = b, a
+    if y[b] > y[c]:
+        b, c = c, b
+    if y[a] > y[b]:
+        a, b = b, a
+    return a, b, c
+
+
+@njit(inline="always")
+def _between(low: float, high: float, count: int) -> tuple[np.uint64, np.uint64]:
+    """Return the range of the whole numbers from `low` to `high` that index `count` entries."""
+    start = min(max(np.ceil(low - _CRACK), 0.0), count)
+    stop = min(max(np.floor(high + _CRACK) + 1, 0.0), count)
+    return np.uint64(np.int64(start)), np.uint64(np.int64(stop))
+
+
+@njit(inline="always")
+def _slope(run: float, rise: float) -> float:
+    return run / rise if rise > _CRACK else 0.0
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _cover(covered: Array, x: Array, y: Array, triangles: Array) -> None:
+    height, width = covered.shape
+    for t in range(len(triangles)):
+        a, b, c = _downward(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
+        ax, ay, bx, by, cx, cy = x[a], y[a], x[b], y[b], x[c], y[c]
+        long, upper = _slope(cx - ax, cy - ay), _slope(bx - ax, by - ay)
+        lower = _slope(cx - bx, cy - by)
+        top, bottom = _between(ay, cy, height)
+        for row in range(top, bottom):
+            one, other = ax + long * (row - ay), bx + (upper if row < by else lower) * (row - by)
+            left, right = _between(min(one, other), max(one, other), width)
+            for column in range(left, right):
+                covered[row, column] = True
+
+
+@njit(cache=True, fastmath={"contract", "arcp", "nsz", "nnan"}, error_model="numpy")
+def _draw(
+    color: Array, depth: Array, camera: Array, vertices: Array, triangles: Array, tints: Array
+) -> None:
+    """`camera`, (3, 4), takes a vertex to (column × depth, row × depth, depth)."""
     height, width = depth.shape
-    for a, b, c in triangles:
-        ax, ay, az = screen[a, 0], screen[a, 1], screen[a, 2]
-        bx, by, bz = screen[b, 0], screen[b, 1], screen[b, 2]
-        cx, cy, cz = screen[c, 0], screen[c, 1], screen[c, 2]
-        area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-        if min(az, bz, cz) < NEAR_PLANE or abs(area) < 1e-12:
+    x, y = np.empty(len(vertices)), np.empty(len(vertices))
+    # Red, green, blue and 1, all over depth: these are linear across the screen.
+    linear = np.zeros((len(vertices), 4))
+    (uu, uv, uw, u0), (vu, vv, vw, v0), (du, dv, dw, d0) = camera[0], camera[1], camera[2]
+    for i in range(len(vertices)):
+        u, v, w = vertices[i, 0], vertices[i, 1], vertices[i, 2]
+        distance = du * u + dv * v + dw * w + d0
+        near = 1 / distance if distance >= NEAR_PLANE else 0.0
+        x[i], y[i] = (uu * u + uv * v + uw * w + u0) * near, (vu * u + vv * v + vw * w + v0) * near
+        for channel in range(3):
+            linear[i, channel] = min(tints[i, channel], 255.0) * near
+        linear[i, 3] = near
+    for t in range(len(triangles)):
+        a, b, c = _downward(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
+        ax, ay, bx, by, cx, cy = x[a], y[a], x[b], y[b], x[c], y[c]
+        top, bottom = _between(ay, cy, height)
+        if top >= bottom or max(ax, bx, cx) < -1 or min(ax, bx, cx) > width:
             continue
-        top, bottom = int(np.ceil(min(ay, by, cy))), int(np.floor(max(ay, by, cy)))
-        left, right = int(np.ceil(min(ax, bx, cx))), int(np.floor(max(ax, bx, cx)))
-        for y in range(max(top, 0), min(bottom + 1, height)):
-            for x in range(max(left, 0), min(right + 1, width)):
-                wa = ((bx - x) * (cy - y) - (by - y) * (cx - x)) / area
-                wb = ((cx - x) * (ay - y) - (cy - y) * (ax - x)) / area
-                wc = 1.0 - wa - wb
-                # The tolerance closes the cracks that rounding opens along shared edges.
-                if min(wa, wb, wc) < -1e-9:
-                    continue
-                wa, wb, wc = wa / az, wb / bz, wc / cz
-                z = 1.0 / (wa + wb + wc)
-                if z < depth[y, x]:
-                    depth[y, x] = z
-                    for channel in range(3):
-                        tint = wa * tints[a, channel] + wb * tints[b, channel]
-                        color[y, x, channel] = min((tint + wc * tints[c, channel]) * z, 255.0)
+        area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
+        if min(linear[a, 3], linear[b, 3], linear[c, 3]) == 0 or abs(area) < 1e-9:
+            continue
+        long, upper = _slope(cx - ax, cy - ay), _slope(bx - ax, by - ay)
+        lower = _slope(cx - bx, cy - by)
+        b_by_x, b_by_y = (cy - ay) / area, (ax - cx) / area
+        c_by_x, c_by_y = (ay - by) / area, (bx - ax) / area
+        (ra, ga, ba, na), (rb, gb, bb, nb), (rc, gc, bc, nc) = (
+            (linear[a, 0], linear[a, 1], linear[a, 2], linear[a, 3]),
+            (linear[b, 0], linear[b, 1], linear[b, 2], linear[b, 3]),
+            (linear[c, 0], linear[c, 1], linear[c, 2], linear[c, 3]),
+        )
+        for row in range(top, bottom):
+            down = row - ay
+            one, other = ax + long * down, bx + (upper if row < by else lower) * (row - by)
+            left, right = _between(min(one, other), max(one, other), width)
+            for column in range(left, right):
+                wb = b_by_x * (column - ax) + b_by_y * down
+                wc = c_by_x * (column - ax) + c_by_y * down
+                z = 1 / (na + wb * (nb - na) + wc * (nc - na))
+                if z < depth[row, column]:
+                    depth[row, column] = z
+                    color[row, column, 0] = np.int32((ra + wb * (rb - ra) + wc * (rc - ra)) * z)
+                    color[row, column, 1] = np.int32((ga + wb * (gb - ga) + wc * (gc - ga)) * z)
+                    color[row, column, 2] = np.int32((ba + wb * (bb - ba) + wc * (bc - ba)) * z)

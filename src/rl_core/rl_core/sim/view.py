@@ -9,9 +9,8 @@ from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Rig
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP, Kinematics
+from rl_core.geometry.meshes import Surface, arm_pieces, joined, smooth
 from rl_core.sim.raster import draw_mesh
-from rl_core.sim.tools import pedestal_parts, tool_parts
-from rl_core.sim.view_meshes import Surface, faceted, joined, link_surfaces, smooth
 from rl_core.sim.view_stage import LIGHT, Stage
 
 OVERSAMPLING = 2
@@ -29,13 +28,10 @@ class SceneView:
         self._rig = rig
         self._stage = Stage(rig, width, height)
         self._kinematics = {name: Kinematics(arm) for name, arm in rig.arms.items()}
-        self._tools = {
-            (name, closed): joined([faceted(part) for part in tool_parts(arm, closed)])
+        self._pieces = {
+            (name, closed): arm_pieces(arm, closed)
             for name, arm in rig.arms.items()
             for closed in (False, True)
-        }
-        self._pedestals = {
-            name: [faceted(part) for part in pedestal_parts(arm)] for name, arm in rig.arms.items()
         }
         self._last_posed: dict[str, tuple[object, Surface]] = {}
         self._frames_drawn = 0
@@ -56,7 +52,7 @@ class SceneView:
             active: Which grippers are closed and which blowers are on.
             vertices: The cloth's, (N, 3), metres, world frame.
             triangles: (T, 3).
-            cloth_color: (3,) RGB, 0 to 255.
+            cloth_color: (3,) or (N, 3) RGB, 0 to 255.
             table_color: (3,) RGB, 0 to 255.
         """
         stage = self._stage
@@ -86,15 +82,9 @@ class SceneView:
         pose = pose or ToolPose(np.array(arm.park), np.array(arm.tool_direction))
         state = (*pose.position, *pose.direction, closed)
         if name not in self._last_posed or self._last_posed[name][0] != state:
-            frames = kinematics.frames(kinematics.solve(pose.position[None], pose.direction[None]))[
-                0
-            ]
-            links = [
-                link.moved(frame)
-                for link, frame in zip(link_surfaces(arm.model), frames, strict=True)
-            ]
-            tool = self._tools[name, closed].moved(frames[-1])
-            whole = joined([*self._pedestals[name], *links, tool])
+            (joints,) = kinematics.solve(pose.position[None], pose.direction[None])
+            frames = kinematics.frames(joints)
+            whole = joined([piece.moved(frames[k]) for k, piece in self._pieces[name, closed]])
             self._last_posed[name] = state, self._lit(whole, gloss=45.0)
         return self._last_posed[name][1]
 

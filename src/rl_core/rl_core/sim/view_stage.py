@@ -8,8 +8,8 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Rig
 from rl_core.geometry.kinematics import UP
+from rl_core.geometry.meshes import Surface
 from rl_core.sim.raster import draw_mesh
-from rl_core.sim.view_meshes import Surface
 
 EYE = np.array([0.9, 2.2, 1.42])  # metres, world frame
 TARGET = np.array([0.06, -0.08, 0.31])

@@ -1,13 +1,16 @@
 """What the cloth policies see: top-down maps and the area that the cloth covers."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from rl_core.contracts.data import Arrays, CameraFrame
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.rig import Rig
 from rl_core.contracts.specs import ArraySpec
-from rl_core.perception import PerceptionConfig, top_down_maps
+from rl_core.perception import PerceptionConfig, RobotFilter, top_down_maps
+from rl_tasks.cloth.config import ClothConfig
 
 HEIGHT_DECIMALS = 3  # millimetres: finer heights are noise, and keep replay from compressing
 
@@ -24,16 +27,24 @@ def map_specs(config: PerceptionConfig) -> dict[str, ArraySpec]:
 
 
 class ClothPerceiver:
-    """Sees as cloth whatever is not table."""
+    """Sees as cloth whatever is neither table nor robot."""
 
-    def __init__(self, config: PerceptionConfig, cameras: Sequence[str]) -> None:
+    def __init__(
+        self, config: PerceptionConfig, cameras: Sequence[str], rig: Rig | None = None
+    ) -> None:
+        """Look for the arms of `rig`, by default the shipped one, if the feedback has `joints`."""
         self._config = config
+        self._rig = rig or ClothConfig().rig
         self._cameras = tuple(cameras)
 
     @property
     def cameras(self) -> Sequence[str]:
         """The names of the cameras that it fuses."""
         return self._cameras
+
+    @cached_property
+    def _robot(self) -> RobotFilter:
+        return RobotFilter(self._rig, self._config.robot_margin)
 
     def observe(self, frames: Sequence[CameraFrame], feedback: Arrays) -> Arrays:
         """Return the maps of `map_specs` and the feedback. The frames' order does not matter."""
@@ -43,7 +54,10 @@ class ClothPerceiver:
                 f"There is no frame from the cameras {missing}, only from {sorted(by_name)}. "
                 "Name the cameras as the rig does."
             )
-        maps = top_down_maps([by_name[name] for name in self._cameras], self._config)
+        frames, robot = [by_name[name] for name in self._cameras], None
+        if "joints" in feedback:
+            robot = [self._robot.pixels(frame, feedback["joints"]) for frame in frames]
+        maps = top_down_maps(frames, self._config, robot)
         return {
             **feedback,
             "color": maps.color,

@@ -8,11 +8,12 @@ from pathlib import Path
 import airo_models
 import numpy as np
 import trimesh
+from numba import njit
 
 from rl_core.contracts.data import Array
-from rl_core.geometry.kinematics import urdf_origin
-from rl_core.sim.raster import vertex_normals
-from rl_core.sim.tools import Part
+from rl_core.contracts.rig import Arm
+from rl_core.geometry.kinematics import Kinematics, urdf_origin
+from rl_core.geometry.tools import Part, pedestal_parts, tool_parts
 
 DETAIL = 0.013  # metres; an arm's vertices merge on a grid this fine, about two pixels
 
@@ -37,10 +38,32 @@ class Surface:
         )
 
 
+def vertex_normals(vertices: Array, triangles: Array) -> Array:
+    """Return area-weighted unit normals, (N, 3), of vertices (N, 3) and triangles (T, 3)."""
+    return np.asarray(_vertex_normals(np.ascontiguousarray(vertices, np.float32), triangles))
+
+
+@njit(cache=True)
+def _vertex_normals(vertices: Array, triangles: Array) -> Array:
+    normals = np.zeros_like(vertices)
+    for a, b, c in triangles:
+        for axis in range(3):
+            i, j = (axis + 1) % 3, (axis + 2) % 3
+            cross = (vertices[b, i] - vertices[a, i]) * (vertices[c, j] - vertices[a, j]) - (
+                vertices[b, j] - vertices[a, j]
+            ) * (vertices[c, i] - vertices[a, i])
+            normals[a, axis] += cross
+            normals[b, axis] += cross
+            normals[c, axis] += cross
+    for normal in normals:
+        normal /= np.sqrt(normal[0] ** 2 + normal[1] ** 2 + normal[2] ** 2) + np.float32(1e-20)
+    return normals
+
+
 def smooth(vertices: Array, triangles: Array, color: Array | Sequence[float]) -> Surface:
-    """Return a surface of one colour that is shaded smoothly across shared vertices."""
+    """Return a surface that is shaded smoothly across shared vertices. `color` is (3,) or (N, 3)."""
     vertices, triangles = vertices.astype(np.float32), triangles.astype(np.int32)
-    colors = np.tile(np.asarray(color, np.float32), (len(vertices), 1))
+    colors = np.full(vertices.shape, color, np.float32)
     return Surface(vertices, vertex_normals(vertices, triangles), colors, triangles)
 
 
@@ -59,6 +82,16 @@ def joined(surfaces: Sequence[Surface]) -> Surface:
         np.concatenate([surface.colors for surface in surfaces]),
         np.concatenate([s.triangles + start for s, start in zip(surfaces, starts, strict=True)]),
     )
+
+
+def arm_pieces(arm: Arm, closed: bool = False) -> list[tuple[int, Surface]]:
+    """Return an arm's links, tool and pedestal, each in the one of `Kinematics.frames` named."""
+    kinematics = Kinematics(arm)
+    links = list(enumerate(link_surfaces(arm.model)))
+    tool = joined([faceted(part) for part in tool_parts(arm, closed)])
+    base_from_world = np.linalg.inv(kinematics.frames(kinematics.home)[0])
+    pedestal = [(0, faceted(part).moved(base_from_world)) for part in pedestal_parts(arm)]
+    return [*pedestal, *links, (len(links) - 1, tool)]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The shapes of the tools and pedestals, which the collision check and the view share."""
+"""The shapes of the tools and pedestals, which collision checks, cameras and perception share."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,108 @@
+"""Finds the pixels in which a camera sees the robot itself, from the rig and the joint angles."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+from numba import njit
+from scipy.spatial import ConvexHull, HalfspaceIntersection
+
+from rl_core.contracts.data import Array, CameraFrame
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.rig import Arm, Rig
+from rl_core.geometry.cameras import world_from_pixel
+from rl_core.geometry.kinematics import Kinematics
+from rl_core.geometry.meshes import arm_pieces
+from rl_core.perception.cloud import check_frames
+
+_NEAREST = 0.02  # metres; a hull is cut off this near to the camera
+_DIRECTIONS = np.array([step for step in product((-1.0, 0.0, 1.0), repeat=3) if any(step)])
+_DIRECTIONS /= np.linalg.norm(_DIRECTIONS, axis=1, keepdims=True)
+
+
+class RobotFilter:
+    """Wraps each link, tool and pedestal in a convex hull that clears it by `margin` metres."""
+
+    def __init__(self, rig: Rig, margin: float) -> None:
+        arms = [rig.arms[name] for name in sorted(rig.arms)]
+        self._arms = [(Kinematics(arm), _hulls(arm, margin)) for arm in arms]
+
+    def pixels(self, frame: CameraFrame, joints: Array) -> Array:
+        """Return which pixels show the robot or may do so, (H, W) bool.
+
+        These are all within a hull's outline but for those measured in front of it, since a
+        sensor gives holes and false depths along an arm's edges. `joints` is (arms, 6), in
+        radians, with the arms in the order of their names.
+        """
+        check_frames([frame])
+        if joints.shape != (len(self._arms), 6) or not np.isfinite(joints).all():
+            raise InputError(
+                f"The joint angles have the shape {joints.shape}, or are not finite. Give six "
+                f"angles for each of the rig's {len(self._arms)} arms, in the order of their names."
+            )
+        camera = np.linalg.inv(world_from_pixel(frame))[:3]
+        depth = np.ascontiguousarray(frame.depth, np.float32)
+        robot = np.zeros(depth.shape, bool)
+        for (kinematics, hulls), angles in zip(self._arms, joints, strict=True):
+            _mark(robot, depth, camera @ kinematics.frames(angles), *hulls)
+        return robot
+
+
+@cache
+def _hulls(arm: Arm, margin: float) -> tuple[Array, Array, Array]:
+    """Return each hull's link (K,), all edges (E, 2, 3) in their links' frames, and ends (K,)."""
+    links, edges = [], []
+    for link, piece in arm_pieces(arm):
+        limits = (piece.vertices @ _DIRECTIONS.T).max(axis=0) + margin
+        inside = piece.vertices.mean(axis=0, dtype=np.float64)
+        corners = HalfspaceIntersection(np.column_stack([_DIRECTIONS, -limits]), inside)
+        hull = ConvexHull(corners.intersections)
+        # Triangle t meets `neighbors[t, k]` opposite its corner k. Flat joins are no edges.
+        creased = np.abs(hull.equations[hull.neighbors] - hull.equations[:, None]).max(-1) > 1e-6
+        t, k = np.nonzero(creased & (hull.neighbors > np.arange(len(creased))[:, None]))
+        links.append(link)
+        edges.append(hull.points[hull.simplices[t[:, None], (k[:, None] + (1, 2)) % 3]])
+    return np.array(links), np.concatenate(edges), np.cumsum([len(each) for each in edges])
+
+
+@njit(inline="always")
+def _seen_at(camera: Array, point: Array) -> tuple[float, float, float]:
+    """Return a point's column × depth, row × depth and depth."""
+    x, y, z = point[0], point[1], point[2]
+    return (
+        camera[0, 0] * x + camera[0, 1] * y + camera[0, 2] * z + camera[0, 3],
+        camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] * z + camera[1, 3],
+        camera[2, 0] * x + camera[2, 1] * y + camera[2, 2] * z + camera[2, 3],
+    )
+
+
+@njit(cache=True, error_model="numpy")
+def _mark(
+    robot: Array, depth: Array, cameras: Array, links: Array, edges: Array, ends: Array
+) -> None:
+    """Fill each hull's outline. `cameras`, (7, 3, 4), projects from each link's frame."""
+    height, width = depth.shape
+    left, right = np.empty(height), np.empty(height)
+    for hull in range(len(links)):
+        left[:], right[:], front = width, -1.0, np.inf
+        camera = cameras[links[hull]]
+        for edge in range(ends[hull - 1] if hull else 0, ends[hull]):
+            (ax, ay, az), (bx, by, bz) = (
+                _seen_at(camera, edges[edge, 0]),
+                _seen_at(camera, edges[edge, 1]),
+            )
+            if max(az, bz) < _NEAREST:
+                continue
+            az, bz = max(az, _NEAREST), max(bz, _NEAREST)
+            ax, ay, bx, by, front = ax / az, ay / az, bx / bz, by / bz, min(front, az, bz)
+            top, bottom = max(np.ceil(min(ay, by)), 0), min(np.floor(max(ay, by)) + 1, height)
+            slope = (bx - ax) / (by - ay) if ay != by else 0.0
+            for row in range(int(top), int(bottom)):
+                x = ax + slope * (row - ay)
+                left[row], right[row] = min(left[row], x), max(right[row], x)
+        for row in range(height):
+            start, stop = int(max(np.ceil(left[row]), 0)), int(min(right[row] + 1, width))
+            if start < stop:
+                marks, depths = robot[row, start:stop], depth[row, start:stop]
+                for i in range(len(marks)):
+                    marks[i] |= not ((depths[i] > 0) & (depths[i] < front))
