@@ -2,8 +2,10 @@
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+from rl_core.contracts.errors import InputError
 
 MAX_SEED = 2**32 - 1
 MAX_WORKERS = 256
@@ -45,13 +47,36 @@ def user_path(text: str) -> Path:
     return Path(text).expanduser() if text.startswith("~/") else Path(text)
 
 
+def named_path(text: str) -> tuple[str, Path]:
+    """The argparse type for NAME=PATH."""
+    name, _, path = text.partition("=")
+    if not (name and path):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=PATH")
+    return name, user_path(path)
+
+
+def paths_by_name(option: str, pairs: Sequence[tuple[str, Path]]) -> dict[str, Path]:
+    """Return the values of a repeated `named_path` option; refuse a name that comes twice."""
+    paths: dict[str, Path] = {}
+    for name, path in pairs:
+        if paths.setdefault(name, path) != path:
+            raise InputError(f"{option} names two paths for {name!r}. Keep one.")
+    return paths
+
+
 def add_run_arguments(parser: argparse.ArgumentParser, checkpoint_help: str) -> None:
     """Add what `rl train` and `rl eval` have in common."""
     add = parser.add_argument
-    add("task", metavar="TASK", help="a registered task, such as cloth")
     add("--policy", metavar="P", help="one of the task's policies")
-    add("--mode", metavar="M", help="one of the task's modes")
     add("--checkpoint", type=user_path, metavar="PATH", help=checkpoint_help)
+    add_task_arguments(parser)
+
+
+def add_task_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add what every command that plays episodes on workers takes."""
+    add = parser.add_argument
+    add("task", metavar="TASK", help="a registered task, such as cloth")
+    add("--mode", metavar="M", help="one of the task's modes")
     add("--config", type=user_path, metavar="FILE", help="YAML settings over the defaults")
     add(
         "--set",
@@ -70,6 +95,6 @@ def add_run_arguments(parser: argparse.ArgumentParser, checkpoint_help: str) -> 
         "--workers",
         type=whole_number(1, MAX_WORKERS),
         metavar="N",
-        help="processes that play episodes; changes no result (default: one per core, at most 4)",
+        help="processes that play episodes; changes no result (default: one per core that fits)",
     )
     add("--device", default="cpu", metavar="D", help="a PyTorch device (default: cpu)")

@@ -51,6 +51,12 @@ def test_training_learns_and_records_its_cost(unbroken):
     assert "Episode 0" in (unbroken / "report.html").read_text(encoding="utf-8")
 
 
+def test_only_the_last_validation_is_filmed(unbroken):
+    assert len(list(unbroken.glob("validation/*/report.html"))) == 4
+    assert [path.parent.name for path in unbroken.glob("validation/*/*.webp")] == ["000020"]
+    assert (unbroken / "animation.webp").exists()
+
+
 def test_replay_holds_only_training_scenes_collected_two_updates_behind(unbroken):
     stored = episodes(unbroken)
     assert len(stored) >= 80  # workers may have been ahead of the learner when it finished

@@ -4,6 +4,7 @@ With this folder on the Python path it is registered, like any outside package, 
 """
 
 import time
+from collections import deque
 from typing import Literal
 
 import numpy as np
@@ -31,6 +32,7 @@ class WorldConfig(Section):
 class LearnerConfig(Section):
     rate: PositiveFloat = 0.2
     noise: PositiveFloat = 0.3
+    capacity: PositiveInt = 1000  # samples
 
 
 class ToyConfig(TaskConfig):
@@ -171,7 +173,7 @@ class LinearLearner:
 
     def __init__(self, config, seed, device):
         self.rate, self.seed = config.learner.rate, seed
-        self.samples, self.owed, self.version = [], 0, 0
+        self.samples, self.owed, self.version = deque(maxlen=config.learner.capacity), 0, 0
         self.matrix = np.random.default_rng(seed).normal(0, 0.1, (2, 2)).astype(np.float32)
         self.momentum = np.zeros((2, 2), np.float32)
 
@@ -208,5 +210,27 @@ class LinearLearner:
         self.owed, self.version = state["counts"].tolist()
 
 
+ROLES = ("x", "y")
+
+
+class RowsPolicy(LinearPolicy):
+    """The linear policy, with each row of its matrix as a role."""
+
+    def load(self, weights):
+        self.matrix = np.stack([weights.tensors[f"{role}.row"] for role in ROLES])
+        self.version = weights.version
+
+
+class RowsLearner(LinearLearner):
+    def weights(self):
+        rows = zip(ROLES, self.matrix.copy(), strict=True)
+        return Weights(self.version, {f"{role}.row": row for role, row in rows})
+
+    def warm_start(self, weights):
+        for index, role in enumerate(ROLES):
+            self.matrix[index] = weights.tensors.get(f"{role}.row", self.matrix[index])
+
+
+ROWS = PolicyKind(RowsPolicy, RowsLearner)
 LINEAR = PolicyKind(LinearPolicy, LinearLearner)
 RANDOM = PolicyKind(RandomPolicy)

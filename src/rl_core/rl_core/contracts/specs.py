@@ -83,6 +83,10 @@ class TaskSpec:
     def check_learnable(self, transition: Transition) -> None:
         """Raise `SpecError` unless the transition fits and has the truth that learning needs."""
         self.check_transition(transition)
+        self.check_learning_truth(transition)
+
+    def check_learning_truth(self, transition: Transition) -> None:
+        """Raise `SpecError` unless the transition has the truth that learning needs."""
         for truth in (transition.truth, transition.next_truth):
             needed = {name: truth[name] for name in self.learning_truth if name in truth}
             check_arrays("The truth for learning", needed, self.learning_truth)

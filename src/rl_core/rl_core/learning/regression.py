@@ -28,14 +28,19 @@ class Regression:
         self._name, self._augment, self._config, self._device = name, augment, config, device
         self._network = network.to(device)
         self._average = deepcopy(self._network).requires_grad_(False)
+        # Listed once: for small networks, walking the modules costs as much as a step of Adam.
+        self._parameters: list[torch.Tensor] = list(self._network.parameters())
+        self._means: list[torch.Tensor] = list(self._average.parameters())
+        self._buffers = list(zip(self._average.buffers(), self._network.buffers(), strict=True))
         self._optimiser = torch.optim.AdamW(
-            network.parameters(), config.learning_rate, weight_decay=config.weight_decay
+            self._parameters, config.learning_rate, weight_decay=config.weight_decay, fused=True
         )
         self._batches = 0
 
     def update(self, rng: np.random.Generator) -> dict[str, float]:
         """Learn from as many batches as the samples so far have earned."""
-        config, losses = self._config, []
+        config, before = self._config, self._batches
+        losses, norms = torch.zeros(2, device=self._device)  # sums
         while self._batches < int(self.samples.added * config.reuse / config.batch_size):
             self._batches += 1
             drawn = self.samples.draw(config.batch_size, rng)
@@ -44,16 +49,19 @@ class Regression:
             loss = nn.functional.mse_loss(self._network(**batch), label)
             self._optimiser.zero_grad()
             torch.autograd.backward(loss)
-            if not nn.utils.clip_grad_norm_(self._network.parameters(), 1.0).isfinite():
-                raise RobotLearningError(
-                    f"Learning diverged: the {self._name} network's gradient is not finite. "
-                    "Lower its learning_rate."
-                )
+            norms += nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
             self._optimiser.step()
             self._follow()
-            losses.append(loss.item())
-        figures = {"samples": len(self.samples)} | ({"loss": np.mean(losses)} if losses else {})
-        return {f"{self._name}/{key}": float(value) for key, value in figures.items()}
+            losses += loss.detach()
+        figures = {"samples": float(len(self.samples))}
+        if not norms.isfinite():  # read only now, since reading a number waits for the device
+            raise RobotLearningError(
+                f"Learning diverged: the {self._name} network's gradient is not finite. "
+                "Lower its learning_rate."
+            )
+        if self._batches > before:
+            figures["loss"] = losses.item() / (self._batches - before)
+        return {f"{self._name}/{key}": value for key, value in figures.items()}
 
     def weights(self) -> Arrays:
         """Return the averaged weights."""
@@ -91,7 +99,6 @@ class Regression:
     def _follow(self) -> None:
         # The average starts short, or it would hold on to the random first weights.
         keep = min(self._config.averaging, self._batches / (self._batches + 9))
-        for mean, new in zip(self._average.parameters(), self._network.parameters(), strict=True):
-            mean.lerp_(new, 1 - keep)
-        for kept, latest in zip(self._average.buffers(), self._network.buffers(), strict=True):
+        torch._foreach_lerp_(self._means, self._parameters, 1 - keep)
+        for kept, latest in self._buffers:
             kept.copy_(latest)

@@ -43,7 +43,9 @@ def evaluate(
             jobs: deque[Future[Result]] = deque()
             for count in range(1, episodes + 1):
                 room = _QUEUED_PER_WORKER * pool.count - len(jobs)
-                jobs.extend(pool.submit(Player.score, None, key) for key in islice(keys, room))
+                for key in islice(keys, room):
+                    film = key.index == 0
+                    jobs.append(pool.submit(Player.score, None, key, film))
                 # In order, so that an interrupted run does not favour its quick episodes.
                 if not stop.wait_for([jobs[0]]):
                     display.log(f"Interrupted after {count - 1} of {episodes} episodes.")

@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
 from importlib.metadata import distributions
@@ -18,6 +19,7 @@ from pydantic import BaseModel, ValidationError
 from rl_core.contracts.config_files import Layer, config_yaml, flatten
 from rl_core.contracts.errors import InputError
 from rl_core.runs.setup import Setup
+from rl_core.runs.warm_starts import WarmStart
 from rl_core.storage.files import (
     PARTIAL_SUFFIX,
     damaged,
@@ -42,11 +44,13 @@ class RunRecord(BaseModel):
     """What a run was started with."""
 
     id: str
-    kind: str  # train, eval or launch
+    kind: str  # train, eval, table or launch
     task: str
     seed: int
     config: dict[str, Any]
     checkpoint: Path | None
+    warm_starts: dict[str, WarmStart] = {}
+    pinned: dict[str, str | None] = {}  # what a resume must keep, besides config, seed and scene
     replay: Path | None
     scene: Path | None
     assets: Path | None
@@ -96,8 +100,16 @@ class RunFolder:
     """Locks a folder on entry. Nothing is written until `begin`, so bad input leaves no trace."""
 
     def __init__(
-        self, out: Path | None, setup: Setup, kind: str, seed: int, *, resume: bool = False
+        self,
+        out: Path | None,
+        setup: Setup,
+        kind: str,
+        seed: int,
+        *,
+        resume: bool = False,
+        pinned: Mapping[str, str | None] | None = None,
     ) -> None:
+        self._pinned = dict(pinned or {})
         self.run_id = uuid.uuid4().hex
         self.seed = seed
         name = f"{setup.task_name}-{kind}-{datetime.now():%Y%m%d-%H%M%S}-{self.run_id[:4]}"
@@ -159,12 +171,15 @@ class RunFolder:
             "scene": (record.scene, setup.files.scene),
             "assets": (record.assets, setup.files.assets),
         }
+        pairs |= {key: (record.pinned.get(key), now) for key, now in self._pinned.items()}
         pairs |= {key: (was, settings.get(key)) for key, was in flatten(record.config).items()}
         for key, (was, now) in pairs.items():
             if was != now and key not in FREE_ON_RESUME:
+                scores = self._kind in ("eval", "table")
+                other = "in another folder" if scores else "with this one as its checkpoint"
                 raise InputError(
                     f"The run in {self.path} has {key} = {was}, not {now}. Resume it unchanged, "
-                    "or start a new run with this one as its checkpoint."
+                    f"or start a new run {other}."
                 )
 
     def begin(self, replay: Path | None = None) -> RunRecord:
@@ -178,6 +193,8 @@ class RunFolder:
             seed=self.seed,
             config=config,
             checkpoint=setup.checkpoint,
+            warm_starts=dict(setup.warm_starts),
+            pinned=self._pinned,
             replay=replay and replay.resolve(),
             scene=setup.files.scene,
             assets=setup.files.assets,

@@ -20,6 +20,7 @@ from rl_core.storage.checkpoints import (
     write_checkpoint,
 )
 from rl_core.storage.replay import read_shard, shard_path, write_shard
+from rl_core.storage.seen import SeenTransitions
 
 
 class StoredLearner:
@@ -39,7 +40,7 @@ class StoredLearner:
         self._setup, self._folder, self._replay = setup, folder, replay
         self._usage = usage or Usage()
         self._learner = setup.make_learner(folder.seed)
-        self._seen: set[str] = set()
+        self._seen = SeenTransitions()
         self._scores: list[Score] = []  # since the last update
         self.iteration = 0  # updates so far
         self.episodes = 0  # shards given to the learner
@@ -63,8 +64,8 @@ class StoredLearner:
         card = checkpoint.card
         for _ in range(card["episodes"]):
             self.add_next_shard()
+            self._scores.clear()
         self._learner.restore(checkpoint.learner_state)
-        self._scores.clear()
         self.iteration = card["iteration"]
         self.weights, self.previous_weights = checkpoint.weights, checkpoint.previous_weights
         self._usage.earlier_minutes = card["minutes"]
@@ -80,7 +81,8 @@ class StoredLearner:
             self._learner.add(episode)
         if is_whole(episode):
             self._scores.append(score_episode(self._setup.task, episode))
-        self._seen.update(transition.id for transition in episode)
+        for transition in episode:
+            self._seen.add(transition)
         self.episodes += 1
         self.samples += len(episode)
 
@@ -91,7 +93,7 @@ class StoredLearner:
         episode = read_shard(path, self._setup.task_name, spec)
         try:
             for transition in episode:
-                spec.check_learnable(transition)
+                spec.check_learning_truth(transition)  # reading has checked the rest
         except SpecError as error:
             raise InputError(
                 f"{path} cannot be learned from. {error} Start a new run without it."
@@ -110,7 +112,7 @@ class StoredLearner:
         while shard_path(self._folder.path, self.episodes).exists():
             self.add_next_shard()  # stored after the checkpoint that was restored
         pieces: list[list[Transition]] = []
-        for transition in {t.id: t for t in episode if t.id not in self._seen}.values():
+        for transition in {t.id: t for t in episode if t not in self._seen}.values():
             if not pieces or pieces[-1][-1].step + 1 != transition.step:
                 pieces.append([])  # learners rely on consecutive steps
             pieces[-1].append(transition)
@@ -128,14 +130,16 @@ class StoredLearner:
         self._scores.clear()
         self.scalars.add("train", metrics, self.samples)
         self.scalars.add("learner", figures, self.samples)
-        self.scalars.add("run", self._usage.figures(), self.samples)
+        self.scalars.add("run", self._usage.figures() | self._usage.memory_gb, self.samples)
         return metrics | figures
 
     def card(self) -> dict[str, Any]:
         """Return how the present weights came about."""
+        origins = self._record.warm_starts
         return {
             "command": self._record.command,
             "commit": self._record.commit,
+            "warm_starts": {role: origins[role].model_dump(exclude={"path"}) for role in origins},
             "iteration": self.iteration,
             "episodes": self.episodes,
             "samples": self.samples,

@@ -15,7 +15,7 @@ from rl_core.contracts.specs import SpecError
 from rl_core.runs.film import Film
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.report import DRAWN_EPISODES, Result, draw_episode
-from rl_core.runs.scores import score_episode
+from rl_core.runs.scores import Score, score_episode
 from rl_core.runs.setup import Setup
 from rl_core.storage.replay import write_shard
 
@@ -58,24 +58,31 @@ class Player:
         write_shard(shard, self._setup.task_name, self._setup.task.spec, episode)
         return fault
 
-    def score(self, key: EpisodeKey) -> Result:
-        """Play greedily. The first few episodes are drawn, and the very first is filmed."""
-        task, film = self._setup.task, Film()
+    def score(self, key: EpisodeKey, film: bool = False, draw: bool = True) -> Result:
+        """Play greedily. With `draw`, a run's first few episodes are drawn for its report."""
+        task, spectator = self._setup.task, Film()
         episode: list[Transition] = []
-        self._environment.world.watch(film if key.index == 0 else None)
+        self._environment.world.watch(spectator if film else None)
         try:
             self._play(key, "", False, episode)
         finally:
             self._environment.world.watch(None)
-        drawing = draw_episode(task, episode) if key.index < DRAWN_EPISODES else ()
-        return Result(score_episode(task, episode), drawing, film.encode())
+        drawing = draw_episode(task, episode) if draw and key.index < DRAWN_EPISODES else ()
+        return Result(score_episode(task, episode), drawing, spectator.encode())
 
-    def validate(self, key: EpisodeKey) -> Result | str:
+    def validate(self, key: EpisodeKey, film: bool) -> Result | str:
         """Like `score`, but return the fault of a diverged episode, which must not end training."""
         try:
-            return self.score(key)
+            return self.score(key, film)
         except SpecError as error:
             return f"Validation episode {key.index} was left out. {error}"
+
+    def measure(self, key: EpisodeKey) -> Score | str:
+        """Return only the score of a greedy episode, or its fault if it diverged."""
+        try:
+            return self.score(key, draw=False).score
+        except SpecError as error:
+            return f"Episode {key.index} cannot be scored. {error}"
 
 
 def _exit_with_parent() -> None:
@@ -85,13 +92,19 @@ def _exit_with_parent() -> None:
 
 def serve(connection: Connection) -> None:
     """Answer the parent's setup, then its jobs, with ("step" | "done" | "failed", value)."""
+
+    def on_progress(line: str | None) -> None:
+        connection.send(("step", line))
+
     try:
-        player = Player(connection.recv(), lambda line: connection.send(("step", line)))
+        player = Player(connection.recv(), on_progress)
         connection.send(("done", None))
         while True:
-            job, weights, arguments = connection.recv()
-            if weights is not None:
-                player.policy.load(weights)
+            job, change, arguments = connection.recv()
+            if isinstance(change, Setup):
+                player = Player(change, on_progress)
+            elif change is not None:
+                player.policy.load(change)
             connection.send(("done", job(player, *arguments)))
     except RobotLearningError as error:
         connection.send(("failed", error))

@@ -1,6 +1,6 @@
 """Resolves what the user asked for into a task, its config, a policy and weights."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind, SceneFiles, Task
 from rl_core.contracts.registry import find_policy, find_task
 from rl_core.runs.loop import LocalEnvironment
+from rl_core.runs.warm_starts import WarmStart, check_roles, merge_roles
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 
 
@@ -25,6 +26,7 @@ class Setup:
     checkpoint: Path | None = None  # the file that the weights came from
     files: SceneFiles = field(default_factory=SceneFiles)
     device: str = "cpu"
+    warm_starts: Mapping[str, WarmStart] = field(default_factory=dict)  # roles within `weights`
 
     @cached_property
     def task(self) -> Task:
@@ -59,6 +61,8 @@ class Setup:
         if self.kind.make_learner is None:
             raise InputError(f"The policy {self.config.policy!r} does not learn. Choose another.")
         learner = self.kind.make_learner(self.config, seed, self.device)
+        if self.warm_starts:
+            check_roles(self.warm_starts, learner.weights(), f"The policy {self.config.policy!r}")
         if self.weights is not None:
             learner.warm_start(self.weights)
         return learner
@@ -89,12 +93,15 @@ def resolve(
     device: str = "cpu",
     shipped: bool = True,
     saved: Layer | None = None,
+    warm_starts: Mapping[str, Path] | None = None,
+    as_shipped: bool = False,
 ) -> Setup:
     """Merge defaults < checkpoint < `saved` < `config` < `overrides` < `policy` and `mode`.
 
     Without a checkpoint, a policy that needs weights gets its shipped ones, unless `shipped` is
     false: training starts from nothing. They bring only the policy's `shipped_sections` of their
-    config. `saved` is the config of a run that is being resumed.
+    config, as does a checkpoint `as_shipped`. `saved` is the config of a run that is being resumed.
+    `warm_starts` replace single roles of the weights, and bring no config.
     """
     config_type: type[TaskConfig] = find_task(task).config_type
     defaults = config_type.model_validate({}).model_dump(mode="json")
@@ -109,11 +116,12 @@ def resolve(
     _check_device(device)
 
     sections = None  # all
-    if checkpoint is None and shipped:
+    if as_shipped or (checkpoint is None and shipped):
         name = str([defaults["policy"], *_values_of("policy", layers)][-1])
         kind = find_policy(task, name)
-        checkpoint, sections = kind.shipped_weights, kind.shipped_sections
-        if (checkpoint or kind.make_learner) and not (checkpoint and checkpoint.is_file()):
+        checkpoint, sections = checkpoint or kind.shipped_weights, kind.shipped_sections
+        missing = checkpoint == kind.shipped_weights and not (checkpoint and checkpoint.is_file())
+        if missing and (checkpoint or kind.make_learner):
             raise InputError(
                 f"The {task} policy {name!r} has no shipped weights. "
                 f"Train it with `rl train {task}` and give that run as the checkpoint."
@@ -130,8 +138,11 @@ def resolve(
     kind = find_policy(task, resolved.policy)
     if not (kind.make_learner or kind.shipped_weights):
         weights = checkpoint = None  # a baseline takes only the config from a checkpoint
+    origins: dict[str, WarmStart] = {}
+    if warm_starts:
+        weights, origins = merge_roles(task, weights, warm_starts)
     files = SceneFiles(scene and scene.resolve(), assets and assets.resolve())
-    return Setup(task, resolved, weights, checkpoint, files, device)
+    return Setup(task, resolved, weights, checkpoint, files, device, origins)
 
 
 def _values_of(key: str, layers: Sequence[Layer]) -> list[object]:

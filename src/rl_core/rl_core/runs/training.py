@@ -35,7 +35,7 @@ from rl_core.storage.files import (
 from rl_core.storage.replay import list_shards, read_shard, shard_path
 
 FORMAT, FORMAT_VERSION = "training", 1
-_FILM_COST = 8  # in episodes, until one has been filmed
+_FILM_COST = 8  # in episodes
 _EXIT_SECONDS = 4.0  # for starting Python, writing the last report and ending the workers
 
 
@@ -45,6 +45,7 @@ class Budget:
 
     steps: float = math.inf  # transitions learned from, over the whole run
     seconds: float = math.inf  # of this command
+    iterations: float = math.inf  # over the whole run
 
 
 @dataclass
@@ -67,24 +68,28 @@ class _Training:
 
     def run(self) -> None:
         learner = self.learner
-        if learner.samples < self.budget.steps:
+        if self._wants_more():
             self._queue_iteration(learner.previous_weights)
             self._queue_iteration(learner.weights)
-        while learner.samples < self.budget.steps and self._wait_for_iteration():
+        while self._wants_more() and self._wait_for_iteration():
             self._learn()
-            if learner.samples < self.budget.steps:
+            if self._wants_more():
                 self._queue_iteration(learner.weights)
-            if learner.iteration % self.setup.config.train.checkpoint_every == 0:
-                self.validation.start(learner.save())
+                if learner.iteration % self.setup.config.train.checkpoint_every == 0:
+                    self.validation.start(learner.save())
             self.validation.report()
         for jobs in self._queued:
             for job in jobs:
                 job.cancel()
         checkpoint = learner.save()
         if self.stop.signal is None:
-            self.validation.start(checkpoint)
+            self.validation.start(checkpoint, film=True)
             self.stop.wait_for(self.validation.jobs, self._deadline)
         self.validation.report(unfinished_too=True)
+
+    def _wants_more(self) -> bool:
+        learner, budget = self.learner, self.budget
+        return learner.samples < budget.steps and learner.iteration < budget.iterations
 
     def _queue_iteration(self, weights: Weights) -> None:
         folder, split = self.folder, self.setup.task.train_split
@@ -101,7 +106,7 @@ class _Training:
         """Estimate how long the last validation will take."""
         pool = self.pool
         episodes = self.setup.config.train.report_episodes + len(self.validation.jobs)
-        filming = max(_FILM_COST * pool.job_seconds, pool.longest_job_seconds)
+        filming = _FILM_COST * pool.job_seconds
         return filming + pool.job_seconds * episodes / pool.count if episodes else 0.0
 
     def _wait_for_iteration(self) -> bool:
@@ -199,6 +204,7 @@ def train(
     started: float | None = None,
 ) -> int:
     """Train in a run folder and return the exit status. `started` is when the budget began."""
+    workers = min(workers, 2 * setup.config.train.episodes_per_iteration)  # all that is ever queued
     with (
         Usage(started) as usage,
         RunFolder(out, setup, "train", seed, resume=resume) as folder,

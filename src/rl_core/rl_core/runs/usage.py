@@ -19,6 +19,7 @@ class Usage:
         self.started = time.monotonic() if started is None else started
         self.earlier_minutes = 0.0  # of the commands that this one resumes
         self.peak_memory_gb = 0.0
+        self.memory_gb: dict[str, float] = {}  # the newest sample, split between the processes
         self._sampled = threading.Event()
 
     def __enter__(self) -> "Usage":
@@ -35,11 +36,13 @@ class Usage:
             self._sample()
 
     def _sample(self) -> None:
-        parent, total = psutil.Process(), 0
-        for process in (parent, *parent.children(recursive=True)):
+        parent, workers = psutil.Process(), 0.0
+        for process in parent.children(recursive=True):
             with suppress(psutil.Error):
-                total += process.memory_info().rss
-        self.peak_memory_gb = max(self.peak_memory_gb, total / 1e9)
+                workers += process.memory_info().rss / 1e9
+        own = parent.memory_info().rss / 1e9
+        self.memory_gb = {"learner_memory_gb": own, "workers_memory_gb": workers}
+        self.peak_memory_gb = max(self.peak_memory_gb, own + workers)
 
     def figures(self) -> dict[str, float]:
         """Return the totals so far."""

@@ -46,16 +46,24 @@ class Validation:
         """The episodes that have not been reported yet."""
         return [job for pending in self._rounds for job in pending.jobs]
 
-    def start(self, checkpoint: Path) -> None:
-        """Queue episodes with the learner's present weights, on the same scenes every time."""
-        if self._rounds and self._rounds[-1].checkpoint == checkpoint:
-            return
+    def start(self, checkpoint: Path, *, film: bool = False) -> None:
+        """Queue episodes with the learner's present weights, on the same scenes every time.
+
+        A film of the first costs as much as several episodes.
+        """
         split, weights = self._setup.task.train_split, self._learner.weights
         keys = [
             EpisodeKey(Stream.VALIDATION, split, self._folder.seed, index)
             for index in range(self._setup.config.train.report_episodes)
         ]
-        jobs = [self._pool.submit(Player.validate, weights, key) for key in keys]
+        jobs = [self._pool.submit(Player.validate, weights, key, film) for key in keys[:1]]
+        if self._rounds and self._rounds[-1].checkpoint == checkpoint:
+            queued = self._rounds.pop().jobs  # only the film is missing
+            for job in queued[:1]:
+                job.cancel()
+            jobs += queued[1:]
+        else:
+            jobs += [self._pool.submit(Player.validate, weights, key, False) for key in keys[1:]]
         self._rounds.append(_Round(checkpoint, weights, self._learner.samples, jobs))
 
     def report(self, *, unfinished_too: bool = False) -> None:

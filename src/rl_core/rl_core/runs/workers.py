@@ -6,10 +6,14 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from multiprocessing import Pipe
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+import psutil
 
 from rl_core.contracts.data import Weights
 from rl_core.contracts.errors import RobotLearningError
@@ -17,16 +21,26 @@ from rl_core.runs.setup import Setup
 from rl_core.runs.threads import ONE_THREAD
 
 MAX_SILENCE = 600.0  # seconds for one step, which may include compiling a simulator
-MAX_DEFAULT_WORKERS = 4  # each holds its own PyTorch and simulator in memory
+WORKER_BYTES = 600_000_000  # each holds its own PyTorch and simulator
+LEARNER_BYTES = 1_500_000_000  # with full replay rings
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 _PROGRAM = "import sys; sys.path[:] = sys.argv[2:]; from rl_core.runs.player import main; main()"
 
 Value = TypeVar("Value")
 
 
+def workers_that_fit(cores: int, free_bytes: int) -> int:
+    """Return one worker per core, or as many as leave memory for a learner, and at least one."""
+    return max(1, min(cores, (free_bytes - LEARNER_BYTES) // WORKER_BYTES))
+
+
 def default_workers() -> int:
     """Return how many workers to use unless the user says."""
-    return min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS)
+    free_bytes = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # no container, or one without a limit
+        free_bytes = min(free_bytes, int(_CONTAINER_LIMIT.read_text()))
+    return workers_that_fit(len(os.sched_getaffinity(0)), free_bytes)
 
 
 class _Worker:
@@ -35,7 +49,7 @@ class _Worker:
     def __init__(self, on_progress: Callable[[str], None]) -> None:
         self._on_progress = on_progress
         self._fault: RobotLearningError | None = None
-        self.weights: Weights | None = None
+        self.holds: Weights | Setup | None = None  # what it was last sent
         self._connection, theirs = Pipe()
         # Not multiprocessing.Process: thread limits must be set before Python imports anything,
         # Ctrl-C must reach only the parent, and what simulators print must stay out of --json.
@@ -82,7 +96,6 @@ class WorkerPool:
     def __init__(self, setup: Setup, count: int, on_progress: Callable[[str], None]) -> None:
         self.count = count
         self.job_seconds = 0.0  # a moving average
-        self.longest_job_seconds = 0.0
         self._setup, self._on_progress = setup, on_progress
         self._workers: list[_Worker] = []
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
@@ -111,23 +124,25 @@ class WorkerPool:
         """Wait for every world and policy; raise what building them raised."""
         for start, worker in zip(self._starts, self._workers, strict=True):
             start.result()
+            worker.holds = self._setup
             self._idle.put(worker)
 
     def submit(
-        self, job: Callable[..., Value], weights: Weights | None, *arguments: object
+        self, job: Callable[..., Value], using: Weights | Setup | None, *arguments: object
     ) -> Future[Value]:
-        """Run a method of `Player` with `weights`, or with those of the setup if None."""
-        return self._threads.submit(self._run, job, weights, arguments)
+        """Run a method of `Player` with these weights, in this other setup, or as it stands."""
+        return self._threads.submit(self._run, job, using, arguments)
 
-    def _run(self, job: object, weights: Weights | None, arguments: tuple[object, ...]) -> Any:
+    def _run(self, job: object, using: Weights | Setup | None, arguments: object) -> Any:
         worker = self._idle.get(timeout=MAX_SILENCE)
         start = time.monotonic()
         try:
-            fresh = None if weights is worker.weights else weights
-            worker.weights = weights
-            return worker.ask((job, fresh, arguments))
+            change = None if using is worker.holds else using
+            worker.holds = using
+            if isinstance(change, Setup):
+                change = replace(change)  # without the cached task
+            return worker.ask((job, change, arguments))
         finally:
             seconds = time.monotonic() - start
             self.job_seconds += 0.2 * (seconds - self.job_seconds)
-            self.longest_job_seconds = max(self.longest_job_seconds, seconds)
             self._idle.put(worker)

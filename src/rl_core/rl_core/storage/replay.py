@@ -98,7 +98,6 @@ def _write_dataset(file: h5py.File, name: str, array: Array) -> None:
         data=array,
         chunks=(rows, *array.shape[1:]),
         compression="lzf",
-        shuffle=True,
         fletcher32=True,
     )
 
