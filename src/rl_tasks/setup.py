@@ -27,6 +27,11 @@ setup(
         "ros2_robot_learning.tasks": ["cloth = rl_tasks.cloth.task:ClothTask"],
         "ros2_robot_learning.policies": [
             "cloth.dextairity = rl_tasks.cloth.policies:DEXTAIRITY",
+            "cloth.dextairity_random_grasp = rl_tasks.cloth.policies:DEXTAIRITY_RANDOM_GRASP",
+            "cloth.dextairity_fixed = rl_tasks.cloth.policies:DEXTAIRITY_FIXED",
+            "cloth.flingbot = rl_tasks.cloth.policies:FLINGBOT",
+            "cloth.flingbot_plus = rl_tasks.cloth.policies:FLINGBOT_PLUS",
+            "cloth.pick_and_place = rl_tasks.cloth.policies:PICK_AND_PLACE",
             "cloth.random = rl_tasks.cloth.policies:RANDOM",
         ],
         "ros2_robot_learning.networks": [

@@ -20,7 +20,7 @@ def test_the_arms_can_serve_the_extremes(config):
 def test_the_arms_can_serve_random_rounds(config):
     rounds = list(random_rounds(config, 12, seed=0))
     primitives = {action.primitive for played in rounds for action in played.actions}
-    assert primitives == {"lift", "blow", "fling", "place"}
+    assert primitives == {"lift", "blow", "fling", "pick_and_place", "place"}
     assert check_rounds(config, rounds).faults == []
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from rl_core.contracts.data import Action, Chooser, Decision, EpisodeKey, Stream, Transition
 from rl_tasks.cloth.map_picture import SIDE
-from rl_tasks.cloth.primitives import aim
+from rl_tasks.cloth.primitives import aim, move_with
 from rl_tasks.cloth.report import report_rows
 
 KEY = EpisodeKey(Stream.TEST, "large_rect", 0, 0)
@@ -112,6 +112,22 @@ def test_no_candidates_or_equal_scores_can_be_drawn(config, episode_of, count):
     extras = {"grasp_candidates": np.zeros((count, 2, 2)), "grasp_values": np.zeros(count)}
     row = report_rows(episode_of(Decision(LIFT, extras=extras), PLACE), config)[0]
     assert len(row.panels) == (4 if count else 3)
+
+
+def test_a_move_is_drawn_from_its_pick_among_the_scored_ones(config, episode_of):
+    moves = np.array([[(0.1, 0.3), (0.4, 0.3)], [(-0.1, 0.3), (-0.4, 0.3)], [(0, 0.1), (0, -0.2)]])
+    extras = {"grasp_candidates": moves, "grasp_values": np.array([0.2, 0.1, 0.3])}
+    decision = Decision(move_with(1, np.pad(moves[0], ((0, 0), (0, 1)))), extras=extras)
+    row = report_rows(episode_of(decision, PLACE, grips=(False, True)), config)[0]
+    assert captions(row)[1:3] == [
+        "Pick and place: 0.30 m, right arm",
+        "Move values: 0.10 to 0.30 over 3 moves",
+    ]
+    assert color_at(row.panels[1], 0.1, 0.31) == pytest.approx((60, 200, 255), abs=5)
+    assert color_at(row.panels[2], -0.4, 0.3) == pytest.approx(LOWEST, abs=3)
+    assert color_at(row.panels[2], 0, -0.2) == pytest.approx(HIGHEST, abs=3)
+    row = report_rows(episode_of(decision, PLACE, grips=(False, False)), config)[0]
+    assert captions(row)[1].endswith("right arm; missed")
 
 
 def test_a_miss_names_the_gripper(config, episode_of):

@@ -29,8 +29,10 @@ WRONG = [
     "scene.areal_density=[100,250]",
     "scene.bend_stiffness=[0.2,0.1]",
     "perception.grid.size=8",
-    "dextairity.grasp_learning.capacity=1000000000",
-    "dextairity.grasp_learning.learning_rate=1000",
+    "actions.scaled_draws=0",
+    "agent.postpone_blow_rounds=-1",
+    "agent.grasp_learning.capacity=1000000000",
+    "agent.grasp_learning.learning_rate=1000",
 ]
 
 

@@ -25,12 +25,27 @@ def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
     }
 
 
+def augment_moves(batch: Batch, rng: np.random.Generator) -> Batch:
+    """Mirror a batch of `features.move_inputs` about the line of the move; zoom and jitter it."""
+    mirror, zoom = _draw(batch["label"], rng)
+    ones, close_ups = torch.ones_like(zoom), batch["close_ups"]
+    both = mirror.repeat_interleave(2)
+    # Swapping rows and columns lets `_warp` mirror the rows.
+    warped = _warp(close_ups.flatten(0, 1).mT, both, ones.repeat(2), rng).mT
+    return batch | {
+        "overview": _warp(batch["overview"].mT, mirror, zoom, rng).mT,
+        "close_ups": warped.reshape(close_ups.shape),
+        "pose": batch["pose"] * zoom[:, None],
+    }
+
+
 def augment_blows(batch: Batch, rng: np.random.Generator) -> Batch:
     """Mirror and jitter a batch of `features.blow_inputs`. The jet has a size, so none zooms."""
     mirror, _ = _draw(batch["label"], rng)
     return batch | {
         "view": _warp(batch["view"], mirror, torch.ones_like(mirror), rng),
         "aim": batch["aim"] * mirror[:, None],
+        "previous": batch["previous"] * mirror[:, None],
     }
 
 

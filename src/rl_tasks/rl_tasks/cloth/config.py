@@ -2,9 +2,19 @@
 
 from math import radians
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.contracts.config_files import file_layer
@@ -14,6 +24,7 @@ from rl_core.learning.config import RegressionConfig
 from rl_core.perception import PerceptionConfig
 from rl_tasks.cloth.layout import check_layout
 from rl_tasks.cloth.randomisation import RandomisationConfig
+from rl_tasks.cloth.variants import VARIANTS
 
 _Density = Annotated[float, Field(ge=0.02, le=2)]
 _Stiffness = Annotated[float, Field(ge=0.001, le=100)]
@@ -58,6 +69,8 @@ class PrimitiveConfig(Section):
     fling_y: Coordinate = 0.2  # where the forward swing ends
     fling_speed: Speed = 0.95
     fling_width: Length = 0.7  # at most
+    move_height: Length = 0.15  # of the gripper, between a pick and its drop
+    move_speed: Speed = 0.4
     place_height: Length = 0.02
     place_pull: Margin = 0.05  # toward -y while lowering, which takes up the slack
     place_speed: Speed = 0.3
@@ -77,10 +90,14 @@ class ActionConfig(Section):
     blows: int = Field(default=4, ge=1, le=20)  # per round
     blow_candidates: int = Field(default=64, ge=1, le=1024)
     outline_points: int = Field(default=24, ge=4, le=64)  # every two of them are a candidate grasp
+    random_pairs: int = Field(default=100, ge=1, le=10_000)  # a random grasp is the widest of these
+    # Members of a scaled space that are scored: first all over the cloth, then near the best.
+    scaled_draws: int = Field(default=192, ge=1, le=4096)
+    scaled_refinements: int = Field(default=64, ge=0, le=4096)
 
 
-class DextairityConfig(Section):
-    """The networks and their learning."""
+class AgentConfig(Section):
+    """The networks and their learning. A policy ignores the settings of a network that it lacks."""
 
     grasp_network: NetworkConfig = NetworkConfig(name="grasp_line", width=24)
     blow_network: NetworkConfig = NetworkConfig(name="blow", width=16)
@@ -88,6 +105,12 @@ class DextairityConfig(Section):
     blow_learning: RegressionConfig = RegressionConfig(reuse=16)
     exploration_rounds: PositiveInt = 1500  # rounds over which exploration falls from 1
     final_exploration: Share = 0.1
+    previous_blow: bool = False  # the blow network sees the last aim; the first blow is straight
+    postpone_blow_rounds: NonNegativeInt = 0  # the blow network starts to learn after these
+
+
+def _default_steps(policy: str) -> int:
+    return VARIANTS.get(policy, VARIANTS["dextairity"]).training_steps(ActionConfig().blows)
 
 
 def _default_rig() -> Rig:
@@ -99,7 +122,7 @@ class ClothConfig(TaskConfig):
 
     policy: str = "dextairity"
     mode: Literal["default"] = "default"
-    train: TrainConfig = TrainConfig(steps=36_000)
+    train: TrainConfig = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
     rounds: int = Field(default=5, ge=1, le=100)
     stop_coverage: float | None = Field(default=None, gt=0, le=1)  # ends an episode early
     rig: Rig = Field(default_factory=_default_rig)
@@ -108,7 +131,24 @@ class ClothConfig(TaskConfig):
     perception: PerceptionConfig = PerceptionConfig()
     primitives: PrimitiveConfig = PrimitiveConfig()
     actions: ActionConfig = ActionConfig()
-    dextairity: DextairityConfig = DextairityConfig()
+    agent: AgentConfig = AgentConfig()
+
+    @field_validator("train", mode="before")
+    @classmethod
+    def _fill_in_steps(cls, train: Any, info: ValidationInfo) -> Any:
+        """Let `train.steps: null` stand for the policy's default, as its rounds set the length."""
+        if not isinstance(train, dict):
+            return train
+        if isinstance(steps := train.get("steps"), bool):
+            raise ValueError("steps should be a number, not true or false")
+        default = _default_steps(info.data.get("policy", ""))
+        return train | {"steps": default if steps is None else steps}
+
+    @field_serializer("train")
+    def _leave_steps_open(self, train: TrainConfig) -> dict[str, Any]:
+        """Write the default as null, or another policy that is layered on top would inherit it."""
+        steps = None if train.steps == _default_steps(self.policy) else train.steps
+        return train.model_dump(mode="json") | {"steps": steps}
 
     @model_validator(mode="after")
     def _fits_together(self) -> "ClothConfig":

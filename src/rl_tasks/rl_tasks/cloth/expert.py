@@ -4,7 +4,7 @@ import numpy as np
 
 from rl_core.contracts.data import Action, EpisodeKey
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.primitives import aim
+from rl_tasks.cloth.primitives import aim, lift_by
 from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
 from rl_tasks.cloth.world import ClothWorld
 
@@ -26,8 +26,7 @@ def corner_grasp(world: ClothWorld, config: ClothConfig) -> Action | None:
     pairs = pairs[can_grasp(config.rig, pairs)]
     if not len(pairs):
         return None
-    left, right = pairs[np.argmax(pairs[:, 1, 0] - pairs[:, 0, 0] - pairs[:, :, 1].mean(axis=1))]
-    return Action("lift", {"left": left, "right": right})
+    return lift_by(pairs[np.argmax(pairs[:, 1, 0] - pairs[:, 0, 0] - pairs[:, :, 1].mean(axis=1))])
 
 
 def play_expert(config: ClothConfig, key: EpisodeKey, then: str = "blow") -> list[float]:

@@ -17,12 +17,14 @@ CHANNELS = 3
 # Pixels along a side, and metres per pixel.
 OVERVIEW = (24, 0.04)
 CLOSE_UP = (12, 0.0125)
+SURROUNDINGS = (12, 0.03)
 BLOW_VIEW = (32, 0.035)
 POSE_NUMBERS, HOLD_NUMBERS, AIM_NUMBERS = 7, 3, 2
 
 _HEIGHT_SCALE = 0.25  # metres
 _STEP_SCALE = 0.04  # metres: about two simulated layers
 _LENGTH_SCALE = 0.4  # metres
+_AIM_SCALE = (10, 2)  # brings offset and yaw to about -1 to 1
 _BLOW_VIEW_AHEAD = 0.38  # metres from the holding line to the middle of the picture
 
 
@@ -34,12 +36,8 @@ def grasp_inputs(observation: Arrays, pairs: Array, grid: MapGrid) -> Arrays:
     """
     image = _cloth_image(observation)
     left, right = pairs[:, 0, :2], pairs[:, 1, :2]
-    middle, width = (left + right) / 2, np.linalg.norm(right - left, axis=1)
-    along = (right - left) / width[:, None]
-    across = along[:, ::-1] * (-1, 1)
-    centroid = grid.to_world(np.argwhere(observation["mask"]).mean(axis=0))
-    beyond = ((centroid - middle) * across).sum(axis=1)
-    across *= np.where(beyond < 0, -1, 1)[:, None]
+    middle = (left + right) / 2
+    width, along, across, beyond = _line_frames(observation, pairs, grid)
     ends = [(left, along), (right, -along)]
     size = np.full_like(width, np.sqrt(observation["area"]))
     lengths = np.column_stack([width, size, beyond, middle]) / _LENGTH_SCALE
@@ -51,9 +49,35 @@ def grasp_inputs(observation: Arrays, pairs: Array, grid: MapGrid) -> Arrays:
     }
 
 
-def blow_inputs(observation: Arrays, aims: Array, config: ClothConfig) -> Arrays:
-    """Return the blow network's inputs: one picture, and K aims (K, 2) of offset and yaw."""
+def move_inputs(observation: Arrays, pairs: Array, grid: MapGrid) -> Arrays:
+    """Return the grasp network's inputs for K pairs (K, 2, 3) of a pick and a drop.
+
+    Pictures are centred on the pick and turned so that it moves toward the last column. The drop is
+    bare table, so the second close-up is a wider one of the pick. A move does the same anywhere and
+    in any direction, so the pose leaves those out.
+    """
+    image, pick = _cloth_image(observation), pairs[:, 0, :2]
+    length, along, across, beyond = _line_frames(observation, pairs, grid)
+    size = np.full_like(length, np.sqrt(observation["area"]))
+    pose = np.zeros((len(pairs), POSE_NUMBERS), np.float32)
+    pose[:, :3] = np.column_stack([length, size, np.abs(beyond)]) / _LENGTH_SCALE
+    overview, *close_ups = (
+        _crops(image, grid, shape, pick, along, across)
+        for shape in (OVERVIEW, CLOSE_UP, SURROUNDINGS)
+    )
+    return {"overview": overview, "close_ups": np.stack(close_ups, 1), "pose": pose}
+
+
+def blow_inputs(
+    observation: Arrays, aims: Array, config: ClothConfig, previous: Array | None = None
+) -> Arrays:
+    """Return the blow network's inputs: one picture, and K aims (K, 2) of offset and yaw.
+
+    The `previous` aim of the round, (2,), counts only under `agent.previous_blow`.
+    """
     settings = config.primitives
+    if previous is None or not config.agent.previous_blow:
+        previous = np.zeros(AIM_NUMBERS)
     middle = np.array([[0, settings.hold_y + _BLOW_VIEW_AHEAD]])
     x, y = np.eye(2)[:, None]
     width = observation["grippers"][1, 0] - observation["grippers"][0, 0]
@@ -61,8 +85,25 @@ def blow_inputs(observation: Arrays, aims: Array, config: ClothConfig) -> Arrays
     return {
         "view": _crops(_cloth_image(observation), config.perception.grid, BLOW_VIEW, middle, x, y),
         "hold": np.array([[*lengths, observation["moves"] / 4]], np.float32),
-        "aim": (aims * (10, 2)).astype(np.float32),  # both about -1 to 1
+        "aim": (aims * _AIM_SCALE).astype(np.float32),
+        "previous": (previous[None] * _AIM_SCALE).astype(np.float32),
     }
+
+
+def _line_frames(observation: Arrays, pairs: Array, grid: MapGrid) -> tuple[Array, ...]:
+    """Describe the line from the first to the second point of each pair.
+
+    Returns:
+        Its length (K,); unit axes (K, 2) along it, and across it toward the cloth's centroid; and
+        how far to its left that centroid lies, (K,).
+    """
+    first, span = pairs[:, 0, :2], pairs[:, 1, :2] - pairs[:, 0, :2]
+    length = np.linalg.norm(span, axis=1)
+    along = np.where(length[:, None] > 0, span / length[:, None].clip(1e-12), (1, 0))
+    across = along[:, ::-1] * (-1, 1)
+    centroid = grid.to_world(np.argwhere(observation["mask"]).mean(axis=0))
+    beyond = ((centroid - first) * across).sum(axis=1)
+    return length, along, across * np.where(beyond < 0, -1, 1)[:, None], beyond
 
 
 def _cloth_image(observation: Arrays) -> Array:

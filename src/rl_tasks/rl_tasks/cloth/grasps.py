@@ -1,13 +1,15 @@
-"""Edge grasps: two points on the cloth's outline, where a line across the cloth leaves it.
+"""Grasps by two points of the cloth that perception sees: on its outline, or far apart.
 
-DextAIRity enumerates such lines by pixel and angle. Enumerating them by their ends needs far
-fewer, and includes the lines that run exactly from corner to corner.
+An edge grasp is where a line across the cloth leaves it. DextAIRity enumerates such lines by pixel
+and angle. Enumerating them by their ends needs far fewer, and includes the lines that run exactly
+from corner to corner.
 """
 
 import cv2
 import numpy as np
 
 from rl_core.contracts.data import Array, Arrays
+from rl_core.perception import MapGrid
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
 
@@ -15,16 +17,38 @@ _CORNER_TOLERANCE = 0.02  # metres by which the outline must turn away from stra
 _SAME_POINT = 0.03  # metres; a nearer point on the outline adds nothing
 
 
-def candidate_grasps(observation: Arrays, config: ClothConfig) -> Array:
+def edge_grasps(observation: Arrays, config: ClothConfig) -> Array:
     """Return the pairs that the arms can take, (K, 2, 3): left and right, metres, world frame."""
     grid = config.perception.grid
     cells = _outline_cells(observation["mask"], config.actions.outline_points, grid.cell)
-    heights = observation["height"][cells[:, 0], cells[:, 1]]
-    points = np.column_stack([grid.to_world(cells), heights])
-    points[:, 2] = points[:, 2].clip(*GRASP_HEIGHTS)
+    points = with_heights(observation, grid, grid.to_world(cells))
     points = points[np.argsort(points[:, 0], kind="stable")]
     pairs = points[np.column_stack(np.triu_indices(len(points), 1))]
     return np.asarray(pairs[can_grasp(config.rig, pairs)])
+
+
+def farthest_grasp(observation: Arrays, config: ClothConfig, rng: np.random.Generator) -> Array:
+    """Return the widest valid one of some random pairs on the cloth, (1 or 0, 2, 3)."""
+    grid, cells = config.perception.grid, np.argwhere(observation["mask"])
+    if not len(cells):
+        return np.empty((0, 2, 3))
+    drawn = cells[rng.integers(len(cells), size=(config.actions.random_pairs, 2))]
+    pairs = left_first(grid.to_world(drawn))
+    pairs = pairs[can_grasp(config.rig, pairs)]
+    widths = np.linalg.norm(pairs[:, 1] - pairs[:, 0], axis=1)
+    return with_heights(observation, grid, pairs[np.argsort(widths, kind="stable")[-1:]])
+
+
+def left_first(pairs: Array) -> Array:
+    """Return pairs (K, 2, 2 or 3) with the point of lesser x first."""
+    return np.where((pairs[:, 0, 0] > pairs[:, 1, 0])[:, None, None], pairs[:, ::-1], pairs)
+
+
+def with_heights(observation: Arrays, grid: MapGrid, points: Array) -> Array:
+    """Return points (..., 2) on the map as (..., 3), at the height where a gripper closes."""
+    cells = np.rint(grid.to_cells(points)).astype(int).clip(0, grid.size - 1)
+    heights = observation["height"][cells[..., 0], cells[..., 1]].astype(np.float64)
+    return np.concatenate([points, heights.clip(*GRASP_HEIGHTS)[..., None]], axis=-1)
 
 
 def _outline_cells(mask: Array, count: int, cell: float) -> Array:

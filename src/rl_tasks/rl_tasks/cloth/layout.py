@@ -59,6 +59,7 @@ def _check_moves(config: "ClothConfig") -> None:
             "primitives.max_width and fling_width must be at least rig.min_gripper_distance"
         )
     height = max(moves.lift_height, moves.blow_height, moves.place_height, moves.approach_height)
+    height = max(height, moves.move_height)
     lines = (moves.hold_y, moves.hold_y - moves.place_pull, moves.fling_y)
     for name, side in ((LEFT, -1), (RIGHT, 1)):
         for width, y in product((rig.min_gripper_distance, moves.max_width), lines):

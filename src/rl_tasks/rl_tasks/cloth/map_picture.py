@@ -1,6 +1,7 @@
 """An enlarged top-down map, +y up, to draw on in world coordinates."""
 
 from collections.abc import Sequence
+from math import dist
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ SIDE = 256  # pixels
 _WHITE = (255, 255, 255)
 _OUTLINE = (20, 20, 24)
 _RAY_OPACITY = 0.35
+_ARROW_TIP = 9  # pixels
 _SHIFT = 4  # OpenCV takes coordinates as whole numbers with this many fractional bits
 
 
@@ -54,8 +56,9 @@ class MapPicture:
     def arrow(self, ends: Array) -> None:
         """Draw a white arrow from the first point to the second."""
         start, end = map(self._pixel, ends)
+        tip = _ARROW_TIP * 2**_SHIFT / max(dist(start, end), 1)
         for ink, thickness in (_OUTLINE, 3), (_WHITE, 1):
-            cv2.arrowedLine(self.image, start, end, ink, thickness, cv2.LINE_AA, _SHIFT, 0.05)
+            cv2.arrowedLine(self.image, start, end, ink, thickness, cv2.LINE_AA, _SHIFT, tip)
 
     def dot(self, point: Array, color: Sequence[int]) -> None:
         """Mark a point."""

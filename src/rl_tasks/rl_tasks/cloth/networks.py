@@ -1,5 +1,6 @@
 """Small networks that predict the coverage that an action leads to. `features` feeds them."""
 
+from collections.abc import Sequence
 from inspect import signature
 from itertools import pairwise
 
@@ -18,9 +19,10 @@ from rl_tasks.cloth.features import (
     OVERVIEW,
     POSE_NUMBERS,
 )
+from rl_tasks.cloth.variants import BLOW, GRASP
 
 _TYPICAL_COVERAGE = 0.6
-_INPUTS = {"grasp": ("overview", "close_ups", "pose"), "blow": ("view", "hold", "aim")}
+_INPUTS = {GRASP: ("overview", "close_ups", "pose"), BLOW: ("view", "hold", "aim", "previous")}
 
 
 class _Encoder(nn.Sequential):
@@ -56,7 +58,7 @@ class GraspLineNetwork(nn.Module):
     def forward(
         self, overview: torch.Tensor, close_ups: torch.Tensor, pose: torch.Tensor
     ) -> torch.Tensor:
-        """Return the coverage, (K,), expected at the end of the round."""
+        """Return the label, (K,), expected of each grasp: see `samples`."""
         ends = self.close_up(close_ups.flatten(0, 1)).view(len(pose), -1)
         features = torch.cat([self.overview(overview), ends, self.pose(pose)], dim=1)
         coverage: torch.Tensor = _TYPICAL_COVERAGE + self.head(features)
@@ -71,28 +73,38 @@ class BlowNetwork(nn.Module):
         self.view = _Encoder(BLOW_VIEW[0], [width, 2 * width, 2 * width], 6 * width)
         self.numbers = nn.Sequential(nn.Linear(HOLD_NUMBERS + AIM_NUMBERS, 4 * width), nn.SiLU())
         self.head = _head(10 * width, 8 * width)
+        # It stays zero while `agent.previous_blow` is off, so such weights can warm-start either.
+        self.previous = nn.Parameter(torch.zeros(AIM_NUMBERS, 4 * width))
 
-    def forward(self, view: torch.Tensor, hold: torch.Tensor, aim: torch.Tensor) -> torch.Tensor:
+    def forward(
+        self, view: torch.Tensor, hold: torch.Tensor, aim: torch.Tensor, previous: torch.Tensor
+    ) -> torch.Tensor:
         """Return the gain in coverage, (K,), expected of each aim."""
         numbers = self.numbers(torch.cat([hold.expand(len(aim), -1), aim], dim=1))
+        numbers = numbers + previous @ self.previous
         gain: torch.Tensor = self.head(
             torch.cat([self.view(view).expand(len(aim), -1), numbers], 1)
         )
         return gain
 
 
-def build_networks(config: ClothConfig, seed: int) -> dict[str, nn.Module]:
-    """Return new `grasp` and `blow` networks, leaving PyTorch's own generator as it was."""
-    chosen = {"grasp": config.dextairity.grasp_network, "blow": config.dextairity.blow_network}
+def exploration_name(role: str) -> str:
+    """Return the name, among the weights, of the share of a role's choices that explore."""
+    return f"{role}_exploration"
+
+
+def build_networks(config: ClothConfig, roles: Sequence[str], seed: int) -> dict[str, nn.Module]:
+    """Return a new network for each role, leaving PyTorch's own generator as it was."""
+    chosen = {GRASP: config.agent.grasp_network, BLOW: config.agent.blow_network}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         networks = {
-            role: find_network("cloth", net.name)(net.width) for role, net in chosen.items()
+            role: find_network("cloth", chosen[role].name)(chosen[role].width) for role in roles
         }
     for role, network in networks.items():
         if set(signature(network.forward).parameters) != set(_INPUTS[role]):
             raise InputError(
-                f"{chosen[role].name!r} cannot be dextairity.{role}_network, whose `forward` "
+                f"{chosen[role].name!r} cannot be agent.{role}_network, whose `forward` "
                 f"must take {', '.join(_INPUTS[role])}. Name another network."
             )
     return networks

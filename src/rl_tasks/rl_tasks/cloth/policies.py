@@ -1,30 +1,41 @@
 """The registered cloth policies. PyTorch takes seconds to import, so only its users pay for it."""
 
+from functools import partial
 from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.rounds import RandomPolicy
-
-
-def _dextairity_policy(config: ClothConfig, device: str) -> Policy:
-    from rl_tasks.cloth.dextairity import DextairityPolicy
-
-    return DextairityPolicy(config, device)
-
-
-def _dextairity_learner(config: ClothConfig, seed: int, device: str) -> Learner:
-    from rl_tasks.cloth.learner import DextairityLearner
-
-    return DextairityLearner(config, seed, device)
-
+from rl_tasks.cloth.variants import VARIANTS, Variant
 
 _WEIGHTS = Path(__file__).parent / "weights"
 
-DEXTAIRITY = PolicyKind(
-    _dextairity_policy,
-    _dextairity_learner,
-    _WEIGHTS / "dextairity.safetensors",
-    shipped_sections=("dextairity", "perception"),
-)
+
+def _policy(variant: Variant, config: ClothConfig, device: str) -> Policy:
+    from rl_tasks.cloth.learned_policy import LearnedPolicy
+
+    return LearnedPolicy(config, variant, device)
+
+
+def _learner(variant: Variant, config: ClothConfig, seed: int, device: str) -> Learner:
+    from rl_tasks.cloth.learner import ClothLearner
+
+    return ClothLearner(config, variant, seed, device)
+
+
+def _learned(name: str) -> PolicyKind:
+    return PolicyKind(
+        partial(_policy, VARIANTS[name]),
+        partial(_learner, VARIANTS[name]),
+        _WEIGHTS / f"{name}.safetensors",
+        shipped_sections=("agent", "perception"),
+    )
+
+
+DEXTAIRITY = _learned("dextairity")
+DEXTAIRITY_RANDOM_GRASP = _learned("dextairity_random_grasp")
+DEXTAIRITY_FIXED = _learned("dextairity_fixed")
+FLINGBOT = _learned("flingbot")
+FLINGBOT_PLUS = _learned("flingbot_plus")
+PICK_AND_PLACE = _learned("pick_and_place")
 RANDOM = PolicyKind(lambda config, device: RandomPolicy(config))

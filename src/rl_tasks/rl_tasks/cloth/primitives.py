@@ -4,6 +4,7 @@ import numpy as np
 from transforms3d.utils import normalized_vector
 
 from rl_core.contracts.data import Action, Array
+from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import ArraySpec
 from rl_core.control.moves import Move, Robot, ToolPose
 from rl_tasks.cloth.config import ClothConfig
@@ -14,13 +15,22 @@ PARAMETERS = {
     "lift": {"left": _POINT, "right": _POINT},
     "blow": {"position": _POINT, "direction": _POINT},
     "fling": {},
+    # `arm` is 0 for the left gripper and 1 for the right.
+    "pick_and_place": {"arm": ArraySpec("int32"), "pick": _POINT, "drop": _POINT},
     "place": {},
 }
+GRASPS = {"lift": GRIPPER_ARMS, "pick_and_place": ("pick", "drop")}  # these open a round
+
+_PARKED_WITHIN = 0.02  # metres
 
 
 def perform(robot: Robot, config: ClothConfig, action: Action) -> None:
-    """Run the primitive that `action` names."""
-    primitives = {"lift": lift, "blow": blow, "fling": fling, "place": place}
+    """Run the primitive that `action` names; raise `RobotLearningError` if an arm is in its way."""
+    if action.primitive != "place" and _lone_arm(robot, config):
+        raise RobotLearningError(
+            f"Refused to {action.primitive}: only `place` can follow `pick_and_place`."
+        )
+    primitives = {run.__name__: run for run in (lift, blow, fling, pick_and_place, place)}
     primitives[action.primitive](robot, config, **action.parameters)  # type: ignore[operator]
 
 
@@ -61,11 +71,30 @@ def fling(robot: Robot, config: ClothConfig) -> None:
         _move_grippers(robot, _held(width, y, z), speed)
 
 
+def pick_and_place(robot: Robot, config: ClothConfig, arm: Array, pick: Array, drop: Array) -> None:
+    """Pinch `pick` with one gripper, carry it over and lower it to `drop`. The others stay parked.
+
+    The gripper stays closed until `place`, so that its feedback tells whether it took the cloth.
+    """
+    settings, name = config.primitives, GRIPPER_ARMS[int(arm)]
+    height = max(settings.move_height, pick[2], drop[2])
+    _move_arm(robot, name, pick + np.array([0, 0, settings.approach_height]), settings.carry_speed)
+    _move_arm(robot, name, pick, settings.approach_speed)
+    robot.switch_tools((name,), on=True)
+    _move_arm(robot, name, np.append(pick[:2], height), settings.approach_speed)
+    _move_arm(robot, name, np.append(drop[:2], height), settings.move_speed)
+    _move_arm(robot, name, drop, settings.place_speed)
+
+
 def place(robot: Robot, config: ClothConfig) -> None:
     """Stop the air, lay down whatever is held, park the arms and let the cloth settle."""
     settings = config.primitives
     robot.switch_tools((BLOWER,), on=False)
-    if any(robot.holding(arm) for arm in GRIPPER_ARMS):
+    if lone := _lone_arm(robot, config):
+        robot.switch_tools((lone,), on=False)
+        above = robot.pose(lone).position + np.array([0, 0, settings.approach_height])
+        _move_arm(robot, lone, above, settings.approach_speed)
+    elif any(robot.holding(arm) for arm in GRIPPER_ARMS):
         width, y = _width(robot), settings.hold_y - settings.place_pull
         _move_grippers(robot, _held(width, y, settings.place_height), settings.place_speed)
         robot.switch_tools(GRIPPER_ARMS, on=False)
@@ -93,6 +122,36 @@ def aim(config: ClothConfig, offset: float, yaw: float) -> Action:
     )
     direction = np.array([cos * x - sin * y, sin * x + cos * y, z])
     return Action("blow", {"position": position, "direction": direction})
+
+
+def lift_by(pair: Array) -> Action:
+    """Return the lift by a left and a right point, (2, 3)."""
+    return Action("lift", dict(zip(GRIPPER_ARMS, pair, strict=True)))
+
+
+def move_with(arm: int, pair: Array) -> Action:
+    """Return the move of one gripper from a pick to a drop, (2, 3)."""
+    pick, drop = pair
+    return Action("pick_and_place", {"arm": np.array(arm, np.int32), "pick": pick, "drop": drop})
+
+
+def points_of(grasp: Action) -> Array:
+    """Return the two points (2, 3) that `lift_by` or `move_with` was given."""
+    return np.stack([grasp.parameters[name] for name in GRASPS[grasp.primitive]])
+
+
+def _lone_arm(robot: Robot, config: ClothConfig) -> str | None:
+    """Return the gripper that works while the other is parked, as after `pick_and_place`."""
+    away = [
+        arm
+        for arm in GRIPPER_ARMS
+        if np.linalg.norm(robot.pose(arm).position - config.rig.arms[arm].park) > _PARKED_WITHIN
+    ]
+    return away[0] if len(away) == 1 else None
+
+
+def _move_arm(robot: Robot, arm: str, point: Array, speed: float) -> None:
+    robot.move(Move({arm: robot.pose(arm).at(point)}, speed))
 
 
 def _held(width: float, y: float, z: float) -> Array:

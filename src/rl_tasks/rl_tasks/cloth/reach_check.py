@@ -12,8 +12,8 @@ from rl_core.contracts.rig import Arm
 from rl_core.sim.dry_run import DryRunRobot, Findings
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import GRIPPER_ARMS
-from rl_tasks.cloth.primitives import aim, perform
-from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
+from rl_tasks.cloth.primitives import aim, lift_by, move_with, perform
+from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp, can_move
 
 _INSIDE = 1e-6  # metres; keeps a point on a boundary from being rounded out of it
 _SAMPLES = 20_000
@@ -43,7 +43,7 @@ def check_rounds(config: ClothConfig, rounds: Iterable[Round]) -> Findings:
 
 
 def random_rounds(config: ClothConfig, count: int, seed: int) -> Iterator[Round]:
-    """Yield rounds of a valid grasp followed by blows, by a fling, or by nothing after a miss."""
+    """Yield valid lifts followed by blows, a fling, or nothing after a miss; and one-arm moves."""
     rng = np.random.default_rng(seed)
     arms = [config.rig.arms[name] for name in GRIPPER_ARMS]
     limits = np.array([config.primitives.blow_offset, config.primitives.blow_yaw])
@@ -53,12 +53,18 @@ def random_rounds(config: ClothConfig, count: int, seed: int) -> Iterator[Round]
         )
         pairs[..., 2] = rng.uniform(*GRASP_HEIGHTS, (_SAMPLES, 2))
         blows = [aim(config, *rng.uniform(-limits, limits)) for _ in range(4)]
-        then = [blows, [Action("fling")], []][rng.integers(3)]
-        yield _round(_valid(config, pairs)[0], then, grips=bool(then), taut_at=rng.uniform())
+        lift, kind = _valid(config, pairs)[0], rng.integers(4)
+        if kind < 3:
+            then = [blows, [Action("fling")], []][kind]
+            yield _round(lift, then, grips=bool(then), taut_at=rng.uniform())
+        else:
+            arm = int(rng.integers(2))
+            moves = np.stack([np.broadcast_to(lift[arm], (_SAMPLES, 3)), pairs[:, arm]], axis=1)
+            yield _move_round(arm, moves[can_move(config.rig, moves)[:, arm]][-1])
 
 
 def extreme_rounds(config: ClothConfig) -> Iterator[Round]:
-    """Yield the farthest and the closest grasps, the widest swings and the sharpest turns."""
+    """Yield the farthest and the closest grasps, the longest moves and the widest swings."""
     left, right = (_outline(config.rig.arms[name]) for name in GRIPPER_ARMS)
     gap = config.rig.min_gripper_distance + _INSIDE
     steps = np.array([(gap, 0), (0, gap), (0, -gap)])
@@ -72,6 +78,12 @@ def extreme_rounds(config: ClothConfig) -> Iterator[Round]:
     for pair, heights in zip(pairs, cycle(product(GRASP_HEIGHTS, repeat=2))):
         yield _round(np.column_stack([pair, heights]), [], taut_at=0.0)
 
+    for arm, outline in enumerate((left, right)):
+        across = np.roll(outline, len(outline) // 2, axis=0)
+        moves = np.stack([outline, across], axis=1)
+        for move, heights in zip(moves, cycle(product(GRASP_HEIGHTS, repeat=2))):
+            yield _move_round(arm, np.column_stack([move, heights]))
+
     settings = config.primitives
     offset, yaw = settings.blow_offset, settings.blow_yaw
     corners = [aim(config, *pose) for pose in product((-offset, offset), (-yaw, yaw))]
@@ -83,8 +95,11 @@ def extreme_rounds(config: ClothConfig) -> Iterator[Round]:
 
 
 def _round(pair: Array, then: list[Action], grips: bool = True, taut_at: float = 1.0) -> Round:
-    lift = Action("lift", dict(zip(GRIPPER_ARMS, pair, strict=True)))
-    return Round((lift, *then, Action("place")), grips, taut_at)
+    return Round((lift_by(pair), *then, Action("place")), grips, taut_at)
+
+
+def _move_round(arm: int, pair: Array) -> Round:
+    return Round((move_with(arm, pair), Action("place")))
 
 
 def _valid(config: ClothConfig, pairs: Array) -> Array:

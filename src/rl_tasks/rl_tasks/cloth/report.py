@@ -9,13 +9,14 @@ from rl_core.contracts.protocols import Panel, ReportRow
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.map_picture import MapPicture, score_colors
-from rl_tasks.cloth.primitives import aim
+from rl_tasks.cloth.primitives import GRASPS, aim, points_of
 from rl_tasks.cloth.rules import aim_of
 
 _GRIPPER_COLORS = ((255, 150, 40), (60, 200, 255))
 _RAY_LENGTH = 0.9  # metres
 _LINE_RADIUS = 0.012  # metres; a grasp line colours the cells this near to it
 _BACKDROP = 0.35  # how bright the camera's map stays under a value map
+_CLOTH_GREY = 110
 
 
 def report_rows(episode: Episode, config: ClothConfig) -> list[ReportRow]:
@@ -61,10 +62,11 @@ def _panels(steps: Episode, config: ClothConfig) -> Iterator[Panel]:
     yield Panel(f"Camera: {_extent(first.truth, first.observation)}", camera.image)
     blows = 0
     for step in steps:
-        if step.executed.primitive == "lift":
-            yield _grasp(step, config)
+        if step.executed.primitive in GRASPS:
+            lifts = step.executed.primitive == "lift"
+            yield (_lift if lifts else _move)(step, config)
             if len(step.decision.extras.get("grasp_values", ())):
-                yield _value_map(step, config)
+                yield (_line_values if lifts else _move_values)(step, config)
         elif step.executed.primitive == "blow":
             blows += 1
             yield _blow(step, config, blows)
@@ -87,10 +89,10 @@ def _who(step: Transition) -> str:
 
 
 def _grasp_points(step: Transition) -> Array:
-    return np.array([step.executed.parameters[arm][:2] for arm in GRIPPER_ARMS])
+    return points_of(step.executed)[:, :2]
 
 
-def _grasp(step: Transition, config: ClothConfig) -> Panel:
+def _lift(step: Transition, config: ClothConfig) -> Panel:
     picture = MapPicture(config.perception.grid, step.observation["color"])
     points, holding = _grasp_points(step), step.next_observation["holding"]
     picture.line(points)
@@ -102,7 +104,37 @@ def _grasp(step: Transition, config: ClothConfig) -> Panel:
     return Panel(caption, picture.image)
 
 
-def _value_map(step: Transition, config: ClothConfig) -> Panel:
+def _move(step: Transition, config: ClothConfig) -> Panel:
+    picture = MapPicture(config.perception.grid, step.observation["color"])
+    points, arm = _grasp_points(step), int(step.executed.parameters["arm"])
+    picture.arrow(points)
+    picture.dot(points[0], _GRIPPER_COLORS[arm])
+    length = np.linalg.norm(points[1] - points[0])
+    caption = f"Pick and place{_who(step)}: {length:.2f} m, {GRIPPER_ARMS[arm]} arm"
+    return Panel(
+        caption + ("" if step.next_observation["holding"][arm] else "; missed"), picture.image
+    )
+
+
+def _move_values(step: Transition, config: ClothConfig) -> Panel:
+    """Draw each candidate from its pick to a dot at its drop, in the colour of its value."""
+    moves, values = (step.decision.extras[f"grasp_{name}"] for name in ("candidates", "values"))
+    picture = MapPicture(config.perception.grid, _backdrop(step).astype(np.uint8))
+    picture.scored_rays(moves, values)
+    picture.arrow(_grasp_points(step))
+    picture.add_scale()
+    return Panel(f"Move values: {_span(values)} over {len(values)} moves", picture.image)
+
+
+def _backdrop(step: Transition) -> Array:
+    """Return the camera's map in dim grey, (S, S, 3), with the cloth in a lighter one."""
+    seen = step.observation
+    color = (seen["color"].mean(axis=-1, keepdims=True) * _BACKDROP).repeat(3, axis=-1)
+    color[seen["mask"]] = _CLOTH_GREY
+    return np.asarray(color)
+
+
+def _line_values(step: Transition, config: ClothConfig) -> Panel:
     """Colour each cloth cell by the best candidate line that passes through it."""
     grid, extras = config.perception.grid, step.decision.extras
     lines, values = extras["grasp_candidates"][..., :2], extras["grasp_values"]
@@ -114,8 +146,8 @@ def _value_map(step: Transition, config: ClothConfig) -> Panel:
     through = distances <= max(grid.cell, _LINE_RADIUS)
     best = np.where(through, values, -np.inf).argmax(axis=1)
 
-    color = (step.observation["color"].mean(axis=-1, keepdims=True) * _BACKDROP).repeat(3, axis=-1)
-    color[mask] = np.where(through.any(axis=1)[:, None], score_colors(values)[best], 110)
+    color = _backdrop(step)
+    color[mask] = np.where(through.any(axis=1)[:, None], score_colors(values)[best], _CLOTH_GREY)
     picture = MapPicture(grid, color.astype(np.uint8))
     picture.line(_grasp_points(step))
     picture.add_scale()

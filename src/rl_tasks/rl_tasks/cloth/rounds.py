@@ -1,31 +1,52 @@
-"""The order of a round, which the learned and the random policy share: lift, blow, place."""
+"""The order of a round, which every policy shares: grasp, follow up, place."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.grasps import candidate_grasps
-from rl_tasks.cloth.primitives import aim
+from rl_tasks.cloth.grasps import edge_grasps, farthest_grasp
+from rl_tasks.cloth.primitives import aim, lift_by, move_with
+from rl_tasks.cloth.rules import arm_for_move
+from rl_tasks.cloth.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
+from rl_tasks.cloth.variants import BLOW, GRASP, VARIANTS, Variant
+
+PREVIOUS_BLOW = "previous_blow"  # in a decision's state: offset and yaw, (2,)
+
+
+@dataclass(frozen=True)
+class GraspSpace:
+    """Gives valid candidates (K, 2, 3), and, where they are only a sample, more near the best."""
+
+    candidates: Callable[[Arrays, ClothConfig, np.random.Generator], Array]
+    near: Callable[[Arrays, ClothConfig, Array, np.random.Generator], Array] | None = None
+
+
+SPACES = {
+    "edge": GraspSpace(lambda observation, config, rng: edge_grasps(observation, config)),
+    "farthest": GraspSpace(farthest_grasp),
+    "scaled_pair": GraspSpace(SCALED_PAIRS.sample, SCALED_PAIRS.near),
+    "scaled_move": GraspSpace(SCALED_MOVES.sample, SCALED_MOVES.near),
+}
 
 
 @dataclass(frozen=True)
 class Choice:
-    """Which candidate to take, and the value (K,) of each, if they were scored."""
+    """The candidate to take, and, if they were scored, all K candidates and their values (K,)."""
 
-    index: int
+    taken: Array
     chooser: Chooser = Chooser.POLICY
-    values: Array | None = None
+    scored: tuple[Array, Array] | None = None
 
 
-class BlowingPolicy(ABC):
-    """Lifts by a valid grasp, blows if both grippers hold, and places."""
+class RoundPolicy(ABC):
+    """Takes a valid grasp, follows it up if both grippers hold, and places."""
 
-    def __init__(self, config: ClothConfig) -> None:
-        self.config = config
+    def __init__(self, config: ClothConfig, variant: Variant) -> None:
+        self.config, self.variant = config, variant
         self.version = 0
 
     @abstractmethod
@@ -36,41 +57,69 @@ class BlowingPolicy(ABC):
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer queries one by one: in a batch, an answer's rounding depends on the rest."""
-        return [self._decide(query) for query in queries]
+        return [
+            replace(self._decide(query) or Decision(Action("place")), weights_version=self.version)
+            for query in queries
+        ]
 
-    def _decide(self, query: Query) -> Decision:
-        observation, config = query.observation, self.config
+    def _decide(self, query: Query) -> Decision | None:
+        moves, then = int(query.observation["moves"]), self.variant.then
         rng = np.random.default_rng(query.seed)
-        if observation["moves"] == 0:
-            pairs = candidate_grasps(observation, config)
-            if len(pairs):
-                choice = self.choose("grasp", pairs, query, rng)
-                left, right = pairs[choice.index]
-                action = Action("lift", {"left": left, "right": right})
-                return self._decision(action, "grasp", pairs[..., :2], choice)
-        elif observation["holding"].all() and observation["moves"] <= config.actions.blows:
+        if moves == 0:
+            return self._grasp(query, rng)
+        if not query.observation["holding"].all():
+            return None
+        if then == "aimed_blows" and moves <= self.config.actions.blows:
+            return self._blow(query, rng)
+        if then == "straight_blow" and moves == 1:
+            return Decision(aim(self.config, 0, 0))
+        if then == "fling" and moves == 1:
+            return Decision(Action("fling"))
+        return None
+
+    def _grasp(self, query: Query, rng: np.random.Generator) -> Decision | None:
+        pairs = SPACES[self.variant.space].candidates(query.observation, self.config, rng)
+        if not len(pairs):
+            return None
+        choice = self.choose(GRASP, pairs, query, rng)
+        if self.variant.one_armed:
+            action = move_with(arm_for_move(self.config.rig, choice.taken), choice.taken)
+        else:
+            action = lift_by(choice.taken)
+        return Decision(action, choice.chooser, extras=_extras(GRASP, choice))
+
+    def _blow(self, query: Query, rng: np.random.Generator) -> Decision:
+        config = self.config
+        remembers = config.agent.previous_blow
+        if remembers and query.observation["moves"] == 1:
+            choice = Choice(np.zeros(2))
+        else:
             limits = (config.primitives.blow_offset, config.primitives.blow_yaw)
             aims = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)) * limits
-            choice = self.choose("blow", aims, query, rng)
-            return self._decision(aim(config, *aims[choice.index]), "blow", aims, choice)
-        return Decision(Action("place"), weights_version=self.version)
-
-    def _decision(self, action: Action, role: str, candidates: Array, choice: Choice) -> Decision:
-        extras: Arrays = {}
-        if choice.values is not None:
-            shown = candidates.astype(np.float32)
-            extras = {f"{role}_candidates": shown, f"{role}_values": choice.values}
-        return Decision(action, choice.chooser, self.version, extras=extras)
+            choice = self.choose(BLOW, aims, query, rng)
+        state = {PREVIOUS_BLOW: choice.taken} if remembers else {}
+        action = aim(config, *choice.taken)
+        return Decision(action, choice.chooser, state=state, extras=_extras(BLOW, choice))
 
 
-class RandomPolicy(BlowingPolicy):
-    """The baseline: any of the grasps and blows that the learned policy chooses among."""
+def _extras(role: str, choice: Choice) -> Arrays:
+    if choice.scored is None:
+        return {}
+    candidates, values = choice.scored
+    return {f"{role}_candidates": candidates[..., :2].astype(np.float32), f"{role}_values": values}
+
+
+class RandomPolicy(RoundPolicy):
+    """The baseline: any of the grasps and blows that `dextairity` chooses among."""
+
+    def __init__(self, config: ClothConfig) -> None:
+        super().__init__(config, VARIANTS["dextairity"])
 
     def choose(
         self, role: str, candidates: Array, query: Query, rng: np.random.Generator
     ) -> Choice:
         """Choose uniformly."""
-        return Choice(int(rng.integers(len(candidates))))
+        return Choice(candidates[rng.integers(len(candidates))])
 
     def load(self, weights: Weights) -> None:
         """Ignore weights."""

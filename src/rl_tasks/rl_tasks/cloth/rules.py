@@ -7,7 +7,7 @@ from rl_core.contracts.rig import Rig
 from rl_core.geometry.kinematics import within_reach
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
-from rl_tasks.cloth.primitives import aim, parked
+from rl_tasks.cloth.primitives import GRASPS, aim, parked, points_of
 
 GRASP_HEIGHTS = (0.005, 0.2)  # metres above the table
 
@@ -24,6 +24,18 @@ def can_grasp(rig: Rig, pairs: Array) -> Array:
     return np.asarray(valid)
 
 
+def can_move(rig: Rig, pairs: Array) -> Array:
+    """Return which gripper, (K, 2), reaches both the pick and the drop of pairs (K, 2, 2 or 3)."""
+    return np.stack([within_reach(rig.arms[name], pairs).all(axis=1) for name in GRIPPER_ARMS], 1)
+
+
+def arm_for_move(rig: Rig, pair: Array) -> int:
+    """Return the gripper that reaches a pick and a drop, (2, 3); of two, the one nearer to them."""
+    bases = np.array([rig.arms[name].base for name in GRIPPER_ARMS])
+    distances = np.linalg.norm(bases - pair.mean(axis=0), axis=1)
+    return int(np.where(can_move(rig, pair[None])[0], distances, np.inf).argmin())
+
+
 def aim_of(config: ClothConfig, action: Action) -> tuple[float, float]:
     """Return the offset and yaw of a blow: the inverse of `primitives.aim`."""
     nozzle = parked(config)[BLOWER]
@@ -35,19 +47,29 @@ def refusal(config: ClothConfig, action: Action, moves: int) -> str | None:
     """Return why `action` cannot follow `moves` primitives of a round, or None if it can."""
     if action.frame != WORLD_FRAME:
         return f"its frame is {action.frame!r}, not {WORLD_FRAME!r}"
-    if action.primitive == "lift":
-        pair = np.stack([action.parameters[arm] for arm in GRIPPER_ARMS])
+    if action.primitive in GRASPS:
         if moves > 0:
             return "the last round has not ended with `place`"
-        if not can_grasp(config.rig, pair[None])[0]:
-            return "the points are out of reach, crossed or too near each other"
-        if (pair[:, 2] != pair[:, 2].clip(*GRASP_HEIGHTS)).any():
-            return f"grasps must be {GRASP_HEIGHTS[0]} to {GRASP_HEIGHTS[1]} m above the table"
-    elif action.primitive != "place" and moves == 0:
+        return _grasp_refusal(config.rig, action)
+    if action.primitive != "place" and moves == 0:
         return "the round has not started with `lift`"
-    elif action.primitive == "blow":
+    if action.primitive == "blow":
         limits = np.array([config.primitives.blow_offset, config.primitives.blow_yaw])
         nearest = aim(config, *np.clip(aim_of(config, action), -limits, limits)).parameters
         if any(np.abs(action.parameters[n] - nearest[n]).max() > _TOLERANCE for n in nearest):
             return "the nozzle may only move by `blow_offset` and turn by `blow_yaw`"
+    return None
+
+
+def _grasp_refusal(rig: Rig, grasp: Action) -> str | None:
+    pair = points_of(grasp)
+    if grasp.primitive == "lift":
+        if not can_grasp(rig, pair[None])[0]:
+            return "the points are out of reach, crossed or too near each other"
+    elif (arm := int(grasp.parameters["arm"])) not in (0, 1):
+        return "`arm` must be 0 for the left gripper or 1 for the right"
+    elif not can_move(rig, pair[None])[0, arm]:
+        return f"the pick or the drop is out of reach of the {GRIPPER_ARMS[arm]} arm"
+    if (pair[:, 2] != pair[:, 2].clip(*GRASP_HEIGHTS)).any():
+        return f"grasps must be {GRASP_HEIGHTS[0]} to {GRASP_HEIGHTS[1]} m above the table"
     return None

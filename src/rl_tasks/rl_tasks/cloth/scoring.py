@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
-from rl_core.contracts.data import Episode
+from rl_core.contracts.data import Episode, Transition
+from rl_tasks.cloth.primitives import GRASPS
 
 
 def coverages(episode: Episode) -> list[float]:
@@ -13,28 +12,33 @@ def coverages(episode: Episode) -> list[float]:
     return [float(truth["coverage"]) for truth in (episode[0].truth, *placed)]
 
 
+def _held(grasp: Transition) -> bool:
+    """Return whether every gripper that a grasp closed took hold of the cloth."""
+    holding = grasp.next_observation["holding"]
+    return bool(holding.all() if grasp.executed.primitive == "lift" else holding.any())
+
+
 def _mishap(episode: Episode) -> str:
     """Return why the round that has just ended could not unfold the cloth, if there is a reason."""
     moves = int(episode[-1].observation["moves"])
     if moves == 0:
         return " (no valid grasp)"
-    lifts = [step for step in episode[-1 - moves :] if step.executed.primitive == "lift"]
-    held = all(step.next_observation["holding"].all() for step in lifts)
+    held = all(_held(step) for step in episode[-1 - moves :] if step.executed.primitive in GRASPS)
     return "" if held else " (a gripper missed)"
 
 
 def metrics(episode: Episode, rounds: int) -> Mapping[str, float]:
-    """Score coverage round by round, and the share of rounds in which both grippers held."""
+    """Score coverage round by round, and the share of the rounds played whose grasp held."""
     initial, *placed = coverages(episode)
     final = float(episode[-1].next_truth["coverage"])
+    held = [_held(step) for step in episode if step.executed.primitive in GRASPS]
+    played = max(len(placed), len(held), 1)  # an episode may end early, or within a round
     placed += [final] * (rounds - len(placed))
-    lifts = [step for step in episode if step.executed.primitive == "lift"]
-    held = np.count_nonzero([step.next_observation["holding"].all() for step in lifts])
     return {
         "coverage": final,
         "initial_coverage": initial,
         **{f"coverage_round_{number}": value for number, value in enumerate(placed, 1)},
-        "grasp_success": float(held / rounds),
+        "grasp_success": sum(held) / played,
     }
 
 

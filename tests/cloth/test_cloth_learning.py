@@ -1,54 +1,33 @@
-"""The policy's choices, the learner's labels, and that both learn and resume."""
+"""The learner's labels and augmentation, warm starts, and that the networks learn."""
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from cloth_play import CONFIG, GRID, SQUARE, fresh, play, seeing
 
-from rl_core.contracts.data import Chooser, EpisodeKey, Query, Stream
+from rl_core.contracts.data import Chooser, Query, Weights
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.protocols import SceneFiles
-from rl_core.learning.tensors import to_device
-from rl_core.runs.loop import play_episodes
+from rl_core.learning.tensors import prefixed, to_device, under
 from rl_core.runs.setup import resolve
 from rl_tasks.cloth import augment
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.features import blow_inputs, grasp_inputs
-from rl_tasks.cloth.grasps import candidate_grasps
-from rl_tasks.cloth.learner import derive_samples
-from rl_tasks.cloth.rules import aim_of, refusal
+from rl_tasks.cloth.features import blow_inputs, grasp_inputs, move_inputs
+from rl_tasks.cloth.rules import aim_of
+from rl_tasks.cloth.samples import derive_samples
+from rl_tasks.cloth.variants import VARIANTS
 
-CONFIG = ClothConfig()
-GRID = CONFIG.perception.grid
-
-
-def play(setup, count, split="normal_rect"):
-    episodes = []
-    keys = [EpisodeKey(Stream.VALIDATION, split, 0, index) for index in range(count)]
-    environments, policy = [setup.make_environment()], setup.make_policy()
-    spec = setup.task.spec
-    play_episodes(
-        environments, policy, keys, spec=spec, run="t", explore=False, on_episode=episodes.append
-    )
-    return episodes
+DEXTAIRITY = VARIANTS["dextairity"]
 
 
-def seeing(corners):
-    """The observation of a flat polygon of cloth."""
-    mask = np.zeros((GRID.size, GRID.size), np.uint8)
-    if len(corners):
-        cv2.fillPoly(mask, [GRID.to_cells(corners)[:, ::-1].round().astype(np.int32)], 1)
-    return {
-        "mask": mask > 0,
-        "height": mask * np.float32(0.01),
-        "area": np.float32(mask.sum() * GRID.cell**2),
-        "holding": np.zeros(2, bool),
-        "moves": np.int32(0),
-    }
+def same(one, other):
+    return one.keys() == other.keys() and all((one[key] == other[key]).all() for key in one)
+
+
+def only(role, weights):
+    return Weights(0, prefixed(role, under(role, weights.tensors)))
 
 
 @pytest.fixture(scope="module")
@@ -59,28 +38,6 @@ def episodes():
 @pytest.fixture(scope="module")
 def untrained():
     return resolve("cloth", shipped=False)
-
-
-polygons = st.lists(st.tuples(st.floats(-0.7, 0.7), st.floats(-0.6, 0.8)), max_size=6)
-
-
-@given(polygons, st.integers(0, 2**63 - 1), st.booleans())
-def test_whatever_it_sees_the_policy_asks_only_for_what_the_rig_can_do(
-    untrained, corners, seed, explore
-):
-    seen = seeing(corners)
-    (decision,) = untrained.make_policy().act([Query(seen, {}, seed, explore)])
-    assert refusal(CONFIG, decision.action, 0) is None
-    for point in decision.action.parameters.values():
-        assert seen["mask"][tuple(GRID.to_cells(point).round().astype(int))]
-    assert explore or decision.chooser is Chooser.POLICY
-
-
-def test_corner_to_corner_grasps_are_among_the_candidates():
-    corners = np.array([(-0.3, -0.2), (0.28, -0.27), (0.33, 0.2), (-0.25, 0.27)])
-    pairs = candidate_grasps(seeing(corners), CONFIG)[..., :2]
-    for wanted in (corners[[0, 1]], corners[[3, 2]]):
-        assert np.abs(pairs - wanted).max(axis=(1, 2)).min() <= 0.02
 
 
 def test_mirroring_a_sample_equals_seeing_the_mirrored_scene(monkeypatch):
@@ -97,42 +54,100 @@ def test_mirroring_a_sample_equals_seeing_the_mirrored_scene(monkeypatch):
 
 def test_mirroring_a_blow_sample_equals_seeing_the_mirrored_scene(monkeypatch):
     seen = seeing(np.array([(-0.3, -0.3), (0.3, -0.3), (0.4, 0.3)]))
-    seen["grippers"] = np.array([(-0.3, -0.3, 0.12), (0.3, -0.3, 0.12)])
     mirrored = seen | {name: seen[name][:, ::-1].copy() for name in ("mask", "height")}
-    aims = np.array([(0.05, 0.3)])
+    aims, previous = np.array([(0.05, 0.3)]), np.array([-0.02, 0.1])
+    config = ClothConfig(agent={"previous_blow": True})
     monkeypatch.setattr(augment, "_JITTER", 0)
     monkeypatch.setattr(augment, "_draw", lambda like, rng: (-torch.ones(1), torch.ones(1)))
-    batch = to_device(blow_inputs(seen, aims, CONFIG) | {"label": np.zeros(1)}, "cpu")
+    batch = to_device(blow_inputs(seen, aims, config, previous) | {"label": np.zeros(1)}, "cpu")
     flipped = augment.augment_blows(batch, np.random.default_rng(0))
-    for name, wanted in blow_inputs(mirrored, -aims, CONFIG).items():
+    for name, wanted in blow_inputs(mirrored, -aims, config, -previous).items():
         np.testing.assert_allclose(flipped[name], wanted, atol=9 if name == "view" else 1e-5)
 
 
+def test_a_move_is_mirrored_about_its_own_line(monkeypatch):
+    seen = seeing(np.array([(-0.3, -0.2), (0.2, -0.1), (0.1, 0.3)]))
+    inputs = move_inputs(seen, np.array([[(0.19, -0.09, 0), (0.4, -0.09, 0)]]), GRID)
+    assert inputs["overview"][0, 0, :, :12].any() and not inputs["overview"][0, 0, :, 14:].any()
+    monkeypatch.setattr(augment, "_JITTER", 0)
+    monkeypatch.setattr(augment, "_draw", lambda like, rng: (-torch.ones(1), torch.ones(1)))
+    batch = to_device(inputs | {"label": np.zeros(1)}, "cpu")
+    flipped = augment.augment_moves(batch, np.random.default_rng(0))
+    for name in ("overview", "close_ups"):
+        np.testing.assert_allclose(flipped[name], inputs[name][..., ::-1, :], atol=0.01)
+
+
+@pytest.mark.parametrize(("role", "other"), [("grasp", "blow"), ("blow", "grasp")])
+def test_one_network_is_warm_started_and_the_other_still_explores(untrained, role, other):
+    source = fresh("dextairity_fixed" if role == "grasp" else "dextairity_random_grasp")
+    given, learner = source.make_learner(5).weights(), untrained.make_learner(0)
+    before = learner.weights().tensors
+    assert not same(under(role, before), under(role, given.tensors))
+    learner.warm_start(only(role, given))
+    after = learner.weights().tensors
+    assert same(under(role, after), under(role, given.tensors))
+    assert same(under(other, after), under(other, before))
+
+    policy = untrained.make_policy()
+    policy.load(learner.weights())
+    seen = {"grasp": seeing(SQUARE), "blow": seeing(SQUARE, 1, (True, True))}
+
+    def explored(role):
+        decisions = policy.act([Query(seen[role], {}, seed, True) for seed in range(10)])
+        return sum(decision.chooser is Chooser.EXPLORATION for decision in decisions)
+
+    assert explored(role) <= 3 and explored(other) == 10
+
+
+def test_a_warm_start_ignores_a_spare_network_but_needs_one_that_fits(untrained):
+    both, learner = untrained.make_learner(5).weights(), fresh("flingbot_plus").make_learner(0)
+    with pytest.raises(InputError, match="no grasp network, and flingbot_plus"):
+        learner.warm_start(only("blow", both))
+    learner.warm_start(both)
+    assert same(under("grasp", learner.weights().tensors), under("grasp", both.tensors))
+
+
+def test_postponed_blows_neither_learn_nor_turn_greedy_until_their_round(episodes):
+    setup = fresh("dextairity", "agent.postpone_blow_rounds=3", "agent.exploration_rounds=4")
+    learner = setup.make_learner(0)
+    first = learner.weights().tensors
+    for episode, waiting in zip(episodes, (True, False), strict=False):  # two rounds each
+        learner.add(episode)
+        learner.update()
+        now = learner.weights().tensors
+        assert same(under("blow", now), under("blow", first)) == waiting
+        assert (now["blow_exploration"] == 1) == waiting
+        assert not same(under("grasp", now), under("grasp", first))
+        assert now["grasp_exploration"] < now["blow_exploration"]
+
+
 def test_the_policy_comes_to_value_blows_as_they_turned_out(episodes):
-    setup = resolve("cloth", shipped=False, overrides=["dextairity.blow_learning.reuse=1000"])
+    setup = resolve("cloth", shipped=False, overrides=["agent.blow_learning.reuse=1000"])
     learner, policy = setup.make_learner(0), setup.make_policy()
     predicted, labels = [], []
     for episode in episodes:
         learner.add(episode)
-        labels += [s["label"] for role, s in derive_samples(episode, CONFIG) if role == "blow"]
+        labels += [
+            s["label"] for role, s in derive_samples(episode, CONFIG, DEXTAIRITY) if role == "blow"
+        ]
     learner.update()
     policy.load(learner.weights())
     for step in (step for episode in episodes for step in episode if step.stage == "blow"):
         aims = np.array([aim_of(CONFIG, step.executed)])
         query = Query(step.observation, {}, 0, explore=False)
-        predicted.append(policy.choose("blow", aims, query, None).values[0])
+        predicted.append(policy.values("blow", aims, query)[0])
     assert np.abs(np.subtract(predicted, labels)).mean() < np.std(labels) / 3
 
 
 def test_a_network_in_the_wrong_role_is_refused():
-    setup = resolve("cloth", shipped=False, overrides=["dextairity.grasp_network.name=blow"])
+    setup = resolve("cloth", shipped=False, overrides=["agent.grasp_network.name=blow"])
     with pytest.raises(InputError, match="grasp_network, whose"):
         setup.make_policy()
 
 
 def test_a_grasp_is_labelled_by_the_coverage_seen_after_placing(episodes):
     episode = episodes[0]
-    samples = list(derive_samples(episode, CONFIG))
+    samples = list(derive_samples(episode, CONFIG, DEXTAIRITY))
     assert [role for role, _ in samples] == ["grasp", "blow", "blow", "blow", "blow"] * 2
     flat, placed = episode[0].truth["flat_area"], episode[5].next_observation["area"]
     assert samples[0][1]["label"] == pytest.approx(placed / flat)
@@ -142,12 +157,12 @@ def test_a_grasp_is_labelled_by_the_coverage_seen_after_placing(episodes):
 
 def test_an_interrupted_episode_gives_its_finished_rounds_only(episodes):
     episode = episodes[0]
-    assert len(list(derive_samples(episode[:9], CONFIG))) == 5
-    assert [role for role, _ in derive_samples(episode[9:], CONFIG)] == ["blow", "blow"]
+    assert len(list(derive_samples(episode[:9], CONFIG, DEXTAIRITY))) == 5
+    assert [role for role, _ in derive_samples(episode[9:], CONFIG, DEXTAIRITY)] == ["blow", "blow"]
 
 
 def test_the_policy_comes_to_value_grasps_as_they_turned_out(episodes):
-    setup = resolve("cloth", shipped=False, overrides=["dextairity.grasp_learning.reuse=1500"])
+    setup = resolve("cloth", shipped=False, overrides=["agent.grasp_learning.reuse=1500"])
     learner, policy = setup.make_learner(0), setup.make_policy()
     for episode in episodes:
         learner.add(episode)
@@ -158,23 +173,9 @@ def test_the_policy_comes_to_value_grasps_as_they_turned_out(episodes):
         for step, place in ((episode[0], episode[5]), (episode[6], episode[11])):
             pair = np.stack([step.executed.parameters[arm] for arm in ("left", "right")])
             query = Query(step.observation, {}, 0, explore=False)
-            predicted.append(policy.choose("grasp", pair[None], query, None).values[0])
+            predicted.append(policy.values("grasp", pair[None], query)[0])
             seen.append(place.next_truth["coverage"])
     assert np.abs(np.subtract(predicted, seen)).mean() < np.std(seen) / 3
-
-
-def test_a_restored_learner_goes_on_bit_for_bit(untrained, episodes):
-    unbroken, resumed = untrained.make_learner(1), untrained.make_learner(1)
-    for learner in (unbroken, resumed):
-        learner.add(episodes[0])
-    unbroken.update()
-    resumed.restore(unbroken.state())
-    for learner in (unbroken, resumed):
-        learner.add(episodes[1])
-        learner.update()
-    assert resumed.weights().version == unbroken.weights().version == 2
-    for name, array in unbroken.state().items():
-        assert resumed.state()[name].tobytes() == array.tobytes(), name
 
 
 def test_a_batch_that_is_not_finite_never_reaches_the_weights(untrained, episodes):
@@ -187,7 +188,7 @@ def test_a_batch_that_is_not_finite_never_reaches_the_weights(untrained, episode
 
 
 def test_weights_of_another_width_are_refused(untrained):
-    narrow = resolve("cloth", shipped=False, overrides=["dextairity.blow_network.width=8"])
+    narrow = resolve("cloth", shipped=False, overrides=["agent.blow_network.width=8"])
     with pytest.raises(InputError, match="do not fit the blow network"):
         untrained.make_policy().load(narrow.make_learner(0).weights())
 

@@ -1,0 +1,48 @@
+"""What tells the cloth policies apart: where they grasp, and what they do next."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+GRASP, BLOW = "grasp", "blow"  # the roles of networks, which also prefix their weights
+
+_TRAINING_ROUNDS = 6000
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A policy's round, up to the `place` that ends it."""
+
+    space: Literal["edge", "farthest", "scaled_pair", "scaled_move"]
+    then: Literal["aimed_blows", "straight_blow", "fling", "nothing"]
+
+    @property
+    def one_armed(self) -> bool:
+        """Whether a grasp's two points are a pick and a drop, not a left and a right."""
+        return self.space == "scaled_move"
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """The choices that networks make."""
+        learned = {GRASP: self.space != "farthest", BLOW: self.then == "aimed_blows"}
+        return tuple(role for role in learned if learned[role])
+
+    @property
+    def primitives(self) -> tuple[str, ...]:
+        """The primitive that opens a round, and the one that follows it, if any."""
+        first = "pick_and_place" if self.one_armed else "lift"
+        return {"nothing": (first,), "fling": (first, "fling")}.get(self.then, (first, "blow"))
+
+    def training_steps(self, blows: int) -> int:
+        """Return the default length of training in transitions, given the `blows` in a round."""
+        follow_ups = {"aimed_blows": blows, "nothing": 0}.get(self.then, 1)
+        return _TRAINING_ROUNDS * (follow_ups + 2)
+
+
+VARIANTS = {
+    "dextairity": Variant("edge", "aimed_blows"),
+    "dextairity_random_grasp": Variant("farthest", "aimed_blows"),
+    "dextairity_fixed": Variant("edge", "straight_blow"),
+    "flingbot": Variant("scaled_pair", "fling"),
+    "flingbot_plus": Variant("edge", "fling"),
+    "pick_and_place": Variant("scaled_move", "nothing"),
+}
