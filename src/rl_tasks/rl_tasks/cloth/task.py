@@ -1,19 +1,22 @@
 """Cloth unfolding, as the episode loop, the commands and the nodes see it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
-from rl_core.contracts.data import Episode
+from rl_core.contracts.data import Arrays, Episode, EpisodeKey
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, World
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.sim.cloth.garments import load_garment
+from rl_core.storage.start_sets import is_start_set
 from rl_tasks.cloth import scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.perceiver import ClothPerceiver, map_specs
 from rl_tasks.cloth.primitives import PARAMETERS
 from rl_tasks.cloth.report import report_rows
-from rl_tasks.cloth.scenes import draw_start
+from rl_tasks.cloth.saved_starts import SavedStartsWorld, to_arrays
+from rl_tasks.cloth.scenes import StartStates, draw_start
 from rl_tasks.cloth.sets import SPLITS
 from rl_tasks.cloth.world import FEEDBACK, ClothWorld
 
@@ -21,8 +24,15 @@ from rl_tasks.cloth.world import FEEDBACK, ClothWorld
 _LEARNING_TRUTH = {"flat_area": ArraySpec("float64"), "coverage": ArraySpec("float64")}
 
 
+def _refuse_assets(files: SceneFiles) -> None:
+    if files.assets is not None:
+        raise InputError(
+            "The cloth task has no assets. Leave out --assets; a garment's mesh is a --scene."
+        )
+
+
 class ClothTask:
-    """A `Task`."""
+    """A `Task` that `SavesStarts`."""
 
     config_type = ClothConfig
     splits = tuple(SPLITS)
@@ -50,16 +60,22 @@ class ClothTask:
         return ("initial_coverage", *(f"coverage_round_{number}" for number in rounds))
 
     def make_world(self, files: SceneFiles) -> World:
-        """Build the simulator. A scene file is a garment's mesh."""
-        if files.assets is not None:
-            raise InputError(
-                "The cloth task has no assets. Leave out --assets; a garment's mesh is a --scene."
-            )
-        if files.scene is None:
-            return ClothWorld(self.config)
+        """Build the simulator. A scene file is a garment's mesh, or a saved set of starts."""
+        _refuse_assets(files)
+        if files.scene is not None and is_start_set(files.scene):
+            return SavedStartsWorld(self.config, files.scene)
+        return ClothWorld(self.config, self._generated_starts(files.scene))
+
+    def make_starts(self, files: SceneFiles) -> Callable[[EpisodeKey], Arrays]:
+        """Return what draws the world's starts, as arrays to save."""
+        _refuse_assets(files)
+        draw = self._generated_starts(files.scene)
+        return lambda key: to_arrays(draw(key))
+
+    def _generated_starts(self, mesh_file: Path | None) -> StartStates:
         scene = self.config.scene
-        garment = load_garment(files.scene, scene.spacing, scene.garment_size)
-        return ClothWorld(self.config, partial(draw_start, scene, garment))
+        garment = load_garment(mesh_file, scene.spacing, scene.garment_size) if mesh_file else None
+        return partial(draw_start, scene, garment)
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception that simulator, hardware and bags share."""

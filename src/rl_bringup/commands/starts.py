@@ -1,0 +1,80 @@
+"""`rl starts`: save start states as a set that others can play."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from rl_bringup.arguments import MAX_SEED, user_path, whole_number
+from rl_core.contracts.errors import InputError
+from rl_core.runs.threads import ONE_THREAD
+
+
+def add_parser(subparsers: Any) -> None:
+    """Declare the command."""
+    parser = subparsers.add_parser("starts", help="save start states, to play with --scene")
+    add = parser.add_argument
+    add("task", metavar="TASK", help="a registered task, such as cloth")
+    add("--out", type=user_path, required=True, metavar="FILE", help="a new .h5 file")
+    add("--split", metavar="S", help="the kind of scenes (default: that of `rl eval`)")
+    add("--episodes", type=whole_number(1, 10**6), default=200, metavar="N", help="default: 200")
+    add("--seed", type=whole_number(0, MAX_SEED), default=0, metavar="K", help="default: 0")
+    add("--validation", action="store_true", help="save validation starts, to tune on")
+    add("--scene", type=user_path, metavar="PATH", help="your own scene, such as a garment mesh")
+    add("--assets", type=user_path, metavar="DIR", help="your own objects, for tasks that use any")
+    add("--config", type=user_path, metavar="FILE", help="YAML settings over the defaults")
+    add(
+        "--set",
+        dest="overrides",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="KEY=VALUE",
+        help="settings over the file's",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    """Draw the starts that `rl eval` would, and save them."""
+    os.environ.update(ONE_THREAD)
+    from rl_core.contracts.data import Arrays, Stream
+    from rl_core.contracts.starts import SavesStarts
+    from rl_core.runs.display import Display
+    from rl_core.runs.folder import source_commit
+    from rl_core.runs.setup import resolve
+    from rl_core.storage.start_sets import MAX_STARTS, Origin, is_start_set, write_start_set
+
+    if args.episodes > MAX_STARTS:
+        raise InputError(f"A set holds up to {MAX_STARTS} starts. Save several, by their --seed.")
+    if args.scene and is_start_set(args.scene):
+        raise InputError(f"{args.scene} is a set of starts already. Play it with `rl eval`.")
+    setup = resolve(
+        args.task,
+        config=args.config,
+        overrides=args.overrides,
+        scene=args.scene,
+        assets=args.assets,
+        shipped=False,
+    )
+    if not isinstance(setup.task, SavesStarts):
+        raise InputError(f"The {args.task} task cannot save its starts. Share the --seed instead.")
+    origin = Origin(
+        task=args.task,
+        stream=Stream.VALIDATION if args.validation else Stream.TEST,
+        split=setup.split(args.split),
+        seed=args.seed,
+        scene=args.scene and args.scene.name,
+        commit=source_commit(),
+    )
+    draw = setup.task.make_starts(setup.files)
+    with Display(f"starts {args.task}") as display:
+
+        def starts() -> Iterator[Arrays]:
+            for index in range(args.episodes):
+                display.show_step(f"start {index}")
+                yield draw(origin.key(index))
+                display.show_fraction((index + 1) / args.episodes)
+
+        write_start_set(args.out, origin, starts())
+        display.log(f"Saved {args.episodes} {origin.stream.value} starts in {args.out}")
+    return 0
