@@ -66,7 +66,7 @@ class SimGraph:
             node("sim_bridge", "scene", "speed"),
             node("perception"),
             node("policy", "device", "learn"),
-            node(RUNNER, "episodes", "seed", "out", "split", "scene", "learn"),
+            node(RUNNER, "episodes", "seed", "out", "split", "scene", "learn", "pictures"),
         ]
         if arguments["learn"]:
             out = f"{arguments['out']}/{LEARNER_FOLDER}"

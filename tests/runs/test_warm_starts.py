@@ -72,6 +72,7 @@ def test_one_role_alone_resumes_exactly_with_or_without_its_source(rl, tmp_path)
 )
 def test_a_bad_warm_start_is_refused(tmp_path, monkeypatch, capsys, values, message):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("rl_bringup.commands.train.ONE_THREAD", {})
     source(tmp_path / "xz", 1, "xz")
     source(tmp_path / "foreign", 1, task="cloth")
     options = [f"--warm-start={value}" for value in values]

@@ -3,9 +3,6 @@
 import argparse
 import json
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from rl_bringup.arguments import add_run_arguments, whole_number
@@ -23,29 +20,16 @@ def add_parser(subparsers: Any) -> None:
     add("--json", action="store_true", help="print the summary as one JSON object")
 
 
-@contextmanager
-def _stdout_to_stderr() -> Iterator[None]:
-    """Keep whatever a task prints, from Python or from C, out of the result."""
-    stdout = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(stdout, 1)
-        os.close(stdout)
-
-
 def run(args: argparse.Namespace) -> int:
     """Evaluate."""
     os.environ.update(ONE_THREAD)
     from rl_core.contracts.data import Stream
-    from rl_core.runs.display import metrics_table, plain_console
+    from rl_core.runs.display import metrics_table, plain_console, stdout_to_stderr
     from rl_core.runs.evaluation import evaluate
     from rl_core.runs.setup import resolve
     from rl_core.runs.workers import default_workers
 
-    with _stdout_to_stderr():
+    with stdout_to_stderr():
         setup = resolve(
             args.task,
             policy=args.policy,

@@ -63,7 +63,7 @@ class EpisodeRunner(TaskNode):
         """Play, and save what was played however that ends."""
         setup = self._setup = self.resolve_setup(scene=True)
         self._episodes, seed = self.parameter("episodes"), self.parameter("seed")
-        learn = self.parameter("learn")
+        learn, pictures = self.parameter("learn"), self.parameter("pictures")
         split = setup.split(self.parameter("split") or (setup.task.train_split if learn else None))
         stream = Stream.TRAIN if learn else Stream.TEST
         keys = (EpisodeKey(stream, split, seed, index) for index in range(self._episodes))
@@ -72,7 +72,7 @@ class EpisodeRunner(TaskNode):
             folder.begin()
             config = write_config(self.header(), setup.task_name, folder.run_id, setup.config)
             self.publisher(topics.RUN_CONFIG).publish(config)
-            self._recorder = EpisodeRecorder(folder.path, setup, self._episodes)
+            self._recorder = EpisodeRecorder(folder.path, setup, self._episodes, report=pictures)
             self._recorder.save()
             self._next_save = 0.0
             scenes = setup.files.scene.name if setup.files.scene else split
@@ -91,7 +91,8 @@ class EpisodeRunner(TaskNode):
                     )
             finally:
                 self._show_results()
-                self.say(f"Report: {folder.path / REPORT_FILE}")
+                report = folder.path / REPORT_FILE
+                self.say(f"Report: {report}" if pictures else f"Scores: {folder.path}")
                 # Transitions that are not yet acknowledged would die with this process.
                 self._transitions.wait_for_all_acked(Duration(seconds=_HAND_OVER_SECONDS))
             if learn:
@@ -100,7 +101,7 @@ class EpisodeRunner(TaskNode):
     def _connect(self, learn: bool) -> tuple[RemoteEnvironment, RemoteActor]:
         environment, actor = RemoteEnvironment(self), RemoteActor(self)
         self._transitions = self.publisher(topics.TRANSITIONS)
-        self._film = ViewFilm(self)
+        self._film = ViewFilm(self) if self.parameter("pictures") else None
         if learn:
             self._save_learner = self.ros.create_client(Trigger, topics.SAVE_LEARNER)
             self.wait_for(
@@ -132,7 +133,7 @@ class EpisodeRunner(TaskNode):
         return f"episode {episode[0].episode.index + 1}/{self._episodes}"
 
     def _on_episode(self, episode: Episode) -> None:
-        film = self._film.finish() if episode[-1].last else None
+        film = self._film.finish() if self._film and episode[-1].last else None
         if score := self._recorder.add(episode, film):
             self.say(f"{self._title(episode)}  ended: {describe(score.metrics)}")
         if time.monotonic() > self._next_save:

@@ -53,6 +53,7 @@ PARAMETERS = {
     "config": Parameter("", "A YAML file of settings that replace the defaults."),
     "device": Parameter("cpu", "The PyTorch device of policy and learner."),
     "learn": Parameter(False, "Explore training scenes, and learn from them as they are played."),
+    "pictures": Parameter(True, "False: save the time that the film and report.html take."),
     "speed": Parameter(1.0, "Simulated seconds per second in the live view.", (0.01, 1000)),
     "timeout": Parameter(180.0, "Seconds to wait for another node.", (0.1, 86400)),
 }

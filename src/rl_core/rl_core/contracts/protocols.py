@@ -134,7 +134,10 @@ class PolicyKind:
 
 
 class Task(Protocol):
-    """A skill to learn. Its registered class is built from an instance of `config_type`."""
+    """A skill to learn. Its registered class is built from an instance of `config_type`.
+
+    It may also have `curve_metrics`: the names of the metrics that trace an episode, in order.
+    """
 
     config_type: type[TaskConfig]  # every field has a default
     splits: Sequence[str]
@@ -160,3 +163,8 @@ class Task(Protocol):
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         """Draw an episode for a person."""
+
+
+def curve_metrics(task: Task) -> list[str]:
+    """Return the metrics that tables and plots show: the task's curve, or else its headline."""
+    return list(getattr(task, "curve_metrics", [task.headline_metric]))

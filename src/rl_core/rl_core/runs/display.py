@@ -1,6 +1,9 @@
 """What a person sees in the terminal. Progress goes to standard error, results to output."""
 
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,32 @@ def format_estimate(estimate: Mapping[str, Any], sign: str = "") -> str:
     """Return `mean ± ci95`; a `sign` of "+" marks positive means too."""
     interval = "" if estimate["ci95"] is None else f" ± {estimate['ci95']:.3f}"
     return f"{estimate['mean']:{sign}.3f}{interval}"
+
+
+def format_difference(estimate: Mapping[str, Any]) -> str:
+    """Return a paired difference, with a * if its interval excludes zero."""
+    clear = estimate["ci95"] is not None and abs(estimate["mean"]) > estimate["ci95"]
+    return format_estimate(estimate, "+") + (" *" if clear else "")
+
+
+def curve_labels(curve: Sequence[str], headline: str) -> list[str]:
+    """Return short names for a curve's metrics: `round 1` for `coverage_round_1`."""
+    return [
+        " ".join(name.replace(headline, "").replace("_", " ").split()) or name for name in curve
+    ]
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Keep whatever a task prints, from Python or from C, out of the result."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def scenes_name(summary: Mapping[str, Any]) -> str:

@@ -1,10 +1,12 @@
 """Scores episodes into a folder: a CSV row each, a summary, a report and an animation."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from rl_core.contracts.data import Episode
+from rl_core.contracts.protocols import curve_metrics
 from rl_core.runs.report import DRAWN_EPISODES, Result, draw_episode, render_report
 from rl_core.runs.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
 from rl_core.runs.setup import Setup
@@ -20,9 +22,19 @@ FILM_FILE = "animation.webp"
 class EpisodeRecorder:
     """Saves what it has on exit, however the block ends. It keeps no observations."""
 
-    def __init__(self, folder: Path, setup: Setup, planned: int) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        setup: Setup,
+        planned: int,
+        *,
+        earlier: Sequence[Score] = (),
+        report: bool = True,
+    ) -> None:
+        """`earlier` are the rows that the folder has. Without `report`, nothing is drawn."""
+        self._report = report
         self._folder, self._setup, self._planned = folder, setup, planned
-        self._results: list[Result] = []
+        self._results = [Result(score) for score in earlier]
         self._unfinished = 0
 
     def __enter__(self) -> "EpisodeRecorder":
@@ -38,7 +50,8 @@ class EpisodeRecorder:
             return None
         task = self._setup.task
         score = score_episode(task, episode)
-        drawing = draw_episode(task, episode) if len(self._results) < DRAWN_EPISODES else ()
+        drawn = self._report and len(self._results) < DRAWN_EPISODES
+        drawing = draw_episode(task, episode) if drawn else ()
         self.add_result(Result(score, drawing, film))
         return score
 
@@ -63,6 +76,8 @@ class EpisodeRecorder:
         key = scores[0].key if scores else None
         return {
             "metrics": summarise(scores),
+            "headline_metric": setup.task.headline_metric,
+            "curve_metrics": curve_metrics(setup.task),
             "task": setup.task_name,
             "policy": setup.config.policy,
             "mode": setup.config.mode,
@@ -83,6 +98,8 @@ class EpisodeRecorder:
         """Write the summary, the report and the animation."""
         summary = self.summary()
         write_json(self._folder / SUMMARY_FILE, summary)
+        if not self._report:
+            return
         page = render_report(summary, self._results, self._setup.task.headline_metric)
         write_atomically(self._folder / REPORT_FILE, page.encode(errors="replace"))
         if film := next((result.film for result in self._results if result.film), None):

@@ -68,14 +68,15 @@ def summarise(scores: Sequence[Score]) -> dict[str, Estimate]:
     return {name: estimate([score.metrics[name] for score in scores]) for name in names}
 
 
-def read_scores(run: Path) -> list[Score]:
-    """Read the rows that an evaluation or a launch wrote."""
+def read_scores(run: Path, *, growing: bool = False) -> list[Score]:
+    """Read the rows of an evaluation or a launch. If `growing`, a last one may be half written."""
     path = run / SCORES_FILE
     if not path.is_file():
         raise InputError(f"{run} has no {SCORES_FILE}. Give the folder of an eval or a launch.")
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
-            return [_parse_row(row) for row in csv.DictReader(file)]
+            lines = (line for line in file if line.endswith("\n") or not growing)
+            return [_parse_row(row) for row in csv.DictReader(lines)]
     except KeyError as error:
         raise damaged(path, "scores", f"it lacks the column {error}") from error
     except (OSError, ValueError, TypeError, csv.Error) as error:

@@ -1,6 +1,7 @@
 """Joins transitions that arrive one by one, from a topic or a bag, into episodes."""
 
 from rl_core.contracts.data import Episode, EpisodeKey, Transition
+from rl_core.storage.seen import SeenTransitions
 
 
 class EpisodeAssembler:
@@ -8,13 +9,13 @@ class EpisodeAssembler:
 
     def __init__(self) -> None:
         self._open: dict[tuple[str, EpisodeKey], list[Transition]] = {}
-        self._seen: set[str] = set()
+        self._seen = SeenTransitions()
 
     def add(self, transition: Transition) -> list[Episode]:
         """Return the episodes that this transition ends, or shows to have been interrupted."""
-        if transition.id in self._seen:
+        if transition in self._seen:
             return []
-        self._seen.add(transition.id)
+        self._seen.add(transition)
         name = (transition.run, transition.episode)
         closed: list[Episode] = []
         if name in self._open and self._open[name][-1].step + 1 != transition.step:

@@ -1,0 +1,156 @@
+"""What the ROS graph costs: the same episodes through `rl launch`, and in one process.
+
+A listener times the graph from outside, by the stamps on its small messages. The first episode of
+each side is not timed, since it loads kernels and finishes discovery.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
+
+from rl_bringup.graphs import SimGraph
+from rl_core.contracts.data import Episode
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.runs.display import stdout_to_stderr
+from rl_core.runs.loop import play_episodes
+from rl_core.runs.scores import Score, read_scores, score_episode
+from rl_core.runs.setup import Setup, resolve
+from rl_interfaces.action import ExecutePrimitive
+from rl_nodes import topics
+
+EPISODES = 20
+_QUEUE = QoSProfile(depth=1000)
+_COMMANDS = topics.Topic(
+    f"{topics.EXECUTE_PRIMITIVE}/_action/status", ExecutePrimitive.Impl.GoalStatusMessage, _QUEUE
+)
+
+
+@dataclass(frozen=True)
+class _Stamps:
+    """Sorted seconds on the nodes' clock."""
+
+    ends: list[float]  # of resets and primitives
+    frames: list[float]
+    commands: list[float]  # when the bridge accepted each primitive
+
+
+def _decoded(topic: topics.Topic, messages: list[bytes]) -> Iterator[Any]:
+    return (deserialize_message(raw, topic.message_type) for raw in messages)
+
+
+def _seconds(stamps: Iterable[Any]) -> list[float]:
+    return sorted({stamp.sec + stamp.nanosec / 1e9 for stamp in stamps})
+
+
+def _keeper(messages: list[bytes]) -> Callable[[bytes], None]:
+    return lambda raw: messages.append(raw)  # rclpy cannot inspect a built-in method
+
+
+def _listen_to_launch(setup: Setup, episodes: int, out: Path) -> _Stamps:
+    namespace = f"bench{os.getpid()}"
+    camera = topics.camera_topics(setup.task.make_perceiver().cameras[0])["info"]
+    # Kept as bytes until the graph has ended, so that listening takes next to no time from it.
+    heard: list[tuple[topics.Topic, list[bytes]]] = [
+        (topic, []) for topic in (topics.FEEDBACK, camera, _COMMANDS)
+    ]
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
+    node = rclpy.create_node("listener", namespace=namespace, context=context)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    for topic, messages in heard:
+        node.create_subscription(
+            topic.message_type, topic.name, _keeper(messages), _QUEUE, raw=True
+        )
+    words = [f"episodes:={episodes}", f"out:={out}", f"namespace:={namespace}", "gui:=false"]
+    words += [f"policy:={setup.config.policy}", "pictures:=false"]
+    command = [sys.executable, "-m", "rl_bringup", "launch", SimGraph(setup.task_name).name]
+    with subprocess.Popen([*command, *words], stdin=subprocess.DEVNULL) as launch:
+        try:
+            while launch.poll() is None:  # the nodes' own deadlines end it
+                executor.spin_once(0.1)
+        finally:
+            launch.terminate()
+            node.destroy_node()
+            context.shutdown()
+    if launch.returncode:
+        raise RobotLearningError("The graph failed; its message is above.")
+    ends, frames, statuses = (_decoded(topic, messages) for topic, messages in heard)
+    return _Stamps(
+        _seconds(message.header.stamp for message in ends),
+        _seconds(message.header.stamp for message in frames),
+        _seconds(goal.goal_info.stamp for message in statuses for goal in message.status_list),
+    )
+
+
+def _frame_to_command(stamps: _Stamps, since: float) -> list[float]:
+    """Return the seconds from the frame that each command was chosen on to that command."""
+    delays = []
+    for command in stamps.commands[bisect_left(stamps.commands, since) :]:
+        last_end = stamps.ends[bisect_left(stamps.ends, command) - 1]
+        delays.append(command - stamps.frames[bisect_left(stamps.frames, last_end)])
+    return delays
+
+
+def _play_here(setup: Setup, like: list[Score]) -> tuple[float, list[Score]]:
+    """Return the seconds from the end of the first episode to that of the last, and the scores."""
+    ends, scores = [], []
+
+    def on_episode(episode: Episode) -> None:
+        ends.append(time.monotonic())
+        scores.append(score_episode(setup.task, episode))
+
+    play_episodes(
+        [setup.make_environment()],
+        setup.make_policy(),
+        [score.key for score in like],
+        spec=setup.task.spec,
+        run="",
+        explore=False,
+        on_episode=on_episode,
+    )
+    return ends[-1] - ends[0], scores
+
+
+def time_graph(setup: Setup, episodes: int) -> dict[str, Any]:
+    """Time `episodes` episodes of a task's policy, with the default settings, both ways."""
+    with stdout_to_stderr(), TemporaryDirectory() as folder:
+        stamps = _listen_to_launch(setup, episodes + 1, Path(folder))
+        scores = read_scores(Path(folder))
+        seconds_here, scores_here = _play_here(setup, scores)
+    primitives = sum(score.steps for score in scores[1:])
+    if len(stamps.ends) <= primitives + episodes:
+        raise RobotLearningError("The listener missed messages of the graph. Run this again.")
+    start = stamps.ends[-(primitives + episodes) - 1]  # each episode also has a reset
+    seconds = stamps.ends[-1] - start
+    delays = 1000 * np.array(_frame_to_command(stamps, start))
+    return {
+        "ratios": {"in_process": seconds_here / seconds},
+        "seconds": {"graph": seconds, "in_process": seconds_here},
+        "added_ms_per_primitive": 1000 * (seconds - seconds_here) / primitives,
+        "frame_to_command_ms": {"median": np.median(delays), "p99": np.percentile(delays, 99)},
+        "commands": len(delays),
+        "same_scores": scores == scores_here,
+    }
+
+
+def measure(episodes: int) -> dict[str, Any]:
+    """Time cloth with its shipped policy."""
+    setup = resolve("cloth")
+    figures = time_graph(setup, episodes)
+    rounds = episodes * setup.config.model_dump()["rounds"]
+    rates = {side: rounds / seconds for side, seconds in figures["seconds"].items()}
+    return figures | {"rounds_per_second": rates}
