@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 from scipy.spatial.distance import pdist, squareform
 
 from rl_core.sim.cloth.air import GRAVITY, Jet
-from rl_core.sim.cloth.contacts import ContactList
+from rl_core.sim.cloth.contacts import LONG, make_contacts, refresh_long_list
 from rl_core.sim.cloth.crossings import count_crossings
 from rl_core.sim.cloth.crumple import crumple
+from rl_core.sim.cloth.lanes import WIDTH
 from rl_core.sim.cloth.links import LinkKind, build_links
 from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.cloth.solver import PERIOD, Cloth, Material
@@ -123,25 +125,35 @@ def test_the_jet_moves_cloth_ahead_of_it_and_none_behind(mesh):
 
 
 @given(st.floats(0.05, 0.4), st.floats(0.05, 0.4))
-def test_grid_runs_hold_each_link_of_the_grid_once(width, length):
+def test_grid_groups_hold_each_link_of_the_grid_once(width, length):
     sheet = rectangle(width, length, 0.02)
     links = build_links(sheet)
-    cells = np.stack(np.divmod(links.vertex_of_particle, sheet.grid[1]), axis=1)
-    squared = np.round(squareform(pdist(cells)) ** 2)
+    squared = np.round(squareform(pdist(np.argwhere(np.ones(sheet.grid)))) ** 2)
+    vertex_of_particle = np.full(links.particles, -1)
+    vertex_of_particle[links.particle_of_vertex] = np.arange(len(sheet.rest))
+    ends = vertex_of_particle[links.groups[:, None] + np.arange(WIDTH)[:, None]]
     for kind, wanted in ((LinkKind.STRETCH, 1), (LinkKind.SHEAR, 2), (LinkKind.BEND, 4)):
-        found = np.sort(links.ends[links.real & (links.kind == kind)], axis=1)
+        own = slice(*links.first_group[kind : kind + 2])
+        found = np.sort(ends[own][links.group_lengths[own] > 0], axis=1)
         assert sorted(found.tolist()) == np.argwhere(np.triu(squared == wanted)).tolist()
-    for link, a, b, count in links.runs:
-        assert (links.ends[link : link + count] == np.arange(count)[:, None] + (a, b)).all()
 
 
-@given(st.integers(0, 2**32 - 1), st.floats(0.1, 0.3))
-def test_the_contact_list_misses_no_pair_that_brute_force_finds(seed, spread):
+@njit
+def near_pairs(contacts, position):
+    refresh_long_list(contacts, position)
+    return contacts.pairs[:2, : contacts.counts[LONG]].T
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(0.1, 0.3), st.integers(16, 200))
+def test_the_contact_list_misses_no_pair_that_brute_force_finds(seed, spread, count):
     rng = np.random.default_rng(seed)
-    position, rest = (rng.uniform(0, side, (3, 200)).astype(np.float32) for side in (spread, 50))
-    contacts = ContactList(rest, np.array([[0, 1]], np.uint32), 0.018)
+    position, rest = (rng.uniform(0, side, (3, count)).astype(np.float32) for side in (spread, 50))
+    contacts = make_contacts(rest, np.arange(count), np.array([[0, 1]]), 0.018)
     for _ in range(3):
-        listed = {tuple(sorted(pair)) for pair in contacts.near(position)[0].tolist()}
+        pairs = near_pairs(contacts, position).tolist()
+        listed = {tuple(sorted(pair)) for pair in pairs}
+        assert len(listed) == len(pairs)
+        assert all(a != b for a, b in listed)
         touching = np.argwhere(np.triu(squareform(pdist(position.T)) < 0.018, 1))
         assert {tuple(pair) for pair in touching.tolist()} - {(0, 1)} <= listed
         assert (0, 1) not in listed

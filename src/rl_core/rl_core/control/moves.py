@@ -20,12 +20,12 @@ class ToolPose:
         """Return this pose with its tip somewhere else."""
         return ToolPose(np.array(position, dtype=np.float64), self.direction)
 
-    def toward(self, goal: "ToolPose", fraction: float) -> "ToolPose":
-        """Return the pose that lies `fraction` of the way to `goal`."""
+    def toward(self, goal: "ToolPose", fraction: float | Array) -> "ToolPose":
+        """Return the pose `fraction` of the way to `goal`. Fractions (T, 1) give arrays (T, 3)."""
         direction = self.direction + fraction * (goal.direction - self.direction)
         return ToolPose(
             self.position + fraction * (goal.position - self.position),
-            direction / np.linalg.norm(direction),
+            direction / np.linalg.norm(direction, axis=-1, keepdims=True),
         )
 
 

@@ -1,9 +1,11 @@
 """The simulated robot cell: tools that follow their moves exactly, acting on a cloth."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from rl_core.contracts.data import Array
 from rl_core.control.moves import Move, ToolPose, progress
 from rl_core.sim.cloth.air import Jet
 from rl_core.sim.cloth.solver import PERIOD, Cloth
@@ -11,8 +13,6 @@ from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
 from rl_tasks.cloth.primitives import parked
 
-# Swinging cloth tugs at the grippers, so the tension guard looks at the mean of a few steps.
-_TENSION_STEPS = 3
 # Cloth that no tool acts on, and that has been calm for this many steps, is not simulated.
 _CALM_STEPS = 15
 
@@ -20,14 +20,13 @@ _CALM_STEPS = 15
 class SimulatedCell:
     """A `Robot` for one episode."""
 
-    def __init__(self, config: ClothConfig, cloth: Cloth, on_step: Callable[[], None]) -> None:
-        """Park the tools; call `on_step` after every step of the physics."""
+    def __init__(self, config: ClothConfig, cloth: Cloth) -> None:
+        """Park the tools."""
         self.cloth = cloth
         self.tools = parked(config)
         self.active = dict.fromkeys(self.tools, False)
+        self.on_step: Callable[[], None] | None = None  # called after each step, which is slower
         self._config = config
-        self._on_step = on_step
-        self._calm_steps = 0
 
     def pose(self, arm: str) -> ToolPose:
         """Return where an arm's tool is."""
@@ -35,17 +34,10 @@ class SimulatedCell:
 
     def move(self, move: Move) -> None:
         """Move until the targets are reached or the tension guard trips."""
-        start, rig = dict(self.tools), self._config.rig
+        rig = self._config.rig
         move = Move(move.targets, min(move.speed, rig.max_speed), move.max_tension)
-        tensions = []
-        for fraction in progress(start, move, rig.max_acceleration, PERIOD):
-            for arm, target in move.targets.items():
-                self.tools[arm] = start[arm].toward(target, fraction)
-            self._step()
-            if move.max_tension is not None:
-                tensions.append(self.cloth.tension())
-                if sum(tensions[-_TENSION_STEPS:]) > move.max_tension * _TENSION_STEPS:
-                    break
+        fractions = progress(self.tools, move, rig.max_acceleration, PERIOD)
+        self._run(move.targets, fractions, move.max_tension or math.inf)
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
         """Close or open grippers; start or stop the blower."""
@@ -65,22 +57,46 @@ class SimulatedCell:
 
     def wait(self, seconds: float) -> None:
         """Keep still."""
-        for _ in range(round(seconds / PERIOD)):
-            self._step()
+        self._run({}, np.zeros(round(seconds / PERIOD)))
 
     def wait_until_calm(self, max_seconds: float) -> None:
         """Keep still until the cloth does too."""
-        for _ in range(round(max_seconds / PERIOD)):
-            if self._calm_steps >= _CALM_STEPS:
-                break
-            self._step()
+        self._run({}, np.zeros(round(max_seconds / PERIOD)), until_calm=True)
 
-    def _step(self) -> None:
-        untouched = not any(self.active.values())
-        if not untouched or self._calm_steps < _CALM_STEPS:
-            scene, nozzle = self._config.scene, self.tools[BLOWER]
-            jet = Jet(nozzle.position, nozzle.direction, scene.jet_speed, scene.nozzle_diameter)
-            grippers = np.array([self.tools[arm].position for arm in GRIPPER_ARMS])
-            self.cloth.step(grippers, jet if self.active[BLOWER] else None)
-            self._calm_steps = self._calm_steps + 1 if untouched and self.cloth.is_calm() else 0
-        self._on_step()
+    def _run(
+        self,
+        targets: Mapping[str, ToolPose],
+        fractions: Array,
+        max_tension: float = math.inf,
+        until_calm: bool = False,
+    ) -> None:
+        """Take a step for each of `fractions` (T,) of the way to `targets`."""
+        paths = {
+            arm: pose.toward(targets.get(arm, pose), fractions[:, None])
+            for arm, pose in self.tools.items()
+        }
+        grippers = np.stack([paths[arm].position for arm in GRIPPER_ARMS], axis=1)
+        scene, nozzle, cloth = self._config.scene, paths[BLOWER], self.cloth
+        untouched, done = not any(self.active.values()), 0
+        while done < len(fractions):
+            part = slice(done, done + 1 if self.on_step else len(fractions))
+            if untouched and cloth.calm_steps >= _CALM_STEPS:
+                if until_calm:
+                    return
+                done = part.stop
+            else:
+                aim = nozzle.position[part], nozzle.direction[part]
+                done += cloth.follow(
+                    grippers[part],
+                    Jet(*aim, scene.jet_speed * self.active[BLOWER], scene.nozzle_diameter),
+                    max_tension=max_tension,
+                    calm_steps=_CALM_STEPS,
+                )
+            for arm in targets:
+                self.tools[arm] = ToolPose(
+                    paths[arm].position[done - 1], paths[arm].direction[done - 1]
+                )
+            if self.on_step:
+                self.on_step()
+            if cloth.tension() > max_tension:
+                return

@@ -39,7 +39,7 @@ class SceneConfig(Section):
     spacing: float = Field(default=0.02, ge=0.01, le=0.03)  # between particles
     areal_density: Densities = (0.1, 0.25)  # kg/m²: from shirting to a tea towel
     shear_stiffness: Stiffnesses = (5.0, 30.0)  # N/m
-    bend_stiffness: Stiffnesses = (0.03, 0.15)  # N/m
+    bend_stiffness: Stiffnesses = (0.03, 0.15)  # N/m; more than about 3 bends no less
     garment_size: float = Field(default=0.7, ge=0.2, le=1.0)  # a --scene mesh's longest extent
     heap_centre: tuple[Coordinate, Coordinate] = (0.0, 0.0)
     heap_scatter: Margin = 0.05
@@ -122,7 +122,7 @@ class ClothConfig(TaskConfig):
 
     policy: str = "dextairity"
     mode: Literal["default"] = "default"
-    train: TrainConfig = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    train: TrainConfig = Field(default_factory=dict, validate_default=True)
     rounds: int = Field(default=5, ge=1, le=100)
     stop_coverage: float | None = Field(default=None, gt=0, le=1)  # ends an episode early
     rig: Rig = Field(default_factory=_default_rig)

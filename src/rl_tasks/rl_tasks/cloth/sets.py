@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from rl_core.sim.cloth.mesh import ClothMesh, rectangle
+from rl_tasks.cloth.patterns import dress, shirt
 
 Span = tuple[float, float]
 
@@ -19,4 +20,6 @@ SPLITS: dict[str, Callable[[np.random.Generator, float], ClothMesh]] = {
     "normal_rect": partial(_rectangle, (0.40, 0.65), (0.40, 0.65)),
     "large_rect": partial(_rectangle, (0.70, 0.75), (0.40, 0.75)),
     "xlarge_rect": partial(_rectangle, (0.80, 0.95), (0.80, 0.95)),
+    "shirt": shirt,
+    "dress": dress,
 }

@@ -60,14 +60,11 @@ class ClothWorld:
         self.cloth = Cloth(self.start.mesh, varied.material)
         self.cloth.put(self.start.vertices)
         scene = config.scene.model_copy(update={"jet_speed": varied.jet_speed})
-        self.cell = SimulatedCell(
-            config.model_copy(update={"scene": scene}), self.cloth, self._film
-        )
-        self._cameras = {
-            name: TableCamera(name, camera, varied.cameras[name])
+        self.cell = SimulatedCell(config.model_copy(update={"scene": scene}), self.cloth)
+        self._cameras = [
+            TableCamera(name, camera, varied.cameras[name])
             for name, camera in config.rig.cameras.items()
-        }
-        self._key = key
+        ]
         self._rounds = self._moves = self._steps = 0
         return self._outcome(None)
 
@@ -75,6 +72,7 @@ class ClothWorld:
         """Run a primitive; raise `RobotLearningError` for one that the rig could not."""
         if reason := refusal(self._config, action, self._moves):
             raise RobotLearningError(f"Refused to {action.primitive}: {reason}.")
+        self.cell.on_step = self._film if self._spectator else None
         perform(self.cell, self._config, action)
         self._moves += 1
         if action.primitive == "place":
@@ -84,12 +82,10 @@ class ClothWorld:
     def capture(self) -> Sequence[CameraFrame]:
         """Take a picture with every camera. Its noise is new after each primitive."""
         cloth = smooth(self.cloth.vertices, self.cloth.mesh.triangles, self.variation.cloth_colors)
-        surfaces = [*(self._arm(name).surface for name in (*GRIPPER_ARMS, BLOWER)), cloth]
-        moment = self._rounds * (MAX_MOVES + 1) + self._moves
-        return [
-            camera.capture(surfaces, self._key.rng(f"camera {name}", moment))
-            for name, camera in self._cameras.items()
-        ]
+        grippers = [self._arm(name).surface for name in GRIPPER_ARMS]
+        moving = [self._arm(BLOWER).surface, cloth]
+        number = self._rounds * (MAX_MOVES + 1) + self._moves
+        return [camera.capture(grippers, moving, number) for camera in self._cameras]
 
     def watch(self, spectator: Spectator | None) -> None:
         """Film primitives for `spectator`, or stop filming."""

@@ -8,9 +8,12 @@ it keeps its momentum.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from rl_core.contracts.data import Array
+from rl_core.geometry.meshes import vertex_normals
+from rl_core.sim.cloth import lanes
+from rl_core.sim.cloth.lanes import WIDTH, Lanes, Vectors, if_less, inlined, kernel, minus, plus
+from rl_core.sim.cloth.mesh import ClothMesh
 
 AIR_DENSITY = 1.2  # kg/m³
 GRAVITY = 9.81  # m/s²
@@ -26,53 +29,79 @@ DAMPING = 1.0
 class Jet:
     """A round nozzle that blows roughly along the table."""
 
-    position: Array  # (3,) metres, world frame
-    direction: Array  # (3,) unit vector, not vertical
+    position: Array  # (3,), or (T, 3) while it moves; metres, world frame
+    direction: Array  # of the same shape; unit vectors, not vertical
     speed: float  # m/s at the mouth
     diameter: float  # metres
 
     def packed(self) -> Array:
-        """Return the eight numbers that `accelerate` takes."""
-        return np.array([*self.position, *self.direction, self.speed, self.diameter])
+        """Return the eight numbers that `accelerate` takes, (8,) or (T, 8)."""
+        nozzle = np.broadcast_to((self.speed, self.diameter), (*self.position.shape[:-1], 2))
+        return np.concatenate([self.position, self.direction, nozzle], axis=-1)
 
 
 NO_JET = np.zeros(8)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _wind(position: Array, jet: Array) -> Array:
-    """Return the air's velocity, (3, N), at each particle."""
-    wind = np.zeros_like(position)
+def tangent_ends(mesh: ClothMesh, edges: Array) -> Array:
+    """Return vertices (4, N) behind, ahead, right and left of each: they span its tangent plane.
+
+    `edges` is (E, 2). At a hem, the vertex itself stands in for the one that is missing.
+    """
+    count = len(mesh.rest)
+    itself = np.arange(count).repeat(2).reshape(-1, 2)
+    vertex, neighbour = np.concatenate([itself, edges, edges[:, ::-1]]).T
+    spans = mesh.rest[neighbour] - mesh.rest[vertex]
+    ahead = spans[len(vertex) - 1 - np.unique(vertex[::-1], return_index=True)[1]]
+    left = np.cross(vertex_normals(mesh.rest, mesh.triangles), ahead)
+    firsts = np.searchsorted(np.sort(vertex), np.arange(count))
+    ends = []
+    for direction in (ahead, left):
+        in_order = neighbour[np.lexsort([(spans * direction[vertex]).sum(axis=1), vertex])]
+        ends += [in_order[firsts], in_order[np.append(firsts[1:], 0) - 1]]
+    return np.array(ends)
+
+
+@inlined
+def _halved(times: Lanes) -> Lanes:
+    """Return 2 ** -times, to 0.1% of its greatest value."""
+    x = times * (np.log(2) / 8)
+    root = 1 / (1 + x * (1 + x * (0.5 + x * (1 / 6))))
+    for _ in range(3):
+        root = root * root
+    return root
+
+
+@inlined
+def _wind(points: Vectors, jet: Array) -> Vectors:
+    """Return the air's velocity at `WIDTH` points."""
     speed, mouth = jet[6], jet[7] / 2
-    if speed == 0:
-        return wind
-    level = np.hypot(jet[3], jet[4])
+    level = np.sqrt(jet[3] ** 2 + jet[4] ** 2)
     heading_x, heading_y, slope = jet[3] / level, jet[4] / level, jet[5] / level
-    for i in range(position.shape[1]):
-        dx, dy = position[0, i] - jet[0], position[1, i] - jet[1]
-        ahead, aside = dx * heading_x + dy * heading_y, dy * heading_x - dx * heading_y
-        if ahead <= 0:
-            continue
-        # Where the axis meets the table, the jet turns and runs along it.
-        axis_height = max(jet[2] + slope * ahead, mouth)
-        above = position[2, i] - axis_height
-        width, height = mouth + SIDEWAYS_SPREAD * ahead, mouth + UPWARD_SPREAD * ahead
-        off_axis = (aside / width) ** 2 + (above / height) ** 2
-        if off_axis > 9:
-            continue
-        forward = speed * mouth / np.sqrt(width * height) * np.exp2(-off_axis)
-        sideways = forward * SIDEWAYS_SPREAD * aside / width
-        wind[0, i] = forward * heading_x - sideways * heading_y
-        wind[1, i] = forward * heading_y + sideways * heading_x
-        wind[2, i] = forward * (UPWARD_SPREAD * above / height + slope * (axis_height > mouth))
-    return wind
+    dx, dy = points[0] - jet[0], points[1] - jet[1]
+    ahead = lanes.maximum(dx * heading_x + dy * heading_y, 0)
+    aside = dy * heading_x - dx * heading_y
+    # Where the axis meets the table, the jet turns and runs along it.
+    axis_height = lanes.maximum(jet[2] + slope * ahead, mouth)
+    width, height = mouth + SIDEWAYS_SPREAD * ahead, mouth + UPWARD_SPREAD * ahead
+    aside, above = aside / width, (points[2] - axis_height) / height
+    off_axis = lanes.minimum(aside * aside + above * above, 9)
+    forward = speed * mouth / lanes.sqrt(width * height) * _halved(off_axis)
+    forward = if_less(0, ahead, if_less(off_axis, 9, forward, 0), 0)
+    sideways = forward * SIDEWAYS_SPREAD * aside
+    return (
+        forward * heading_x - sideways * heading_y,
+        forward * heading_y + sideways * heading_x,
+        forward * (UPWARD_SPREAD * above + if_less(mouth, axis_height, slope, 0)),
+    )
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel
 def accelerate(
     position: Array,
     velocity: Array,
-    triangles: Array,
+    tangents: Array,
+    moving: Array,
     jet: Array,
     areal_density: float,
     period: float,
@@ -80,32 +109,30 @@ def accelerate(
 ) -> None:
     """Fill `acceleration` with gravity and the mean air drag of the next `period` seconds.
 
-    Particle arrays are (3, N) float32. Drag is integrated implicitly, so that light cloth in fast
-    air never overtakes the wind.
+    Particle arrays are (3, P) float32. `tangents` (4, P) is `tangent_ends` in particles, and
+    `moving` (1, P) is 0 for padding. Drag is integrated implicitly, so that light cloth in fast air
+    never overtakes the wind.
     """
-    x, y, z = position[0], position[1], position[2]
-    normal = np.zeros_like(position)
-    for triangle in range(len(triangles)):
-        a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-        ux, uy, uz = x[b] - x[a], y[b] - y[a], z[b] - z[a]
-        vx, vy, vz = x[c] - x[a], y[c] - y[a], z[c] - z[a]
-        for corner in (a, b, c):
-            normal[0, corner] += uy * vz - uz * vy
-            normal[1, corner] += uz * vx - ux * vz
-            normal[2, corner] += ux * vy - uy * vx
-    wind = _wind(position, jet)
     pressure = AIR_DENSITY / 2 / areal_density
-    for i in range(len(x)):
-        nx, ny, nz = normal[0, i], normal[1, i], normal[2, i]
-        scale = 1 / np.sqrt(nx * nx + ny * ny + nz * nz + 1e-24)
-        nx, ny, nz = nx * scale, ny * scale, nz * scale
-        vx, vy, vz = velocity[0, i], velocity[1, i], velocity[2, i]
-        rx, ry, rz = wind[0, i] - vx, wind[1, i] - vy, wind[2, i] - vz
-        through = rx * nx + ry * ny + rz * nz
-        rate = pressure * NORMAL_DRAG * abs(through)
-        push = through * rate / (1 + rate * period)
-        rate = pressure * TANGENTIAL_DRAG * np.sqrt(rx * rx + ry * ry + rz * rz)
+    for i in range(0, position.shape[1], WIDTH):
+        ux, uy, uz = minus(
+            lanes.gather3(position, tangents, 1, i), lanes.gather3(position, tangents, 0, i)
+        )
+        vx, vy, vz = minus(
+            lanes.gather3(position, tangents, 3, i), lanes.gather3(position, tangents, 2, i)
+        )
+        normal = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+        normal = lanes.times(1 / lanes.length(normal), normal)
+        own = lanes.load3(velocity, i)
+        flow = lanes.times(-1, own)
+        if jet[6] > 0:
+            flow = minus(_wind(lanes.load3(position, i), jet), own)
+        through = lanes.dot(flow, normal)
+        rate = pressure * NORMAL_DRAG * lanes.absolute(through)
+        push = rate / (1 + rate * period)
+        rate = pressure * TANGENTIAL_DRAG * lanes.length(flow)
         drag = rate / (1 + rate * period)
-        acceleration[0, i] = push * nx + drag * (rx - through * nx) - DAMPING * vx
-        acceleration[1, i] = push * ny + drag * (ry - through * ny) - DAMPING * vy
-        acceleration[2, i] = push * nz + drag * (rz - through * nz) - DAMPING * vz - GRAVITY
+        x, y, z = plus(
+            plus(lanes.times(-DAMPING, own), drag, flow), (push - drag) * through, normal
+        )
+        lanes.store3(acceleration, i, lanes.times(lanes.load(moving, 0, i), (x, y, z - GRAVITY)))

@@ -1,135 +1,193 @@
-"""Finds the pairs of particles that may soon touch."""
+"""Finds the pairs of particles that may soon touch.
+
+The cloth is cut once into patches of `WIDTH` particles, and those into tiles. A tile and a patch
+whose boxes are near are compared particle by particle on SIMD lanes, as in molecular dynamics (Páll
+and Hess, 2013). That list has a margin, and lasts until some particle has used the margin up. A
+much shorter one is drawn from it every few substeps.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rl_core.contracts.data import Array
+from rl_core.sim.cloth import lanes
+from rl_core.sim.cloth.lanes import WIDTH, dot, kernel, load, load3, minus
 
 # Room for this many pairs per particle; densely packed spheres need about 14.
 _PAIRS_PER_PARTICLE = 40
 # Particles that are near each other at rest, as at a seam, touch at this share of that distance.
-_REST_SHARE = 0.9
-_MAX_CELLS_PER_AXIS = 128
+_REST_SHARE = np.float32(0.9)
+# Shares of the thickness. The short list's margin is on top of what speed can cover.
+_LONG_MARGIN, _SHORT_MARGIN = np.float32(0.65), np.float32(0.12)
+_FAR = 1e6  # metres
+_TILE = 64 // WIDTH  # particles, so that a tile against a patch fills the bits of one number
+LONG, SHORT = 0, 1
 
 
-class ContactList:
-    """A neighbour list with a margin, rebuilt once some particle has used the margin up."""
+class Contacts(NamedTuple):
+    """Both lists and what they are built from, for P particles in C patches."""
 
-    def __init__(self, rest: Array, joined: Array, thickness: float) -> None:
-        """Take rest positions (3, N), and the pairs (J, 2) that links already hold apart."""
-        count = rest.shape[1]
-        self._rest = rest
-        self._thickness = thickness
-        self._margin = 0.65 * thickness
-        self._joined = _partner_table(joined, count)
-        self._built_at = np.full_like(rest, 1e6)
-        self._pairs = np.empty((count * _PAIRS_PER_PARTICLE, 2), np.uint32)
-        self._distances = np.empty(len(self._pairs), np.float32)
-        self._found = (self._pairs[:0], self._distances[:0])
-
-    def near(self, position: Array) -> tuple[Array, Array]:
-        """Return pairs (C, 2) and the distances (C,) at which they touch, for positions (3, N)."""
-        if _largest_relative_move(position, self._built_at) > self._margin / 2:
-            self._built_at[:] = position
-            count = _find_pairs(
-                position,
-                self._rest,
-                self._joined,
-                self._thickness,
-                self._thickness + self._margin,
-                self._pairs,
-                self._distances,
-            )
-            self._found = (self._pairs[:count], self._distances[:count])
-        return self._found
+    thickness: np.float32
+    rest: Array  # (3, P) metres
+    members: Array  # (1, C × WIDTH) uint32 particles, patch by patch
+    excluded: Array  # (tiles, C) int64; bit WIDTH × i + j is for their members i and j
+    built_at: Array  # (3, C × WIDTH) where the members were when the long list was built
+    now: Array  # (3, C × WIDTH)
+    boxes: Array  # (6, C + WIDTH) least x, y, z and greatest x, y, z
+    pairs: Array  # (4, room) uint32 particles: the long list's two rows, then the short one's
+    distances: Array  # (2, room) metres at which they touch, in each list
+    counts: Array  # (2,) of each list
 
 
-def _partner_table(pairs: Array, count: int) -> Array:
-    """Return each particle's partners, (N, D) int32, padded with -1."""
-    both_ways = np.concatenate([pairs, pairs[:, ::-1]]).astype(np.int64)
-    owner, partner = both_ways[np.argsort(both_ways[:, 0], kind="stable")].T
-    slot = np.arange(len(owner)) - np.searchsorted(owner, owner)
-    table = np.full((count, slot.max() + 1), -1, np.int32)
-    table[owner, slot] = partner
-    return table
+def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float) -> Contacts:
+    """Take rest positions (3, P), the particles (N,) that collide, and pairs (J, 2) that don't."""
+    order = _in_patches(rest.T, particles)
+    members = np.pad(order, (0, -len(order) % WIDTH), "edge")
+    patches = len(members) // WIDTH
+    place = np.zeros(rest.shape[1], np.int64)
+    place[order] = np.arange(len(order))
+    first, second = np.sort(place[joined], axis=1).T
+    # By member and patch, a bit for each of the patch's members.
+    barred = np.zeros((len(members), patches), np.uint16)
+    np.bitwise_or.at(barred, (first, second // WIDTH), (1 << second % WIDTH).astype(np.uint16))
+    own = np.arange(len(members))
+    barred[own, own // WIDTH] |= ((2 << own % WIDTH) - 1).astype(np.uint16)  # each pair once
+    barred[:, -1] |= ~np.uint16((2 << (len(order) - 1) % WIDTH) - 1)  # the padding
+    by_tile = np.ascontiguousarray(barred.reshape(-1, _TILE, patches).swapaxes(1, 2))
+    built_at, boxes = lanes.zeros(3, len(members)), lanes.zeros(6, patches + WIDTH)
+    built_at[:] = boxes[:] = _FAR
+    room = len(members) * _PAIRS_PER_PARTICLE
+    return Contacts(
+        np.float32(thickness),
+        rest,
+        members[None].astype(np.uint32),
+        by_tile.view(np.int64)[..., 0].copy(),
+        built_at,
+        lanes.zeros(3, len(members)),
+        boxes,
+        np.zeros((4, room + WIDTH), np.uint32),
+        lanes.zeros(2, room + WIDTH),
+        np.zeros(2, np.int64),
+    )
 
 
-@njit(cache=True, fastmath=True)
+def _in_patches(points: Array, particles: Array) -> Array:
+    """Order `particles` so that those of each patch and tile lie close together, by halving."""
+    if len(particles) <= _TILE:
+        return particles
+    own = points[particles]
+    particles = particles[np.argsort(own[:, np.ptp(own, axis=0).argmax()], kind="stable")]
+    unit = WIDTH if len(particles) > WIDTH else _TILE
+    half = (len(particles) + unit) // (2 * unit) * unit
+    return np.concatenate([_in_patches(points, part) for part in np.split(particles, [half])])
+
+
+@kernel
+def refresh_long_list(contacts: Contacts, position: Array) -> None:
+    """Rebuild the long list if the particles, (3, P), have moved too far for it."""
+    now, built_at = contacts.now, contacts.built_at
+    for first in range(0, now.shape[1], WIDTH):
+        lanes.store3(now, first, lanes.gather3(position, contacts.members, 0, first))
+    margin = _LONG_MARGIN * contacts.thickness
+    if _largest_relative_move(now, built_at) > margin / 2:
+        for first in range(0, now.shape[1], WIDTH):
+            points = load3(now, first)
+            lanes.store3(built_at, first, points)
+            for axis in range(3):
+                contacts.boxes[axis, first // WIDTH] = lanes.lowest(points[axis])
+                contacts.boxes[3 + axis, first // WIDTH] = lanes.highest(points[axis])
+        _find_pairs(contacts, contacts.thickness + margin)
+
+
+@kernel
 def _largest_relative_move(position: Array, reference: Array) -> float:
     """Leave out the mean move: carrying the whole cloth brings no particles together."""
-    count = position.shape[1]
-    squared = np.zeros(count, np.float32)
-    for axis in range(3):
-        now, then = position[axis], reference[axis]
-        total = np.float32(0)
-        for i in range(count):
-            total += now[i] - then[i]
-        mean = total / np.float32(count)
-        if abs(mean) > 1.0:
-            return float(abs(mean))
-        for i in range(count):
-            squared[i] += (now[i] - then[i] - mean) ** 2
-    return float(np.sqrt(squared.max()))
+    if reference[0, 0] == _FAR:
+        return _FAR
+    count, zero = position.shape[1], lanes.spread(0)
+    sums = zero, zero, zero
+    for first in range(0, count, WIDTH):
+        sums = lanes.plus(sums, 1 / count, minus(load3(position, first), load3(reference, first)))
+    mean = lanes.total(sums[0]), lanes.total(sums[1]), lanes.total(sums[2])
+    largest = zero
+    for first in range(0, count, WIDTH):
+        move = minus(minus(load3(position, first), load3(reference, first)), mean)
+        largest = lanes.maximum(largest, dot(move, move))
+    return float(np.sqrt(lanes.highest(largest)))
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def _find_pairs(
-    position: Array,
-    rest: Array,
-    joined: Array,
-    thickness: float,
-    radius: float,
-    pairs: Array,
-    distances: Array,
-) -> int:
-    """Sort the particles into cells, then fill `pairs` and `distances`; return how many."""
-    count = position.shape[1]
-    cell = np.zeros(count, np.int64)
-    strides = np.ones(4, np.int64)
-    for axis in range(3):
-        low = position[axis].min()
-        # One empty cell on each side lets the search step past the cloth without a test.
-        cells = min(max(int((position[axis].max() - low) / radius), 0), _MAX_CELLS_PER_AXIS) + 3
-        for i in range(count):
-            index = min(max(int((position[axis, i] - low) / radius), 0), cells - 3)
-            cell[i] += (index + 1) * strides[axis]
-        strides[axis + 1] = strides[axis] * cells
-    starts = np.zeros(strides[3] + 2, np.uint32)
-    for i in range(count):
-        starts[cell[i] + 2] += 1
-    for index in range(2, len(starts)):
-        starts[index] += starts[index - 1]
-    order = np.empty(count, np.uint32)
-    x, y, z = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
-    for i in range(count):
-        slot = starts[cell[i] + 1]
-        starts[cell[i] + 1] += 1
-        order[slot], x[slot], y[slot], z[slot] = i, position[0, i], position[1, i], position[2, i]
+@lanes.inlined
+def _extent(position: Array, axis: int, first: int) -> tuple[float, float]:
+    """Return the least and the greatest coordinate of a tile."""
+    least = greatest = position[axis, np.uint64(first)]
+    for i in range(1, _TILE):
+        least = min(least, position[axis, np.uint64(first + i)])
+        greatest = max(greatest, position[axis, np.uint64(first + i)])
+    return least, greatest
 
-    # Half of the 27 surrounding cells, as five rows of up to three, meets each pair once.
-    rows = (0, strides[1], strides[2] - strides[1], strides[2], strides[2] + strides[1])
-    near = np.empty(count + 1, np.uint32)
-    limit = np.float32(radius * radius)
-    found = 0
-    for slot in range(count):
-        a = order[slot]
-        near_count = np.uint64(0)
-        for row in rows:
-            middle = cell[a] + row
-            first = np.uint32(slot + 1) if row == 0 else starts[middle - 1]
-            for other in range(first, starts[middle + 2]):
-                dx, dy, dz = x[other] - x[slot], y[other] - y[slot], z[other] - z[slot]
-                near[near_count] = order[other]
-                near_count += np.uint64(dx * dx + dy * dy + dz * dz < limit)
-        for candidate in range(near_count):
-            b = near[candidate]
-            is_joined = False
-            for partner in range(joined.shape[1]):
-                is_joined |= joined[a, partner] == b
-            if is_joined or found == len(pairs):
-                continue
-            dx, dy, dz = rest[0, a] - rest[0, b], rest[1, a] - rest[1, b], rest[2, a] - rest[2, b]
-            pairs[found, 0], pairs[found, 1] = a, b
-            distances[found] = min(thickness, _REST_SHARE * np.sqrt(dx * dx + dy * dy + dz * dz))
-            found += 1
-    return found
+
+@kernel
+def _find_pairs(contacts: Contacts, radius: np.float32) -> None:
+    now, boxes, members, rest = contacts.now, contacts.boxes, contacts.members, contacts.rest
+    excluded, pairs, distances = contacts.excluded, contacts.pairs, contacts.distances
+    limit, room, found = radius * radius, pairs.shape[1] - WIDTH, 0
+    tiles, patches = excluded.shape
+    for tile in range(tiles):
+        own = tile * _TILE
+        extents = _extent(now, 0, own), _extent(now, 1, own), _extent(now, 2, own)
+        for first in range(own // WIDTH, patches, WIDTH):
+            squared = lanes.spread(0)
+            for axis in range(3):
+                above = load(boxes, axis, first) - extents[axis][1]
+                below = extents[axis][0] - load(boxes, 3 + axis, first)
+                gap = lanes.maximum(lanes.maximum(above, below), 0)
+                squared = squared + gap * gap
+            near_patches = lanes.less_bits(squared, limit)
+            while near_patches:
+                other = first + lanes.lowest_bit(near_patches)
+                near_patches &= near_patches - 1
+                if other >= patches:  # only once the cloth has diverged
+                    break
+                points, near = load3(now, other * WIDTH), 0
+                for i in range(_TILE):
+                    k = np.uint64(own + i)
+                    span = minus(points, (now[0, k], now[1, k], now[2, k]))
+                    near |= lanes.less_bits(dot(span, span), limit) << (WIDTH * i)
+                near &= ~excluded[np.uint64(tile), np.uint64(other)]
+                while near and found < room:
+                    bit = lanes.lowest_bit(near) & 63
+                    near &= near - 1
+                    pairs[0, np.uint64(found)] = members[0, np.uint64(own + bit // WIDTH)]
+                    pairs[1, np.uint64(found)] = members[0, np.uint64(other * WIDTH + bit % WIDTH)]
+                    found += 1
+    for first in range(0, found, WIDTH):
+        apart = lanes.length(spans(rest, pairs, LONG, first))
+        lanes.store(distances, LONG, first, lanes.minimum(_REST_SHARE * apart, contacts.thickness))
+    contacts.counts[LONG] = found
+
+
+@lanes.inlined
+def spans(vectors: Array, pairs: Array, which: int, first: int) -> lanes.Vectors:
+    """Return the second's vector minus the first's, for `WIDTH` pairs of one list."""
+    return minus(
+        lanes.gather3(vectors, pairs, 2 * which + 1, first),
+        lanes.gather3(vectors, pairs, 2 * which, first),
+    )
+
+
+@kernel
+def refresh_short_list(contacts: Contacts, position: Array, later: Array) -> None:
+    """Keep the pairs that touch, or nearly, at `position` or at `later`, both (3, P)."""
+    pairs, distances, count = contacts.pairs, contacts.distances, contacts.counts[LONG]
+    margin, kept = _SHORT_MARGIN * contacts.thickness, 0
+    for first in range(0, count, WIDTH):
+        now, then = spans(position, pairs, LONG, first), spans(later, pairs, LONG, first)
+        reach = load(distances, LONG, first) + margin
+        near = lanes.less_bits(lanes.minimum(dot(now, now), dot(then, then)), reach * reach)
+        for lane in range(min(WIDTH, count - first)):
+            source, target = np.uint64(first + lane), np.uint64(kept)
+            pairs[2, target], pairs[3, target] = pairs[0, source], pairs[1, source]
+            distances[SHORT, target] = distances[LONG, source]
+            kept += near >> lane & 1
+    contacts.counts[SHORT] = kept

@@ -7,7 +7,9 @@ from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth
 
 _LIFT_SPEED = 1.0  # m/s
 _HANG_SECONDS = 0.4
-_SETTLE_SECONDS = (0.5, 4.0)  # at least, at most
+# A heap can slump too slowly to count as moving, so it is watched for spells until it lies still.
+_SPELL_SECONDS, _MAX_SPELLS = 0.4, 20
+_STILL = 0.0001  # metres in a spell, in the mean
 
 
 def crumple(cloth: Cloth, rng: np.random.Generator, centre: tuple[float, float]) -> None:
@@ -22,14 +24,14 @@ def crumple(cloth: Cloth, rng: np.random.Generator, centre: tuple[float, float])
     height = np.linalg.norm(vertices - start, axis=1).max() + rng.uniform(0.05, 0.3)
     top = np.array([*rng.uniform(-0.1, 0.1, 2), height])
     lifting = np.linspace(0, np.pi, round(height / _LIFT_SPEED / PERIOD * np.pi / 2))
-    for done in [*(1 - np.cos(lifting)) / 2, *np.ones(round(_HANG_SECONDS / PERIOD))]:
-        cloth.step(np.tile(start + done * (top - start), (GRIPPERS, 1)))
+    done = np.append((1 - np.cos(lifting)) / 2, np.ones(round(_HANG_SECONDS / PERIOD)))
+    cloth.follow(start + done[:, None, None] * np.tile(top - start, (GRIPPERS, 1)))
     cloth.release(0)
-    least, most = (round(seconds / PERIOD) for seconds in _SETTLE_SECONDS)
-    for step in range(most):
-        cloth.step(np.zeros((GRIPPERS, 3)))
-        if step > least and cloth.is_calm():
+    for _ in range(_MAX_SPELLS):
+        before = cloth.vertices
+        cloth.follow(np.zeros((round(_SPELL_SECONDS / PERIOD), GRIPPERS, 3)))
+        vertices = cloth.vertices
+        if np.linalg.norm(vertices - before, axis=1).mean() < _STILL:
             break
-    vertices = cloth.vertices
     vertices[:, :2] += centre - (vertices[:, :2].min(axis=0) + vertices[:, :2].max(axis=0)) / 2
     cloth.put(vertices)

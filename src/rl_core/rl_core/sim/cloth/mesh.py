@@ -19,11 +19,13 @@ class ClothMesh:
     triangles: Array  # (T, 3) int32
     flat_area: float  # m², covered when it lies flat: half the surface of a two-layer garment
     grid: tuple[int, int] | None = None  # (rows, columns) if the vertices are a row-major grid
+    # (N, 3) int32 (layer, row, column) if it is cut from grids, and each triangle is half a cell.
+    lattice: Array | None = None
 
 
 def rectangle(width: float, length: float, spacing: float) -> ClothMesh:
     """Return a sheet that measures `width` along x and `length` along y."""
-    # The solver's vectorised path needs an even number of rows and of columns.
+    # With an even number of rows and of columns, the solver's lanes hold the least padding.
     columns, rows = (2 * max(round((side / spacing + 1) / 2), 2) for side in (width, length))
     x, y = np.meshgrid(
         np.linspace(-width / 2, width / 2, columns), np.linspace(-length / 2, length / 2, rows)

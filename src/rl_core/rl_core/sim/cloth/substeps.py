@@ -1,215 +1,204 @@
 """The solver's inner loop: many small XPBD steps in place of many iterations.
 
-Particle arrays are (3, N) float32, a row per axis, so that loops over particles vectorise. All
-particles have one mass. These kernels share a file because Numba's cache does not notice when a
-function that is called from another file changes.
+Particle arrays are (3, P) float32, a row per axis. All particles have one mass.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from rl_core.contracts.data import Array
+from rl_core.sim.cloth import lanes
+from rl_core.sim.cloth.air import GRAVITY
+from rl_core.sim.cloth.contacts import SHORT, Contacts, refresh_long_list, refresh_short_list
+from rl_core.sim.cloth.lanes import WIDTH, if_less, kernel, load, load3, minus, plus, store3
+from rl_core.sim.cloth.links import LinkKind
 
 SUBSTEP = 0.0005  # seconds; at twice this, edges stretch visibly and layers cross
+BURST = 0.005  # seconds for which one list of contacts and one bending force hold
 
-LinkArrays = tuple[Array, Array, Array, Any]
-
-_kernel = njit(cache=True, fastmath=True, error_model="numpy")
+_SUBSTEPS = round(BURST / SUBSTEP)
+_BEND, _SHEAR, _STRETCH = map(int, LinkKind)
 # Metres per substep. It is less than gravity adds, so nothing hangs in the air.
-_STICKING_MOVE = np.float32(0.004 * SUBSTEP)
+_STICKING_MOVE = 0.8 * GRAVITY * SUBSTEP**2
 _TINY = np.float32(1e-18)
-_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
+_HALF, _ONE = np.float32(0.5), np.float32(1)
 
 
-@_kernel
-def run_substeps(
-    count: int,
-    position: Array,
-    velocity: Array,
-    acceleration: Array,
-    links: LinkArrays,
-    first_edge: int,
-    contacts: tuple[Array, Array],
-    grips: tuple[Array, Array, Array, Array],
-    surface: Array,
-    grip_shift: Array,
-) -> None:
-    """Advance `position` and `velocity` in place.
+class Particles(NamedTuple):
+    """The state of the cloth."""
 
-    Args:
-        links: runs (R, 4), ends (L, 2), springs (4, L) and a hard share. A spring is a least,
-            a rest and a greatest length, and a soft share. Each end corrects the hard share of
-            a link's error beyond those limits, and the soft share of its error within them.
-        first_edge: the index at which the links along the mesh's edges start.
-        contacts: pairs (C, 2) that may touch, and the distance (C,) at which they do.
-        grips: which grippers hold (G,), where they start (G, 3) and end (G, 3), and how far each
-            particle may be from each (G, N).
-        surface: the height of a particle on the table, table friction and cloth friction.
-        grip_shift: (G, 3), to which the displacement that each gripper caused is added.
-    """
-    holding, grip_start, grip_end, tethers = grips
-    previous = np.empty_like(position)
-    scratch = np.empty_like(position)
-    touching = np.empty(position.shape[1], np.bool_)
-    step = np.float32(SUBSTEP)
-    for substep in range(count):
-        for axis in range(3):
-            x, v, a, before = position[axis], velocity[axis], acceleration[axis], previous[axis]
-            for i in range(len(x)):
-                before[i] = x[i]
-                x[i] += step * (v[i] + step * a[i])
-        _solve_links(position, links, 0, scratch)
-        for grip in range(len(holding)):
-            if holding[grip]:
-                done = np.float32((substep + 1) / count)
-                start, end = grip_start[grip], grip_end[grip]
-                for axis in range(3):
-                    scratch[0, axis] = start[axis] + done * (end[axis] - start[axis])
-                _solve_tethers(position, scratch[0], tethers[grip], grip_shift[grip])
-        touching[:] = False
-        _solve_contacts(position, previous, contacts[0], contacts[1], surface[2], touching)
+    position: Array
+    velocity: Array
+    outer: Array  # the acceleration by gravity and air
+    acceleration: Array  # that, and bending
+    previous: Array  # the position when the substep began
+    touching: Array  # (1, P); 1 where a particle touches another in this substep
+
+
+class Fabric(NamedTuple):
+    """What holds particles together, and what rubs on them. The first three are `Links`'."""
+
+    groups: Array
+    group_lengths: Array
+    first_group: Array
+    # (3, 4) by `LinkKind`: least and greatest length over rest length, soft share and hard share.
+    # Each end corrects the soft share of a link's error within those limits, and the hard beyond.
+    springs: Array
+    floor: np.float32  # the height of a particle on the table
+    table_friction: np.float32
+    cloth_friction: np.float32
+
+
+class Grips(NamedTuple):
+    """The G grippers."""
+
+    holding: Array  # (G,) bool
+    anchors: Array  # (G, 3) float32, where each holds its particle
+    offsets: Array  # (G, 3) from the fingertips to where that particle was taken
+    strides: Array  # (G, 3) float32, how far the anchors move in a substep
+    tethers: Array  # (G, P) how far each particle may be from each anchor
+    shifts: Array  # (G, 3) float32, to which the displacement that each causes is added
+
+
+@kernel
+def run_burst(particles: Particles, fabric: Fabric, contacts: Contacts, grips: Grips) -> None:
+    """Advance by `BURST`."""
+    position, velocity, _, acceleration, previous, _ = particles
+    later = previous  # where coasting would lead; the substeps have no use for it yet
+    for i in range(0, position.shape[1], WIDTH):
+        store3(later, i, plus(load3(position, i), BURST, load3(velocity, i)))
+    refresh_long_list(contacts, position)
+    refresh_short_list(contacts, position, later)
+    _bend(particles, fabric, later)
+    for _ in range(_SUBSTEPS):
+        for i in range(0, position.shape[1], WIDTH):
+            before, speed = load3(position, i), load3(velocity, i)
+            store3(previous, i, before)
+            store3(position, i, plus(before, SUBSTEP, plus(speed, SUBSTEP, load3(acceleration, i))))
+        _solve_links(position, fabric, _SHEAR)
+        _solve_links(position, fabric, _STRETCH)
+        for grip in range(len(grips.holding)):
+            if grips.holding[grip]:
+                _solve_tethers(position, grips, grip)
+        _solve_contacts(particles, contacts, fabric.cloth_friction)
         # Contacts wedge particles between linked ones, so edges get a second pass.
-        _solve_links(position, links, first_edge, scratch)
-        _solve_table(position, previous, surface[0], surface[1])
-        _stick(position, previous, touching)
-        for axis in range(3):
-            x, v, before = position[axis], velocity[axis], previous[axis]
-            for i in range(len(x)):
-                v[i] = (x[i] - before[i]) * np.float32(1 / SUBSTEP)
+        _solve_links(position, fabric, _STRETCH)
+        _finish(particles, fabric.floor, fabric.table_friction)
 
 
-@_kernel
-def _solve_links(position: Array, links: LinkArrays, first: int, scratch: Array) -> None:
-    runs, ends, springs, hard = links
-    if len(runs):
-        _solve_runs(position, runs[np.searchsorted(runs[:, 0], first) :], springs, hard, scratch)
-    else:
-        _solve_list(position, ends, springs, hard, first)
+@kernel
+def _bend(particles: Particles, fabric: Fabric, later: Array) -> None:
+    """Solve the soft bend links once for the burst, and apply the result as a steady force.
+
+    Solving them in only some substeps would shake heaps apart.
+    """
+    acceleration = particles.acceleration
+    for i in range(0, later.shape[1], WIDTH):
+        store3(acceleration, i, load3(later, i))
+    _solve_links(later, fabric, _BEND)
+    for i in range(0, later.shape[1], WIDTH):
+        shift = minus(load3(later, i), load3(acceleration, i))
+        store3(acceleration, i, plus(load3(particles.outer, i), 1 / BURST**2, shift))
 
 
-@_kernel
-def _pull(
-    length: float, least: float, rest: float, greatest: float, soft: float, hard: float
-) -> float:
-    """Return the share of a link's span by which each end moves toward the other."""
-    allowed = min(max(length, least), greatest)
-    return (hard * (length - allowed) + soft * (allowed - rest)) / length
-
-
-@_kernel
-def _solve_runs(position: Array, runs: Array, springs: Array, hard: float, scratch: Array) -> None:
-    """Solve each run in two passes, so that no loop both reads and writes overlapping memory."""
+@kernel
+def _solve_links(position: Array, fabric: Fabric, kind: int) -> None:
+    groups, lengths, springs = fabric.groups, fabric.group_lengths, fabric.springs
+    least, greatest = springs[kind, 0], springs[kind, 1]
+    soft, hard = springs[kind, 2], springs[kind, 3]
+    # Unsigned indices spare the test for negative ones.
+    first, end = np.uint64(fabric.first_group[kind]), np.uint64(fabric.first_group[kind + 1])
+    if lengths.shape[1] == WIDTH:
+        for group in range(first, end):
+            a, b, rest = groups[group, 0], groups[group, 1], load(lengths, group, 0)
+            at_a = load3(position, a)
+            span = minus(load3(position, b), at_a)
+            per_length = 1 / lanes.length(span)
+            # How far the link is beyond its limits, over its present length.
+            beyond = lanes.maximum(
+                lanes.minimum(0, 1 - least * rest * per_length), 1 - greatest * rest * per_length
+            )
+            pull = if_less(0, rest, soft * (1 - rest * per_length) + (hard - soft) * beyond, 0)
+            store3(position, a, plus(at_a, pull, span))
+            # Loaded again, since the two ends' lanes overlap in bend links.
+            store3(position, b, plus(load3(position, b), 0 - pull, span))
+        return
     x, y, z = position[0], position[1], position[2]
-    least, rest, greatest, soft = springs[0], springs[1], springs[2], springs[3]
-    shift_x, shift_y, shift_z = scratch[0], scratch[1], scratch[2]
-    for run in range(len(runs)):
-        # Unsigned indices spare the test for negative ones, which would stop vectorisation.
-        link, a, b = np.uint64(runs[run, 0]), np.uint64(runs[run, 1]), np.uint64(runs[run, 2])
-        count = np.uint64(runs[run, 3])
-        for i in range(count):
-            dx, dy, dz = x[b + i] - x[a + i], y[b + i] - y[a + i], z[b + i] - z[a + i]
-            distance = np.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
-            k = link + i
-            scale = _pull(distance, least[k], rest[k], greatest[k], soft[k], hard)
-            shift_x[i], shift_y[i], shift_z[i] = scale * dx, scale * dy, scale * dz
-        for i in range(count):
-            x[a + i] += shift_x[i]
-            y[a + i] += shift_y[i]
-            z[a + i] += shift_z[i]
-        for i in range(count):
-            x[b + i] -= shift_x[i]
-            y[b + i] -= shift_y[i]
-            z[b + i] -= shift_z[i]
-
-
-@_kernel
-def _solve_list(position: Array, ends: Array, springs: Array, hard: float, first: int) -> None:
-    x, y, z = position[0], position[1], position[2]
-    least, rest, greatest, soft = springs[0], springs[1], springs[2], springs[3]
-    for k in range(np.uint64(first), np.uint64(len(ends))):
-        a, b = ends[k, 0], ends[k, 1]
+    for link in range(first, end):
+        a, b = groups[link, 0], groups[link, 1]
         dx, dy, dz = x[b] - x[a], y[b] - y[a], z[b] - z[a]
-        distance = np.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
-        scale = _pull(distance, least[k], rest[k], greatest[k], soft[k], hard)
+        ratio = lengths[link, 0] / np.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
+        within = min(max(_ONE, least * ratio), greatest * ratio)
+        scale = hard * (_ONE - within) + soft * (within - ratio)
         x[a], y[a], z[a] = x[a] + scale * dx, y[a] + scale * dy, z[a] + scale * dz
         x[b], y[b], z[b] = x[b] - scale * dx, y[b] - scale * dy, z[b] - scale * dz
 
 
-@_kernel
-def _solve_tethers(position: Array, anchor: Array, tethers: Array, total_shift: Array) -> None:
+@kernel
+def _solve_tethers(position: Array, grips: Grips, grip: int) -> None:
     """Keep each particle within its distance along the cloth from a gripper (Kim et al., 2012).
 
     The held particle's tether has no length. Without the others, the few links at a gripper would
     carry the whole cloth, and stretch.
     """
-    x, y, z = position[0], position[1], position[2]
-    anchor_x, anchor_y, anchor_z = anchor[0], anchor[1], anchor[2]
-    sum_x, sum_y, sum_z = _ZERO, _ZERO, _ZERO
-    for i in range(len(x)):
-        dx, dy, dz = anchor_x - x[i], anchor_y - y[i], anchor_z - z[i]
-        scale = max(_ONE - tethers[i] / np.sqrt(dx * dx + dy * dy + dz * dz + _TINY), _ZERO)
-        x[i], y[i], z[i] = x[i] + scale * dx, y[i] + scale * dy, z[i] + scale * dz
-        sum_x, sum_y, sum_z = sum_x + scale * dx, sum_y + scale * dy, sum_z + scale * dz
-    total_shift[0] += sum_x
-    total_shift[1] += sum_y
-    total_shift[2] += sum_z
+    anchors, tethers, zero = grips.anchors, grips.tethers, lanes.spread(0)
+    for axis in range(3):
+        anchors[grip, axis] += grips.strides[grip, axis]
+    anchor = anchors[grip, 0], anchors[grip, 1], anchors[grip, 2]
+    shift = zero, zero, zero
+    for i in range(0, position.shape[1], WIDTH):
+        points = load3(position, i)
+        span = minus(anchor, points)
+        pull = lanes.maximum(1 - load(tethers, grip, i) / lanes.length(span), 0)
+        store3(position, i, plus(points, pull, span))
+        shift = plus(shift, pull, span)
+    for axis in range(3):
+        grips.shifts[grip, axis] += lanes.total(shift[axis])
 
 
-@_kernel
-def _solve_contacts(
-    position: Array,
-    previous: Array,
-    pairs: Array,
-    distances: Array,
-    friction: float,
-    touching: Array,
-) -> None:
+@kernel
+def _solve_contacts(particles: Particles, contacts: Contacts, friction: np.float32) -> None:
     """Push touching particles apart, with Coulomb friction on their sliding, and mark them."""
-    x, y, z = position[0], position[1], position[2]
-    old_x, old_y, old_z = previous[0], previous[1], previous[2]
-    for pair in range(len(pairs)):
-        a, b = pairs[pair, 0], pairs[pair, 1]
-        dx, dy, dz = x[b] - x[a], y[b] - y[a], z[b] - z[a]
+    position, previous, touching = particles.position, particles.previous, particles.touching
+    pairs, distances = contacts.pairs, contacts.distances
+    for pair in range(np.uint64(contacts.counts[SHORT])):
+        a, b, touch = pairs[2, pair], pairs[3, pair], distances[SHORT, pair]
+        dx = position[0, b] - position[0, a]
+        dy = position[1, b] - position[1, a]
+        dz = position[2, b] - position[2, a]
         squared = dx * dx + dy * dy + dz * dz
-        if squared >= distances[pair] * distances[pair]:
+        if squared >= touch * touch:
             continue
-        touching[a] = touching[b] = True
+        touching[0, a] = touching[0, b] = 1
         distance = np.sqrt(squared + _TINY)
-        depth = distances[pair] - distance
+        depth = touch - distance
         nx, ny, nz = dx / distance, dy / distance, dz / distance
-        sx, sy, sz = dx - old_x[b] + old_x[a], dy - old_y[b] + old_y[a], dz - old_z[b] + old_z[a]
+        sx = dx - previous[0, b] + previous[0, a]
+        sy = dy - previous[1, b] + previous[1, a]
+        sz = dz - previous[2, b] + previous[2, a]
         along = sx * nx + sy * ny + sz * nz
         sx, sy, sz = sx - along * nx, sy - along * ny, sz - along * nz
         stuck = min(friction * depth / np.sqrt(sx * sx + sy * sy + sz * sz + _TINY), _ONE)
-        cx = _HALF * (depth * nx - stuck * sx)
-        cy = _HALF * (depth * ny - stuck * sy)
-        cz = _HALF * (depth * nz - stuck * sz)
-        x[a], y[a], z[a] = x[a] - cx, y[a] - cy, z[a] - cz
-        x[b], y[b], z[b] = x[b] + cx, y[b] + cy, z[b] + cz
+        push = depth * nx - stuck * sx, depth * ny - stuck * sy, depth * nz - stuck * sz
+        for axis in range(3):
+            position[axis, a] -= _HALF * push[axis]
+            position[axis, b] += _HALF * push[axis]
 
 
-@_kernel
-def _solve_table(position: Array, previous: Array, floor: float, friction: float) -> None:
-    x, y, z = position[0], position[1], position[2]
-    old_x, old_y = previous[0], previous[1]
-    for i in range(len(x)):
-        depth = max(floor - z[i], _ZERO)
-        sx, sy = x[i] - old_x[i], y[i] - old_y[i]
-        stuck = min(friction * depth / np.sqrt(sx * sx + sy * sy + _TINY), _ONE)
-        x[i], y[i], z[i] = x[i] - stuck * sx, y[i] - stuck * sy, max(z[i], floor)
-
-
-@_kernel
-def _stick(position: Array, previous: Array, touching: Array) -> None:
-    """Hold particles that touch other cloth and barely move.
+@kernel
+def _finish(particles: Particles, floor: np.float32, friction: np.float32) -> None:
+    """Rest particles on the table, hold those that touch cloth and barely move, and set speeds.
 
     One pass over the contacts leaves a little slip in every substep, so heaps would slowly slump.
     """
-    x, y, z = position[0], position[1], position[2]
-    old_x, old_y, old_z = previous[0], previous[1], previous[2]
-    for i in range(len(x)):
-        squared = (x[i] - old_x[i]) ** 2 + (y[i] - old_y[i]) ** 2 + (z[i] - old_z[i]) ** 2
-        if touching[i] & (squared < _STICKING_MOVE * _STICKING_MOVE):
-            x[i], y[i], z[i] = old_x[i], old_y[i], old_z[i]
+    position, velocity, _, _, previous, touching = particles
+    for i in range(0, position.shape[1], WIDTH):
+        (x, y, z), before = load3(position, i), load3(previous, i)
+        slide = x - before[0], y - before[1], lanes.spread(0)
+        stuck = lanes.minimum(friction * lanes.maximum(floor - z, 0) / lanes.length(slide), 1)
+        move = minus(plus((x, y, lanes.maximum(z, floor)), 0 - stuck, slide), before)
+        free = if_less(lanes.dot(move, move), load(touching, 0, i) * _STICKING_MOVE**2, 0, 1)
+        store3(position, i, plus(before, free, move))
+        store3(velocity, i, lanes.times(free * (1 / SUBSTEP), move))
+        lanes.store(touching, 0, i, lanes.spread(0))

@@ -1,0 +1,121 @@
+"""Runs whole moves in one compiled call: Python would cost as much per step as the physics."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit
+
+from rl_core.contracts.data import Array
+from rl_core.sim.cloth import lanes
+from rl_core.sim.cloth.air import accelerate
+from rl_core.sim.cloth.contacts import Contacts
+from rl_core.sim.cloth.lanes import WIDTH, kernel
+from rl_core.sim.cloth.substeps import BURST, SUBSTEP, Fabric, Grips, Particles, run_burst
+
+PERIOD = 0.01  # seconds that one step lasts
+CALM_SPEED = 0.03  # m/s; cloth whose fastest particle is slower counts as lying still
+# Swinging cloth tugs at the grippers, so tension is the mean of a few steps.
+TENSION_STEPS = 3
+
+_BURSTS = round(PERIOD / BURST)
+_PRESS_FORCE = 0.05  # N
+_MAX_DESCENT = 1.0  # m/s, of a held particle that catches up with its gripper
+
+
+class Simulation(NamedTuple):
+    """All that a step reads and changes."""
+
+    particles: Particles
+    fabric: Fabric
+    contacts: Contacts
+    grips: Grips
+    tangents: Array  # see `air.accelerate`
+    moving: Array
+    areal_density: float
+    newtons_per_shift: float  # turns `grips.shifts` into a step's mean force
+    tensions: Array  # (TENSION_STEPS,) newtons with which the grippers pulled against each other
+    calm_steps: Array  # (1,) for how many steps the cloth has been still and left alone
+
+
+@kernel
+def _aim_anchors(simulation: Simulation, grippers: Array) -> None:
+    """Send held particles after their grippers, (G, 3), but not down into other cloth.
+
+    A real pile squashes flat under the fingers. Simulated layers are thick and hard, and would be
+    driven through each other.
+    """
+    grips = simulation.grips
+    for grip in range(len(grippers)):
+        pressing = grips.shifts[grip, 2] * simulation.newtons_per_shift < -_PRESS_FORCE
+        for axis in range(3):
+            travel = grippers[grip, axis] + grips.offsets[grip, axis] - grips.anchors[grip, axis]
+            if axis == 2:
+                travel = max(travel, 0 if pressing else -_MAX_DESCENT * PERIOD)
+            grips.strides[grip, axis] = travel * SUBSTEP / PERIOD
+            grips.shifts[grip, axis] = 0
+
+
+@kernel
+def _note_tension(simulation: Simulation) -> float:
+    """Return the mean tension of the last few steps."""
+    grips, tensions = simulation.grips, simulation.tensions
+    pull, squared = 0.0, 1e-18
+    if grips.holding[0] and grips.holding[1]:
+        for axis in range(3):
+            apart = grips.anchors[1, axis] - grips.anchors[0, axis]
+            pull += (grips.shifts[1, axis] - grips.shifts[0, axis]) * apart / 2
+            squared += apart * apart
+    total = latest = pull * simulation.newtons_per_shift / np.sqrt(squared)
+    for age in range(TENSION_STEPS - 1, 0, -1):
+        tensions[age] = tensions[age - 1]
+        total += tensions[age]
+    tensions[0] = latest
+    return float(total / TENSION_STEPS)
+
+
+@kernel
+def _is_calm(velocity: Array) -> bool:
+    fastest = lanes.spread(0)
+    for axis in range(3):
+        for i in range(0, velocity.shape[1], WIDTH):
+            fastest = lanes.maximum(fastest, lanes.absolute(lanes.load(velocity, axis, i)))
+    return bool(lanes.highest(fastest) < CALM_SPEED)
+
+
+@kernel
+def _step(simulation: Simulation, grippers: Array, jet: Array) -> None:
+    particles, fabric, contacts, grips, tangents, moving, density = simulation[:7]
+    position, velocity, outer = particles[:3]
+    accelerate(position, velocity, tangents, moving, jet, density, PERIOD, outer)
+    _aim_anchors(simulation, grippers)
+    for _ in range(_BURSTS):
+        run_burst(particles, fabric, contacts, grips)
+    left_alone = not (grips.holding[0] or grips.holding[1] or jet[6] > 0)
+    calm = left_alone and _is_calm(velocity)
+    simulation.calm_steps[0] = simulation.calm_steps[0] + 1 if calm else 0
+
+
+def _compiled(sources: str) -> Any:
+    """Numba's cache watches a function's own file and its closure, but not what it calls."""
+
+    def run_steps(
+        simulation: Simulation, grippers: Array, jets: Array, max_tension: float, calm_steps: int
+    ) -> int:
+        """Step through `grippers` (T, G, 3) and `jets` (T, 8); return after how many it stopped.
+
+        It stops early above `max_tension`, or once the cloth has been calm for `calm_steps`.
+        """
+        assert len(sources)
+        for step in range(len(grippers)):
+            _step(simulation, grippers[step], jets[step])
+            if _note_tension(simulation) > max_tension or simulation.calm_steps[0] >= calm_steps:
+                return step + 1
+        return len(grippers)
+
+    return njit(cache=True, error_model="numpy")(run_steps)
+
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+run_steps = _compiled(hashlib.sha256(_SOURCES).hexdigest())

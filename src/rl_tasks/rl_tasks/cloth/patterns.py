@@ -1,0 +1,53 @@
+"""Sewing patterns of shirts and dresses, in metres: x across the body, y up from the hem.
+
+Each half runs from the middle of the hem, up the side, to the middle of the neck. Hem, cuffs,
+armholes and neck stay open.
+"""
+
+import numpy as np
+
+from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.sewing import Corner, mirrored, sew
+
+
+def shirt(rng: np.random.Generator, spacing: float) -> ClothMesh:
+    """Draw a shirt, from a child's to an adult's, with sleeves that end above the elbow."""
+    length = rng.uniform(0.5, 0.7)
+    chest = length * rng.uniform(0.33, 0.39)  # like every width here, half of it
+    hem = chest * rng.uniform(0.95, 1.08)
+    top = _top(rng, chest, length, sleeve=length * rng.uniform(0.2, 0.3))
+    return sew(mirrored([Corner(0, 0, False), Corner(hem, 0, True), *top]), spacing)
+
+
+def dress(rng: np.random.Generator, spacing: float) -> ClothMesh:
+    """Draw a dress with a waist and a flared skirt. Every other one has cap sleeves."""
+    length = rng.uniform(0.7, 0.9)
+    chest = length * rng.uniform(0.19, 0.24)
+    hem, waist = chest * rng.uniform(1.3, 1.8), chest * rng.uniform(0.8, 0.95)
+    skirt = [Corner(0, 0, False), Corner(hem, 0, True), Corner(waist, 0.58 * length, True)]
+    top = _top(rng, chest, length, sleeve=rng.uniform(0.07, 0.12) * rng.integers(2))
+    return sew(mirrored([*skirt, *top]), spacing)
+
+
+def _top(rng: np.random.Generator, chest: float, length: float, sleeve: float) -> list[Corner]:
+    """Return the outline from the armpit to the middle of the neck."""
+    neck, neck_depth = chest * rng.uniform(0.3, 0.4), rng.uniform(0.03, 0.08)
+    armpit, shoulder = length - rng.uniform(0.8, 0.95) * chest, length - 0.15 * chest
+    collar = [
+        Corner(neck, length, False),
+        Corner(0.6 * neck, length - neck_depth, False),
+        Corner(0, length - neck_depth, False),
+    ]
+    if not sleeve:
+        return [Corner(chest, armpit, False), Corner(0.8 * chest, shoulder, True), *collar]
+    droop = rng.uniform(0.2, 0.7)  # radians below level
+    cos, sin = np.cos(droop), np.sin(droop)
+    x, y = chest + sleeve * cos, shoulder - sleeve * sin
+    cuff = min(0.85 * (shoulder - armpit) * cos, 0.7 * sleeve * cos / sin)
+    return [
+        Corner(chest, armpit, True),
+        Corner(x - cuff * sin, y - cuff * cos, False),
+        Corner(x, y, True),
+        Corner(chest, shoulder, True),
+        *collar,
+    ]
