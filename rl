@@ -104,6 +104,20 @@ install_libraries() {
   [[ $ros != ros-wheels ]] || repair_ros_wheels
 }
 
+# Without its peers a benchmark still gives its other figures, so a failure here stops nothing.
+install_benchmark_peers() {
+  local peers
+  peers=$(cksum <requirements/benchmarks.txt)
+  ! is_done peers "$peers" || return 0
+  say "Installing the peers in requirements/benchmarks.txt."
+  if "$python" -m pip install --quiet --disable-pip-version-check \
+    -r requirements/benchmarks.txt -c "requirements/$ros.lock"; then
+    mark_done peers "$peers"
+  else
+    say "pip failed; its reason is above. Going on without them."
+  fi
+}
+
 build_workspace() {
   say "Building the ROS packages with colcon."
   # An interrupted build may have left half-written files that look up to date.
@@ -145,6 +159,9 @@ set_up() {
     PATH=$venv/bin:$PATH build_workspace
     mark_done workspace "$workspace"
   fi
+  if [[ ${1:-} == bench && " $* " == *" cloth "* ]]; then
+    install_benchmark_peers
+  fi
 }
 
 ros=$(find_ros)
@@ -154,7 +171,7 @@ unset _ROS_WHEELS_BOOTSTRAP_COMPLETE PYTHONHOME
 if [[ $ros == ros-wheels ]]; then
   export AMENT_PREFIX_PATH=$venv CMAKE_PREFIX_PATH=$venv
 fi
-(set_up) >&2 </dev/null
+(set_up "$@") >&2 </dev/null
 
 export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
 export ROS_AUTOMATIC_DISCOVERY_RANGE=${ROS_AUTOMATIC_DISCOVERY_RANGE:-LOCALHOST}

@@ -1,8 +1,20 @@
 """`rl bench` gives the figures that the docs quote."""
 
 import json
+import os
 import subprocess
 import sys
+
+import numpy as np
+import pytest
+
+from rl_bringup import cli
+from rl_bringup.benchmarks import cloth, cloth_ceiling
+from rl_bringup.benchmarks.cloth_engines.drop import make_drop
+from rl_bringup.benchmarks.cloth_engines.mujoco_cloth import MuJoCoCloth
+from rl_bringup.benchmarks.cloth_engines.our_cloth import OurCloth
+from rl_bringup.benchmarks.cloth_engines.pybullet_cloth import PyBulletCloth
+from rl_bringup.benchmarks.cloth_engines.trials import play, search
 
 
 def bench(name):
@@ -19,7 +31,73 @@ def test_the_physics_is_measured_over_whole_episodes():
     assert 0 < bench("cloth_physics")["worst_edge_strain_after_a_primitive"]["worst"] < 0.1
 
 
-def test_the_speed_ratio_follows_from_the_raw_figures():
-    figures = bench("cloth_solver")
-    seconds = figures["cpu_seconds_per_heap"]
-    assert figures["ratios"] == {"general_path": seconds["general_path"] / seconds["grid_path"]}
+def test_each_benchmark_has_its_own_default_and_helpers_are_not_benchmarks(monkeypatch, capsys):
+    monkeypatch.setattr(os, "environ", dict(os.environ))  # commands set thread limits
+    for module in (cloth, cloth_ceiling):
+        monkeypatch.setattr(module, "measure", lambda episodes: {"asked": episodes})
+    for words, asked in (("cloth", 10), ("cloth --episodes 3", 3), ("cloth_ceiling", 50)):
+        assert cli.main(["bench", "--json", *words.split()]) == 0
+        assert json.loads(capsys.readouterr().out)["asked"] == asked
+    assert cli.main(["bench", "cloth_engines"]) == 2
+
+
+@pytest.mark.parametrize("count", [9, 12, 25, 40])
+def test_the_sheet_starts_unstretched_above_the_table(count):
+    drop = make_drop(count)
+    assert drop.start.shape == (count**2, 3) and drop.start[:, 2].min() > 0
+    assert len(drop.mesh.triangles) == 2 * (count - 1) ** 2
+    rest, start = (
+        np.linalg.norm(np.diff(points[drop.mesh.triangles], axis=1), axis=2)
+        for points in (drop.mesh.rest, drop.start)
+    )
+    assert start == pytest.approx(rest, abs=1e-6)
+    assert drop.strain(drop.start * 1.1) == pytest.approx(0.1, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["ours", "pybullet", "mujoco"])
+def test_every_engine_folds_the_sheet_onto_itself(name):
+    drop = make_drop(14)
+    if name == "mujoco":
+        pytest.importorskip("mujoco")
+    peer = {"pybullet": PyBulletCloth, "mujoco": MuJoCoCloth}.get(name)
+    engine = peer(drop, 0.005) if peer else OurCloth(drop)
+    assert engine.vertices() == pytest.approx(drop.start, abs=1e-6)
+    trial = play(drop, engine)
+    assert trial.fault is None
+    # A sheet that had toppled flat would be 0.6 m long, and one layer high.
+    assert np.ptp(trial.end[:, 1]) < 0.4 and trial.end[:, 2].max() > drop.spacing
+
+
+class Scripted:
+    """An engine that jumps to an end state."""
+
+    period = 0.3
+
+    def __init__(self, end):
+        self.advance, self.vertices = lambda: None, lambda: end
+
+
+def test_the_search_passes_over_every_kind_of_failure():
+    drop = make_drop(12)
+    flat = drop.mesh.rest
+    ends = {
+        "diverged": flat * np.nan,
+        "overstretched": flat * 1.1,
+        "passed through itself": np.random.default_rng(0).uniform(0, 0.02, flat.shape),
+        "passed through the table": flat - 0.1,
+        "did not pile up": drop.start,
+        None: flat,
+    }
+    trials = search(drop, lambda _, fault: Scripted(ends[fault]), list(ends))
+    assert [trial.fault for trial in trials.values()] == list(ends)
+    assert play(drop, Scripted(flat), max_cost=-1).fault == "slower"
+
+
+def test_ratios_follow_from_the_raw_figures_and_a_missing_peer_is_explained(monkeypatch, capfd):
+    monkeypatch.setitem(sys.modules, "mujoco", None)
+    figures = json.loads(json.dumps(cloth.measure(1, count=14, sizes=(13,)), allow_nan=False))
+    costs = {name: each["cpu_seconds_per_second"] for name, each in figures["engines"].items()}
+    assert figures["ratios"] == {n: costs[n] / costs["ours"] for n in ("general_path", "pybullet")}
+    assert figures["our_sizes"]["13x13"]["mean_strain"] < 0.05
+    assert "requirements/benchmarks.txt" in figures["missing"]["mujoco"]
+    assert capfd.readouterr().out == ""

@@ -1,1 +1,5 @@
-"""What `rl bench` measures. Each module has `measure(episodes)`, which returns its figures."""
+"""What `rl bench` measures. Each module has `measure(episodes)`, which returns its figures.
+
+A module's `EPISODES`, if it has one, is its default for `--episodes`. Packages, and modules whose
+names start with an underscore, are helpers.
+"""

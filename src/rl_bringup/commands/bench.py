@@ -11,14 +11,17 @@ from rl_bringup import benchmarks
 from rl_bringup.arguments import whole_number
 from rl_core.runs.threads import ONE_THREAD
 
+_DEFAULT_EPISODES = 50
+
 
 def add_parser(subparsers: Any) -> None:
     """Declare the command."""
     parser = subparsers.add_parser("bench", help="measure speed or the simulator's fidelity")
-    names = [module.name for module in pkgutil.iter_modules(benchmarks.__path__)]
+    modules = pkgutil.iter_modules(benchmarks.__path__)
+    names = [each.name for each in modules if not (each.ispkg or each.name.startswith("_"))]
     add = parser.add_argument
     add("name", choices=names, metavar="NAME", help=", ".join(names))
-    add("--episodes", type=whole_number(1, 10**6), default=50, metavar="N", help="default: 50")
+    add("--episodes", type=whole_number(1, 10**6), metavar="N", help="default: the benchmark's own")
     add("--json", action="store_true", help="print the figures as one JSON object")
 
 
@@ -27,8 +30,10 @@ def run(args: argparse.Namespace) -> int:
     os.environ.update(ONE_THREAD)
     from rich.pretty import pprint
 
-    measured = import_module(f"{benchmarks.__name__}.{args.name}").measure(args.episodes)
-    text = json.dumps({"ratios": {}, **measured, "episodes": args.episodes}, allow_nan=False)
+    benchmark = import_module(f"{benchmarks.__name__}.{args.name}")
+    episodes = args.episodes or getattr(benchmark, "EPISODES", _DEFAULT_EPISODES)
+    figures = {"ratios": {}, "episodes": episodes, **benchmark.measure(episodes)}
+    text = json.dumps(figures, allow_nan=False)
     if args.json:
         print(text)
     else:

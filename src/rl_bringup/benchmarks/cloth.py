@@ -1,0 +1,81 @@
+"""One self-colliding cloth and one motion in our solver, in PyBullet and in MuJoCo."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from importlib.metadata import version
+from statistics import fmean
+from typing import Any
+
+from rl_bringup.benchmarks.cloth_engines import mujoco_cloth, pybullet_cloth
+from rl_bringup.benchmarks.cloth_engines.drop import MASS, SECONDS, SIDE, Drop, make_drop
+from rl_bringup.benchmarks.cloth_engines.our_cloth import OurCloth
+from rl_bringup.benchmarks.cloth_engines.trials import Engine, Trial, play, search
+from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.substeps import SUBSTEP
+
+EPISODES = 10  # drops in our solver, where a single one is too short to time well
+
+_PEERS: dict[str, tuple[Callable[[Drop, float], Engine], Sequence[float]]] = {
+    "pybullet": (pybullet_cloth.PyBulletCloth, pybullet_cloth.STEPS),
+    "mujoco": (mujoco_cloth.MuJoCoCloth, mujoco_cloth.STEPS),
+}
+_NO_MUJOCO = (
+    "MuJoCo is not installed. With Python 3.11 or later, run "
+    "`pip install -r requirements/benchmarks.txt` in the repository."
+)
+
+
+def measure(
+    episodes: int, count: int = 40, sizes: Sequence[int] = (25, 32, 40, 56, 80)
+) -> dict[str, Any]:
+    """Compare the engines at `count` particles a side, and time ours at each of `sizes`."""
+    drop = make_drop(count)
+    unstructured = ClothMesh(drop.mesh.rest, drop.mesh.triangles, drop.mesh.flat_area)
+    engines = {
+        "ours": _ours(drop, episodes),
+        "general_path": _ours(replace(drop, mesh=unstructured), episodes),
+        "pybullet": {"version": version("pybullet"), **_peer("pybullet", drop)},
+    }
+    missing = {}
+    try:
+        mujoco = import_module("mujoco")
+    except ImportError:
+        missing["mujoco"] = _NO_MUJOCO
+        print(_NO_MUJOCO, file=sys.stderr)
+    else:
+        engines["mujoco"] = {"version": mujoco.__version__, **_peer("mujoco", drop)}
+    costs = {
+        name: each["cpu_seconds_per_second"] for name, each in engines.items() if each["stable"]
+    }
+    our_cost = costs.pop("ours", None)
+    return {
+        "ratios": {name: cost / our_cost for name, cost in costs.items()} if our_cost else {},
+        "scene": {"particles": f"{count}x{count}", "side": SIDE, "mass": MASS, "seconds": SECONDS},
+        "engines": engines,
+        "missing": missing,
+        "our_sizes": {f"{size}x{size}": _ours(make_drop(size), episodes) for size in sizes},
+    }
+
+
+def _ours(drop: Drop, episodes: int) -> dict[str, Any]:
+    play(drop, OurCloth(drop))  # compiles or loads the kernels
+    trials = [play(drop, OurCloth(drop)) for _ in range(episodes)]
+    mean = replace(trials[0], cost=fmean(trial.cost for trial in trials))
+    return {"step": SUBSTEP, **mean.figures()}
+
+
+def _peer(name: str, drop: Drop) -> dict[str, Any]:
+    print(f"Searching for the best step of {name}.", file=sys.stderr)
+    trials = search(drop, *_PEERS[name])
+    tried = {f"{step:g}": _verdict(trial) for step, trial in trials.items()}
+    stable = [step for step, trial in trials.items() if trial.fault is None]
+    if not stable:
+        return {"stable": False, "steps_tried": tried}
+    best = min(stable, key=lambda step: trials[step].cost)
+    return {"step": best, **trials[best].figures(), "steps_tried": tried}
+
+
+def _verdict(trial: Trial) -> str:
+    return trial.fault or f"stable, at {trial.cost:.3g} CPU seconds per second"

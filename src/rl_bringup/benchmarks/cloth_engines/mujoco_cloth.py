@@ -1,0 +1,58 @@
+"""The drop as a MuJoCo flex. docs/benchmarks.md explains the settings."""
+
+import numpy as np
+
+from rl_bringup.benchmarks.cloth_engines.drop import FRICTION, MASS, Drop
+from rl_core.contracts.data import Array
+
+STEPS = (0.02, 0.015, 0.01, 0.0075, 0.006, 0.005, 0.004, 0.003, 0.002, 0.001)  # seconds
+
+# Of the spacing. From 0.35 on, neighbouring triangles collide while the sheet is flat.
+_RADIUS_SHARE = 0.3
+_MODEL = """
+<mujoco>
+  <option timestep="{step}" solver="CG" iterations="10" tolerance="1e-6" jacobian="sparse">
+    <flag autoreset="disable"/>
+  </option>
+  <size memory="500M"/>
+  <worldbody>
+    <geom type="plane" size="0 0 1" friction="{friction}" solref="{solref}"/>
+    <flexcomp name="sheet" type="direct" dim="2" mass="{mass}" radius="{radius}"
+              point="{points}" element="{triangles}">
+      <edge equality="true" solref="{solref}"/>
+      <contact selfcollide="sap" friction="{friction}" solref="{solref}"/>
+    </flexcomp>
+  </worldbody>
+</mujoco>
+"""
+
+
+class MuJoCoCloth:
+    """An `Engine`."""
+
+    def __init__(self, drop: Drop, step: float) -> None:
+        import mujoco  # an extra
+
+        # By default, warnings of an unstable step go to standard output and to a log file.
+        mujoco.set_mju_user_warning(lambda _: None)
+        self.period, self._rest, self._step = step, drop.mesh.rest, mujoco.mj_step
+        text = _MODEL.format(
+            step=step,
+            solref=f"{2 * step} 1",  # the stiffest constraints that the step allows
+            friction=FRICTION,
+            mass=MASS,
+            radius=_RADIUS_SHARE * drop.spacing,
+            points=" ".join(map(str, drop.mesh.rest.flat)),
+            triangles=" ".join(map(str, drop.mesh.triangles.flat)),
+        )
+        self._model = mujoco.MjModel.from_xml_string(text)
+        self._data = mujoco.MjData(self._model)
+        self._data.qpos[:] = (drop.start - self._rest).ravel()  # three sliders to a vertex
+
+    def advance(self) -> None:
+        """Simulate one step."""
+        self._step(self._model, self._data)
+
+    def vertices(self) -> Array:
+        """Return the mesh's vertices, (N, 3) metres."""
+        return np.asarray(self._rest + self._data.qpos.reshape(-1, 3))
