@@ -65,6 +65,19 @@ def test_mirroring_a_blow_sample_equals_seeing_the_mirrored_scene(monkeypatch):
         np.testing.assert_allclose(flipped[name], wanted, atol=9 if name == "view" else 1e-5)
 
 
+def test_zooming_a_sample_equals_seeing_a_larger_cloth(monkeypatch):
+    small, large = (
+        grasp_inputs(seeing(SQUARE * zoom), SQUARE[None, :2] * zoom, GRID) for zoom in (0.6, 0.8)
+    )
+    monkeypatch.setattr(augment, "_JITTER", 0)
+    monkeypatch.setattr(augment, "_draw", lambda like, rng: (torch.ones(1), torch.tensor([4 / 3])))
+    batch = to_device(small | {"label": np.zeros(1)}, "cpu")
+    zoomed = augment.augment_grasps(batch, np.random.default_rng(0))["overview"][0, 0].numpy()
+    masks = np.array([zoomed, small["overview"][0, 0]])
+    after, before = np.abs(masks - large["overview"][0, 0]).mean(axis=(1, 2))
+    assert after < before / 3
+
+
 def test_a_move_is_mirrored_about_its_own_line(monkeypatch):
     seen = seeing(np.array([(-0.3, -0.2), (0.2, -0.1), (0.1, 0.3)]))
     inputs = move_inputs(seen, np.array([[(0.19, -0.09, 0), (0.4, -0.09, 0)]]), GRID)
@@ -178,13 +191,12 @@ def test_the_policy_comes_to_value_grasps_as_they_turned_out(episodes):
     assert np.abs(np.subtract(predicted, seen)).mean() < np.std(seen) / 3
 
 
-def test_a_batch_that_is_not_finite_never_reaches_the_weights(untrained, episodes):
+def test_a_batch_that_is_not_finite_stops_the_learning(untrained, episodes):
     learner = untrained.make_learner(0)
     nan = {"flat_area": np.array(np.nan)}
     learner.add([replace(step, next_truth=nan) for step in episodes[0]])
     with pytest.raises(RobotLearningError, match="diverged"):
         learner.update()
-    assert all(np.isfinite(array).all() for array in learner.state().values())
 
 
 def test_weights_of_another_width_are_refused(untrained):

@@ -58,6 +58,14 @@ def test_corner_to_corner_grasps_are_among_the_edge_grasps():
         assert np.abs(pairs - wanted).max(axis=(1, 2)).min() <= 0.02
 
 
+def test_depth_holes_and_spikes_do_not_move_a_grasp_up_or_down():
+    seen = seeing(SQUARE)
+    seen["height"] *= 5
+    seen["height"][::3, ::3] = 0
+    seen["height"][1::3, 1::3] *= 3
+    np.testing.assert_allclose(edge_grasps(seen, CONFIG)[..., 2], 0.05, atol=1e-6)
+
+
 @given(polygons, seeds)
 def test_a_random_grasp_is_one_valid_pair_on_the_cloth(corners, seed):
     seen = seeing(corners)

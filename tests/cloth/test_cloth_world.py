@@ -154,3 +154,13 @@ def test_the_nozzle_keeps_its_limits_and_a_round_cannot_go_on_for_ever():
             world.execute(beyond)
     ended = [world.execute(aim(config, 0, 0)).truncated for _ in range(MAX_MOVES - 1)]
     assert ended == [False] * (MAX_MOVES - 2) + [True]
+
+
+@pytest.mark.parametrize(("goal", "stops"), [(0.05, True), (1.0, False), (None, False)])
+def test_an_episode_stops_at_the_place_that_reaches_the_goal(goal, stops):
+    config = ClothConfig(rounds=1, stop_coverage=goal)
+    world = ClothWorld(config)
+    assert not world.reset(key(0)).terminated
+    assert not world.execute(corner_grasp(world, config)).terminated
+    placed = world.execute(PLACE)
+    assert (placed.terminated, placed.truncated) == (stops, not stops)

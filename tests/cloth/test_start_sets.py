@@ -30,6 +30,7 @@ from rl_tasks.cloth.task import ClothTask
 
 SAMPLE = Path(__file__).with_name("formats") / "1" / "starts.h5"
 ORIGIN = Origin(task="cloth", stream=Stream.TEST, split="normal_rect", seed=7)
+CELLS = np.argwhere(np.ones((1, *read_start_set(SAMPLE).starts[0]["mesh.grid"])))
 TASK = ClothTask(ClothConfig())
 
 
@@ -195,8 +196,11 @@ def test_a_cut_off_download_gets_one_message(length, tmp_path):
         ("mesh.triangles", lambda old: old / 1, "not int32"),
         ("mesh.triangles", lambda old: old[:5], "in no triangle"),
         ("mesh.triangles", lambda old: np.tile(old, (9, 1)), "in over"),
-        ("mesh.quads", lambda _: np.array([[0, 1, 2, 10**6]]), "outside"),
-        ("mesh.lattice", lambda _: np.zeros((5, 3), int), "shape"),
+        ("mesh.lattice", lambda _: CELLS[1:], "shape"),
+        ("mesh.lattice", lambda _: CELLS - 1, "outside"),
+        ("mesh.lattice", lambda _: CELLS * 9, "nearly empty"),
+        ("mesh.lattice", lambda _: CELLS // 2, "share a place"),
+        ("mesh.lattice", lambda _: np.roll(CELLS, 1, axis=0), "half a cell"),
         ("mesh.grid", lambda old: old + 2, "does not have"),
         ("mesh.rest", lambda old: old * 0, "edges"),
         ("mesh.rest", lambda old: np.zeros((10**5, 3)), "particles"),

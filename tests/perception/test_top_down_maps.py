@@ -14,6 +14,7 @@ from rl_core.contracts.rig import Camera
 from rl_core.contracts.specs import check_arrays
 from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.perception import MapGrid, PerceptionConfig, point_cloud, top_down_maps
+from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.perceiver import ClothPerceiver, map_specs
 
 CONFIG = PerceptionConfig()
@@ -161,6 +162,7 @@ def test_unusable_frames_name_their_fault():
         ([], "at least one"),
         ([replace(frame, depth=frame.depth * 0)], "inside the map"),
         ([replace(frame, depth=frame.depth[:100])], "aligned"),
+        ([replace(frame, depth=np.ones((1, 70000)), color=np.ones((1, 70000, 3)))], "Scale"),
         ([replace(frame, intrinsics=np.zeros((3, 3)))], "intrinsics"),
     ]:
         with pytest.raises(InputError, match=cause):
@@ -183,7 +185,10 @@ def test_pixel_centres_lie_on_whole_numbers():
 def test_cloth_observation_fits_its_spec_and_repeats_in_any_frame_order():
     scene = [Sheet(), Sheet(0.2, 0.2, 0.1234)]
     frames = [view(scene, depth_noise=0.001), view(scene, position=(0.2, 0, 2), name="side")]
-    perceiver, feedback = ClothPerceiver(CONFIG, ["overhead", "side"]), {"moves": np.array(3)}
+    rig = ClothConfig().rig
+    cameras = dict.fromkeys(["overhead", "side"], rig.cameras["overhead"])
+    perceiver = ClothPerceiver(CONFIG, rig.model_copy(update={"cameras": cameras}))
+    feedback = {"moves": np.array(3)}
     seen = dict(perceiver.observe(frames, feedback))
     assert seen.pop("moves") is feedback["moves"]
     check_arrays("The observation", seen, map_specs(CONFIG))

@@ -1,6 +1,7 @@
 """Whole graphs, through `rl launch`."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,8 @@ from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_transition, read_weights
 from rl_core.storage.messages_sensors import image_view
 from rl_nodes import topics
+
+NOISY = Path(__file__).parents[2] / "config" / "cloth_noisy.yaml"
 
 
 def facts(transition):
@@ -50,19 +53,19 @@ def test_a_seed_gives_the_same_actions_in_one_process_and_through_the_graph(
     task, start, probe, toy_run, tmp_path
 ):
     checkpoint, episodes = (toy_run, 3) if task == "toy" else (None, 1)
+    config = NOISY if task == "cloth" else None
     heard = probe.collect(topics.TRANSITIONS)
     words = [f"episodes:={episodes}", "seed:=7", "out:=graph", f"checkpoint:={checkpoint or ''}"]
-    graph = start("rl", "launch", f"{task}_sim", *words)
+    graph = start("rl", "launch", f"{task}_sim", *words, f"config:={config or ''}")
     probe.spin_until(lambda: graph.process.poll() is not None)
     graph.succeed()
-    expected = play_here(resolve(task, checkpoint=checkpoint), 7, episodes)
+    expected = play_here(resolve(task, checkpoint=checkpoint, config=config), 7, episodes)
     probe.spin_until(lambda: len(heard) >= len(expected))
     assert [facts(read_transition(each, task)) for each in heard] == list(map(facts, expected))
 
     options = ["--episodes", str(episodes), "--seed", "7", "--out", "alone"]
-    start(
-        "rl", "eval", task, *options, *(["--checkpoint", checkpoint] if checkpoint else [])
-    ).succeed()
+    options += ["--checkpoint", checkpoint] if checkpoint else ["--config", config]
+    start("rl", "eval", task, *options).succeed()
     assert summary_of(tmp_path / "graph") == summary_of(tmp_path / "alone")
     assert f"Report: {tmp_path / 'graph' / 'report.html'}" in graph.stdout
     assert Image.open(tmp_path / "graph" / "animation.webp").n_frames > 1

@@ -144,6 +144,19 @@ def test_the_bridge_refuses_bad_commands_and_goes_on(start, probe):
     client.destroy()
 
 
+def test_the_bridge_publishes_the_joints_of_its_feedback_as_a_joint_state(start, probe):
+    start(*node_command("sim_bridge", task="cloth", policy="random"))
+    states, feedback = probe.collect(topics.JOINT_STATES), probe.collect(topics.FEEDBACK)
+    key = envelopes.write_key(replace(KEY, split="normal_rect"))
+    assert not probe.call(Reset, topics.RESET, Reset.Request(episode=key)).error
+    probe.spin_until(lambda: states and feedback)
+    assert states[0].header == feedback[0].header
+    assert list(states[0].position) == read_arrays(feedback[0].arrays)["joints"].ravel().tolist()
+    angles = dict(zip(states[0].name, states[0].position, strict=True))
+    assert len(angles) == 18
+    assert angles["left_shoulder_pan_joint"] < 0 < angles["right_shoulder_pan_joint"]
+
+
 def test_perception_waits_for_a_frame_taken_after_the_command(start, probe):
     start(*node_command("perception", task="toy", policy="random"))
     observations, reports = probe.collect(topics.OBSERVATION), probe.collect(topics.DIAGNOSTICS)

@@ -47,6 +47,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Perceive one frame, and print and save the result."""
     import cv2
+    import numpy as np
 
     from rl_core.contracts.config_files import build_config, file_layer, override_layer
     from rl_core.perception import PerceptionConfig, point_cloud, top_down_maps
@@ -66,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
     cloud = point_cloud([frame])
     config = config.model_copy(update={"grid": fit_grid(frame, cloud.points, config.grid)})
     maps = top_down_maps([frame], config)
-    table_height = float(maps.table.heights(config.grid).mean())
+    middle = np.add(config.grid.origin, config.grid.size * config.grid.cell / 2)
+    table_height = float(maps.table.plane @ (*middle, 1))
     if frame.world_from_camera.position[2] <= table_height:
         print(
             "The camera is not above the table, so the maps and the area mean little. "

@@ -87,7 +87,7 @@ class ViewPublisher:
 
 
 class SimBridge(TaskNode):
-    """Serves `reset` and `execute_primitive`; publishes frames, joints, feedback, truth and a view."""
+    """Serves `reset` and `execute_primitive`; publishes what a cell senses, truth and a view."""
 
     def run(self) -> None:
         """Serve until stopped."""

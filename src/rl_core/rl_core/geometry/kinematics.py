@@ -51,7 +51,7 @@ def load_chain(model: str) -> Chain:
 
 
 def joint_names(rig: Rig) -> list[str]:
-    """Name the entries of a `joints` array, (arms, 6), whose rows are in the order of arms' names."""
+    """Name the entries of a `joints` array, (arms, 6), whose arms are ordered by name."""
     return [
         f"{name}_{joint}"
         for name in sorted(rig.arms)

@@ -61,7 +61,7 @@ def _vertex_normals(vertices: Array, triangles: Array) -> Array:
 
 
 def smooth(vertices: Array, triangles: Array, color: Array | Sequence[float]) -> Surface:
-    """Return a surface that is shaded smoothly across shared vertices. `color` is (3,) or (N, 3)."""
+    """Return a surface shaded smoothly across shared vertices. `color` is (3,) or (N, 3)."""
     vertices, triangles = vertices.astype(np.float32), triangles.astype(np.int32)
     colors = np.full(vertices.shape, color, np.float32)
     return Surface(vertices, vertex_normals(vertices, triangles), colors, triangles)

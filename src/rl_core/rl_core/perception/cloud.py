@@ -9,6 +9,8 @@ from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.cameras import world_from_pixel
 
+MAX_PIXELS_PER_SIDE = 2**16 - 1
+
 
 @dataclass(frozen=True)
 class PointCloud:
@@ -27,6 +29,11 @@ def check_frames(frames: Sequence[CameraFrame]) -> None:
             raise InputError(
                 f"Camera {frame.camera!r} gives colour of shape {frame.color.shape} and depth of "
                 f"shape {frame.depth.shape}. Use RGB colour and depth that is aligned to it."
+            )
+        if max(frame.depth.shape) > MAX_PIXELS_PER_SIDE:
+            raise InputError(
+                f"Camera {frame.camera!r} gives pictures of shape {frame.depth.shape}. "
+                f"Scale them down to at most {MAX_PIXELS_PER_SIDE} pixels a side."
             )
         intrinsics = frame.intrinsics
         if not (np.isfinite(intrinsics).all() and np.linalg.det(intrinsics) > 0):

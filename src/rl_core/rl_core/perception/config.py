@@ -48,5 +48,5 @@ class PerceptionConfig(Section):
     min_height: PositiveFloat = 0.004  # metres above the table
     min_color_distance: PositiveFloat = 24.0  # in 8-bit RGB; 442 or more switches colour off
     shadow_brightness: float = Field(default=0.65, gt=0, le=1)  # of shaded table against lit
-    min_patch_area: NonNegativeFloat = 0.0004  # m²; smaller patches are noise
+    min_patch_area: NonNegativeFloat = 0.001  # m²; smaller patches are noise
     robot_margin: Margin = 0.02  # metres around the arms; must exceed the calibration's error

@@ -40,10 +40,9 @@ def top_down_maps(
     surface = sample_surface(frames, grid, robot)
     denoised = cv2.medianBlur(surface.z, 3)
     table = find_table(surface, denoised, config)
-    table_z = table.heights(grid, SAMPLES_PER_CELL)
-    foreground = _foreground(surface, denoised - table_z, table, config)
+    foreground = _foreground(surface, table.above(denoised, grid), table, config)
 
-    color, above = surface.color.copy(), (surface.z - table_z) * surface.known
+    color, above = surface.color, table.above(surface.z, grid)
     _fill_unknown(
         (foreground.ravel(), above.ravel(), color.reshape(-1, 3)),
         np.flatnonzero(~surface.known),
@@ -51,7 +50,7 @@ def top_down_maps(
         surface.hidden,
         surface.beside_hidden,
     )
-    mask, height = _cells(foreground, above, surface.top - table.heights(grid))
+    mask, height = _cells(foreground, above, table.above(surface.top, grid))
     return TopDownMaps(
         color=cv2.resize(color, (grid.size, grid.size), interpolation=cv2.INTER_AREA),
         height=height,
@@ -73,6 +72,7 @@ def _fill_unknown(
     """Make unknown samples bare table, and then hidden ones like those beside them."""
     foreground, above, color = samples
     for sample in unknown:
+        above[sample] = 0
         for channel in range(3):
             color[sample, channel] = table_color[channel]
     for k in range(len(hidden)):
@@ -103,7 +103,7 @@ def _cells(foreground: Array, above: Array, top: Array) -> tuple[Array, Array]:
 def _foreground(surface: Surface, above: Array, table: Table, config: PerceptionConfig) -> Array:
     """Return 1 for samples that are not table and 0 for the rest, (N, N) uint8."""
     axis = color_axis(table.color)
-    brightness = max(config.min_color_distance, SIGMAS * table.brightness_spread)
+    # Uneven light brightens the table as well as shading it.
     shade = (1 - config.shadow_brightness) * float(table.color @ axis)
     foreground = _classify(
         above,
@@ -112,8 +112,7 @@ def _foreground(surface: Surface, above: Array, table: Table, config: Perception
         max(config.min_height, SIGMAS * table.height_noise),
         table.color,
         axis,
-        max(brightness, shade + SIGMAS * table.brightness_spread),
-        brightness,
+        max(config.min_color_distance, shade + SIGMAS * table.brightness_spread),
         max(config.min_color_distance, SIGMAS * table.tint_spread),
     )
     return _without_specks(
@@ -123,21 +122,31 @@ def _foreground(surface: Surface, above: Array, table: Table, config: Perception
 
 def _without_specks(foreground: Array, min_samples: float) -> Array:
     """Clear the connected patches of fewer than `min_samples`, in place."""
-    count, labels = cv2.connectedComponents(foreground, connectivity=4)
-    _clear_small(foreground.ravel(), labels.ravel(), count, min_samples)
+    left, top, width, height = cv2.boundingRect(foreground)
+    if width:
+        box = foreground[top : top + height, left : left + width]
+        count, labels = cv2.connectedComponents(box, connectivity=4)
+        _clear_small(foreground, top, left, labels, count, min_samples)
     return foreground
 
 
 @njit(cache=True)
-def _clear_small(foreground: Array, labels: Array, count: int, min_samples: float) -> None:
-    sizes = np.zeros(count, np.int64)
-    for label in labels:
-        if label:
-            sizes[label] += 1
-    if count > 1 and sizes[1:].min() < min_samples:
-        for sample in range(len(labels)):
-            if labels[sample] and sizes[labels[sample]] < min_samples:
-                foreground[sample] = 0
+def _clear_small(
+    foreground: Array, top: int, left: int, labels: Array, count: int, min_samples: float
+) -> None:
+    """`labels` numbers the patches in the part of `foreground` that starts at `top` and `left`."""
+    sizes, label, run = np.zeros(count, np.int64), 0, 0
+    for each in labels.ravel():
+        if each != label:
+            sizes[label], label, run = sizes[label] + run, each, 0
+        run += 1
+    sizes[label] += run
+    small = sizes < min_samples
+    if small[1:].any():
+        for row in range(len(labels)):
+            for column in range(labels.shape[1]):
+                if small[np.uint32(labels[row, column])]:
+                    foreground[top + row, left + column] = 0
 
 
 @njit(cache=True)
@@ -148,8 +157,7 @@ def _classify(
     max_height: float,
     table_color: Array,
     axis: Array,
-    max_darker: float,
-    max_brighter: float,
+    max_shade: float,
     max_tint: float,
 ) -> Array:
     """Mark what exceeds any of the table's limits, unless it lies beneath the table."""
@@ -158,7 +166,7 @@ def _classify(
     red, green, blue = table_color.astype(np.float32)
     along_red, along_green, along_blue = axis.astype(np.float32)
     high, low = np.float32(max_height), np.float32(-UNDERSIDE)
-    light, dark, tint = np.float32(max_brighter), np.float32(-max_darker), np.float32(max_tint**2)
+    shade, tint = np.float32(max_shade), np.float32(max_tint**2)
     heights, channels, valid = above.reshape(-1), color.reshape(-1), known.reshape(-1)
     marks = foreground.reshape(-1)
     for i in range(len(marks)):
@@ -168,8 +176,7 @@ def _classify(
         brighter = r * along_red + g * along_green + b * along_blue
         differs = (
             (heights[i] > high)
-            | (brighter > light)
-            | (brighter < dark)
+            | (abs(brighter) > shade)
             | (r * r + g * g + b * b - brighter * brighter > tint)
         )
         marks[i] = differs & valid[i] & (heights[i] > low)

@@ -18,8 +18,12 @@ SAMPLES_PER_CELL = 2  # along each side
 # lifted cloth, would show through it.
 OFF_CENTRE_PENALTY = 20.0
 
-_MERIT_STEPS = 1e6  # per metre
-_MAX_MERIT = 2.0**30
+MERIT_STEPS = 1e6  # per metre; of two points with equal merit, the later pixel wins
+_MAX_MERIT = 2e9  # steps
+
+# A bid is an int64: a point's merit in its upper half, then 16 bits each of row and column.
+_NO_BID = -(2**63)
+_SETTLED = 2**32 - 1  # in place of the pixel, once the sample has taken its values
 
 
 @dataclass(frozen=True)
@@ -63,63 +67,71 @@ def project(
         for frame, pixels in zip(frames, robot, strict=True)
     ]
     z, color = np.zeros((side, side), np.float32), np.zeros((side, side, 3), np.uint8)
-    merits = np.zeros((side, side), np.uint32)
-    top = np.full(grid.size**2 + 1, -np.inf, np.float32)
+    bids, measured = np.full(side**2, _NO_BID), np.zeros((side, side), bool)
+    top = np.full((grid.size, grid.size), -np.inf, np.float32)
     for view in views:
-        penalty = OFF_CENTRE_PENALTY * pitch
-        best, heights = _compete(view.depth, view.robot, view.matrix, penalty, side, top)
-        _take(best, heights, view.color.ravel(), merits.ravel(), z.ravel(), color.ravel())
-    return Projection(z, color, merits > 0, top[:-1].reshape(grid.size, grid.size), views)
+        _bid(
+            view.depth, view.robot, view.matrix, OFF_CENTRE_PENALTY * pitch, side, bids, top.ravel()
+        )
+        _settle(
+            bids, view.depth, view.color, view.matrix, measured.ravel(), z.ravel(), color.ravel()
+        )
+    return Projection(z, color, measured, top, views)
 
 
 @njit(cache=True, fastmath={"contract"}, error_model="numpy")
-def _compete(
-    depth: Array, robot: Array, matrix: Array, penalty: float, side: int, top: Array
-) -> tuple[Array, Array]:
-    """Raise the flat `top`. Return each sample's best bid, and each pixel's height.
+def _bid(
+    depth: Array, robot: Array, matrix: Array, penalty: float, side: int, bids: Array, top: Array
+) -> None:
+    """Raise each sample's bid and each cell's top, both flat.
 
-    A bid has a point's merit in its upper half and its pixel in the lower, so that a plain maximum
-    finds the winner. Points off the map go to an extra last entry. Thus neither loop branches, and
-    the first is vectorised.
+    A row takes two passes: the arithmetic, which is vectorised, and then the scattered writes.
     """
     rows, columns = depth.shape
-    best, heights = np.zeros(side * side + 1, np.uint64), np.empty(depth.shape, np.float32)
-    samples, cells = np.empty(columns, np.uint32), np.empty(columns, np.uint32)
-    merits = np.empty(columns, np.uint32)
+    samples, cells = np.empty(columns, np.int32), np.empty(columns, np.int32)
+    offers, z = np.empty(columns, np.int64), np.empty(columns, np.float32)
     (xu, xv, xd, x0), (yu, yv, yd, y0), (zu, zv, zd, z0) = matrix[0], matrix[1], matrix[2]
-    edge, cell_edge = float(side), float(side // SAMPLES_PER_CELL)
+    edge, per_cell = np.float32(side), np.float32(1 / SAMPLES_PER_CELL)
     for v in range(rows):
-        depths, skipped, z = depth[v], robot[v], heights[v]
         xr, yr, zr = xv * v + xd, yv * v + yd, zv * v + zd
         for u in range(columns):
-            d, at = np.float64(depths[u]), np.float64(np.int32(u))
+            d, at = np.float64(depth[v, u]), np.float64(np.int32(u))
             x, y, height = (xu * at + xr) * d + x0, (yu * at + yr) * d + y0, (zu * at + zr) * d + z0
+            merit = height - penalty * max(abs(x - np.floor(x) - 0.5), abs(y - np.floor(y) - 0.5))
+            column, row = np.float32(np.floor(x)), np.float32(np.floor(y))
             # NaN and infinity fail these comparisons too.
-            valid = (d > 0) & (x >= 0) & (x < edge) & (y >= 0) & (y < edge) & ~skipped[u]
-            x, y, height = (x, y, height) if valid else (0.0, edge, 0.0)
-            column, row = np.floor(x), np.floor(y)
-            merit = height - penalty * max(abs(x - column - 0.5), abs(y - row - 0.5))
-            steps = min(max(merit * _MERIT_STEPS + _MAX_MERIT, 1.0), 2 * _MAX_MERIT - 1)
-            cell = np.floor(y / SAMPLES_PER_CELL) * cell_edge + np.floor(x / SAMPLES_PER_CELL)
-            samples[u], cells[u] = np.int32(row * edge + column), np.int32(cell)
-            merits[u], z[u] = np.int32(steps), height
+            valid = (column >= 0) & (column < edge) & (row >= 0) & (row < edge)
+            valid &= (depth[v, u] > 0) & ~robot[v, u]
+            samples[u] = np.int32(row * edge + column if valid else np.float32(-1))
+            cells[u] = np.int32(
+                np.floor(row * per_cell) * (edge * per_cell) + np.floor(column * per_cell)
+            )
+            steps = min(max(np.rint(merit * MERIT_STEPS), -_MAX_MERIT), _MAX_MERIT)
+            offers[u], z[u] = np.int64(np.int32(steps)) << 32 | v << 16 | u, height
         for u in range(columns):
-            bid = np.uint64(merits[u]) << np.uint64(32) | np.uint64(v * columns + u)
-            best[samples[u]] = max(best[samples[u]], bid)
-            highest = top[cells[u]]
-            top[cells[u]] = highest if highest > z[u] else z[u]
-    return best, heights.reshape(-1)
+            if samples[u] >= 0:
+                sample, cell = np.uint32(samples[u]), np.uint32(cells[u])
+                bids[sample] = max(bids[sample], offers[u])
+                top[cell] = top[cell] if top[cell] > z[u] else z[u]
 
 
-@njit(cache=True)
-def _take(
-    best: Array, heights: Array, picture: Array, merits: Array, z: Array, color: Array
+@njit(cache=True, fastmath={"contract"})
+def _settle(
+    bids: Array,
+    depth: Array,
+    picture: Array,
+    matrix: Array,
+    measured: Array,
+    z: Array,
+    color: Array,
 ) -> None:
-    """Give each sample its winner, if that beats the earlier views'. All arrays are flat."""
-    three = np.uint64(3)
-    for sample in range(len(z)):
-        merit, pixel = np.uint32(best[sample] >> np.uint64(32)), np.uint32(best[sample])
-        if merit > merits[sample]:
-            merits[sample], z[sample] = merit, heights[pixel]
+    """Give the flat samples that this view has won their height and colour."""
+    zu, zv, zd, z0 = matrix[2]
+    for sample in range(len(bids)):
+        bid = bids[sample]
+        if bid != _NO_BID and bid & _SETTLED != _SETTLED:
+            v, u = bid >> 16 & 0xFFFF, bid & 0xFFFF
+            bids[sample], measured[sample] = bid | _SETTLED, True
+            z[sample] = (zu * u + (zv * v + zd)) * depth[v, u] + z0
             for channel in range(3):
-                color[3 * sample + channel] = picture[three * pixel + np.uint64(channel)]
+                color[3 * sample + channel] = picture[v, u, channel]

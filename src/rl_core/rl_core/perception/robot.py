@@ -1,6 +1,6 @@
 """Finds the pixels in which a camera sees the robot itself, from the rig and the joint angles."""
 
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
 import numpy as np
@@ -26,6 +26,7 @@ class RobotFilter:
     def __init__(self, rig: Rig, margin: float) -> None:
         arms = [rig.arms[name] for name in sorted(rig.arms)]
         self._arms = [(Kinematics(arm), _hulls(arm, margin)) for arm in arms]
+        self._outlines = lru_cache(maxsize=16)(self._trace)  # most arms have not moved
 
     def pixels(self, frame: CameraFrame, joints: Array) -> Array:
         """Return which pixels show the robot or may do so, (H, W) bool.
@@ -40,12 +41,21 @@ class RobotFilter:
                 f"The joint angles have the shape {joints.shape}, or are not finite. Give six "
                 f"angles for each of the rig's {len(self._arms)} arms, in the order of their names."
             )
-        camera = np.linalg.inv(world_from_pixel(frame))[:3]
+        camera = tuple(world_from_pixel(frame).ravel().tolist())
         depth = np.ascontiguousarray(frame.depth, np.float32)
         robot = np.zeros(depth.shape, bool)
-        for (kinematics, hulls), angles in zip(self._arms, joints, strict=True):
-            _mark(robot, depth, camera @ kinematics.frames(angles), *hulls)
+        for arm, angles in enumerate(joints.tolist()):
+            _mark(robot, depth, *self._outlines(arm, tuple(angles), camera, depth.shape))
         return robot
+
+    def _trace(
+        self, arm: int, angles: tuple[float, ...], camera: tuple[float, ...], shape: tuple[int, int]
+    ) -> tuple[Array, Array]:
+        kinematics, hulls = self._arms[arm]
+        from_links = np.linalg.inv(np.reshape(camera, (4, 4)))[:3] @ kinematics.frames(
+            np.array(angles)
+        )
+        return _spans(*shape, from_links, *hulls)
 
 
 @cache
@@ -77,12 +87,15 @@ def _seen_at(camera: Array, point: Array) -> tuple[float, float, float]:
 
 
 @njit(cache=True, error_model="numpy")
-def _mark(
-    robot: Array, depth: Array, cameras: Array, links: Array, edges: Array, ends: Array
-) -> None:
-    """Fill each hull's outline. `cameras`, (7, 3, 4), projects from each link's frame."""
-    height, width = depth.shape
-    left, right = np.empty(height), np.empty(height)
+def _spans(
+    height: int, width: int, cameras: Array, links: Array, edges: Array, ends: Array
+) -> tuple[Array, Array]:
+    """Return the hulls' outlines as (row, start, stop), (R, 3), and each span's least depth, (R,).
+
+    `cameras`, (7, 3, 4), projects from each link's frame.
+    """
+    spans, fronts = np.empty((len(links) * height, 3), np.int32), np.empty(len(links) * height)
+    left, right, count = np.empty(height), np.empty(height), 0
     for hull in range(len(links)):
         left[:], right[:], front = width, -1.0, np.inf
         camera = cameras[links[hull]]
@@ -103,6 +116,15 @@ def _mark(
         for row in range(height):
             start, stop = int(max(np.ceil(left[row]), 0)), int(min(right[row] + 1, width))
             if start < stop:
-                marks, depths = robot[row, start:stop], depth[row, start:stop]
-                for i in range(len(marks)):
-                    marks[i] |= not ((depths[i] > 0) & (depths[i] < front))
+                spans[count, 0], spans[count, 1], spans[count, 2] = row, start, stop
+                fronts[count] = front
+                count += 1
+    return spans[:count], fronts[:count]
+
+
+@njit(cache=True)
+def _mark(robot: Array, depth: Array, spans: Array, fronts: Array) -> None:
+    for k in range(len(spans)):
+        row, front = np.uint32(spans[k, 0]), np.float32(fronts[k])
+        for i in range(np.uint64(spans[k, 1]), np.uint64(spans[k, 2])):
+            robot[row, i] |= not ((depth[row, i] > 0) & (depth[row, i] < front))

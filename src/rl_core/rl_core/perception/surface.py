@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numba import njit
@@ -10,6 +11,7 @@ from rl_core.contracts.data import Array, CameraFrame
 from rl_core.perception.config import MapGrid
 from rl_core.perception.projection import project
 
+PROBES = 600  # about this many samples stand for the whole map
 # A gap of up to this many samples lies between neighbouring pixels; a wider one was not seen.
 MAX_PIXEL_GAP = 2
 MIN_SHADOW_STEP = 0.015  # metres; beside a higher step, even a narrow gap is its shadow
@@ -24,6 +26,7 @@ class Surface:
     measured: Array  # (N, N) bool; a point fell here
     known: Array  # (N, N) bool; measured, or inferred from measurements around it
     top: Array  # (S, S) float32, world z of each cell's highest point; -inf without one
+    probes: Array  # (P,), flat indices of measured samples from all over the map
     hidden: Array  # (K,), flat indices of the samples behind the robot; they are not `known`
     beside_hidden: Array  # (K,), the flat index of the nearest seen sample to each
 
@@ -35,7 +38,7 @@ def sample_surface(
     points = project(frames, grid, robot)
     side, known = len(points.z), points.measured.copy()
     z, color, seen = points.z.ravel(), points.color.reshape(-1, 3), known.ravel()
-    missing = np.flatnonzero(~seen).astype(np.int32)
+    missing = np.flatnonzero(~seen)
     for stride in (1, side):
         _close_pixel_gaps(z, color, seen, _gaps(seen, missing, side, stride), stride)
     unseen = missing[~seen[missing]]
@@ -43,14 +46,15 @@ def sample_surface(
     for stride in (1, side):
         _fill_from_lower_side(z, color, sides, _gaps(seen, unseen, side, stride), stride)
 
+    # An odd stride does not fall into the same few columns of an even-sided map.
+    probes = _every(points.measured.ravel(), (len(z) - len(missing)) // PROBES | 1)
     cameras = [(view, np.linalg.inv(view.matrix)) for view in points.views]
     hidden = unseen[:0]
-    if robot is not None and len(unseen) and len(missing) < len(z):
-        levels = z[points.measured.ravel()]
-        levels = np.sort(levels[:: len(levels) // 256 | 1])
-        level = float(levels[len(levels) // 2])  # of the table, or of a cloth spread on it
+    if robot is not None and len(probes):
+        # What is hidden is taken to lie as high as most of what is seen.
+        level = float(np.partition(z[probes], len(probes) // 2)[len(probes) // 2])
         behind = [_marked(view.robot, matrix, unseen, side, level) for view, matrix in cameras]
-        hidden = unseen[np.any(behind, axis=0)]
+        hidden = unseen[reduce(np.logical_or, behind)]
     hidden, beside_hidden = _nearest_seen(seen, hidden, side)
     # A gap that is open to one side is more likely beyond the view than a shadow within it.
     sides[hidden] = 0
@@ -59,8 +63,19 @@ def sample_surface(
     for view, matrix in cameras:
         _color_depth_holes(view.color, view.depth, view.robot, matrix, z, color, inferred, side)
     return Surface(
-        points.z, points.color, points.measured, known, points.top, hidden, beside_hidden
+        points.z, points.color, points.measured, known, points.top, probes, hidden, beside_hidden
     )
+
+
+@njit(cache=True)
+def _every(marked: Array, stride: int) -> Array:
+    """Return the index of the first marked entry, and of each one `stride` marks later."""
+    indices, count, wait = np.empty(len(marked) // stride + 1, np.int64), 0, 1
+    for i in range(len(marked)):
+        wait -= marked[i]
+        if wait == 0:
+            indices[count], count, wait = i, count + 1, stride
+    return indices[:count]
 
 
 @njit(cache=True)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.perception.config import MapGrid, PerceptionConfig
 from rl_core.perception.surface import Surface
 
-PROBES = 600  # about this many samples stand for the whole map
 MAX_SLOPE = 0.1  # a calibration error of about 6°
 PLANE_TOLERANCE = 0.003  # metres
 # Anything this close beneath a plane shows that the plane is a cloth; what is deeper is the floor.
@@ -18,8 +18,11 @@ MAX_LIFT = 0.6  # metres; a surface this far beneath the largest one is the floo
 MIN_SHARE_BENEATH = 0.25  # how much table must show around a lifted cloth, against its area
 SIGMA_PER_MEDIAN = 1.4826  # of a normal distribution's absolute deviations
 
+_COLOR_BINS = 4  # per 8-bit step, in the histograms that medians are read from
+
 # Which probes span each trial plane, as quantiles. Fixed, so that equal views give equal tables.
 _TRIALS = np.random.default_rng(0).random((64, 3))
+_LEVEL_TRIALS = 16
 
 
 @dataclass(frozen=True)
@@ -32,130 +35,202 @@ class Table:
     brightness_spread: float  # along `color`
     tint_spread: float  # across `color`
 
-    def heights(self, grid: MapGrid, samples_per_cell: int = 1) -> Array:
-        """Return the table's world z over `grid`, (N, N) float32."""
-        steps = (np.arange(grid.size * samples_per_cell) + 0.5) * grid.cell / samples_per_cell
-        along_x = self.plane[0] * (grid.origin[0] + steps) + self.plane[2]
-        along_y = self.plane[1] * (grid.origin[1] + steps)
-        return np.asarray(along_x.astype(np.float32) + along_y.astype(np.float32)[:, None])
+    def above(self, z: Array, grid: MapGrid) -> Array:
+        """Return how far world heights `z`, (N, N) float32 across all of `grid`, lie above it."""
+        pitch = grid.cell * grid.size / len(z)
+        by_x, by_y, height = self.plane.tolist()
+        first = by_x * (grid.origin[0] + pitch / 2) + by_y * (grid.origin[1] + pitch / 2) + height
+        return np.asarray(_less_ramp(z, first, by_x * pitch, by_y * pitch))
 
 
+@njit(cache=True)
+def _less_ramp(z: Array, first: float, per_column: float, per_row: float) -> Array:
+    above, along = np.empty_like(z), (per_column * np.arange(len(z))).astype(np.float32)
+    for row in range(len(z)):
+        start = np.float32(first + per_row * row)
+        for column in range(len(z)):
+            above[row, column] = z[row, column] - (start + along[column])
+    return above
+
+
+@njit(cache=True)
 def color_axis(color: Array) -> Array:
     """Return the unit vector, (3,), along which light and shade move a colour."""
     lifted = color + 8.0  # near black, a colour's direction is only noise
-    return np.asarray(lifted / np.linalg.norm(lifted))
+    return np.asarray(lifted / np.sqrt(np.sum(lifted * lifted)))
 
 
 def find_table(surface: Surface, z: Array, config: PerceptionConfig) -> Table:
     """Estimate what `config` leaves open. `z`, (N, N), is the surface's height after denoising."""
-    rows, columns = _probes(surface.measured)
-    grid, heights = config.grid, z[rows, columns].astype(np.float64)
-    pitch = grid.cell * grid.size / len(z)
-    x, y = grid.origin[0] + (columns + 0.5) * pitch, grid.origin[1] + (rows + 0.5) * pitch
-    places = np.stack([x, y, np.ones_like(x)], axis=-1)
-    if config.table_height is None:
-        plane = _rough_plane(places[::2], heights[::2])
-    else:
-        plane = np.array([0.0, 0.0, config.table_height])
-    distance = np.abs(heights - places @ plane)
-    near = distance <= max(UNDERSIDE, distance.min())
-    rows, columns, places, heights = rows[near], columns[near], places[near], heights[near]
-    # The rim outvotes the middle, which a spread cloth may fill.
-    weights = 0.05 + np.maximum(_outward(rows), _outward(columns)) ** 12
-    if config.table_height is None:
-        # Less so for the plane: height tells cloth from table, and a bin's rim is all wall.
-        plane = _exact_plane(places, heights, weights + 0.35)
-    above = heights - places @ plane
-    noise = _noise(above)
-    level = np.abs(above) < max(config.min_height, 3 * noise)
-    if not level.any():  # a given height that nothing lies at
-        level = above == above.min()
-    colors, weights = surface.color[rows[level], columns[level]].astype(np.float64), weights[level]
-    if config.table_color is None:
-        color = np.array([_median(channel, weights) for channel in colors.T])
-    else:
-        color = np.array(config.table_color, np.float64)
-    return Table(plane, noise, color, *_spreads(colors - color, color_axis(color), weights))
-
-
-def _probes(measured: Array) -> tuple[Array, Array]:
-    """Return the rows and columns of measured samples from all over the map."""
-    indices = np.flatnonzero(measured)
-    if len(indices) == 0:
+    probes = surface.probes
+    if len(probes) == 0:
         raise InputError(
             "No camera sees anything inside the map. Check the depth images and their unit, "
             "the cameras' poses, and the map's origin and size."
         )
-    # An odd stride does not fall into the same few columns of an even-sided map.
-    rows, columns = np.divmod(indices[:: len(indices) // PROBES | 1], len(measured))
-    return rows, columns
+    grid = config.grid
+    pitch = grid.cell * grid.size / len(z)
+    rows, columns = np.divmod(probes, len(z))
+    x, y = grid.origin[0] + (columns + 0.5) * pitch, grid.origin[1] + (rows + 0.5) * pitch
+    points = np.array([x, y, z.ravel()[probes]])
+    height = np.nan if config.table_height is None else config.table_height
+    plane, noise, weights = _find_plane(points, height, config.min_height)
+    colors = surface.color.reshape(-1, 3).take(probes, axis=0).astype(np.float64)
+    if config.table_color is None:
+        color = np.array([_median(channel, weights) for channel in colors.T.copy()])
+    else:
+        color = np.array(config.table_color, np.float64)
+    return Table(plane, noise, color, *_spreads(colors, color, weights))
 
 
+@njit(cache=True)
+def _find_plane(points: Array, height: float, min_height: float) -> tuple[Array, float, Array]:
+    """Return the plane, its noise, and how much each of `points`, (3, P), says about its colour.
+
+    `height` is that of a level table, or NaN to fit one.
+    """
+    plane = np.array([0.0, 0.0, height])
+    if np.isnan(height):
+        plane = _rough_plane(points[:, ::2].copy())
+    distance = np.abs(_above(points, plane))
+    near = np.flatnonzero(distance <= max(UNDERSIDE, distance.min()))
+    close = np.ascontiguousarray(points[:, near])
+    # The rim outvotes the middle, which a spread cloth may fill.
+    weights = 0.05 + np.maximum(_outward(close[0]), _outward(close[1])) ** 12
+    if np.isnan(height):
+        # Less so for the plane: height tells cloth from table, and a bin's rim is all wall.
+        plane = _exact_plane(close, weights + 0.35)
+    above = _above(close, plane)
+    noise = _noise(above)
+    level = np.abs(above) < max(min_height, 3 * noise)
+    if not level.any():  # a given height that nothing lies at
+        level = above == above.min()
+    say = np.zeros(points.shape[1])
+    for k in range(len(near)):
+        say[near[k]] = weights[k] * level[k]
+    return plane, noise, say
+
+
+@njit(cache=True)
+def _above(points: Array, plane: Array) -> Array:
+    return np.asarray(points[2] - plane[0] * points[0] - plane[1] * points[1] - plane[2])
+
+
+@njit(cache=True)
 def _outward(positions: Array) -> Array:
     """Return 0 in the middle of the positions' range and 1 at its ends."""
     low, high = positions.min(), positions.max()
-    return np.asarray(np.abs(2 * positions - low - high) / max(high - low, 1))
+    return np.asarray(np.abs(2 * positions - low - high) / max(high - low, 1e-6))
 
 
-def _trial_planes(places: Array, heights: Array, weights: Array) -> tuple[Array, Array]:
-    """Return nearly level planes through probes, (K, 3), and each probe's height above each."""
-    corners = np.searchsorted(np.cumsum(weights), _TRIALS * weights.sum())
-    corners = corners[np.abs(np.linalg.det(places[corners])) > 1e-9]
-    tilted = np.linalg.solve(places[corners], heights[corners, None])[..., 0]
-    level = np.zeros((16, 3))
-    level[:, 2] = np.sort(heights)[np.arange(16) * len(heights) // 16]
-    planes = np.concatenate([level, tilted[np.hypot(tilted[:, 0], tilted[:, 1]) < MAX_SLOPE]])
-    return planes, heights.astype(np.float32) - (planes @ places.T).astype(np.float32)
+@njit(cache=True)
+def _trial_planes(points: Array, weights: Array) -> Array:
+    """Return nearly level planes through probes, (K, 3)."""
+    x, y, z = points[0], points[1], points[2]
+    planes, count = np.zeros((_LEVEL_TRIALS + len(_TRIALS), 3)), _LEVEL_TRIALS
+    heights = np.sort(z[:: len(z) // (4 * _LEVEL_TRIALS) | 1].copy())
+    for k in range(_LEVEL_TRIALS):
+        planes[k, 2] = heights[k * len(heights) // _LEVEL_TRIALS]
+    cumulative = np.cumsum(weights)
+    for a, b, c in np.searchsorted(cumulative, _TRIALS * cumulative[-1]):
+        ux, uy, uz = x[b] - x[a], y[b] - y[a], z[b] - z[a]
+        vx, vy, vz = x[c] - x[a], y[c] - y[a], z[c] - z[a]
+        area = ux * vy - uy * vx
+        if abs(area) > 1e-9:
+            by_x, by_y = (uz * vy - uy * vz) / area, (ux * vz - uz * vx) / area
+            if np.hypot(by_x, by_y) < MAX_SLOPE:
+                planes[count, 0], planes[count, 1] = by_x, by_y
+                planes[count, 2] = z[a] - by_x * x[a] - by_y * y[a]
+                count += 1
+    return planes[:count]
 
 
-def _rough_plane(places: Array, heights: Array) -> Array:
+@njit(cache=True, fastmath=True)
+def _votes(points: Array, weights: Array, planes: Array, tolerance: float, veto: float) -> Array:
+    """Weigh the points on each plane, less `veto` times those just beneath it."""
+    x, y, z, votes = points[0], points[1], points[2], np.empty(len(planes))
+    for k in range(len(planes)):
+        by_x, by_y, height, total = planes[k, 0], planes[k, 1], planes[k, 2], 0.0
+        for i in range(len(z)):
+            above = z[i] - by_x * x[i] - by_y * y[i] - height
+            vote = 1.0 if above >= -tolerance else -veto
+            total += weights[i] * (vote if (above <= tolerance) & (above > -UNDERSIDE) else 0.0)
+        votes[k] = total
+    return votes
+
+
+@njit(cache=True)
+def _rough_plane(points: Array) -> Array:
     """Return the plane of the largest surface or, if that is a lifted cloth, of the one below."""
-    planes, above = _trial_planes(places, heights, np.ones(len(heights)))
-    on = np.abs(above) < UNDERSIDE / 2
-    support = on.sum(axis=1)
+    alike = np.ones(points.shape[1])
+    planes = _trial_planes(points, alike)
+    support = _votes(points, alike, planes, UNDERSIDE / 2, 0.0)
     largest = support.argmax()
-    lower = (on & (above[largest] < -UNDERSIDE) & (above[largest] > -MAX_LIFT)).sum(axis=1)
+    above = _above(points, planes[largest])
+    beneath = alike * ((above < -UNDERSIDE) & (above > -MAX_LIFT))
+    lower = _votes(points, beneath, planes, UNDERSIDE / 2, 0.0)
     lifted = lower.max() > MIN_SHARE_BENEATH * support[largest]
     return np.asarray(planes[lower.argmax() if lifted else largest])
 
 
-def _exact_plane(places: Array, heights: Array, weights: Array) -> Array:
+@njit(cache=True)
+def _exact_plane(points: Array, weights: Array) -> Array:
     """Return the plane with the most on it and the least just beneath it."""
-    planes, above = _trial_planes(places, heights, weights)
-    on, beneath = np.abs(above) <= PLANE_TOLERANCE, above < -PLANE_TOLERANCE
-    votes = on.astype(np.float32) - 2 * (beneath & (above > -UNDERSIDE)).astype(np.float32)
-    plane = planes[np.argmax(votes @ weights.astype(np.float32))]
+    planes = _trial_planes(points, weights)
+    plane = planes[_votes(points, weights, planes, PLANE_TOLERANCE, 2.0).argmax()]
     for _ in range(3):
-        above = heights - places @ plane
+        above = _above(points, plane)
         near = np.abs(above) <= max(PLANE_TOLERANCE, 2.5 * _noise(above))
-        weighted = places.T * (weights * near)
-        # The ridge leaves the plane as it is where the probes, all in a line, cannot tilt it.
-        plane = plane + np.linalg.solve(weighted @ places + 1e-9 * np.eye(3), weighted @ above)
+        plane = plane + _least_squares(points[0], points[1], above, weights * near)
     return np.asarray(plane)
 
 
+@njit(cache=True, fastmath=True)
+def _least_squares(x: Array, y: Array, z: Array, weights: Array) -> Array:
+    """Return the plane that fits weighted points best."""
+    total = weights.sum() + 1e-12
+    mean_x, mean_y = (weights * x).sum() / total, (weights * y).sum() / total
+    # The ridge leaves the plane level where the probes, all in a line, cannot tilt it.
+    xx, xy, yy, xz, yz = 1e-9, 0.0, 1e-9, 0.0, 0.0
+    for i in range(len(z)):
+        u, v, w = x[i] - mean_x, y[i] - mean_y, weights[i]
+        xx, xy, yy = xx + w * u * u, xy + w * u * v, yy + w * v * v
+        xz, yz = xz + w * u * z[i], yz + w * v * z[i]
+    determinant = max(xx * yy - xy * xy, 1e-18)
+    by_x, by_y = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
+    return np.array([by_x, by_y, (weights * z).sum() / total - by_x * mean_x - by_y * mean_y])
+
+
+@njit(cache=True)
 def _noise(above: Array) -> float:
     """Estimate depth noise from beneath the table's plane, where no object can add to it."""
-    beneath = np.sort(-above[(above < PLANE_TOLERANCE / 10) & (above > -UNDERSIDE)])
-    return SIGMA_PER_MEDIAN * abs(float(beneath[len(beneath) // 2])) if len(beneath) else 0.0
+    beneath = above[(above < PLANE_TOLERANCE / 10) & (above > -UNDERSIDE)]
+    return SIGMA_PER_MEDIAN * abs(float(np.median(beneath))) if len(beneath) else 0.0
 
 
-def _spreads(offsets: Array, axis: Array, weights: Array) -> tuple[float, float]:
-    """Return how far the table's colours, as offsets (P, 3), stray along and across `axis`."""
-    along = offsets @ axis
-    across = np.linalg.norm(offsets - along[:, None] * axis, axis=1)
+@njit(cache=True)
+def _spreads(colors: Array, color: Array, weights: Array) -> tuple[float, float]:
+    """Return how far `colors`, (P, 3), stray from the table's `color`: along it and across it."""
+    axis, along, distance = color_axis(color), np.empty(len(colors)), np.empty(len(colors))
+    for i in range(len(colors)):
+        r, g, b = colors[i, 0] - color[0], colors[i, 1] - color[1], colors[i, 2] - color[2]
+        along[i] = abs(r * axis[0] + g * axis[1] + b * axis[2])
+        distance[i] = np.sqrt(r * r + g * g + b * b)
+    across = np.sqrt(np.maximum(distance**2 - along**2, 0))
     # Thin cloth is among these colours. It is left out, or it would widen its own threshold.
-    distance = np.hypot(along, across)
     weights = weights * (distance <= min(4 * _median(distance, weights) + 1, 80))
-    if not weights.any():
-        return 0.0, 0.0
-    return (
-        SIGMA_PER_MEDIAN * _median(np.abs(along), weights),
-        SIGMA_PER_MEDIAN * _median(across, weights),
-    )
+    return SIGMA_PER_MEDIAN * _median(along, weights), SIGMA_PER_MEDIAN * _median(across, weights)
 
 
+@njit(cache=True)
 def _median(values: Array, weights: Array) -> float:
-    order = np.argsort(values)
-    cumulative = np.cumsum(weights[order])
-    return float(values[order[np.searchsorted(cumulative, cumulative[-1] / 2)]])
+    """Return the weighted median of colours or their distances, 0 to 442; 0 without weight."""
+    histogram = np.zeros(443 * _COLOR_BINS)
+    for i in range(len(values)):
+        histogram[int(values[i] * _COLOR_BINS + 0.5)] += weights[i]
+    left = weights.sum() / 2
+    for index in range(len(histogram)):
+        left -= histogram[index]
+        if left <= 0:
+            break
+    return index / _COLOR_BINS

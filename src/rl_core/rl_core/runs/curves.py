@@ -32,7 +32,7 @@ def is_training(run: Path) -> bool:
 
 def learning_curves(runs: Sequence[Path]) -> tuple[str, dict[str, dict[str, LearningCurve]]]:
     """Return the task's headline metric, and its curves by run and by each of `GROUPS`."""
-    tasks = {record and record.task for record in map(read_record, runs)}
+    tasks = {record.task if record else None for record in map(read_record, runs)}
     if len(tasks) > 1 or (task := tasks.pop()) is None:
         raise InputError(
             "The runs do not all name the same task in their run.json. Leave some out."

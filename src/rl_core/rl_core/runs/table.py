@@ -64,7 +64,7 @@ class _Table:
 
     def _folder(self, policy: str, split: str) -> RunFolder:
         setup, path = self._plan.policies[policy], self._root.path / policy / split
-        pinned = {"weights": setup.weights and weights_digest(setup.weights)}
+        pinned = {"weights": weights_digest(setup.weights) if setup.weights else None}
         return RunFolder(path, setup, "eval", self._plan.seed, resume=path.exists(), pinned=pinned)
 
     def _check_existing_cells(self) -> None:

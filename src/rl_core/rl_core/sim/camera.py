@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
+from numba import njit
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.rig import Camera
@@ -13,6 +14,8 @@ from rl_core.geometry.meshes import Surface
 from rl_core.geometry.poses import matrix_from_pose
 from rl_core.sim.raster import draw_mesh
 from rl_core.sim.sensor_noise import SensorNoise
+
+_Picture = tuple[Array, Array]  # colour and depth
 
 
 @dataclass(frozen=True)
@@ -55,31 +58,42 @@ class TableCamera:
         np.divide(np.float32(world_from_camera[2, 3]), descent, depth, where=descent > 1e-6)
         table = (conditions.table * conditions.light.tint).clip(0, 255).astype(np.uint8)
         self._table = cv2.resize(table, (camera.width, camera.height)), depth
-        # Each of the last picture's surfaces, with the colour and depth up to and including it.
-        self._layers: list[tuple[Surface, tuple[Array, Array]]] = []
+        self._picture = self._table[0].copy(), depth.copy()
+        self._fixtures: Sequence[Surface] = ()
+        self._backdrop = self._table[0].copy(), depth.copy()  # the table and the fixtures
 
-    def capture(self, surfaces: Sequence[Surface], rng: np.random.Generator) -> CameraFrame:
-        """Photograph surfaces in the world frame.
+    def capture(
+        self, fixtures: Sequence[Surface], surfaces: Sequence[Surface], number: int
+    ) -> CameraFrame:
+        """Photograph surfaces in the world frame. `number` selects the picture's noise.
 
-        Give first those that move least: leading ones that are the very objects of the last call
-        are not drawn again.
+        `fixtures` are surfaces that seldom move. While they are the very same objects, they are
+        not drawn again.
         """
-        picture = self._table
-        for index, surface in enumerate(surfaces):
-            if index >= len(self._layers) or self._layers[index][0] is not surface:
-                self._layers[index:] = [(surface, self._drawn(surface, *picture))]
-            picture = self._layers[index][1]
-        color, depth = picture
-        noise = self._conditions.noise
-        color, depth = noise.apply(color, depth, rng) if noise else (color.copy(), depth.copy())
+        if list(map(id, fixtures)) != list(map(id, self._fixtures)):
+            self._fixtures = tuple(fixtures)
+            self._draw(self._backdrop, self._table, fixtures)
+        self._draw(self._picture, self._backdrop, surfaces)
+        (color, depth), noise = self._picture, self._conditions.noise
+        color, depth = noise.apply(color, depth, number) if noise else (color.copy(), depth.copy())
         return CameraFrame(self._name, color, depth, self._intrinsics, self._pose)
 
-    def _drawn(self, surface: Surface, color: Array, depth: Array) -> tuple[Array, Array]:
-        light, picture = self._conditions.light, (color.copy(), depth.copy())
+    def _draw(self, picture: _Picture, behind: _Picture, surfaces: Sequence[Surface]) -> None:
+        light, camera = self._conditions.light, (self._intrinsics, self._camera_from_world)
+        for layer, source in zip(picture, behind, strict=True):
+            np.copyto(layer, source)
+        for surface in surfaces:
+            lit = _lit(surface.colors, surface.normals, light.toward, light.ambient, light.tint)
+            draw_mesh(*picture, *camera, surface.vertices, surface.triangles, lit)
+
+
+@njit(cache=True, fastmath=True)
+def _lit(colors: Array, normals: Array, toward: Array, ambient: float, tint: Array) -> Array:
+    lit = np.empty_like(colors)
+    for i in range(len(colors)):
         # Both faces of cloth can show, so the light has no front or back.
-        facing = np.abs(surface.normals @ light.toward.astype(np.float32))
-        brightness = light.ambient + (1 - light.ambient) * facing
-        lit = (light.tint.astype(np.float32)[:, None] * brightness).T * surface.colors
-        camera = self._intrinsics, self._camera_from_world
-        draw_mesh(*picture, *camera, surface.vertices, surface.triangles, lit)
-        return picture
+        facing = normals[i, 0] * toward[0] + normals[i, 1] * toward[1] + normals[i, 2] * toward[2]
+        brightness = ambient + (1 - ambient) * abs(facing)
+        for channel in range(3):
+            lit[i, channel] = colors[i, channel] * tint[channel] * brightness
+    return lit

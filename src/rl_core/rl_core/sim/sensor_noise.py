@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from hashlib import blake2b
 
 import cv2
 import numpy as np
@@ -26,11 +27,17 @@ class SensorNoise:
     holes: float  # the share of all pixels that lack depth, in blotches
     edge_holes: float  # the share of pixels at an edge that lack depth; half as many mix its sides
     color: float  # standard deviation, in 8-bit steps
+    seed: int = 0
 
-    def apply(self, color: Array, depth: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Return noisy copies of (H, W, 3) uint8 colour and (H, W) float32 depth. Holes are 0."""
+    def apply(self, color: Array, depth: Array, picture: int) -> tuple[Array, Array]:
+        """Return noisy copies of (H, W, 3) uint8 colour and (H, W) float32 depth. Holes are 0.
+
+        The noise depends only on `seed` and on the number `picture`.
+        """
         ripple, blotch, chance, grain = _fields(*depth.shape)
-        corners = rng.integers(_SLACK, size=(4, 2))
+        # A hash is as good as a generator here, and far quicker to start.
+        digest = blake2b(f"{self.seed}/{picture}".encode(), digest_size=8).digest()
+        corners = np.frombuffer(digest, np.uint8).reshape(4, 2).astype(np.int64) % _SLACK
         shares = np.array([self.depth / REFERENCE_DEPTH**2, self.holes, self.edge_holes], "f4")
         gain = round(256 * self.color / _COLOR_UNIT)
         noisy_color = _add_grain(color.reshape(len(color), -1), grain, corners[3], gain)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from rl_core.learning.regression import Batch
 
@@ -16,11 +15,11 @@ def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
     mirror, zoom = _draw(batch["label"], rng)
     close_ups = batch["close_ups"]
     close_ups = torch.where(mirror.view(-1, 1, 1, 1, 1) < 0, close_ups.flip(1), close_ups)
-    ones, each = torch.ones_like(zoom), close_ups.flatten(0, 1)
+    ones = torch.ones_like(zoom)
     same = ones.repeat(2)
     return batch | {
-        "overview": _warp(batch["overview"], mirror, zoom, rng),
-        "close_ups": _warp(each, same, same, rng).view_as(close_ups),
+        "overview": _warp(batch["overview"], zoom, mirror * zoom, rng),
+        "close_ups": _warp(close_ups.flatten(0, 1), same, same, rng).view_as(close_ups),
         "pose": batch["pose"] * torch.stack([zoom, zoom, zoom, mirror, ones, ones, mirror], dim=1),
     }
 
@@ -28,13 +27,9 @@ def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
 def augment_moves(batch: Batch, rng: np.random.Generator) -> Batch:
     """Mirror a batch of `features.move_inputs` about the line of the move; zoom and jitter it."""
     mirror, zoom = _draw(batch["label"], rng)
-    ones, close_ups = torch.ones_like(zoom), batch["close_ups"]
-    both = mirror.repeat_interleave(2)
-    # Swapping rows and columns lets `_warp` mirror the rows.
-    warped = _warp(close_ups.flatten(0, 1).mT, both, ones.repeat(2), rng).mT
     return batch | {
-        "overview": _warp(batch["overview"].mT, mirror, zoom, rng).mT,
-        "close_ups": warped.reshape(close_ups.shape),
+        "overview": _warp(batch["overview"], mirror * zoom, zoom, rng),
+        "close_ups": _warp(batch["close_ups"], mirror, torch.ones_like(zoom), rng),
         "pose": batch["pose"] * zoom[:, None],
     }
 
@@ -43,7 +38,7 @@ def augment_blows(batch: Batch, rng: np.random.Generator) -> Batch:
     """Mirror and jitter a batch of `features.blow_inputs`. The jet has a size, so none zooms."""
     mirror, _ = _draw(batch["label"], rng)
     return batch | {
-        "view": _warp(batch["view"], mirror, torch.ones_like(mirror), rng),
+        "view": _warp(batch["view"], torch.ones_like(mirror), mirror, rng),
         "aim": batch["aim"] * mirror[:, None],
         "previous": batch["previous"] * mirror[:, None],
     }
@@ -56,10 +51,17 @@ def _draw(like: torch.Tensor, rng: np.random.Generator) -> tuple[torch.Tensor, t
 
 
 def _warp(
-    images: torch.Tensor, mirror: torch.Tensor, zoom: torch.Tensor, rng: np.random.Generator
+    images: torch.Tensor, down: torch.Tensor, across: torch.Tensor, rng: np.random.Generator
 ) -> torch.Tensor:
-    shift = rng.uniform(-1, 1, (len(images), 2, 1)) * _JITTER * 2 / images.shape[-1]
-    scale = torch.diag_embed(torch.stack([mirror / zoom, 1 / zoom], dim=1))
-    transform = torch.cat([scale, images.new_tensor(shift)], dim=2)
-    grid = functional.affine_grid(transform, list(images.shape), align_corners=False)
-    return functional.grid_sample(images, grid, align_corners=False)
+    """Jitter square images (B, ..., S, S), and enlarge them by a factor (B,) along each axis.
+
+    A negative factor mirrors. Nothing turns, so bilinear sampling is a product with one matrix for
+    each axis, which is several times faster than `grid_sample`.
+    """
+    count, side = len(images), images.shape[-1]
+    ticks = torch.arange(side, device=images.device) - (side - 1) / 2
+    shifts = images.new_tensor(rng.uniform(-_JITTER, _JITTER, (2, count, 1)))
+    sources = ticks / torch.stack([down, across])[..., None] + shifts
+    rows, columns = (1 - (sources[..., None] - ticks).abs_()).clamp_(min=0)
+    warped = images.reshape(count, -1, side) @ columns.mT
+    return torch.matmul(rows[:, None], warped.view(count, -1, side, side)).view(images.shape)

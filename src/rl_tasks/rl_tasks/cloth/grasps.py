@@ -15,6 +15,7 @@ from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
 
 _CORNER_TOLERANCE = 0.02  # metres by which the outline must turn away from straight
 _SAME_POINT = 0.03  # metres; a nearer point on the outline adds nothing
+_NEIGHBOURS = np.argwhere(np.ones((3, 3))) - 1  # cells
 
 
 def edge_grasps(observation: Arrays, config: ClothConfig) -> Array:
@@ -45,10 +46,23 @@ def left_first(pairs: Array) -> Array:
 
 
 def with_heights(observation: Arrays, grid: MapGrid, points: Array) -> Array:
-    """Return points (..., 2) on the map as (..., 3), at the height where a gripper closes."""
+    """Return points (..., 2) on the map as (..., 3), at the height where a gripper closes.
+
+    That is the median over the cloth in the nine nearest cells. A single cell on the outline may be
+    a depth hole, or show the table, and a gripper sent there passes under a raised hem.
+    """
+    around = points[..., None, :] + _NEIGHBOURS * grid.cell
+    cloth = look_up(observation["mask"], grid, around)
+    ranked = np.sort(np.where(cloth, look_up(observation["height"], grid, around), np.inf))
+    count = cloth.sum(axis=-1, keepdims=True)
+    heights = np.where(count > 0, np.take_along_axis(ranked, count // 2, axis=-1), 0)
+    return np.concatenate([points, heights.astype(np.float64).clip(*GRASP_HEIGHTS)], axis=-1)
+
+
+def look_up(image: Array, grid: MapGrid, points: Array) -> Array:
+    """Return a map's values (...) at the cells nearest to world points (..., 2)."""
     cells = np.rint(grid.to_cells(points)).astype(int).clip(0, grid.size - 1)
-    heights = observation["height"][cells[..., 0], cells[..., 1]].astype(np.float64)
-    return np.concatenate([points, heights.clip(*GRASP_HEIGHTS)[..., None]], axis=-1)
+    return np.asarray(image[cells[..., 0], cells[..., 1]])
 
 
 def _outline_cells(mask: Array, count: int, cell: float) -> Array:

@@ -12,6 +12,7 @@ from rl_tasks.cloth.rounds import PREVIOUS_BLOW, SPACES, Choice, RoundPolicy
 from rl_tasks.cloth.variants import BLOW, GRASP, Variant
 
 _REFINED = 4  # a second pass looks around this many of the best grasps
+_CHUNK = 64  # grasps scored at once; more would fall out of a processor's cache
 
 
 class LearnedPolicy(RoundPolicy):
@@ -51,9 +52,14 @@ class LearnedPolicy(RoundPolicy):
         """Return what the network of `role` expects of each candidate, (K,)."""
         seen = query.observation
         if role == BLOW:
-            inputs = blow_inputs(seen, candidates, self.config, query.state.get(PREVIOUS_BLOW))
+            chunks = [blow_inputs(seen, candidates, self.config, query.state.get(PREVIOUS_BLOW))]
         else:
             features = move_inputs if self.variant.one_armed else grasp_inputs
             inputs = features(seen, candidates, self.config.perception.grid)
+            chunks = [
+                {name: array[start : start + _CHUNK] for name, array in inputs.items()}
+                for start in range(0, len(candidates), _CHUNK)
+            ]
         with torch.inference_mode():
-            return np.asarray(self._networks[role](**to_device(inputs, self._device)).cpu())
+            values = [self._networks[role](**to_device(chunk, self._device)) for chunk in chunks]
+            return torch.cat(values).cpu().numpy()

@@ -10,7 +10,6 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.rig import Rig
 from rl_core.contracts.specs import ArraySpec
 from rl_core.perception import PerceptionConfig, RobotFilter, top_down_maps
-from rl_tasks.cloth.config import ClothConfig
 
 HEIGHT_DECIMALS = 3  # millimetres: finer heights are noise, and keep replay from compressing
 
@@ -29,13 +28,10 @@ def map_specs(config: PerceptionConfig) -> dict[str, ArraySpec]:
 class ClothPerceiver:
     """Sees as cloth whatever is neither table nor robot."""
 
-    def __init__(
-        self, config: PerceptionConfig, cameras: Sequence[str], rig: Rig | None = None
-    ) -> None:
-        """Look for the arms of `rig`, by default the shipped one, if the feedback has `joints`."""
-        self._config = config
-        self._rig = rig or ClothConfig().rig
-        self._cameras = tuple(cameras)
+    def __init__(self, config: PerceptionConfig, rig: Rig) -> None:
+        """Fuse the cameras of `rig`, and look for its arms if the feedback has `joints`."""
+        self._config, self._rig = config, rig
+        self._cameras = tuple(rig.cameras)
 
     @property
     def cameras(self) -> Sequence[str]:

@@ -31,7 +31,7 @@ def perform(robot: Robot, config: ClothConfig, action: Action) -> None:
             f"Refused to {action.primitive}: only `place` can follow `pick_and_place`."
         )
     primitives = {run.__name__: run for run in (lift, blow, fling, pick_and_place, place)}
-    primitives[action.primitive](robot, config, **action.parameters)  # type: ignore[operator]
+    primitives[action.primitive](robot, config, **action.parameters)
 
 
 def lift(robot: Robot, config: ClothConfig, left: Array, right: Array) -> None:

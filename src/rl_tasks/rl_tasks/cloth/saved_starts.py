@@ -22,11 +22,12 @@ _MAX_TRIANGLES_AT_VERTEX = 32
 _MIN_EDGE = 1e-5  # metres
 _MAX_EDGE = 0.2
 _MIN_GRID_SIDE = 4
+_MAX_PLACES_PER_VERTEX = 16  # the solver stores the empty places of a lattice too
 
 
 def to_arrays(record: Any, prefix: str = "") -> dict[str, Array]:
     """Return a start's fields by dotted names, such as `mesh.rest`, without those that are None."""
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for field in fields(record):
         name, value = prefix + field.name, getattr(record, field.name)
         if is_dataclass(value):
@@ -94,22 +95,33 @@ def _mesh(stored: _Fields) -> ClothMesh:
     if edges.min() < _MIN_EDGE or edges.max() > _MAX_EDGE:
         raise ValueError(f"its edges are not all {_MIN_EDGE:g} to {_MAX_EDGE:g} m long")
     flat_area = float(stored.take("mesh.flat_area", "float64", (), 1e-4, (2 * _MAX_REACH) ** 2))
-    return ClothMesh(rest, triangles, flat_area, **_structure(stored, count))
+    return ClothMesh(rest, triangles, flat_area, **_structure(stored, triangles, count))
 
 
-def _structure(stored: _Fields, count: int) -> Mapping[str, Any]:
-    """Return the optional fields of a mesh of `count` vertices."""
+def _structure(stored: _Fields, triangles: Array, count: int) -> Mapping[str, Any]:
+    """Return the optional fields, by which the solver lays out a mesh of `count` vertices."""
     found: dict[str, Any] = {}
     if "mesh.grid" in stored.left:
         rows, columns = stored.take("mesh.grid", "int64", (2,), _MIN_GRID_SIDE, count).tolist()
         if rows * columns != count:
             raise ValueError(f"a grid of {rows}×{columns} does not have {count} vertices")
         found["grid"] = (rows, columns)
-    if "mesh.quads" in stored.left:
-        found["quads"] = stored.take("mesh.quads", "int32", (None, 4), 0, count - 1)
+        _check_cells(np.argwhere(np.ones((rows, columns))), triangles)
     if "mesh.lattice" in stored.left:
-        found["lattice"] = stored.take("mesh.lattice", "int32", (count, 3), -count, count)
+        found["lattice"] = stored.take("mesh.lattice", "int32", (count, 3), 0, count)
+        _check_cells(found["lattice"], triangles)
     return found
+
+
+def _check_cells(cells: Array, triangles: Array) -> None:
+    """Take each vertex's place on a grid, (N, 2), or on layers of grids, (N, 3)."""
+    if np.prod(cells.max(axis=0) + 1.0) > _MAX_PLACES_PER_VERTEX * len(cells):
+        raise ValueError("its lattice is nearly empty")
+    if len(np.unique(cells, axis=0)) < len(cells):
+        raise ValueError("two vertices share a place on its lattice")
+    steps = np.abs(cells[triangles] - cells[np.roll(triangles, 1, axis=1)])
+    if steps.max() > 1 or (np.sort(steps.sum(axis=2)) != (1, 1, 2)).any():
+        raise ValueError("a triangle is not half a cell of its grid")
 
 
 def _material(stored: _Fields) -> Material:

@@ -1,7 +1,7 @@
 """FlingBot's action spaces: a zoom, an angle and a pixel of the zoomed picture name two points.
 
-Each has 262,144 members, too many to score one by one. Policies score a sample of the valid ones,
-and then more near the best.
+Each has up to 262,144 members, too many to score one by one. Policies score a sample of the valid
+ones, and then more near the best.
 """
 
 from abc import ABC, abstractmethod
@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 
 from rl_core.contracts.data import Array, Arrays
-from rl_core.perception import MapGrid
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.grasps import left_first, with_heights
+from rl_tasks.cloth.grasps import left_first, look_up, with_heights
 from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp, can_move
 
 VIEW = 1.44  # metres along a side of the picture at zoom 1, around the middle of the map
@@ -56,7 +55,7 @@ class ScaledSpace(ABC):
         pairs = self._valid(observation, config, grid.to_world(starts), zooms, turns)
 
         inside = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 3)
-        depths = _look_up(inside.clip(max=grid.size), grid, pairs) * grid.cell
+        depths = look_up(inside.clip(max=grid.size), grid, pairs) * grid.cell
         # Sorting exponential draws over weights samples without replacement.
         order = np.argsort(rng.exponential(size=len(pairs)) * (1 + depths / _EDGE_DEPTH).prod(1))
         empty = ~depths[order].any(axis=1)
@@ -104,7 +103,7 @@ class ScaledSpace(ABC):
             turns = turns % (self.directions // 2)
         names = ((zooms * self.directions + turns) * PIXELS + named[:, 0]) * PIXELS + named[:, 1]
         pairs = pairs[seen][np.unique(names[seen], return_index=True)[1]]
-        on_cloth = _look_up(observation["mask"], grid, pairs)
+        on_cloth = look_up(observation["mask"], grid, pairs)
         return np.asarray(pairs[self._allows(config, pairs, on_cloth)])
 
 
@@ -133,11 +132,6 @@ class _ScaledMoves(ScaledSpace):
         moves = with_heights(observation, config.perception.grid, pairs)
         moves[:, 1, 2] = np.clip(config.primitives.place_height, *GRASP_HEIGHTS)
         return moves
-
-
-def _look_up(image: Array, grid: MapGrid, points: Array) -> Array:
-    cells = np.rint(grid.to_cells(points)).astype(int).clip(0, grid.size - 1)
-    return np.asarray(image[cells[..., 0], cells[..., 1]])
 
 
 SCALED_PAIRS, SCALED_MOVES = _ScaledPairs(), _ScaledMoves()

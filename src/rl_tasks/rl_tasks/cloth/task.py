@@ -79,7 +79,7 @@ class ClothTask:
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception that simulator, hardware and bags share."""
-        return ClothPerceiver(self.config.perception, tuple(self.config.rig.cameras))
+        return ClothPerceiver(self.config.perception, self.config.rig)
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         """Score coverage round by round."""

@@ -66,7 +66,7 @@ def draw_variation(config: ClothConfig, start: StartState, key: EpisodeKey) -> V
 
 
 def _color(spans: tuple[tuple[float, float], ...], rng: np.random.Generator) -> Array:
-    return 255 * np.array(hsv_to_rgb(*(rng.uniform(*span) for span in spans)))
+    return np.multiply(255, hsv_to_rgb(*(rng.uniform(*span) for span in spans)))
 
 
 def _light(config: AppearanceConfig, rng: np.random.Generator) -> Light:
@@ -102,4 +102,5 @@ def _sensor(config: SensorConfig, rng: np.random.Generator) -> tuple[Array, Sens
     error[:3, :3] = euler2mat(*config.angle_error * rng.uniform(-1, 1, 3))
     error[:3, 3] = config.position_error * rng.uniform(-1, 1, 3)
     limits = config.depth_noise, config.depth_holes, config.edge_holes, config.color_noise
-    return error, SensorNoise(*(limits * rng.uniform(1 / 3, 1, 4)).tolist())
+    depth, holes, edge_holes, color = (limits * rng.uniform(1 / 3, 1, 4)).tolist()
+    return error, SensorNoise(depth, holes, edge_holes, color, int(rng.integers(2**63)))

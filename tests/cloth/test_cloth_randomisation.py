@@ -1,0 +1,127 @@
+"""What randomisation varies, what it leaves alone, and perception under it."""
+
+from colorsys import rgb_to_hsv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rl_core.contracts.data import Action, EpisodeKey, Stream
+from rl_core.runs.setup import resolve
+from rl_core.sim.sensor_noise import SensorNoise
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.expert import corner_grasp
+from rl_tasks.cloth.primitives import aim
+from rl_tasks.cloth.scenes import draw_start
+from rl_tasks.cloth.task import ClothTask
+from rl_tasks.cloth.variation import TRAINING_TABLES, draw_variation
+from rl_tasks.cloth.world import ClothWorld
+
+DEFAULT = ClothConfig()
+NOISY_FILE = Path(__file__).parents[2] / "config" / "cloth_noisy.yaml"
+NOISY = ClothConfig.model_validate({"randomisation": {"episodes": "all", "unseen_table": True}})
+
+
+def key(index, stream=Stream.VALIDATION):
+    return EpisodeKey(stream, "normal_rect", 0, index)
+
+
+@pytest.fixture(scope="module")
+def start():
+    return draw_start(DEFAULT.scene, None, key(0))
+
+
+@pytest.mark.parametrize(
+    ("episodes", "streams"), [("training", {Stream.TRAIN}), ("all", set(Stream)), ("none", set())]
+)
+def test_one_setting_selects_the_streams_that_vary(start, episodes, streams):
+    config = ClothConfig.model_validate({"randomisation": {"episodes": episodes}})
+    for stream in Stream:
+        drawn = draw_variation(config, start, key(0, stream))
+        camera = drawn.cameras["overhead"]
+        varied = [
+            drawn.material != start.material,
+            drawn.jet_speed != config.scene.jet_speed,
+            (drawn.table_color != start.table_color).any(),
+            (camera.pose_error != np.eye(4)).any(),
+            camera.noise is not None,
+        ]
+        assert varied == [stream in streams] * 5
+
+
+def test_the_example_file_turns_everything_on():
+    assert resolve("cloth", policy="random", config=NOISY_FILE).config.randomisation == (
+        NOISY.randomisation
+    )
+
+
+@given(index=st.integers(0, 10**6))
+def test_training_never_draws_the_hue_of_an_unseen_table(start, index):
+    trained, unseen = (
+        rgb_to_hsv(*draw_variation(NOISY, start, key(index, stream)).table_color)[0]
+        for stream in (Stream.TRAIN, Stream.TEST)
+    )
+    assert trained <= TRAINING_TABLES[0][1] < unseen - 0.05
+
+
+def test_runs_with_and_without_start_alike_and_then_part():
+    plain, noisy = ClothWorld(DEFAULT), ClothWorld(NOISY)
+    assert plain.reset(key(1)).truth == noisy.reset(key(1)).truth
+    assert (plain.cloth.vertices == noisy.cloth.vertices).all()
+    (ideal,), (real,) = plain.capture(), noisy.capture()
+    assert ideal.world_from_camera == real.world_from_camera
+    assert (real.depth == 0).any() and (ideal.depth > 0).all()
+    for world in (plain, noisy):
+        world.execute(corner_grasp(world, DEFAULT))
+    assert (plain.cloth.vertices != noisy.cloth.vertices).any()
+
+
+def test_noise_depends_on_the_key_and_the_moment_alone(start):
+    def pictures(world, index):
+        world.reset(key(index))
+        first = world.capture()[0]
+        world.execute(Action("place"))
+        return [f.color.tobytes() + f.depth.tobytes() for f in (first, *world.capture())]
+
+    used = ClothWorld(NOISY, lambda _: start)
+    assert len({*pictures(used, 0), *pictures(used, 1)}) == 4
+    assert pictures(used, 2) == pictures(ClothWorld(NOISY, lambda _: start), 2)
+
+
+def test_a_sensor_errs_as_its_settings_say():
+    depth, color = np.full((300, 400), 2, np.float32), np.full((300, 400, 3), 100, np.uint8)
+    depth[:, 200:], depth[0] = 1, np.inf
+    noisy_color, noisy = SensorNoise(0.004, 0.05, 0.5, 6).apply(color, depth, 0)
+    far, near, edge = noisy[2:, :199], noisy[2:, 201:], noisy[2:, 199:201]
+    assert far[far > 0].std() == pytest.approx(0.004, rel=0.1)
+    assert near[near > 0].std() == pytest.approx(0.001, rel=0.1)
+    assert (far == 0).mean() == pytest.approx(0.05, abs=0.015)
+    assert (edge == 0).mean() == pytest.approx(0.52, abs=0.07)
+    assert (np.abs(edge - 1.5) < 0.1).mean() == pytest.approx(0.24, abs=0.07)
+    assert not noisy[0].any()
+    assert (noisy_color.mean(), noisy_color.std()) == pytest.approx((100, 6), abs=0.2)
+
+
+@pytest.mark.parametrize("stream", [Stream.TRAIN, Stream.VALIDATION], ids=["training", "unseen"])
+def test_perception_measures_coverage_throughout_a_randomised_round(stream):
+    world, perceiver = ClothWorld(NOISY), ClothTask(NOISY).make_perceiver()
+    for index in range(2):
+        outcome = world.reset(key(index, stream))
+        for action in (corner_grasp(world, NOISY), aim(NOISY, 0, 0.2), Action("place"), None):
+            seen = perceiver.observe(world.capture(), outcome.feedback)
+            measured = seen["area"] / outcome.truth["flat_area"]
+            held = outcome.feedback["holding"].any()
+            assert measured == pytest.approx(outcome.truth["coverage"], abs=0.04 if held else 0.02)
+            outcome = action and world.execute(action)
+
+
+def test_no_training_table_or_pattern_spoils_the_area(start):
+    world, perceiver = ClothWorld(DEFAULT, lambda _: start), ClothTask(DEFAULT).make_perceiver()
+    errors = []
+    for index in range(100):
+        outcome = world.reset(key(index, Stream.TRAIN))
+        seen = perceiver.observe(world.capture(), outcome.feedback)
+        errors.append(seen["area"] / outcome.truth["flat_area"] - outcome.truth["coverage"])
+    assert np.abs(errors).max() < 0.02
