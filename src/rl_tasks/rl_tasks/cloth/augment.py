@@ -6,27 +6,28 @@ import torch
 from rl_core.learning.regression import Batch
 
 # Mostly enlarging, since users' cloths are often larger than those trained on.
-_ZOOM = (0.85, 1.35)
+_ZOOM = (0.85, 1.7)
 _JITTER = 0.5  # pixels
 
 
 def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
-    """Mirror, zoom and jitter a batch of `features.grasp_inputs`."""
+    """Mirror and jitter a batch of `features.grasp_inputs`, and change the cloth's size."""
     mirror, zoom = _draw(batch["label"], rng)
     close_ups = batch["close_ups"]
     close_ups = torch.where(mirror.view(-1, 1, 1, 1, 1) < 0, close_ups.flip(1), close_ups)
     ones = torch.ones_like(zoom)
     same = ones.repeat(2)
     return batch | {
-        "overview": _warp(batch["overview"], zoom, mirror * zoom, rng),
+        "overview": _warp(batch["overview"], ones, mirror, rng),
         "close_ups": _warp(close_ups.flatten(0, 1), same, same, rng).view_as(close_ups),
-        "pose": batch["pose"] * torch.stack([zoom, zoom, zoom, mirror, ones, ones, mirror], dim=1),
+        "pose": batch["pose"] * torch.stack([ones, zoom, ones, mirror, ones, ones, mirror], dim=1),
     }
 
 
 def augment_moves(batch: Batch, rng: np.random.Generator) -> Batch:
     """Mirror a batch of `features.move_inputs` about the line of the move; zoom and jitter it."""
     mirror, zoom = _draw(batch["label"], rng)
+    zoom = zoom.sqrt()  # these pictures have a fixed scale, and more would crop the cloth
     return batch | {
         "overview": _warp(batch["overview"], mirror * zoom, zoom, rng),
         "close_ups": _warp(batch["close_ups"], mirror, torch.ones_like(zoom), rng),

@@ -25,6 +25,9 @@ _HEIGHT_SCALE = 0.25  # metres
 _STEP_SCALE = 0.04  # metres: about two simulated layers
 _LENGTH_SCALE = 0.4  # metres
 _AIM_SCALE = (10, 2)  # brings offset and yaw to about -1 to 1
+# In cloth sizes, the root of the area seen: a lift's overview, and its middle beyond the line.
+_LIFT_VIEW_SIDE, _LIFT_VIEW_AHEAD = 2.3, 0.4
+_LEAST_SIZE = 0.05  # metres
 _BLOW_VIEW_AHEAD = 0.38  # metres from the holding line to the middle of the picture
 
 
@@ -32,17 +35,21 @@ def grasp_inputs(observation: Arrays, pairs: Array, grid: MapGrid) -> Arrays:
     """Return the grasp network's inputs for K pairs (K, 2, 3) of left and right points.
 
     Pictures are turned so that the grippers lie along their columns, with most of the cloth toward
-    the last row. One network then serves every angle, and learns from every grasp.
+    the last row, and the overview is scaled to the cloth. One network then serves every angle and
+    size, and learns from every grasp.
     """
     image = _cloth_image(observation)
     left, right = pairs[:, 0, :2], pairs[:, 1, :2]
     middle = (left + right) / 2
     width, along, across, beyond = _line_frames(observation, pairs, grid)
     ends = [(left, along), (right, -along)]
-    size = np.full_like(width, np.sqrt(observation["area"]))
-    lengths = np.column_stack([width, size, beyond, middle]) / _LENGTH_SCALE
+    size = max(float(np.sqrt(observation["area"])), _LEAST_SIZE)
+    view = OVERVIEW[0], _LIFT_VIEW_SIDE * size / OVERVIEW[0]
+    centres = middle + _LIFT_VIEW_AHEAD * size * across
+    sizes = np.full_like(width, size / _LENGTH_SCALE)
+    lengths = np.column_stack([width / size, sizes, 2 * beyond / size, middle / _LENGTH_SCALE])
     return {
-        "overview": _crops(image, grid, OVERVIEW, middle, along, across),
+        "overview": _crops(image, grid, view, centres, along, across),
         "close_ups": np.stack([_crops(image, grid, CLOSE_UP, *end, across) for end in ends], 1),
         # Width, size, how far beyond the line the cloth lies, the middle's x and y, cos and sin.
         "pose": np.column_stack([lengths, along]).astype(np.float32),

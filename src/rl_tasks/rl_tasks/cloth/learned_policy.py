@@ -9,7 +9,7 @@ from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.features import blow_inputs, grasp_inputs, move_inputs
 from rl_tasks.cloth.networks import build_networks, exploration_name
 from rl_tasks.cloth.rounds import PREVIOUS_BLOW, SPACES, Choice, RoundPolicy
-from rl_tasks.cloth.variants import BLOW, GRASP, Variant
+from rl_tasks.cloth.variants import BLOW, Variant
 
 _REFINED = 4  # a second pass looks around this many of the best grasps
 _CHUNK = 64  # grasps scored at once; more would fall out of a processor's cache
@@ -40,16 +40,22 @@ class LearnedPolicy(RoundPolicy):
             return Choice(candidates[0])
         if query.explore and rng.random() < self._exploration[role]:
             return Choice(candidates[rng.integers(len(candidates))], Chooser.EXPLORATION)
-        values = self.values(role, candidates, query)
-        if role == GRASP and (near := SPACES[self.variant.space].near):
+        if role == BLOW:
+            values = self.predict(role, candidates, query)
+            return Choice(candidates[values.argmax()], scored=(candidates, values))
+        values, coverages = self.predict(role, candidates, query).T
+        goal = self.config.agent.flat_enough
+        if goal is not None and coverages.mean() >= goal:
+            return Choice(None, scored=(candidates, values))
+        if near := SPACES[self.variant.space].near:
             best = candidates[np.argsort(-values, kind="stable")[:_REFINED]]
             if len(nearby := near(query.observation, self.config, best, rng)):
                 candidates = np.concatenate([candidates, nearby])
-                values = np.concatenate([values, self.values(role, nearby, query)])
+                values = np.concatenate([values, self.predict(role, nearby, query)[:, 0]])
         return Choice(candidates[values.argmax()], scored=(candidates, values))
 
-    def values(self, role: str, candidates: Array, query: Query) -> Array:
-        """Return what the network of `role` expects of each candidate, (K,)."""
+    def predict(self, role: str, candidates: Array, query: Query) -> Array:
+        """Return the labels that the network of `role` expects, (K,) or (K, 2): see `samples`."""
         seen = query.observation
         if role == BLOW:
             chunks = [blow_inputs(seen, candidates, self.config, query.state.get(PREVIOUS_BLOW))]

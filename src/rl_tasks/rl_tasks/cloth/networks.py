@@ -40,9 +40,9 @@ class _Encoder(nn.Sequential):
         return features
 
 
-def _head(inputs: int, hidden: int) -> nn.Module:
+def _head(inputs: int, hidden: int, outputs: int) -> nn.Module:
     first, second = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden)
-    return nn.Sequential(first, nn.SiLU(), second, nn.SiLU(), nn.Linear(hidden, 1), nn.Flatten(0))
+    return nn.Sequential(first, nn.SiLU(), second, nn.SiLU(), nn.Linear(hidden, outputs))
 
 
 class GraspLineNetwork(nn.Module):
@@ -53,12 +53,12 @@ class GraspLineNetwork(nn.Module):
         self.overview = _Encoder(OVERVIEW[0], [width, 2 * width, 2 * width], 4 * width)
         self.close_up = _Encoder(CLOSE_UP[0], [width, 2 * width], 2 * width)
         self.pose = nn.Sequential(nn.Linear(POSE_NUMBERS, 2 * width), nn.SiLU())
-        self.head = _head(10 * width, 6 * width)
+        self.head = _head(10 * width, 6 * width, 2)
 
     def forward(
         self, overview: torch.Tensor, close_ups: torch.Tensor, pose: torch.Tensor
     ) -> torch.Tensor:
-        """Return the label, (K,), expected of each grasp: see `samples`."""
+        """Return each grasp's value, and the coverage before it, (K, 2): see `samples`."""
         ends = self.close_up(close_ups.flatten(0, 1)).view(len(pose), -1)
         features = torch.cat([self.overview(overview), ends, self.pose(pose)], dim=1)
         coverage: torch.Tensor = _TYPICAL_COVERAGE + self.head(features)
@@ -72,7 +72,7 @@ class BlowNetwork(nn.Module):
         super().__init__()
         self.view = _Encoder(BLOW_VIEW[0], [width, 2 * width, 2 * width], 6 * width)
         self.numbers = nn.Sequential(nn.Linear(HOLD_NUMBERS + AIM_NUMBERS, 4 * width), nn.SiLU())
-        self.head = _head(10 * width, 8 * width)
+        self.head = _head(10 * width, 8 * width, 1)
         # It stays zero while `agent.previous_blow` is off, so such weights can warm-start either.
         self.previous = nn.Parameter(torch.zeros(AIM_NUMBERS, 4 * width))
 
@@ -85,7 +85,7 @@ class BlowNetwork(nn.Module):
         gain: torch.Tensor = self.head(
             torch.cat([self.view(view).expand(len(aim), -1), numbers], 1)
         )
-        return gain
+        return gain[:, 0]
 
 
 def exploration_name(role: str) -> str:

@@ -10,6 +10,7 @@ from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.map_picture import MapPicture, score_colors
 from rl_tasks.cloth.primitives import GRASPS, aim, points_of
+from rl_tasks.cloth.rounds import left_as_flat
 from rl_tasks.cloth.rules import aim_of
 
 _GRIPPER_COLORS = ((255, 150, 40), (60, 200, 255))
@@ -43,6 +44,8 @@ def _title(number: int, steps: Episode) -> str:
     title = f"Round {number}: {measure} {before} → {after}"
     if last.executed.primitive != "place":
         return f"{title} (interrupted)"
+    if left_as_flat(first):
+        return f"{title} (left as flat)"
     if len(steps) == 1 and not first.observation["holding"].any():
         return f"{title} (nothing grasped)"
     return title

@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
+from rl_core.contracts.data import (
+    Action,
+    Array,
+    Arrays,
+    Chooser,
+    Decision,
+    Query,
+    Transition,
+    Weights,
+)
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.grasps import edge_grasps, farthest_grasp
 from rl_tasks.cloth.primitives import aim, lift_by, move_with
@@ -37,7 +46,7 @@ SPACES = {
 class Choice:
     """The candidate to take, and, if they were scored, all K candidates and their values (K,)."""
 
-    taken: Array
+    taken: Array | None  # None leaves the cloth as it lies
     chooser: Chooser = Chooser.POLICY
     scored: tuple[Array, Array] | None = None
 
@@ -82,7 +91,9 @@ class RoundPolicy(ABC):
         if not len(pairs):
             return None
         choice = self.choose(GRASP, pairs, query, rng)
-        if self.variant.one_armed:
+        if choice.taken is None:
+            action = Action("place")
+        elif self.variant.one_armed:
             action = move_with(arm_for_move(self.config.rig, choice.taken), choice.taken)
         else:
             action = lift_by(choice.taken)
@@ -97,6 +108,7 @@ class RoundPolicy(ABC):
             limits = (config.primitives.blow_offset, config.primitives.blow_yaw)
             aims = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)) * limits
             choice = self.choose(BLOW, aims, query, rng)
+        assert choice.taken is not None
         state = {PREVIOUS_BLOW: choice.taken} if remembers else {}
         action = aim(config, *choice.taken)
         return Decision(action, choice.chooser, state=state, extras=_extras(BLOW, choice))
@@ -107,6 +119,11 @@ def _extras(role: str, choice: Choice) -> Arrays:
         return {}
     candidates, values = choice.scored
     return {f"{role}_candidates": candidates[..., :2].astype(np.float32), f"{role}_values": values}
+
+
+def left_as_flat(step: Transition) -> bool:
+    """Return whether a policy had grasps to choose from, and placed without taking any."""
+    return step.executed.primitive == "place" and f"{GRASP}_values" in step.decision.extras
 
 
 class RandomPolicy(RoundPolicy):

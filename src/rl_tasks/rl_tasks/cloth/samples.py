@@ -43,6 +43,7 @@ def _grasp_samples(
     """Label a lift by the coverage at the end of its round, and a move by its gain.
 
     A lift undoes the heap, so its result owes little to the coverage before. A move's owes most.
+    That coverage is a second label, by which a policy learns to tell a flat cloth.
     """
     seen, area = step.observation, place.next_observation["area"]
     if step.executed.primitive != variant.primitives[0] or not seen["mask"].any():
@@ -51,7 +52,7 @@ def _grasp_samples(
         area = MOVE_GAIN_SCALE * (area - seen["area"])
     features = move_inputs if variant.one_armed else grasp_inputs
     inputs = features(seen, points_of(step.executed)[None], config.perception.grid)
-    yield GRASP, _sample(inputs, area / place.next_truth["flat_area"])
+    yield GRASP, _sample(inputs, np.array([area, seen["area"]]) / place.next_truth["flat_area"])
 
 
 def _blow_samples(

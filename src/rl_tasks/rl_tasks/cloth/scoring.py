@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from rl_core.contracts.data import Episode, Transition
 from rl_tasks.cloth.primitives import GRASPS
+from rl_tasks.cloth.rounds import left_as_flat
 
 
 def coverages(episode: Episode) -> list[float]:
@@ -22,17 +23,18 @@ def _mishap(episode: Episode) -> str:
     """Return why the round that has just ended could not unfold the cloth, if there is a reason."""
     moves = int(episode[-1].observation["moves"])
     if moves == 0:
-        return " (no valid grasp)"
+        return " (left as flat)" if left_as_flat(episode[-1]) else " (no valid grasp)"
     held = all(_held(step) for step in episode[-1 - moves :] if step.executed.primitive in GRASPS)
     return "" if held else " (a gripper missed)"
 
 
 def metrics(episode: Episode, rounds: int) -> Mapping[str, float]:
-    """Score coverage round by round, and the share of the rounds played whose grasp held."""
+    """Score coverage round by round, and the share of the rounds with a grasp to make that held."""
     initial, *placed = coverages(episode)
     final = float(episode[-1].next_truth["coverage"])
     held = [_held(step) for step in episode if step.executed.primitive in GRASPS]
-    played = max(len(placed), len(held), 1)  # an episode may end early, or within a round
+    # An episode may end early, or within a round.
+    played = max(len(placed) - sum(map(left_as_flat, episode)), len(held), 1)
     placed += [final] * (rounds - len(placed))
     return {
         "coverage": final,

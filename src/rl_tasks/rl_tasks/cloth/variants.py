@@ -5,7 +5,7 @@ from typing import Literal
 
 GRASP, BLOW = "grasp", "blow"  # the roles of networks, which also prefix their weights
 
-_TRAINING_ROUNDS = 6000
+_TRAINING_ROUNDS = 5000
 
 
 @dataclass(frozen=True)
