@@ -7,7 +7,7 @@ import pytest
 import torch
 from cloth_play import CONFIG, GRID, SQUARE, fresh, play, seeing
 
-from rl_core.contracts.data import Chooser, Query, Weights
+from rl_core.contracts.data import Chooser, EpisodeKey, Query, Stream, Weights
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.learning.tensors import prefixed, to_device, under
@@ -65,17 +65,16 @@ def test_mirroring_a_blow_sample_equals_seeing_the_mirrored_scene(monkeypatch):
         np.testing.assert_allclose(flipped[name], wanted, atol=9 if name == "view" else 1e-5)
 
 
-def test_zooming_a_sample_equals_seeing_a_larger_cloth(monkeypatch):
+def test_a_larger_cloth_looks_the_same_but_for_the_size_that_zooming_changes(monkeypatch):
     small, large = (
         grasp_inputs(seeing(SQUARE * zoom), SQUARE[None, :2] * zoom, GRID) for zoom in (0.6, 0.8)
     )
     monkeypatch.setattr(augment, "_JITTER", 0)
     monkeypatch.setattr(augment, "_draw", lambda like, rng: (torch.ones(1), torch.tensor([4 / 3])))
     batch = to_device(small | {"label": np.zeros(1)}, "cpu")
-    zoomed = augment.augment_grasps(batch, np.random.default_rng(0))["overview"][0, 0].numpy()
-    masks = np.array([zoomed, small["overview"][0, 0]])
-    after, before = np.abs(masks - large["overview"][0, 0]).mean(axis=(1, 2))
-    assert after < before / 3
+    zoomed = augment.augment_grasps(batch, np.random.default_rng(0))
+    assert np.abs(zoomed["overview"][0, 0].numpy() - large["overview"][0, 0]).mean() < 8
+    np.testing.assert_allclose(zoomed["pose"][0, :3], large["pose"][0, :3], rtol=0.05)
 
 
 def test_a_move_is_mirrored_about_its_own_line(monkeypatch):
@@ -148,7 +147,7 @@ def test_the_policy_comes_to_value_blows_as_they_turned_out(episodes):
     for step in (step for episode in episodes for step in episode if step.stage == "blow"):
         aims = np.array([aim_of(CONFIG, step.executed)])
         query = Query(step.observation, {}, 0, explore=False)
-        predicted.append(policy.values("blow", aims, query)[0])
+        predicted.append(policy.predict("blow", aims, query)[0])
     assert np.abs(np.subtract(predicted, labels)).mean() < np.std(labels) / 3
 
 
@@ -163,7 +162,9 @@ def test_a_grasp_is_labelled_by_the_coverage_seen_after_placing(episodes):
     samples = list(derive_samples(episode, CONFIG, DEXTAIRITY))
     assert [role for role, _ in samples] == ["grasp", "blow", "blow", "blow", "blow"] * 2
     flat, placed = episode[0].truth["flat_area"], episode[5].next_observation["area"]
-    assert samples[0][1]["label"] == pytest.approx(placed / flat)
+    assert samples[0][1]["label"] == pytest.approx(
+        np.array([placed, episode[0].observation["area"]]) / flat
+    )
     before, after = episode[1].observation["area"], episode[1].next_observation["area"]
     assert samples[1][1]["label"] == pytest.approx(((after + placed) / 2 - before) / flat, abs=1e-6)
 
@@ -186,8 +187,8 @@ def test_the_policy_comes_to_value_grasps_as_they_turned_out(episodes):
         for step, place in ((episode[0], episode[5]), (episode[6], episode[11])):
             pair = np.stack([step.executed.parameters[arm] for arm in ("left", "right")])
             query = Query(step.observation, {}, 0, explore=False)
-            predicted.append(policy.values("grasp", pair[None], query)[0])
-            seen.append(place.next_truth["coverage"])
+            predicted.append(policy.predict("grasp", pair[None], query)[0])
+            seen.append((place.next_truth["coverage"], step.truth["coverage"]))
     assert np.abs(np.subtract(predicted, seen)).mean() < np.std(seen) / 3
 
 
@@ -213,5 +214,20 @@ def test_the_shipped_policy_unfolds_large_cloths():
 
 def test_the_shipped_policy_unfolds_a_garment_that_others_made(shared_data):
     setup = replace(resolve("cloth"), files=SceneFiles(shared_data / "garments" / "tshirt_0.obj"))
-    scores = [setup.task.metrics(episode) for episode in play(setup, 3)]
-    assert np.mean([score["coverage"] - score["initial_coverage"] for score in scores]) > 0.2
+    scores = [setup.task.metrics(episode) for episode in play(setup, 4)]
+    assert np.mean([score["coverage"] for score in scores]) > 0.72
+
+
+@pytest.mark.parametrize(("goal", "primitive"), [("0.96", "place"), ("null", "lift")])
+def test_the_shipped_policy_leaves_a_flat_cloth_alone_unless_told_not_to(goal, primitive):
+    setup = resolve("cloth", overrides=[f"agent.flat_enough={goal}"])
+    world, perceiver = setup.task.make_world(SceneFiles()), setup.task.make_perceiver()
+    feedback = world.reset(EpisodeKey(Stream.VALIDATION, "large_rect", 0, 0)).feedback
+
+    def choice():
+        query = Query(perceiver.observe(world.capture(), feedback), {}, 0, explore=False)
+        return setup.make_policy().act([query])[0].action.primitive
+
+    assert choice() == "lift"
+    world.cloth.put(world.cloth.mesh.rest + np.array([0, 0, world.cloth.thickness / 2]))
+    assert choice() == primitive

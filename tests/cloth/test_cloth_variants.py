@@ -111,7 +111,7 @@ def test_the_default_training_length_follows_the_policy(name, tmp_path):
     weights = fresh("dextairity").make_learner(0).weights()
     write_checkpoint(tmp_path / "w", Checkpoint("cloth", config, weights))
     for setup in (fresh(name), resolve("cloth", policy=name, checkpoint=tmp_path / "w")):
-        assert setup.config.train.steps == 6000 * (len(ROUNDS[name][0]) + 1)
+        assert setup.config.train.steps == 5000 * (len(ROUNDS[name][0]) + 1)
     assert fresh(name, "train.steps=36000").config.train.steps == 36_000
     with pytest.raises(InputError, match="steps should be a number"):
         fresh(name, "train.steps=true")
@@ -130,7 +130,7 @@ def test_a_move_is_labelled_by_its_gain():
     move, place = episode = round_of("pick_and_place")
     ((_, sample),) = derive_samples(episode, CONFIG, VARIANTS["pick_and_place"])
     gain = (place.next_observation["area"] - move.observation["area"]) / move.truth["flat_area"]
-    assert gain != 0 and sample["label"] == pytest.approx(MOVE_GAIN_SCALE * gain)
+    assert gain != 0 and sample["label"][0] == pytest.approx(MOVE_GAIN_SCALE * gain)
 
 
 @pytest.mark.parametrize("arm", [0, 1])

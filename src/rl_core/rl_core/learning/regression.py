@@ -23,7 +23,7 @@ class Regression:
     def __init__(
         self, name: str, network: nn.Module, augment: Augment, config: RegressionConfig, device: str
     ) -> None:
-        """`network` takes a batch's other arrays as keywords, and returns the shape of its labels."""
+        """`network` takes a batch's other arrays as keywords, and predicts their labels."""
         self.samples = SampleBuffer(config.capacity)
         self._name, self._augment, self._config, self._device = name, augment, config, device
         self._network = network.to(device)
