@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from rl_bringup.graphs import Arguments, SimGraph, domain_id
+from rl_core.contracts.data import Stream
 from rl_core.contracts.errors import InputError
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.setup import resolve
@@ -52,6 +53,7 @@ def check(graph: SimGraph, arguments: Arguments) -> Arguments:
         shipped=bool(arguments["shipped_weights"]),
     )
     setup.split(str(arguments["split"]))
+    setup.episodes(int(arguments["episodes"]), Stream.TRAIN if learn else Stream.TEST)
     with RunFolder(paths["out"], setup, "launch", seed) as folder:
         setup.make_environment()
         setup.make_policy()

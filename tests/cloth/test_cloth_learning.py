@@ -77,16 +77,14 @@ def test_a_larger_cloth_looks_the_same_but_for_the_size_that_zooming_changes(mon
     np.testing.assert_allclose(zoomed["pose"][0, :3], large["pose"][0, :3], rtol=0.05)
 
 
-def test_a_move_is_mirrored_about_its_own_line(monkeypatch):
+def test_a_move_and_its_mirror_image_look_the_same():
     seen = seeing(np.array([(-0.3, -0.2), (0.2, -0.1), (0.1, 0.3)]))
     inputs = move_inputs(seen, np.array([[(0.19, -0.09, 0), (0.4, -0.09, 0)]]), GRID)
     assert inputs["overview"][0, 0, :, :12].any() and not inputs["overview"][0, 0, :, 14:].any()
-    monkeypatch.setattr(augment, "_JITTER", 0)
-    monkeypatch.setattr(augment, "_draw", lambda like, rng: (-torch.ones(1), torch.ones(1)))
-    batch = to_device(inputs | {"label": np.zeros(1)}, "cpu")
-    flipped = augment.augment_moves(batch, np.random.default_rng(0))
-    for name in ("overview", "close_ups"):
-        np.testing.assert_allclose(flipped[name], inputs[name][..., ::-1, :], atol=0.01)
+    mirrored = seen | {name: seen[name][:, ::-1].copy() for name in ("mask", "height")}
+    flipped = move_inputs(mirrored, np.array([[(-0.19, -0.09, 0), (-0.4, -0.09, 0)]]), GRID)
+    for name, wanted in inputs.items():
+        np.testing.assert_allclose(flipped[name], wanted, atol=1e-5 if name == "pose" else 9)
 
 
 @pytest.mark.parametrize(("role", "other"), [("grasp", "blow"), ("blow", "grasp")])

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 from rl_core.contracts.data import Action, Chooser, EpisodeKey, Query, Stream
 from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.runs.player import Player
 from rl_core.runs.setup import resolve
+from rl_core.sim.cloth.solver import Cloth
 from rl_core.storage.checkpoints import Checkpoint, write_checkpoint
 from rl_tasks.cloth.primitives import aim, move_with, points_of
 from rl_tasks.cloth.rules import aim_of, refusal
@@ -117,12 +119,31 @@ def test_the_default_training_length_follows_the_policy(name, tmp_path):
         fresh(name, "train.steps=true")
 
 
+@every_variant
+def test_shipped_weights_are_those_of_their_own_policy(name):
+    shipped = resolve("cloth", policy=name).checkpoint
+    other = "flingbot" if name != "flingbot" else "flingbot_plus"
+    with pytest.raises(InputError, match=f"trained as '{name}'"):
+        resolve("cloth", policy=other, checkpoint=shipped, as_shipped=True)
+
+
+def test_a_diverged_cloth_costs_only_its_episode(monkeypatch):
+    player = Player(resolve("cloth", policy="random"), lambda line: None)
+    monkeypatch.setattr(Cloth, "vertices", property(lambda cloth: cloth.mesh.rest + 20))
+    assert "diverged" in player.measure(EpisodeKey(Stream.TEST, "normal_rect", 0, 0))
+
+
 def test_the_fixed_blow_is_straight():
     assert aim_of(CONFIG, round_of("dextairity_fixed")[1].executed) == pytest.approx((0, 0))
 
 
 def test_rounds_with_another_follow_up_teach_nothing():
-    for played, learning in (("flingbot_plus", "dextairity"), ("pick_and_place", "flingbot")):
+    for played, learning in (
+        ("flingbot_plus", "dextairity"),
+        ("pick_and_place", "flingbot"),
+        ("dextairity", "dextairity_fixed"),
+        ("dextairity_fixed", "dextairity"),
+    ):
         assert not list(derive_samples(round_of(played), CONFIG, VARIANTS[learning]))
 
 

@@ -15,7 +15,7 @@ def add_parser(subparsers: Any) -> None:
     add_run_arguments(parser, "weights or a run folder, with its config (default: the shipped)")
     add = parser.add_argument
     add("--split", metavar="S", help="the kind of scenes (default: the task's own choice)")
-    add("--episodes", type=whole_number(1, 10**6), default=200, metavar="N", help="default: 200")
+    add("--episodes", type=whole_number(1, 10**6), metavar="N", help="default: 200")
     add("--validation", action="store_true", help="play validation scenes, to tune on")
     add("--json", action="store_true", help="print the summary as one JSON object")
 
@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.runs.setup import resolve
     from rl_core.runs.workers import default_workers
 
+    stream = Stream.VALIDATION if args.validation else Stream.TEST
     with stdout_to_stderr():
         setup = resolve(
             args.task,
@@ -45,10 +46,10 @@ def run(args: argparse.Namespace) -> int:
             setup,
             out=args.out,
             split=args.split,
-            episodes=args.episodes,
+            episodes=setup.episodes(args.episodes, stream),
             seed=args.seed or 0,
             workers=args.workers or default_workers(),
-            stream=Stream.VALIDATION if args.validation else Stream.TEST,
+            stream=stream,
         )
     if args.json:
         print(json.dumps(summary, allow_nan=False))

@@ -26,7 +26,7 @@ def add_parser(subparsers: Any) -> None:
         metavar="POLICY=PATH",
         help="weights or a run folder in place of a policy's shipped weights; repeatable",
     )
-    add("--episodes", type=whole_number(1, 10**6), default=200, metavar="N", help="default: 200")
+    add("--episodes", type=whole_number(1, 10**6), metavar="N", help="default: 200")
     add("--validation", action="store_true", help="play validation scenes, to tune on")
     add("--json", action="store_true", help="print one JSON object, not Markdown")
 
@@ -53,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
         assets=args.assets,
         device=args.device,
     )
+    stream = Stream.VALIDATION if args.validation else Stream.TEST
     with stdout_to_stderr():
         base = setup(shipped=False)
         names = args.policies or policy_names(args.task)
@@ -67,9 +68,9 @@ def run(args: argparse.Namespace) -> int:
             base,
             {p: setup(policy=p, checkpoint=checkpoints.get(p), as_shipped=True) for p in names},
             list(dict.fromkeys(map(base.split, splits))),
-            args.episodes,
+            base.episodes(args.episodes, stream),
             args.seed or 0,
-            Stream.VALIDATION if args.validation else Stream.TEST,
+            stream,
         )
         results, status = make_table(plan, out=args.out, workers=args.workers or default_workers())
     if args.json:

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from rl_core.contracts.config import TaskConfig
 from rl_core.contracts.config_files import Layer, build_config, file_layer, override_layer
-from rl_core.contracts.data import Weights
+from rl_core.contracts.data import Stream, Weights
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind, SceneFiles, Task
 from rl_core.contracts.registry import find_policy, find_task
 from rl_core.runs.loop import LocalEnvironment
 from rl_core.runs.warm_starts import WarmStart, check_roles, merge_roles
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
+from rl_core.storage.start_sets import StartSet, is_start_set, read_start_set
+
+SCORED_EPISODES = 200
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,30 @@ class Setup:
         """The policy that the config names."""
         return find_policy(self.task_name, self.config.policy)
 
+    @cached_property
+    def saved_starts(self) -> StartSet | None:
+        """The set that the scene file holds, if it is one."""
+        scene = self.files.scene
+        return read_start_set(scene, self.task_name) if scene and is_start_set(scene) else None
+
     def split(self, name: str | None) -> str:
-        """Return `name` if the task has such a split, or the evaluation split if it is empty."""
+        """Return the split that `name` asks for: by default a saved set's, or the task's own."""
         if name and name not in self.task.splits:
             raise unknown_choice(f"{self.task_name} split", name, self.task.splits)
+        if saved := self.saved_starts:
+            if name and name != saved.origin.split:
+                raise InputError(
+                    f"{saved.path} holds {saved.origin.split}, not {name}. Leave the split out."
+                )
+            return saved.origin.split
         return name or self.task.eval_split
+
+    def episodes(self, count: int | None, stream: Stream) -> int:
+        """Return how many episodes to score: by default all of a saved set, or else 200."""
+        if saved := self.saved_starts:
+            saved.check_run(stream, count or 0)
+            return count or len(saved.starts)
+        return count or SCORED_EPISODES
 
     def make_environment(self) -> LocalEnvironment:
         """Build the simulator and its perception."""
@@ -130,6 +152,11 @@ def resolve(
     if checkpoint is not None:
         checkpoint = find_checkpoint(checkpoint).absolute()
         stored = read_checkpoint(checkpoint, task)
+        trained_as = stored.config.get("policy")
+        if sections is not None and trained_as != name:
+            raise InputError(
+                f"{checkpoint} was trained as {trained_as!r}, not {name!r}. Give that policy's own."
+            )
         brought = {k: v for k, v in stored.config.items() if sections is None or k in sections}
         layers.insert(0, Layer(f"The config in {checkpoint}", brought, stored=True))
         weights = stored.weights

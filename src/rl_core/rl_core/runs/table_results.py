@@ -95,8 +95,10 @@ class TableResults:
         """Return the headline of each cell, its curve, and the paired differences."""
         headline = self.base.task.headline_metric
         policies = list(dict.fromkeys(policy for policy, _ in self.cells))
+        least, most = (bound(map(len, self.cells.values())) for bound in (min, max))
+        episodes = f"{least} to {most}" if least < most else str(most)
         parts = [
-            f"`{headline}`: the mean and its 95% interval.",
+            f"`{headline}`: the mean of {episodes} episodes, and its 95% interval.",
             self._headlines(policies),
             "The course of an episode. All policies play the same scenes.",
             self._curves(),

@@ -25,12 +25,13 @@ def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
 
 
 def augment_moves(batch: Batch, rng: np.random.Generator) -> Batch:
-    """Mirror a batch of `features.move_inputs` about the line of the move; zoom and jitter it."""
-    mirror, zoom = _draw(batch["label"], rng)
+    """Zoom and jitter a batch of `features.move_inputs`, which mirroring would leave the same."""
+    _, zoom = _draw(batch["label"], rng)
     zoom = zoom.sqrt()  # these pictures have a fixed scale, and more would crop the cloth
+    ones = torch.ones_like(zoom)
     return batch | {
-        "overview": _warp(batch["overview"], mirror * zoom, zoom, rng),
-        "close_ups": _warp(batch["close_ups"], mirror, torch.ones_like(zoom), rng),
+        "overview": _warp(batch["overview"], zoom, zoom, rng),
+        "close_ups": _warp(batch["close_ups"], ones, ones, rng),
         "pose": batch["pose"] * zoom[:, None],
     }
 

@@ -20,7 +20,7 @@ def derive_samples(
 ) -> Iterator[tuple[str, Arrays]]:
     """Yield (role, sample) for the variant's learned choices in rounds that reached their `place`.
 
-    Rounds of other primitives give none: what a grasp is worth depends on what follows it.
+    Rounds of other variants give none: what a grasp is worth depends on what follows it.
     """
     pending: list[Transition] = []
     for transition in episode:
@@ -29,12 +29,24 @@ def derive_samples(
             continue
         if transition.next_truth["flat_area"] <= 0:  # it would give labels that are not finite
             return
-        if pending and all(step.executed.primitive in variant.primitives for step in pending):
+        if pending and _is_round_of(variant, pending, config):
             if GRASP in variant.roles:
                 yield from _grasp_samples(pending[0], transition, config, variant)
             if BLOW in variant.roles:
                 yield from _blow_samples(pending, transition, config)
         pending = []
+
+
+def _is_round_of(variant: Variant, steps: Episode, config: ClothConfig) -> bool:
+    if any(step.executed.primitive not in variant.primitives for step in steps):
+        return False
+    last = steps[-1]
+    if last.executed.primitive != "blow":
+        return True
+    blows = int(last.observation["moves"])
+    if variant.then == "straight_blow":
+        return blows == 1 and bool(np.allclose(aim_of(config, last.executed), 0, atol=1e-3))
+    return blows == config.actions.blows
 
 
 def _grasp_samples(

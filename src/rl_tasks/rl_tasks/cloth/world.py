@@ -8,7 +8,7 @@ import numpy as np
 from rl_core.contracts.data import Action, CameraFrame, EpisodeKey, Outcome
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.protocols import Spectator
-from rl_core.contracts.specs import ArraySpec
+from rl_core.contracts.specs import ArraySpec, SpecError
 from rl_core.geometry.meshes import smooth
 from rl_core.sim.camera import TableCamera
 from rl_core.sim.cloth.solver import PERIOD, Cloth
@@ -116,7 +116,7 @@ class ClothWorld:
         vertices, mesh = self.cloth.vertices, self.cloth.mesh
         # The comparison is false for NaN too.
         if not np.abs(vertices).max() < 10:
-            raise RobotLearningError(
+            raise SpecError(
                 "The cloth simulation diverged. Move the `scene` settings toward their defaults."
             )
         feedback = {
