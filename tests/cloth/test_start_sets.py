@@ -77,6 +77,18 @@ def test_a_saved_set_plays_bit_for_bit_as_the_generated_starts(tmp_path):
     assert len(saved) == len(generated) > 1 and all(map(same, saved, generated))
 
 
+@pytest.mark.parametrize("command", ["eval", "table"])
+@pytest.mark.parametrize(
+    ("words", "cause"), [("--episodes 99", "no more starts"), ("--split dress", "not dress")]
+)
+def test_a_run_that_a_set_cannot_serve_is_refused_at_once(command, words, cause, tmp_path, capsys):
+    policy = "--policy" if command == "eval" else "--policies"
+    given = ["--scene", str(SAMPLE), "--out", str(tmp_path / "run"), policy, "random"]
+    assert cli.main([command, "cloth", *given, *words.split()]) == 2
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
 def test_a_start_is_never_repeated():
     with pytest.raises(InputError, match="Set the episodes to 2"):
         TASK.make_world(SceneFiles(SAMPLE)).reset(ORIGIN.key(2))

@@ -152,8 +152,7 @@ def resolve(
     if checkpoint is not None:
         checkpoint = find_checkpoint(checkpoint).absolute()
         stored = read_checkpoint(checkpoint, task)
-        trained_as = stored.config.get("policy")
-        if sections is not None and trained_as != name:
+        if sections is not None and (trained_as := stored.config.get("policy", name)) != name:
             raise InputError(
                 f"{checkpoint} was trained as {trained_as!r}, not {name!r}. Give that policy's own."
             )
