@@ -7,19 +7,22 @@ from rl_core.learning.regression import Batch
 
 # Mostly enlarging, since users' cloths are often larger than those trained on.
 _ZOOM = (0.85, 1.7)
+_THICKNESS = (0.6, 3.2)  # a garment lies thrice as high as a sheet, and real cloth lower
 _JITTER = 0.5  # pixels
 
 
 def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
-    """Mirror and jitter a batch of `features.grasp_inputs`, and change the cloth's size."""
+    """Mirror and jitter a batch of `features.grasp_inputs`, and vary size and thickness."""
     mirror, zoom = _draw(batch["label"], rng)
     close_ups = batch["close_ups"]
     close_ups = torch.where(mirror.view(-1, 1, 1, 1, 1) < 0, close_ups.flip(1), close_ups)
     ones = torch.ones_like(zoom)
     same = ones.repeat(2)
+    close_ups = _warp(close_ups.flatten(0, 1), same, same, rng).view_as(close_ups)
+    factor = zoom.new_tensor(np.exp(rng.uniform(*np.log(_THICKNESS), len(zoom))))
     return batch | {
-        "overview": _warp(batch["overview"], ones, mirror, rng),
-        "close_ups": _warp(close_ups.flatten(0, 1), same, same, rng).view_as(close_ups),
+        "overview": _thicken(_warp(batch["overview"], ones, mirror, rng), factor),
+        "close_ups": _thicken(close_ups, factor[:, None]),
         "pose": batch["pose"] * torch.stack([ones, zoom, ones, mirror, ones, ones, mirror], dim=1),
     }
 
@@ -50,6 +53,12 @@ def _draw(like: torch.Tensor, rng: np.random.Generator) -> tuple[torch.Tensor, t
     """Return a sign and a zoom for each sample."""
     signs, zooms = rng.choice([-1, 1], len(like)), rng.uniform(*_ZOOM, len(like))
     return like.new_tensor(signs), like.new_tensor(zooms)
+
+
+def _thicken(images: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:
+    """Multiply the heights in pictures (..., 3, S, S) by `factor` (...); they hold their root."""
+    scales = torch.stack([torch.ones_like(factor), factor.sqrt(), factor], dim=-1)
+    return (images * scales[..., None, None]).clamp_(max=255)
 
 
 def _warp(

@@ -7,10 +7,13 @@ from corner to corner.
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from rl_core.contracts.data import Array, Arrays
+from rl_core.geometry.kinematics import within_reach
 from rl_core.perception import MapGrid
 from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
 
 _CORNER_TOLERANCE = 0.02  # metres by which the outline must turn away from straight
@@ -21,8 +24,7 @@ _NEIGHBOURS = np.argwhere(np.ones((3, 3))) - 1  # cells
 def edge_grasps(observation: Arrays, config: ClothConfig) -> Array:
     """Return the pairs that the arms can take, (K, 2, 3): left and right, metres, world frame."""
     grid = config.perception.grid
-    cells = _outline_cells(observation["mask"], config.actions.outline_points, grid.cell)
-    points = with_heights(observation, grid, grid.to_world(cells))
+    points = with_heights(observation, grid, _outline_points(observation["mask"], config))
     points = points[np.argsort(points[:, 0], kind="stable")]
     pairs = points[np.column_stack(np.triu_indices(len(points), 1))]
     return np.asarray(pairs[can_grasp(config.rig, pairs)])
@@ -65,17 +67,25 @@ def look_up(image: Array, grid: MapGrid, points: Array) -> Array:
     return np.asarray(image[cells[..., 0], cells[..., 1]])
 
 
-def _outline_cells(mask: Array, count: int, cell: float) -> Array:
-    """Return up to `count` cells (row, column) of the largest patch: corners, then well spread."""
+def _outline_points(mask: Array, config: ClothConfig) -> Array:
+    """Return points (P, 2) on the largest patch's outline: corners, then well spread.
+
+    Only points that a gripper reaches count, so a corner beyond them gives way to the nearest.
+    """
+    grid, count = config.perception.grid, config.actions.outline_points
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
-        return np.empty((0, 2), np.int32)
+        return np.empty((0, 2))
     contour = max(contours, key=len)
-    outline = contour[:, 0, ::-1]
-    corners = cv2.approxPolyDP(cv2.convexHull(contour), _CORNER_TOLERANCE / cell, closed=True)
-    chosen = list(corners[:count, 0, ::-1])
-    gaps = np.linalg.norm(outline[:, None] - np.array(chosen), axis=2).min(axis=1)
-    while len(chosen) < count and gaps.max() * cell >= _SAME_POINT:
+    outline = grid.to_world(contour[:, 0, ::-1])
+    reached = [within_reach(config.rig.arms[name], outline) for name in GRIPPER_ARMS]
+    if not len(outline := outline[np.any(reached, axis=0)]):
+        return outline
+    hull = cv2.approxPolyDP(cv2.convexHull(contour), _CORNER_TOLERANCE / grid.cell, closed=True)
+    corners = grid.to_world(hull[:count, 0, ::-1])
+    chosen = list(outline[np.unique(cdist(corners, outline).argmin(axis=1))])
+    gaps = cdist(outline, chosen).min(axis=1)
+    while len(chosen) < count and gaps.max() >= _SAME_POINT:
         chosen.append(outline[gaps.argmax()])
         gaps = np.minimum(gaps, np.linalg.norm(outline - chosen[-1], axis=1))
     return np.array(chosen)
