@@ -45,6 +45,7 @@ def test_mirroring_a_sample_equals_seeing_the_mirrored_scene(monkeypatch):
     mirrored = seen | {name: seen[name][:, ::-1].copy() for name in ("mask", "height")}
     pair = np.array([[(-0.295, -0.195, 0), (0.195, -0.105, 0)]])
     monkeypatch.setattr(augment, "_JITTER", 0)
+    monkeypatch.setattr(augment, "_THICKNESS", (1, 1))
     monkeypatch.setattr(augment, "_draw", lambda like, rng: (-torch.ones(1), torch.ones(1)))
     batch = to_device(grasp_inputs(seen, pair, GRID) | {"label": np.zeros(1)}, "cpu")
     flipped = augment.augment_grasps(batch, np.random.default_rng(0))
@@ -70,11 +71,24 @@ def test_a_larger_cloth_looks_the_same_but_for_the_size_that_zooming_changes(mon
         grasp_inputs(seeing(SQUARE * zoom), SQUARE[None, :2] * zoom, GRID) for zoom in (0.6, 0.8)
     )
     monkeypatch.setattr(augment, "_JITTER", 0)
+    monkeypatch.setattr(augment, "_THICKNESS", (1, 1))
     monkeypatch.setattr(augment, "_draw", lambda like, rng: (torch.ones(1), torch.tensor([4 / 3])))
     batch = to_device(small | {"label": np.zeros(1)}, "cpu")
     zoomed = augment.augment_grasps(batch, np.random.default_rng(0))
     assert np.abs(zoomed["overview"][0, 0].numpy() - large["overview"][0, 0]).mean() < 8
     np.testing.assert_allclose(zoomed["pose"][0, :3], large["pose"][0, :3], rtol=0.05)
+
+
+def test_thickening_a_sample_equals_seeing_a_thicker_cloth(monkeypatch):
+    thin = seeing(SQUARE)
+    thick = thin | {"height": 2 * thin["height"]}
+    monkeypatch.setattr(augment, "_JITTER", 0)
+    monkeypatch.setattr(augment, "_THICKNESS", (2, 2))
+    monkeypatch.setattr(augment, "_draw", lambda like, rng: (torch.ones(1), torch.ones(1)))
+    batch = to_device(grasp_inputs(thin, SQUARE[None, :2], GRID) | {"label": np.zeros(1)}, "cpu")
+    thickened = augment.augment_grasps(batch, np.random.default_rng(0))
+    for name, wanted in grasp_inputs(thick, SQUARE[None, :2], GRID).items():
+        np.testing.assert_allclose(thickened[name], wanted, atol=3)
 
 
 def test_a_move_and_its_mirror_image_look_the_same():

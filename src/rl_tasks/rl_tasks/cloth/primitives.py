@@ -35,7 +35,7 @@ def perform(robot: Robot, config: ClothConfig, action: Action) -> None:
 
 
 def lift(robot: Robot, config: ClothConfig, left: Array, right: Array) -> None:
-    """Pinch two points, lift them to the holding line, stretch until taut, and lower."""
+    """Pinch two points, lift them to the holding line, and stretch until taut."""
     settings = config.primitives
     points = np.stack([left, right])
     above = points + np.array([0, 0, settings.approach_height])
@@ -49,14 +49,23 @@ def lift(robot: Robot, config: ClothConfig, left: Array, right: Array) -> None:
         widest = _held(settings.max_width, settings.hold_y, settings.lift_height)
         _move_grippers(robot, widest, settings.stretch_speed, settings.stretch_tension)
         width = max(_width(robot) - settings.stretch_relief, width)
-    _move_grippers(robot, _held(width, settings.hold_y, settings.blow_height), settings.carry_speed)
+        relieved = _held(width, settings.hold_y, settings.lift_height)
+        _move_grippers(robot, relieved, settings.stretch_speed)
 
 
 def blow(robot: Robot, config: ClothConfig, position: Array, direction: Array) -> None:
-    """Aim the nozzle and blow. The air stays on, and holds the cloth out, until `place`."""
-    robot.move(Move({BLOWER: ToolPose(position, direction)}, config.primitives.nozzle_speed))
+    """Aim the nozzle and blow. The air stays on, and holds the cloth out, until `place`.
+
+    A round's first blow lowers the cloth into the jet: lowered in still air, a long one piles up
+    under its own hem, where the jet cannot get at it.
+    """
+    settings = config.primitives
+    robot.move(Move({BLOWER: ToolPose(position, direction)}, settings.nozzle_speed))
     robot.switch_tools((BLOWER,), on=True)
-    robot.wait(config.primitives.blow_seconds)
+    if _holds_cloth(robot):
+        low = _held(_width(robot), settings.hold_y, settings.blow_height)
+        _move_grippers(robot, low, settings.carry_speed)
+    robot.wait(settings.blow_seconds)
 
 
 def fling(robot: Robot, config: ClothConfig) -> None:
@@ -94,7 +103,7 @@ def place(robot: Robot, config: ClothConfig) -> None:
         robot.switch_tools((lone,), on=False)
         above = robot.pose(lone).position + np.array([0, 0, settings.approach_height])
         _move_arm(robot, lone, above, settings.approach_speed)
-    elif any(robot.holding(arm) for arm in GRIPPER_ARMS):
+    elif _holds_cloth(robot):
         width, y = _width(robot), settings.hold_y - settings.place_pull
         _move_grippers(robot, _held(width, y, settings.place_height), settings.place_speed)
         robot.switch_tools(GRIPPER_ARMS, on=False)
@@ -148,6 +157,10 @@ def _lone_arm(robot: Robot, config: ClothConfig) -> str | None:
         if np.linalg.norm(robot.pose(arm).position - config.rig.arms[arm].park) > _PARKED_WITHIN
     ]
     return away[0] if len(away) == 1 else None
+
+
+def _holds_cloth(robot: Robot) -> bool:
+    return any(robot.holding(arm) for arm in GRIPPER_ARMS)
 
 
 def _move_arm(robot: Robot, arm: str, point: Array, speed: float) -> None:
