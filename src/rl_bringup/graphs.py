@@ -9,9 +9,10 @@ import re
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rl_core.contracts.errors import InputError, unknown_choice
-from rl_core.storage.files import LEARNER_FOLDER
+from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_nodes.parameters import PARAMETERS, Parameter, Value
 
 Arguments = dict[str, Value]
@@ -21,12 +22,26 @@ RUNNER = "episode_runner"  # a graph is over when this node is
 SECONDS_TO_STOP = 25  # beyond the time that any node takes to save
 DISCOVERY_RANGES = ("localhost", "subnet")
 
-ARGUMENTS = {name: value for name, value in PARAMETERS.items() if name != "task"} | {
+_OFFERED = PARAMETERS | {
     "gui": Parameter("auto", "The live view: true, false, or auto (in a terminal with a display)."),
     "namespace": Parameter("", "The nodes' namespace. Empty: none, or a free one if need be."),
     "discovery": Parameter("localhost", "How far the nodes are seen: localhost or subnet."),
 }
-_SETUP = ("policy", "mode", "checkpoint", "config", "shipped_weights")
+_ONLY_SIMULATED = ("episodes", "split", "scene", "explore", "speed", "gui")
+_ONLY_REPLAYED = ("task", "bag", "mapping", "rate")
+ARGUMENTS = {name: value for name, value in _OFFERED.items() if name not in _ONLY_REPLAYED}
+_SETUP = (
+    "policy",
+    "mode",
+    "checkpoint",
+    "config",
+    "shipped_weights",
+    "timeout",
+    "task",
+    "bag",
+    "mapping",
+)
+_LEADING = ("seed", "out", "learn", "record", "pictures")
 
 
 @dataclass(frozen=True)
@@ -44,11 +59,35 @@ class GraphNode:
         return arguments
 
 
+def _node(name: str, arguments: Arguments, *names: str, **own: Value) -> GraphNode:
+    shared = {key: arguments[key] for key in (*_SETUP, *names) if key in arguments}
+    return GraphNode(name, shared | own)
+
+
+def _companions(arguments: Arguments, **own: Value) -> list[GraphNode]:
+    """Return the nodes that every graph has, or starts on request."""
+    out = arguments["out"]
+    nodes = [
+        _node("perception", arguments, **own),
+        _node("policy", arguments, "device", "learn", **own),
+    ]
+    if arguments["learn"]:
+        folder = f"{out}/{LEARNER_FOLDER}"
+        nodes.append(_node("learner", arguments, "device", "seed", out=folder, **own))
+    if arguments["record"]:
+        folder = f"{out}/{BAG_FOLDER}"
+        nodes.append(_node("recorder", arguments, "full_streams", "learn", out=folder, **own))
+    return nodes
+
+
 @dataclass(frozen=True)
 class SimGraph:
     """A task played in its simulator: the graph `TASK_sim`."""
 
     task: str
+    arguments: ClassVar[Mapping[str, Parameter]] = ARGUMENTS
+    leader: ClassVar[str] = RUNNER
+    inner_namespace: ClassVar[str] = ""
 
     @property
     def name(self) -> str:
@@ -57,23 +96,34 @@ class SimGraph:
 
     def nodes(self, arguments: Arguments) -> list[GraphNode]:
         """Return the nodes for arguments that `preflight.check` has completed."""
-
-        def node(name: str, *names: str, **own: Value) -> GraphNode:
-            shared = {key: arguments[key] for key in (*_SETUP, "timeout", *names)}
-            return GraphNode(name, {"task": self.task, **shared, **own})
-
-        nodes = [
-            node("sim_bridge", "scene", "speed"),
-            node("perception"),
-            node("policy", "device", "learn"),
-            node(RUNNER, "episodes", "seed", "out", "split", "scene", "learn", "pictures"),
+        arguments = arguments | {"task": self.task}
+        return [
+            _node("sim_bridge", arguments, "scene", "speed"),
+            _node(RUNNER, arguments, *_LEADING, "episodes", "split", "scene", "explore"),
+            *_companions(arguments),
+            *([GraphNode("viewer", {})] if arguments["gui"] is True else []),
         ]
-        if arguments["learn"]:
-            out = f"{arguments['out']}/{LEARNER_FOLDER}"
-            nodes.append(node("learner", "device", "seed", out=out))
-        if arguments["gui"] is True:
-            nodes.append(GraphNode("viewer", {}))
-        return nodes
+
+
+@dataclass(frozen=True)
+class ReplayGraph:
+    """A bag played into the live nodes, with no bridge to any robot."""
+
+    name: ClassVar[str] = "replay"
+    arguments: ClassVar[Mapping[str, Parameter]] = {
+        name: value for name, value in _OFFERED.items() if name not in _ONLY_SIMULATED
+    } | {"task": Parameter("cloth", "The task for a camera-only bag. Ours name their own.")}
+    leader: ClassVar[str] = "bag_player"
+    # In a robot's own namespace, the bag's frames and the weights learned from it would steer it.
+    inner_namespace: ClassVar[str] = "replay"
+
+    def nodes(self, arguments: Arguments) -> list[GraphNode]:
+        """Return the nodes for arguments that `preflight.check` has completed."""
+        player = _node(self.leader, arguments, *_LEADING, "rate")
+        return [player, *_companions(arguments, use_sim_time=True)]
+
+
+Graph = SimGraph | ReplayGraph
 
 
 def split_words(words: Sequence[str]) -> dict[str, str]:
@@ -84,21 +134,27 @@ def split_words(words: Sequence[str]) -> dict[str, str]:
     return dict(word.split(":=", 1) for word in words)
 
 
-def parse_arguments(texts: Mapping[str, str]) -> Arguments:
+def parse_arguments(
+    texts: Mapping[str, str], declared: Mapping[str, Parameter] = ARGUMENTS
+) -> Arguments:
     """Return every argument's value, given the texts of some."""
-    arguments = {name: declared.default for name, declared in ARGUMENTS.items()}
+    arguments = {name: each.default for name, each in declared.items()}
     for name, text in texts.items():
-        if name not in ARGUMENTS:
-            raise unknown_choice("launch argument", name, ARGUMENTS)
+        if name not in declared:
+            raise unknown_choice("launch argument", name, declared)
         if not text.replace("\t", "").isprintable():
             raise InputError(f"{name}:={text!r} holds a character that ROS cannot pass. Rename it.")
-        arguments[name] = ARGUMENTS[name].parse(name, text)
-    if arguments["gui"] != "auto":
+        arguments[name] = declared[name].parse(name, text)
+    if arguments["full_streams"] and not arguments["record"]:
+        raise InputError("full_streams:=true says what to record. Add record:=true.")
+    if arguments.get("gui", "auto") != "auto":
         arguments["gui"] = Parameter(False, "").parse("gui", str(arguments["gui"]))
     if arguments["discovery"] not in DISCOVERY_RANGES:
         raise unknown_choice("discovery range", str(arguments["discovery"]), DISCOVERY_RANGES)
     namespace = arguments["namespace"] = str(arguments["namespace"]).strip("/")
     is_valid = re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", namespace, re.ASCII)
+    if ReplayGraph.inner_namespace in namespace.split("/"):
+        raise InputError(f"namespace:={namespace} is kept for replayed bags. Choose another.")
     if namespace and not (is_valid and len(namespace) <= 64):
         raise InputError(
             f"namespace:={namespace} is not a ROS name. "
@@ -123,32 +179,34 @@ def domain_id() -> int:
     return int(text)
 
 
-def claim_namespace(wanted: str) -> tuple[str, socket.socket]:
+def claim_namespace(wanted: str, inner: str = "") -> tuple[str, socket.socket]:
     """Return `wanted` or, if it is empty, the first free namespace; hold the socket to keep it.
 
+    The nodes go into `inner`, if it is given, within that namespace.
     Two graphs in one namespace would answer each other's requests. An abstract socket's name is
     as far-reaching as localhost discovery, and the kernel frees it however its process ends.
     """
     claim = socket.socket(socket.AF_UNIX)
-    for namespace in [wanted] if wanted else ["", *(f"rig{count}" for count in range(2, 100))]:
+    for outer in [wanted] if wanted else ["", *(f"rig{count}" for count in range(2, 100))]:
+        namespace = f"{outer}/{inner}".strip("/")
         try:
             claim.bind(f"\0ros2-robot-learning/{domain_id()}/{namespace}")
         except OSError:
             continue
         return namespace, claim
     claim.close()
-    raise InputError(f"Another graph is running in /{wanted}. Give another namespace:=NAME.")
+    raise InputError(f"Another graph is running in /{namespace}. Give another namespace:=NAME.")
 
 
-def failure(exits: Mapping[str, int]) -> tuple[int, str] | None:
+def failure(exits: Mapping[str, int], leader: str = RUNNER) -> tuple[int, str] | None:
     """Judge the nodes' exit statuses, in the order of exit. Return status and cause, if any."""
     first = next(iter(exits))
     for name, status in exits.items():
         if status < 0:
             return 1, f"{name} was killed by signal {-status}."
-        if name == first and name != RUNNER and not 0 < status < 128:
+        if name == first and name != leader and not 0 < status < 128:
             return 1, f"{name} was stopped before the run was over."
-        if name == RUNNER and status >= 128:
+        if name == leader and status >= 128:
             return 1, f"{name} was stopped before the run was over."
         if 0 < status < 128:
             return (2 if status == 2 else 1), f"{name} failed; its message is above."

@@ -13,11 +13,10 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 from rl_bringup.graphs import (
-    ARGUMENTS,
     NODE_PACKAGE,
     SECONDS_TO_STOP,
     Arguments,
-    SimGraph,
+    Graph,
     claim_namespace,
     failure,
     node_environment,
@@ -30,7 +29,7 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 _LAUNCH_ARGUMENTS = ("emulate_tty", "launch-prefix", "launch-prefix-filter", "sigterm_timeout")
 
 
-def _check(graph: SimGraph, texts: dict[str, str]) -> Arguments:
+def _check(graph: Graph, texts: dict[str, str]) -> Arguments:
     """Run `preflight.check` in the nodes' Python, which need not be that of `ros2`."""
     rl = Path(get_package_prefix("rl_bringup"), "bin", "rl")
     words = [f"{name}:={text}" for name, text in texts.items()]
@@ -46,7 +45,7 @@ def _check(graph: SimGraph, texts: dict[str, str]) -> Arguments:
 class _Launch:
     """One start of a graph. launch exits with 1 only after an exception, so failures raise."""
 
-    def __init__(self, graph: SimGraph) -> None:
+    def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._exits: dict[str, int] = {}
 
@@ -55,9 +54,13 @@ class _Launch:
         # launch ignores misspelt arguments. Under another launch file, they may be that file's.
         if f"{graph.name}.launch.py" in (Path(word).name for word in sys.argv):
             given = split_words(context.argv)
-            parse_arguments({key: given[key] for key in given if key not in _LAUNCH_ARGUMENTS})
-        arguments = _check(graph, {name: context.launch_configurations[name] for name in ARGUMENTS})
-        namespace, self._claim = claim_namespace(str(arguments["namespace"]))
+            parse_arguments(
+                {key: given[key] for key in given if key not in _LAUNCH_ARGUMENTS}, graph.arguments
+            )
+        arguments = _check(
+            graph, {name: context.launch_configurations[name] for name in graph.arguments}
+        )
+        namespace, self._claim = claim_namespace(str(arguments["namespace"]), graph.inner_namespace)
         self._nodes = graph.nodes(arguments)
         return [
             Node(
@@ -74,17 +77,19 @@ class _Launch:
 
     def _on_exit(self, event: Any, context: Any) -> list[Any]:
         self._exits[event.action.node_executable] = event.returncode
-        if len(self._exits) == len(self._nodes) and (found := failure(self._exits)):
+        if len(self._exits) == len(self._nodes) and (
+            found := failure(self._exits, self._graph.leader)
+        ):
             raise RobotLearningError(found[1])
         return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} ended")]
 
 
-def launch_description(graph: SimGraph) -> LaunchDescription:
+def launch_description(graph: Graph) -> LaunchDescription:
     """Return the graph's declared arguments, and an action that checks them and starts it."""
     declared = [
         DeclareLaunchArgument(
             name, default_value=json.dumps(each.default).strip('"'), description=each.description
         )
-        for name, each in ARGUMENTS.items()
+        for name, each in graph.arguments.items()
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=_Launch(graph).start)])

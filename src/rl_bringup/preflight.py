@@ -4,11 +4,19 @@ import os
 import sys
 from pathlib import Path
 
-from rl_bringup.graphs import Arguments, SimGraph, domain_id
+from rl_bringup.graphs import Arguments, Graph, SimGraph, domain_id
+from rl_core.contracts.config_files import Layer
 from rl_core.contracts.data import Stream
 from rl_core.contracts.errors import InputError
+from rl_core.runs.bag_reading import first_run, lacking
 from rl_core.runs.folder import RunFolder
-from rl_core.runs.setup import resolve
+from rl_core.runs.setup import Setup, resolve
+from rl_core.storage.bags.bag import Bag
+from rl_core.storage.bags.cameras import FrameFinder, read_mapping
+
+Paths = dict[str, Path | None]
+
+_PATHS = ("checkpoint", "config", "scene", "out", "bag", "mapping")
 
 
 def _path(arguments: Arguments, name: str) -> Path | None:
@@ -34,33 +42,72 @@ def _shows_window(gui: object) -> bool:
     return True
 
 
-def check(graph: SimGraph, arguments: Arguments) -> Arguments:
+def _check_scenes(setup: Setup, arguments: Arguments) -> None:
+    stream = Stream.TRAIN if arguments["learn"] or arguments["explore"] else Stream.TEST
+    setup.split(str(arguments["split"]))
+    setup.episodes(int(arguments["episodes"]), stream)
+    setup.make_environment()
+
+
+def _recorded_run(paths: Paths, arguments: Arguments) -> tuple[str, Layer | None]:
+    """Return the task of a replay, and the settings that its bag brings."""
+    if paths["bag"] is None:
+        raise InputError("replay needs a bag. Give bag:=PATH.")
+    bag = Bag(paths["bag"])
+    if paths["mapping"]:
+        if arguments["learn"]:
+            raise InputError("Pictures alone teach nothing. Leave out learn:=true or mapping:=.")
+        return str(arguments["task"]), None
+    task, recorded = first_run(bag)
+    if task is None:
+        raise InputError(f"{bag.path} cannot be replayed as it is. {lacking(bag)}")
+    return task, recorded
+
+
+def _check_frames(setup: Setup, bag: Path, mapping_file: Path) -> None:
+    mapping, cameras = read_mapping(mapping_file), setup.task.make_perceiver().cameras
+    if set(mapping.cameras) != set(cameras):
+        raise InputError(
+            f"{mapping_file} has the cameras {', '.join(mapping.cameras)}. "
+            f"Name them as the {setup.task_name} task does: {', '.join(cameras)}."
+        )
+    next(FrameFinder(Bag(bag), mapping).moments()).decode()
+
+
+def check(graph: Graph, arguments: Arguments) -> Arguments:
     """Build what the nodes will build. Return the arguments with nothing left to choose."""
     domain_id()
-    gui = _shows_window(arguments["gui"])
-    paths = {name: _path(arguments, name) for name in ("checkpoint", "config", "scene", "out")}
+    paths = {name: _path(arguments, name) for name in _PATHS if name in arguments}
     learn, seed = arguments["learn"], int(arguments["seed"])
     if not (arguments["shipped_weights"] or learn or paths["checkpoint"]):
         raise InputError("shipped_weights:=false leaves no weights. Add learn:=true.")
+    chosen: Arguments
+    if isinstance(graph, SimGraph):
+        task, recorded, chosen = graph.task, None, {"gui": _shows_window(arguments["gui"])}
+    else:
+        task, recorded = _recorded_run(paths, arguments)
+        chosen = {"task": task}
     setup = resolve(
-        graph.task,
+        task,
         policy=str(arguments["policy"]) or None,
         mode=str(arguments["mode"]) or None,
         checkpoint=paths["checkpoint"],
         config=paths["config"],
-        scene=paths["scene"],
+        scene=paths.get("scene"),
         device=str(arguments["device"]),
         shipped=bool(arguments["shipped_weights"]),
+        recorded=recorded,
     )
-    setup.split(str(arguments["split"]))
-    setup.episodes(int(arguments["episodes"]), Stream.TRAIN if learn else Stream.TEST)
+    if isinstance(graph, SimGraph):
+        _check_scenes(setup, arguments)
+    elif paths["bag"] and paths["mapping"]:
+        _check_frames(setup, paths["bag"], paths["mapping"])
+    setup.make_policy()
+    if learn:
+        setup.make_learner(seed)
     with RunFolder(paths["out"], setup, "launch", seed) as folder:
-        setup.make_environment()
-        setup.make_policy()
-        if learn:
-            setup.make_learner(seed)
-    paths["out"] = folder.path
+        paths["out"] = folder.path
     if paths["checkpoint"]:
         # A run that is still training would otherwise give each node a different file.
         paths["checkpoint"] = setup.checkpoint or paths["checkpoint"]
-    return arguments | {"gui": gui} | {name: str(path or "") for name, path in paths.items()}
+    return arguments | chosen | {name: str(path or "") for name, path in paths.items()}

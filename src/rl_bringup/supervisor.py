@@ -13,7 +13,7 @@ from rl_bringup.graphs import (
     NODE_PACKAGE,
     SECONDS_TO_STOP,
     Arguments,
-    SimGraph,
+    Graph,
     claim_namespace,
     failure,
     node_environment,
@@ -31,13 +31,13 @@ class Supervisor:
         self._exits: dict[str, int] = {}
         self._signal = 0
 
-    def run(self, graph: SimGraph, arguments: Arguments) -> int:
+    def run(self, graph: Graph, arguments: Arguments) -> int:
         """Return 0 if the run was completed, or 128 + N after signal N; otherwise raise."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
         executables = Path(get_package_prefix(NODE_PACKAGE), "lib", NODE_PACKAGE)
-        namespace, claim = claim_namespace(str(arguments["namespace"]))
-        if namespace != arguments["namespace"]:
+        namespace, claim = claim_namespace(str(arguments["namespace"]), graph.inner_namespace)
+        if not arguments["namespace"] and namespace != graph.inner_namespace:
             print(f"rl: Another graph is running, so this one is /{namespace}.", file=sys.stderr)
         with claim:
             try:
@@ -51,7 +51,7 @@ class Supervisor:
                     self._poll()
             finally:
                 self._stop()
-        return self._exit_status()
+        return self._exit_status(graph)
 
     def _on_signal(self, number: int, _frame: object) -> None:
         self._signal = self._signal or number
@@ -73,11 +73,11 @@ class Supervisor:
                     process.kill()
             self._poll()
 
-    def _exit_status(self) -> int:
+    def _exit_status(self, graph: Graph) -> int:
         if self._signal:
             print("rl: Interrupted.", file=sys.stderr)
             return 128 + self._signal
-        if (found := failure(self._exits)) is None:
+        if (found := failure(self._exits, graph.leader)) is None:
             return 0
         status, cause = found
         if status == 2:

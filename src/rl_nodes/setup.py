@@ -2,7 +2,16 @@
 
 from setuptools import find_packages, setup
 
-NODES = ["episode_runner", "learner", "perception", "policy", "sim_bridge", "viewer"]
+NODES = [
+    "bag_player",
+    "episode_runner",
+    "learner",
+    "perception",
+    "policy",
+    "recorder",
+    "sim_bridge",
+    "viewer",
+]
 
 setup(
     name="rl_nodes",

@@ -1,29 +1,15 @@
 """Real DDS on loopback, in a domain of each test's own."""
 
-import socket
 import subprocess
 from pathlib import Path
 
 import pytest
-from ros_harness import TOY, Probe, Started
+from ros_harness import TOY, Probe, Started, own_domain, record
 
 
 @pytest.fixture
-def domain(monkeypatch):
-    """A DDS domain that no other test on this machine is using, with the toy task registered."""
-    with socket.socket(socket.AF_UNIX) as claim:
-        for number in range(40, 100):
-            try:
-                claim.bind(f"\0ros2-robot-learning-tests/{number}")
-                break
-            except OSError:
-                continue
-        monkeypatch.setenv("ROS_DOMAIN_ID", str(number))
-        monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-        monkeypatch.setenv("PYTHONPATH", str(TOY), prepend=":")
-        monkeypatch.syspath_prepend(TOY)
-        for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
-            monkeypatch.delenv(name, raising=False)
+def domain():
+    with own_domain() as number:
         yield number
 
 
@@ -57,3 +43,19 @@ def toy_run(tmp_path_factory):
         command = ["rl", "train", "toy", "--steps", "60", "--workers", "1", "--out", run]
         subprocess.run(command, check=True, capture_output=True)
     return run
+
+
+@pytest.fixture(scope="session")
+def toy_recording(tmp_path_factory):
+    """The run folder of 12 random toy episodes of 3 steps. Tests must not change it."""
+    words = ["policy:=random", "explore:=true", "episodes:=12"]
+    return record(tmp_path_factory.mktemp("toy"), "toy_sim", *words)
+
+
+@pytest.fixture(scope="session")
+def cloth_recording(tmp_path_factory):
+    """The run folder of two cloth episodes of two rounds, learned from live."""
+    folder = tmp_path_factory.mktemp("cloth")
+    (folder / "short.yaml").write_text("rounds: 2\n")
+    words = ["learn:=true", "shipped_weights:=false", "episodes:=2", "config:=short.yaml"]
+    return record(folder, "cloth_sim", *words)

@@ -3,17 +3,23 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
+import pytest
 import rclpy
 from ament_index_python import get_package_prefix
 from rclpy.executors import SingleThreadedExecutor
 
 from rl_bringup.graphs import GraphNode
+from rl_core.contracts.data import EpisodeKey, Stream
+from rl_core.runs.loop import play_episodes
+from rl_core.runs.setup import resolve
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TOY = REPOSITORY / "tests" / "toy"
@@ -126,7 +132,9 @@ class Probe:
 
     def publisher(self, topic):
         """Returns once somebody listens."""
-        publisher = self.node.create_publisher(topic.message_type, topic.name, topic.qos)
+        publisher = self.node.create_publisher(
+            topic.message_type, topic.name, topic.offered or topic.qos
+        )
         self.spin_until(publisher.get_subscription_count)
         return publisher
 
@@ -142,3 +150,50 @@ class Probe:
         self.spin_until(client.service_is_ready)
         time.sleep(0.5)  # for the server to discover the client in turn
         return self.result(client.call_async(request))
+
+
+@contextmanager
+def own_domain():
+    """A DDS domain that no other test on this machine is using, with the toy task registered."""
+    with socket.socket(socket.AF_UNIX) as claim, pytest.MonkeyPatch.context() as patch:
+        for number in range(40, 100):
+            try:
+                claim.bind(f"\0ros2-robot-learning-tests/{number}")
+                break
+            except OSError:
+                continue
+        patch.setenv("ROS_DOMAIN_ID", str(number))
+        patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        patch.setenv("PYTHONPATH", str(TOY), prepend=":")
+        patch.syspath_prepend(TOY)
+        for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
+            patch.delenv(name, raising=False)
+        yield number
+
+
+def record(folder, graph, *words):
+    with own_domain():
+        command = ["rl", "launch", graph, "record:=true", "pictures:=false", "out:=run", *words]
+        Started(command, folder, folder / "output").succeed()
+    return folder / "run"
+
+
+KEY = EpisodeKey(Stream.TRAIN, "near", 0, 0)
+
+
+def toy_episode(index):
+    setup, played = resolve("toy", policy="random"), []
+    play_episodes(
+        [setup.make_environment()],
+        setup.make_policy(),
+        [replace(KEY, index=index)],
+        spec=setup.task.spec,
+        run="test",
+        explore=True,
+        on_episode=played.extend,
+    )
+    return played
+
+
+def figures(reports):
+    return {each.key: each.value for each in reports[-1].status[0].values} if reports else {}

@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.action import ActionClient
-from ros_harness import node_command
+from ros_harness import KEY, figures, node_command, toy_episode
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
-from rl_core.contracts.data import Action, EpisodeKey, Query, Stream, Weights
-from rl_core.runs.loop import play_episodes
+from rl_core.contracts.data import Action, Query, Weights
 from rl_core.runs.setup import resolve
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_arrays, read_decision
@@ -20,26 +19,6 @@ from rl_interfaces.msg import RobotFeedback
 from rl_interfaces.srv import Reset, SelectAction
 from rl_nodes import envelopes, sensors, topics
 from rl_nodes.parameters import PARAMETERS
-
-KEY = EpisodeKey(Stream.TRAIN, "near", 0, 0)
-
-
-def toy_episode(index):
-    setup, played = resolve("toy", policy="random"), []
-    play_episodes(
-        [setup.make_environment()],
-        setup.make_policy(),
-        [replace(KEY, index=index)],
-        spec=setup.task.spec,
-        run="test",
-        explore=True,
-        on_episode=played.extend,
-    )
-    return played
-
-
-def figures(reports):
-    return {each.key: each.value for each in reports[-1].status[0].values} if reports else {}
 
 
 def test_a_runner_alone_names_what_is_missing(start, tmp_path):

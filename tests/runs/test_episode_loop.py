@@ -90,7 +90,8 @@ def test_a_stored_learner_counts_transitions_once_and_keeps_nan_out(tmp_path):
     setup = toy()
     first, second, third = play(setup, 3)
     poisoned = replace(third[2], next_truth={"error": np.array(np.nan)})
-    with RunFolder(tmp_path, setup, "launch", 0) as folder, StoredLearner(setup, folder) as learner:
+    with RunFolder(tmp_path, setup, "launch", 0) as folder:
+        learner = StoredLearner(setup, folder).begin()
         for episode in (first, first, second[1:2], second):
             learner.add(episode)
         with pytest.raises(SpecError):
@@ -102,8 +103,8 @@ def test_a_stored_learner_counts_transitions_once_and_keeps_nan_out(tmp_path):
     assert [[t.step for t in e] for e in stored] == [[0, 1, 2], [1], [0], [2], [0, 1, 2]]
     with (
         RunFolder(tmp_path, setup, "launch", 0, resume=True) as folder,
-        StoredLearner(setup, folder) as resumed,
     ):
+        resumed = StoredLearner(setup, folder).begin()
         resumed.add(third)
         assert resumed.samples == learner.samples == 9
         assert resumed.weights.version == 1
@@ -116,7 +117,8 @@ def test_a_transition_without_the_truth_for_learning_is_never_stored(tmp_path, p
     (episode,) = play(setup, 1)
     lacking = [replace(transition, **{part: truth}) for transition in episode]
     setup.task.spec.check_transition(lacking[0])  # it may be played
-    with RunFolder(tmp_path, setup, "launch", 0) as folder, StoredLearner(setup, folder) as learner:
+    with RunFolder(tmp_path, setup, "launch", 0) as folder:
+        learner = StoredLearner(setup, folder).begin()
         with pytest.raises(SpecError, match=r"truth for learning.*'dot'"):
             learner.add(lacking)
         assert not shard_path(tmp_path, 0).exists()

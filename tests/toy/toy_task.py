@@ -92,7 +92,7 @@ class ToyPerceiver:
     def observe(self, frames, feedback):
         color = frames[0].color
         seen = position(np.unravel_index(color[..., 0].argmax(), (SIZE, SIZE)))
-        return {"color": color, "seen": seen, "step": feedback["step"]}
+        return {"color": color, "seen": seen, **feedback}
 
 
 class ToyTask:
@@ -175,13 +175,20 @@ class LinearLearner:
         self.rate, self.seed = config.learner.rate, seed
         self.samples, self.owed, self.version = deque(maxlen=config.learner.capacity), 0, 0
         self.matrix = np.random.default_rng(seed).normal(0, 0.1, (2, 2)).astype(np.float32)
-        self.momentum = np.zeros((2, 2), np.float32)
+        self.momentum, self.held_out = np.zeros((2, 2), np.float32), []
 
     def add(self, episode):
         for transition in episode:
             weight = 1 / (1 + transition.next_truth["error"])
             self.samples.append((transition.observation["seen"], transition.truth["dot"], weight))
         self.owed += len(episode)
+
+    def hold_out(self, episode):
+        self.held_out += [(t.observation["seen"], t.truth["dot"]) for t in episode]
+
+    def held_out_losses(self):
+        misses = [self.matrix @ seen - dot for seen, dot in self.held_out]
+        return {"loss": np.mean(np.square(misses))} if misses else {}
 
     def update(self):
         rng = np.random.default_rng([self.seed, self.version])

@@ -66,6 +66,7 @@ def _listen_to_launch(setup: Setup, episodes: int, out: Path) -> _Stamps:
     heard: list[tuple[topics.Topic, list[bytes]]] = [
         (topic, []) for topic in (topics.FEEDBACK, camera, _COMMANDS)
     ]
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
     node = rclpy.create_node("listener", namespace=namespace, context=context)

@@ -9,17 +9,17 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from rl_bringup.graphs import ARGUMENTS, Arguments, SimGraph, parse_arguments, split_words
+from rl_bringup.graphs import Arguments, Graph, ReplayGraph, SimGraph, parse_arguments, split_words
 from rl_core.contracts.errors import unknown_choice
 from rl_core.runs.threads import ONE_THREAD
 
 
-def _describe_arguments() -> str:
+def _describe_arguments(graph: Graph) -> str:
     lines = [
         f"  {name + ':=' + json.dumps(each.default).strip(chr(34)):<23}{each.description}"
-        for name, each in ARGUMENTS.items()
+        for name, each in graph.arguments.items()
     ]
-    return "\n".join(["launch arguments, with their defaults:", *lines])
+    return "\n".join([f"launch arguments of {graph.name}, with their defaults:", *lines])
 
 
 def add_parser(subparsers: Any) -> None:
@@ -27,25 +27,26 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "launch",
         help="run a graph of ROS nodes",
-        epilog=_describe_arguments(),
+        epilog=_describe_arguments(SimGraph("TASK")),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("graph", metavar="GRAPH", help="TASK_sim, such as cloth_sim")
+    add("graph", metavar="GRAPH", help="TASK_sim, such as cloth_sim; or replay")
     add("words", nargs="*", default=[], metavar="name:=value", help="see below")
-    add("-s", "--show-args", action="store_true", help="list the launch arguments")
+    add("-s", "--show-args", action="store_true", help="list the graph's launch arguments")
     add("--check", type=Path, metavar="FILE", help="only check the arguments; write them as JSON")
 
 
-def _find_graph(name: str) -> SimGraph:
+def _find_graph(name: str) -> Graph:
     tasks = entry_points(group="ros2_robot_learning.tasks").names
-    graphs = {graph.name: graph for graph in map(SimGraph, tasks)}
+    offered: list[Graph] = [*map(SimGraph, tasks), ReplayGraph()]
+    graphs = {graph.name: graph for graph in offered}
     if name.removesuffix(".launch.py") not in graphs:
         raise unknown_choice("graph", name, graphs)
     return graphs[name.removesuffix(".launch.py")]
 
 
-def _hand_over_to_ros2(graph: SimGraph, arguments: Arguments) -> None:
+def _hand_over_to_ros2(graph: Graph, arguments: Arguments) -> None:
     """Become `ros2 launch`, if it is installed and the graph has a launch file."""
     from ament_index_python import get_package_share_path
 
@@ -61,9 +62,9 @@ def run(args: argparse.Namespace) -> int:
     """Check the arguments, then run the graph to its end."""
     graph = _find_graph(args.graph)
     if args.show_args:
-        print(_describe_arguments())
+        print(_describe_arguments(graph))
         return 0
-    arguments = parse_arguments(split_words(args.words))
+    arguments = parse_arguments(split_words(args.words), graph.arguments)
     os.environ.update(ONE_THREAD)
     from rl_bringup.preflight import check
     from rl_bringup.supervisor import Supervisor

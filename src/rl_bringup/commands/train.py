@@ -1,4 +1,4 @@
-"""`rl train`: learn a task in simulation."""
+"""`rl train`: learn a task in simulation, or from bags."""
 
 import argparse
 import math
@@ -20,7 +20,7 @@ from rl_core.runs.threads import ONE_THREAD
 
 def add_parser(subparsers: Any) -> None:
     """Declare the command."""
-    parser = subparsers.add_parser("train", help="learn a task in simulation")
+    parser = subparsers.add_parser("train", help="learn a task in simulation, or from bags")
     add_run_arguments(parser, "weights or a run folder to start from, with its config")
     add = parser.add_argument
     add("--minutes", type=positive_number, metavar="N", help="end this command within N minutes")
@@ -41,6 +41,33 @@ def add_parser(subparsers: Any) -> None:
     )
     add("--resume", action="store_true", help="go on with the run in --out, exactly")
     add("--replay", type=user_path, metavar="RUN", help="first learn from another run's episodes")
+    add(
+        "--bag",
+        dest="bags",
+        type=user_path,
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="PATH",
+        help="learn from these bags, with no simulator; --replay is then mixed in",
+    )
+
+
+def _open_bags(args: argparse.Namespace) -> tuple[list[Any], Any]:
+    """Return the bags, and the settings of the first run in them."""
+    from rl_core.runs.bag_reading import first_run
+    from rl_core.storage.bags.bag import Bag
+    from rl_core.storage.files import check_task
+
+    if args.scene or args.assets:
+        raise InputError("--bag uses no simulator. Leave out --scene and --assets.")
+    bags = [Bag(path) for path in args.bags]
+    for bag in bags:
+        task, layer = first_run(bag)
+        check_task(bag.path, task or args.task, args.task)
+        if layer:
+            return bags, layer
+    return bags, None
 
 
 def run(args: argparse.Namespace) -> int:
@@ -48,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
     started = time.monotonic()
     os.environ.update(ONE_THREAD)
     from rl_core.runs.folder import read_record
+    from rl_core.runs.offline import train_offline
     from rl_core.runs.setup import resolve
     from rl_core.runs.training import Budget, train
     from rl_core.runs.warm_starts import check_same_sources
@@ -64,10 +92,14 @@ def run(args: argparse.Namespace) -> int:
         for name in ("seed", "scene", "assets", "checkpoint", "replay"):
             if getattr(args, name) is None:
                 setattr(args, name, getattr(record, name))
+        if args.bags and not record.bags:
+            raise InputError(f"The run in {args.out} learns in simulation. Leave out --bag.")
+        args.bags = args.bags or record.bags
         check_same_sources(args.out, record.warm_starts, warm_starts)
         warm_starts = {role: origin.path for role, origin in record.warm_starts.items()}
         if list_checkpoints(args.out):
             args.checkpoint, warm_starts = None, {}  # they are in the run's own checkpoints by now
+    bags, recorded = _open_bags(args) if args.bags else ([], None)
     setup = resolve(
         args.task,
         policy=args.policy,
@@ -81,18 +113,20 @@ def run(args: argparse.Namespace) -> int:
         shipped=False,
         saved=record.config_layer() if record else None,
         warm_starts=warm_starts,
+        recorded=None if record else recorded,
     )
-    budget = Budget(
-        steps=math.inf if args.minutes and not args.steps else setup.config.train.steps,
-        seconds=60 * (args.minutes or math.inf),
-    )
-    return train(
-        setup,
-        out=args.out,
-        seed=args.seed or 0,
-        budget=budget,
-        workers=args.workers or default_workers(),
-        resume=args.resume,
-        replay=args.replay,
-        started=started,
-    )
+    unlimited = (args.minutes or bags) and not args.steps
+    options = {
+        "out": args.out,
+        "seed": args.seed or 0,
+        "budget": Budget(
+            steps=math.inf if unlimited else setup.config.train.steps,
+            seconds=60 * (args.minutes or math.inf),
+        ),
+        "resume": args.resume,
+        "replay": args.replay,
+        "started": started,
+    }
+    if bags:
+        return train_offline(setup, bags, **options)
+    return train(setup, workers=args.workers or default_workers(), **options)

@@ -3,4 +3,4 @@ string camera
 builtin_interfaces/Time color
 builtin_interfaces/Time depth
 builtin_interfaces/Time info
-builtin_interfaces/Time pose  # of its transform on tf
+builtin_interfaces/Time pose  # at which its pose was looked up in tf

@@ -1,28 +1,25 @@
 """Runs the episode loop across the graph, publishes its transitions and writes the run folder."""
 
 import time
-from collections import deque
 from typing import Any
 
-from rclpy.duration import Duration
 from rich.console import Console
-from std_srvs.srv import Trigger
 
 from rl_core.contracts.data import Episode, EpisodeKey, Stream
-from rl_core.contracts.errors import RobotLearningError
 from rl_core.runs.display import describe, metrics_table
 from rl_core.runs.film import Film
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.recorder import REPORT_FILE, EpisodeRecorder
+from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_core.storage.messages_sensors import read_color, read_stamp
 from rl_nodes import topics
+from rl_nodes.companions import Companions
 from rl_nodes.envelopes import write_config, write_transition
 from rl_nodes.node import TaskNode
 from rl_nodes.remote import RemoteActor, RemoteEnvironment
 
 _SAVE_SECONDS = 10.0  # a killed runner leaves a report at most this much older than its CSV
-_HAND_OVER_SECONDS = 4.0  # more than Fast DDS's default heartbeat, which prompts acknowledgement
 
 
 class ViewFilm:
@@ -63,12 +60,15 @@ class EpisodeRunner(TaskNode):
         """Play, and save what was played however that ends."""
         setup = self._setup = self.resolve_setup(scene=True)
         self._episodes, seed = self.parameter("episodes"), self.parameter("seed")
-        learn, pictures = self.parameter("learn"), self.parameter("pictures")
-        split = setup.split(self.parameter("split") or (setup.task.train_split if learn else None))
-        stream = Stream.TRAIN if learn else Stream.TEST
+        explore = self.parameter("learn") or self.parameter("explore")
+        pictures, out = self.parameter("pictures"), self.path_parameter("out")
+        split = setup.split(
+            self.parameter("split") or (setup.task.train_split if explore else None)
+        )
+        stream = Stream.TRAIN if explore else Stream.TEST
         keys = (EpisodeKey(stream, split, seed, index) for index in range(self._episodes))
-        with RunFolder(self.path_parameter("out"), setup, "launch", seed) as folder:
-            self._environment, actor = self._connect(learn)
+        with RunFolder(out, setup, "launch", seed, beside=(BAG_FOLDER, LEARNER_FOLDER)) as folder:
+            self._environment, actor = self._connect()
             folder.begin()
             config = write_config(self.header(), setup.task_name, folder.run_id, setup.config)
             self.publisher(topics.RUN_CONFIG).publish(config)
@@ -85,7 +85,7 @@ class EpisodeRunner(TaskNode):
                         keys,
                         spec=setup.task.spec,
                         run=folder.run_id,
-                        explore=learn,
+                        explore=explore,
                         on_step=self._on_step,
                         on_episode=self._on_episode,
                     )
@@ -93,34 +93,25 @@ class EpisodeRunner(TaskNode):
                 self._show_results()
                 report = folder.path / REPORT_FILE
                 self.say(f"Report: {report}" if pictures else f"Scores: {folder.path}")
-                # Transitions that are not yet acknowledged would die with this process.
-                self._transitions.wait_for_all_acked(Duration(seconds=_HAND_OVER_SECONDS))
-            if learn:
-                self._wait_for_learner()
+                self._companions.hand_over()
+            if checkpoint := self._companions.wait_for_learner():
+                self.say(f"Checkpoint: {checkpoint}")
 
-    def _connect(self, learn: bool) -> tuple[RemoteEnvironment, RemoteActor]:
+    def _connect(self) -> tuple[RemoteEnvironment, RemoteActor]:
         environment, actor = RemoteEnvironment(self), RemoteActor(self)
-        self._transitions = self.publisher(topics.TRANSITIONS)
+        self._companions = Companions(self)
         self._film = ViewFilm(self) if self.parameter("pictures") else None
-        if learn:
-            self._save_learner = self.ros.create_client(Trigger, topics.SAVE_LEARNER)
-            self.wait_for(
-                f"learner to subscribe to `{topics.TRANSITIONS.name}`",
-                lambda: (
-                    self._save_learner.service_is_ready()
-                    and self._transitions.get_subscription_count()
-                ),
-            )
+        self._companions.connect()
         environment.connect()
         actor.connect()
-        # A server drops its answer if it has not yet discovered the client that already sees it.
-        self.stopping.wait(0.5)
+        self.wait_for_discovery()
         return environment, actor
 
     def _on_step(self, episode: Episode) -> None:
         setup, newest = self._setup, episode[-1]
         ids = self._environment.command_ids
-        self._transitions.publish(write_transition(self.header(), setup.task_name, newest, ids))
+        message = write_transition(self.header(), setup.task_name, newest, ids)
+        self._companions.transitions.publish(message)
         self.figures |= {
             "episode": newest.episode.index,
             "step": newest.step,
@@ -147,19 +138,6 @@ class EpisodeRunner(TaskNode):
             with console.capture() as table:
                 console.print(metrics_table(summary))
             self.say(table.get().rstrip("\n"))
-
-    def _wait_for_learner(self) -> None:
-        """The learner may be far behind, so each update that it publishes renews the deadline."""
-        updates: deque[Any] = deque(maxlen=1)
-        self.subscribe(topics.WEIGHTS, updates.append)
-        call = self._save_learner.call_async(Trigger.Request())
-        while not call.done():
-            updates.clear()
-            what = f"learner to answer `{topics.SAVE_LEARNER}`"
-            self.wait_for(what, lambda: call.done() or bool(updates))
-        if not call.result().success:
-            raise RobotLearningError(f"The learner did not save: {call.result().message}")
-        self.say(f"Checkpoint: {call.result().message}")
 
 
 NODE = EpisodeRunner

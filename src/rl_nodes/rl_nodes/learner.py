@@ -1,7 +1,7 @@
 """Learns from the transitions topic and publishes the weights."""
 
 from collections import deque
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -10,9 +10,8 @@ from std_srvs.srv import Trigger
 
 from rl_core.contracts.data import Episode
 from rl_core.contracts.specs import SpecError
-from rl_core.runs.folder import RunFolder
+from rl_core.runs.folder import RunFolder, read_record
 from rl_core.runs.learning import StoredLearner
-from rl_core.storage.checkpoints import list_checkpoints
 from rl_core.storage.messages import read_transition
 from rl_core.storage.messages_episodes import EpisodeAssembler
 from rl_nodes import topics
@@ -33,7 +32,7 @@ class LearnerNode(TaskNode):
         """Learn until stopped; then store what has arrived, and save."""
         setup = self._setup = self.resolve_setup(device=True)
         out = self.path_parameter("out")
-        resume = out is not None and bool(list_checkpoints(out))
+        resume = out is not None and read_record(out) is not None
         folder = RunFolder(out, setup, "launch", self.parameter("seed"), resume=resume)
         self._learner = StoredLearner(setup, folder)
         self._assembler = EpisodeAssembler()
@@ -46,23 +45,15 @@ class LearnerNode(TaskNode):
         self.ros.create_service(
             Trigger, topics.SAVE_LEARNER, self._on_save, callback_group=ReentrantCallbackGroup()
         )
-        with ExitStack() as opened:
-            if not resume:
-                # In a launch, our folder lies inside the runner's, which must first find it empty.
-                self._publish_weights()
-                self.status = "ready"
-                while not (self._received or self._save_requests):
-                    self.check_stopping()
-                    self.spin_once()
-            opened.enter_context(folder)
-            opened.enter_context(self._learner)
-            self._learner.save()
+        with folder:
+            self._learner.begin().save()
             self._publish_weights()
             with suppress(Stopped):
                 self._learn()
             self._receive()
             for episode in [*self._episodes, *self._assembler.flush()]:
                 self._learner.add(episode)
+            self._report_gaps()
             self._learner.save()
 
     def _learn(self) -> None:
@@ -93,6 +84,7 @@ class LearnerNode(TaskNode):
         self.status = "learning"
         known = learner.samples
         learner.add(episode)
+        self._report_gaps()
         if learner.samples == known:
             return
         self.figures |= learner.update()
@@ -100,6 +92,13 @@ class LearnerNode(TaskNode):
         self.say(f"learner: weights {learner.weights.version} from {learner.samples} transitions")
         if learner.iteration % self._setup.config.train.checkpoint_every == 0:
             learner.save()
+
+    def _report_gaps(self) -> None:
+        gaps = self._learner.gaps()
+        missed = "; ".join(f"episodes {spans} of run {run[:8]}" for run, spans in gaps.items())
+        self.figures |= {"missed": missed, "stored": self._learner.samples}
+        if missed:
+            self.warn(f"Missed transitions of {missed}. Replay a bag of them with learn:=true.")
 
     def _publish_weights(self) -> None:
         setup, weights = self._setup, self._learner.weights

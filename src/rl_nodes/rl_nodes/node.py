@@ -77,6 +77,13 @@ class TaskNode:
 
     def resolve_setup(self, *, scene: bool = False, device: bool = False) -> Setup:
         """Build the task from the parameters, with `scene` and `device` only where they matter."""
+        recorded = None
+        if (bag := self.path_parameter("bag")) and not self.parameter("mapping"):
+            # Imported only now, since these take a second that other graphs need not wait.
+            from rl_core.runs.bag_reading import first_run
+            from rl_core.storage.bags.bag import Bag
+
+            _, recorded = first_run(Bag(bag))
         return resolve(
             self.parameter("task"),
             policy=self.parameter("policy") or None,
@@ -86,17 +93,18 @@ class TaskNode:
             shipped=self.parameter("shipped_weights"),
             scene=self.path_parameter("scene") if scene else None,
             device=self.parameter("device") if device else "cpu",
+            recorded=recorded,
         )
 
     def publisher(self, topic: Topic) -> Any:
         """Advertise a topic."""
-        return self.ros.create_publisher(topic.message_type, topic.name, topic.qos)
+        return self.ros.create_publisher(topic.message_type, topic.name, topic.offered or topic.qos)
 
-    def subscribe(self, topic: Topic, callback: Callable[[Any], None]) -> Any:
-        """Subscribe to a topic."""
+    def subscribe(self, topic: Topic, callback: Callable[[Any], None], *, raw: bool = False) -> Any:
+        """Subscribe to a topic; if `raw`, to its serialised bytes."""
         # rclpy inspects a callback's signature, which some built-in methods lack.
         return self.ros.create_subscription(
-            topic.message_type, topic.name, lambda message: callback(message), topic.qos
+            topic.message_type, topic.name, lambda message: callback(message), topic.qos, raw=raw
         )
 
     def header(self, frame: str = WORLD_FRAME) -> Header:
@@ -134,6 +142,10 @@ class TaskNode:
             self.spin_once()
         self.status = "working"
         return value
+
+    def wait_for_discovery(self) -> None:
+        """A server drops its answer to a client that sees it, but that it has not yet seen."""
+        self.stopping.wait(0.5)
 
     def result_of(self, what: str, future: Any) -> Any:
         """Wait for an rclpy future."""

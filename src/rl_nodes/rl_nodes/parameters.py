@@ -53,6 +53,14 @@ PARAMETERS = {
     "config": Parameter("", "A YAML file of settings that replace the defaults."),
     "device": Parameter("cpu", "The PyTorch device of policy and learner."),
     "learn": Parameter(False, "Explore training scenes, and learn from them as they are played."),
+    "explore": Parameter(False, "Explore training scenes, as `learn` does, but start no learner."),
+    "record": Parameter(False, "Write a bag to OUT/bag, with the frames that decisions used."),
+    "full_streams": Parameter(
+        False, "With `record`: every frame, the weights and diagnostics too."
+    ),
+    "bag": Parameter("", "The bag to play: a folder or a file."),
+    "mapping": Parameter("", "A YAML file that names the topics of a camera-only bag."),
+    "rate": Parameter(0.0, "The bag's seconds per second. 0: as fast as the nodes go.", (0, 1000)),
     "pictures": Parameter(True, "False: save the time that the film and report.html take."),
     "speed": Parameter(1.0, "Simulated seconds per second in the live view.", (0.01, 1000)),
     "timeout": Parameter(180.0, "Seconds to wait for another node.", (0.1, 86400)),

@@ -5,10 +5,11 @@ from typing import Any
 
 from std_msgs.msg import Header
 
-from rl_core.contracts.data import WORLD_FRAME, Arrays, CameraFrame
+from rl_core.contracts.data import WORLD_FRAME, Arrays, CameraFrame, Pose
+from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception import point_cloud
 from rl_core.storage.messages import read_arrays
-from rl_core.storage.messages_sensors import read_frame, read_pose, read_stamp
+from rl_core.storage.messages_sensors import add_transforms, read_frame, read_stamp
 from rl_interfaces.msg import FrameStamps, Observation
 from rl_nodes import topics
 from rl_nodes.envelopes import write_arrays
@@ -24,12 +25,13 @@ class Perception(TaskNode):
         self._perceiver = self.resolve_setup().task.make_perceiver()
         self._command: Any = None  # the RobotFeedback that still lacks its observation
         self._newest: dict[str, Any] = {}  # by topic
-        self._poses: dict[str, Any] = {}  # by child frame
+        self._transforms = TransformTree()
         self._cameras = {name: topics.camera_topics(name) for name in self._perceiver.cameras}
         for parts in self._cameras.values():
             for topic in parts.values():
                 self.subscribe(topic, partial(self._on_camera, topic.name))
-        self.subscribe(topics.TF, self._on_tf)
+        self.subscribe(topics.TF, partial(self._on_tf, static=False))
+        self.subscribe(topics.TF_STATIC, partial(self._on_tf, static=True))
         self.subscribe(topics.FEEDBACK, self._on_feedback)
         self._maps = {name: self.publisher(topic) for name, topic in topics.MAPS.items()}
         self._points = self.publisher(topics.POINTS)
@@ -40,10 +42,8 @@ class Perception(TaskNode):
         self._newest[topic] = message
         self._observe_if_complete()
 
-    def _on_tf(self, message: Any) -> None:
-        for transform in message.transforms:
-            if transform.header.frame_id == WORLD_FRAME:
-                self._poses[transform.child_frame_id] = transform
+    def _on_tf(self, message: Any, *, static: bool) -> None:
+        add_transforms(self._transforms, message, static=static)
         self._observe_if_complete()
 
     def _on_feedback(self, message: Any) -> None:
@@ -51,31 +51,36 @@ class Perception(TaskNode):
         self._observe_if_complete()
 
     def _is_fresh(self, message: Any) -> bool:
-        return message is not None and read_stamp(message) >= read_stamp(self._command)
+        return read_stamp(message) >= read_stamp(self._command)
 
     def _missing(self) -> list[str]:
         missing = []
-        for parts in self._cameras.values():
-            names = [topic.name for topic in parts.values()]
-            missing += [name for name in names if not self._is_fresh(self._newest.get(name))]
-            if color := self._newest.get(parts["color"].name):
-                frame = color.header.frame_id
-                if not self._is_fresh(self._poses.get(frame)):
-                    missing.append(f"{topics.TF.name} from {WORLD_FRAME} to {frame}")
+        for camera, parts in self._cameras.items():
+            for part, topic in parts.items():
+                message = self._newest.get(topic.name)
+                # Some drivers publish their calibration only once.
+                if message is None or not (part == "info" or self._is_fresh(message)):
+                    missing.append(topic.name)
+            try:
+                if parts["color"].name in self._newest:
+                    self._pose(camera)
+            except MissingTransform as error:
+                missing.append(str(error))
         return missing
 
     def _messages(self, camera: str) -> dict[str, Any]:
-        parts = {part: self._newest[topic.name] for part, topic in self._cameras[camera].items()}
-        return parts | {"pose": self._poses[parts["color"].header.frame_id]}
+        return {part: self._newest[topic.name] for part, topic in self._cameras[camera].items()}
+
+    def _pose(self, camera: str) -> Pose:
+        color = self._newest[self._cameras[camera]["color"].name]
+        return self._transforms.lookup(WORLD_FRAME, color.header.frame_id, read_stamp(color))
 
     def _frame(self, camera: str) -> CameraFrame:
-        parts = self._messages(camera)
-        pose = read_pose(parts.pop("pose").transform)
-        return read_frame(camera, pose=pose, **parts)
+        return read_frame(camera, pose=self._pose(camera), **self._messages(camera))
 
     def _stamps(self, camera: str) -> FrameStamps:
         stamps = {part: message.header.stamp for part, message in self._messages(camera).items()}
-        return FrameStamps(camera=camera, **stamps)
+        return FrameStamps(camera=camera, pose=stamps["color"], **stamps)
 
     def _observe_if_complete(self) -> None:
         if self._command is None:

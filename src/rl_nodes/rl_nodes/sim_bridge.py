@@ -7,7 +7,6 @@ from typing import Any
 from rclpy.action import ActionServer
 from rclpy.time import Time
 from std_msgs.msg import Header
-from tf2_msgs.msg import TFMessage
 
 from rl_core.contracts.data import Array, CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError, unknown_choice
@@ -18,45 +17,12 @@ from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.msg import RobotFeedback, Truth
 from rl_interfaces.srv import Reset
 from rl_nodes import topics
+from rl_nodes.cameras import CameraDrivers
 from rl_nodes.envelopes import write_action, write_arrays
 from rl_nodes.node import TaskNode
-from rl_nodes.sensors import write_camera_info, write_image, write_joint_state, write_transform
+from rl_nodes.sensors import write_image, write_joint_state
 
 _IDLE_FRAME_SECONDS = 1.0
-
-
-class CameraDrivers:
-    """Publishes frames as drivers do: colour, aligned depth, calibration and /tf."""
-
-    def __init__(self, node: TaskNode, cameras: Sequence[str]) -> None:
-        self._node = node
-        self._tf = node.publisher(topics.TF)
-        self._publishers = {
-            camera: {
-                part: node.publisher(topic) for part, topic in topics.camera_topics(camera).items()
-            }
-            for camera in cameras
-        }
-        self._frames: Sequence[CameraFrame] = ()
-        # A camera keeps running while the scene is still, so a late subscriber misses nothing.
-        self._timer = node.ros.create_timer(_IDLE_FRAME_SECONDS, self._publish)
-
-    def show(self, frames: Sequence[CameraFrame]) -> None:
-        """Publish these frames from now on."""
-        self._frames = [frame for frame in frames if frame.camera in self._publishers]
-        self._timer.reset()
-        self._publish()
-
-    def _publish(self) -> None:
-        world = self._node.header()
-        for frame in self._frames:
-            header = Header(stamp=world.stamp, frame_id=f"{frame.camera}_color_optical_frame")
-            pose = write_transform(world, header.frame_id, frame.world_from_camera)
-            self._tf.publish(TFMessage(transforms=[pose]))
-            publishers = self._publishers[frame.camera]
-            publishers["info"].publish(write_camera_info(header, frame))
-            publishers["color"].publish(write_image(header, frame.color))
-            publishers["depth"].publish(write_image(header, frame.depth))
 
 
 class ViewPublisher:
@@ -96,6 +62,9 @@ class SimBridge(TaskNode):
         self._world = setup.task.make_world(setup.files)
         self._has_scene = False
         self._cameras = CameraDrivers(self, setup.task.make_perceiver().cameras)
+        self._frames: Sequence[CameraFrame] = ()
+        # A camera keeps running while the scene is still, so a late subscriber misses nothing.
+        self._camera_timer = self.ros.create_timer(_IDLE_FRAME_SECONDS, self._publish_frames)
         self._view = ViewPublisher(self)
         self._feedback = self.publisher(topics.FEEDBACK)
         self._truth = self.publisher(topics.TRUTH)
@@ -144,9 +113,14 @@ class SimBridge(TaskNode):
         self._truth.publish(Truth(**ended, arrays=write_arrays(outcome.truth)))
         if self._joint_names and (joints := outcome.feedback.get("joints")) is not None:
             self._joints.publish(write_joint_state(ended["header"], self._joint_names, joints))
-        self._cameras.show(self._world.capture())
+        self._frames = self._world.capture()
+        self._camera_timer.reset()
+        self._publish_frames()
         self.figures["last_command"] = command_id
         return outcome
+
+    def _publish_frames(self) -> None:
+        self._cameras.publish(self._frames, self.header().stamp)
 
 
 NODE = SimBridge

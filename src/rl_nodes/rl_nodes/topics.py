@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from tf2_msgs.msg import TFMessage
 
+from rl_core.contracts.topic_names import CAMERA_PARTS, camera_topic
 from rl_interfaces.msg import Observation, RobotFeedback, RunConfig, Transition, Truth, Weights
 
 
@@ -17,22 +19,31 @@ class Topic:
     name: str
     message_type: type
     qos: QoSProfile
+    offered: QoSProfile | None = None  # the publisher's, if it differs
 
 
 # All are reliable: with Fast DDS's defaults, best effort delivers no large image at all.
 _NEWEST = QoSProfile(depth=1)
+_FRAMES = QoSProfile(depth=10)  # so that a busy recorder can still ask for a frame again
 _QUEUED = QoSProfile(depth=100)
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_LOSSLESS = QoSProfile(history=HistoryPolicy.KEEP_ALL)
+_ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# The publisher keeps this many, for a subscriber that is slow or starts again. Keeping all would
+# let a subscriber that hangs hold up the robot.
+KEPT_TRANSITIONS = 300
+_KEPT = QoSProfile(depth=KEPT_TRANSITIONS, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_LOSSLESS = QoSProfile(history=HistoryPolicy.KEEP_ALL, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 FEEDBACK = Topic("robot_feedback", RobotFeedback, _LATCHED)
 JOINT_STATES = Topic("joint_states", JointState, _LATCHED)
 TRUTH = Topic("truth", Truth, _LATCHED)
 OBSERVATION = Topic("observation", Observation, _LATCHED)
-TRANSITIONS = Topic("transitions", Transition, _LOSSLESS)
+TRANSITIONS = Topic("transitions", Transition, _LOSSLESS, offered=_KEPT)
 RUN_CONFIG = Topic("run_config", RunConfig, _LATCHED)
 WEIGHTS = Topic("weights", Weights, _LATCHED)
 TF = Topic("tf", TFMessage, _QUEUED)
+TF_STATIC = Topic("tf_static", TFMessage, _ALL_LATCHED)
+CLOCK = Topic("/clock", Clock, _NEWEST)
 POINTS = Topic("perception/points", PointCloud2, _NEWEST)
 MAPS = {name: Topic(f"perception/{name}", Image, _NEWEST) for name in ("color", "height", "mask")}
 # The spectator's pictures, stamped with simulated time. They are drawn only for subscribers.
@@ -45,13 +56,14 @@ RESET = "reset"
 EXECUTE_PRIMITIVE = "execute_primitive"
 SELECT_ACTION = "select_action"
 SAVE_LEARNER = "learner/save"
+SAVE_RECORDER = "recorder/save"
 
 
 def camera_topics(camera: str) -> dict[str, Topic]:
     """Return a camera's `color`, `depth` and `info`, named as realsense2_camera names them."""
-    prefix = f"camera/{camera}"
     return {
-        "color": Topic(f"{prefix}/color/image_raw", Image, _NEWEST),
-        "depth": Topic(f"{prefix}/aligned_depth_to_color/image_raw", Image, _NEWEST),
-        "info": Topic(f"{prefix}/color/camera_info", CameraInfo, _NEWEST),
+        part: Topic(
+            camera_topic(camera, part), CameraInfo if part == "info" else Image, _NEWEST, _FRAMES
+        )
+        for part in CAMERA_PARTS
     }

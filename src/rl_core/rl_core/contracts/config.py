@@ -1,6 +1,6 @@
 """The configuration that every task shares. Tasks extend `TaskConfig` with their own sections."""
 
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 
 class Section(BaseModel):
@@ -17,6 +17,11 @@ class TrainConfig(Section):
     checkpoint_every: PositiveInt = 10  # iterations
     keep_checkpoints: PositiveInt = 5
     report_episodes: NonNegativeInt = 8  # greedy validation episodes at each checkpoint
+    # Training from bags: the episodes that are set aside for a validation loss,
+    held_out_share: float = Field(default=0.1, ge=0, lt=1)
+    most_held_out: NonNegativeInt = 100
+    # and the greatest share of all episodes that --replay may add.
+    replay_share: float = Field(default=0.5, ge=0, lt=1)
 
 
 class TaskConfig(Section):

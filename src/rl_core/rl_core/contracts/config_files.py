@@ -63,10 +63,15 @@ def file_layer(path: Path) -> Layer:
         raise InputError(f"Cannot read {path}: {error.strerror}. Give a YAML file.") from error
     if len(text) > MAX_CONFIG_BYTES:
         raise InputError(f"{path} is over {MAX_CONFIG_BYTES // 1024} KiB. Give a YAML config.")
-    values = _parse_yaml(text, str(path))
+    return text_layer(text, str(path))
+
+
+def text_layer(text: bytes | str, source: str) -> Layer:
+    """Read the YAML text of settings."""
+    values = _parse_yaml(text, source)
     if not isinstance(values, dict | None):
-        raise InputError(f"{path} holds no settings. Write `key: value`, with a space after `:`.")
-    return Layer(str(path), values or {})
+        raise InputError(f"{source} holds no settings. Write `key: value`, with a space after `:`.")
+    return Layer(source, values or {})
 
 
 def override_layer(override: str) -> Layer:
@@ -214,8 +219,13 @@ def config_yaml(config: BaseModel) -> str:
         removed = [name for name in defaults if name not in values]
         return kept | dict.fromkeys(removed) if _is_named_map(model, path) else kept
 
+    return yaml_text(with_removals(config.model_dump(mode="json"), _defaults(model), ()))
+
+
+def yaml_text(values: object) -> str:
+    """Return nested values as YAML, in their own order."""
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.default_flow_style = False
     yaml.representer.sort_base_mapping_type_on_output = False  # cameras keep their order
-    yaml.dump(with_removals(config.model_dump(mode="json"), _defaults(model), ()), text)
+    yaml.dump(values, text)
     return text.getvalue()

@@ -49,7 +49,10 @@ class Perceiver(Protocol):
         """The names of the cameras that it needs."""
 
     def observe(self, frames: Sequence[CameraFrame], feedback: Arrays) -> Arrays:
-        """Return the observation. Arrays named `color`, `height` and `mask` are top-down maps."""
+        """Return the observation. Arrays named `color`, `height` and `mask` are top-down maps.
+
+        `feedback` is empty where there is only a camera and no robot.
+        """
 
 
 class Environment(Protocol):
@@ -77,7 +80,11 @@ class Policy(Actor, Protocol):
 
 
 class Learner(Protocol):
-    """Turns episodes into weights."""
+    """Turns episodes into weights.
+
+    For a validation loss it may also have `hold_out(episode)`, which keeps samples that it never
+    learns from, and `held_out_losses()`, which returns its losses on them by name.
+    """
 
     def add(self, episode: Episode) -> None:
         """Derive samples from a whole or interrupted episode. Uses no randomness."""
@@ -136,7 +143,8 @@ class PolicyKind:
 class Task(Protocol):
     """A skill to learn. Its registered class is built from an instance of `config_type`.
 
-    It may also have `curve_metrics`: the names of the metrics that trace an episode, in order.
+    It may also have `curve_metrics`: the names of the metrics that trace an episode, in order;
+    and `draw_decision(observation, decision)`: the `Panel`s of an action that was never executed.
     """
 
     config_type: type[TaskConfig]  # every field has a default

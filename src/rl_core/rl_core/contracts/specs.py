@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -55,6 +56,14 @@ class TaskSpec:
     learning_truth: Specs = field(default_factory=dict)
     # The config's sections or dotted keys that give an observation's numbers their meaning.
     observation_settings: tuple[str, ...] = ()
+
+    def observation_mismatch(self, differences: Mapping[str, tuple[Any, Any]]) -> str | None:
+        """Name a setting among `differences`, (then, now) by key, that changes an observation."""
+        sections = tuple(f"{name}." for name in self.observation_settings)
+        for key, (then, now) in differences.items():
+            if f"{key}.".startswith(sections):
+                return f"{key} = {then}, not {now}"
+        return None
 
     def check_observation(self, observation: Arrays) -> None:
         """Raise `SpecError` unless the observation fits."""

@@ -19,3 +19,8 @@ def pose_from_matrix(matrix: Array) -> Pose:
     """Return the pose nearest to a (4, 4) rigid transform."""
     w, x, y, z = mat2quat(matrix[:3, :3]).tolist()
     return Pose(tuple(matrix[:3, 3].tolist()), (x, y, z, w))
+
+
+def compose(a_from_b: Pose, b_from_c: Pose) -> Pose:
+    """Return the pose of frame c in frame a."""
+    return pose_from_matrix(matrix_from_pose(a_from_b) @ matrix_from_pose(b_from_c))

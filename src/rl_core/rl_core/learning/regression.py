@@ -25,6 +25,7 @@ class Regression:
     ) -> None:
         """`network` takes a batch's other arrays as keywords, and predicts their labels."""
         self.samples = SampleBuffer(config.capacity)
+        self.held_out = SampleBuffer(config.capacity)
         self._name, self._augment, self._config, self._device = name, augment, config, device
         self._network = network.to(device)
         self._average = deepcopy(self._network).requires_grad_(False)
@@ -62,6 +63,16 @@ class Regression:
         if self._batches > before:
             figures["loss"] = losses.item() / (self._batches - before)
         return {f"{self._name}/{key}": value for key, value in figures.items()}
+
+    @torch.no_grad()
+    def held_out_loss(self) -> float:
+        """Return the averaged network's mean squared error on the held-out samples."""
+        total = 0.0
+        for samples in self.held_out.batches(self._config.batch_size):
+            batch = to_device(samples, self._device)
+            label = batch.pop("label")
+            total += len(label) * nn.functional.mse_loss(self._average(**batch), label).item()
+        return total / len(self.held_out)
 
     def weights(self) -> Arrays:
         """Return the averaged weights."""

@@ -1,5 +1,7 @@
 """The training samples that a learner has derived, kept in memory."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from rl_core.contracts.data import Arrays
@@ -27,6 +29,12 @@ class SampleBuffer:
         for name, column in self._columns.items():
             column[self.added % self._capacity] = sample[name]
         self.added += 1
+
+    def batches(self, count: int) -> Iterator[Arrays]:
+        """Yield every sample once, at most `count` at a time."""
+        for start in range(0, len(self), count):
+            rows = slice(start, min(start + count, len(self)))
+            yield {name: column[rows] for name, column in self._columns.items()}
 
     def draw(self, count: int, rng: np.random.Generator) -> Arrays:
         """Return a uniform batch, drawn with replacement."""

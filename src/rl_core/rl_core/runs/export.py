@@ -1,5 +1,6 @@
 """Turns a checkpoint into weights to ship: float16, no optimiser, and a card."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,25 @@ from rl_core.storage.files import read_json
 _SCORE_FIELDS = ("metrics", "policy", "stream", "split", "seed", "episodes")
 
 
+def _without_run_folder(command: str) -> str:
+    """Where a run was kept tells others nothing about its weights."""
+    words = shlex.split(command)
+    after = ["", *words]
+    return shlex.join(
+        word
+        for word, previous in zip(words, after, strict=False)
+        if "--out" not in (word.partition("=")[0], previous)
+    )
+
+
 def export_weights(run: Path, out: Path, evaluation: Path | None = None) -> dict[str, Any]:
     """Write a run's newest weights to `out`, with the score of `evaluation`. Return the card."""
     if out.exists():
         raise InputError(f"{out} exists already. Remove it, or choose another name.")
     source = read_checkpoint(find_checkpoint(run))
     card = dict(source.card)
+    if "command" in card:
+        card["command"] = _without_run_folder(card["command"])
     if evaluation is not None:
         path = evaluation / recorder.SUMMARY_FILE
         if not path.is_file():

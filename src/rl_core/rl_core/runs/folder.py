@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
 from importlib.metadata import distributions
@@ -52,6 +52,7 @@ class RunRecord(BaseModel):
     warm_starts: dict[str, WarmStart] = {}
     pinned: dict[str, str | None] = {}  # what a resume must keep, besides config, seed and scene
     replay: Path | None
+    bags: list[Path] = []
     scene: Path | None
     assets: Path | None
     command: str
@@ -108,14 +109,17 @@ class RunFolder:
         *,
         resume: bool = False,
         pinned: Mapping[str, str | None] | None = None,
+        beside: Collection[str] = (),
     ) -> None:
-        self._pinned = dict(pinned or {})
+        """`beside` names the subfolders that other nodes of the same launch may have made."""
+        self._pinned, self._beside = dict(pinned or {}), beside
         self.run_id = uuid.uuid4().hex
         self.seed = seed
         name = f"{setup.task_name}-{kind}-{datetime.now():%Y%m%d-%H%M%S}-{self.run_id[:4]}"
         self.path = (out or Path("runs", name)).absolute()
         self.record: RunRecord | None = None
-        self._setup, self._kind, self._resume = setup, kind, resume
+        self.bags: list[Path] = []  # for the record, if the run learns from any
+        self._setup, self.kind, self._resume = setup, kind, resume
 
     def __enter__(self) -> "RunFolder":
         self._created = not os.path.lexists(self.path)
@@ -149,18 +153,19 @@ class RunFolder:
             raise InputError(f"Another run is using {self.path}. Choose another.") from error
         if not os.access(self.path, os.W_OK):
             raise InputError(f"{self.path} is not writable. Choose another folder.")
-        if all(path.suffix == PARTIAL_SUFFIX for path in self.path.iterdir()):
+        if all(p.suffix == PARTIAL_SUFFIX or p.name in self._beside for p in self.path.iterdir()):
             return
         record = read_record(self.path)
-        resumable = record is not None and record.kind == self._kind
+        resumable = record is not None and record.kind == self.kind
         if record is None or not (resumable and self._resume):
-            remedy = ", or add --resume" if resumable and self._kind == "train" else ""
+            remedy = ", or add --resume" if resumable and self.kind == "train" else ""
             held = f"a run of `rl {record.kind}`" if record else "other files"
             raise InputError(f"{self.path} already holds {held}. Choose another folder{remedy}.")
         self._check_unchanged(record)
         self.record, self.run_id = record, record.id
         for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
-            leftover.unlink(missing_ok=True)
+            if leftover.is_file():
+                leftover.unlink(missing_ok=True)
 
     def _check_unchanged(self, record: RunRecord) -> None:
         setup = self._setup
@@ -175,7 +180,7 @@ class RunFolder:
         pairs |= {key: (was, settings.get(key)) for key, was in flatten(record.config).items()}
         for key, (was, now) in pairs.items():
             if was != now and key not in FREE_ON_RESUME:
-                scores = self._kind in ("eval", "table")
+                scores = self.kind in ("eval", "table")
                 other = "in another folder" if scores else "with this one as its checkpoint"
                 raise InputError(
                     f"The run in {self.path} has {key} = {was}, not {now}. Resume it unchanged, "
@@ -188,7 +193,7 @@ class RunFolder:
         config = setup.config.model_dump(mode="json")
         self.record = self.record or RunRecord(
             id=self.run_id,
-            kind=self._kind,
+            kind=self.kind,
             task=setup.task_name,
             seed=self.seed,
             config=config,
@@ -196,9 +201,10 @@ class RunFolder:
             warm_starts=dict(setup.warm_starts),
             pinned=self._pinned,
             replay=replay and replay.resolve(),
+            bags=self.bags,
             scene=setup.files.scene,
             assets=setup.files.assets,
-            command=shlex.join(["rl" if self._kind != "launch" else sys.argv[0], *sys.argv[1:]]),
+            command=shlex.join(["rl" if self.kind != "launch" else sys.argv[0], *sys.argv[1:]]),
             started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
             commit=source_commit(),
             versions=_versions(),

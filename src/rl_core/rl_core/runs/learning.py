@@ -26,8 +26,7 @@ from rl_core.storage.seen import SeenTransitions
 class StoredLearner:
     """A learner and its run folder.
 
-    Construction builds the learner and writes nothing. Entry begins the run, or restores it from
-    its newest checkpoint. The caller decides when to `update` and `save`.
+    Construction builds the learner and writes nothing. The caller decides when to `update` and `save`.
     """
 
     def __init__(
@@ -42,20 +41,19 @@ class StoredLearner:
         self._learner = setup.make_learner(folder.seed)
         self._seen = SeenTransitions()
         self._scores: list[Score] = []  # since the last update
+        self._losses: dict[str, float] = {}  # on held-out episodes
         self.iteration = 0  # updates so far
         self.episodes = 0  # shards given to the learner
         self.samples = 0  # transitions in them
         self.weights = self.previous_weights = self._finite_weights()
 
-    def __enter__(self) -> "StoredLearner":
+    def begin(self) -> "StoredLearner":
+        """Start writing the folder, from its newest checkpoint if it has one."""
         self._record = self._folder.begin(self._replay)
         if saved := list_checkpoints(self._folder.path):
             self._restore(saved[-1])
         self.scalars = ScalarLog(self._folder.path, self.samples + 1)
         return self
-
-    def __exit__(self, *_: object) -> None:
-        self.scalars.close()
 
     def _restore(self, path: Path) -> None:
         checkpoint = read_checkpoint(path, self._setup.task_name)
@@ -133,6 +131,22 @@ class StoredLearner:
         self.scalars.add("run", self._usage.figures() | self._usage.memory_gb, self.samples)
         return metrics | figures
 
+    def hold_out(self, episode: Episode) -> None:
+        """Keep an episode for `validate`, if the learner can."""
+        if hasattr(self._learner, "hold_out"):
+            self._learner.hold_out(episode)
+
+    def validate(self) -> Mapping[str, float]:
+        """Return the losses on what was held out, which go into the curves and the card too."""
+        if hasattr(self._learner, "held_out_losses"):
+            self._losses = {k: float(v) for k, v in self._learner.held_out_losses().items()}
+            self.scalars.add("held_out", self._losses, self.samples)
+        return {f"held_out/{name}": loss for name, loss in self._losses.items()}
+
+    def gaps(self) -> dict[str, str]:
+        """Name by run the episodes of which transitions never came."""
+        return self._seen.gaps()
+
     def card(self) -> dict[str, Any]:
         """Return how the present weights came about."""
         origins = self._record.warm_starts
@@ -143,6 +157,8 @@ class StoredLearner:
             "iteration": self.iteration,
             "episodes": self.episodes,
             "samples": self.samples,
+            **({"held_out": self._losses} if self._losses else {}),
+            **({"missed": gaps} if self._folder.kind == "launch" and (gaps := self.gaps()) else {}),
             **self._usage.figures(),
         }
 

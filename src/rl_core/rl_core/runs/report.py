@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from rl_core.contracts.data import Array, Episode
-from rl_core.contracts.protocols import Task
+from rl_core.contracts.protocols import ReportRow, Task
 from rl_core.runs.display import scenes_name
 from rl_core.runs.scores import Score
 
@@ -37,12 +37,16 @@ def _webp(image: Array) -> bytes:
     return content.getvalue()
 
 
-def draw_episode(task: Task, episode: Episode) -> Drawing:
-    """Return the task's report rows with their pictures compressed."""
+def compress_rows(rows: Sequence[ReportRow]) -> Drawing:
+    """Return report rows with their pictures compressed."""
     return [
-        (row.title, [(panel.caption, _webp(panel.image)) for panel in row.panels])
-        for row in task.report(episode)
+        (row.title, [(panel.caption, _webp(panel.image)) for panel in row.panels]) for row in rows
     ]
+
+
+def draw_episode(task: Task, episode: Episode) -> Drawing:
+    """Return the task's report rows, compressed."""
+    return compress_rows(task.report(episode))
 
 
 def _histogram(values: Sequence[float]) -> dict[str, Any] | None:
@@ -53,8 +57,8 @@ def _histogram(values: Sequence[float]) -> dict[str, Any] | None:
     return {"low": low, "high": high, "counts": counts.tolist()}
 
 
-def render_report(summary: Mapping[str, Any], results: Sequence[Result], headline: str) -> str:
-    """Return the page for a recorder's summary and results."""
+def render_page(template: str, **values: Any) -> str:
+    """Return one of this folder's pages."""
     pages = Environment(
         loader=PackageLoader("rl_core.runs", "."),
         autoescape=True,
@@ -64,7 +68,13 @@ def render_report(summary: Mapping[str, Any], results: Sequence[Result], headlin
     )
     pages.filters["webp"] = lambda data: "data:image/webp;base64," + base64.b64encode(data).decode()
     pages.filters["figure"] = lambda value: "–" if value is None else f"{value:.3f}"
-    return pages.get_template("report.html.j2").render(
+    return pages.get_template(template).render(values)
+
+
+def render_report(summary: Mapping[str, Any], results: Sequence[Result], headline: str) -> str:
+    """Return the page for a recorder's summary and results."""
+    return render_page(
+        "report.html.j2",
         summary=summary,
         scenes=scenes_name(summary),
         headline=headline,

@@ -3,11 +3,14 @@
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from rl_core.storage.files import writing
 
 SCALARS_FOLDER = "tensorboard"
 
@@ -16,22 +19,22 @@ class ScalarLog:
     """Curves over samples, in a run folder's tensorboard/."""
 
     def __init__(self, run: Path, first_step: int) -> None:
-        self._writer = EventFileWriter(str(run / SCALARS_FOLDER))
+        self._path = run / SCALARS_FOLDER / f"events.out.tfevents.{time.time_ns() / 1e9:.6f}"
+        self._write(file_version="brain.Event:2")
         # Makes TensorBoard drop what a killed run logged after its last checkpoint.
-        restart = SessionLog(status=SessionLog.START)
-        self._writer.add_event(Event(wall_time=time.time(), step=first_step, session_log=restart))
+        self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))
 
     def add(self, group: str, figures: Mapping[str, float], step: int) -> None:
         """Add a point to the curve `group/NAME` of each figure."""
         values = [Summary.Value(tag=f"{group}/{k}", simple_value=v) for k, v in figures.items()]
-        self._writer.add_event(
-            Event(wall_time=time.time(), step=step, summary=Summary(value=values))
-        )
-        self._writer.flush()
+        self._write(step=step, summary=Summary(value=values))
 
-    def close(self) -> None:
-        """Write what is left."""
-        self._writer.close()
+    def _write(self, **fields: Any) -> None:
+        # TensorBoard's own writer is a thread, which dies of a full disk with a traceback.
+        with writing(self._path):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("ab") as file:
+                RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
 
 
 def read_scalars(run: Path) -> dict[str, dict[int, float]]:

@@ -1,7 +1,7 @@
 """Resolves what the user asked for into a task, its config, a policy and weights."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -117,17 +117,19 @@ def resolve(
     saved: Layer | None = None,
     warm_starts: Mapping[str, Path] | None = None,
     as_shipped: bool = False,
+    recorded: Layer | None = None,
 ) -> Setup:
     """Merge defaults < checkpoint < `saved` < `config` < `overrides` < `policy` and `mode`.
 
     Without a checkpoint, a policy that needs weights gets its shipped ones, unless `shipped` is
     false: training starts from nothing. They bring only the policy's `shipped_sections` of their
     config, as does a checkpoint `as_shipped`. `saved` is the config of a run that is being resumed.
-    `warm_starts` replace single roles of the weights, and bring no config.
+    `warm_starts` replace single roles of the weights, and bring no config. `recorded` is the config
+    in a bag: it comes after the checkpoint's, but for the sections that the weights depend on.
     """
     config_type: type[TaskConfig] = find_task(task).config_type
     defaults = config_type.model_validate({}).model_dump(mode="json")
-    layers = [saved] if saved else []
+    layers = [layer for layer in (recorded, saved) if layer]
     layers += [file_layer(config)] if config else []
     layers += [override_layer(override) for override in overrides]
     named = {"policy": policy, "mode": mode}
@@ -156,6 +158,12 @@ def resolve(
             raise InputError(
                 f"{checkpoint} was trained as {trained_as!r}, not {name!r}. Give that policy's own."
             )
+        if recorded:
+            own = find_policy(
+                task, stored.config.get("policy", defaults["policy"])
+            ).shipped_sections
+            own += ("policy",) if sections is None else ()
+            layers[0] = replace(recorded, values=_without(recorded.values, own))
         brought = {k: v for k, v in stored.config.items() if sections is None or k in sections}
         layers.insert(0, Layer(f"The config in {checkpoint}", brought, stored=True))
         weights = stored.weights
@@ -169,6 +177,10 @@ def resolve(
         weights, origins = merge_roles(task, weights, warm_starts)
     files = SceneFiles(scene and scene.resolve(), assets and assets.resolve())
     return Setup(task, resolved, weights, checkpoint, files, device, origins)
+
+
+def _without(values: Mapping[str, object], keys: Sequence[str]) -> dict[str, object]:
+    return {key: value for key, value in values.items() if key not in keys}
 
 
 def _values_of(key: str, layers: Sequence[Layer]) -> list[object]:

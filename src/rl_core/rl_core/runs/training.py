@@ -7,11 +7,14 @@ the learner in order. So neither timing, nor the number of workers, nor a resume
 import math
 import time
 from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from rl_core.contracts.config_files import flatten
+from rl_core.contracts.config_files import differing_settings
 from rl_core.contracts.data import EpisodeKey, Stream, Weights
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.display import Display, describe
@@ -29,10 +32,9 @@ from rl_core.storage.files import (
     check_task,
     format_header,
     learning_folder,
-    write_atomically,
     write_json,
 )
-from rl_core.storage.replay import list_shards, read_shard, shard_path
+from rl_core.storage.replay import link_shard, list_shards, read_shard, shard_path
 
 FORMAT, FORMAT_VERSION = "training", 1
 _FILM_COST = 8  # in episodes
@@ -137,23 +139,53 @@ class _Training:
             max(learner.samples / self.budget.steps, (now - self.started) / self.budget.seconds)
         )
 
-    def write_summary(self, status: str) -> None:
-        latest = self.validation.latest
+
+@contextmanager
+def recording_status(
+    setup: Setup,
+    folder: RunFolder,
+    learner: StoredLearner,
+    stop: StopRequest,
+    metrics: Callable[[], Mapping[str, Any]],
+) -> Iterator[None]:
+    """Keep summary.json true, however the block ends."""
+
+    def write(status: str) -> None:
         summary = {
             "status": status,
-            "task": self.setup.task_name,
-            "policy": self.setup.config.policy,
-            **self.learner.card(),
-            "metrics": latest["metrics"] if latest else {},
+            "task": setup.task_name,
+            "policy": setup.config.policy,
+            **learner.card(),
+            "metrics": metrics(),
             **format_header(FORMAT, FORMAT_VERSION),
         }
-        write_json(self.folder.path / SUMMARY_FILE, summary)
+        write_json(folder.path / SUMMARY_FILE, summary)
+
+    status = "failed"
+    write("running")
+    try:
+        yield
+        status = "finished" if stop.signal is None else "interrupted"
+    except KeyboardInterrupt:
+        status = "interrupted"
+        raise
+    finally:
+        write(status)
+
+
+def closing_line(folder: RunFolder, learner: StoredLearner, stop: StopRequest, usage: Usage) -> str:
+    """Return what a person is told when training has ended."""
+    totals = usage.figures()
+    return (
+        f"{'Finished' if stop.signal is None else 'Interrupted'} after {learner.samples} samples "
+        f"and {totals['minutes']:.1f} minutes, with at most {totals['peak_memory_gb']:.2f} GB. "
+        f"Saved {checkpoint_path(folder.path, learner.iteration)}"
+    )
 
 
 def _check_same_observations(setup: Setup, replay: Path) -> None:
     """Arrays of the right shape can still mean something else, such as maps on another grid."""
-    sections = tuple(f"{name}." for name in setup.task.spec.observation_settings)
-    if not sections:
+    if not setup.task.spec.observation_settings:
         return
     record = read_record(learning_folder(replay))
     if record is None:
@@ -162,16 +194,16 @@ def _check_same_observations(setup: Setup, replay: Path) -> None:
             "Give the whole folder of the run."
         )
     check_task(replay, record.task, setup.task_name)
-    settings = flatten(setup.config.model_dump(mode="json"))
-    for key, was in flatten(record.config).items():
-        if f"{key}.".startswith(sections) and was != (now := settings.get(key)):
-            raise InputError(
-                f"The observations in {replay} were made with {key} = {was}, not {now}. "
-                "Train with that run's setting, or without its replay."
-            )
+    differences = differing_settings(record.config, setup.config.model_dump(mode="json"))
+    if mismatch := setup.task.spec.observation_mismatch(differences):
+        raise InputError(
+            f"The observations in {replay} were made with {mismatch}. "
+            "Train with that run's setting, or without its replay."
+        )
 
 
-def _shards_to_import(setup: Setup, replay: Path) -> list[Path]:
+def shards_to_import(setup: Setup, replay: Path) -> list[Path]:
+    """Return the shards of the run `replay`; raise `InputError` if they do not fit `setup`."""
     shards = list_shards(replay)
     if not shards:
         raise InputError(f"{replay} holds no replay. Give the folder of a run that learned.")
@@ -183,13 +215,8 @@ def _shards_to_import(setup: Setup, replay: Path) -> list[Path]:
 def _import_shards(shards: list[Path], run: Path) -> None:
     """Make them the run's first episodes, which training then takes as already collected."""
     for number, source in enumerate(shards):
-        target = shard_path(run, number)
-        target.parent.mkdir(exist_ok=True)
-        if not target.exists():
-            try:
-                target.hardlink_to(source)  # safe, since shards never change
-            except OSError:
-                write_atomically(target, source.read_bytes())
+        if not (target := shard_path(run, number)).exists():
+            link_shard(source, target)
 
 
 def train(
@@ -212,29 +239,17 @@ def train(
         WorkerPool(replace(setup, weights=None), workers, display.show_step) as pool,
     ):
         fresh = not list_checkpoints(folder.path)
-        shards = _shards_to_import(setup, replay) if replay and fresh else []
+        shards = shards_to_import(setup, replay) if replay and fresh else []
         learner = StoredLearner(setup, folder, usage, replay)
         pool.wait_until_ready()
         display.log(f"{'Training' if fresh else 'Resuming'} in {folder.path}")
-        with learner, StopRequest() as stop:
+        learner.begin()
+        with StopRequest() as stop:
             if fresh:
                 _import_shards(shards, folder.path)
                 learner.save()
             training = _Training(setup, folder, learner, pool, display, stop, budget, usage.started)
-            status = "failed"
-            training.write_summary("running")
-            try:
+            with recording_status(setup, folder, learner, stop, training.validation.metrics):
                 training.run()
-                status = "finished" if stop.signal is None else "interrupted"
-            except KeyboardInterrupt:
-                status = "interrupted"
-                raise
-            finally:
-                training.write_summary(status)
-        totals = usage.figures()
-        display.log(
-            f"{status.capitalize()} after {learner.samples} samples and {totals['minutes']:.1f} "
-            f"minutes, with at most {totals['peak_memory_gb']:.2f} GB. "
-            f"Saved {checkpoint_path(folder.path, learner.iteration)}"
-        )
+        display.log(closing_line(folder, learner, stop, usage))
     return stop.exit_status

@@ -46,6 +46,10 @@ class Validation:
         """The episodes that have not been reported yet."""
         return [job for pending in self._rounds for job in pending.jobs]
 
+    def metrics(self) -> dict[str, Any]:
+        """Return the metrics of the newest report."""
+        return dict(self.latest["metrics"]) if self.latest else {}
+
     def start(self, checkpoint: Path, *, film: bool = False) -> None:
         """Queue episodes with the learner's present weights, on the same scenes every time.
 

@@ -2,15 +2,17 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from rl_core.contracts.errors import InputError, RobotLearningError
 
 PARTIAL_SUFFIX = ".partial"
 FORMAT_PREFIX = "ros2-robot-learning/"
 LEARNER_FOLDER = "learner"
+BAG_FOLDER = "bag"
 
 
 def learning_folder(run: Path) -> Path:
@@ -18,26 +20,45 @@ def learning_folder(run: Path) -> Path:
     return run / LEARNER_FOLDER if (run / LEARNER_FOLDER).is_dir() else run
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Write a file so that, after a crash at any moment, it is whole or as it was before."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write, such as a full disk, into an error that names `path`."""
     try:
+        yield
+    except OSError as error:
+        raise RobotLearningError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that, after a crash at any moment, is whole or as it was before."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-    except OSError as error:
-        raise RobotLearningError(f"Cannot write {path}: {error.strerror}.") from error
+        sync_folder(path.parent)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Write an `atomic_file`."""
+    with atomic_file(path) as file:
+        file.write(content)
 
 
 def write_json(path: Path, value: Mapping[str, Any]) -> None:

@@ -21,7 +21,7 @@ from rl_core.contracts.data import (
 )
 from rl_core.contracts.specs import SpecError
 
-FORMAT_VERSION = 1  # of Transition and Weights, which bags store
+FORMAT_VERSION = 1  # of Transition, RunConfig and Weights, which bags store
 
 DTYPES = frozenset(
     ["bool", "float16", "float32", "float64"]
@@ -68,7 +68,8 @@ def _member(kind: type[_Member], value: str) -> _Member:
     return kind(value)
 
 
-def _check_format(what: str, message: Any) -> None:
+def check_format(what: str, message: Any) -> None:
+    """Raise `SpecError` for a message of another format version."""
     if message.format_version != FORMAT_VERSION:
         raise SpecError(
             f"{what} has format version {message.format_version}, and this release reads "
@@ -106,7 +107,7 @@ def read_decision(message: Any) -> Decision:
 
 def read_transition(message: Any, task: str) -> Transition:
     """Read a Transition; raise `SpecError` for one of another task or format."""
-    _check_format("The transition", message)
+    check_format("The transition", message)
     if message.task != task:
         raise SpecError(f"The transition is of the task {message.task!r}, not {task!r}.")
     return Transition(
@@ -127,7 +128,7 @@ def read_transition(message: Any, task: str) -> Transition:
 
 def read_weights(message: Any, task: str, policy: str) -> Weights:
     """Read Weights; raise `SpecError` for those of another policy or format."""
-    _check_format("The weights message", message)
+    check_format("The weights message", message)
     if (message.task, message.policy) != (task, policy):
         raise SpecError(
             f"The weights are for {message.task}.{message.policy}, not {task}.{policy}."

@@ -1,11 +1,16 @@
 """Reads what a camera driver publishes. Only plain attributes are used, so bags need no ROS."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rl_core.contracts.data import Array, CameraFrame, Pose
 from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.geometry.poses import matrix_from_pose
+from rl_core.geometry.transform_tree import TransformTree
+from rl_core.perception.lenses import Lens, color_on_depth, undistort
+from rl_core.storage.messages_compressed import decompress
 
 # encoding: (dtype, channels)
 _LAYOUTS = {
@@ -25,13 +30,20 @@ _RGB_CHANNELS = {
     "rgba8": [0, 1, 2],
     "bgra8": [2, 1, 0],
     "mono8": [0, 0, 0],
+    "8UC1": [0, 0, 0],
 }
 _UNITS_PER_METRE = {"32FC1": 1, "16UC1": 1000, "mono16": 1000}  # REP 118
+_GREY = 128
+
+
+def read_time(time: Any) -> int:
+    """Return a builtin_interfaces Time in nanoseconds."""
+    return int(time.sec) * 10**9 + int(time.nanosec)
 
 
 def read_stamp(message: Any) -> int:
     """Return the stamp in a message's header, in nanoseconds."""
-    return int(message.header.stamp.sec) * 10**9 + int(message.header.stamp.nanosec)
+    return read_time(message.header.stamp)
 
 
 def image_view(image: Any) -> Array:
@@ -51,20 +63,34 @@ def image_view(image: Any) -> Array:
     return np.ndarray((height, width, channels), dtype, image.data, strides=strides)
 
 
+def _pixels(image: Any) -> tuple[str, Array]:
+    return decompress(image) if hasattr(image, "format") else (image.encoding, image_view(image))
+
+
 def read_color(image: Any) -> Array:
-    """Return an Image as (H, W, 3) uint8 RGB."""
-    if image.encoding not in _RGB_CHANNELS:
-        raise unknown_choice("colour encoding", image.encoding, _RGB_CHANNELS)
-    return np.ascontiguousarray(image_view(image)[..., _RGB_CHANNELS[image.encoding]])
+    """Return an Image or a CompressedImage as (H, W, 3) uint8 RGB."""
+    encoding, pixels = _pixels(image)
+    if encoding not in _RGB_CHANNELS:
+        raise unknown_choice("colour encoding", encoding, _RGB_CHANNELS)
+    return np.array(
+        pixels if encoding == "rgb8" else pixels[..., _RGB_CHANNELS[encoding]], order="C"
+    )
 
 
 def read_depth(image: Any) -> Array:
-    """Return an Image as (H, W) float32 metres."""
-    if image.encoding not in _UNITS_PER_METRE:
-        raise unknown_choice("depth encoding", image.encoding, _UNITS_PER_METRE)
-    depth = image_view(image)[..., 0].astype(np.float32)
-    units = _UNITS_PER_METRE[image.encoding]
+    """Return an Image or a CompressedImage as (H, W) float32 metres."""
+    encoding, pixels = _pixels(image)
+    if encoding not in _UNITS_PER_METRE:
+        raise unknown_choice("depth encoding", encoding, _UNITS_PER_METRE)
+    depth, units = pixels[..., 0].astype(np.float32), _UNITS_PER_METRE[encoding]
     return depth if units == 1 else depth / np.float32(units)
+
+
+def read_lens(info: Any) -> Lens:
+    """Read a CameraInfo of ROS 2 or ROS 1."""
+    k, d = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
+    size = int(info.width), int(info.height)
+    return Lens(tuple(map(float, k)), size, info.distortion_model, tuple(map(float, d)))
 
 
 def read_pose(transform: Any) -> Pose:
@@ -73,7 +99,51 @@ def read_pose(transform: Any) -> Pose:
     return Pose((p.x, p.y, p.z), (q.x, q.y, q.z, q.w))
 
 
+def add_transforms(tree: TransformTree, message: Any, *, static: bool) -> None:
+    """Add a TFMessage to `tree`."""
+    for each in message.transforms:
+        stamp = None if static else read_stamp(each)
+        tree.add(each.header.frame_id, each.child_frame_id, read_pose(each.transform), stamp)
+
+
+@dataclass(frozen=True)
+class View:
+    """An Image or a CompressedImage, with the lens and the pose that it was taken with."""
+
+    image: Any
+    lens: Lens
+    world_from_camera: Pose
+
+
+@dataclass(frozen=True)
+class RawFrame:
+    """One camera's messages, still encoded. Without colour, the picture is plain grey."""
+
+    camera: str
+    color: View | None
+    depth: View
+
+    def decode(self) -> CameraFrame:
+        """Return the frame as the depth camera saw it."""
+        view, other = self.depth, self.color
+        depth = undistort(read_depth(view.image), view.lens)
+        if other is None:
+            color: Array = np.full((*depth.shape, 3), _GREY, np.uint8)
+        else:
+            color = undistort(read_color(other.image), other.lens)
+            if (other.lens, other.world_from_camera) != (view.lens, view.world_from_camera):
+                poses = map(matrix_from_pose, (other.world_from_camera, view.world_from_camera))
+                color_from_depth = np.linalg.solve(*poses)
+                color, depth = color_on_depth(color, other.lens, depth, view.lens, color_from_depth)
+        return CameraFrame(self.camera, color, depth, view.lens.matrix, view.world_from_camera)
+
+
+def aligned_frame(camera: str, color: Any, depth: Any, info: Any, pose: Pose) -> RawFrame:
+    """Join a colour image, the depth image aligned to it, and the colour's CameraInfo."""
+    lens = read_lens(info)
+    return RawFrame(camera, View(color, lens, pose), View(depth, lens, pose))
+
+
 def read_frame(camera: str, color: Any, depth: Any, info: Any, pose: Pose) -> CameraFrame:
-    """Join a colour Image, the depth Image aligned to it, and the colour's CameraInfo."""
-    intrinsics = np.array(info.k, np.float64).reshape(3, 3)
-    return CameraFrame(camera, read_color(color), read_depth(depth), intrinsics, pose)
+    """Decode an `aligned_frame`."""
+    return aligned_frame(camera, color, depth, info, pose).decode()

@@ -184,6 +184,15 @@ def shard_path(run: Path, number: int) -> Path:
     return run / REPLAY_FOLDER / f"{number:08d}.h5"
 
 
+def link_shard(source: Path, target: Path) -> None:
+    """Give another run the same shard: as a link, since shards never change, or else a copy."""
+    target.parent.mkdir(exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        write_atomically(target, source.read_bytes())
+
+
 def list_shards(run: Path) -> list[Path]:
     """Return a run folder's shards in order."""
     return sorted((learning_folder(run) / REPLAY_FOLDER).glob("[0-9]*.h5"))

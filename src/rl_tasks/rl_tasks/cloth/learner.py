@@ -39,6 +39,16 @@ class ClothLearner:
             self._parts[role].samples.add(sample)
         self._rounds += sum(step.executed.primitive == "place" for step in episode)
 
+    def hold_out(self, episode: Episode) -> None:
+        """Derive samples that only `held_out_losses` sees."""
+        for role, sample in derive_samples(episode, self._config, self._variant):
+            self._parts[role].held_out.add(sample)
+
+    def held_out_losses(self) -> Mapping[str, float]:
+        """Return the loss of each network that has held-out samples."""
+        parts = self._parts.items()
+        return {f"{role}/loss": part.held_out_loss() for role, part in parts if len(part.held_out)}
+
     def update(self) -> Mapping[str, float]:
         """Learn in proportion to what was added. A postponed network catches up when it starts."""
         self._updates += 1

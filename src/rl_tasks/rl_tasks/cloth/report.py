@@ -1,10 +1,11 @@
 """An episode as a person reads it: a row of pictures for each round."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from rl_core.contracts.data import Array, Arrays, Chooser, Episode, Transition
+from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Episode, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import GRIPPER_ARMS
@@ -20,12 +21,27 @@ _BACKDROP = 0.35  # how bright the camera's map stays under a value map
 _CLOTH_GREY = 110
 
 
+@dataclass(frozen=True)
+class _Choice:
+    seen: Arrays
+    decision: Decision
+    action: Action
+    holding: tuple[bool, ...] = (True, True)  # afterwards
+
+
 def report_rows(episode: Episode, config: ClothConfig) -> list[ReportRow]:
     """Draw each round of a whole or interrupted episode."""
     return [
         ReportRow(_title(number, steps), list(_panels(steps, config)))
         for number, steps in enumerate(_rounds(episode), start=1)
     ]
+
+
+def decision_panels(seen: Arrays, decision: Decision, config: ClothConfig) -> list[Panel]:
+    """Draw an action that was chosen but never executed."""
+    camera = MapPicture(config.perception.grid, seen["color"])
+    choice = _Choice(seen, decision, decision.action)
+    return [Panel(f"Camera: {_extent({}, seen)}", camera.image), *_choice_panels(choice, config)]
 
 
 def _rounds(episode: Episode) -> Iterator[Episode]:
@@ -65,14 +81,13 @@ def _panels(steps: Episode, config: ClothConfig) -> Iterator[Panel]:
     yield Panel(f"Camera: {_extent(first.truth, first.observation)}", camera.image)
     blows = 0
     for step in steps:
+        holding = tuple(step.next_observation["holding"])
+        choice = _Choice(step.observation, step.decision, step.executed, holding)
         if step.executed.primitive in GRASPS:
-            lifts = step.executed.primitive == "lift"
-            yield (_lift if lifts else _move)(step, config)
-            if len(step.decision.extras.get("grasp_values", ())):
-                yield (_line_values if lifts else _move_values)(step, config)
+            yield from _choice_panels(choice, config)
         elif step.executed.primitive == "blow":
             blows += 1
-            yield _blow(step, config, blows)
+            yield _blow(choice, config, f"Blow {blows}{_who(choice)}: {_change(step)};")
         elif step.executed.primitive == "fling":
             flung = MapPicture(grid, step.next_observation["color"])
             yield Panel(f"Fling: {_change(step)}", flung.image)
@@ -86,62 +101,70 @@ def _change(step: Transition) -> str:
     return f"{before} → {_extent(step.next_truth, step.next_observation)}"
 
 
-def _who(step: Transition) -> str:
-    chooser = step.decision.chooser
+def _choice_panels(choice: _Choice, config: ClothConfig) -> Iterator[Panel]:
+    primitive = choice.action.primitive
+    if primitive in GRASPS:
+        yield (_lift if primitive == "lift" else _move)(choice, config)
+        if len(choice.decision.extras.get("grasp_values", ())):
+            yield (_line_values if primitive == "lift" else _move_values)(choice, config)
+    elif primitive == "blow":
+        yield _blow(choice, config, f"Blow{_who(choice)}:")
+
+
+def _who(choice: _Choice) -> str:
+    chooser = choice.decision.chooser
     return "" if chooser is Chooser.POLICY else f" ({chooser.value})"
 
 
-def _grasp_points(step: Transition) -> Array:
-    return points_of(step.executed)[:, :2]
+def _grasp_points(choice: _Choice) -> Array:
+    return points_of(choice.action)[:, :2]
 
 
-def _lift(step: Transition, config: ClothConfig) -> Panel:
-    picture = MapPicture(config.perception.grid, step.observation["color"])
-    points, holding = _grasp_points(step), step.next_observation["holding"]
+def _lift(choice: _Choice, config: ClothConfig) -> Panel:
+    picture = MapPicture(config.perception.grid, choice.seen["color"])
+    points, holding = _grasp_points(choice), choice.holding
     picture.line(points)
     for point, color in zip(points, _GRIPPER_COLORS, strict=True):
         picture.dot(point, color)
-    caption = f"Grasp{_who(step)}: {np.linalg.norm(points[1] - points[0]):.2f} m apart"
+    caption = f"Grasp{_who(choice)}: {np.linalg.norm(points[1] - points[0]):.2f} m apart"
     if missed := [arm for arm, holds in zip(GRIPPER_ARMS, holding, strict=True) if not holds]:
         caption += f"; {' and '.join(missed)} missed"
     return Panel(caption, picture.image)
 
 
-def _move(step: Transition, config: ClothConfig) -> Panel:
-    picture = MapPicture(config.perception.grid, step.observation["color"])
-    points, arm = _grasp_points(step), int(step.executed.parameters["arm"])
+def _move(choice: _Choice, config: ClothConfig) -> Panel:
+    picture = MapPicture(config.perception.grid, choice.seen["color"])
+    points, arm = _grasp_points(choice), int(choice.action.parameters["arm"])
     picture.arrow(points)
     picture.dot(points[0], _GRIPPER_COLORS[arm])
     length = np.linalg.norm(points[1] - points[0])
-    caption = f"Pick and place{_who(step)}: {length:.2f} m, {GRIPPER_ARMS[arm]} arm"
-    return Panel(
-        caption + ("" if step.next_observation["holding"][arm] else "; missed"), picture.image
-    )
+    caption = f"Pick and place{_who(choice)}: {length:.2f} m, {GRIPPER_ARMS[arm]} arm"
+    return Panel(caption + ("" if choice.holding[arm] else "; missed"), picture.image)
 
 
-def _move_values(step: Transition, config: ClothConfig) -> Panel:
+def _move_values(choice: _Choice, config: ClothConfig) -> Panel:
     """Draw each candidate from its pick to a dot at its drop, in the colour of its value."""
-    moves, values = (step.decision.extras[f"grasp_{name}"] for name in ("candidates", "values"))
-    picture = MapPicture(config.perception.grid, _backdrop(step).astype(np.uint8))
+    moves, values = (choice.decision.extras[f"grasp_{name}"] for name in ("candidates", "values"))
+    picture = MapPicture(config.perception.grid, _backdrop(choice).astype(np.uint8))
     picture.scored_rays(moves, values)
-    picture.arrow(_grasp_points(step))
+    picture.arrow(_grasp_points(choice))
     picture.add_scale()
     return Panel(f"Move values: {_span(values)} over {len(values)} moves", picture.image)
 
 
-def _backdrop(step: Transition) -> Array:
+def _backdrop(choice: _Choice) -> Array:
     """Return the camera's map in dim grey, (S, S, 3), with the cloth in a lighter one."""
-    seen = step.observation
+    seen = choice.seen
     color = (seen["color"].mean(axis=-1, keepdims=True) * _BACKDROP).repeat(3, axis=-1)
     color[seen["mask"]] = _CLOTH_GREY
     return np.asarray(color)
 
 
-def _line_values(step: Transition, config: ClothConfig) -> Panel:
+def _line_values(choice: _Choice, config: ClothConfig) -> Panel:
     """Colour each cloth cell by the best candidate line that passes through it."""
-    grid, extras = config.perception.grid, step.decision.extras
+    grid, extras = config.perception.grid, choice.decision.extras
     lines, values = extras["grasp_candidates"][..., :2], extras["grasp_values"]
-    mask = step.observation["mask"]
+    mask = choice.seen["mask"]
     offsets = grid.cell_centres()[mask][:, None] - lines[:, 0]  # (cells, lines, 2)
     spans = lines[:, 1] - lines[:, 0]
     along = (offsets * spans).sum(axis=-1) / np.maximum((spans**2).sum(axis=-1), 1e-12)
@@ -149,27 +172,26 @@ def _line_values(step: Transition, config: ClothConfig) -> Panel:
     through = distances <= max(grid.cell, _LINE_RADIUS)
     best = np.where(through, values, -np.inf).argmax(axis=1)
 
-    color = _backdrop(step)
+    color = _backdrop(choice)
     color[mask] = np.where(through.any(axis=1)[:, None], score_colors(values)[best], _CLOTH_GREY)
     picture = MapPicture(grid, color.astype(np.uint8))
-    picture.line(_grasp_points(step))
+    picture.line(_grasp_points(choice))
     picture.add_scale()
     return Panel(f"Grasp values: {_span(values)} over {len(values)} lines", picture.image)
 
 
-def _blow(step: Transition, config: ClothConfig, number: int) -> Panel:
-    picture = MapPicture(config.perception.grid, step.observation["color"])
-    offset, yaw = aim_of(config, step.executed)
-    caption = f"Blow {number}{_who(step)}: {_change(step)}"
-    caption += f"; x {round(100 * offset):+d} cm, yaw {round(np.degrees(yaw)):+d}°"
-    extras = step.decision.extras
+def _blow(choice: _Choice, config: ClothConfig, caption: str) -> Panel:
+    picture = MapPicture(config.perception.grid, choice.seen["color"])
+    offset, yaw = aim_of(config, choice.action)
+    caption += f" x {round(100 * offset):+d} cm, yaw {round(np.degrees(yaw)):+d}°"
+    extras = choice.decision.extras
     if len(values := extras.get("blow_values", np.empty(0))):
         rays = [_ray(aim(config, *blow).parameters) for blow in extras["blow_candidates"]]
         picture.scored_rays(np.array(rays), values)
         picture.add_scale()
         caption += f"; scores {_span(values)}"
-    picture.arrow(_ray(step.executed.parameters))
-    for point, color in zip(step.observation["grippers"], _GRIPPER_COLORS, strict=True):
+    picture.arrow(_ray(choice.action.parameters))
+    for point, color in zip(choice.seen["grippers"], _GRIPPER_COLORS, strict=True):
         picture.dot(point, color)
     return Panel(caption, picture.image)
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from rl_core.contracts.data import Arrays, Episode, EpisodeKey
+from rl_core.contracts.data import Arrays, Decision, Episode, EpisodeKey
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, World
+from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles, World
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.sim.cloth.garments import load_garment
 from rl_core.storage.start_sets import is_start_set
@@ -14,7 +14,7 @@ from rl_tasks.cloth import scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.perceiver import ClothPerceiver, map_specs
 from rl_tasks.cloth.primitives import PARAMETERS
-from rl_tasks.cloth.report import report_rows
+from rl_tasks.cloth.report import decision_panels, report_rows
 from rl_tasks.cloth.saved_starts import SavedStartsWorld, to_arrays
 from rl_tasks.cloth.scenes import StartStates, draw_start
 from rl_tasks.cloth.sets import SPLITS
@@ -92,3 +92,7 @@ class ClothTask:
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         """Draw each round."""
         return report_rows(episode, self.config)
+
+    def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
+        """Draw what a policy would have done."""
+        return decision_panels(observation, decision, self.config)

@@ -1,0 +1,97 @@
+"""The poses of named frames over time, as /tf and /tf_static give them."""
+
+from bisect import bisect_left
+from collections import ChainMap
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.transform import Rotation, Slerp
+
+from rl_core.contracts.data import Array, Pose
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
+
+_HISTORY = 30 * 10**9  # nanoseconds
+
+
+class MissingTransform(RobotLearningError):
+    """Two frames are not connected, or not at the time that was asked for."""
+
+
+@dataclass
+class _Link:
+    parent: str
+    child: str
+    stamps: list[int] = field(default_factory=list)  # ascending; empty for a static link
+    poses: list[Pose] = field(default_factory=list)
+
+    def insert(self, stamp: int, pose: Pose) -> None:
+        index = bisect_left(self.stamps, stamp)
+        same = slice(index, index + (self.stamps[index : index + 1] == [stamp]))
+        self.stamps[same], self.poses[same] = [stamp], [pose]
+        old = bisect_left(self.stamps, self.stamps[-1] - _HISTORY)
+        del self.stamps[:old], self.poses[:old]
+
+    def at(self, stamp: int) -> Pose:
+        if not self.stamps:
+            return self.poses[0]
+        if not self.stamps[0] <= stamp <= self.stamps[-1]:
+            raise MissingTransform(f"tf from {self.parent} to {self.child} at the frame's stamp")
+        index = bisect_left(self.stamps, stamp)
+        if self.stamps[index] == stamp:
+            return self.poses[index]
+        (early, late), pair = self.stamps[index - 1 : index + 1], self.poses[index - 1 : index + 1]
+        share = (stamp - early) / (late - early)
+        position = np.array([1 - share, share]) @ [pose.position for pose in pair]
+        turn = Slerp([0, 1], Rotation.from_quat([pose.quaternion_xyzw for pose in pair]))(share)
+        return Pose(tuple(position.tolist()), tuple(turn.as_quat().tolist()))
+
+
+class TransformTree:
+    """Interpolates between stamps and never beyond them, so live and recorded poses are equal."""
+
+    def __init__(self, shared: "TransformTree | None" = None) -> None:
+        """The links of `shared`, now and later, count wherever this tree has none of its own."""
+        self._own: dict[str, _Link] = {}  # by child
+        self._links = ChainMap(self._own, shared._own if shared else {})
+
+    def add(self, parent: str, child: str, pose: Pose, stamp: int | None) -> None:
+        """Add the pose of `child` in `parent`, at `stamp` nanoseconds or, with None, for ever."""
+        if not np.isfinite([*pose.position, *pose.quaternion_xyzw]).all():
+            return
+        if not np.isclose(np.linalg.norm(pose.quaternion_xyzw), 1, atol=0.01):
+            return  # as tf2 does
+        parent, child = parent.lstrip("/"), child.lstrip("/")  # ROS 1 allowed the slash
+        link = self._own.get(child)
+        if stamp is None:
+            self._own[child] = _Link(parent, child, [], [pose])
+        elif link and link.parent == parent and link.stamps and stamp > link.stamps[-1] - _HISTORY:
+            link.insert(stamp, pose)
+        else:  # a new link, or a clock that has started again
+            self._own[child] = _Link(parent, child, [stamp], [pose])
+
+    def lookup(self, target: str, source: str, stamp: int) -> Pose:
+        """Return the pose of `source` in `target`; raise `MissingTransform` with what it lacks."""
+        target, source = target.lstrip("/"), source.lstrip("/")
+        up, down = self._to_root(source), self._to_root(target)
+        if (up[-1].parent if up else source) != (down[-1].parent if down else target):
+            raise MissingTransform(f"tf from {target} to {source}")
+        while up and down and up[-1] is down[-1]:
+            del up[-1], down[-1]
+        if len(up) == 1 and not down:
+            return up[0].at(stamp)  # bit for bit
+        return pose_from_matrix(np.linalg.inv(_product(down, stamp)) @ _product(up, stamp))
+
+    def _to_root(self, frame: str) -> list[_Link]:
+        links: dict[str, _Link] = {}
+        while frame in self._links and frame not in links:  # a loop must not hang us
+            links[frame] = self._links[frame]
+            frame = links[frame].parent
+        return list(links.values())
+
+
+def _product(links: list[_Link], stamp: int) -> Array:
+    matrix: Array = np.eye(4)
+    for link in links:
+        matrix = matrix_from_pose(link.at(stamp)) @ matrix
+    return matrix

@@ -1,0 +1,96 @@
+"""Writes down what a policy would have done with the observations of a bag."""
+
+import csv
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Arrays, Decision, Transition
+from rl_core.contracts.protocols import Panel, ReportRow
+from rl_core.runs.recorder import REPORT_FILE, SUMMARY_FILE
+from rl_core.runs.report import compress_rows, render_page
+from rl_core.runs.setup import Setup
+from rl_core.storage.checkpoints import weights_digest
+from rl_core.storage.files import format_header, write_atomically, write_json
+
+FORMAT, FORMAT_VERSION = "decisions", 1
+DECISIONS_FILE = "decisions.csv"
+DRAWN_DECISIONS = 60
+_COLUMNS = ("stamp", "run", "episode", "step", "primitive", "parameters", "recorded", "same")
+
+
+def _same(first: Action, second: Action) -> bool:
+    return first.primitive == second.primitive and all(
+        np.allclose(values, second.parameters[name], atol=1e-6)
+        for name, values in first.parameters.items()
+    )
+
+
+@dataclass
+class DecisionLog:
+    """A CSV row for each decision; `save` adds a summary and a page with the first ones."""
+
+    folder: Path
+    setup: Setup
+    bag: Path
+    pictures: bool
+
+    def __post_init__(self) -> None:
+        self.count = self._compared = self._agreed = 0
+        self._drawn: list[Any] = []
+
+    def add(
+        self, stamp: int, observation: Arrays, decision: Decision, recorded: Transition | None
+    ) -> None:
+        """Note a decision on what was seen at `stamp` nanoseconds, beside the recorded one."""
+        action, time = decision.action, f"{stamp // 10**9}.{stamp % 10**9:09d}"
+        parameters = json.dumps({name: array.tolist() for name, array in action.parameters.items()})
+        row: dict[str, Any] = {
+            "stamp": time,
+            "primitive": action.primitive,
+            "parameters": parameters,
+        }
+        title = f"At {time[:-6]} s: {action.primitive}"
+        if recorded is not None:
+            same, done = _same(action, recorded.executed), recorded.executed.primitive
+            self._compared, self._agreed = self._compared + 1, self._agreed + same
+            row |= {"run": recorded.run, "episode": recorded.episode.index, "step": recorded.step}
+            row |= {"recorded": done, "same": int(same)}
+            title = f"Episode {row['episode']}, step {recorded.step}: {action.primitive}"
+            title += ", as recorded" if same else f"; the recorded {done} differs"
+        with (self.folder / DECISIONS_FILE).open("a", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, _COLUMNS, lineterminator="\n")
+            if not self.count:
+                writer.writeheader()
+            writer.writerow(row)
+        self.count += 1
+        if self.pictures and self.count <= DRAWN_DECISIONS:
+            self._drawn += compress_rows([ReportRow(title, self._panels(observation, decision))])
+
+    def _panels(self, observation: Arrays, decision: Decision) -> list[Panel]:
+        if draw := getattr(self.setup.task, "draw_decision", None):
+            return list(draw(observation, decision))
+        return [Panel("Camera", observation["color"])] if "color" in observation else []
+
+    def save(self, notes: list[str], *, complete: bool) -> None:
+        """Write the summary and the page."""
+        setup = self.setup
+        summary = {
+            "decisions": self.count,
+            "same_as_recorded": self._agreed / self._compared if self._compared else None,
+            "bag": str(self.bag),
+            "task": setup.task_name,
+            "policy": setup.config.policy,
+            "checkpoint": setup.checkpoint and str(setup.checkpoint),
+            "weights": setup.weights and weights_digest(setup.weights),
+            "notes": notes,
+            "complete": complete,
+            **format_header(FORMAT, FORMAT_VERSION),
+        }
+        write_json(self.folder / SUMMARY_FILE, summary)
+        if self.pictures:
+            page = render_page("decisions.html.j2", summary=summary, drawn=self._drawn)
+            write_atomically(self.folder / REPORT_FILE, page.encode(errors="replace"))

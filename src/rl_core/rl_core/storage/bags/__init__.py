@@ -1,0 +1,1 @@
+"""Reads and writes bags without ROS. docs/bags.md says which kinds."""

@@ -1,0 +1,160 @@
+"""Finds frames in a bag from any robot, given a mapping of its topics."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from rl_core.contracts.config import Section
+from rl_core.contracts.config_files import build_config, file_layer
+from rl_core.contracts.data import WORLD_FRAME, Pose
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.geometry.poses import compose
+from rl_core.geometry.transform_tree import MissingTransform, TransformTree
+from rl_core.perception.lenses import Lens
+from rl_core.storage.bags.bag import Bag
+from rl_core.storage.bags.records import Record
+from rl_core.storage.bags.shelf import FrameShelf
+from rl_core.storage.bags.steps import IMAGE_TYPES, INFO_TYPE, TF_TYPES, Moment
+from rl_core.storage.messages_sensors import RawFrame, View, add_transforms, read_lens, read_stamp
+
+# How long a depth picture waits for its colour and its transforms: whichever ends first.
+_WAIT, _WAIT_FRAMES = 3 * 10**8, 12  # nanoseconds; later depth pictures
+
+TopicName = Annotated[str, AfterValidator(lambda name: "/" + name.strip().lstrip("/"))]
+
+
+class CameraTopics(Section):
+    """Where one camera's pictures, calibration and pose come from."""
+
+    depth: TopicName
+    color: TopicName | None = None
+    info: TopicName | None = None  # the colour's; the depth's too, unless it has its own
+    depth_info: TopicName | None = None  # for depth that is not aligned to colour
+    intrinsics: tuple[PositiveFloat, PositiveFloat, float, float] | None = None  # fx, fy, cx, cy
+    world_from_camera: Pose | None = None  # of the depth's optical frame, in place of /tf
+
+    @model_validator(mode="after")
+    def _is_calibrated(self) -> "CameraTopics":
+        if not (self.info or self.intrinsics or (self.depth_info and not self.color)):
+            raise ValueError("give `info`, a CameraInfo topic, or `intrinsics: [fx, fy, cx, cy]`")
+        if self.info and self.intrinsics:
+            raise ValueError("give `info` or `intrinsics`, not both")
+        pose = self.world_from_camera
+        if pose and not math.isclose(math.hypot(*pose.quaternion_xyzw), 1, abs_tol=0.01):
+            raise ValueError("quaternion_xyzw must have length 1")
+        return self
+
+
+class TopicMapping(Section):
+    """A mapping file."""
+
+    cameras: dict[str, CameraTopics] = Field(default={}, min_length=1, validate_default=True)
+    world_frame: str = WORLD_FRAME  # z up, with the table or floor as in the task's own world
+    every: NonNegativeFloat = 1.0  # seconds between two decisions
+    max_skew: NonNegativeFloat = 0.05  # seconds between the stamps of pictures that go together
+
+    def topics(self) -> dict[str, tuple[str, ...]]:
+        """Return the types that each named topic may have."""
+        types: dict[str | None, tuple[str, ...]] = {}
+        for camera in self.cameras.values():
+            types |= dict.fromkeys((camera.depth, camera.color), IMAGE_TYPES)
+            types |= dict.fromkeys((camera.info, camera.depth_info), (INFO_TYPE,))
+        return {topic: allowed for topic, allowed in types.items() if topic}
+
+
+def read_mapping(path: Path) -> TopicMapping:
+    """Read a mapping file."""
+    return build_config(TopicMapping, {}, [file_layer(path)])
+
+
+class FrameFinder:
+    """Streams a bag. The first camera's depth sets the pace."""
+
+    def __init__(self, bag: Bag, mapping: TopicMapping) -> None:
+        self.dropped: Counter[str] = Counter()  # moments that were due, by the reason
+        self._bag, self._mapping, self._topics = bag, mapping, mapping.topics()
+        self._pace = next(iter(mapping.cameras.values())).depth
+        self._shelf, self._tree = FrameShelf[Any](), TransformTree()
+        self._waiting: deque[tuple[int, int]] = deque()  # time received, and stamp
+        self._last: int | None = None
+
+    def moments(self) -> Iterator[Moment]:
+        """Yield a moment every so often; raise `InputError` with the cause if there is none."""
+        waiting = self._waiting
+        for record in self._bag.records():
+            while waiting and (len(waiting) > _WAIT_FRAMES or record.time > waiting[0][0] + _WAIT):
+                yield from self._moment(waiting.popleft()[1])
+            try:
+                self._take(record)
+            except InputError as error:
+                self.dropped[str(error)] += 1
+        while waiting:
+            yield from self._moment(waiting.popleft()[1])
+        if self._last is None:
+            raise InputError(f"No frame of {self._bag.path} can be used. {self._cause()}")
+
+    def _cause(self) -> str:
+        bag = self._bag
+        types = {"/" + topic.lstrip("/"): bag.types[topic] for topic in bag.counts}
+        for topic, allowed in self._topics.items():
+            if types.get(topic) not in allowed:
+                fitting = ", ".join(name for name, kind in types.items() if kind in allowed)
+                kind = allowed[0].rpartition("/")[2]
+                return f"It has no {kind} on {topic}. Its {kind} topics: {fitting or 'none'}."
+        return self.dropped.most_common(1)[0][0]
+
+    def _take(self, record: Record) -> None:
+        topic, kind = record.channel.name, record.channel.type
+        if kind in TF_TYPES:
+            add_transforms(self._tree, record.decode(), static=topic.endswith("tf_static"))
+        elif kind in self._topics.get(topic, ()):
+            message = record.decode()
+            stamp = read_stamp(message) or record.time  # some publishers set none
+            self._shelf.put(topic, stamp, message)
+            if topic == self._pace:
+                self._waiting.append((record.time, stamp))
+
+    def _moment(self, stamp: int) -> Iterator[Moment]:
+        if self._last is not None and abs(stamp - self._last) < self._mapping.every * 1e9:
+            return
+        try:
+            frames = [self._frame(name, stamp) for name in self._mapping.cameras]
+        except MissingTransform as error:
+            self.dropped[f"There is no {error}. Set `world_frame` or `world_from_camera`."] += 1
+        except RobotLearningError as error:
+            self.dropped[str(error)] += 1
+        else:
+            self._last = stamp
+            yield Moment(f"frame-{stamp}", stamp, {}, frames)
+
+    def _picture(self, topic: str, stamp: int) -> Any:
+        skew = self._mapping.max_skew
+        if (message := self._shelf.find(topic, stamp, skew * 1e9)) is None:
+            raise InputError(f"{topic} has no picture within {skew:g} s. Raise `max_skew`.")
+        return message
+
+    def _lens(self, camera: CameraTopics, topic: str | None, stamp: int) -> Lens:
+        if topic is None:
+            assert camera.intrinsics
+            fx, fy, cx, cy = camera.intrinsics
+            return Lens((fx, 0, cx, 0, fy, cy, 0, 0, 1))
+        if (info := self._shelf.find(topic, stamp, math.inf)) is None:
+            raise InputError(f"{topic} has no message yet.")
+        return read_lens(info)
+
+    def _frame(self, name: str, stamp: int) -> RawFrame:
+        camera, tree = self._mapping.cameras[name], self._tree
+        depth = self._picture(camera.depth, stamp)
+        optical, world = depth.header.frame_id, self._mapping.world_frame
+        pose = camera.world_from_camera or tree.lookup(world, optical, read_stamp(depth) or stamp)
+        view = View(depth, self._lens(camera, camera.depth_info or camera.info, stamp), pose)
+        if camera.color is None:
+            return RawFrame(name, None, view)
+        color = self._picture(camera.color, stamp)
+        if camera.depth_info:
+            pose = compose(pose, tree.lookup(optical, color.header.frame_id, stamp))
+        return RawFrame(name, View(color, self._lens(camera, camera.info, stamp), pose), view)

@@ -1,0 +1,115 @@
+"""The file beside a bag that excludes episodes, or corrects the truth that labels come from."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, NonNegativeInt
+
+from rl_core.contracts.config import Section
+from rl_core.contracts.config_files import build_config, file_layer
+from rl_core.contracts.data import Array, Arrays, Transition
+from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.contracts.specs import Specs
+from rl_core.storage.bags.bag import Bag, part_suffix
+
+LABELS_FILE = "labels.yaml"
+_EPISODES = re.compile(r"(?:(?P<run>[^/]+)/)?(?P<first>\d{1,19})(?: *[-–] *(?P<last>\d{1,19}))?")
+
+
+def _as_episodes(value: object) -> str:
+    if not _EPISODES.fullmatch(text := str(value).strip()):
+        raise ValueError(f"{value!r} names no episode; write 3, 3-7 or RUN/3")
+    return text
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+Episodes = Annotated[str, BeforeValidator(_as_episodes)]
+
+
+class _Relabel(Section):
+    episode: Episodes | None = None  # None is all of them
+    step: NonNegativeInt | None = None  # the truth after this step; None is all of the episode's
+    truth: dict[str, Any]
+
+
+class _File(Section):
+    exclude: Annotated[list[Episodes], BeforeValidator(_as_list)] = []  # noqa: RUF012
+    relabel: Annotated[list[_Relabel], BeforeValidator(_as_list)] = []  # noqa: RUF012
+
+
+def find_labels(bag: Bag) -> Path | None:
+    """Return NAME.labels.yaml beside the bag, or labels.yaml in the folder of its parts."""
+    folder = bag.parts[0].parent
+    stem = (
+        bag.path.name if bag.path.is_dir() else bag.path.name[: -len(part_suffix(bag.path) or "")]
+    )
+    places = [bag.path.with_name(f"{name}.{LABELS_FILE}") for name in {stem, bag.path.name}]
+    places.append(folder / LABELS_FILE)
+    found = [each for path in places for each in (path, path.with_suffix(".yml")) if each.is_file()]
+    if len(found) > 1:
+        raise InputError(f"Both {found[0]} and {found[1]} label {bag.path}. Keep one.")
+    return found[0] if found else None
+
+
+class Labels:
+    """Applies a labels file, and remembers which runs each of its entries has named."""
+
+    def __init__(self, bag: Bag, learning_truth: Specs) -> None:
+        self.path, self._specs = find_labels(bag), learning_truth
+        self._file = build_config(_File, {}, [file_layer(self.path)] if self.path else [])
+        self._runs: dict[tuple[str, int | None], set[str]] = {
+            **{(episodes, None): set() for episodes in self._file.exclude},
+            **{(each.episode, each.step): set() for each in self._file.relabel if each.episode},
+        }
+
+    def apply(self, transition: Transition) -> Transition | None:
+        """Return the transition with its corrected truth, or None if it is excluded."""
+        excluded = [self._names(episodes, None, transition) for episodes in self._file.exclude]
+        before, after = dict(transition.truth), dict(transition.next_truth)
+        for each in self._file.relabel:
+            if each.episode is None or self._names(each.episode, each.step, transition):
+                values = {name: self._array(name, each.truth[name], after) for name in each.truth}
+                before |= values if each.step in (None, transition.step - 1) else {}
+                after |= values if each.step in (None, transition.step) else {}
+        return None if any(excluded) else replace(transition, truth=before, next_truth=after)
+
+    def _names(self, episodes: str, step: int | None, transition: Transition) -> bool:
+        found = _EPISODES.fullmatch(episodes)
+        assert found
+        first, last = int(found["first"]), int(found["last"] or found["first"])
+        named = transition.run.startswith(found["run"] or "")
+        named &= first <= transition.episode.index <= last
+        if named and step in (None, transition.step):
+            self._runs[episodes, step].add(transition.run)
+        return named
+
+    def _array(self, name: str, value: Any, recorded: Arrays) -> Array:
+        if name not in self._specs and name not in recorded:
+            error = unknown_choice("truth", name, {*self._specs, *recorded})
+            raise InputError(f"{self.path}: {error}")
+        like = self._specs[name] if name in self._specs else recorded[name]
+        try:
+            array = np.array(value, like.dtype)
+        except (ValueError, TypeError, OverflowError) as error:
+            raise InputError(f"{self.path}: {name} must be numbers, not {value!r}.") from error
+        if array.shape != like.shape or value is None or not np.isfinite(array).all():
+            raise InputError(f"{self.path}: {name} must be finite and of shape {like.shape}.")
+        return array
+
+    def check_all_used(self) -> None:
+        """Raise `InputError` for an entry that has named no episode, or those of several runs."""
+        for (episodes, step), runs in self._runs.items():
+            name = f"episode {episodes}" + ("" if step is None else f" with a step {step}")
+            if not runs:
+                raise InputError(f"{self.path}: the bag has no {name}. They count from 0.")
+            if len(runs) > 1:
+                raise InputError(
+                    f"{self.path}: {len(runs)} runs have an {name}. "
+                    f"Name the run too, as in {min(runs)[:8]}/{episodes.rpartition('/')[2]}."
+                )

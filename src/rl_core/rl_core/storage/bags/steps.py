@@ -1,0 +1,191 @@
+"""Finds the transitions in a bag of ours, each with the raw frames that it was made from."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rl_core.contracts.data import WORLD_FRAME, Arrays, CameraFrame
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.topic_names import CAMERA_PARTS, camera_topic
+from rl_core.geometry.transform_tree import MissingTransform, TransformTree
+from rl_core.perception.cloud import check_frames
+from rl_core.storage.bags.bag import Bag
+from rl_core.storage.bags.records import Record
+from rl_core.storage.bags.shelf import FrameShelf
+from rl_core.storage.messages import read_arrays
+from rl_core.storage.messages_sensors import (
+    RawFrame,
+    add_transforms,
+    aligned_frame,
+    read_stamp,
+    read_time,
+)
+
+TRANSITION, RUN_CONFIG = "rl_interfaces/msg/Transition", "rl_interfaces/msg/RunConfig"
+_FEEDBACK, _OBSERVATION = "rl_interfaces/msg/RobotFeedback", "rl_interfaces/msg/Observation"
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+INFO_TYPE = "sensor_msgs/msg/CameraInfo"
+TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
+
+# A recorder keeps the order within each topic, but not between them.
+_MOST_WAITING = 8  # transitions
+_MOST_COMMANDS = 3 * _MOST_WAITING
+
+
+@dataclass(frozen=True)
+class Moment:
+    """All that perception needs for one observation."""
+
+    command_id: str
+    stamp: int  # nanoseconds
+    feedback: Arrays
+    frames: Sequence[RawFrame]
+
+    def decode(self) -> list[CameraFrame]:
+        """Return the frames; raise `InputError` if they cannot be perceived."""
+        frames = [frame.decode() for frame in self.frames]
+        if frames:
+            check_frames(frames)
+        return frames
+
+
+@dataclass(frozen=True)
+class RecordedStep:
+    """A Transition message and, where the bag has them, the moments before and after it."""
+
+    message: Any
+    before: Moment | None
+    after: Moment | None
+
+
+@dataclass
+class _Command:
+    """What has been found so far of the messages that follow a command."""
+
+    feedback: Arrays | None = None
+    observation: Any = None
+    pictures: dict[str, Any] = field(default_factory=dict)  # by topic
+    moment: Moment | None = None
+
+
+class _Cell:
+    """The topics of one namespace."""
+
+    def __init__(self, namespace: str, shelf: FrameShelf[Any], tree: TransformTree) -> None:
+        self._namespace, self._shelf, self.tree = namespace, shelf, tree
+        self._commands: dict[str, _Command] = {}
+        self.waiting: deque[Any] = deque()
+
+    def command(self, command_id: str) -> _Command:
+        if len(self._commands) > _MOST_COMMANDS:
+            del self._commands[next(iter(self._commands))]
+        return self._commands.setdefault(command_id, _Command())
+
+    def gather(self) -> None:
+        """Take from the shelf what the commands lack, before it is gone."""
+        for command in self._commands.values():
+            if command.observation is not None and command.moment is None:
+                seen = command.observation
+                found = [self._frame(command.pictures, stamps) for stamps in seen.frames]
+                if command.feedback is not None and None not in found:
+                    frames = [frame for frame in found if frame]
+                    command.moment = Moment(
+                        seen.command_id, read_stamp(seen), command.feedback, frames
+                    )
+
+    def _frame(self, pictures: dict[str, Any], stamps: Any) -> RawFrame | None:
+        parts: dict[str, Any] = {}
+        for part in CAMERA_PARTS:
+            topic = f"{self._namespace}/{camera_topic(stamps.camera, part)}"
+            stamp, within = read_time(getattr(stamps, part)), math.inf if part == "info" else 0
+            parts[part] = pictures[topic] = pictures.get(topic) or self._shelf.find(
+                topic, stamp, within
+            )
+        if any(message is None for message in parts.values()):
+            return None
+        try:
+            optical = parts["color"].header.frame_id
+            pose = self.tree.lookup(WORLD_FRAME, optical, read_time(stamps.pose))
+        except MissingTransform:
+            return None
+        return aligned_frame(stamps.camera, pose=pose, **parts)
+
+    def ready(self, most_waiting: int) -> Iterator[RecordedStep]:
+        """Yield the transitions that have their moments, or have waited long enough."""
+        while self.waiting:
+            message = self.waiting[0]
+            before, after = (
+                self._commands.get(name, _Command()).moment
+                for name in (message.command_id, message.next_command_id)
+            )
+            if not (before and after) and len(self.waiting) <= most_waiting:
+                return
+            yield RecordedStep(self.waiting.popleft(), before, after)
+
+
+class StepFinder:
+    """Streams bags, holding a few steps in memory. Our topics are known by their types."""
+
+    def __init__(self) -> None:
+        self.run_configs: dict[str, Any] = {}  # RunConfig messages so far, by run
+        self.unreadable: Counter[str] = Counter()  # messages, by the reason
+
+    def steps(self, bag: Bag) -> Iterator[RecordedStep]:
+        """Yield every transition of a bag, in the order of its namespace."""
+        self._shelf = FrameShelf[Any]()
+        self._cells = {"": _Cell("", self._shelf, TransformTree())}
+        self._raw_topics: set[str] = set()
+        for record in bag.records():
+            try:
+                if not self._take(record):
+                    continue
+            except RobotLearningError as error:
+                self.unreadable[str(error)] += 1
+            for cell in self._cells.values():
+                cell.gather()
+                yield from cell.ready(_MOST_WAITING)
+        for cell in self._cells.values():
+            yield from cell.ready(0)
+
+    def _cell(self, record: Record) -> _Cell:
+        namespace = record.channel.namespace
+        if namespace not in self._cells:
+            tree = TransformTree(shared=self._cells[""].tree)
+            self._cells[namespace] = _Cell(namespace, self._shelf, tree)
+        return self._cells[namespace]
+
+    def _take(self, record: Record) -> bool:
+        """Return whether the message was of any use."""
+        kind, topic = record.channel.type, record.channel.name
+        if kind in (*IMAGE_TYPES, INFO_TYPE):
+            return self._shelve(record)
+        if kind not in (TRANSITION, RUN_CONFIG, _FEEDBACK, _OBSERVATION, *TF_TYPES):
+            return False
+        cell, message = self._cell(record), record.decode()
+        if kind == TRANSITION:
+            cell.waiting.append(message)
+        elif kind == RUN_CONFIG:
+            self.run_configs[message.run] = message
+        elif kind == _FEEDBACK:
+            cell.command(message.command_id).feedback = read_arrays(message.arrays)
+            self._shelf.command_ended(read_stamp(message))
+        elif kind == _OBSERVATION:
+            cell.command(message.command_id).observation = message
+        else:
+            add_transforms(cell.tree, message, static=topic.endswith("tf_static"))
+        return True
+
+    def _shelve(self, record: Record) -> bool:
+        name = record.channel.name
+        topic = name.removesuffix("/compressed").removesuffix("/compressedDepth")
+        if topic == name:
+            self._raw_topics.add(topic)
+        elif topic in self._raw_topics:
+            return False  # the same picture, with losses
+        if not topic.endswith(tuple(CAMERA_PARTS.values())):
+            return False
+        message = record.decode()
+        self._shelf.put(topic, read_stamp(message), message)
+        return True

@@ -1,0 +1,82 @@
+"""Decodes a CompressedImage, as image_transport's `compressed` and `compressedDepth` write it."""
+
+import struct
+from typing import Any
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.errors import InputError
+
+_DEPTH_HEADER = struct.Struct("<iff")  # a format, and two terms that quantise float depth
+_RVL_HEADER = struct.Struct("<II")  # columns, rows
+_MAX_PIXELS = 2**26
+
+
+def decompress(message: Any) -> tuple[str, Array]:
+    """Return the encoding of the decoded pixels, and the pixels, (H, W, channels)."""
+    original, _, codec = (part.strip() for part in message.format.partition(";"))
+    data = np.frombuffer(message.data, np.uint8)
+    try:
+        if "compressedDepth" in codec:
+            return _depth(original, codec, data)
+        pixels = _picture(data)
+    except (ValueError, IndexError, struct.error, cv2.error) as error:
+        raise InputError(
+            f"A compressed image of format {message.format!r} cannot be decoded. "
+            "Use JPEG, PNG, TIFF or RVL."
+        ) from error
+    bits = 8 * pixels.itemsize
+    if pixels.shape[2] == 1:
+        plain = "32FC1" if pixels.dtype.kind == "f" else f"mono{bits}"
+        return original if original.startswith("bayer") else plain, pixels
+    # The codec's last word is the channel order; a bare "jpeg" or "png" has OpenCV's.
+    order = "rgb" if codec and "bgr" not in codec and original.startswith("rgb") else "bgr"
+    return f"{order}{'a' * (pixels.shape[2] == 4)}{bits}", pixels
+
+
+def _picture(data: Array) -> Array:
+    pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("OpenCV does not know the codec")
+    return np.atleast_3d(pixels)
+
+
+def _depth(original: str, codec: str, data: Array) -> tuple[str, Array]:
+    _, scale, offset = _DEPTH_HEADER.unpack_from(data.data)
+    pixels = (_rvl if codec.endswith("rvl") else _picture)(data[_DEPTH_HEADER.size :])
+    if original != "32FC1":
+        return "16UC1", pixels
+    with np.errstate(divide="ignore", invalid="ignore"):
+        metres = np.float32(scale) / (pixels.astype(np.float32) - np.float32(offset))
+    return "32FC1", np.where(pixels == 0, np.float32("nan"), metres)
+
+
+def _rvl(data: Array) -> Array:
+    """Decode Wilson's "Fast Lossless Depth Image Compression" (2017) to (H, W, 1) uint16."""
+    columns, rows = _RVL_HEADER.unpack_from(data.data)
+    if not 0 < columns * rows <= _MAX_PIXELS:
+        raise ValueError("the size is impossible")
+    numbers = _rvl_numbers(data[_RVL_HEADER.size :])
+    # Runs alternate: a count of zeros, a count of others, and that many steps in depth.
+    filled, is_step = np.zeros(columns * rows, bool), np.zeros(len(numbers), bool)
+    pixel = at = 0
+    while pixel < len(filled):
+        start, count = pixel + int(numbers[at]), int(numbers[at + 1])
+        pixel, at = start + count, at + 2 + count
+        filled[start:pixel] = is_step[at - count : at] = True
+    steps = numbers[is_step]
+    pixels = np.zeros(len(filled), np.uint16)
+    pixels[filled] = np.cumsum((steps >> 1) ^ -(steps & 1)).astype(np.uint16)
+    return pixels.reshape(rows, columns, 1)
+
+
+def _rvl_numbers(data: Array) -> Array:
+    """Read numbers of three bits to a nibble, lowest first; the fourth bit says that more come."""
+    octets = data[: len(data) // 4 * 4].reshape(-1, 4)[:, ::-1].ravel()  # little-endian words
+    nibbles = np.column_stack([octets >> 4, octets & 15]).ravel().astype(np.int64)
+    ends = np.flatnonzero(nibbles < 8) + 1
+    lengths = np.diff(ends, prepend=0)
+    places = np.arange(ends[-1]) - (ends - lengths).repeat(lengths)
+    return np.asarray(np.add.reduceat((nibbles[: ends[-1]] & 7) << 3 * places, ends - lengths))

@@ -1,0 +1,176 @@
+"""Plays a bag into perception, policy and learner, and notes what the policy would have done.
+
+It publishes what sensors gave and what happened, and never another topic of the bag. It has no
+client of any service or action that moves something.
+"""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Header
+
+from rl_core.contracts.data import WORLD_FRAME, Arrays, EpisodeKey, Query, Stream, Transition
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import Perceiver
+from rl_core.runs.bag_reading import BagReader
+from rl_core.runs.decisions import DecisionLog
+from rl_core.runs.folder import RunFolder
+from rl_core.runs.loop import query_seed
+from rl_core.runs.recorder import REPORT_FILE
+from rl_core.storage.bags.bag import Bag
+from rl_core.storage.bags.cameras import FrameFinder, read_mapping
+from rl_core.storage.bags.steps import Moment
+from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
+from rl_core.storage.messages import read_arrays
+from rl_interfaces.msg import RobotFeedback
+from rl_nodes import topics
+from rl_nodes.cameras import CameraDrivers
+from rl_nodes.companions import Companions
+from rl_nodes.envelopes import write_arrays, write_config, write_transition
+from rl_nodes.node import TaskNode
+from rl_nodes.remote import RemoteActor
+
+_LONGEST_PAUSE = 5.0  # seconds, at any `rate`
+_REPEAT_SECONDS = 1.0
+_LEARNER_LEAD = 250  # transitions; fewer than their publisher keeps
+
+
+class BagPlayer(TaskNode):
+    """Keeps in step with the other nodes, so that none of them misses a frame."""
+
+    seconds_to_stop = 20.0
+    has_work_to_save = True
+
+    def stopped_status(self, signal: int) -> int:
+        """A run that was cut short did not succeed."""
+        return 128 + signal
+
+    def run(self) -> None:
+        """Play, and save the decisions however that ends."""
+        setup = self._setup = self.resolve_setup()
+        if (path := self.path_parameter("bag")) is None:
+            raise InputError("The player needs a bag. Give bag:=PATH.")
+        bag, mapping = Bag(path), self.path_parameter("mapping")
+        self._now, self._played_at = 0, 0.0  # nanoseconds on /clock; monotonic seconds
+        self._notes: list[str] = []
+        self._commands = ("", "")
+        out, seed = self.path_parameter("out"), self.parameter("seed")
+        with RunFolder(out, setup, "launch", seed, beside=(BAG_FOLDER, LEARNER_FOLDER)) as folder:
+            self._connect()
+            folder.bags = [bag.path]
+            folder.begin()
+            log = DecisionLog(folder.path, setup, bag.path, self.parameter("pictures"))
+            self.say(f"Playing {bag.path} to the policy {setup.config.policy}.")
+            complete = False
+            try:
+                self._play(self._frames(bag, mapping) if mapping else self._steps(bag), log)
+                complete = True
+            finally:
+                log.save(self._notes, complete=complete)
+                where = folder.path / REPORT_FILE if log.pictures else folder.path
+                self.say("\n".join([*self._notes, f"{log.count} decisions: {where}"]))
+                self._companions.hand_over()
+            if checkpoint := self._companions.wait_for_learner():
+                self.say(f"Checkpoint: {checkpoint}")
+
+    def _connect(self) -> None:
+        self._clock, self._feedback = self.publisher(topics.CLOCK), self.publisher(topics.FEEDBACK)
+        self._config = self.publisher(topics.RUN_CONFIG)
+        self._cameras = CameraDrivers(self, self._setup.task.make_perceiver().cameras)
+        self._observations: dict[str, Any] = {}
+        self.subscribe(topics.OBSERVATION, lambda seen: self._observations.update(newest=seen))
+        self._companions, self._actor = Companions(self), RemoteActor(self)
+        self._companions.connect()
+        self._actor.connect()
+        self.wait_for(
+            f"the topic `{topics.OBSERVATION.name}` of perception",
+            lambda: self.ros.count_publishers(topics.OBSERVATION.name),
+        )
+        self.wait_for_discovery()
+
+    def _play(self, seen: Iterator[tuple[Arrays, Transition | None]], log: DecisionLog) -> None:
+        state: Arrays = {}
+        frames = EpisodeKey(Stream.TEST, "frames", self.parameter("seed"), 0)
+        for observation, recorded in seen:
+            self.check_stopping()
+            seed = query_seed(
+                *((recorded.episode, recorded.step) if recorded else (frames, log.count))
+            )
+            carried = state if recorded and recorded.step else {}
+            (decision,) = self._actor.act([Query(observation, carried, seed, explore=False)])
+            state = decision.state
+            log.add(self._now, observation, decision, recorded)
+            self.figures["decisions"] = log.count
+
+    def _steps(self, bag: Bag) -> Iterator[tuple[Arrays, Transition]]:
+        """Publish each recorded transition, with the observations that perception makes now."""
+        setup, run = self._setup, None
+        reader = BagReader(setup, self._observe, learning=self.parameter("learn"))
+        for count, transition in enumerate(reader.transitions([bag]), start=1):
+            if transition.run != run:
+                run = transition.run
+                self._config.publish(
+                    write_config(self._header(), setup.task_name, run, setup.config)
+                )
+            ids = self._commands if reader.perceived_last else ("", "")
+            message = write_transition(self._header(), setup.task_name, transition, ids)
+            self._companions.transitions.publish(message)
+            yield transition.observation, transition
+            if count % _LEARNER_LEAD == 0:
+                self._companions.wait_for_learner()
+        self._notes = reader.tally.lines()
+        if not reader.tally.transitions:
+            raise InputError(f"No transition of {bag.path} can be used; the reasons are above.")
+
+    def _frames(self, bag: Bag, mapping: Path) -> Iterator[tuple[Arrays, None]]:
+        """Without a robot, what it would have measured is zero: it is idle and holds nothing."""
+        specs = self._setup.task.spec.observation
+        idle = {name: np.zeros(spec.shape, spec.dtype) for name, spec in specs.items()}
+        finder = FrameFinder(bag, read_mapping(mapping))
+        for moment in finder.moments():
+            try:
+                yield idle | dict(self._observe(None, moment)), None
+            except InputError as error:
+                finder.dropped[str(error)] += 1
+        dropped = [f"Dropped {count} frames: {why}" for why, count in finder.dropped.items()]
+        self._notes = [*dropped, *bag.faults]
+
+    def _observe(self, _perceiver: Perceiver | None, moment: Moment) -> Arrays:
+        """Show a moment to the perception node."""
+        frames = moment.decode()
+        self._advance_to(moment.stamp)
+        header, name = self._header(), f"{moment.command_id}@{self._now}"
+        self._commands = (self._commands[1], name)
+        arrays = write_arrays(moment.feedback)
+        self._feedback.publish(RobotFeedback(header=header, command_id=name, arrays=arrays))
+        repeat_at = 0.0
+
+        def answer() -> Any:
+            nonlocal repeat_at
+            if (seen := self._observations.get("newest")) and seen.command_id == name:
+                return seen
+            if time.monotonic() > repeat_at:  # as a camera would, in case nobody listened yet
+                self._cameras.publish(frames, header.stamp)
+                repeat_at = time.monotonic() + _REPEAT_SECONDS
+            return None
+
+        return read_arrays(self.wait_for("`observation` from perception", answer).arrays)
+
+    def _advance_to(self, stamp: int) -> None:
+        """The clock never goes back, or perception would take an old frame for a new one."""
+        if self._now and (rate := self.parameter("rate")):
+            pause = min((stamp - self._now) / 1e9 / rate, _LONGEST_PAUSE)
+            self.stopping.wait(self._played_at + pause - time.monotonic())
+        self._now, self._played_at = max(stamp, self._now + 1), time.monotonic()
+        self._clock.publish(Clock(clock=self._header().stamp))
+
+    def _header(self) -> Header:
+        return Header(stamp=Time(nanoseconds=self._now).to_msg(), frame_id=WORLD_FRAME)
+
+
+NODE = BagPlayer

@@ -1,0 +1,146 @@
+"""Writes the graph's topics to a bag, as they were serialised."""
+
+import struct
+import time
+from collections import deque
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from rclpy.qos import HistoryPolicy, QoSProfile
+from rclpy.serialization import deserialize_message
+from std_srvs.srv import Trigger
+
+from rl_core.contracts.errors import InputError
+from rl_core.storage.bags.records import Channel, Record
+from rl_core.storage.bags.shelf import FrameShelf
+from rl_core.storage.bags.writer import BagWriter
+from rl_core.storage.messages_sensors import read_time
+from rl_nodes import topics
+from rl_nodes.channels import describe
+from rl_nodes.node import Stopped, TaskNode
+
+_ALWAYS = (
+    topics.RUN_CONFIG,
+    topics.TF_STATIC,
+    topics.TF,
+    topics.JOINT_STATES,
+    topics.FEEDBACK,
+    topics.TRUTH,
+    topics.OBSERVATION,
+    topics.TRANSITIONS,
+)
+_NEEDED = (topics.FEEDBACK, topics.OBSERVATION, topics.TRANSITIONS)
+_WITH_FULL_STREAMS = (topics.WEIGHTS, topics.DIAGNOSTICS)
+_STANDING = (topics.RUN_CONFIG, topics.TF_STATIC)
+_SYNC_SECONDS = 1.0
+_QUEUE = 100  # messages of each topic that may wait for the disk
+_QUIET_SECONDS, _DRAIN_SECONDS = 0.2, 5.0
+
+
+def _stamp(serialised: bytes) -> int:
+    """Read the stamp of a message that starts with a header, without decoding its pixels."""
+    seconds, nanoseconds = struct.unpack_from("<iI" if serialised[1] else ">iI", serialised, 4)
+    return int(seconds * 10**9 + nanoseconds)
+
+
+class Recorder(TaskNode):
+    """Syncs after each transition. Started on a bag of its own, it adds a part."""
+
+    seconds_to_stop = 20.0
+    has_work_to_save = True
+
+    def run(self) -> None:
+        """Record until stopped; then write what has arrived, and close the bag."""
+        cameras = self.resolve_setup().task.make_perceiver().cameras
+        if (out := self.path_parameter("out")) is None:
+            raise InputError("The recorder needs a folder. Give out:=DIR.")
+        self._full = self.parameter("full_streams")
+        self._shelf, self._wanted = FrameShelf[Record](), deque[tuple[str, int]](maxlen=_QUEUE)
+        self._transitions, self._heard_at, self._sync_at = 0, 0.0, 0.0
+        self.figures["saved_transitions"] = 0
+        with ExitStack() as opened:
+            self._writer = opened.enter_context(BagWriter(out))
+            heard = {
+                topic.name: self._listen(topic, self._on_message)
+                for topic in (*_ALWAYS, *(_WITH_FULL_STREAMS if self._full else ()))
+            }
+            awaited = [heard[topic.name] for topic in _NEEDED]
+            awaited += [
+                self._listen(topic, self._on_message if self._full else self._on_camera)
+                for camera in cameras
+                for topic in topics.camera_topics(camera).values()
+            ]
+            if self._full and self.parameter("learn"):
+                awaited.append(heard[topics.WEIGHTS.name])
+            with suppress(Stopped):
+                # The runner starts once the service is there. Discovery can take seconds more.
+                while silent := [s.topic_name for s in awaited if not s.get_publisher_count()]:
+                    self._record(f"waiting for {', '.join(silent)}")
+                self.ros.create_service(Trigger, topics.SAVE_RECORDER, self._on_save)
+                while True:
+                    self._record("ready")
+            self._drain()
+        self.say(f"Bag: {self._writer.folder} ({self._transitions} transitions)")
+
+    def _record(self, status: str) -> None:
+        self.status = status
+        self.check_stopping()
+        self.spin_once()
+        if time.monotonic() > self._sync_at:
+            self._sync()
+
+    def _listen(self, topic: topics.Topic, callback: Any) -> Any:
+        channel = describe(topic, self.ros.resolve_topic_name(topic.name))
+        if topic.qos.history == HistoryPolicy.KEEP_LAST and topic.qos.depth < _QUEUE:
+            topic = replace(topic, qos=QoSProfile(depth=_QUEUE, durability=topic.qos.durability))
+        receive = partial(self._receive, topic.name, channel, callback)
+        return self.subscribe(topic, receive, raw=True)
+
+    def _receive(self, name: str, channel: Channel, callback: Any, data: bytes) -> None:
+        self._heard_at = time.monotonic()
+        callback(name, Record(channel, self.ros.get_clock().now().nanoseconds, data))
+
+    def _on_message(self, name: str, record: Record) -> None:
+        self._writer.write(record, standing=name in (topic.name for topic in _STANDING))
+        if name == topics.TRANSITIONS.name:
+            self._transitions += 1
+            self._sync()
+        elif name == topics.FEEDBACK.name:
+            self._shelf.command_ended(_stamp(record.data))
+        elif name == topics.OBSERVATION.name and not self._full:
+            observation = deserialize_message(record.data, topics.OBSERVATION.message_type)
+            for stamps in observation.frames:
+                for part, topic in topics.camera_topics(stamps.camera).items():
+                    self._wanted.append((topic.name, read_time(getattr(stamps, part))))
+                    self._write_if_wanted(*self._wanted[-1])
+
+    def _on_camera(self, name: str, record: Record) -> None:
+        self._shelf.put(name, stamp := _stamp(record.data), record)
+        self._write_if_wanted(name, stamp)
+
+    def _write_if_wanted(self, name: str, stamp: int) -> None:
+        """A frame may come before or after the observation that names it."""
+        if (name, stamp) in self._wanted and (record := self._shelf.find(name, stamp)):
+            self._wanted.remove((name, stamp))
+            self._writer.write(record)
+
+    def _sync(self) -> None:
+        self._writer.sync()
+        self._sync_at = time.monotonic() + _SYNC_SECONDS
+        self.figures["saved_transitions"] = self._transitions
+
+    def _drain(self) -> None:
+        started = time.monotonic()
+        while (now := time.monotonic()) < started + _DRAIN_SECONDS:
+            self.spin_once()
+            if now > max(started, self._heard_at) + _QUIET_SECONDS:
+                return
+
+    def _on_save(self, _request: Any, _response: Any) -> Any:
+        self._sync()
+        return Trigger.Response(success=True, message=f"{self._transitions} transitions")
+
+
+NODE = Recorder

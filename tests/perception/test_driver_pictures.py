@@ -1,0 +1,136 @@
+"""Compressed transports, lenses, unaligned depth and the transform tree."""
+
+import struct
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.spatial.transform import Rotation
+
+from rl_core.contracts.data import Pose
+from rl_core.contracts.errors import InputError
+from rl_core.geometry.poses import matrix_from_pose
+from rl_core.geometry.transform_tree import MissingTransform, TransformTree
+from rl_core.perception.lenses import Lens, color_on_depth, undistort
+from rl_core.storage.messages_sensors import read_color, read_depth
+
+K = (200.0, 0.0, 79.5, 0.0, 200.0, 59.5, 0.0, 0.0, 1.0)
+
+
+def message(form, data):
+    return SimpleNamespace(format=form, data=data)
+
+
+def png(pixels):
+    return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+def rvl(depth):
+    numbers, previous, rest = [], 0, depth.ravel().tolist()
+    while rest:
+        zeros = next((n for n, value in enumerate(rest) if value), len(rest))
+        run = rest[zeros : [*rest, 0].index(0, zeros)]
+        numbers += [zeros, len(run)]
+        for value in run:
+            step, previous = value - previous, value
+            numbers.append(2 * step if step >= 0 else -2 * step - 1)
+        rest = rest[zeros + len(run) :]
+    digits = "".join(
+        "".join(f"{int(d) + 8:x}" for d in f"{n:o}"[:0:-1]) + f"{n:o}"[0] for n in numbers
+    )
+    words = [int(digits[at : at + 8].ljust(8, "0"), 16) for at in range(0, len(digits), 8)]
+    return struct.pack(f"<II{len(words)}I", *depth.shape[::-1], *words)
+
+
+@given(arrays(np.uint16, (5, 7), elements=st.sampled_from([0, 0, 1, 999, 1000, 65535])))
+def test_compressed_depth_is_lossless(depth):
+    header = struct.pack("<iff", 0, np.nan, np.inf)
+    for codec, data in (("", png(depth)), (" png", png(depth)), (" rvl", rvl(depth))):
+        found = read_depth(message(f"16UC1; compressedDepth{codec}", header + data))
+        assert (found == depth / np.float32(1000)).all()
+
+
+def test_float_depth_is_the_inverse_of_its_pixels():
+    data = struct.pack("<iff", 0, 10100, -1009) + png(np.array([[0, 4041, 9091]], np.uint16))
+    found = read_depth(message("32FC1; compressedDepth png", data))
+    np.testing.assert_allclose(found, [[np.nan, 2, 1]])
+
+
+@pytest.mark.parametrize(
+    ("form", "red"),
+    [
+        ("rgb8; png compressed bgr8", (0, 0, 255)),
+        ("bgr8; png compressed bgr8", (0, 0, 255)),
+        ("rgb8; png compressed rgb8", (255, 0, 0)),
+        ("bgra8; png compressed bgra8", (0, 0, 255, 9)),
+        ("png", (0, 0, 255)),
+    ],
+)
+def test_the_format_gives_the_order_of_channels(form, red):
+    assert read_color(message(form, png(np.array([[red]], np.uint8)))).tolist() == [[[255, 0, 0]]]
+
+
+@given(
+    st.sampled_from(["h264", "16UC1; compressedDepth", "16UC1; compressedDepth rvl"]), st.binary()
+)
+def test_nonsense_is_refused(form, data):
+    with pytest.raises(InputError, match="cannot be decoded"):
+        read_depth(message(form, data))
+
+
+@pytest.mark.parametrize(
+    ("model", "terms"),
+    [("plumb_bob", (-0.4, 0.1, 0.01, 0, 0)), ("equidistant", (-0.3, 0.1, 0, 0))],
+)
+def test_undistortion_puts_a_point_where_a_pinhole_would(model, terms):
+    lens, point = Lens(K, (160, 120), model, terms), np.array([[[0.3, 0.2, 1.0]]])
+    project = cv2.fisheye.projectPoints if model == "equidistant" else cv2.projectPoints
+    seen = project(point, np.zeros(3), np.zeros(3), lens.matrix, np.array(terms))[0].ravel()
+    rows, columns = np.indices((120, 160))
+    spot = (np.hypot(columns - seen[0], rows - seen[1]) < 4).astype(np.float32)
+    assert np.linalg.norm(seen - (139.5, 99.5)) > 2
+    np.testing.assert_allclose(np.argwhere(undistort(spot, lens)).mean(0), (99.5, 139.5), atol=0.5)
+    with pytest.raises(InputError, match="calibration is for 160×120"):
+        undistort(spot[1:], lens)
+
+
+def test_colour_from_a_camera_beside_the_depth_lands_on_the_right_pixels():
+    color_from_depth = np.eye(4)
+    color_from_depth[0, 3] = 0.1  # 10 pixels at 2 m
+    ramp = np.broadcast_to(np.arange(160, dtype=np.uint8)[:, None], (120, 160, 3)).copy()
+    depth = np.full((120, 160), 2, np.float32)
+    color, kept = color_on_depth(ramp, Lens(K), depth, Lens(K), color_from_depth)
+    assert (color[:, :150] == ramp[:, 10:]).all()
+    assert (kept[:, :150] == 2).all() and not kept[:, 150:].any()
+
+
+@given(st.integers(0, 999))
+def test_a_lookup_equals_the_product_along_the_path(seed):
+    rng, tree, in_root = np.random.default_rng(seed), TransformTree(), [np.eye(4)]
+    for child in range(1, 7):
+        parent = rng.integers(child)
+        pose = Pose(
+            tuple(rng.normal(size=3)), tuple(Rotation.from_rotvec(rng.normal(size=3)).as_quat())
+        )
+        tree.add(f"/{parent}", str(child), pose, rng.choice([None, 5]))
+        in_root.append(in_root[parent] @ matrix_from_pose(pose))
+    a, b = rng.integers(7, size=2)
+    found = matrix_from_pose(tree.lookup(str(a), str(b), 5))
+    np.testing.assert_allclose(found, np.linalg.inv(in_root[a]) @ in_root[b], atol=1e-9)
+
+
+def test_poses_are_interpolated_and_never_extrapolated():
+    tree = TransformTree()
+    tree.add("world", "hand", Pose((4, 0, 0), (0, 0, 1, 0)), 200)
+    tree.add("world", "hand", Pose((0, 0, 0), (0, 0, 0, 1)), 100)
+    tree.add("world", "hand", Pose((np.nan, 0, 0), (0, 0, 0, 1)), 120)
+    pose = tree.lookup("world", "hand", 125)
+    assert pose.position == (1, 0, 0)
+    assert Rotation.from_quat(pose.quaternion_xyzw).magnitude() == pytest.approx(np.pi / 4)
+    for source, stamp in (("hand", 201), ("hand", 99), ("foot", 150)):
+        with pytest.raises(MissingTransform, match=f"tf from world to {source}"):
+            tree.lookup("world", source, stamp)
