@@ -28,8 +28,9 @@ from rl_bringup.cli import main
 from rl_core.contracts.errors import InputError
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.records import Channel, Record
+from rl_core.storage.bags.steps import StepFinder
 from rl_core.storage.bags.writer import BagWriter
-from rl_core.storage.messages_sensors import read_color, read_depth
+from rl_core.storage.messages_sensors import read_color, read_depth, read_stamp
 
 pytestmark = pytest.mark.usefixtures("domain")
 
@@ -81,6 +82,12 @@ def with_frames_behind(folder, records):
     return write_mcap(folder / "a.mcap", [records[n] for n in order])
 
 
+def with_one_calibration(folder, records):
+    first = next(r for r in records if "camera_info" in r.channel.topic)
+    kept = [r for r in records if r is first or r.channel != first.channel]
+    return write_mcap(folder / "a.mcap", kept)
+
+
 def packed(folder, records):
     plain = write_mcap(folder / "a.mcap", records)
     (folder / "a.mcap.zstd").write_bytes(zstandard.compress(plain.read_bytes()))
@@ -114,6 +121,7 @@ FORMS = {
     "strangers": with_strangers,
     "unequal stamps": with_late_depth,
     "frames behind": with_frames_behind,
+    "one calibration": with_one_calibration,
     "compressed": lambda to, rs: write_mcap(to / "a.mcap", map(compressed, rs)),
     "ros2 bag record": lambda to, rs: write_mcap(
         to / "a.mcap", map(with_commented_definitions, rs)
@@ -156,6 +164,18 @@ def test_frames_are_the_master_copy(records, tmp_path):
     edited = [changed(r, repaint) if r.channel.topic == color else r for r in records]
     episodes, _ = read(write_mcap(tmp_path / "a.mcap", edited))
     assert all((step.observation["color"] == 7).all() for each in episodes for step in each)
+
+
+def test_each_frame_gets_the_calibration_that_its_observation_names(records, tmp_path):
+    def zoom(info):
+        info.k = np.array([read_stamp(info) % 10**9, *info.k[1:]])
+
+    edited = [changed(r, zoom) if "camera_info" in r.channel.topic else r for r in records]
+    steps = StepFinder().steps(Bag(write_mcap(tmp_path / "a.mcap", edited)))
+    found = {step.after.command_id: step.after.frames[0].color.lens.intrinsics[0] for step in steps}
+    seen = [r.decode() for r in records if r.channel.topic == "/observation"]
+    named = {each.command_id: each.frames[0].info.nanosec for each in seen}
+    assert len(found) == 36 and found.items() <= named.items()
 
 
 def test_without_frames_the_recorded_observations_serve(records, toy_recording, tmp_path):

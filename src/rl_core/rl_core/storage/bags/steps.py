@@ -86,20 +86,24 @@ class _Cell:
     def gather(self) -> None:
         """Take from the shelf what the commands lack, before it is gone."""
         for command in self._commands.values():
-            if command.observation is not None and command.moment is None:
-                seen = command.observation
-                found = [self._frame(command.pictures, stamps) for stamps in seen.frames]
-                if command.feedback is not None and None not in found:
-                    frames = [frame for frame in found if frame]
-                    command.moment = Moment(
-                        seen.command_id, read_stamp(seen), command.feedback, frames
-                    )
+            self._complete(command, last_chance=False)
 
-    def _frame(self, pictures: dict[str, Any], stamps: Any) -> RawFrame | None:
+    def _complete(self, command: _Command, *, last_chance: bool) -> Moment | None:
+        if (seen := command.observation) is not None and command.moment is None:
+            found = [self._frame(command, stamps, last_chance) for stamps in seen.frames]
+            if command.feedback is not None and None not in found:
+                frames = [frame for frame in found if frame]
+                command.moment = Moment(seen.command_id, read_stamp(seen), command.feedback, frames)
+        return command.moment
+
+    def _frame(self, command: _Command, stamps: Any, last_chance: bool) -> RawFrame | None:
         parts: dict[str, Any] = {}
+        pictures = command.pictures
         for part in CAMERA_PARTS:
             topic = f"{self._namespace}/{camera_topic(stamps.camera, part)}"
-            stamp, within = read_time(getattr(stamps, part)), math.inf if part == "info" else 0
+            stamp = read_time(getattr(stamps, part))
+            # Another calibration than the one that was used serves only if that one never comes.
+            within = math.inf if part == "info" and last_chance else 0
             parts[part] = pictures[topic] = pictures.get(topic) or self._shelf.find(
                 topic, stamp, within
             )
@@ -115,12 +119,12 @@ class _Cell:
     def ready(self, most_waiting: int) -> Iterator[RecordedStep]:
         """Yield the transitions that have their moments, or have waited long enough."""
         while self.waiting:
-            message = self.waiting[0]
+            message, last_chance = self.waiting[0], len(self.waiting) > most_waiting
             before, after = (
-                self._commands.get(name, _Command()).moment
+                self._complete(self._commands.get(name, _Command()), last_chance=last_chance)
                 for name in (message.command_id, message.next_command_id)
             )
-            if not (before and after) and len(self.waiting) <= most_waiting:
+            if not (before and after) and not last_chance:
                 return
             yield RecordedStep(self.waiting.popleft(), before, after)
 
