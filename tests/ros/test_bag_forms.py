@@ -82,6 +82,20 @@ def with_frames_behind(folder, records):
     return write_mcap(folder / "a.mcap", [records[n] for n in order])
 
 
+def with_slow_perception(folder, records):
+    """The camera runs on for a minute before the last observation comes."""
+    seen, pose = ([r for r in records if r.channel.topic == t][-1] for t in ("/observation", "/tf"))
+
+    def later(seconds):
+        def delay(message):
+            message.transforms[0].header.stamp.sec += seconds
+
+        return changed(pose, delay)
+
+    others = [record for record in records if record is not seen]
+    return write_mcap(folder / "a.mcap", [*others, *map(later, range(1, 60)), seen])
+
+
 def with_one_calibration(folder, records):
     first = next(r for r in records if "camera_info" in r.channel.topic)
     kept = [r for r in records if r is first or r.channel != first.channel]
@@ -121,6 +135,7 @@ FORMS = {
     "strangers": with_strangers,
     "unequal stamps": with_late_depth,
     "frames behind": with_frames_behind,
+    "slow perception": with_slow_perception,
     "one calibration": with_one_calibration,
     "compressed": lambda to, rs: write_mcap(to / "a.mcap", map(compressed, rs)),
     "ros2 bag record": lambda to, rs: write_mcap(

@@ -3,6 +3,8 @@
 import math
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +34,7 @@ TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 # A recorder keeps the order within each topic, but not between them.
 _MOST_WAITING = 8  # transitions
 _MOST_COMMANDS = 3 * _MOST_WAITING
+_LATE = 20 * 10**9  # nanoseconds; less than a transform tree remembers
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class _Command:
     observation: Any = None
     pictures: dict[str, Any] = field(default_factory=dict)  # by topic
     moment: Moment | None = None
+    stamp: int = 0  # of the feedback
+    early_tree: TransformTree | None = None  # as it was soon after, if the observation is late
 
 
 class _Cell:
@@ -77,11 +82,18 @@ class _Cell:
         self._namespace, self._shelf, self.tree = namespace, shelf, tree
         self._commands: dict[str, _Command] = {}
         self.waiting: deque[Any] = deque()
+        self.newest: _Command | None = None  # the last to have ended
 
     def command(self, command_id: str) -> _Command:
         if len(self._commands) > _MOST_COMMANDS:
             del self._commands[next(iter(self._commands))]
         return self._commands.setdefault(command_id, _Command())
+
+    def keep_poses(self, now: int) -> None:
+        """Perception that compiles its kernels names its frames after the tree has lost them."""
+        command = self.newest
+        if command and command.observation is None and now > command.stamp + _LATE:
+            command.early_tree, self.newest = deepcopy(self.tree), None
 
     def gather(self) -> None:
         """Take from the shelf what the commands lack, before it is gone."""
@@ -109,12 +121,12 @@ class _Cell:
             )
         if any(message is None for message in parts.values()):
             return None
-        try:
-            optical = parts["color"].header.frame_id
-            pose = self.tree.lookup(WORLD_FRAME, optical, read_time(stamps.pose))
-        except MissingTransform:
-            return None
-        return aligned_frame(stamps.camera, pose=pose, **parts)
+        for tree in filter(None, (self.tree, command.early_tree)):
+            with suppress(MissingTransform):
+                optical = parts["color"].header.frame_id
+                pose = tree.lookup(WORLD_FRAME, optical, read_time(stamps.pose))
+                return aligned_frame(stamps.camera, pose=pose, **parts)
+        return None
 
     def ready(self, most_waiting: int) -> Iterator[RecordedStep]:
         """Yield the transitions that have their moments, or have waited long enough."""
@@ -173,11 +185,14 @@ class StepFinder:
         elif kind == RUN_CONFIG:
             self.run_configs[message.run] = message
         elif kind == _FEEDBACK:
-            cell.command(message.command_id).feedback = read_arrays(message.arrays)
-            self._shelf.command_ended(read_stamp(message))
+            command = cell.newest = cell.command(message.command_id)
+            command.feedback, command.stamp = read_arrays(message.arrays), read_stamp(message)
+            self._shelf.command_ended(command.stamp)
         elif kind == _OBSERVATION:
             cell.command(message.command_id).observation = message
         else:
+            for each in self._cells.values():
+                each.keep_poses(max(map(read_stamp, message.transforms), default=0))
             add_transforms(cell.tree, message, static=topic.endswith("tf_static"))
         return True
 
