@@ -157,6 +157,24 @@ def test_labels_exclude_and_relabel(name, bag, toy_recording, tmp_path):
     assert sum(count for why, count in tally.dropped.items() if "excluded" in why) == 15
 
 
+@pytest.mark.parametrize("name", ["run.labels.yaml", "run/labels.yaml", "run/bag.labels.yaml"])
+@pytest.mark.parametrize("given", ["run", "run/bag", "run/bag/bag_0.mcap"])
+def test_labels_apply_however_the_bag_is_named(name, given, toy_recording, tmp_path):
+    shutil.copytree(toy_recording, tmp_path / "run")
+    (tmp_path / name).write_text("exclude: 3")
+    _, tally = read(tmp_path / given)
+    assert tally.episodes == 11 and tally.notes == [f"Applied {tmp_path / name}."]
+
+
+def test_one_part_of_a_bag_need_not_hold_what_its_labels_name(toy_recording, tmp_path):
+    records = records_of(toy_recording)
+    first = write_mcap(tmp_path / "a_0.mcap", records[: len(records) // 2])
+    write_mcap(tmp_path / "a_1.mcap", records[len(records) // 2 :])
+    (tmp_path / "labels.yaml").write_text("exclude: [0, 11]")
+    episodes, tally = read(first)
+    assert episodes[0][0].episode.index == 1 and "one part of a split bag" in tally.notes[0]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

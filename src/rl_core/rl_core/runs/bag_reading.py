@@ -135,7 +135,7 @@ class BagReader:
                 except SpecError as error:
                     self.tally.dropped[str(error)] += 1
             labels.check_all_used()
-            self.tally.notes += bag.faults
+            self.tally.notes += bag.faults + [f"Applied {labels.path}."] * bool(labels.path)
             if TRANSITION not in (bag.types[topic] for topic in bag.counts):
                 self.tally.notes.append(f"{bag.path} cannot be trained on. {lacking(bag)}")
         self._conclude()

@@ -31,6 +31,12 @@ def list_parts(folder: Path) -> list[Path]:
     return [folder / name for name in kept]
 
 
+def _has_siblings(part: Path) -> bool:
+    found = re.fullmatch(r"(.*_)(\d+)(\..*)", part.name)
+    numbers = (int(found[2]) - 1, int(found[2]) + 1) if found else ()
+    return any(found and part.with_name(f"{found[1]}{n}{found[3]}").is_file() for n in numbers)
+
+
 class Bag:
     """Streams a bag's messages. Its parts are found by name, so metadata.yaml may be missing."""
 
@@ -54,6 +60,8 @@ class Bag:
             raise InputError(
                 f"{path} is not a bag. Give a {', '.join(READERS)} file, or its folder."
             )
+        # Whether a file was given whose bag has further parts.
+        self.is_partial = path.is_file() and _has_siblings(path)
         # Of the latest reading, so far:
         self.types: dict[str, str] = {}  # by topic
         self.counts: Counter[str] = Counter()  # messages by topic
@@ -62,6 +70,8 @@ class Bag:
     def records(self) -> Iterator[Record]:
         """Yield the messages as they were written; raise `InputError` if no part can be read."""
         self.types, self.counts, self.faults = {}, Counter(), []
+        if self.is_partial:
+            self._note(self.path.name, "is one part of a split bag; give its folder to read all")
         for name in self._absent_parts:
             self._note(name, f"is named in {METADATA_FILE}, but is not in the folder")
         for part in self.parts:

@@ -14,6 +14,7 @@ from rl_core.contracts.data import Array, Arrays, Transition
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.contracts.specs import Specs
 from rl_core.storage.bags.bag import Bag, part_suffix
+from rl_core.storage.files import BAG_FOLDER
 
 LABELS_FILE = "labels.yaml"
 _EPISODES = re.compile(r"(?:(?P<run>[^/]+)/)?(?P<first>\d{1,19})(?: *[-–] *(?P<last>\d{1,19}))?")
@@ -44,13 +45,14 @@ class _File(Section):
 
 
 def find_labels(bag: Bag) -> Path | None:
-    """Return NAME.labels.yaml beside the bag, or labels.yaml in the folder of its parts."""
+    """Return NAME.labels.yaml beside the bag's file, folder or run, or labels.yaml in a folder."""
     folder = bag.parts[0].parent
-    stem = (
-        bag.path.name if bag.path.is_dir() else bag.path.name[: -len(part_suffix(bag.path) or "")]
-    )
-    places = [bag.path.with_name(f"{name}.{LABELS_FILE}") for name in {stem, bag.path.name}]
-    places.append(folder / LABELS_FILE)
+    folders = [folder, folder.parent] if folder.name == BAG_FOLDER else [folder]
+    places = [each / LABELS_FILE for each in folders]
+    places += [each.parent / f"{each.name}.{LABELS_FILE}" for each in folders]
+    if bag.path != folder:
+        stem = bag.path.name[: -len(part_suffix(bag.path) or "")]
+        places += [folder / f"{name}.{LABELS_FILE}" for name in (stem, bag.path.name)]
     found = [each for path in places for each in (path, path.with_suffix(".yml")) if each.is_file()]
     if len(found) > 1:
         raise InputError(f"Both {found[0]} and {found[1]} label {bag.path}. Keep one.")
@@ -62,6 +64,7 @@ class Labels:
 
     def __init__(self, bag: Bag, learning_truth: Specs) -> None:
         self.path, self._specs = find_labels(bag), learning_truth
+        self._is_partial = bag.is_partial
         self._file = build_config(_File, {}, [file_layer(self.path)] if self.path else [])
         self._runs: dict[tuple[str, int | None], set[str]] = {
             **{(episodes, None): set() for episodes in self._file.exclude},
@@ -106,7 +109,7 @@ class Labels:
         """Raise `InputError` for an entry that has named no episode, or those of several runs."""
         for (episodes, step), runs in self._runs.items():
             name = f"episode {episodes}" + ("" if step is None else f" with a step {step}")
-            if not runs:
+            if not (runs or self._is_partial):
                 raise InputError(f"{self.path}: the bag has no {name}. They count from 0.")
             if len(runs) > 1:
                 raise InputError(
