@@ -183,6 +183,8 @@ def test_one_part_of_a_bag_need_not_hold_what_its_labels_name(toy_recording, tmp
         ("exlude: [1]", "unknown key 'exlude'"),
         ("exclude: 0-11", "nothing to learn from"),
         ("relabel: [{truth: {eror: 1}}]", "Did you mean 'error'"),
+        ("relabel: [{episode: , truth: {error: 1}}]", "episode: it is empty"),
+        ("relabel: [{episode: 1, step: , truth: {error: 1}}]", "step: it is empty"),
         ("relabel: [{truth: {dot: 1}}]", "of shape (2,)"),
         ("relabel: [{truth: {error: .nan}}]", "finite"),
         ("relabel: [{episode: 1, step: 3, truth: {error: 1}}]", "with a step 3"),

@@ -30,12 +30,19 @@ def _as_list(value: object) -> object:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
+def _not_blank(value: object) -> object:
+    if value is None:
+        raise ValueError("it is empty; give a number, or leave the key out to mean all")
+    return value
+
+
 Episodes = Annotated[str, BeforeValidator(_as_episodes)]
 
 
 class _Relabel(Section):
-    episode: Episodes | None = None  # None is all of them
-    step: NonNegativeInt | None = None  # the truth after this step; None is all of the episode's
+    episode: Annotated[Episodes | None, BeforeValidator(_not_blank)] = None  # None is all of them
+    # The truth after this step; None is all of the episode's.
+    step: Annotated[NonNegativeInt | None, BeforeValidator(_not_blank)] = None
     truth: dict[str, Any]
 
 
