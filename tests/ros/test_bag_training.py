@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from bag_forms import facts, read, records_of, write_mcap
+from bag_forms import changed, facts, read, records_of, write_mcap
 from ros_harness import record, summary_of
 
 from rl_bringup.cli import main
@@ -87,6 +87,16 @@ def test_a_bag_is_perceived_again_on_another_grid(cloth_recording, tmp_path):
     episodes, tally = read(write_mcap(tmp_path / "a.mcap", blind), task="cloth", overrides=moved)
     (reason,) = tally.dropped
     assert not episodes and "no raw frames, and was observed with perception.grid.origin" in reason
+
+
+def test_a_usable_copy_replaces_one_that_was_dropped(toy_recording, tmp_path):
+    def spoil(message):
+        message.next_truth = []
+
+    records = records_of(toy_recording)
+    bare = [changed(r, spoil) if r.channel.topic == "/transitions" else r for r in records]
+    episodes, _ = read(write_mcap(tmp_path / "a.mcap", bare), toy_recording)
+    assert facts(episodes) == facts(read(toy_recording)[0])
 
 
 def test_the_bag_brings_the_cell_and_a_checkpoint_what_its_weights_need(cloth_recording, tmp_path):

@@ -120,7 +120,8 @@ class BagReader:
         self.perceived_last = False  # whether the newest transition had all of its frames
         self._setup, self._observe, self._spec = setup, observe, setup.task.spec
         self._check = self._spec.check_learnable if learning else self._spec.check_transition
-        self._finder, self._seen = StepFinder(), SeenTransitions()
+        self._finder, self._settled = StepFinder(), SeenTransitions()
+        self.seen = SeenTransitions()  # usable or not
         self._runs: dict[str | None, _Run] = {}
         self._latest: dict[str, tuple[Moment, Arrays | None]] = {}  # by run
 
@@ -150,9 +151,11 @@ class BagReader:
     def _usable(self, step: RecordedStep, labels: Labels) -> Transition:
         recorded = read_transition(step.message, self._setup.task_name)
         transition = labels.apply(recorded)
-        if recorded in self._seen:
+        if recorded in self._settled:
             raise SpecError("It is a copy of an earlier one.")
-        self._seen.add(recorded)
+        self.seen.add(recorded)
+        if labels.path:  # even if it proves unusable: a later copy would escape its labels
+            self._settled.add(recorded)
         if transition is None:
             raise SpecError(f"It is excluded in {labels.path}.")
         run = self._run(transition.run)
@@ -170,6 +173,7 @@ class BagReader:
             next_observation=after or transition.next_observation,
         )
         self._check(transition)
+        self._settled.add(recorded)
         self.tally.transitions += 1
         self.perceived_last = all(has_frames)
         self.tally.with_frames += self.perceived_last
@@ -209,7 +213,7 @@ class BagReader:
         tally = self.tally
         unreadable = self._finder.unreadable
         tally.notes += [f"Skipped {count} messages: {why}" for why, count in unreadable.items()]
-        for run, episodes in self._seen.gaps().items():
+        for run, episodes in self.seen.gaps().items():
             tally.notes.append(f"Run {run[:8]} lacks transitions of the episodes {episodes}.")
         for run, keys in tally.runs.items():
             if run not in self._finder.run_configs:
