@@ -128,6 +128,15 @@ def test_simulated_replay_is_mixed_in_up_to_its_share(bag, toy_run, tmp_path):
     assert json.loads((run / "replay" / "import.json").read_text())["replay_episodes"] == 11
 
 
+def test_replay_brings_back_no_episode_of_the_bags(bag, tmp_path):
+    train("toy", tmp_path / "first", "--bag", bag)
+    (bag / "labels.yaml").write_text("exclude: 0-5")
+    train("toy", tmp_path / "run", "--bag", bag, "--replay", tmp_path / "first")
+    learned = read_replay(tmp_path / "run", "toy", resolve("toy", shipped=False).task.spec)
+    numbers = [episode[0].episode.index for episode in learned]
+    assert len(numbers) == len(set(numbers)) == 5 and min(numbers) > 5
+
+
 def test_a_resumed_run_equals_an_unbroken_one(bag, tmp_path, capfd):
     whole = train("toy", tmp_path / "whole", "--bag", bag)
     assert train("toy", tmp_path / "run", "--bag", bag, "--steps", 12).card["samples"] == 12

@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from rl_core.runs.bag_reading import BagReader
 from rl_core.runs.setup import Setup
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.files import PARTIAL_SUFFIX, format_header, sync_folder, write_json, writing
-from rl_core.storage.replay import REPLAY_FOLDER, link_shard, shard_path, write_shard
+from rl_core.storage.replay import REPLAY_FOLDER, link_shard, read_shard, shard_path, write_shard
 
 FORMAT, FORMAT_VERSION = "import", 1
 IMPORT_FILE = "import.json"
@@ -54,7 +55,8 @@ class BagImport:
         ordered = [pieces[name] for name in sorted(pieces)]
         own = [path for paths in ordered[held:] for path in paths]
         count = round(len(own) * train.replay_share / (1 - train.replay_share))
-        mixed = others[len(others) - min(count, len(others)) :]  # the newest, which play best
+        newest = (path for path in reversed(others) if not self._overlaps(path, reader))
+        mixed = list(islice(newest, count))[::-1]  # the newest play best
         self._arrange([path for paths in ordered[:held] for path in paths], own, mixed)
         counts = {"held_out_episodes": held, "replay_episodes": len(mixed)}
         header = format_header(FORMAT, FORMAT_VERSION)
@@ -63,6 +65,11 @@ class BagImport:
         )
         mixing = f" Mixed in {len(mixed)} episodes of replay." if others else ""
         return [*reader.tally.lines(), f"Held out {held} episodes.{mixing}"]
+
+    def _overlaps(self, shard: Path, reader: BagReader) -> bool:
+        """Such an episode would count twice, or be learned though it is excluded or held out."""
+        episode = read_shard(shard, self._setup.task_name, self._setup.task.spec)
+        return any(transition in reader.seen for transition in episode)
 
     def _arrange(self, held_out: list[Path], own: list[Path], mixed: Sequence[Path]) -> None:
         """Shuffle, since a learner takes shards in order and would favour the early ones."""
