@@ -75,6 +75,14 @@ def test_cloth_trains_from_a_bag_with_no_world(cloth_recording, tmp_path, monkey
     }
 
 
+def test_a_bag_that_teaches_a_policy_nothing_is_pointed_out(cloth_recording, bag, tmp_path, capfd):
+    train("cloth", tmp_path / "fling", "--bag", cloth_recording, "--policy", "flingbot")
+    told = capfd.readouterr().err
+    assert "Nothing was learned" in told and "Held out 1 episodes" in told
+    train("toy", tmp_path / "toy", "--bag", bag)
+    assert "Nothing was learned" not in capfd.readouterr().err
+
+
 def test_a_bag_is_perceived_again_on_another_grid(cloth_recording, tmp_path):
     coarse = ["perception.grid.size=64", "perception.grid.cell=0.02"]
     (fine, _), (again, _) = (read(cloth_recording, task="cloth", overrides=o) for o in ([], coarse))

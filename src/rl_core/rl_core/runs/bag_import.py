@@ -50,7 +50,7 @@ class BagImport:
             raise InputError(" ".join(["There is nothing to learn from.", *reasons]))
 
         train = setup.config.train
-        wanted = max(round(train.held_out_share * len(pieces)), train.held_out_share > 0)
+        wanted = max(round(train.held_out_share * len(pieces)), int(train.held_out_share > 0))
         held = min(wanted, train.most_held_out, len(pieces) - 1)
         ordered = [pieces[name] for name in sorted(pieces)]
         own = [path for paths in ordered[held:] for path in paths]

@@ -5,6 +5,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
+from rl_core.contracts.data import Weights
 from rl_core.runs.bag_import import HELD_OUT_FOLDER, BagImport
 from rl_core.runs.display import Display, describe
 from rl_core.runs.folder import RunFolder
@@ -24,6 +27,12 @@ _EXIT_SECONDS = 2.0
 def _labels_digest(bags: Sequence[Bag]) -> str:
     files = [path.read_bytes() for path in map(find_labels, bags) if path]
     return hashlib.sha256(b"".join(files)).hexdigest()[:16] if files else "none"
+
+
+def _same_networks(first: Weights, second: Weights) -> bool:
+    """Single numbers, such as a rate of exploration, change with no learning."""
+    arrays = first.tensors.items()
+    return all(np.array_equal(array, second.tensors[name]) for name, array in arrays if array.ndim)
 
 
 def train_offline(
@@ -57,13 +66,18 @@ def train_offline(
         fresh = not list_checkpoints(folder.path)
         display.log(f"{'Training' if fresh else 'Resuming'} in {folder.path}")
         held_out = sorted((folder.path / REPLAY_FOLDER / HELD_OUT_FOLDER).glob("*.h5"))
-        learner.begin()
+        first = learner.begin().weights
         with StopRequest() as stop:
             for path in held_out:
                 learner.hold_out(read_shard(path, setup.task_name, setup.task.spec))
             with recording_status(setup, folder, learner, stop, dict):
                 deadline = usage.started + budget.seconds - _EXIT_SECONDS
                 _learn(setup, folder, learner, display, stop, budget.steps, deadline)
+        if fresh and learner.iteration and _same_networks(first, learner.weights):
+            display.log(
+                f"Nothing was learned: these episodes give the policy {setup.config.policy} too "
+                "few samples. Record more, with its own primitives and settings."
+            )
         display.log(closing_line(folder, learner, stop, usage))
     return stop.exit_status
 
