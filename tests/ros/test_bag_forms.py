@@ -21,6 +21,7 @@ from bag_forms import (
     write_mcap,
     write_rosbag2,
 )
+from mcap.reader import SeekingReader
 from mcap.writer import CompressionType
 from rosbags.highlevel import AnyReader
 
@@ -245,6 +246,18 @@ def test_a_damaged_chunk_costs_only_its_own_messages(records, tmp_path):
     _, tally = read(path)
     assert 33 <= tally.transitions < 36
     assert "damaged chunks" in tally.notes[0] and "episodes 6" in tally.notes[1]
+
+
+def test_topics_that_a_damaged_chunk_declared_come_from_the_index(toy_recording, tmp_path):
+    content = bytearray((toy_recording / "bag" / "bag_0.mcap").read_bytes())
+    with (toy_recording / "bag" / "bag_0.mcap").open("rb") as file:
+        summary = SeekingReader(file).get_summary()
+    (topic,) = (each.id for each in summary.channels.values() if each.topic == "/transitions")
+    first = next(each for each in summary.chunk_indexes if topic in each.message_index_offsets)
+    content[first.chunk_start_offset + first.chunk_length // 2] ^= 0xFF
+    (tmp_path / "a.mcap").write_bytes(content)
+    _, tally = read(tmp_path / "a.mcap")
+    assert tally.transitions == 35 and not any("was lost" in note for note in tally.notes)
 
 
 def test_a_killed_sqlite_writer_s_log_is_read(records, tmp_path):

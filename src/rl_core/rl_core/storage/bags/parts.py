@@ -9,7 +9,8 @@ import shutil
 import sqlite3
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, cast
@@ -17,6 +18,7 @@ from typing import IO, Any, cast
 import zstandard
 from mcap import records as mcap
 from mcap.exceptions import EndOfFile, InvalidMagic, McapError
+from mcap.reader import SeekingReader
 from mcap.stream_reader import StreamReader, breakup_chunk
 from rosbags import rosbag1
 
@@ -68,13 +70,27 @@ def _mcap_records(file: IO[bytes], fault: Fault) -> Iterator[mcap.McapRecord]:
         fault("is damaged; what came before the damage was read")
 
 
+def _indexed_channels(path: Path) -> dict[int, Channel]:
+    """Return the channels that a finished file repeats at its end."""
+    with suppress(*_MCAP_DAMAGE, OSError, OverflowError), path.open("rb") as file:
+        summary = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
+        if summary:
+            channels, schemas = summary.channels.values(), summary.schemas
+            return {each.id: mcap_channel(each, schemas.get(each.schema_id)) for each in channels}
+    return {}
+
+
 def read_mcap(path: Path, fault: Fault) -> Entries:
     """Read a .mcap or .mcap.zstd file."""
     schemas: dict[int, mcap.Schema] = {}
     channels: dict[int, Channel] = {}
+    indexed = cache(partial(_indexed_channels, path))
     with _open(path) as file:
         for record in _mcap_records(file, fault):
             if isinstance(record, mcap.Message):
+                if record.channel_id not in channels and record.channel_id in indexed():
+                    channels[record.channel_id] = indexed()[record.channel_id]
+                    yield channels[record.channel_id]
                 if channel := channels.get(record.channel_id):
                     yield Record(channel, record.log_time, record.data)
                 else:
