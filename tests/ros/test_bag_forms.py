@@ -290,6 +290,21 @@ def test_info_says_what_was_dropped_and_why(records, tmp_path, capfd):
     assert not found["missing"]
 
 
+def test_info_drops_what_training_could_not_decode(records, tmp_path, capfd):
+    def shorten(image):
+        image.data = image.data[:9]
+
+    edited = [changed(r, shorten) if "aligned_depth" in r.channel.topic else r for r in records]
+    found = info(write_mcap(tmp_path / "a.mcap", edited), capfd)
+    assert not found["transitions"] and "cannot be perceived" in found["missing"][0]
+
+
+def test_info_says_once_that_transitions_are_missing(records, tmp_path, capfd):
+    kept = [record for record in records if record.channel.topic != "/transitions"]
+    assert main(["bag", "info", str(write_mcap(tmp_path / "a.mcap", kept))]) == 0
+    assert capfd.readouterr().out.count("cannot be trained on") == 1
+
+
 def test_info_names_a_missing_part_and_a_missing_definition(records, tmp_path, capfd):
     with BagWriter(tmp_path / "bag", part_bytes=4000) as writer:
         for record in records:

@@ -19,17 +19,20 @@ def add_parser(subparsers: Any) -> None:
 
 
 def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
-    """Read a bag as training would, but perceive nothing. Return figures, and lines to print."""
+    """Read a bag as training would, but only decode frames. Return figures, and lines to print."""
     from rl_core.runs.bag_reading import BagReader, Tally, first_run, lacking
     from rl_core.runs.setup import resolve
     from rl_core.storage.bags.bag import Bag
+
+    def decode(_perceiver: object, moment: Any) -> None:
+        moment.decode()
 
     bag, task, reader, missing = Bag(path), None, None, []
     try:
         task, recorded = first_run(bag)
         if task:
             setup = resolve(task, shipped=False, recorded=recorded)
-            reader = BagReader(setup, lambda perceiver, moment: None)
+            reader = BagReader(setup, decode)
     except RobotLearningError as error:
         missing.append(str(error))
     for _ in reader.transitions([bag]) if reader else bag.records() if missing else ():
@@ -37,6 +40,7 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
     tally = reader.tally if reader else Tally(notes=bag.faults)
     if not (tally.transitions or missing):
         missing += list(tally.dropped) or [lacking(bag)]
+        tally.notes = [note for note in tally.notes if not note.endswith(missing[0])]
     figures = {
         "path": str(bag.path),
         "parts": len(bag.parts),
