@@ -49,8 +49,21 @@ def test_a_policy_decides_in_replay_as_it_did_live(start, probe, toy_run, tmp_pa
     ends = [r.decode().header.stamp for r in records_of(live) if "feedback" in r.channel.topic]
     times = [read_time(message.clock) for message in clock]
     assert times and times == sorted(times) and set(times) <= set(map(read_time, ends))
+    stamps = [int(row["stamp"].replace(".", "")) for row in decisions(tmp_path / "again")]
+    assert stamps == [read_time(end) for n, end in enumerate(ends) if n % 4 < 3]
     episodes, tally = read(tmp_path / "again")
     assert facts(episodes) == facts(read(live)[0]) and tally.with_frames == 12
+
+
+def test_a_bag_without_frames_is_played_with_its_stamps(start, toy_recording, tmp_path):
+    steps = [r for r in records_of(toy_recording) if r.channel.topic == "/transitions"]
+    bag = write_mcap(tmp_path / "a.mcap", steps)
+    words = [f"bag:={bag}", "policy:=random", "out:=run", "record:=true"]
+    start("rl", "launch", "replay", *words).succeed()
+    stamps = [read_time(step.decode().header.stamp) for step in steps]
+    assert [int(row["stamp"].replace(".", "")) for row in decisions(tmp_path / "run")] == stamps
+    played = [r.decode() for r in records_of(tmp_path / "run") if "transitions" in r.channel.topic]
+    assert [read_time(message.header.stamp) for message in played] == stamps
 
 
 def test_a_bag_played_twice_teaches_once(start, toy_recording, tmp_path):

@@ -39,6 +39,9 @@ _LONGEST_PAUSE = 5.0  # seconds, at any `rate`
 _REPEAT_SECONDS = 1.0
 _LEARNER_LEAD = 250  # transitions; fewer than their publisher keeps
 
+# A stamp in the bag, what was seen then, and the recorded step that followed.
+_Seen = Iterator[tuple[int, Arrays, Transition | None]]
+
 
 class BagPlayer(TaskNode):
     """Keeps in step with the other nodes, so that none of them misses a frame."""
@@ -93,10 +96,10 @@ class BagPlayer(TaskNode):
         )
         self.wait_for_discovery()
 
-    def _play(self, seen: Iterator[tuple[Arrays, Transition | None]], log: DecisionLog) -> None:
+    def _play(self, seen: _Seen, log: DecisionLog) -> None:
         state: Arrays = {}
         frames = EpisodeKey(Stream.TEST, "frames", self.parameter("seed"), 0)
-        for observation, recorded in seen:
+        for stamp, observation, recorded in seen:
             self.check_stopping()
             seed = query_seed(
                 *((recorded.episode, recorded.step) if recorded else (frames, log.count))
@@ -104,14 +107,16 @@ class BagPlayer(TaskNode):
             carried = state if recorded and recorded.step else {}
             (decision,) = self._actor.act([Query(observation, carried, seed, explore=False)])
             state = decision.state
-            log.add(self._now, observation, decision, recorded)
+            log.add(stamp, observation, decision, recorded)
             self.figures["decisions"] = log.count
 
-    def _steps(self, bag: Bag) -> Iterator[tuple[Arrays, Transition]]:
+    def _steps(self, bag: Bag) -> _Seen:
         """Publish each recorded transition, with the observations that perception makes now."""
         setup, run = self._setup, None
         reader = BagReader(setup, self._observe, learning=self.parameter("learn"))
         for count, transition in enumerate(reader.transitions([bag]), start=1):
+            if not reader.perceived_last:
+                self._advance_to(reader.last_stamp)
             if transition.run != run:
                 run = transition.run
                 self._config.publish(
@@ -120,21 +125,21 @@ class BagPlayer(TaskNode):
             ids = self._commands if reader.perceived_last else ("", "")
             message = write_transition(self._header(), setup.task_name, transition, ids)
             self._companions.transitions.publish(message)
-            yield transition.observation, transition
+            yield reader.last_stamp, transition.observation, transition
             if count % _LEARNER_LEAD == 0:
                 self._companions.wait_for_learner()
         self._notes = reader.tally.lines()
         if not reader.tally.transitions:
             raise InputError(f"No transition of {bag.path} can be used; the reasons are above.")
 
-    def _frames(self, bag: Bag, mapping: Path) -> Iterator[tuple[Arrays, None]]:
+    def _frames(self, bag: Bag, mapping: Path) -> _Seen:
         """Without a robot, what it would have measured is zero: it is idle and holds nothing."""
         specs = self._setup.task.spec.observation
         idle = {name: np.zeros(spec.shape, spec.dtype) for name, spec in specs.items()}
         finder = FrameFinder(bag, read_mapping(mapping))
         for moment in finder.moments():
             try:
-                yield idle | dict(self._observe(None, moment)), None
+                yield moment.stamp, idle | dict(self._observe(None, moment)), None
             except InputError as error:
                 finder.dropped[str(error)] += 1
         dropped = [f"Dropped {count} frames: {why}" for why, count in finder.dropped.items()]

@@ -18,6 +18,7 @@ from rl_core.storage.bags.labels import Labels
 from rl_core.storage.bags.steps import RUN_CONFIG, TRANSITION, Moment, RecordedStep, StepFinder
 from rl_core.storage.messages import check_format, read_transition
 from rl_core.storage.messages_episodes import EpisodeAssembler
+from rl_core.storage.messages_sensors import read_stamp
 from rl_core.storage.seen import SeenTransitions
 
 # Makes a moment's observation with a run's perceiver. None keeps the recorded one.
@@ -118,6 +119,7 @@ class BagReader:
         """Unless it is for `learning`, a transition need not have the truth that labels need."""
         self.tally = Tally()
         self.perceived_last = False  # whether the newest transition had all of its frames
+        self.last_stamp = 0  # when it was observed or, if the bag does not say, published
         self._setup, self._observe, self._spec = setup, observe, setup.task.spec
         self._check = self._spec.check_learnable if learning else self._spec.check_transition
         self._finder, self._settled = StepFinder(), SeenTransitions()
@@ -176,6 +178,7 @@ class BagReader:
         self._settled.add(recorded)
         self.tally.transitions += 1
         self.perceived_last = all(has_frames)
+        self.last_stamp = step.before.stamp if step.before else read_stamp(step.message)
         self.tally.with_frames += self.perceived_last
         self.tally.runs.setdefault(transition.run, set()).add(transition.episode)
         return transition
