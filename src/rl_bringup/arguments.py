@@ -69,6 +69,7 @@ def add_run_arguments(parser: argparse.ArgumentParser, checkpoint_help: str) -> 
     add = parser.add_argument
     add("--policy", metavar="P", help="one of the task's policies")
     add("--checkpoint", type=user_path, metavar="PATH", help=checkpoint_help)
+    add("--rig", metavar="FILE", help="simulate this rig file's arms and cameras")
     add_task_arguments(parser)
 
 

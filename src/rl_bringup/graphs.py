@@ -13,13 +13,14 @@ from typing import ClassVar
 
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
-from rl_nodes.parameters import PARAMETERS, Parameter, Value
+from rl_nodes.parameters import DRIVER_KINDS, PARAMETERS, Parameter, Value
 
 Arguments = dict[str, Value]
 
 NODE_PACKAGE = "rl_nodes"
 RUNNER = "episode_runner"  # a graph is over when this node is
 SECONDS_TO_STOP = 25  # beyond the time that any node takes to save
+CELL_NAMESPACE = "cell"
 DISCOVERY_RANGES = ("localhost", "subnet")
 
 _OFFERED = PARAMETERS | {
@@ -27,9 +28,19 @@ _OFFERED = PARAMETERS | {
     "namespace": Parameter("", "The nodes' namespace. Empty: none, or a free one if need be."),
     "discovery": Parameter("localhost", "How far the nodes are seen: localhost or subnet."),
 }
-_ONLY_SIMULATED = ("episodes", "split", "scene", "explore", "speed", "gui")
-_ONLY_REPLAYED = ("task", "bag", "mapping", "rate")
-ARGUMENTS = {name: value for name, value in _OFFERED.items() if name not in _ONLY_REPLAYED}
+_PLAYING = ("episodes", "split", "scene", "explore", "speed", "gui")
+_REPLAYING = ("bag", "mapping", "rate")
+_DRIVING = ("rig", "drivers", "approve", "unaided", "item")
+_OF_SINGLE_NODES = ("task", "own_clock", "answer", "camera", "arm", "board", "views", "manual")
+
+
+def _offered(*groups: tuple[str, ...]) -> dict[str, Parameter]:
+    """Return the launch arguments that every graph has, and those of `groups`."""
+    others = {*_PLAYING, *_REPLAYING, *_DRIVING, *_OF_SINGLE_NODES}.difference(*groups)
+    return {name: each for name, each in _OFFERED.items() if name not in others}
+
+
+ARGUMENTS = _offered(_PLAYING)
 _SETUP = (
     "policy",
     "mode",
@@ -40,6 +51,8 @@ _SETUP = (
     "task",
     "bag",
     "mapping",
+    "rig",
+    "drivers",
 )
 _LEADING = ("seed", "out", "learn", "record", "pictures")
 
@@ -50,10 +63,11 @@ class GraphNode:
 
     name: str
     parameters: Mapping[str, Value]
+    local_clock: bool = False  # /clock is taken into the namespace, so that graphs do not share it
 
     def ros_arguments(self, namespace: str) -> list[str]:
         """Return what follows --ros-args. ROS reads values as YAML, so text must be quoted."""
-        arguments = ["-r", f"__ns:=/{namespace}"]
+        arguments = ["-r", f"__ns:=/{namespace}", *["-r", "/clock:=clock"] * self.local_clock]
         for name, value in self.parameters.items():
             arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
         return arguments
@@ -88,6 +102,7 @@ class SimGraph:
     arguments: ClassVar[Mapping[str, Parameter]] = ARGUMENTS
     leader: ClassVar[str] = RUNNER
     inner_namespace: ClassVar[str] = ""
+    expendable: ClassVar[tuple[str, ...]] = ()  # nodes that the others go on without
 
     @property
     def name(self) -> str:
@@ -105,14 +120,75 @@ class SimGraph:
         ]
 
 
+def _on_simulated_time(node: GraphNode, arguments: Arguments) -> GraphNode:
+    if arguments["drivers"] != "sim":
+        return node
+    key = "own_clock" if node.name == "sim_drivers" else "use_sim_time"
+    return GraphNode(node.name, {**node.parameters, key: True}, local_clock=True)
+
+
+@dataclass(frozen=True)
+class RealGraph:
+    """A task played through a rig's drivers: the graph `TASK_real`."""
+
+    task: str
+    arguments: ClassVar[Mapping[str, Parameter]] = _offered(_PLAYING, _DRIVING) | {
+        "timeout": Parameter(600.0, "Seconds to wait for a driver or the operator.", (0.1, 20000))
+    }
+    leader: ClassVar[str] = RUNNER
+    # At the root, our camera topics, joint_states and tf would be the drivers' own.
+    inner_namespace: ClassVar[str] = CELL_NAMESPACE
+    expendable: ClassVar[tuple[str, ...]] = ("learner",)
+
+    @property
+    def name(self) -> str:
+        """What `rl launch` and the launch file call it."""
+        return f"{self.task}_real"
+
+    def nodes(self, arguments: Arguments) -> list[GraphNode]:
+        """Return the nodes for arguments that `preflight.check` has completed."""
+        arguments = arguments | {"task": self.task}
+        bridges = [
+            _node("robot_bridge", arguments, "approve", "unaided", "item"),
+            _node("camera_bridge", arguments),
+            *[_node("sim_drivers", arguments, "scene", "speed")] * (arguments["drivers"] == "sim"),
+        ]
+        # The bridges know the cause of a delay, so they must give up first. A reset asks thrice.
+        patient: Arguments = arguments | {"timeout": 4 * float(arguments["timeout"])}
+        return [
+            *(_on_simulated_time(node, arguments) for node in bridges),
+            _node(RUNNER, patient, *_LEADING, "episodes", "split", "scene", "explore"),
+            *_companions(patient),
+            *([GraphNode("viewer", {})] if arguments["gui"] is True else []),
+        ]
+
+
+@dataclass(frozen=True)
+class CommandGraph:
+    """One node that serves a command, with `sim_drivers` beside it on request."""
+
+    leader: str
+    inner_namespace: str
+    simulated_time: bool = False
+    expendable: ClassVar[tuple[str, ...]] = ()
+
+    def nodes(self, arguments: Arguments) -> list[GraphNode]:
+        """Return the nodes. All of `arguments` but the launcher's own are their parameters."""
+        parameters = {name: arguments[name] for name in arguments if name in PARAMETERS}
+        names = [self.leader, *["sim_drivers"] * (arguments["drivers"] == "sim")]
+        nodes = [GraphNode(name, parameters) for name in names]
+        return [_on_simulated_time(n, arguments) if self.simulated_time else n for n in nodes]
+
+
 @dataclass(frozen=True)
 class ReplayGraph:
     """A bag played into the live nodes, with no bridge to any robot."""
 
     name: ClassVar[str] = "replay"
-    arguments: ClassVar[Mapping[str, Parameter]] = {
-        name: value for name, value in _OFFERED.items() if name not in _ONLY_SIMULATED
-    } | {"task": Parameter("cloth", "The task for a camera-only bag. Ours name their own.")}
+    arguments: ClassVar[Mapping[str, Parameter]] = _offered(_REPLAYING) | {
+        "task": Parameter("cloth", "The task for a camera-only bag. Ours name their own.")
+    }
+    expendable: ClassVar[tuple[str, ...]] = ()
     leader: ClassVar[str] = "bag_player"
     # In a robot's own namespace, the bag's frames and the weights learned from it would steer it.
     inner_namespace: ClassVar[str] = "replay"
@@ -123,7 +199,7 @@ class ReplayGraph:
         return [player, *_companions(arguments, use_sim_time=True)]
 
 
-Graph = SimGraph | ReplayGraph
+Graph = SimGraph | RealGraph | ReplayGraph
 
 
 def split_words(words: Sequence[str]) -> dict[str, str]:
@@ -147,20 +223,32 @@ def parse_arguments(
         arguments[name] = declared[name].parse(name, text)
     if arguments["full_streams"] and not arguments["record"]:
         raise InputError("full_streams:=true says what to record. Add record:=true.")
-    if arguments.get("gui", "auto") != "auto":
-        arguments["gui"] = Parameter(False, "").parse("gui", str(arguments["gui"]))
+    for name in ("gui", "approve"):
+        if arguments.get(name, "auto") != "auto":
+            truth = Parameter(False, "").parse(name, str(arguments[name]))
+            arguments[name] = truth if name == "gui" else str(truth).lower()
+    if arguments.get("drivers", "real") not in DRIVER_KINDS:
+        raise unknown_choice("kind of drivers", str(arguments["drivers"]), DRIVER_KINDS)
     if arguments["discovery"] not in DISCOVERY_RANGES:
         raise unknown_choice("discovery range", str(arguments["discovery"]), DISCOVERY_RANGES)
-    namespace = arguments["namespace"] = str(arguments["namespace"]).strip("/")
+    arguments["namespace"] = checked_namespace(str(arguments["namespace"]))
+    return arguments
+
+
+def checked_namespace(text: str) -> str:
+    """Return a namespace without its outer slashes."""
+    namespace = text.strip("/")
     is_valid = re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", namespace, re.ASCII)
     if ReplayGraph.inner_namespace in namespace.split("/"):
         raise InputError(f"namespace:={namespace} is kept for replayed bags. Choose another.")
+    if CELL_NAMESPACE in namespace.split("/"):
+        raise InputError(f"namespace:={namespace} is kept for robot cells. Choose another.")
     if namespace and not (is_valid and len(namespace) <= 64):
         raise InputError(
             f"namespace:={namespace} is not a ROS name. "
             "Use at most 64 letters, digits and _, starting with a letter."
         )
-    return arguments
+    return namespace
 
 
 def node_environment(arguments: Arguments) -> dict[str, str]:
@@ -196,6 +284,11 @@ def claim_namespace(wanted: str, inner: str = "") -> tuple[str, socket.socket]:
         return namespace, claim
     claim.close()
     raise InputError(f"Another graph is running in /{namespace}. Give another namespace:=NAME.")
+
+
+def survived(name: str) -> str:
+    """Return what to say when one of a graph's `expendable` nodes has ended."""
+    return f"rl: The {name} has died. The episodes go on without it."
 
 
 def failure(exits: Mapping[str, int], leader: str = RUNNER) -> tuple[int, str] | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ament_index_python import get_package_prefix
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 from rl_bringup.graphs import (
@@ -22,6 +22,7 @@ from rl_bringup.graphs import (
     node_environment,
     parse_arguments,
     split_words,
+    survived,
 )
 from rl_core.contracts.errors import InputError, RobotLearningError
 
@@ -81,6 +82,8 @@ class _Launch:
             found := failure(self._exits, self._graph.leader)
         ):
             raise RobotLearningError(found[1])
+        if event.action.node_executable in self._graph.expendable and not context.is_shutdown:
+            return [LogInfo(msg=survived(event.action.node_executable))]
         return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} ended")]
 
 

@@ -4,15 +4,18 @@ import os
 import sys
 from pathlib import Path
 
-from rl_bringup.graphs import Arguments, Graph, SimGraph, domain_id
+from rl_bringup.graphs import Arguments, Graph, RealGraph, ReplayGraph, domain_id
+from rl_bringup.rigs import check_can_park, find_rig
 from rl_core.contracts.config_files import Layer
 from rl_core.contracts.data import Stream
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.registry import find_task
 from rl_core.runs.bag_reading import first_run, lacking
 from rl_core.runs.folder import RunFolder
-from rl_core.runs.setup import Setup, resolve
+from rl_core.runs.setup import Setup, real_task, resolve
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
+from rl_core.storage.rig_files import read_rig
 
 Paths = dict[str, Path | None]
 
@@ -49,6 +52,29 @@ def _check_scenes(setup: Setup, arguments: Arguments) -> None:
     setup.make_environment()
 
 
+def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
+    """Return the rig file, and the arguments that it decides."""
+    name = str(arguments["rig"])
+    if arguments["drivers"] == "sim":
+        return find_rig(name or getattr(find_task(task), "default_rig", "")), {}
+    if not name:
+        raise InputError("Give rig:=FILE, your copy of one in config/rigs; or try drivers:=sim.")
+    for key in ("split", "scene", "gui", "speed"):
+        if arguments[key] not in (RealGraph.arguments[key].default, False):
+            raise InputError(f"{key}:={arguments[key]} needs drivers:=sim. Leave it out.")
+    path = find_rig(name)
+    widened = read_rig(path).drivers.discovery == "subnet"
+    return path, {"gui": False, "discovery": "subnet" if widened else arguments["discovery"]}
+
+
+def _check_cell(setup: Setup, path: Path) -> None:
+    real_task(setup)
+    rig = read_rig(path)
+    if getattr(setup.config, "rig", None) != rig.geometry:
+        raise InputError(f"The config changes `rig`, which must be as in {path}. Change it there.")
+    check_can_park(path, rig)
+
+
 def _recorded_run(paths: Paths, arguments: Arguments) -> tuple[str, Layer | None]:
     """Return the task of a replay, and the settings that its bag brings."""
     if paths["bag"] is None:
@@ -82,11 +108,14 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
     if not (arguments["shipped_weights"] or learn or paths["checkpoint"]):
         raise InputError("shipped_weights:=false leaves no weights. Add learn:=true.")
     chosen: Arguments
-    if isinstance(graph, SimGraph):
-        task, recorded, chosen = graph.task, None, {"gui": _shows_window(arguments["gui"])}
-    else:
+    if isinstance(graph, ReplayGraph):
         task, recorded = _recorded_run(paths, arguments)
         chosen = {"task": task}
+    else:
+        task, recorded, chosen = graph.task, None, {}
+        if isinstance(graph, RealGraph):
+            paths["rig"], chosen = _choose_rig(task, arguments)
+        chosen["gui"] = _shows_window(chosen.get("gui", arguments["gui"]))
     setup = resolve(
         task,
         policy=str(arguments["policy"]) or None,
@@ -97,8 +126,11 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
         device=str(arguments["device"]),
         shipped=bool(arguments["shipped_weights"]),
         recorded=recorded,
+        rig=paths.get("rig"),
     )
-    if isinstance(graph, SimGraph):
+    if isinstance(graph, RealGraph) and paths["rig"]:
+        _check_cell(setup, paths["rig"])
+    if not isinstance(graph, ReplayGraph):
         _check_scenes(setup, arguments)
     elif paths["bag"] and paths["mapping"]:
         _check_frames(setup, paths["bag"], paths["mapping"])

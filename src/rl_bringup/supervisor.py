@@ -13,14 +13,23 @@ from rl_bringup.graphs import (
     NODE_PACKAGE,
     SECONDS_TO_STOP,
     Arguments,
+    CommandGraph,
     Graph,
+    GraphNode,
     claim_namespace,
     failure,
     node_environment,
+    survived,
 )
 from rl_core.contracts.errors import RobotLearningError
 
 _POLL_SECONDS = 0.05
+
+
+def command_line(node: GraphNode, namespace: str) -> list[str]:
+    """Return what starts a node."""
+    executable = Path(get_package_prefix(NODE_PACKAGE), "lib", NODE_PACKAGE, node.name)
+    return [str(executable), "--ros-args", *node.ros_arguments(namespace)]
 
 
 class Supervisor:
@@ -31,11 +40,10 @@ class Supervisor:
         self._exits: dict[str, int] = {}
         self._signal = 0
 
-    def run(self, graph: Graph, arguments: Arguments) -> int:
+    def run(self, graph: Graph | CommandGraph, arguments: Arguments) -> int:
         """Return 0 if the run was completed, or 128 + N after signal N; otherwise raise."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
-        executables = Path(get_package_prefix(NODE_PACKAGE), "lib", NODE_PACKAGE)
         namespace, claim = claim_namespace(str(arguments["namespace"]), graph.inner_namespace)
         if not arguments["namespace"] and namespace != graph.inner_namespace:
             print(f"rl: Another graph is running, so this one is /{namespace}.", file=sys.stderr)
@@ -43,12 +51,13 @@ class Supervisor:
             try:
                 for node in graph.nodes(arguments):
                     self._running[node.name] = subprocess.Popen(
-                        [executables / node.name, "--ros-args", *node.ros_arguments(namespace)],
+                        command_line(node, namespace),
                         stdin=subprocess.DEVNULL,
                         env=os.environ | node_environment(arguments),
                     )
-                while not (self._exits or self._signal):
-                    self._poll()
+                while not (self._exits.keys() - graph.expendable or self._signal):
+                    for name in self._poll() & set(graph.expendable):
+                        print(survived(name), file=sys.stderr, flush=True)
             finally:
                 self._stop()
         return self._exit_status(graph)
@@ -56,12 +65,15 @@ class Supervisor:
     def _on_signal(self, number: int, _frame: object) -> None:
         self._signal = self._signal or number
 
-    def _poll(self) -> None:
+    def _poll(self) -> set[str]:
+        """Return the nodes that have just ended."""
         time.sleep(_POLL_SECONDS)
+        running = set(self._running)
         for name, process in list(self._running.items()):
             if (status := process.poll()) is not None:
                 self._exits[name] = status
                 del self._running[name]
+        return running - self._running.keys()
 
     def _stop(self) -> None:
         for process in self._running.values():
@@ -73,13 +85,13 @@ class Supervisor:
                     process.kill()
             self._poll()
 
-    def _exit_status(self, graph: Graph) -> int:
+    def _exit_status(self, graph: Graph | CommandGraph) -> int:
         if self._signal:
             print("rl: Interrupted.", file=sys.stderr)
             return 128 + self._signal
         if (found := failure(self._exits, graph.leader)) is None:
             return 0
         status, cause = found
-        if status == 2:
+        if status == 2 or (isinstance(graph, CommandGraph) and cause.endswith("above.")):
             return status  # the node has given the one message
         raise RobotLearningError(cause)

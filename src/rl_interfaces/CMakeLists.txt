@@ -13,12 +13,14 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/FrameStamps.msg
   msg/NamedArray.msg
   msg/Observation.msg
+  msg/OperatorPrompt.msg
   msg/Primitive.msg
   msg/RobotFeedback.msg
   msg/RunConfig.msg
   msg/Transition.msg
   msg/Truth.msg
   msg/Weights.msg
+  srv/AnswerPrompt.srv
   srv/Reset.srv
   srv/SelectAction.srv
   DEPENDENCIES builtin_interfaces std_msgs)

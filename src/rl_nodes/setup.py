@@ -4,12 +4,18 @@ from setuptools import find_packages, setup
 
 NODES = [
     "bag_player",
+    "calibrator",
+    "camera_bridge",
+    "doctor",
     "episode_runner",
     "learner",
+    "operator_console",
     "perception",
     "policy",
     "recorder",
+    "robot_bridge",
     "sim_bridge",
+    "sim_drivers",
     "viewer",
 ]
 

@@ -9,8 +9,12 @@
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>control_msgs</depend>
   <depend>geometry_msgs</depend>
+  <depend>sensor_msgs</depend>
   <depend>tf2_msgs</depend>
+  <depend>trajectory_msgs</depend>
+  <depend>ur_msgs</depend>
 
   <export>
     <build_type>ament_cmake</build_type>

@@ -229,3 +229,34 @@ def test_a_number_that_fits_two_runs_is_ambiguous(toy_recording, tmp_path):
     (tmp_path / "both.labels.yaml").write_text("exclude: [0]")
     with pytest.raises(InputError, match="2 runs have an episode 0"):
         read(both)
+
+
+def test_a_resume_needs_the_bag_only_until_it_has_been_read(bag, tmp_path, capsys):
+    (tmp_path / "killed" / ".import.partial").mkdir(parents=True)
+    train("toy", tmp_path / "killed", "--resume", status=2)
+    assert "Give --bag again" in capsys.readouterr().err
+    whole = train(
+        "toy", tmp_path / "whole", "--bag", bag, "--set", "train.episodes_per_iteration=2"
+    )
+    train(
+        "toy",
+        tmp_path / "run",
+        "--bag",
+        bag,
+        "--set",
+        "train.episodes_per_iteration=2",
+        "--steps",
+        6,
+    )
+    shutil.rmtree(bag)
+    resumed = train("toy", tmp_path / "run", "--resume")
+    assert resumed.card["samples"] == whole.card["samples"] > 6
+
+
+def test_the_benchmark_compares_equal_samples_and_memory_stays_flat(start):
+    done = start("rl", "bench", "bag", "--episodes", "1", "--json").succeed()
+    figures = json.loads(done.stdout)
+    small, large = figures["conversion"].values()
+    assert large["samples"] > 5 * small["samples"] and figures["median_label_difference"] < 0.03
+    small, large = (each["peak_memory_gb"] for each in figures["rl_train"].values())
+    assert large < small + 0.15

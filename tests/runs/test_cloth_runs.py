@@ -80,7 +80,6 @@ def test_an_empty_section_changes_nothing(key):
     [
         ("rig.cameras.overhed", "no rig.cameras.overhed to remove. Choose from: overhead"),
         ("rig.cameras.overhead", "needs a camera"),
-        ("rig.arms.blower", "a blower"),
     ],
 )
 def test_a_wrong_removal_is_refused(key, message):

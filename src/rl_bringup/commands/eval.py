@@ -23,6 +23,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Evaluate."""
     os.environ.update(ONE_THREAD)
+    from rl_bringup.rigs import find_rig
     from rl_core.contracts.data import Stream
     from rl_core.runs.display import metrics_table, plain_console, stdout_to_stderr
     from rl_core.runs.evaluation import evaluate
@@ -41,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
             scene=args.scene,
             assets=args.assets,
             device=args.device,
+            rig=find_rig(args.rig) if args.rig else None,
         )
         summary, status = evaluate(
             setup,

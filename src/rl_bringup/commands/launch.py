@@ -9,7 +9,15 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from rl_bringup.graphs import Arguments, Graph, ReplayGraph, SimGraph, parse_arguments, split_words
+from rl_bringup.graphs import (
+    Arguments,
+    Graph,
+    RealGraph,
+    ReplayGraph,
+    SimGraph,
+    parse_arguments,
+    split_words,
+)
 from rl_core.contracts.errors import unknown_choice
 from rl_core.runs.threads import ONE_THREAD
 
@@ -31,7 +39,7 @@ def add_parser(subparsers: Any) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("graph", metavar="GRAPH", help="TASK_sim, such as cloth_sim; or replay")
+    add("graph", metavar="GRAPH", help="TASK_sim or TASK_real, such as cloth_sim; or replay")
     add("words", nargs="*", default=[], metavar="name:=value", help="see below")
     add("-s", "--show-args", action="store_true", help="list the graph's launch arguments")
     add("--check", type=Path, metavar="FILE", help="only check the arguments; write them as JSON")
@@ -39,7 +47,7 @@ def add_parser(subparsers: Any) -> None:
 
 def _find_graph(name: str) -> Graph:
     tasks = entry_points(group="ros2_robot_learning.tasks").names
-    offered: list[Graph] = [*map(SimGraph, tasks), ReplayGraph()]
+    offered: list[Graph] = [*map(SimGraph, tasks), *map(RealGraph, tasks), ReplayGraph()]
     graphs = {graph.name: graph for graph in offered}
     if name.removesuffix(".launch.py") not in graphs:
         raise unknown_choice("graph", name, graphs)

@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import time
+from pathlib import Path
 from typing import Any
 
 from rl_bringup.arguments import (
@@ -74,6 +75,8 @@ def run(args: argparse.Namespace) -> int:
     """Train."""
     started = time.monotonic()
     os.environ.update(ONE_THREAD)
+    from rl_bringup.rigs import find_rig
+    from rl_core.runs.bag_import import DRAFT_FOLDER
     from rl_core.runs.folder import read_record
     from rl_core.runs.offline import train_offline
     from rl_core.runs.setup import resolve
@@ -82,6 +85,7 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.runs.workers import default_workers
     from rl_core.storage.checkpoints import list_checkpoints
     from rl_core.storage.files import check_task
+    from rl_core.storage.replay import REPLAY_FOLDER
 
     if args.resume and args.out is None:
         raise InputError("--resume needs the run's folder. Add --out DIR.")
@@ -94,11 +98,15 @@ def run(args: argparse.Namespace) -> int:
                 setattr(args, name, getattr(record, name))
         if args.bags and not record.bags:
             raise InputError(f"The run in {args.out} learns in simulation. Leave out --bag.")
-        args.bags = args.bags or record.bags
+        # Once they are its replay, the run no longer needs its bags.
+        imported = (args.out / REPLAY_FOLDER).is_dir() and not all(map(Path.exists, record.bags))
+        args.bags = args.bags or ([] if imported else record.bags)
         check_same_sources(args.out, record.warm_starts, warm_starts)
         warm_starts = {role: origin.path for role, origin in record.warm_starts.items()}
         if list_checkpoints(args.out):
             args.checkpoint, warm_starts = None, {}  # they are in the run's own checkpoints by now
+    elif args.resume and not args.bags and (args.out / DRAFT_FOLDER).is_dir():
+        raise InputError(f"The run in {args.out} ended while it read its bags. Give --bag again.")
     bags, recorded = _open_bags(args) if args.bags else ([], None)
     setup = resolve(
         args.task,
@@ -113,9 +121,11 @@ def run(args: argparse.Namespace) -> int:
         shipped=False,
         saved=record.config_layer() if record else None,
         warm_starts=warm_starts,
+        rig=find_rig(args.rig) if args.rig else None,
         recorded=None if record else recorded,
     )
-    unlimited = (args.minutes or bags) and not args.steps
+    offline = bool(bags or (record and record.bags))
+    unlimited = (args.minutes or offline) and not args.steps
     options = {
         "out": args.out,
         "seed": args.seed or 0,
@@ -127,6 +137,6 @@ def run(args: argparse.Namespace) -> int:
         "replay": args.replay,
         "started": started,
     }
-    if bags:
+    if offline:
         return train_offline(setup, bags, **options)
     return train(setup, workers=args.workers or default_workers(), **options)

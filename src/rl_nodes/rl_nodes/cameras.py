@@ -24,6 +24,11 @@ class CameraDrivers:
             for camera in cameras
         }
 
+    def are_heard(self) -> bool:
+        """Return whether every topic has a subscriber."""
+        parts = [each for parts in self._publishers.values() for each in parts.values()]
+        return all(each.get_subscription_count() for each in (self._tf, *parts))
+
     def publish(self, frames: Sequence[CameraFrame], stamp: Any) -> None:
         """Publish the frames of our cameras with a builtin_interfaces Time."""
         world = Header(stamp=stamp, frame_id=WORLD_FRAME)

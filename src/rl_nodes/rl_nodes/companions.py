@@ -9,7 +9,9 @@ from std_srvs.srv import Trigger
 from rl_core.contracts.errors import RobotLearningError
 from rl_nodes import topics
 from rl_nodes.node import TaskNode
+from rl_nodes.watchdogs import Heartbeats, Patience
 
+_DEAD_SECONDS = 5.0
 _HAND_OVER_SECONDS = 4.0  # more than Fast DDS's default heartbeat, which prompts acknowledgement
 
 
@@ -22,6 +24,10 @@ class Companions:
         services = {"learner": topics.SAVE_LEARNER} if node.parameter("learn") else {}
         services |= {"recorder": topics.SAVE_RECORDER} if node.parameter("record") else {}
         self._save = {name: node.ros.create_client(Trigger, services[name]) for name in services}
+        # Beside a real robot, play goes on without a learner that has died.
+        self._patience = Patience(node)
+        watches = node.parameter("learn") and node.parameter("rig")
+        self._heartbeats = Heartbeats(node, self._patience) if watches else None
 
     def connect(self) -> None:
         """Wait until they listen."""
@@ -51,8 +57,14 @@ class Companions:
         while not call.done():
             updates.clear()
             what = f"learner to answer `{topics.SAVE_LEARNER}`"
-            node.wait_for(what, lambda: call.done() or bool(updates))
+            node.wait_for(what, lambda: call.done() or bool(updates) or self._learner_is_dead())
+            if self._learner_is_dead():
+                return None
         node.ros.destroy_subscription(subscription)
         if not call.result().success:
             raise RobotLearningError(f"The learner did not save: {call.result().message}")
         return str(call.result().message)
+
+    def _learner_is_dead(self) -> bool:
+        self._patience.tick()
+        return bool(self._heartbeats and self._heartbeats.silence("learner") > _DEAD_SECONDS)

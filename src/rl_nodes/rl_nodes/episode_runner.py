@@ -76,6 +76,8 @@ class EpisodeRunner(TaskNode):
             self._recorder.save()
             self._next_save = 0.0
             scenes = setup.files.scene.name if setup.files.scene else split
+            if (rig := self.path_parameter("rig")) and self.parameter("drivers") == "real":
+                scenes = rig.stem
             self.say(f"Playing {setup.task_name} ({scenes}) with the policy {setup.config.policy}.")
             try:
                 with self._recorder:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.exceptions import InvalidParameterTypeException
@@ -94,6 +95,7 @@ class TaskNode:
             scene=self.path_parameter("scene") if scene else None,
             device=self.parameter("device") if device else "cpu",
             recorded=recorded,
+            rig=self.path_parameter("rig"),
         )
 
     def publisher(self, topic: Topic) -> Any:
@@ -107,9 +109,18 @@ class TaskNode:
             topic.message_type, topic.name, lambda message: callback(message), topic.qos, raw=raw
         )
 
+    def now(self) -> int:
+        """Return the ROS time in nanoseconds."""
+        return int(self.ros.get_clock().now().nanoseconds)
+
+    def seconds(self) -> float:
+        """Return the ROS time in seconds."""
+        return self.now() / 1e9
+
     def header(self, frame: str = WORLD_FRAME) -> Header:
         """Return a header stamped now."""
-        return Header(stamp=self.ros.get_clock().now().to_msg(), frame_id=frame)
+        seconds, nanoseconds = divmod(self.now(), 10**9)
+        return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame)
 
     def spin_once(self, seconds: float = _POLL_SECONDS) -> None:
         """Run one callback, if one is due within `seconds`."""

@@ -9,6 +9,8 @@ from rl_core.contracts.errors import InputError
 
 Value = str | bool | int | float
 
+DRIVER_KINDS = ("real", "sim")
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -62,6 +64,20 @@ PARAMETERS = {
     "mapping": Parameter("", "A YAML file that names the topics of a camera-only bag."),
     "rate": Parameter(0.0, "The bag's seconds per second. 0: as fast as the nodes go.", (0, 1000)),
     "pictures": Parameter(True, "False: save the time that the film and report.html take."),
-    "speed": Parameter(1.0, "Simulated seconds per second in the live view.", (0.01, 1000)),
+    "speed": Parameter(
+        1.0, "Simulated seconds per second, live or with drivers:=sim.", (0.01, 1000)
+    ),
     "timeout": Parameter(180.0, "Seconds to wait for another node.", (0.1, 86400)),
+    "rig": Parameter("", "A rig file, or the name of one in config/rigs."),
+    "drivers": Parameter("real", "real, or sim: a simulator stands in for the rig's drivers."),
+    "approve": Parameter("auto", "An operator approves each action. auto: with real drivers."),
+    "unaided": Parameter(False, "The robot itself prepares the table between episodes."),
+    "item": Parameter("", "The name of what is on the table, to measure it only once."),
+    "own_clock": Parameter(False, "Run at `speed`, and publish the clock."),
+    "answer": Parameter("", "The one answer to send. Empty: read answers from the terminal."),
+    "camera": Parameter("", "The camera to calibrate. Empty: the only one."),
+    "arm": Parameter("", "The arm that holds the board. Empty: the first with a gripper."),
+    "board": Parameter("5x4x48", "The ChArUco board: columns, rows, and millimetres a square."),
+    "views": Parameter(20, "How many views of the board to take.", (6, 200)),
+    "manual": Parameter(False, "A person guides the arm between views, and nothing is sent."),
 }

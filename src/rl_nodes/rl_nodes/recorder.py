@@ -1,6 +1,5 @@
 """Writes the graph's topics to a bag, as they were serialised."""
 
-import struct
 import time
 from collections import deque
 from contextlib import ExitStack, suppress
@@ -16,10 +15,11 @@ from rl_core.contracts.errors import InputError
 from rl_core.storage.bags.records import Channel, Record
 from rl_core.storage.bags.shelf import FrameShelf
 from rl_core.storage.bags.writer import BagWriter
-from rl_core.storage.messages_sensors import read_time
+from rl_core.storage.messages_sensors import read_time, serialised_stamp
 from rl_nodes import topics
 from rl_nodes.channels import describe
 from rl_nodes.node import Stopped, TaskNode
+from rl_nodes.real.wiring import Wiring
 
 _ALWAYS = (
     topics.RUN_CONFIG,
@@ -37,12 +37,6 @@ _STANDING = (topics.RUN_CONFIG, topics.TF_STATIC)
 _SYNC_SECONDS = 1.0
 _QUEUE = 100  # messages of each topic that may wait for the disk
 _QUIET_SECONDS, _DRAIN_SECONDS = 0.2, 5.0
-
-
-def _stamp(serialised: bytes) -> int:
-    """Read the stamp of a message that starts with a header, without decoding its pixels."""
-    seconds, nanoseconds = struct.unpack_from("<iI" if serialised[1] else ">iI", serialised, 4)
-    return int(seconds * 10**9 + nanoseconds)
 
 
 class Recorder(TaskNode):
@@ -78,11 +72,23 @@ class Recorder(TaskNode):
                 # The runner starts once the service is there. Discovery can take seconds more.
                 while silent := [s.topic_name for s in awaited if not s.get_publisher_count()]:
                     self._record(f"waiting for {', '.join(silent)}")
+                if self._full and self.parameter("rig"):
+                    self._listen_to_drivers()
                 self.ros.create_service(Trigger, topics.SAVE_RECORDER, self._on_save)
                 while True:
                     self._record("ready")
             self._drain()
         self.say(f"Bag: {self._writer.folder} ({self._transitions} transitions)")
+
+    def _listen_to_drivers(self) -> None:
+        wiring = Wiring(self)
+        for topic in wiring.tf_topics():
+            self._listen(topic, self._on_message)
+        for camera, driver in wiring.rig.drivers.cameras.items():
+            for part, name in driver.topics.items():
+                while not (offered := wiring.camera_topic(camera, part)):
+                    self._record(f"waiting for {name}")
+                self._listen(offered, self._on_message)
 
     def _record(self, status: str) -> None:
         self.status = status
@@ -94,7 +100,8 @@ class Recorder(TaskNode):
     def _listen(self, topic: topics.Topic, callback: Any) -> Any:
         channel = describe(topic, self.ros.resolve_topic_name(topic.name))
         if topic.qos.history == HistoryPolicy.KEEP_LAST and topic.qos.depth < _QUEUE:
-            topic = replace(topic, qos=QoSProfile(depth=_QUEUE, durability=topic.qos.durability))
+            kept = {name: getattr(topic.qos, name) for name in ("durability", "reliability")}
+            topic = replace(topic, qos=QoSProfile(depth=_QUEUE, **kept))
         receive = partial(self._receive, topic.name, channel, callback)
         return self.subscribe(topic, receive, raw=True)
 
@@ -108,7 +115,7 @@ class Recorder(TaskNode):
             self._transitions += 1
             self._sync()
         elif name == topics.FEEDBACK.name:
-            self._shelf.command_ended(_stamp(record.data))
+            self._shelf.command_ended(serialised_stamp(record.data))
         elif name == topics.OBSERVATION.name and not self._full:
             observation = deserialize_message(record.data, topics.OBSERVATION.message_type)
             for stamps in observation.frames:
@@ -117,7 +124,7 @@ class Recorder(TaskNode):
                     self._write_if_wanted(*self._wanted[-1])
 
     def _on_camera(self, name: str, record: Record) -> None:
-        self._shelf.put(name, stamp := _stamp(record.data), record)
+        self._shelf.put(name, stamp := serialised_stamp(record.data), record)
         self._write_if_wanted(name, stamp)
 
     def _write_if_wanted(self, name: str, stamp: int) -> None:

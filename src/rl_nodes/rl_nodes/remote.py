@@ -29,6 +29,7 @@ class RemoteEnvironment:
 
     def __init__(self, node: TaskNode) -> None:
         self._node = node
+        self._bridge = "robot_bridge" if node.parameter("rig") else "sim_bridge"
         self._reset = node.ros.create_client(Reset, topics.RESET)
         self._execute = ActionClient(node.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE)
         node.also_destroy.append(self._execute)
@@ -40,9 +41,12 @@ class RemoteEnvironment:
     def connect(self) -> None:
         """Wait until the other nodes are there."""
         node = self._node
-        node.wait_for(f"the service `{topics.RESET}` of sim_bridge", self._reset.service_is_ready)
         node.wait_for(
-            f"the action `{topics.EXECUTE_PRIMITIVE}` of sim_bridge", self._execute.server_is_ready
+            f"the service `{topics.RESET}` of {self._bridge}", self._reset.service_is_ready
+        )
+        node.wait_for(
+            f"the action `{topics.EXECUTE_PRIMITIVE}` of {self._bridge}",
+            self._execute.server_is_ready,
         )
         node.wait_for(
             f"the topic `{topics.OBSERVATION.name}` of perception",
@@ -52,14 +56,14 @@ class RemoteEnvironment:
     def reset(self, key: EpisodeKey) -> Step:
         """Start an episode."""
         request = Reset.Request(command_id=uuid4().hex, episode=write_key(key))
-        what = f"sim_bridge to answer `{topics.RESET}`"
+        what = f"{self._bridge} to answer `{topics.RESET}`"
         answer = _checked(topics.RESET, self._node.result_of(what, self._reset.call_async(request)))
         return self._after(request.command_id, Outcome({}, {}, stage=answer.stage))
 
     def step(self, action: Action) -> Step:
         """Execute an action, then observe."""
         goal = ExecutePrimitive.Goal(command_id=uuid4().hex, action=write_action(action))
-        what = f"sim_bridge to execute `{action.primitive}`"
+        what = f"{self._bridge} to execute `{action.primitive}`"
         handle = self._node.result_of(what, self._execute.send_goal_async(goal))
         if not handle.accepted:
             raise RobotLearningError(f"`{topics.EXECUTE_PRIMITIVE}` rejected {action.primitive}.")
@@ -67,12 +71,14 @@ class RemoteEnvironment:
         if not _checked(topics.EXECUTE_PRIMITIVE, result).executed.name:
             raise RobotLearningError(f"{action.primitive} was aborted; see the bridge's message.")
         executed = read_action(result.executed)
-        outcome = Outcome({}, {}, executed, result.stage, result.terminated, result.truncated)
+        outcome = Outcome(
+            {}, {}, executed, result.stage, result.terminated, result.truncated, result.overruled
+        )
         return self._after(goal.command_id, outcome)
 
     def _after(self, command_id: str, outcome: Outcome) -> Step:
-        feedback = self._arrays(topics.FEEDBACK, "sim_bridge", command_id)
-        truth = self._arrays(topics.TRUTH, "sim_bridge", command_id)
+        feedback = self._arrays(topics.FEEDBACK, self._bridge, command_id)
+        truth = self._arrays(topics.TRUTH, self._bridge, command_id)
         observation = self._arrays(topics.OBSERVATION, "perception", command_id)
         self.command_ids = (self.command_ids[1], command_id)
         return Step(observation, replace(outcome, feedback=feedback, truth=truth))

@@ -8,14 +8,20 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2, PointFie
 from std_msgs.msg import Header
 
 from rl_core.contracts.data import Array, CameraFrame, Pose
+from rl_core.perception.lenses import Lens
 from rl_nodes.envelopes import byte_field
 
 # (dtype, the shape of a pixel): encoding
-_ENCODINGS = {("uint8", (3,)): "rgb8", ("uint8", ()): "mono8", ("float32", ()): "32FC1"}
+_ENCODINGS = {
+    ("uint8", (3,)): "rgb8",
+    ("uint8", ()): "mono8",
+    ("uint16", ()): "16UC1",
+    ("float32", ()): "32FC1",
+}
 
 
 def write_image(header: Header, pixels: Array) -> Image:
-    """Write (H, W, 3) uint8 RGB, or (H, W) of uint8, bool or float32."""
+    """Write (H, W, 3) uint8 RGB, or (H, W) of uint8, bool, uint16 or float32."""
     if pixels.dtype == bool:
         pixels = pixels.astype(np.uint8) * np.uint8(255)
     return Image(
@@ -30,15 +36,21 @@ def write_image(header: Header, pixels: Array) -> Image:
 
 def write_camera_info(header: Header, frame: CameraFrame) -> CameraInfo:
     """Write the calibration of an undistorted camera."""
+    (height, width), intrinsics = frame.depth.shape, tuple(frame.intrinsics.ravel().tolist())
+    return write_lens(header, Lens(intrinsics, (width, height), "plumb_bob", (0.0,) * 5))
+
+
+def write_lens(header: Header, lens: Lens) -> CameraInfo:
+    """Write a camera's calibration."""
     return CameraInfo(
         header=header,
-        height=frame.depth.shape[0],
-        width=frame.depth.shape[1],
-        distortion_model="plumb_bob",
-        d=[0.0] * 5,
-        k=frame.intrinsics.ravel(),
+        height=lens.size[1],
+        width=lens.size[0],
+        distortion_model=lens.model,
+        d=list(lens.distortion),
+        k=lens.matrix.ravel(),
         r=np.eye(3).ravel(),
-        p=np.column_stack([frame.intrinsics, np.zeros(3)]).ravel(),
+        p=np.column_stack([lens.matrix, np.zeros(3)]).ravel(),
     )
 
 

@@ -7,9 +7,18 @@ from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
 
 from rl_core.contracts.topic_names import CAMERA_PARTS, camera_topic
-from rl_interfaces.msg import Observation, RobotFeedback, RunConfig, Transition, Truth, Weights
+from rl_interfaces.msg import (
+    Observation,
+    OperatorPrompt,
+    RobotFeedback,
+    RunConfig,
+    Transition,
+    Truth,
+    Weights,
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,13 @@ VIEW = Topic("view/image", Image, _QUEUED)
 # The same pictures; while this topic has a subscriber, the simulator keeps to the clock.
 PACED_VIEW = Topic("view/paced", Image, _NEWEST)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, _QUEUED)
+PROMPT = Topic("operator/prompt", OperatorPrompt, _LATCHED)
+PLAN = Topic("operator/plan", MarkerArray, _LATCHED)
+SIM_TRUTH = Topic("sim_drivers/truth", Truth, _QUEUED)  # with each frame; no node of ours reads it
 
+ANSWER = "operator/answer"
+ENABLE = "enable"
+STOP = "stop"
 RESET = "reset"
 EXECUTE_PRIMITIVE = "execute_primitive"
 SELECT_ACTION = "select_action"

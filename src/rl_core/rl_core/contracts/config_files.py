@@ -127,7 +127,7 @@ def _merge(model: type[BaseModel], base: Any, value: Any, layer: Layer, path: Ke
                 f"Choose from: {', '.join(map(str, base))}."
             )
         return {name: entry for name, entry in entries.items() if name not in removed}
-    if isinstance(base, Mapping) and value is None:
+    if isinstance(base, Mapping) and value is None and not layer.stored:
         return base  # a heading whose settings are all commented out
     # pydantic would take true for 1.
     example = base[0] if isinstance(base, list) and base else base

@@ -76,6 +76,7 @@ class Outcome:
     stage: str = ""  # the part of the episode that the primitive belonged to
     terminated: bool = False  # the task is over
     truncated: bool = False  # time ran out; the task could have gone on
+    overruled: bool = False  # an operator chose what was executed
 
 
 @dataclass(frozen=True)

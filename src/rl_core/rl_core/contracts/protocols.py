@@ -144,7 +144,9 @@ class Task(Protocol):
     """A skill to learn. Its registered class is built from an instance of `config_type`.
 
     It may also have `curve_metrics`: the names of the metrics that trace an episode, in order;
-    and `draw_decision(observation, decision)`: the `Panel`s of an action that was never executed.
+    `draw_decision(observation, decision)`: the `Panel`s of an action that was never executed;
+    and, to run on real robots, `default_rig`, `make_real_world` (see `rl_core.control.cells`) and
+    `make_stand_in` (see `rl_core.sim.stand_in`).
     """
 
     config_type: type[TaskConfig]  # every field has a default

@@ -1,8 +1,9 @@
 """A robot cell: where its arms and cameras stand and what they may do. World frame, SI units."""
 
+from math import hypot, isclose
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.data import Pose
@@ -12,11 +13,12 @@ from rl_core.contracts.units import Acceleration, Direction, Length, Point, Spee
 class Arm(Section):
     """One arm and the tool on its flange."""
 
-    model: str  # a URDF name in the airo-models package
+    model: str  # ur3e, ur5e, panda, or the path of a URDF
+    flange: str | None = None  # the link whose z axis is the tool's; in your own URDF, tool0
     base: Point
     base_yaw: float
     home_joints: tuple[float, ...]  # a seed for inverse kinematics that selects the branch
-    tool: Literal["gripper", "blower"]
+    tool: Literal["gripper", "suction", "blower"]
     tool_length: Length  # from the flange to the fingertips or the nozzle's mouth
     tool_direction: Direction  # where the tool points unless a move says otherwise
     park: Point  # where the tool waits between primitives
@@ -24,13 +26,33 @@ class Arm(Section):
     reach: Annotated[tuple[Length, Length], AfterValidator(ordered)]
 
 
+def _is_rigid(pose: Pose) -> Pose:
+    if not isclose(hypot(*pose.quaternion_xyzw), 1, abs_tol=0.01):
+        raise ValueError("quaternion_xyzw must have length 1")
+    if not hypot(*pose.position) < 20:
+        raise ValueError("give the position in metres")
+    return pose
+
+
+RigidPose = Annotated[Pose, AfterValidator(_is_rigid)]
+
+
 class Camera(Section):
-    """A fixed pinhole RGB-D camera."""
+    """A pinhole RGB-D camera, fixed in the world or carried by an arm. Poses are optical frames."""
 
     width: int = Field(gt=0, le=4096)
     height: int = Field(gt=0, le=4096)
     focal_length: PositiveFloat  # pixels
-    world_from_camera: Pose  # optical frame
+    world_from_camera: RigidPose | None = None
+    arm: str | None = None
+    flange_from_camera: RigidPose | None = None
+
+    @model_validator(mode="after")
+    def _has_one_pose(self) -> "Camera":
+        given = (self.world_from_camera, self.arm, self.flange_from_camera)
+        if tuple(map(bool, given)) not in ((True, False, False), (False, True, True)):
+            raise ValueError("give either world_from_camera, or arm and flange_from_camera")
+        return self
 
 
 class Rig(Section):
@@ -41,3 +63,17 @@ class Rig(Section):
     min_gripper_distance: Length
     max_speed: Speed  # of any tool
     max_acceleration: Acceleration  # of any tool
+
+    @property
+    def joints_shape(self) -> tuple[int, int]:
+        """The shape of a `joints` array: arms, in the order of their names, by joints."""
+        return len(self.arms), max((len(arm.home_joints) for arm in self.arms.values()), default=0)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> "Rig":
+        if len({len(arm.home_joints) for arm in self.arms.values()}) > 1:
+            raise ValueError("all arms need the same number of home_joints")
+        for name, camera in self.cameras.items():
+            if camera.arm not in (None, *self.arms):
+                raise ValueError(f"the camera {name} is on {camera.arm!r}, which is not an arm")
+        return self

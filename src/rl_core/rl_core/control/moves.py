@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from transforms3d.utils import normalized_vector
 
 from rl_core.contracts.data import Array
+from rl_core.contracts.rig import Rig
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,14 @@ class Move:
     targets: Mapping[str, ToolPose]
     speed: float  # m/s, of the tool that goes farthest
     max_tension: float | None = None  # N; stop once the grippers pull on each other this hard
+
+
+def parked(rig: Rig) -> dict[str, ToolPose]:
+    """Return where each tool waits between primitives."""
+    return {
+        name: ToolPose(np.array(arm.park), normalized_vector(arm.tool_direction))
+        for name, arm in rig.arms.items()
+    }
 
 
 class Robot(Protocol):

@@ -2,9 +2,20 @@
 
 import numpy as np
 
-from rl_core.contracts.data import Array, CameraFrame
-from rl_core.contracts.rig import Camera
-from rl_core.geometry.poses import matrix_from_pose
+from rl_core.contracts.data import Array, CameraFrame, Pose
+from rl_core.contracts.rig import Camera, Rig
+from rl_core.geometry.kinematics import Kinematics
+from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
+
+
+def camera_pose(rig: Rig, camera: Camera, joints: Array) -> Pose:
+    """Return a camera's optical frame in the world, for `joints` of `Rig.joints_shape`."""
+    if camera.world_from_camera:
+        return camera.world_from_camera
+    assert camera.arm and camera.flange_from_camera
+    angles = joints[sorted(rig.arms).index(camera.arm)].astype(np.float64)
+    flange = Kinematics(rig.arms[camera.arm]).frames(angles)[-1]
+    return pose_from_matrix(flange @ matrix_from_pose(camera.flange_from_camera))
 
 
 def intrinsics_matrix(camera: Camera) -> Array:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import airo_models
 import numpy as np
 import trimesh
 from numba import njit
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Arm
-from rl_core.geometry.kinematics import Kinematics, urdf_origin
-from rl_core.geometry.tools import Part, pedestal_parts, tool_parts
+from rl_core.geometry.kinematics import Kinematics
+from rl_core.geometry.tools import WHITE, Part, pedestal_parts, tool_parts
+from rl_core.geometry.urdf import UR_MODELS, Chain, convex_hull, mesh_path, shapes
 
 DETAIL = 0.013  # metres; an arm's vertices merge on a grid this fine, about two pixels
 
@@ -87,24 +87,25 @@ def joined(surfaces: Sequence[Surface]) -> Surface:
 def arm_pieces(arm: Arm, closed: bool = False) -> list[tuple[int, Surface]]:
     """Return an arm's links, tool and pedestal, each in the one of `Kinematics.frames` named."""
     kinematics = Kinematics(arm)
-    links = list(enumerate(link_surfaces(arm.model)))
+    links = _link_surfaces(kinematics.chain, arm.model in UR_MODELS)
     tool = joined([faceted(part) for part in tool_parts(arm, closed)])
     base_from_world = np.linalg.inv(kinematics.frames(kinematics.home)[0])
     pedestal = [(0, faceted(part).moved(base_from_world)) for part in pedestal_parts(arm)]
-    return [*pedestal, *links, (len(links) - 1, tool)]
+    return [*pedestal, *links, (len(kinematics.home), tool)]
 
 
 @cache
-def link_surfaces(model: str) -> tuple[Surface, ...]:
-    """Return an arm's base and six links, each in its own frame, from the URDF's visual meshes."""
-    urdf = Path(airo_models.get_urdf_path(model))
-    links = airo_models.urdf.read_urdf(str(urdf))["robot"]["link"]
-    return tuple(
-        _simplified(urdf.parent / visual["geometry"]["mesh"]["@filename"]).moved(
-            urdf_origin(visual["origin"])
-        )
-        for visual in (link["visual"] for link in links if "visual" in link)
-    )
+def _link_surfaces(chain: Chain, visual: bool) -> list[tuple[int, Surface]]:
+    """Return the URDF's visual meshes, or else the hulls of its collision shapes."""
+    found = []
+    for carrier, pose, geometry in shapes(chain, "visual" if visual else "collision"):
+        if visual:
+            surface = _simplified(mesh_path(chain, geometry))
+        else:
+            hull = convex_hull(chain, geometry)
+            surface = smooth(hull.vertices, hull.faces, WHITE)
+        found.append((carrier, surface.moved(pose)))
+    return found
 
 
 def _simplified(path: Path) -> Surface:

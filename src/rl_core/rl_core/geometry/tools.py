@@ -16,6 +16,7 @@ PEDESTAL_RADIUS = 0.09
 GRAPHITE: Color = (84, 90, 102)
 STEEL: Color = (176, 182, 190)
 ORANGE: Color = (240, 132, 40)
+WHITE: Color = (232, 232, 236)
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ def tool_parts(arm: Arm, closed: bool = False) -> list[Part]:
             _cone(0.0, 0.45 * length, 0.04, 0.04, GRAPHITE),
             _cone(0.45 * length, 0.7 * length, 0.04, 0.02, ORANGE),
             _cone(0.7 * length, length, 0.02, 0.016, ORANGE),
+        ]
+    if arm.tool == "suction":
+        return [
+            _cone(0.0, 0.5 * length, 0.036, 0.036, STEEL),
+            _cone(0.5 * length, length, 0.01, 0.012, GRAPHITE),
         ]
     palm = max(length - FINGER_LENGTH, length / 2)
     gap = 0.0 if closed else FINGER_GAP

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError
@@ -16,7 +17,7 @@ MAX_PIXELS_PER_SIDE = 2**16 - 1
 class PointCloud:
     """One point for each pixel that has a depth, camera by camera and row by row."""
 
-    points: Array  # (N, 3) float32, metres, world frame
+    points: Array  # (N, 3) float32, metres; world frame, unless its source says otherwise
     colors: Array  # (N, 3) uint8, RGB
 
 
@@ -43,6 +44,24 @@ def check_frames(frames: Sequence[CameraFrame]) -> None:
 def has_depth(depth: Array) -> Array:
     """Return which pixels are not holes."""
     return np.asarray(np.isfinite(depth) & (depth > 0))
+
+
+def pictures_of(
+    cloud: PointCloud, camera_from_cloud: Array, intrinsics: Array, size: tuple[int, int]
+) -> tuple[Array, Array]:
+    """Return the colour (H, W, 3) and depth (H, W) that a pinhole camera would see of a cloud."""
+    width, height = size
+    seen = (cloud.points @ camera_from_cloud[:3, :3].T + camera_from_cloud[:3, 3]) @ intrinsics.T
+    ahead = np.flatnonzero(seen[:, 2] > 0)
+    ahead = ahead[np.argsort(-seen[ahead, 2])]  # the nearest point of a pixel is written last
+    columns, rows = np.rint(seen[ahead, :2] / seen[ahead, 2:]).T
+    inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+    pixels, kept = (rows[inside].astype(int), columns[inside].astype(int)), ahead[inside]
+    color, depth = np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.float32)
+    color[pixels], depth[pixels] = cloud.colors[kept], seen[kept, 2]
+    # Perception reads the colour of depth holes too, and would take black for cloth.
+    nearest = distance_transform_edt(depth == 0, return_distances=False, return_indices=True)
+    return color[tuple(nearest)], depth
 
 
 def point_cloud(frames: Sequence[CameraFrame]) -> PointCloud:

@@ -26,20 +26,22 @@ class RobotFilter:
     def __init__(self, rig: Rig, margin: float) -> None:
         arms = [rig.arms[name] for name in sorted(rig.arms)]
         self._arms = [(Kinematics(arm), _hulls(arm, margin)) for arm in arms]
+        self._shape = rig.joints_shape
         self._outlines = lru_cache(maxsize=16)(self._trace)  # most arms have not moved
 
     def pixels(self, frame: CameraFrame, joints: Array) -> Array:
         """Return which pixels show the robot or may do so, (H, W) bool.
 
         These are all within a hull's outline but for those measured in front of it, since a
-        sensor gives holes and false depths along an arm's edges. `joints` is (arms, 6), in
+        sensor gives holes and false depths along an arm's edges. `joints` is (arms, J), in
         radians, with the arms in the order of their names.
         """
         check_frames([frame])
-        if joints.shape != (len(self._arms), 6) or not np.isfinite(joints).all():
+        if joints.shape != self._shape or not np.isfinite(joints).all():
             raise InputError(
-                f"The joint angles have the shape {joints.shape}, or are not finite. Give six "
-                f"angles for each of the rig's {len(self._arms)} arms, in the order of their names."
+                f"The joint angles have the shape {joints.shape}, or are not finite. Give "
+                f"{self._shape[1]} angles for each of the rig's {len(self._arms)} arms, in the "
+                "order of their names."
             )
         camera = tuple(world_from_pixel(frame).ravel().tolist())
         depth = np.ascontiguousarray(frame.depth, np.float32)
@@ -92,7 +94,7 @@ def _spans(
 ) -> tuple[Array, Array]:
     """Return the hulls' outlines as (row, start, stop), (R, 3), and each span's least depth, (R,).
 
-    `cameras`, (7, 3, 4), projects from each link's frame.
+    `cameras`, (J + 1, 3, 4), projects from each link's frame.
     """
     spans, fronts = np.empty((len(links) * height, 3), np.int32), np.empty(len(links) * height)
     left, right, count = np.empty(height), np.empty(height), 0

@@ -18,6 +18,7 @@ from rl_core.storage.replay import REPLAY_FOLDER, link_shard, read_shard, shard_
 FORMAT, FORMAT_VERSION = "import", 1
 IMPORT_FILE = "import.json"
 HELD_OUT_FOLDER = "held_out"
+DRAFT_FOLDER = f".import{PARTIAL_SUFFIX}"
 
 
 class BagImport:
@@ -25,7 +26,7 @@ class BagImport:
 
     def __init__(self, run: Path, setup: Setup, seed: int) -> None:
         self._run, self._setup, self._seed = run, setup, seed
-        self._draft = run / f".import{PARTIAL_SUFFIX}"
+        self._draft = run / DRAFT_FOLDER
 
     def __enter__(self) -> "BagImport":
         shutil.rmtree(self._draft, ignore_errors=True)

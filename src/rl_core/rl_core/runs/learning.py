@@ -26,7 +26,7 @@ from rl_core.storage.seen import SeenTransitions
 class StoredLearner:
     """A learner and its run folder.
 
-    Construction builds the learner and writes nothing. The caller decides when to `update` and `save`.
+    Construction writes nothing. The caller decides when to `update` and `save`.
     """
 
     def __init__(

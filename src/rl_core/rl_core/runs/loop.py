@@ -1,10 +1,11 @@
 """The one episode loop: observe, choose, execute, record."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rl_core.contracts.data import (
     Action,
+    Chooser,
     Decision,
     Episode,
     EpisodeKey,
@@ -61,6 +62,8 @@ class _Playing:
     def advance(self, decision: Decision, spec: TaskSpec, run: str) -> None:
         spec.check_action(decision.action)  # before a robot moves
         after = self.environment.step(decision.action)
+        if after.outcome.overruled:
+            decision = replace(decision, chooser=Chooser.OPERATOR)
         transition = Transition(
             run=run,
             episode=self.key,

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from rl_core.contracts.data import Weights
 from rl_core.runs.bag_import import HELD_OUT_FOLDER, BagImport
 from rl_core.runs.display import Display, describe
-from rl_core.runs.folder import RunFolder
+from rl_core.runs.folder import RunFolder, read_record
 from rl_core.runs.learning import StoredLearner
 from rl_core.runs.setup import Setup
 from rl_core.runs.stopping import StopRequest
@@ -46,15 +46,23 @@ def train_offline(
     replay: Path | None = None,
     started: float | None = None,
 ) -> int:
-    """Train in a run folder and return the exit status. `started` is when the budget began."""
-    pinned = {"bags": ", ".join(str(bag.path) for bag in bags), "labels": _labels_digest(bags)}
+    """Train in a run folder and return the exit status. `started` is when the budget began.
+
+    A run that has read its bags can be resumed without them.
+    """
+    paths = [bag.path for bag in bags]
+    pinned: Mapping[str, str | None]
+    if not bags and out and (record := read_record(out)):
+        paths, pinned = record.bags, record.pinned
+    else:
+        pinned = {"bags": ", ".join(map(str, paths)), "labels": _labels_digest(bags)}
     with (
         Usage(started) as usage,
         RunFolder(out, setup, "train", seed, resume=resume, pinned=pinned) as folder,
         Display(f"train {setup.task_name}") as display,
     ):
         learner = StoredLearner(setup, folder, usage, replay)
-        folder.bags = [bag.path for bag in bags]
+        folder.bags = paths
         if not (folder.path / REPLAY_FOLDER).is_dir():
             others = shards_to_import(setup, replay) if replay else []
             display.log(f"Reading {pinned['bags']}")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from rl_core.contracts.config import TaskConfig
 from rl_core.contracts.config_files import Layer, build_config, file_layer, override_layer
@@ -14,6 +15,7 @@ from rl_core.contracts.registry import find_policy, find_task
 from rl_core.runs.loop import LocalEnvironment
 from rl_core.runs.warm_starts import WarmStart, check_roles, merge_roles
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
+from rl_core.storage.rig_files import rig_layers
 from rl_core.storage.start_sets import StartSet, is_start_set, read_start_set
 
 SCORED_EPISODES = 200
@@ -90,6 +92,13 @@ class Setup:
         return learner
 
 
+def real_task(setup: Setup) -> Any:
+    """Return the task, if it has what `rl_core.control.cells` asks for."""
+    if not hasattr(setup.task, "make_real_world"):
+        raise InputError(f"The task {setup.task_name} runs only in simulation.")
+    return setup.task
+
+
 def _check_device(device: str) -> None:
     if device == "cpu":
         return
@@ -118,8 +127,9 @@ def resolve(
     warm_starts: Mapping[str, Path] | None = None,
     as_shipped: bool = False,
     recorded: Layer | None = None,
+    rig: Path | None = None,
 ) -> Setup:
-    """Merge defaults < checkpoint < `saved` < `config` < `overrides` < `policy` and `mode`.
+    """Merge defaults < checkpoint < `saved` < `rig` < `config` < `overrides` < `policy` and `mode`.
 
     Without a checkpoint, a policy that needs weights gets its shipped ones, unless `shipped` is
     false: training starts from nothing. They bring only the policy's `shipped_sections` of their
@@ -130,6 +140,7 @@ def resolve(
     config_type: type[TaskConfig] = find_task(task).config_type
     defaults = config_type.model_validate({}).model_dump(mode="json")
     layers = [layer for layer in (recorded, saved) if layer]
+    layers += rig_layers(rig, task, with_policy=checkpoint is None) if rig else []
     layers += [file_layer(config)] if config else []
     layers += [override_layer(override) for override in overrides]
     named = {"policy": policy, "mode": mode}

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from rl_core.contracts.data import Array, CameraFrame
+from rl_core.contracts.data import Array, CameraFrame, Pose
 from rl_core.contracts.rig import Camera
 from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.geometry.meshes import Surface
@@ -39,15 +39,19 @@ class Conditions:
 
 
 class TableCamera:
-    """One fixed camera of a rig, in one scene. Its frames state the calibrated pose."""
+    """One camera of a rig at one pose, in one scene. Its frames state the calibrated pose."""
 
-    def __init__(self, name: str, camera: Camera, conditions: Conditions) -> None:
-        """Draw the bare table."""
+    def __init__(
+        self, name: str, camera: Camera, conditions: Conditions, pose: Pose | None = None
+    ) -> None:
+        """Draw the bare table. A camera that an arm carries needs its `pose` in the world."""
+        pose = pose or camera.world_from_camera
+        assert pose
         self._name = name
         self._conditions = conditions
-        self._pose = camera.world_from_camera
+        self.pose = pose
         self._intrinsics = intrinsics_matrix(camera)
-        world_from_camera = matrix_from_pose(self._pose) @ conditions.pose_error
+        world_from_camera = matrix_from_pose(pose) @ conditions.pose_error
         self._camera_from_world = np.linalg.inv(world_from_camera)
         by_column, by_row, at_origin = -world_from_camera[2, :3] @ np.linalg.inv(self._intrinsics)
         descent = np.add.outer(
@@ -76,7 +80,7 @@ class TableCamera:
         self._draw(self._picture, self._backdrop, surfaces)
         (color, depth), noise = self._picture, self._conditions.noise
         color, depth = noise.apply(color, depth, number) if noise else (color.copy(), depth.copy())
-        return CameraFrame(self._name, color, depth, self._intrinsics, self._pose)
+        return CameraFrame(self._name, color, depth, self._intrinsics, self.pose)
 
     def _draw(self, picture: _Picture, behind: _Picture, surfaces: Sequence[Surface]) -> None:
         light, camera = self._conditions.light, (self._intrinsics, self._camera_from_world)

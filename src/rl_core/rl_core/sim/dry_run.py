@@ -6,13 +6,12 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Rig
-from rl_core.control.moves import Move, ToolPose, progress
+from rl_core.control.moves import Move, ToolPose, parked, progress
+from rl_core.control.trajectories import DIRECTION_TOLERANCE, POSITION_TOLERANCE
 from rl_core.sim.arms import LOOK_AHEAD, ArmScene, Gap
 
 PERIOD = 0.01  # seconds between the poses that are solved
 COLLISION_STEP = 0.01  # metres that a tool may travel between collision checks
-POSITION_TOLERANCE = 1e-4  # metres
-DIRECTION_TOLERANCE = 1e-3  # radians
 BRANCH_JUMP = 0.3  # radians in one period: ten times what a joint can do
 
 
@@ -50,13 +49,9 @@ class DryRunRobot:
         """
         self._grips, self._taut_at = grips, taut_at
         self.findings = Findings()
-        self._poses: dict[str, ToolPose] = {}
-        self._joints: dict[str, Array] = {}
+        self._poses = parked(self._rig)
+        self._joints = {k: self._solve(k, [pose], None)[0] for k, pose in self._poses.items()}
         self._switched_on: set[str] = set()
-        for name, arm in self._rig.arms.items():
-            direction = np.array(arm.tool_direction) / np.linalg.norm(arm.tool_direction)
-            self._poses[name] = ToolPose(np.array(arm.park), direction)
-            self._joints[name] = self._solve(name, [self._poses[name]], None)[0]
         self._check_collisions({name: joints[None] for name, joints in self._joints.items()})
 
     def pose(self, arm: str) -> ToolPose:

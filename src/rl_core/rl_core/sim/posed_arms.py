@@ -11,12 +11,14 @@ from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.meshes import Surface, arm_pieces, joined
 
+_TREMBLE = 1e-4  # radians
+
 
 @dataclass(frozen=True)
 class PosedArm:
     """An arm at one instant."""
 
-    joints: Array  # (6,) radians
+    joints: Array  # (J,) radians
     surface: Surface  # links, tool and pedestal, world frame
 
 
@@ -30,6 +32,7 @@ class ArmPoser:
             closed: joined([piece for _, piece in pieces])
             for closed, pieces in self._pieces.items()
         }
+        self._last: dict[bool, PosedArm] = {}
         self._remembered = lru_cache(maxsize=8)(self._solve)
 
     def posed(self, tool: ToolPose, closed: bool) -> PosedArm:
@@ -38,6 +41,16 @@ class ArmPoser:
 
     def _solve(self, pose: tuple[float, ...], closed: bool) -> PosedArm:
         (joints,) = self._kinematics.solve(np.array([pose[:3]]), np.array([pose[3:]]))
+        return self._at(joints, closed)
+
+    def near(self, joints: Array, closed: bool) -> PosedArm:
+        """Return the arm with these joints (J,), or as it last was if it has only trembled."""
+        last = self._last.get(closed)
+        if last is None or np.abs(last.joints - joints).max() > _TREMBLE:
+            last = self._last[closed] = self._at(joints, closed)
+        return last
+
+    def _at(self, joints: Array, closed: bool) -> PosedArm:
         frames = self._kinematics.frames(joints)
         moved = [piece.moved(frames[link]) for link, piece in self._pieces[closed]]
         vertices = np.concatenate([piece.vertices for piece in moved])

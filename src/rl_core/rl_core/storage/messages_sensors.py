@@ -1,6 +1,8 @@
 """Reads what a camera driver publishes. Only plain attributes are used, so bags need no ROS."""
 
+import struct
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from rl_core.contracts.data import Array, CameraFrame, Pose
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.geometry.poses import matrix_from_pose
 from rl_core.geometry.transform_tree import TransformTree
+from rl_core.perception.cloud import PointCloud
 from rl_core.perception.lenses import Lens, color_on_depth, undistort
 from rl_core.storage.messages_compressed import decompress
 
@@ -33,6 +36,8 @@ _RGB_CHANNELS = {
     "8UC1": [0, 0, 0],
 }
 _UNITS_PER_METRE = {"32FC1": 1, "16UC1": 1000, "mono16": 1000}  # REP 118
+_NEED_CV_BRIDGE = ("bayer", "yuv", "yuyv", "uyvy", "nv")
+_POINT_TYPES = {7: "f4", 8: "f8"}  # PointField.FLOAT32 and FLOAT64
 _GREY = 128
 
 
@@ -44,6 +49,12 @@ def read_time(time: Any) -> int:
 def read_stamp(message: Any) -> int:
     """Return the stamp in a message's header, in nanoseconds."""
     return read_time(message.header.stamp)
+
+
+def serialised_stamp(serialised: bytes) -> int:
+    """Read the stamp of a message that starts with a header, without decoding its pixels."""
+    seconds, nanoseconds = struct.unpack_from("<iI" if serialised[1] else ">iI", serialised, 4)
+    return int(seconds * 10**9 + nanoseconds)
 
 
 def image_view(image: Any) -> Array:
@@ -67,8 +78,21 @@ def _pixels(image: Any) -> tuple[str, Array]:
     return decompress(image) if hasattr(image, "format") else (image.encoding, image_view(image))
 
 
+def _through_cv_bridge(image: Any) -> Array:
+    try:
+        bridge = import_module("cv_bridge")
+        return np.array(bridge.CvBridge().imgmsg_to_cv2(image, "rgb8"), order="C")
+    except (ImportError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"The image encoding {image.encoding!r} needs a ROS installation's cv_bridge "
+            f"({error}). Install that, or set the camera to rgb8."
+        ) from error
+
+
 def read_color(image: Any) -> Array:
     """Return an Image or a CompressedImage as (H, W, 3) uint8 RGB."""
+    if getattr(image, "encoding", "").lower().startswith(_NEED_CV_BRIDGE):
+        return _through_cv_bridge(image)
     encoding, pixels = _pixels(image)
     if encoding not in _RGB_CHANNELS:
         raise unknown_choice("colour encoding", encoding, _RGB_CHANNELS)
@@ -84,6 +108,31 @@ def read_depth(image: Any) -> Array:
         raise unknown_choice("depth encoding", encoding, _UNITS_PER_METRE)
     depth, units = pixels[..., 0].astype(np.float32), _UNITS_PER_METRE[encoding]
     return depth if units == 1 else depth / np.float32(units)
+
+
+def read_cloud(cloud: Any) -> PointCloud:
+    """Return a PointCloud2's finite points, in its own frame. Without `rgb` they are grey."""
+    order, fields = ">" if cloud.is_bigendian else "<", {each.name: each for each in cloud.fields}
+    shape, strides = (int(cloud.height), int(cloud.width)), (cloud.row_step, cloud.point_step)
+
+    def column(name: str, code: str) -> Array:
+        return np.ndarray(shape, order + code, cloud.data, fields[name].offset, strides).ravel()
+
+    if not all(shape):
+        return PointCloud(np.empty((0, 3), np.float32), np.empty((0, 3), np.uint8))
+    try:
+        points = np.stack([column(k, _POINT_TYPES[fields[k].datatype]) for k in "xyz"], axis=-1)
+        packed = np.full(len(points), _GREY * 0x010101, np.uint32)
+        for name in fields.keys() & {"rgb", "rgba"}:
+            packed = column(name, "u4")  # whichever type it declares
+    except (KeyError, ValueError, TypeError) as error:
+        raise InputError(
+            f"A point cloud with the fields {', '.join(fields)} and {len(cloud.data)} bytes cannot "
+            "be read. It needs x, y and z as floats, and all of its rows."
+        ) from error
+    finite = np.isfinite(points).all(axis=1)
+    colors = packed[finite, None] >> np.array([16, 8, 0], np.uint32)
+    return PointCloud(points[finite].astype(np.float32), colors.astype(np.uint8))
 
 
 def read_lens(info: Any) -> Lens:

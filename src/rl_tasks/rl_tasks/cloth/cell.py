@@ -1,7 +1,7 @@
 """The simulated robot cell: tools that follow their moves exactly, acting on a cloth."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
@@ -75,24 +75,36 @@ class SimulatedCell:
             arm: pose.toward(targets.get(arm, pose), fractions[:, None])
             for arm, pose in self.tools.items()
         }
-        grippers = np.stack([paths[arm].position for arm in GRIPPER_ARMS], axis=1)
-        scene, nozzle, cloth = self._config.scene, paths[BLOWER], self.cloth
+        self.follow(paths, targets, max_tension, until_calm)
+
+    def follow(
+        self,
+        paths: Mapping[str, ToolPose],
+        moving: Collection[str] | None = None,
+        max_tension: float = math.inf,
+        until_calm: bool = False,
+    ) -> None:
+        """Take a step for each of every tool's poses, (T, 3). Only the `moving` ones are kept."""
+        absent = np.zeros_like(next(iter(paths.values())).position)
+        tips = [paths[arm].position if arm in paths else absent for arm in GRIPPER_ARMS]
+        grippers = np.stack(tips, axis=1)
+        scene, nozzle, cloth = self._config.scene, paths.get(BLOWER), self.cloth
         untouched, done = not any(self.active.values()), 0
-        while done < len(fractions):
-            part = slice(done, done + 1 if self.on_step else len(fractions))
+        while done < len(grippers):
+            part = slice(done, done + 1 if self.on_step else len(grippers))
             if untouched and cloth.calm_steps >= _CALM_STEPS:
                 if until_calm:
                     return
                 done = part.stop
             else:
-                aim = nozzle.position[part], nozzle.direction[part]
+                jet, speed = None, scene.jet_speed * self.active.get(BLOWER, False)
+                if nozzle:
+                    aim = nozzle.position[part], nozzle.direction[part]
+                    jet = Jet(*aim, speed, scene.nozzle_diameter)
                 done += cloth.follow(
-                    grippers[part],
-                    Jet(*aim, scene.jet_speed * self.active[BLOWER], scene.nozzle_diameter),
-                    max_tension=max_tension,
-                    calm_steps=_CALM_STEPS,
+                    grippers[part], jet, max_tension=max_tension, calm_steps=_CALM_STEPS
                 )
-            for arm in targets:
+            for arm in paths if moving is None else moving:
                 self.tools[arm] = ToolPose(
                     paths[arm].position[done - 1], paths[arm].direction[done - 1]
                 )

@@ -10,11 +10,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rl_core.contracts.data import Array, Arrays
-from rl_core.geometry.kinematics import within_reach
 from rl_core.perception import MapGrid
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import GRIPPER_ARMS
-from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
+from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp, reaches
 
 _CORNER_TOLERANCE = 0.02  # metres by which the outline must turn away from straight
 _SAME_POINT = 0.03  # metres; a nearer point on the outline adds nothing
@@ -78,7 +77,7 @@ def _outline_points(mask: Array, config: ClothConfig) -> Array:
         return np.empty((0, 2))
     contour = max(contours, key=len)
     outline = grid.to_world(contour[:, 0, ::-1])
-    reached = [within_reach(config.rig.arms[name], outline) for name in GRIPPER_ARMS]
+    reached = [reaches(config.rig, name, outline) for name in GRIPPER_ARMS]
     if not len(outline := outline[np.any(reached, axis=0)]):
         return outline
     hull = cv2.approxPolyDP(cv2.convexHull(contour), _CORNER_TOLERANCE / grid.cell, closed=True)

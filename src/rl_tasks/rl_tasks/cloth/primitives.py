@@ -1,14 +1,14 @@
 """The cloth primitives, defined once for any `Robot`. Points are (3,) metres, world frame."""
 
 import numpy as np
-from transforms3d.utils import normalized_vector
 
 from rl_core.contracts.data import Action, Array
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import ArraySpec
+from rl_core.control import moves
 from rl_core.control.moves import Move, Robot, ToolPose
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
+from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, grippers_of
 
 _POINT = ArraySpec("float64", (3,))
 PARAMETERS = {
@@ -22,6 +22,7 @@ PARAMETERS = {
 GRASPS = {"lift": GRIPPER_ARMS, "pick_and_place": ("pick", "drop")}  # these open a round
 
 _PARKED_WITHIN = 0.02  # metres
+_HANG_SECONDS = 0.5
 
 
 def perform(robot: Robot, config: ClothConfig, action: Action) -> None:
@@ -62,7 +63,7 @@ def blow(robot: Robot, config: ClothConfig, position: Array, direction: Array) -
     settings = config.primitives
     robot.move(Move({BLOWER: ToolPose(position, direction)}, settings.nozzle_speed))
     robot.switch_tools((BLOWER,), on=True)
-    if _holds_cloth(robot):
+    if _holds_cloth(robot, config):
         low = _held(_width(robot), settings.hold_y, settings.blow_height)
         _move_grippers(robot, low, settings.carry_speed)
     robot.wait(settings.blow_seconds)
@@ -87,10 +88,7 @@ def pick_and_place(robot: Robot, config: ClothConfig, arm: Array, pick: Array, d
     """
     settings, name = config.primitives, GRIPPER_ARMS[int(arm)]
     height = max(settings.move_height, pick[2], drop[2])
-    _move_arm(robot, name, pick + np.array([0, 0, settings.approach_height]), settings.carry_speed)
-    _move_arm(robot, name, pick, settings.approach_speed)
-    robot.switch_tools((name,), on=True)
-    _move_arm(robot, name, np.append(pick[:2], height), settings.approach_speed)
+    _pick(robot, config, name, pick, height)
     _move_arm(robot, name, np.append(drop[:2], height), settings.move_speed)
     _move_arm(robot, name, drop, settings.place_speed)
 
@@ -98,27 +96,37 @@ def pick_and_place(robot: Robot, config: ClothConfig, arm: Array, pick: Array, d
 def place(robot: Robot, config: ClothConfig) -> None:
     """Stop the air, lay down whatever is held, park the arms and let the cloth settle."""
     settings = config.primitives
-    robot.switch_tools((BLOWER,), on=False)
+    if BLOWER in config.rig.arms:
+        robot.switch_tools((BLOWER,), on=False)
     if lone := _lone_arm(robot, config):
         robot.switch_tools((lone,), on=False)
         above = robot.pose(lone).position + np.array([0, 0, settings.approach_height])
         _move_arm(robot, lone, above, settings.approach_speed)
-    elif _holds_cloth(robot):
+    elif _holds_cloth(robot, config):
         width, y = _width(robot), settings.hold_y - settings.place_pull
         _move_grippers(robot, _held(width, y, settings.place_height), settings.place_speed)
         robot.switch_tools(GRIPPER_ARMS, on=False)
         _move_grippers(robot, _held(width, y, settings.blow_height), settings.approach_speed)
-    robot.switch_tools(GRIPPER_ARMS, on=False)
+    robot.switch_tools(grippers_of(config.rig), on=False)
     robot.move(Move(parked(config), settings.nozzle_speed))
+    robot.wait_until_calm(settings.settle_seconds)
+
+
+def crumple(robot: Robot, config: ClothConfig, arm: str, pick: Array) -> None:
+    """Crumple the cloth between episodes: pinch it, and let it fall from the lift's height."""
+    settings = config.primitives
+    _pick(robot, config, arm, pick, pick[2] + settings.approach_height)
+    above = np.array([*config.scene.heap_centre, settings.lift_height])
+    _move_arm(robot, arm, above, settings.carry_speed)
+    robot.wait(_HANG_SECONDS)
+    robot.switch_tools((arm,), on=False)
+    robot.move(Move(parked(config), settings.carry_speed))
     robot.wait_until_calm(settings.settle_seconds)
 
 
 def parked(config: ClothConfig) -> dict[str, ToolPose]:
     """Return where each tool waits between rounds."""
-    return {
-        name: ToolPose(np.array(arm.park), normalized_vector(arm.tool_direction))
-        for name, arm in config.rig.arms.items()
-    }
+    return moves.parked(config.rig)
 
 
 def aim(config: ClothConfig, offset: float, yaw: float) -> Action:
@@ -153,14 +161,22 @@ def _lone_arm(robot: Robot, config: ClothConfig) -> str | None:
     """Return the gripper that works while the other is parked, as after `pick_and_place`."""
     away = [
         arm
-        for arm in GRIPPER_ARMS
+        for arm in grippers_of(config.rig)
         if np.linalg.norm(robot.pose(arm).position - config.rig.arms[arm].park) > _PARKED_WITHIN
     ]
     return away[0] if len(away) == 1 else None
 
 
-def _holds_cloth(robot: Robot) -> bool:
-    return any(robot.holding(arm) for arm in GRIPPER_ARMS)
+def _holds_cloth(robot: Robot, config: ClothConfig) -> bool:
+    return any(robot.holding(arm) for arm in grippers_of(config.rig))
+
+
+def _pick(robot: Robot, config: ClothConfig, arm: str, pick: Array, height: float) -> None:
+    settings = config.primitives
+    _move_arm(robot, arm, pick + np.array([0, 0, settings.approach_height]), settings.carry_speed)
+    _move_arm(robot, arm, pick, settings.approach_speed)
+    robot.switch_tools((arm,), on=True)
+    _move_arm(robot, arm, np.append(pick[:2], height), settings.approach_speed)
 
 
 def _move_arm(robot: Robot, arm: str, point: Array, speed: float) -> None:

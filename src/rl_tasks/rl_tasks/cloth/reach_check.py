@@ -11,7 +11,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.rig import Arm
 from rl_core.sim.dry_run import DryRunRobot, Findings
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.layout import GRIPPER_ARMS
+from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, grippers_of
 from rl_tasks.cloth.primitives import aim, lift_by, move_with, perform
 from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp, can_move
 
@@ -44,28 +44,40 @@ def check_rounds(config: ClothConfig, rounds: Iterable[Round]) -> Findings:
 
 def random_rounds(config: ClothConfig, count: int, seed: int) -> Iterator[Round]:
     """Yield valid lifts followed by blows, a fling, or nothing after a miss; and one-arm moves."""
-    rng = np.random.default_rng(seed)
-    arms = [config.rig.arms[name] for name in GRIPPER_ARMS]
+    rng, rig = np.random.default_rng(seed), config.rig
+    sides = [GRIPPER_ARMS.index(name) for name in grippers_of(rig)]
+    arms = [rig.arms[name] for name in grippers_of(rig)]
     limits = np.array([config.primitives.blow_offset, config.primitives.blow_yaw])
     for _ in range(count):
-        pairs = np.stack(
+        points = np.stack(
             [arm.base + arm.reach[1] * rng.uniform(-1, 1, (_SAMPLES, 3)) for arm in arms], axis=1
         )
-        pairs[..., 2] = rng.uniform(*GRASP_HEIGHTS, (_SAMPLES, 2))
-        blows = [aim(config, *rng.uniform(-limits, limits)) for _ in range(4)]
-        lift, kind = _valid(config, pairs)[0], rng.integers(4)
+        points[..., 2] = rng.uniform(*GRASP_HEIGHTS, points.shape[:2])
+        kind = rng.integers(4) if len(arms) == 2 else 3
         if kind < 3:
-            then = [blows, [Action("fling")], []][kind]
-            yield _round(lift, then, grips=bool(then), taut_at=rng.uniform())
+            then = [Action("fling")] * int(kind < 2)
+            if kind == 0 and BLOWER in rig.arms:
+                then = [aim(config, *rng.uniform(-limits, limits)) for _ in range(4)]
+            yield _round(_valid(config, points)[0], then, bool(then), taut_at=rng.uniform())
         else:
-            arm = int(rng.integers(2))
-            moves = np.stack([np.broadcast_to(lift[arm], (_SAMPLES, 3)), pairs[:, arm]], axis=1)
-            yield _move_round(arm, moves[can_move(config.rig, moves)[:, arm]][-1])
+            index = int(rng.integers(len(arms)))
+            moves = points[:, index].reshape(-1, 2, 3)
+            yield _move_round(sides[index], moves[can_move(rig, moves)[:, sides[index]]][0])
 
 
 def extreme_rounds(config: ClothConfig) -> Iterator[Round]:
     """Yield the farthest and the closest grasps, the longest moves and the widest swings."""
-    left, right = (_outline(config.rig.arms[name]) for name in GRIPPER_ARMS)
+    outlines = {name: _outline(config.rig.arms[name]) for name in grippers_of(config.rig)}
+    for name, outline in outlines.items():
+        across = np.roll(outline, len(outline) // 2, axis=0)
+        moves = np.stack([outline, across], axis=1)
+        for move, heights in zip(moves, cycle(product(GRASP_HEIGHTS, repeat=2))):
+            yield _move_round(GRIPPER_ARMS.index(name), np.column_stack([move, heights]))
+    if len(outlines) == 2:
+        yield from _extreme_lifts(config, *outlines.values())
+
+
+def _extreme_lifts(config: ClothConfig, left: Array, right: Array) -> Iterator[Round]:
     gap = config.rig.min_gripper_distance + _INSIDE
     steps = np.array([(gap, 0), (0, gap), (0, -gap)])
     candidates = [
@@ -78,19 +90,14 @@ def extreme_rounds(config: ClothConfig) -> Iterator[Round]:
     for pair, heights in zip(pairs, cycle(product(GRASP_HEIGHTS, repeat=2))):
         yield _round(np.column_stack([pair, heights]), [], taut_at=0.0)
 
-    for arm, outline in enumerate((left, right)):
-        across = np.roll(outline, len(outline) // 2, axis=0)
-        moves = np.stack([outline, across], axis=1)
-        for move, heights in zip(moves, cycle(product(GRASP_HEIGHTS, repeat=2))):
-            yield _move_round(arm, np.column_stack([move, heights]))
-
-    settings = config.primitives
-    offset, yaw = settings.blow_offset, settings.blow_yaw
-    corners = [aim(config, *pose) for pose in product((-offset, offset), (-yaw, yaw))]
-    every_turn = [corners[index] for index in (0, 1, 2, 3, 0, 2, 1, 3, 1, 0, 3, 2, 0)]
+    follow_ups = [[Action("fling")]]
+    if BLOWER in config.rig.arms:
+        offset, yaw = config.primitives.blow_offset, config.primitives.blow_yaw
+        corners = [aim(config, *pose) for pose in product((-offset, offset), (-yaw, yaw))]
+        follow_ups.append([corners[index] for index in (0, 1, 2, 3, 0, 2, 1, 3, 1, 0, 3, 2, 0)])
     closest = pairs[np.linalg.norm(pairs[:, 1] - pairs[:, 0], axis=1).argmin()]
     grasp = np.column_stack([closest, [GRASP_HEIGHTS[0]] * 2])
-    for then, taut_at in product((every_turn, [Action("fling")]), (0.0, 1.0)):
+    for then, taut_at in product(follow_ups, (0.0, 1.0)):
         yield _round(grasp, then, taut_at=taut_at)
 
 

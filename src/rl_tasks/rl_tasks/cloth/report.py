@@ -41,7 +41,13 @@ def decision_panels(seen: Arrays, decision: Decision, config: ClothConfig) -> li
     """Draw an action that was chosen but never executed."""
     camera = MapPicture(config.perception.grid, seen["color"])
     choice = _Choice(seen, decision, decision.action)
-    return [Panel(f"Camera: {_extent({}, seen)}", camera.image), *_choice_panels(choice, config)]
+    heights = score_colors(seen["height"].ravel()).reshape(seen["color"].shape)
+    cloth = MapPicture(config.perception.grid, heights * seen["mask"][..., None])
+    return [
+        Panel(f"Camera: {_extent({}, seen)}", camera.image),
+        Panel(f"Taken for cloth: up to {seen['height'].max():.2f} m high", cloth.image),
+        *_choice_panels(choice, config),
+    ]
 
 
 def _rounds(episode: Episode) -> Iterator[Episode]:

@@ -16,8 +16,10 @@ from rl_core.contracts.data import (
     Transition,
     Weights,
 )
+from rl_core.contracts.errors import InputError
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.grasps import edge_grasps, farthest_grasp
+from rl_tasks.cloth.layout import lacking
 from rl_tasks.cloth.primitives import aim, lift_by, move_with
 from rl_tasks.cloth.rules import arm_for_move
 from rl_tasks.cloth.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
@@ -55,6 +57,17 @@ class RoundPolicy(ABC):
     """Takes a valid grasp, follows it up if both grippers hold, and places."""
 
     def __init__(self, config: ClothConfig, variant: Variant) -> None:
+        for primitive in variant.primitives:
+            if absent := lacking(config.rig, primitive):
+                fitting = [
+                    name
+                    for name, other in VARIANTS.items()
+                    if not any(lacking(config.rig, each) for each in other.primitives)
+                ]
+                raise InputError(
+                    f"The policy {config.policy} needs to {primitive}, but {absent}. "
+                    f"Choose from: {', '.join(fitting)}."
+                )
         self.config, self.variant = config, variant
         self.version = 0
 
@@ -123,7 +136,8 @@ def _extras(role: str, choice: Choice) -> Arrays:
 
 def left_as_flat(step: Transition) -> bool:
     """Return whether a policy had grasps to choose from, and placed without taking any."""
-    return step.executed.primitive == "place" and f"{GRASP}_values" in step.decision.extras
+    placed = step.executed.primitive == step.decision.action.primitive == "place"
+    return placed and f"{GRASP}_values" in step.decision.extras
 
 
 class RandomPolicy(RoundPolicy):

@@ -6,12 +6,18 @@ from rl_core.contracts.data import WORLD_FRAME, Action, Array
 from rl_core.contracts.rig import Rig
 from rl_core.geometry.kinematics import within_reach
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
+from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, lacking
 from rl_tasks.cloth.primitives import GRASPS, aim, parked, points_of
 
 GRASP_HEIGHTS = (0.005, 0.2)  # metres above the table
 
 _TOLERANCE = 1e-6
+
+
+def reaches(rig: Rig, gripper: str, points: Array) -> Array:
+    """Return which points (..., 2 or 3) a gripper reaches: none, if the rig lacks it."""
+    arm = rig.arms.get(gripper)
+    return within_reach(arm, points) if arm else np.zeros(points.shape[:-1], bool)
 
 
 def can_grasp(rig: Rig, pairs: Array) -> Array:
@@ -20,18 +26,20 @@ def can_grasp(rig: Rig, pairs: Array) -> Array:
     valid = np.linalg.norm(points[:, 1] - points[:, 0], axis=1) >= rig.min_gripper_distance
     valid &= points[:, 0, 0] <= points[:, 1, 0]
     for side, name in enumerate(GRIPPER_ARMS):
-        valid &= within_reach(rig.arms[name], points[:, side])
+        valid &= reaches(rig, name, points[:, side])
     return np.asarray(valid)
 
 
 def can_move(rig: Rig, pairs: Array) -> Array:
     """Return which gripper, (K, 2), reaches both the pick and the drop of pairs (K, 2, 2 or 3)."""
-    return np.stack([within_reach(rig.arms[name], pairs).all(axis=1) for name in GRIPPER_ARMS], 1)
+    return np.stack([reaches(rig, name, pairs).all(axis=1) for name in GRIPPER_ARMS], 1)
 
 
 def arm_for_move(rig: Rig, pair: Array) -> int:
     """Return the gripper that reaches a pick and a drop, (2, 3); of two, the one nearer to them."""
-    bases = np.array([rig.arms[name].base for name in GRIPPER_ARMS])
+    bases = np.array(
+        [rig.arms[name].base if name in rig.arms else (0, 0, 0) for name in GRIPPER_ARMS]
+    )
     distances = np.linalg.norm(bases - pair.mean(axis=0), axis=1)
     return int(np.where(can_move(rig, pair[None])[0], distances, np.inf).argmin())
 
@@ -47,6 +55,8 @@ def refusal(config: ClothConfig, action: Action, moves: int) -> str | None:
     """Return why `action` cannot follow `moves` primitives of a round, or None if it can."""
     if action.frame != WORLD_FRAME:
         return f"its frame is {action.frame!r}, not {WORLD_FRAME!r}"
+    if absent := lacking(config.rig, action.primitive):
+        return absent
     if action.primitive in GRASPS:
         if moves > 0:
             return "the last round has not ended with `place`"

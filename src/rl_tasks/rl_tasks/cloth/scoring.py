@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rl_core.contracts.data import Episode, Transition
+from rl_core.contracts.data import Chooser, Episode, Transition
 from rl_tasks.cloth.primitives import GRASPS
 from rl_tasks.cloth.rounds import left_as_flat
 
@@ -22,6 +22,8 @@ def _held(grasp: Transition) -> bool:
 def _mishap(episode: Episode) -> str:
     """Return why the round that has just ended could not unfold the cloth, if there is a reason."""
     moves = int(episode[-1].observation["moves"])
+    if episode[-1].decision.chooser == Chooser.OPERATOR:
+        return " (ended by the operator)"
     if moves == 0:
         return " (left as flat)" if left_as_flat(episode[-1]) else " (no valid grasp)"
     held = all(_held(step) for step in episode[-1 - moves :] if step.executed.primitive in GRASPS)
@@ -41,6 +43,8 @@ def metrics(episode: Episode, rounds: int) -> Mapping[str, float]:
         "initial_coverage": initial,
         **{f"coverage_round_{number}": value for number, value in enumerate(placed, 1)},
         "grasp_success": sum(held) / played,
+        "missed_grasps": len(held) - sum(held),
+        "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
     }
 
 

@@ -6,19 +6,24 @@ from pathlib import Path
 
 from rl_core.contracts.data import Arrays, Decision, Episode, EpisodeKey
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles, World
+from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
+from rl_core.control.cells import RealWorld, Station
 from rl_core.sim.cloth.garments import load_garment
+from rl_core.sim.stand_in import StandInScene
 from rl_core.storage.start_sets import is_start_set
 from rl_tasks.cloth import scoring
 from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.episode_state import feedback_specs
 from rl_tasks.cloth.perceiver import ClothPerceiver, map_specs
 from rl_tasks.cloth.primitives import PARAMETERS
+from rl_tasks.cloth.real_world import RealClothWorld
 from rl_tasks.cloth.report import decision_panels, report_rows
 from rl_tasks.cloth.saved_starts import SavedStartsWorld, to_arrays
 from rl_tasks.cloth.scenes import StartStates, draw_start
 from rl_tasks.cloth.sets import SPLITS
-from rl_tasks.cloth.world import FEEDBACK, ClothWorld
+from rl_tasks.cloth.stand_in import ClothStandIn
+from rl_tasks.cloth.world import ClothWorld
 
 # Labels are divided by the flat area, and the training curves show the coverage.
 _LEARNING_TRUTH = {"flat_area": ArraySpec("float64"), "coverage": ArraySpec("float64")}
@@ -39,6 +44,7 @@ class ClothTask:
     train_split = "normal_rect"
     eval_split = "large_rect"
     headline_metric = "coverage"
+    default_rig = "three_ur5e"
 
     def __init__(self, config: ClothConfig) -> None:
         self.config = config
@@ -47,7 +53,7 @@ class ClothTask:
     def spec(self) -> TaskSpec:
         """The arrays that this task exchanges."""
         return TaskSpec(
-            map_specs(self.config.perception) | FEEDBACK,
+            map_specs(self.config.perception) | feedback_specs(self.config.rig),
             PARAMETERS,
             learning_truth=_LEARNING_TRUTH,
             observation_settings=("perception.grid",),
@@ -59,12 +65,20 @@ class ClothTask:
         rounds = range(1, self.config.rounds + 1)
         return ("initial_coverage", *(f"coverage_round_{number}" for number in rounds))
 
-    def make_world(self, files: SceneFiles) -> World:
+    def make_world(self, files: SceneFiles) -> ClothWorld:
         """Build the simulator. A scene file is a garment's mesh, or a saved set of starts."""
         _refuse_assets(files)
         if files.scene is not None and is_start_set(files.scene):
             return SavedStartsWorld(self.config, files.scene)
         return ClothWorld(self.config, self._generated_starts(files.scene))
+
+    def make_real_world(self, station: Station) -> RealWorld:
+        """Build the episodes of a real cell."""
+        return RealClothWorld(self.config, station)
+
+    def make_stand_in(self, files: SceneFiles) -> StandInScene:
+        """Build the cloth of `drivers:=sim`, with the simulator's own scenes."""
+        return ClothStandIn(self.config, self.make_world(files))
 
     def make_starts(self, files: SceneFiles) -> Callable[[EpisodeKey], Arrays]:
         """Return what draws the world's starts, as arrays to save."""

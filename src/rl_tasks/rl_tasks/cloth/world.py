@@ -1,15 +1,16 @@
 """The simulated cloth world: scenes, primitives, cameras and truth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
 
-from rl_core.contracts.data import Action, CameraFrame, EpisodeKey, Outcome
-from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.data import Action, Array, CameraFrame, EpisodeKey, Outcome
 from rl_core.contracts.protocols import Spectator
-from rl_core.contracts.specs import ArraySpec, SpecError
-from rl_core.geometry.meshes import smooth
+from rl_core.contracts.specs import SpecError
+from rl_core.control.moves import ToolPose
+from rl_core.geometry.cameras import camera_pose
+from rl_core.geometry.meshes import Surface, smooth
 from rl_core.sim.camera import TableCamera
 from rl_core.sim.cloth.solver import PERIOD, Cloth
 from rl_core.sim.posed_arms import ArmPoser, PosedArm
@@ -17,27 +18,19 @@ from rl_core.sim.raster import covered_area
 from rl_core.sim.view import SceneView
 from rl_tasks.cloth.cell import SimulatedCell
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
+from rl_tasks.cloth.episode_state import MAX_MOVES as MAX_MOVES
+from rl_tasks.cloth.episode_state import EpisodeState
+from rl_tasks.cloth.layout import BLOWER, grippers_of
 from rl_tasks.cloth.primitives import perform
-from rl_tasks.cloth.rules import refusal
 from rl_tasks.cloth.scenes import StartState, StartStates, draw_start
 from rl_tasks.cloth.variation import Variation, draw_variation
-
-FEEDBACK = {
-    "holding": ArraySpec("bool", (2,)),  # left, right
-    "grippers": ArraySpec("float32", (2, 3)),  # fingertips, metres, world frame
-    "joints": ArraySpec("float32", (3, 6)),  # radians: blower, left, right
-    "moves": ArraySpec("int32"),  # primitives run since the last `place`
-}
-# A round that a policy never ends with `place` times out after this many primitives.
-MAX_MOVES = 32
 
 _COVERAGE_CELL = 0.004  # metres
 _STEPS_PER_PICTURE = 8
 
 
 class ClothWorld:
-    """A `World`. An episode is a number of rounds, each of which ends with `place`."""
+    """A `World`."""
 
     start: StartState
     variation: Variation
@@ -50,7 +43,7 @@ class ClothWorld:
         self._starts = starts or partial(draw_start, config.scene, None)
         self._posers = {name: ArmPoser(arm) for name, arm in config.rig.arms.items()}
         self._spectator: Spectator | None = None
-        self._rounds = self._moves = self._steps = 0
+        self._state, self._steps = EpisodeState(config), 0
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Drop a new heap."""
@@ -61,31 +54,38 @@ class ClothWorld:
         self.cloth.put(self.start.vertices)
         scene = config.scene.model_copy(update={"jet_speed": varied.jet_speed})
         self.cell = SimulatedCell(config.model_copy(update={"scene": scene}), self.cloth)
-        self._cameras = [
-            TableCamera(name, camera, varied.cameras[name])
-            for name, camera in config.rig.cameras.items()
-        ]
-        self._rounds = self._moves = self._steps = 0
-        return self._outcome(None)
+        self._cameras: dict[str, TableCamera] = {}
+        self._state, self._steps = EpisodeState(config), 0
+        return self.outcome()
 
     def execute(self, action: Action) -> Outcome:
         """Run a primitive; raise `RobotLearningError` for one that the rig could not."""
-        if reason := refusal(self._config, action, self._moves):
-            raise RobotLearningError(f"Refused to {action.primitive}: {reason}.")
+        self._state.check(action)
         self.cell.on_step = self._film if self._spectator else None
         perform(self.cell, self._config, action)
-        self._moves += 1
-        if action.primitive == "place":
-            self._rounds, self._moves = self._rounds + 1, 0
-        return self._outcome(action)
+        self._state.count(action)
+        return self.outcome()
+
+    def follow(self, tools: Mapping[str, ToolPose]) -> None:
+        """Take a step for each of every tool's poses, (T, 3), in place of a primitive."""
+        self.cell.on_step = self._film if self._spectator else None
+        self.cell.follow(tools)
+
+    def surface(self) -> Surface:
+        """Return the cloth, for a camera."""
+        return smooth(self.cloth.vertices, self.cloth.mesh.triangles, self.variation.cloth_colors)
 
     def capture(self) -> Sequence[CameraFrame]:
         """Take a picture with every camera. Its noise is new after each primitive."""
-        cloth = smooth(self.cloth.vertices, self.cloth.mesh.triangles, self.variation.cloth_colors)
-        grippers = [self._arm(name).surface for name in GRIPPER_ARMS]
-        moving = [self._arm(BLOWER).surface, cloth]
-        number = self._rounds * (MAX_MOVES + 1) + self._moves
-        return [camera.capture(grippers, moving, number) for camera in self._cameras]
+        rig, joints = self._config.rig, self._joints()
+        for name, camera in rig.cameras.items():
+            pose = camera_pose(rig, camera, joints)
+            if name not in self._cameras or self._cameras[name].pose != pose:
+                self._cameras[name] = TableCamera(name, camera, self.variation.cameras[name], pose)
+        grippers = [self._arm(name).surface for name in grippers_of(rig)]
+        moving = [*(self._arm(name).surface for name in rig.arms if name == BLOWER), self.surface()]
+        number = self._state.rounds * (MAX_MOVES + 1) + self._state.moves
+        return [camera.capture(grippers, moving, number) for camera in self._cameras.values()]
 
     def watch(self, spectator: Spectator | None) -> None:
         """Film primitives for `spectator`, or stop filming."""
@@ -97,6 +97,9 @@ class ClothWorld:
 
     def _arm(self, name: str) -> PosedArm:
         return self._posers[name].posed(self.cell.pose(name), self.cell.active[name])
+
+    def _joints(self) -> Array:
+        return np.array([self._arm(name).joints for name in sorted(self._posers)])
 
     def _film(self) -> None:
         self._steps += 1
@@ -112,29 +115,14 @@ class ClothWorld:
             )
             self._spectator(picture, _STEPS_PER_PICTURE * PERIOD)
 
-    def _outcome(self, action: Action | None) -> Outcome:
+    def outcome(self) -> Outcome:
+        """Return the feedback and the truth as they stand."""
         vertices, mesh = self.cloth.vertices, self.cloth.mesh
         # The comparison is false for NaN too.
         if not np.abs(vertices).max() < 10:
             raise SpecError(
                 "The cloth simulation diverged. Move the `scene` settings toward their defaults."
             )
-        feedback = {
-            "holding": np.array([self.cell.holding(arm) for arm in GRIPPER_ARMS]),
-            "grippers": np.array([self.cell.pose(arm).position for arm in GRIPPER_ARMS], "f4"),
-            "joints": np.array([self._arm(name).joints for name in sorted(self._posers)], "f4"),
-            "moves": np.array(self._moves, np.int32),
-        }
         area = covered_area(vertices, mesh.triangles, _COVERAGE_CELL)
-        truth = {"coverage": np.array(area / mesh.flat_area), "flat_area": np.array(mesh.flat_area)}
-        stage, goal = "" if action is None else action.primitive, self._config.stop_coverage
-        flat = stage == "place" and goal is not None and bool(truth["coverage"] >= goal)
-        out_of_time = self._rounds >= self._config.rounds or self._moves >= MAX_MOVES
-        return Outcome(
-            feedback,
-            truth,
-            action,
-            stage,
-            terminated=flat,
-            truncated=out_of_time and not flat,
-        )
+        feedback = self._state.feedback(self.cell, self._joints())
+        return self._state.outcome(feedback, area, float(mesh.flat_area))

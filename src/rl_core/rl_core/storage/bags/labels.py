@@ -47,8 +47,8 @@ class _Relabel(Section):
 
 
 class _File(Section):
-    exclude: Annotated[list[Episodes], BeforeValidator(_as_list)] = []  # noqa: RUF012
-    relabel: Annotated[list[_Relabel], BeforeValidator(_as_list)] = []  # noqa: RUF012
+    exclude: Annotated[list[Episodes], BeforeValidator(_as_list)] = []
+    relabel: Annotated[list[_Relabel], BeforeValidator(_as_list)] = []
 
 
 def find_labels(bag: Bag) -> Path | None:

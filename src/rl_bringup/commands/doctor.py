@@ -1,0 +1,54 @@
+"""`rl doctor`: check the installation, or a rig's drivers."""
+
+import argparse
+import os
+from typing import Any
+
+from rl_bringup.arguments import positive_number
+from rl_bringup.graphs import CommandGraph, domain_id
+from rl_bringup.rigs import add_cell_arguments, cell_arguments
+
+
+def add_parser(subparsers: Any) -> None:
+    """Declare the command."""
+    parser = subparsers.add_parser("doctor", help="check the installation, or a rig's drivers")
+    add_cell_arguments(parser, required=False)
+    parser.add_argument(
+        "--timeout",
+        type=positive_number,
+        metavar="S",
+        help="seconds to look for them (default: 10)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    """Print a checklist, and return 1 if an item has failed."""
+    if args.rig is None:
+        return _check_installation()
+    from rl_bringup.supervisor import Supervisor
+
+    _, arguments = cell_arguments(args)
+    arguments["timeout"] = min(args.timeout or 10.0, 3600.0)
+    return Supervisor().run(CommandGraph("doctor", "doctor"), arguments)
+
+
+def _check_installation() -> int:
+    from importlib.metadata import entry_points
+
+    from rl_core.contracts.registry import find_policy, policy_names
+    from rl_nodes.real.findings import Finding, judged
+    from rl_nodes.self_test import carries_an_image
+
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    reach = os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"].lower()
+    findings = [Finding("ROS", f"domain {domain_id()}, discovery on {reach}")]
+    carried, remedy = carries_an_image(), "Allow UDP on the loopback interface, and free /dev/shm."
+    seen = f"an image {'came' if carried else 'did not come'} back"
+    findings.append(judged("DDS", seen, carried, remedy))
+    for task in sorted(entry_points(group="ros2_robot_learning.tasks").names):
+        files = {name: find_policy(task, name).shipped_weights for name in policy_names(task)}
+        absent = [name for name, file in files.items() if file and not file.is_file()]
+        seen = f"no weights for {', '.join(absent)}" if absent else ", ".join(files)
+        findings.append(judged(f"{task} policies", seen, not absent, "Install the package again."))
+    print(*findings, "Give --rig FILE to check a robot's drivers.", sep="\n")
+    return int(any(finding.remedy for finding in findings))

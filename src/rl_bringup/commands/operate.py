@@ -1,0 +1,34 @@
+"""`rl operate`: enable, supervise and stop a running cell."""
+
+import argparse
+import os
+from typing import Any
+
+from rl_bringup.graphs import CELL_NAMESPACE, GraphNode, checked_namespace, domain_id
+from rl_nodes.parameters import Value
+
+
+def add_parser(subparsers: Any) -> None:
+    """Declare the command."""
+    parser = subparsers.add_parser("operate", help="enable, supervise and stop a running cell")
+    parser.add_argument(
+        "answer",
+        nargs="*",
+        help="send only this: stop, enable, approve, reject, or an action (default: converse)",
+    )
+    parser.add_argument("--namespace", default="", metavar="NAME", help="as the launch argument")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Become the console."""
+    from rl_bringup.supervisor import command_line
+
+    domain_id()
+    namespace = f"{checked_namespace(args.namespace)}/{CELL_NAMESPACE}".strip("/")
+    answer = " ".join(" ".join(args.answer).split())
+    parameters: dict[str, Value] = {
+        "answer": answer,
+        "timeout": 10.0 if answer == "stop" else 600.0,
+    }
+    command = command_line(GraphNode("operator_console", parameters), namespace)
+    os.execv(command[0], command)

@@ -1,0 +1,61 @@
+"""What the commands that take a rig file share."""
+
+import argparse
+import os
+from pathlib import Path
+
+from rl_bringup.graphs import Arguments, checked_namespace, domain_id
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.rig_file import RigFile
+from rl_nodes.parameters import DRIVER_KINDS
+
+
+def find_rig(name: str) -> Path:
+    """Return the rig file at a path, or else the shipped one of that name."""
+    path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111
+    if name and path.is_file():
+        return path
+    from ament_index_python import get_package_share_path
+
+    folder = Path(get_package_share_path("rl_bringup"), "config", "rigs")
+    shipped = {each.stem: each for each in sorted(folder.glob("*.yaml"))}
+    if name.removesuffix(".yaml") not in shipped:
+        raise InputError(f"There is no rig file {name!r}. Give a path, or: {', '.join(shipped)}.")
+    return shipped[name.removesuffix(".yaml")]
+
+
+def check_can_park(path: Path, rig: RigFile) -> None:
+    """Raise `InputError` unless the parked arms pass the safety stage."""
+    from rl_core.control.moves import parked
+    from rl_core.control.trajectories import Unsafe
+    from rl_core.runs.safe_planning import safe_planning
+
+    planner, stage = safe_planning(rig)
+    try:
+        joints = {arm: planner.joints(arm, pose) for arm, pose in parked(rig).items()}
+        stage.check(planner.turn(joints, joints), joints)
+    except Unsafe as error:
+        raise InputError(f"{path}: the arms cannot park: {error}.") from error
+
+
+def add_cell_arguments(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    """Add what names a cell and its drivers."""
+    add = parser.add_argument
+    add("--rig", metavar="FILE", required=required, help="a rig file, or a shipped one's name")
+    add("--drivers", choices=DRIVER_KINDS, default="real", help="sim: start a stand-in for them")
+    add("--namespace", default="", metavar="NAME", help="as the launch argument")
+
+
+def cell_arguments(args: argparse.Namespace) -> tuple[RigFile, Arguments]:
+    """Check `add_cell_arguments`, and return the rig and the arguments of a `CommandGraph`."""
+    from rl_core.storage.rig_files import read_rig
+
+    domain_id()
+    rig = read_rig(path := find_rig(args.rig))
+    check_can_park(path, rig)
+    return rig, {
+        "rig": str(path),
+        "drivers": args.drivers,
+        "namespace": checked_namespace(args.namespace),
+        "discovery": rig.drivers.discovery if args.drivers == "real" else "localhost",
+    }

@@ -1,0 +1,146 @@
+"""The parts of a rig file that say how to reach its drivers, and what they may be sent."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+
+from rl_core.contracts.config import Section
+from rl_core.contracts.data import WORLD_FRAME
+from rl_core.contracts.units import Acceleration, Coordinate, Length, Speed, ordered
+
+
+def _ros_name(name: str) -> str:
+    name = "/" + name.strip().strip("/")
+    if not re.fullmatch(r"(/[A-Za-z_]\w*)+", name, re.ASCII) or len(name) > 150:
+        raise ValueError(f"{name!r} is not a ROS name. Write it as `ros2 topic list` does")
+    return name
+
+
+RosName = Annotated[str, AfterValidator(_ros_name)]
+Seconds = Annotated[float, Field(gt=0, le=600)]
+Span = Annotated[tuple[Coordinate, Coordinate], AfterValidator(ordered)]
+_Angle = Annotated[float, Field(ge=-13, le=13)]  # radians, so that degrees are refused
+
+
+class GripperDriver(Section):
+    """A gripper action. Positions are its joint's, so they may be radians."""
+
+    action: RosName
+    type: Literal["GripperCommand", "ParallelGripperCommand"] = "GripperCommand"
+    open: float
+    closed: float
+    max_effort: PositiveFloat = 40.0
+    # It holds something if it ends this far from `closed`. Null for one that cannot feel what it
+    # takes, and always counts as holding.
+    held_beyond: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _moves(self) -> "GripperDriver":
+        if self.open == self.closed:
+            raise ValueError("open and closed must differ")
+        return self
+
+
+class SwitchDriver(Section):
+    """A SetBool service or, with a `pin`, a Universal Robots SetIO service."""
+
+    service: RosName
+    pin: int | None = Field(default=None, ge=0, le=17)
+
+
+class ArmDriver(Section):
+    """One arm's trajectory controller, sensors and tool."""
+
+    controller: RosName  # its action is CONTROLLER/follow_joint_trajectory
+    joint_states: RosName = "/joint_states"
+    prefix: str = ""  # before each of the model's joint names
+    joints: tuple[str, ...] = ()  # the driver's names, base first, if they are not the model's
+    speed_scaling: RosName | None = None  # Float64, per cent
+    wrench: RosName | None = None  # WrenchStamped, in a frame that is turned as the flange is
+    gripper: GripperDriver | None = None
+    switch: SwitchDriver | None = None
+
+    @model_validator(mode="after")
+    def _has_one_tool(self) -> "ArmDriver":
+        if bool(self.gripper) == bool(self.switch):
+            raise ValueError("give its tool either a gripper or a switch")
+        return self
+
+
+class CameraDriver(Section):
+    """One camera's topics. A name that ends in /compressed or /compressedDepth is compressed."""
+
+    color: RosName | None = None
+    info: RosName | None = None  # the colour's CameraInfo; that of aligned depth too
+    depth: RosName | None = None
+    depth_info: RosName | None = None  # for depth that is not aligned to colour
+    points: RosName | None = None  # a PointCloud2, in place of depth
+    frame: str | None = None  # the optical frame that the rig's pose is of; by default the colour's
+    pose: Literal["rig", "tf"] = "rig"
+    reliability: Literal["auto", "reliable", "best_effort"] = "auto"  # auto: as it is offered
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """The topics that are given, by their keys."""
+        parts = ("color", "info", "depth", "depth_info", "points")
+        return {part: name for part in parts if (name := getattr(self, part))}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> "CameraDriver":
+        if bool(self.depth) == bool(self.points):
+            raise ValueError("give either depth or points")
+        if not self.info and (self.color or (self.depth and not self.depth_info)):
+            raise ValueError("give info, the CameraInfo topic beside the pictures")
+        if self.points and not (self.info or self.frame):
+            raise ValueError("with points alone, give the camera's optical frame as `frame`")
+        if len(set(self.topics.values())) < len(self.topics):
+            raise ValueError("two of its topics are the same. Aligned depth needs no depth_info")
+        return self
+
+
+class Drivers(Section):
+    """Every arm's and camera's driver, by the names in the rig."""
+
+    arms: dict[str, ArmDriver]
+    cameras: dict[str, CameraDriver]
+    tf: RosName = "/tf"  # and the same with _static
+    world_frame: str = WORLD_FRAME  # the tf frame that the rig's coordinates are in
+    discovery: Literal["localhost", "subnet"] = "localhost"
+
+    @model_validator(mode="after")
+    def _agree_on_colour(self) -> "Drivers":
+        """A camera without colour sees grey, which the others would take for an object."""
+        if len({bool(each.color or each.points) for each in self.cameras.values()}) > 1:
+            raise ValueError("give every camera its color, or none")
+        return self
+
+
+class Workspace(Section):
+    """The box in which every tool's tip must stay. World frame, metres."""
+
+    x: Span
+    y: Span
+    z: Span
+
+
+class Safety(Section):
+    """The limits of the last stage before the drivers. None can be switched off."""
+
+    workspace: Workspace
+    table_clearance: float = Field(default=0.002, ge=0.001, le=0.04)  # of every link and tool
+    clearance: float = Field(default=0.01, ge=0.001, le=0.04)  # between arms, and within one
+    joint_speed_share: float = Field(default=1.0, ge=0.01, le=1)  # of the URDF's limits
+    max_joint_acceleration: float = Field(default=13.9, ge=0.1, le=40)  # rad/s²; 800°/s²
+    # Narrower ranges than the URDF's, by the driver's joint names.
+    joint_ranges: dict[str, Annotated[tuple[_Angle, _Angle], AfterValidator(ordered)]] = {}
+    # A move that ends on a force is slow, so that it stops in time and inertia is no false alarm.
+    guarded_speed: Speed = 0.06
+    guarded_acceleration: Acceleration = 0.4
+    max_force: PositiveFloat = 40.0  # N, in such a move, from a side that the guard ignores
+    max_lag: Length = 0.1  # by which a tool may leave its path, or fall behind the others
+    stale_seconds: Seconds = 0.5  # of silence from joint states or force sensors
+    camera_seconds: Seconds = 3.0  # of silence from a camera
+    runner_seconds: Seconds = 3.0  # of silence from episode_runner
+    answer_seconds: Seconds = 5.0  # for a driver to answer, or to finish after it should have
+    idle_blower_seconds: Seconds = 20.0  # that a blower stays on between primitives

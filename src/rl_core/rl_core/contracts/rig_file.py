@@ -1,0 +1,68 @@
+"""A rig file: a real cell's geometry, drivers and limits, and how its stand-in behaves."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeInt, model_validator
+
+from rl_core.contracts.config import Section
+from rl_core.contracts.drivers import Drivers, Safety
+from rl_core.contracts.rig import Rig, RigidPose
+
+ARM_FAULTS = ("absent", "reject", "abort", "silent", "stall", "no_joint_states")
+CAMERA_FAULTS = ("no_frames", "no_transform")
+
+
+class Simulation(Section):
+    """The quirks of `drivers:=sim`. Nothing else reads these."""
+
+    speed_scaling: float = Field(default=100.0, ge=1, le=100)  # per cent, as a UR's slider
+    camera_rate: float = Field(default=6.0, ge=0.5, le=30)  # frames per second
+    camera_delay: float = Field(default=0.05, ge=0, le=5)  # seconds from stamp to publishing
+    camera_reliability: Literal["reliable", "best_effort"] = "reliable"
+    distortion: tuple[float, float, float, float, float] = (0.12, -0.25, 0.001, -0.001, 0.1)
+    depth_noise: float = Field(default=0.003, ge=0, le=0.02)  # metres at 2 m
+    force_noise: float = Field(default=0.2, ge=0, le=5)  # N
+    # Where cameras truly are, in the world or on their flange, if not where the rig says.
+    true_poses: dict[str, RigidPose] = {}
+    faults: dict[str, str] = {}  # by arm or camera
+    faults_after: NonNegativeInt = 0  # trajectories
+
+
+class RigFile(Rig):
+    """All that a rig file holds."""
+
+    drivers: Drivers
+    safety: Safety
+    simulation: Simulation = Simulation()
+    settings: dict[str, dict[str, Any]] = {}  # by task: what the rig changes in its config
+    # What `rl calibrate` found, by camera, and what was measured of each named item, such as the
+    # flat area of a cloth. The commands write these.
+    residuals: dict[str, dict[str, float]] = {}
+    measured: dict[str, dict[str, Annotated[float, Field(gt=0)]]] = {}
+
+    @property
+    def geometry(self) -> Rig:
+        """The part that a task's config has."""
+        return Rig(**{name: getattr(self, name) for name in Rig.model_fields})
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> "RigFile":
+        for kind in ("arms", "cameras"):
+            names, driven = (sorted(getattr(each, kind)) for each in (self, self.drivers))
+            if names != driven or not names:
+                raise ValueError(f"drivers.{kind} has {driven}, but {kind} has {names}")
+            if bad := [name for name in names if not (name.isascii() and name.isidentifier())]:
+                raise ValueError(f"{bad[0]!r} in {kind} must be letters, digits and _")
+        controllers = [driver.controller for driver in self.drivers.arms.values()]
+        if len(set(controllers)) < len(controllers):
+            raise ValueError("each of drivers.arms needs a controller of its own")
+        for name, arm in self.arms.items():
+            if arm.tool != "gripper" and not self.drivers.arms[name].switch:
+                raise ValueError(f"drivers.arms.{name} needs a switch for its {arm.tool}")
+        for name, fault in self.simulation.faults.items():
+            known = ARM_FAULTS * (name in self.arms) + CAMERA_FAULTS * (name in self.cameras)
+            if fault not in known:
+                raise ValueError(f"simulation.faults.{name} must be an arm's or camera's: {known}")
+        if unknown := self.simulation.true_poses.keys() - self.cameras.keys():
+            raise ValueError(f"simulation.true_poses names no camera with {unknown.pop()!r}")
+        return self

@@ -1,0 +1,68 @@
+"""What passes between a task and a real robot cell."""
+
+from enum import IntEnum
+from typing import Protocol
+
+from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome
+from rl_core.control.moves import Robot
+
+
+class Review(IntEnum):
+    """What an operator made of an action. Transitions hold it as `review` in their next truth."""
+
+    NONE = 0
+    APPROVED = 1
+    REJECTED = 2
+    REPLACED = 3
+
+
+class RealRobot(Robot, Protocol):
+    """A `Robot` behind drivers."""
+
+    def joints(self) -> Array:
+        """Return the measured joints, of `Rig.joints_shape`."""
+
+    def park(self) -> None:
+        """Switch every tool off, and bring the arms to `park` from wherever they were left."""
+
+
+class Station(Protocol):
+    """A real cell, as a task uses it."""
+
+    @property
+    def robot(self) -> RealRobot:
+        """The arms and tools, behind the safety stage."""
+
+    def look(self, feedback: Arrays) -> Arrays:
+        """Return the observation of the cell as it is now."""
+
+    def ask(self, chore: str, text: str) -> None:
+        """Wait until a person has done what `text` says."""
+
+    def recall(self, quantity: str) -> float | None:
+        """Return what was once measured of the item on the table."""
+
+    def remember(self, quantity: str, value: float) -> None:
+        """Keep a measurement of the item on the table."""
+
+
+class RealWorld(Protocol):
+    """A task's episodes on a `Station`. A task that has one offers `make_real_world(station)`."""
+
+    def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
+        """Prepare an episode, if `unaided` without a person. Return the robot's feedback."""
+
+    def check(self, action: Action) -> None:
+        """Raise `RobotLearningError` if the action cannot come next."""
+
+    def perform(self, robot: Robot, action: Action) -> None:
+        """Make the action's moves on `robot`, which may be a rehearsal."""
+
+    def instead(self, action: Action) -> Action | None:
+        """Return what to do in place of a rejected action, or None if the run must stop."""
+
+    def ended(self, action: Action) -> Arrays:
+        """Count an action that was performed. Return the robot's feedback."""
+
+    def judge(self, observation: Arrays) -> Outcome:
+        """Derive the truth, and whether the episode is over, from the observation that follows."""

@@ -1,0 +1,148 @@
+"""The last stage before any driver. It trusts nothing about how a trajectory was made."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.drivers import Safety
+from rl_core.contracts.rig import Rig
+from rl_core.control.trajectories import LONGEST_SECONDS, JointLimits, Trajectory, Unsafe
+from rl_core.geometry.kinematics import Kinematics
+
+LOOK_AHEAD = 0.05  # metres; wider gaps are not measured
+START_TOLERANCE = 0.005  # radians between a trajectory's first point and the measured joints
+
+_SAMPLE_SECONDS = 0.004
+_THICKNESS = 0.15  # metres; no part of a link is farther from the line between its two joints
+_SPEED_TOLERANCE = 1.1  # splines overshoot a little where a move stops speeding up
+
+
+@dataclass(frozen=True, order=True)
+class Gap:
+    """How near two parts are."""
+
+    distance: float  # metres; negative if they overlap
+    parts: str = ""
+
+
+class Collisions(Protocol):
+    """The shapes of a rig's arms, tools and table."""
+
+    kinematics: dict[str, Kinematics]
+
+    def set_joints(self, joints: Mapping[str, Array]) -> None:
+        """Pose the named arms."""
+
+    def gaps(self, arms: Collection[str]) -> tuple[Gap, Gap]:
+        """Return how near the named arms come to the table, and to anything else."""
+
+
+def joint_limits(kinematics: Kinematics, safety: Safety, names: list[str]) -> JointLimits:
+    """Return the URDF's limits as `safety` narrows them. `names` are the driver's joint names."""
+    chain = kinematics.chain
+    lower, upper = np.array([safety.joint_ranges.get(name, (-np.inf, np.inf)) for name in names]).T
+    return JointLimits(
+        np.maximum(chain.lower, lower),
+        np.minimum(chain.upper, upper),
+        chain.max_speeds * safety.joint_speed_share,
+        safety.max_joint_acceleration,
+    )
+
+
+class SafetyStage:
+    """Checks the splines that the controllers will play, and not only their points."""
+
+    def __init__(
+        self, rig: Rig, safety: Safety, limits: Mapping[str, JointLimits], shapes: Collisions
+    ) -> None:
+        self._rig, self._safety, self._limits, self._shapes = rig, safety, limits, shapes
+
+    def check(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
+        """Raise `Unsafe` unless the arms, whose joints are all `measured`, may play it."""
+        self._check_form(trajectory, measured)
+        end = float(trajectory.times[-1])
+        times = np.linspace(0, end, int(end / _SAMPLE_SECONDS) + 2)
+        travels = []
+        for arm, spline in trajectory.splines.items():
+            joints = spline(times)
+            self._check_joints(arm, joints, *trajectory.peaks(arm))
+            frames = self._shapes.kinematics[arm].frames(joints)
+            tips = frames[:, -1, :3, 3] + self._rig.arms[arm].tool_length * frames[:, -1, :3, 2]
+            self._check_tool(arm, tips, times[1])
+            points = np.concatenate([frames[..., :3, 3], tips[:, None]], axis=1)
+            shifts = np.linalg.norm(np.diff(points, axis=0), axis=-1).max(axis=1)
+            turns = np.linalg.norm(np.diff(frames[..., :3, :3], axis=0), axis=(-2, -1)).max(axis=1)
+            travels.append(shifts + _THICKNESS * turns / np.sqrt(2))
+        self._check_gaps(trajectory, measured, times, np.append(0, np.max(travels, 0).cumsum()))
+
+    def check_start(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
+        """Raise `Unsafe` unless it starts where the arms are, or they would jump."""
+        for arm, positions in trajectory.positions.items():
+            if np.abs(positions[0] - measured[arm]).max() > START_TOLERANCE:
+                raise Unsafe(f"The trajectory does not start where the {arm} arm is")
+
+    def _check_form(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
+        times, arms = trajectory.times, trajectory.positions
+        arrays = [times, *arms.values(), *trajectory.velocities.values(), *measured.values()]
+        if not all(np.isfinite(array).all() for array in arrays):
+            raise Unsafe("the trajectory or the measured joints hold NaN or infinity")
+        ordered = len(times) > 1 and times[0] == 0 and (np.diff(times) > 0).all()
+        if not (arms and ordered and times[-1] <= LONGEST_SECONDS + 1):
+            raise Unsafe(f"its times must rise from 0 to at most {LONGEST_SECONDS:g} s")
+        self.check_start(trajectory, measured)
+        for arm in arms:
+            if trajectory.velocities[arm][[0, -1]].any():
+                raise Unsafe(f"the {arm} arm would not start and end at rest")
+
+    def _check_joints(self, arm: str, joints: Array, speeds: Array, accelerations: Array) -> None:
+        limits, names = self._limits[arm], self._shapes.kinematics[arm].chain.names
+        for limit, broken in {
+            "position": (joints.min(axis=0) < limits.lower) | (joints.max(axis=0) > limits.upper),
+            "speed": speeds > limits.speeds,
+            "acceleration": accelerations > limits.acceleration,
+        }.items():
+            if broken.any():
+                raise Unsafe(f"{arm} {names[broken.argmax()]} would break its {limit} limit")
+
+    def _check_tool(self, arm: str, tips: Array, period: float) -> None:
+        for axis, along in zip("xyz", tips.T, strict=True):
+            low, high = getattr(self._safety.workspace, axis)
+            if (beyond := np.maximum(low - along, along - high)).max() > 0:
+                raise Unsafe(
+                    f"the {arm} tool would be at {axis} = {along[beyond.argmax()]:.3f} m, outside "
+                    f"safety.workspace ({low:g} to {high:g})"
+                )
+        speed = np.linalg.norm(np.diff(tips, axis=0), axis=1).max() / period
+        if speed > _SPEED_TOLERANCE * self._rig.max_speed:
+            raise Unsafe(f"the {arm} tool would move at {speed:.2f} m/s, over max_speed")
+
+    def _check_gaps(
+        self, trajectory: Trajectory, measured: Mapping[str, Array], times: Array, travel: Array
+    ) -> None:
+        """`travel` (N,) bounds how far any point of any arm has moved by each of `times`.
+
+        From each pose that it checks, it goes on only as far as leaves half of each clearance,
+        however the parts move. So nothing can slip between two checks.
+        """
+        safety, arms = self._safety, list(trajectory.positions)
+        self._shapes.set_joints(measured)
+        covered = 0.0
+        while True:
+            time = np.interp(covered, travel, times)
+            self._shapes.set_joints({arm: trajectory.splines[arm](time) for arm in arms})
+            table, other = self._shapes.gaps(arms)
+            for gap, key in ((table, "table_clearance"), (other, "clearance")):
+                if gap.distance < getattr(safety, key):
+                    raise Unsafe(
+                        f"{gap.parts} would come within {1000 * max(gap.distance, 0):.1f} mm of "
+                        f"each other, under safety.{key}"
+                    )
+            if covered >= travel[-1]:
+                return
+            covered += min(
+                table.distance - safety.table_clearance / 2,
+                (other.distance - safety.clearance / 2) / 2,  # both parts may move
+            )

@@ -1,0 +1,200 @@
+"""Reads the serial chain of an arm, and the shapes on it, from a URDF."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers.expat import ExpatError, ParserCreate
+
+import airo_models
+import numpy as np
+import pybullet_data
+import trimesh
+from transforms3d.euler import euler2mat
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.contracts.rig import Arm
+
+UR_MODELS = ("ur3e", "ur5e")
+_FLANGES = {"ur3e": "wrist_3_link", "ur5e": "wrist_3_link", "panda": "panda_hand"}
+MAX_URDF_BYTES = 4 * 1024**2
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """An arm's J joints. Link frames are turned so that each joint turns about its own z axis."""
+
+    path: Path
+    names: tuple[str, ...]
+    base: Array  # (4, 4), the first joint's parent link in the URDF's root
+    origins: Array  # (J, 4, 4), each joint's frame in the one before
+    flange: Array  # (4, 4), in the last joint's frame
+    lower: Array  # (J,) radians
+    upper: Array  # (J,) radians
+    max_speeds: Array  # (J,) radians per second
+    # For each link: which of `Kinematics.frames` carries it, and its pose (4, 4) in that frame.
+    carriers: dict[str, tuple[int, Array]]
+
+
+def load_chain(arm: Arm) -> Chain:
+    """Read the joints of an arm's model, from its root to its flange."""
+    return _load_chain(arm.model, arm.flange)
+
+
+@cache
+def _load_chain(model: str, flange: str | None) -> Chain:
+    if model in UR_MODELS:
+        path = Path(airo_models.get_urdf_path(model))
+    elif model == "panda":
+        path = Path(pybullet_data.getDataPath(), "franka_panda", "panda.urdf")
+    elif model.lower().endswith((".urdf", ".xacro")):
+        path = Path(model)
+    else:
+        raise unknown_choice("arm model", model, [*_FLANGES, "FILE.urdf"])
+    try:
+        return _chain(path, _robot(path), flange or _FLANGES.get(model, "tool0"))
+    except (KeyError, ValueError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"{path} is not a whole URDF ({error}). Every joint needs a parent, a child and, if it "
+            "turns, limits."
+        ) from error
+
+
+def _robot(path: Path) -> Element:
+    try:
+        if path.stat().st_size > MAX_URDF_BYTES:
+            raise InputError(f"{path} is over {MAX_URDF_BYTES // 1024**2} MiB. Give a URDF.")
+        # Without namespaces, since URDFs use prefixes such as drake: that they never declare.
+        builder, parser = TreeBuilder(), ParserCreate()
+        parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+        parser.Parse(path.read_bytes(), True)
+        robot = builder.close()
+    except (OSError, ExpatError, LookupError, ValueError) as error:
+        raise InputError(f"Cannot read {path} ({error}). Give a URDF file.") from error
+    if any("xacro" in element.tag for element in robot.iter()):
+        raise InputError(f"{path} still has macros. Expand it first: xacro FILE > robot.urdf")
+    return robot
+
+
+def _numbers(element: Element | None, key: str, default: str) -> Array:
+    values = np.array((default if element is None else element.get(key, default)).split(), float)
+    if not np.isfinite(values).all():
+        raise ValueError(f"{key} is not finite")
+    return values
+
+
+def _origin(element: Element) -> Array:
+    origin, matrix = element.find("origin"), np.eye(4)
+    matrix[:3, :3] = euler2mat(*_numbers(origin, "rpy", "0 0 0"))
+    matrix[:3, 3] = _numbers(origin, "xyz", "0 0 0")
+    return matrix
+
+
+def _link(joint: Element, end: str) -> str:
+    return {child.tag: child for child in joint}[end].attrib["link"]
+
+
+def _limits(joint: Element) -> tuple[float, float, float]:
+    limit = {child.tag: child for child in joint}["limit"]
+    ends = ("-6.283", "6.283") if joint.get("type") == "continuous" else ("0", "0")
+    keys = zip(("lower", "upper", "velocity"), (*ends, "0"), strict=True)
+    lower, upper, speed = (float(_numbers(limit, key, default)[0]) for key, default in keys)
+    if not (lower < upper and speed > 0):
+        raise ValueError(f"{joint.get('name')} has no range or no velocity")
+    return lower, upper, speed
+
+
+def _chain(path: Path, robot: Element, flange: str) -> Chain:
+    above = {_link(joint, "child"): joint for joint in robot.findall("joint")}
+    if flange not in above:
+        raise unknown_choice(f"`flange` link of {path.name}", flange, above)
+    line: list[Element] = []
+    root = flange
+    while root in above:
+        if above[root] in line:
+            raise ValueError(f"{root} is its own ancestor")
+        line.insert(0, above[root])
+        root = _link(above[root], "parent")
+    moving = [joint for joint in line if joint.get("type") != "fixed"]
+    if len(moving) < 6 or any(j.get("type") not in ("revolute", "continuous") for j in moving):
+        raise InputError(
+            f"{path} needs six or more turning joints, and no other kind, from {root} to {flange}. "
+            "Check `flange`."
+        )
+    carriers, origins, links = {root: (0, np.eye(4))}, {}, [root]
+    for parent in links:
+        for child in (name for name in above if _link(above[name], "parent") == parent):
+            joint, (carrier, pose) = above[child], carriers[parent]
+            pose = pose @ _origin(joint)
+            if joint in moving:
+                axis = _numbers(joint.find("axis"), "xyz", "1 0 0")
+                turn = np.eye(4) if (axis == (0, 0, 1)).all() else _z_to(axis)
+                origins[carrier] = pose @ turn
+                carrier, pose = carrier + 1, turn.T
+            carriers[child] = carrier, pose
+            links.append(child)
+    base, tip = carriers[_link(moving[0], "parent")][1], carriers[flange][1]
+    anew = {0: np.linalg.inv(base), len(moving): np.linalg.inv(tip)}
+    origins[0] = anew[0] @ origins[0]
+    lower, upper, max_speeds = np.array([_limits(joint) for joint in moving]).T
+    return Chain(
+        path,
+        tuple(joint.attrib["name"] for joint in moving),
+        base,
+        np.array([origins[index] for index in range(len(moving))]),
+        tip,
+        lower,
+        upper,
+        max_speeds,
+        {link: (k, anew.get(k, np.eye(4)) @ pose) for link, (k, pose) in carriers.items()},
+    )
+
+
+def _z_to(axis: Array) -> Array:
+    if not axis.any():
+        raise ValueError("a joint's axis is zero")
+    return np.asarray(trimesh.geometry.align_vectors((0, 0, 1), axis / np.linalg.norm(axis)))
+
+
+def shapes(chain: Chain, kind: str) -> Iterator[tuple[int, Array, Element]]:
+    """Yield the carrier, pose (4, 4) and geometry of every `visual` or `collision` element."""
+    for link in _robot(chain.path).findall("link"):
+        for element in link.findall(kind) if link.get("name") in chain.carriers else ():
+            carrier, pose = chain.carriers[link.attrib["name"]]
+            for geometry in element.findall("geometry/*"):
+                yield carrier, pose @ _origin(element), geometry
+
+
+def mesh_path(chain: Chain, geometry: Element) -> Path:
+    """Find a mesh as PyBullet does: beside the URDF, or up to two folders above it."""
+    name = geometry.get("filename", "").removeprefix("package://").removeprefix("file://")
+    for folder in list(chain.path.absolute().parents)[:3]:
+        if (folder / name).is_file():
+            return folder / name
+    raise InputError(
+        f"{chain.path} names the mesh {name}, which is not there. "
+        "Write absolute paths, as `xacro ... force_abs_paths:=true` does for Universal Robots."
+    )
+
+
+def convex_hull(chain: Chain, geometry: Element) -> Any:
+    """Return, as a Trimesh, the hull of a mesh, box, cylinder or sphere, in its own frame."""
+    try:
+        if geometry.tag == "mesh":
+            mesh = trimesh.load_mesh(mesh_path(chain, geometry))
+            points = mesh.vertices * _numbers(geometry, "scale", "1 1 1")
+            return trimesh.convex.convex_hull(points)
+        if geometry.tag == "box":
+            return trimesh.creation.box(_numbers(geometry, "size", ""))
+        radius = float(geometry.attrib["radius"])
+        if geometry.tag == "sphere":
+            return trimesh.creation.icosphere(1, radius)
+        return trimesh.creation.cylinder(radius, float(geometry.attrib["length"]), 16)
+    except (KeyError, ValueError, ImportError, RuntimeError, IndexError) as error:
+        raise InputError(
+            f"{chain.path} has a collision {geometry.tag} that cannot be read ({error}). "
+            "Use STL or OBJ meshes, boxes, cylinders and spheres."
+        ) from error

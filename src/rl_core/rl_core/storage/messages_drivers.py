@@ -1,0 +1,51 @@
+"""Makes a frame of what a rig's camera driver has published. Only plain attributes are used."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rl_core.contracts.data import Array, CameraFrame, Pose
+from rl_core.contracts.rig_file import RigFile
+from rl_core.geometry.cameras import camera_pose, intrinsics_matrix
+from rl_core.geometry.poses import compose, matrix_from_pose
+from rl_core.geometry.transform_tree import TransformTree
+from rl_core.perception.cloud import check_frames, pictures_of
+from rl_core.storage.messages_sensors import RawFrame, View, read_cloud, read_lens, read_stamp
+
+
+def driver_frame(
+    rig: RigFile, name: str, messages: Mapping[str, Any], tree: TransformTree, joints: Array
+) -> CameraFrame:
+    """Return the frame of `messages`, by `CameraDriver.topics`; raise `MissingTransform`.
+
+    `joints`, of `Rig.joints_shape`, place a camera that an arm carries.
+    """
+    camera, driver = rig.cameras[name], rig.drivers.cameras[name]
+    first = next(
+        messages[part] for part in ("color", "info", "depth", "points") if part in messages
+    )
+    optical = driver.frame or first.header.frame_id
+    ranges = messages.get("depth") or messages["points"]
+    stamp = read_stamp(ranges)
+    if driver.pose == "tf":
+        placed = tree.lookup(rig.drivers.world_frame, optical, stamp)
+    else:
+        placed = camera_pose(rig, camera, joints)
+
+    def pose_of(message: Any) -> Pose:
+        frame = message.header.frame_id
+        return placed if frame == optical else compose(placed, tree.lookup(optical, frame, stamp))
+
+    if driver.points:
+        from_cloud = matrix_from_pose(tree.lookup(optical, ranges.header.frame_id, stamp))
+        intrinsics, size = intrinsics_matrix(camera), (camera.width, camera.height)
+        pictures = pictures_of(read_cloud(ranges), from_cloud, intrinsics, size)
+        return CameraFrame(name, *pictures, intrinsics, placed)
+    color = messages.get("color")
+    colored = View(color, read_lens(messages["info"]), pose_of(color)) if color else None
+    if driver.depth_info:
+        depth = View(ranges, read_lens(messages["depth_info"]), pose_of(ranges))
+    else:  # aligned, whichever frame its header names
+        depth = View(ranges, read_lens(messages["info"]), pose_of(color or ranges))
+    frame = RawFrame(name, colored, depth).decode()
+    check_frames([frame])
+    return frame

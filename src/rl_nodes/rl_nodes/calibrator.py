@@ -1,0 +1,141 @@
+"""Finds a camera's pose with a ChArUco board, and writes it to the rig file: `rl calibrate`."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.contracts.errors import InputError
+from rl_core.control.moves import Move, ToolPose
+from rl_core.control.trajectories import Unsafe
+from rl_core.geometry.kinematics import Kinematics
+from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
+from rl_core.perception.charuco import BOARD_CHORE, Sighting, parse_board
+from rl_core.perception.hand_eye import Calibration, calibrate, carrier, views
+from rl_core.perception.lenses import undistort
+from rl_core.storage.messages_sensors import read_color, read_lens
+from rl_core.storage.rig_files import update_rig
+from rl_nodes.node import TaskNode
+from rl_nodes.real.camera_feed import CameraFeed
+from rl_nodes.real.driver_robot import DriverRobot
+from rl_nodes.real.interlock import HALT_SECONDS, Interlock
+from rl_nodes.real.operator_desk import OperatorDesk
+from rl_nodes.real.wiring import Wiring
+
+_SPEED = 0.15  # m/s; the safety stage does not know the board's shape
+_TRIES_PER_VIEW = 3
+_SWAY_SECONDS = 0.3
+
+
+class Calibrator(TaskNode):
+    """Its moves pass the same enable, safety stage and stop as a policy's."""
+
+    seconds_to_stop = 2 * HALT_SECONDS
+
+    def stopped_status(self, signal: int) -> int:
+        """A calibration that was cut short did not succeed."""
+        return 128 + signal
+
+    def run(self) -> None:
+        """Collect views, solve, and write."""
+        self._wiring = wiring = Wiring(self)
+        self._name, self._arm = carrier(wiring.rig, self.parameter("camera"), self.parameter("arm"))
+        self._camera, self._board = (
+            wiring.rig.cameras[self._name],
+            parse_board(self.parameter("board")),
+        )
+        self._feed = CameraFeed(self, wiring, self._name)
+        if "color" not in self._feed.names:
+            raise InputError(f"The board is found in colour. Give {self._name} its `color` topic.")
+        self._interlock = Interlock(self, wiring)
+        self._desk = OperatorDesk(self, wiring, self._interlock)
+        self._robot = DriverRobot(self, wiring.rig, self._interlock)
+        try:
+            self._interlock.connect()
+            self.wait_for(f"the topics of {self._name}", lambda: not self._feed.missing())
+            seen = list(islice(self._sightings(), self.parameter("views")))
+            if not self.parameter("manual"):
+                self._robot.go_home()
+        finally:
+            self._interlock.halt()
+        flanges = np.array([flange for flange, _ in seen]).reshape(-1, 4, 4)
+        links = np.linalg.inv(flanges) if self._camera.arm else flanges
+        intrinsics = read_lens(self._feed.messages()["info"]).matrix
+        self._write(calibrate(links, [sighting for _, sighting in seen], intrinsics))
+
+    def _sightings(self) -> Iterator[tuple[Array, Sighting]]:
+        """Yield the flange's pose (4, 4) in the world, and the board as it is seen from there."""
+        arm, count = self._wiring.rig.arms[self._arm], 0
+        place = f"Fix the board to the {self._arm} tool, face up and away from the arm's base."
+        if self._camera.arm:
+            place = f"Tape the board to the table, {sum(arm.reach) / 2:.1f} m ahead of the base."
+        self._desk.ask(BOARD_CHORE, place)
+        poses = views(arm, carries_camera=bool(self._camera.arm))
+        targets = [
+            ToolPose(*pose) for pose in islice(poses, _TRIES_PER_VIEW * self.parameter("views"))
+        ]
+        if not self.parameter("manual"):
+            self._desk.show({self._arm: [target.position for target in targets]})
+            self._interlock.armed = self._wiring.simulated
+            self._desk.wait_for_enable()
+            self._robot.go_home()
+        for target in targets:
+            if self._reach(target) and (sighting := self._look()):
+                count += 1
+                self.say(f"View {count}: {len(sighting.points)} corners.")
+                yield Kinematics(arm).frames(self._robot.at_rest()[self._arm])[-1], sighting
+
+    def _reach(self, target: ToolPose) -> bool:
+        if self.parameter("manual"):
+            self._desk.ask("pose", "Guide the arm to a new place and tilt, with the board in view.")
+            return True
+        move = Move({self._arm: target}, _SPEED)
+        try:
+            self._robot.plan(move)
+        except Unsafe:
+            return False
+        self._robot.move(move)
+        return True
+
+    def _look(self) -> Sighting | None:
+        self._robot.at_rest()
+        self._robot.wait(_SWAY_SECONDS)
+        feed, after = self._feed, self.now()
+        feed.forget_pictures()
+        seconds = 2 * self._wiring.rig.safety.camera_seconds
+        self._interlock.wait(f"a picture of {self._name}", lambda: not feed.missing(after), seconds)
+        messages = feed.messages()
+        color = undistort(read_color(messages["color"]), read_lens(messages["info"]))
+        if (sighting := self._board.find(color)) is None:
+            self.say("The board is not seen from here.")
+        return sighting
+
+    def _write(self, found: Calibration) -> None:
+        name, camera = self._name, self._camera
+        key = "flange_from_camera" if camera.arm else "world_from_camera"
+        pose = pose_from_matrix(found.mount_from_camera)
+        changes: dict[tuple[str, ...], Any] = {
+            ("cameras", name, key): {k: np.round(v, 6).tolist() for k, v in vars(pose).items()},
+            ("residuals", name): found.residuals,
+        }
+        driver = self._wiring.rig.drivers.cameras[name]
+        if driver.pose != "rig":
+            changes["drivers", "cameras", name, "pose"] = "rig"
+        if driver.frame:
+            changes["drivers", "cameras", name, "frame"] = self._feed.messages()[
+                "color"
+            ].header.frame_id
+        update_rig(self._wiring.path, changes)
+        change = np.linalg.solve(matrix_from_pose(getattr(camera, key)), found.mount_from_camera)
+        turn = np.degrees(np.arccos(np.clip((np.trace(change[:3, :3]) - 1) / 2, -1, 1)))
+        figures = found.residuals
+        self.say(
+            f"Wrote {key} of {name} to {self._wiring.path}. It moved by "
+            f"{1000 * np.linalg.norm(change[:3, 3]):.1f} mm and {turn:.2f}°. The corners fit to "
+            f"{figures['pixels']:g} pixels in {figures['views']:g} views."
+        )
+
+
+NODE = Calibrator

@@ -1,0 +1,56 @@
+"""Checks a rig's drivers against its file, and moves nothing: `rl doctor --rig FILE`."""
+
+import time
+from collections.abc import Iterator
+
+from rl_core.contracts.errors import RobotLearningError
+from rl_nodes.node import TaskNode
+from rl_nodes.real.arm_checks import ArmChecks
+from rl_nodes.real.camera_checks import CameraChecks
+from rl_nodes.real.wiring import Wiring
+from rl_nodes.watchdogs import Heartbeats, Patience
+
+_LISTEN_SECONDS = 3.0
+_STAND_IN_SECONDS = 600.0
+
+
+class Doctor(TaskNode):
+    """Listens for a while, then prints a checklist. It fails if any item does."""
+
+    def stopped_status(self, signal: int) -> int:
+        """A check that was cut short did not succeed."""
+        return 128 + signal
+
+    def run(self) -> None:
+        """Check."""
+        wiring = Wiring(self)
+        arms, cameras = ArmChecks(self, wiring), CameraChecks(self, wiring)
+        self.say(f"Listening to the drivers of {wiring.path}.")
+        if wiring.simulated:  # it may first have to compile
+            nodes = Heartbeats(self, Patience(self)).statuses
+            any(nodes.get("sim_drivers") == "ready" for _ in self._spinning(_STAND_IN_SECONDS))
+        for _ in self._spinning(self.parameter("timeout")):
+            if all([arms.all_heard(), cameras.all_heard()]):
+                break
+        arms.start_counting()
+        cameras.start_counting()
+        for _ in self._spinning(_LISTEN_SECONDS):
+            cameras.note_delays()
+        findings = [
+            *arms.findings(_LISTEN_SECONDS),
+            *cameras.findings(_LISTEN_SECONDS, arms.joints()),
+        ]
+        self.say("\n".join(map(str, findings)))
+        if failed := sum(bool(each.remedy) for each in findings):
+            raise RobotLearningError(f"{failed} of {len(findings)} checks failed.")
+        self.say(f"All {len(findings)} checks passed.")
+
+    def _spinning(self, seconds: float) -> Iterator[None]:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self.check_stopping()
+            self.spin_once()
+            yield
+
+
+NODE = Doctor

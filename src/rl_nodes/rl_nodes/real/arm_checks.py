@@ -1,0 +1,109 @@
+"""`rl doctor`'s checks of the arms and their tools."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from rcl_interfaces.srv import GetParameters
+
+from rl_core.contracts.data import Array
+from rl_core.control.moves import parked
+from rl_core.control.trajectories import WIDEST_TURN
+from rl_core.geometry.kinematics import Kinematics
+from rl_nodes.node import TaskNode
+from rl_nodes.real.arm_clients import Controller, tool_client
+from rl_nodes.real.arm_sensors import listen_to_arms
+from rl_nodes.real.findings import Finding, judged, offered, on_time
+from rl_nodes.real.wiring import Wiring
+from rl_nodes.watchdogs import Patience
+
+_READINGS_PER_DEADLINE = 4
+_TOOL_REMEDY = "Start its controller. Compare name and type with `ros2 action list -t`, or service."
+
+
+class ArmChecks:
+    """It has clients only to see whether their servers are there, and sends them nothing."""
+
+    def __init__(self, node: TaskNode, wiring: Wiring) -> None:
+        self._node, self._wiring, self._rig = node, wiring, wiring.rig
+        self._sensors = listen_to_arms(node, wiring, Patience(node))
+        self._controllers = {arm: Controller(node, wiring, arm) for arm in self._sensors}
+        self._tools = {arm: tool_client(node, wiring, arm) for arm in self._sensors}
+        self._parameters = {
+            arm: node.ros.create_client(
+                GetParameters, wiring.name(f"{d.controller}/get_parameters")
+            )
+            for arm, d in self._rig.drivers.arms.items()
+        }
+
+    def all_heard(self) -> bool:
+        """Return whether every driver has been found."""
+        clients = [*self._controllers.values(), *self._tools.values()]
+        return all(c.is_ready() for c in clients) and all(s.count for s in self._sensors.values())
+
+    def start_counting(self) -> None:
+        """Start to measure rates, and ask the controllers for their joints."""
+        self._counts = {arm: sensors.count for arm, sensors in self._sensors.items()}
+        request = GetParameters.Request(names=["joints"])
+        self._answers: dict[str, Any] = {
+            k: c.call_async(request) for k, c in self._parameters.items()
+        }
+
+    def joints(self) -> Array:
+        """Return the measured joints, with `home_joints` for an arm that has none."""
+        arms, sensors = self._rig.arms, self._sensors
+        return np.array(
+            [sensors[k].joints if sensors[k].count else arms[k].home_joints for k in sorted(arms)]
+        )
+
+    def findings(self, seconds: float) -> Iterator[Finding]:
+        """Judge what came in the `seconds` since `start_counting`."""
+        for arm, sensors in self._sensors.items():
+            for name, kind, _ in sensors.topics():
+                yield offered(self._wiring, arm, name, kind)
+            yield from self._joint_findings(arm, seconds)
+            yield from self._controller_findings(arm)
+            if sensors.driver.wrench:
+                seen = "has readings" if sensors.forces else "has no finite reading"
+                remedy = "Activate force_torque_sensor_broadcaster."
+                yield judged(f"{arm} force sensor", seen, sensors.forces, remedy)
+            tool = self._tools[arm]
+            seen = f"{tool.name} is {'there' if tool.is_ready() else 'absent'}"
+            yield judged(f"{arm} tool", seen, tool.is_ready(), _TOOL_REMEDY)
+        scalings = {k: s.scaling for k, s in self._sensors.items() if s.scaling is not None}
+        if scalings:
+            seen = ", ".join(f"{arm} {scaling:.0%}" for arm, scaling in scalings.items())
+            equal = 0 < min(scalings.values()) > max(scalings.values()) - 0.02
+            remedy = "Play each robot's External Control program, with equal speed sliders."
+            yield judged("speed scaling", seen, equal, remedy)
+
+    def _joint_findings(self, arm: str, seconds: float) -> Iterator[Finding]:
+        sensors, stale = self._sensors[arm], self._rig.safety.stale_seconds
+        if not sensors.count:
+            remedy = (
+                "Set the arm's `prefix` or `joints` to the driver's names, and check the clocks."
+            )
+            yield Finding(f"{arm} joint names", f"on its topic, {sensors.trouble}", remedy)
+            return
+        rate = (sensors.count - self._counts[arm]) / seconds
+        remedy = "Raise joint_state_broadcaster's rate, or safety.stale_seconds."
+        enough = rate * stale >= _READINGS_PER_DEADLINE
+        yield judged(f"{arm} joints", f"all named, at {rate:.0f} Hz", enough, remedy)
+        yield on_time(f"{arm} joints", sensors.least_age, stale)
+        kinematics, park = Kinematics(self._rig.arms[arm]), parked(self._rig)[arm]
+        home = kinematics.solve(park.position[None], park.direction[None])[0]
+        turn = np.abs(sensors.joints - home).max()
+        remedy = f"Guide it by hand to about {home.round(2).tolist()} rad."
+        seen = f"within {turn:.2f} rad of `park`"
+        yield judged(f"{arm} posture", seen, turn <= WIDEST_TURN, remedy)
+
+    def _controller_findings(self, arm: str) -> Iterator[Finding]:
+        controller, answer = self._controllers[arm], self._answers[arm]
+        seen = f"{controller.name} is {'there' if controller.is_ready() else 'absent'}"
+        remedy = "Activate it, and compare the name with `ros2 control list_controllers`."
+        yield judged(f"{arm} controller", seen, controller.is_ready(), remedy)
+        values = answer.result().values if answer.done() else []
+        if values and (names := list(values[0].string_array_value)):
+            fits = sorted(names) == sorted(self._sensors[arm].names)
+            remedy = "Set the arm's `prefix` or `joints` to these, or name its own controller."
+            yield judged(f"{arm} controller's joints", ", ".join(names), fits, remedy)

@@ -1,0 +1,94 @@
+"""A node's rig file, and the names under which it reaches that rig's drivers."""
+
+from functools import partial
+from typing import Any
+
+from control_msgs.action import GripperCommand, ParallelGripperCommand
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+
+from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.geometry.transform_tree import TransformTree
+from rl_core.storage.messages_sensors import add_transforms
+from rl_core.storage.rig_files import read_rig
+from rl_nodes import topics
+from rl_nodes.node import TaskNode
+from rl_nodes.parameters import DRIVER_KINDS
+
+GRIPPER_ACTIONS = {
+    "GripperCommand": GripperCommand,
+    "ParallelGripperCommand": ParallelGripperCommand,
+}
+# It matches any publisher, and a reading that is lost is soon replaced.
+SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def camera_type(part: str, name: str) -> type:
+    """Return the message type of one of `CameraDriver.topics`."""
+    if part in ("color", "depth"):
+        compressed = name.endswith(("/compressed", "/compressedDepth"))
+        return CompressedImage if compressed else Image  # type: ignore[no-any-return]
+    return PointCloud2 if part == "points" else CameraInfo  # type: ignore[no-any-return]
+
+
+class Wiring:
+    """With `drivers:=sim` every driver's name moves below the node's namespace.
+
+    So a simulated run, which needs no enable, cannot reach a real robot that is running beside it.
+    """
+
+    def __init__(self, node: TaskNode) -> None:
+        if (path := node.path_parameter("rig")) is None:
+            raise InputError("This node needs a rig file. Give rig:=FILE.")
+        if (kind := node.parameter("drivers")) not in DRIVER_KINDS:
+            raise unknown_choice("kind of drivers", kind, DRIVER_KINDS)
+        self._node, self.path, self.rig = node, path, read_rig(path)
+        self.simulated = kind == "sim"
+
+    def name(self, name: str) -> str:
+        """Return the full name of a topic, service or action of the rig file."""
+        relative = f"sim_drivers{name}" if self.simulated else name
+        return str(self._node.ros.resolve_topic_name(relative))
+
+    def trajectory_action(self, arm: str) -> str:
+        """Return the full name of an arm's FollowJointTrajectory action."""
+        return self.name(f"{self.rig.drivers.arms[arm].controller}/follow_joint_trajectory")
+
+    def tf_topics(self) -> tuple[topics.Topic, topics.Topic]:
+        """Return the drivers' /tf and /tf_static."""
+        name, moving, static = self.name(self.rig.drivers.tf), topics.TF, topics.TF_STATIC
+        return (
+            topics.Topic(name, moving.message_type, moving.qos),
+            topics.Topic(f"{name}_static", static.message_type, static.qos),
+        )
+
+    def listen_to_tf(self) -> TransformTree:
+        """Return a tree that follows the drivers' transforms."""
+        tree = TransformTree()
+        for topic, static in zip(self.tf_topics(), (False, True), strict=True):
+            self._node.subscribe(topic, partial(add_transforms, tree, static=static))
+        return tree
+
+    def offers(self, name: str) -> list[Any]:
+        """Return the publishers of a topic of the rig file."""
+        return list(self._node.ros.get_publishers_info_by_topic(self.name(name)))
+
+    def camera_topic(self, camera: str, part: str) -> topics.Topic | None:
+        """Return a camera's topic with the QoS that it is offered with; None while it is not."""
+        driver = self.rig.drivers.cameras[camera]
+        name = driver.topics[part]
+        if not (offers := [offer.qos_profile for offer in self.offers(name)]):
+            return None
+        reliable = driver.reliability == "reliable" or (
+            driver.reliability == "auto"
+            and all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+        )
+        # Some drivers publish their calibration only once, latched.
+        latched = reliable and part.endswith("info")
+        latched &= all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+        qos = QoSProfile(
+            depth=2,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        return topics.Topic(self.name(name), camera_type(part, name), qos)

@@ -1,0 +1,196 @@
+"""Stands in for a rig's drivers, and for the person who lays things on its table."""
+
+import time
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
+
+from rl_core.contracts.data import Array, EpisodeKey, Stream
+from rl_core.control.moves import ToolPose
+from rl_core.perception.charuco import BOARD_CHORE, parse_board
+from rl_core.runs.setup import real_task
+from rl_core.sim.driven_arms import DrivenArms
+from rl_core.sim.driven_cameras import DrivenCamera, HeldBoard
+from rl_core.sim.posed_arms import ArmPoser
+from rl_core.sim.stand_in import PERIOD, BareTable, StandInScene
+from rl_core.storage.messages import read_key
+from rl_interfaces.msg import Truth
+from rl_interfaces.srv import AnswerPrompt
+from rl_nodes import topics
+from rl_nodes.envelopes import write_arrays
+from rl_nodes.node import TaskNode
+from rl_nodes.real.operator_desk import ACTION, ENABLE
+from rl_nodes.real.wiring import Wiring
+from rl_nodes.sim_bridge import ViewPublisher
+from rl_nodes.stand_ins.arm import ArmStandIn
+from rl_nodes.stand_ins.camera import CameraStandIn
+from rl_nodes.stand_ins.tools import GripperStandIn, serve_switches
+
+_TICK_SECONDS = 0.02  # of the wall clock, between two readings
+# Always the same: given another timeout, rclpy starts over, and an open goal starves the rest.
+_SPIN_SECONDS = 0.005
+_LINGER_SECONDS = 0.5  # after Ctrl-C, so that the bridge's cancel is still answered
+_ENCODER_NOISE = 1e-5  # radians
+_CALM_TICKS = 2
+
+
+class SimDrivers(TaskNode):
+    """It keeps to the wall clock or, with `own_clock`, runs at `speed` and publishes its own."""
+
+    seconds_to_stop = 2.0
+    _nanoseconds = time.time_ns()
+
+    def run(self) -> None:
+        """Simulate until stopped."""
+        self._wiring = wiring = Wiring(self)
+        self._rig = wiring.rig
+        self._scene = self._make_scene()
+        self._bodies = DrivenArms(self._rig)
+        self._posers = {name: ArmPoser(arm) for name, arm in self._rig.arms.items()}
+        self._on = dict.fromkeys(self._rig.arms, False)
+        self._board: HeldBoard | None = None
+        self._arms: dict[str, ArmStandIn] = {}
+        self._cameras = {
+            name: CameraStandIn(self, wiring, name, partial(self._fault, name))
+            for name in self._rig.cameras
+        }
+        for name, camera in self._cameras.items():
+            self._capture(name, camera.optics)  # compiles, which would later look like a fault
+        self._connect()
+        end, calm_ticks, goals = np.inf, 0, 0
+        while time.monotonic() < end:
+            due = time.monotonic() + _TICK_SECONDS
+            while time.monotonic() < due:
+                self.spin_once(_SPIN_SECONDS)
+            # Goals that were sent together arrive apart, which `speed` must not magnify.
+            calm_ticks = _CALM_TICKS if goals != self._goals else calm_ticks - 1
+            goals = self._goals
+            self._tick(self._steps(1 if calm_ticks > 0 else self.parameter("speed")))
+            if self.stopping.is_set():
+                end = min(end, time.monotonic() + _LINGER_SECONDS)
+
+    def _make_scene(self) -> StandInScene:
+        if not self.parameter("task"):
+            return BareTable()
+        setup = self.resolve_setup(scene=True)
+        scene: StandInScene = real_task(setup).make_stand_in(setup.files)
+        stream = Stream.TEST if setup.saved_starts else Stream.VALIDATION
+        scene.do_chore("", EpisodeKey(stream, setup.split(None), 0, 0))  # compiles
+        return scene
+
+    def _connect(self) -> None:
+        wiring, drivers = self._wiring, self._rig.drivers.arms
+        for name, arm in self._bodies.arms.items():
+            self._arms[name] = ArmStandIn(self, wiring, name, arm, partial(self._fault, name))
+        self._grippers = [
+            GripperStandIn(self, wiring, driver.gripper, partial(self._switch, name))
+            for name, driver in drivers.items()
+            if driver.gripper
+        ]
+        serve_switches(self, wiring, self._switch)
+        self._joint_states = {
+            topic: self.ros.create_publisher(JointState, wiring.name(topic), 10)
+            for topic in {driver.joint_states for driver in drivers.values()}
+        }
+        self._rng = np.random.default_rng(0)
+        self._clock = self.publisher(topics.CLOCK) if self.parameter("own_clock") else None
+        self._truth, self._view = self.publisher(topics.SIM_TRUTH), ViewPublisher(self)
+        self._answers = self.ros.create_client(AnswerPrompt, topics.ANSWER)
+        self._chore: Any = None
+        self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_chore", prompt))
+        self.status = "ready"
+
+    def now(self) -> int:
+        """Return the simulated time."""
+        return self._nanoseconds
+
+    @property
+    def _goals(self) -> int:
+        return sum(arm.goals for arm in self._arms.values())
+
+    def _fault(self, name: str) -> str:
+        quirks = self._rig.simulation
+        due = quirks.faults_after == 0 or self._goals > quirks.faults_after
+        return quirks.faults.get(name, "") if due else ""
+
+    def _switch(self, arm: str, on: bool) -> bool:
+        self._on[arm] = on
+        self.figures[f"{arm}_tool"] = "on" if on else "off"
+        return self._scene.switch(arm, on)
+
+    def _steps(self, speed: float) -> int:
+        if self._clock:
+            return max(round(speed * _TICK_SECONDS / PERIOD), 1)
+        behind = round((time.time_ns() - self._nanoseconds) / 1e9 / PERIOD)
+        steps = min(max(behind, 1), 10)
+        self._nanoseconds += round(1e9 * PERIOD) * (behind - steps)  # time that is lost
+        return steps
+
+    def _tick(self, steps: int) -> None:
+        scalings = {name: arm.scaling for name, arm in self._arms.items()}
+        paths, bodies = self._bodies.step(steps, scalings), self._bodies.arms
+        self._scene.watch(self._view if self._view.watched else None)
+        self._scene.follow({k: ToolPose(*bodies[k].kinematics.tool(paths[k])) for k in paths})
+        self._nanoseconds += round(1e9 * PERIOD) * steps
+        header = self.header("")
+        if self._clock:
+            self._clock.publish(Clock(clock=header.stamp))
+        self._publish_joints(header)
+        for name, arm in self._arms.items():
+            arm.publish(header, self._scene.force(name))
+        for each in (*self._arms.values(), *self._grippers):
+            each.finish_goal()  # type: ignore[attr-defined]
+        for name, camera in self._cameras.items():
+            camera.update(self._joints(), partial(self._capture, name))
+        self._do_chore()
+        self.figures["trajectories"] = self._goals
+
+    def _joints(self) -> Array:
+        return np.array([self._bodies.arms[name].joints for name in sorted(self._rig.arms)])
+
+    def _publish_joints(self, header: Header) -> None:
+        """Sorted by name, as some drivers do, and with a NaN for what they do not measure."""
+        for topic, publisher in self._joint_states.items():
+            rows = sorted(
+                row
+                for name, body in self._bodies.arms.items()
+                if self._arms[name].driver.joint_states == topic
+                and self._fault(name) != "no_joint_states"
+                for row in zip(self._arms[name].names, body.joints, body.speeds, strict=True)
+            )
+            noise = self._rng.normal(0, _ENCODER_NOISE, len(rows))
+            message = JointState(header=header, name=[row[0] for row in rows])
+            message.position = (noise + [row[1] for row in rows]).tolist()
+            message.velocity, message.effort = [float(row[2]) for row in rows], [np.nan] * len(rows)
+            publisher.publish(message)
+
+    def _capture(self, name: str, optics: DrivenCamera) -> tuple[Array, Array]:
+        conditions, things = self._scene.sight(name)
+        bodies, joints = self._bodies.arms, self._joints()
+        arms = [self._posers[k].near(bodies[k].joints, self._on[k]).surface for k in bodies]
+        board = self._board.placed(joints) if self._board else None
+        if self._arms and self._truth.get_subscription_count():
+            truth = write_arrays(self._scene.truth())
+            self._truth.publish(Truth(header=self.header(), arrays=truth))
+        return optics.capture(joints, conditions, (arms, things), board)
+
+    def _do_chore(self) -> None:
+        prompt = self._chore
+        if not (prompt and prompt.id and self._answers.service_is_ready()):
+            return
+        self._chore = None
+        if prompt.kind in (ENABLE, ACTION):
+            return  # these are a real person's
+        if prompt.kind == BOARD_CHORE:
+            board, camera = parse_board(self.parameter("board")), self.parameter("camera")
+            self._board = HeldBoard(self._rig, camera, self.parameter("arm"), board)
+        else:
+            self._scene.do_chore(prompt.kind, read_key(prompt.episode))
+        self._answers.call_async(AnswerPrompt.Request(id=prompt.id, verdict="approve"))
+
+
+NODE = SimDrivers

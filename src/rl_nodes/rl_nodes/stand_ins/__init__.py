@@ -1,0 +1,1 @@
+"""The parts of `sim_drivers`, each of which speaks as one kind of driver does."""

@@ -1,0 +1,66 @@
+"""Counts an episode's rounds and reports the robot's feedback, alike in simulation and for real."""
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array, Arrays, Outcome
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.rig import Rig
+from rl_core.contracts.specs import ArraySpec
+from rl_core.control.moves import Robot
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.layout import GRIPPER_ARMS
+from rl_tasks.cloth.rules import refusal
+
+# A round that a policy never ends with `place` times out after this many primitives.
+MAX_MOVES = 32
+
+
+def feedback_specs(rig: Rig) -> dict[str, ArraySpec]:
+    """Return the specs of `EpisodeState.feedback`. A gripper that the rig lacks has zeros."""
+    return {
+        "holding": ArraySpec("bool", (2,)),  # left, right
+        "grippers": ArraySpec("float32", (2, 3)),  # fingertips, metres, world frame
+        "joints": ArraySpec("float32", rig.joints_shape),  # radians: blower, left, right
+        "moves": ArraySpec("int32"),  # primitives run since the last `place`
+    }
+
+
+class EpisodeState:
+    """An episode is a number of rounds, each of which ends with `place`."""
+
+    def __init__(self, config: ClothConfig) -> None:
+        self._config = config
+        self.rounds = self.moves = 0
+        self._last: Action | None = None
+
+    def check(self, action: Action) -> None:
+        """Raise `RobotLearningError` for an action that the rig could not serve next."""
+        if reason := refusal(self._config, action, self.moves):
+            raise RobotLearningError(f"Refused to {action.primitive}: {reason}.")
+
+    def count(self, action: Action) -> None:
+        """Note an action that was performed."""
+        self._last, self.moves = action, self.moves + 1
+        if action.primitive == "place":
+            self.rounds, self.moves = self.rounds + 1, 0
+
+    def feedback(self, robot: Robot, joints: Array) -> Arrays:
+        """Return what the robot measures about itself."""
+        arms = self._config.rig.arms
+        tips = [robot.pose(arm).position if arm in arms else np.zeros(3) for arm in GRIPPER_ARMS]
+        return {
+            "holding": np.array([arm in arms and robot.holding(arm) for arm in GRIPPER_ARMS]),
+            "grippers": np.array(tips, np.float32),
+            "joints": joints.astype(np.float32),
+            "moves": np.array(self.moves, np.int32),
+        }
+
+    def outcome(self, feedback: Arrays, area: float, flat_area: float) -> Outcome:
+        """Return the outcome of the last action, given the cloth's areas in m²."""
+        truth = {"coverage": np.array(area / flat_area), "flat_area": np.array(flat_area)}
+        stage, goal = self._last.primitive if self._last else "", self._config.stop_coverage
+        flat = stage == "place" and goal is not None and area / flat_area >= goal
+        out_of_time = self.rounds >= self._config.rounds or self.moves >= MAX_MOVES
+        return Outcome(
+            feedback, truth, self._last, stage, terminated=flat, truncated=out_of_time and not flat
+        )

@@ -1,0 +1,100 @@
+"""Cloth unfolding on a real cell, where coverage is what perception measures."""
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.control.cells import Station
+from rl_core.control.moves import Robot
+from rl_core.geometry.kinematics import within_reach
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.episode_state import EpisodeState
+from rl_tasks.cloth.grasps import with_heights
+from rl_tasks.cloth.layout import grippers_of
+from rl_tasks.cloth.primitives import crumple, perform
+
+SPREAD, CRUMPLE = "spread", "crumple"  # a person's chores
+
+_FLAT_AREA = "flat_area"
+_LEAST_AREA = 0.01  # m²
+_TRIES = 3
+_CRUMPLED = 0.45  # coverage
+
+
+class RealClothWorld:
+    """A `RealWorld`."""
+
+    def __init__(self, config: ClothConfig, station: Station) -> None:
+        self._config, self._station = config, station
+        self._state = EpisodeState(config)
+        self._flat_area = 0.0
+
+    def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
+        """Park, measure a cloth that is new, and have it crumpled."""
+        self._state = EpisodeState(self._config)
+        self._station.robot.park()
+        self._flat_area = self._station.recall(_FLAT_AREA) or self._measure()
+        if unaided:
+            self._crumple(key.rng("crumple"))
+        else:
+            self._station.ask(CRUMPLE, "Drop the cloth in a heap, mid-table, and step back.")
+        return self._feedback()
+
+    def check(self, action: Action) -> None:
+        """Raise `RobotLearningError` if the action cannot come next."""
+        self._state.check(action)
+
+    def perform(self, robot: Robot, action: Action) -> None:
+        """Make the action's moves."""
+        perform(robot, self._config, action)
+
+    def instead(self, action: Action) -> Action | None:
+        """End the round."""
+        return None if action.primitive == "place" else Action("place")
+
+    def ended(self, action: Action) -> Arrays:
+        """Count an action, and return the robot's feedback."""
+        self._state.count(action)
+        return self._feedback()
+
+    def judge(self, observation: Arrays) -> Outcome:
+        """Divide the area that is seen by the area that was seen when the cloth lay flat."""
+        return self._state.outcome({}, float(observation["area"]), self._flat_area)
+
+    def _feedback(self) -> Arrays:
+        robot = self._station.robot
+        return self._state.feedback(robot, robot.joints())
+
+    def _measure(self) -> float:
+        problem = ""
+        for _ in range(_TRIES):
+            text = "Spread the cloth flat, mid-table, so that it can be measured, and step back."
+            self._station.ask(SPREAD, problem + text)
+            seen = self._station.look(self._feedback())
+            if seen["area"] < _LEAST_AREA:
+                problem = "No cloth is seen on the table. "
+            elif seen["mask"].sum() > seen["mask"][1:-1, 1:-1].sum():
+                problem = "The cloth, or something else, lies on the edge of the map. "
+            else:
+                self._station.remember(_FLAT_AREA, area := round(float(seen["area"]), 5))
+                return area
+        raise RobotLearningError(f"{problem}Look at `perception/mask`, and run `rl doctor`.")
+
+    def _crumple(self, rng: np.random.Generator) -> None:
+        config, grid = self._config, self._config.perception.grid
+        for tried in range(_TRIES):
+            seen = self._station.look(self._feedback())
+            if tried and seen["area"] < _CRUMPLED * self._flat_area:
+                return
+            points = grid.to_world(rng.permutation(np.argwhere(seen["mask"])))
+            picks = [
+                (name, points[reached][0])
+                for name in grippers_of(config.rig)
+                if within_reach(config.rig.arms[name], np.array(config.scene.heap_centre))
+                and (reached := within_reach(config.rig.arms[name], points)).any()
+            ]
+            if not picks:
+                self._station.ask(CRUMPLE, "The cloth is out of reach. Drop it mid-table.")
+                return
+            name, pick = picks[rng.integers(len(picks))]
+            crumple(self._station.robot, config, name, with_heights(seen, grid, pick))

@@ -1,0 +1,138 @@
+"""One test for each fault: nothing unsafe is sent, motion stops, and the message has the cause."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rclpy
+from cell_harness import Cell
+from control_msgs.action import FollowJointTrajectory
+from rclpy.action import ActionServer
+from ros_harness import summary_of
+from std_srvs.srv import Trigger
+
+SLOW = {"speed_scaling": 10}  # a move then lasts until it is cancelled
+
+
+@pytest.fixture
+def cell(start, probe, tmp_path):
+    return partial(Cell, start, probe, tmp_path)
+
+
+def assert_cut_short(cell):
+    """The first move turns the shoulder by about a radian, and the arm has stayed near park."""
+    pan = cell.joints[-1].position[cell.joints[-1].name.index("left_shoulder_pan_joint")]
+    assert abs(pan + 1.29) < 0.7
+
+
+def test_the_camera_stops(cell):
+    cell = cell(simulation={"faults": {"overhead": "no_frames"}, "faults_after": 1, **SLOW})
+    sent = cell.launch().enable().assert_stopped("The camera overhead has stopped")
+    assert sent == 2
+    assert_cut_short(cell)
+
+
+def test_a_transform_is_missing(cell):
+    drivers = {"cameras": {"overhead": {"pose": "tf"}}}
+    cell = cell(drivers=drivers, simulation={"faults": {"overhead": "no_transform"}})
+    assert cell.launch().assert_stopped("no tf from world to overhead_color_optical_frame") == 0
+
+
+def test_a_controller_is_absent(cell):
+    cell = cell(simulation={"faults": {"right": "absent"}}).launch("timeout:=15")
+    assert cell.assert_stopped("the controller of the right arm, /right/scaled_joint") == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("reject", "right/scaled_joint_trajectory_controller/follow_joint_trajectory rejected"),
+        ("abort", "aborted the goal with code -4 (Aborted due to path tolerance violation)"),
+        ("silent", "out of step or off their path. Check that every controller answers"),
+        ("stall", "Its speed scaling is 0"),
+        ("no_joint_states", "The joint states of the right arm are stale"),
+    ],
+)
+def test_one_arm_fails_and_the_other_is_stopped(fault, cause, cell):
+    quirks = {"faults": {"right": fault}, "faults_after": 1, **SLOW}
+    cell = cell(simulation=quirks, safety={"answer_seconds": 3, "max_lag": 0.1})
+    assert cell.launch().enable().assert_stopped(cause) == 2
+    assert_cut_short(cell)
+
+
+def test_a_controller_never_answers(cell, probe):
+    cell = cell(simulation={"faults": {"right": "absent"}, "speed_scaling": 2})
+    name = "/right/scaled_joint_trajectory_controller/follow_joint_trajectory"
+    never_spun = rclpy.create_node("hung", context=probe.context)
+    server = ActionServer(never_spun, FollowJointTrajectory, name, lambda goal: None)
+    assert cell.launch().enable().assert_stopped(f"{name} did not answer the goal in 5 s") == 1
+    assert_cut_short(cell)
+    assert "did not confirm the stop" in cell.graph.stderr
+    server.destroy()
+    never_spun.destroy_node()
+
+
+@pytest.mark.parametrize(("policy", "cause"), [("nan", "holds NaN"), ("far", "out of reach")])
+def test_the_policy_asks_for_the_impossible(policy, cause, cell, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("wild")), prepend=":")
+    assert cell().launch(f"policy:={policy}").enable().assert_stopped(cause) == 0
+
+
+def test_a_move_that_the_rules_allow_but_safety_does_not(cell):
+    cell = cell(safety={"workspace": {"z": [0.0, 0.5]}}).launch().enable()
+    assert cell.assert_stopped("outside safety.workspace") == 6  # approach, descent and rise
+
+
+@pytest.mark.parametrize(
+    ("event", "cause", "status"),
+    [
+        ("stop", "Stopped through `stop`", 1),
+        ("ctrl-c", "Interrupted", 130),
+        ("policy dies", "policy was killed by signal 9", 1),
+        ("runner hangs", "episode_runner is dead", 1),
+    ],
+)
+def test_the_blower_goes_off(event, cause, status, cell):
+    primitives = {"blow_seconds": 10, "carry_speed": 1.0}
+    cell = cell(settings={"cloth": {"primitives": primitives}}).launch().enable()
+    cell.until_blowing()
+    if event == "stop":
+        assert cell.probe.call(Trigger, "/cell/stop", Trigger.Request()).success
+    elif event == "ctrl-c":
+        cell.graph.press_ctrl_c()
+    elif event == "policy dies":
+        cell.graph.node("policy").kill()
+    else:
+        (runner := cell.graph.node("episode_runner")).suspend()
+        cell.until(lambda: cell.figures()["blower_tool"] == "off")
+        runner.resume()
+    cell.assert_stopped(cause, status)
+    assert [step.executed.primitive for step in cell.transitions()] == ["lift"]
+
+
+def test_a_stop_cancels_the_move_and_a_second_run_is_refused(cell, start):
+    cell = cell(simulation=SLOW).launch().enable()
+    cell.until(lambda: cell.figures()["trajectories"] == "2")
+    start("rl", "operate", "stop").succeed()
+    assert cell.assert_stopped("Stopped through `stop`") == 2
+    assert_cut_short(cell)
+    stopped_at = np.array(cell.joints[-1].position)
+
+    first = cell.launch("out:=again").graph
+    cell.prompt("enable")
+    assert cell.launch("out:=other", "namespace:=other").graph.wait() == 2
+    assert "Another run already commands" in cell.graph.stderr
+    cell.graph = first
+    assert cell.settle() == 2 and np.allclose(cell.joints[-1].position, stopped_at, atol=1e-3)
+
+
+def test_a_dead_learner_only_ends_learning(start, tmp_path):
+    (tmp_path / "short.yaml").write_text("rounds: 1\n")
+    words = ["drivers:=sim", "speed:=4", "rig:=ur5e_robotiq", "config:=short.yaml", "out:=run"]
+    graph = start("rl", "launch", "cloth_real", *words, "learn:=true", "episodes:=2")
+    graph.wait_for_output("Playing")
+    graph.node("learner").kill()
+    assert graph.wait() == 1
+    assert "The learner has died. The episodes go on" in graph.stderr
+    assert summary_of(tmp_path / "run")["complete"] and not graph.living()
