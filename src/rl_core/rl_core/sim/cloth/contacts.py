@@ -22,7 +22,7 @@ _REST_SHARE = np.float32(0.9)
 _LONG_MARGIN, _SHORT_MARGIN = np.float32(0.65), np.float32(0.12)
 _FAR = 1e6  # metres
 _TILE = 64 // WIDTH  # particles, so that a tile against a patch fills the bits of one number
-LONG, SHORT = 0, 1
+LONG, SHORT, DEALT = 0, 1, 2  # the last is the short list in the order in which it is solved
 
 
 class Contacts(NamedTuple):
@@ -35,9 +35,10 @@ class Contacts(NamedTuple):
     built_at: Array  # (3, C × WIDTH) where the members were when the long list was built
     now: Array  # (3, C × WIDTH)
     boxes: Array  # (6, C + WIDTH) least x, y, z and greatest x, y, z
-    pairs: Array  # (4, room) uint32 particles: the long list's two rows, then the short one's
-    distances: Array  # (2, room) metres at which they touch, in each list
-    counts: Array  # (2,) of each list
+    pairs: Array  # (6, room) uint32 particles: two rows for each list
+    distances: Array  # (3, room) metres at which they touch, in each list
+    counts: Array  # (3,) of each list
+    pushes: Array  # (3, WIDTH) room for one group's results
 
 
 def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float) -> Contacts:
@@ -66,9 +67,10 @@ def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float
         built_at,
         lanes.zeros(3, len(members)),
         boxes,
-        np.zeros((4, room + WIDTH), np.uint32),
-        lanes.zeros(2, room + WIDTH),
-        np.zeros(2, np.int64),
+        np.zeros((6, room + WIDTH), np.uint32),
+        lanes.zeros(3, room + WIDTH),
+        np.zeros(3, np.int64),
+        lanes.zeros(3, WIDTH),
     )
 
 
@@ -191,3 +193,21 @@ def refresh_short_list(contacts: Contacts, position: Array, later: Array) -> Non
             distances[SHORT, target] = distances[LONG, source]
             kept += near >> lane & 1
     contacts.counts[SHORT] = kept
+    _deal(contacts)
+
+
+@kernel
+def _deal(contacts: Contacts) -> None:
+    """Give each lane its own stretch of the short list, and so its own part of the cloth.
+
+    The pairs that are solved at once then hardly ever share a particle.
+    """
+    pairs, distances, count = contacts.pairs, contacts.distances, contacts.counts[SHORT]
+    groups = (count + WIDTH - 1) // WIDTH
+    distances[SHORT, count : groups * WIDTH] = 0  # these never touch
+    for lane in range(WIDTH):
+        for group in range(groups):
+            source, target = np.uint64(lane * groups + group), np.uint64(group * WIDTH + lane)
+            pairs[4, target], pairs[5, target] = pairs[2, source], pairs[3, source]
+            distances[DEALT, target] = distances[SHORT, source]
+    contacts.counts[DEALT] = groups * WIDTH

@@ -10,7 +10,7 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth import lanes
 from rl_core.sim.cloth.air import GRAVITY
-from rl_core.sim.cloth.contacts import SHORT, Contacts, refresh_long_list, refresh_short_list
+from rl_core.sim.cloth.contacts import DEALT, Contacts, refresh_long_list, refresh_short_list, spans
 from rl_core.sim.cloth.lanes import WIDTH, if_less, kernel, load, load3, minus, plus, store3
 from rl_core.sim.cloth.links import LinkKind
 
@@ -22,7 +22,7 @@ _BEND, _SHEAR, _STRETCH = map(int, LinkKind)
 # Metres per substep. It is less than gravity adds, so nothing hangs in the air.
 _STICKING_MOVE = 0.8 * GRAVITY * SUBSTEP**2
 _TINY = np.float32(1e-18)
-_HALF, _ONE = np.float32(0.5), np.float32(1)
+_ONE = np.float32(1)
 
 
 class Particles(NamedTuple):
@@ -161,29 +161,27 @@ def _solve_tethers(position: Array, grips: Grips, grip: int) -> None:
 def _solve_contacts(particles: Particles, contacts: Contacts, friction: np.float32) -> None:
     """Push touching particles apart, with Coulomb friction on their sliding, and mark them."""
     position, previous, touching = particles.position, particles.previous, particles.touching
-    pairs, distances = contacts.pairs, contacts.distances
-    for pair in range(np.uint64(contacts.counts[SHORT])):
-        a, b, touch = pairs[2, pair], pairs[3, pair], distances[SHORT, pair]
-        dx = position[0, b] - position[0, a]
-        dy = position[1, b] - position[1, a]
-        dz = position[2, b] - position[2, a]
-        squared = dx * dx + dy * dy + dz * dz
-        if squared >= touch * touch:
+    pairs, pushes = contacts.pairs, contacts.pushes
+    for first in range(0, contacts.counts[DEALT], WIDTH):
+        span = spans(position, pairs, DEALT, first)
+        distance, touch = lanes.length(span), load(contacts.distances, DEALT, first)
+        touched = lanes.less_bits(distance, touch)
+        if not touched:
             continue
-        touching[0, a] = touching[0, b] = 1
-        distance = np.sqrt(squared + _TINY)
-        depth = touch - distance
-        nx, ny, nz = dx / distance, dy / distance, dz / distance
-        sx = dx - previous[0, b] + previous[0, a]
-        sy = dy - previous[1, b] + previous[1, a]
-        sz = dz - previous[2, b] + previous[2, a]
-        along = sx * nx + sy * ny + sz * nz
-        sx, sy, sz = sx - along * nx, sy - along * ny, sz - along * nz
-        stuck = min(friction * depth / np.sqrt(sx * sx + sy * sy + sz * sz + _TINY), _ONE)
-        push = depth * nx - stuck * sx, depth * ny - stuck * sy, depth * nz - stuck * sz
-        for axis in range(3):
-            position[axis, a] -= _HALF * push[axis]
-            position[axis, b] += _HALF * push[axis]
+        depth, normal = touch - distance, lanes.times(1 / distance, span)
+        slide = minus(span, spans(previous, pairs, DEALT, first))
+        slide = plus(slide, 0 - lanes.dot(slide, normal), normal)
+        stuck = lanes.minimum(friction * depth / lanes.length(slide), 1)
+        store3(pushes, 0, plus(lanes.times(0.5 * depth, normal), -0.5 * stuck, slide))
+        while touched:
+            lane = np.uint64(lanes.lowest_bit(touched))
+            touched &= touched - 1
+            pair = np.uint64(first) + lane
+            a, b = pairs[2 * DEALT, pair], pairs[2 * DEALT + 1, pair]
+            touching[0, a] = touching[0, b] = 1
+            for axis in range(3):
+                position[axis, a] -= pushes[axis, lane]
+                position[axis, b] += pushes[axis, lane]
 
 
 @kernel
