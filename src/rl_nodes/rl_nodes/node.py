@@ -11,6 +11,7 @@ import rclpy
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.executors import SingleThreadedExecutor
 from std_msgs.msg import Header
@@ -100,13 +101,25 @@ class TaskNode:
 
     def publisher(self, topic: Topic) -> Any:
         """Advertise a topic."""
-        return self.ros.create_publisher(topic.message_type, topic.name, topic.offered or topic.qos)
+        # rclpy visits every event handler in every spin. A subscriber warns of a mismatch too.
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        qos = topic.offered or topic.qos
+        return self.ros.create_publisher(
+            topic.message_type, topic.name, qos, event_callbacks=events
+        )
 
     def subscribe(self, topic: Topic, callback: Callable[[Any], None], *, raw: bool = False) -> Any:
         """Subscribe to a topic; if `raw`, to its serialised bytes."""
+        # Between two of our nodes, the qualities of service cannot differ.
+        foreign = not topic.message_type.__module__.startswith("rl_interfaces")
         # rclpy inspects a callback's signature, which some built-in methods lack.
         return self.ros.create_subscription(
-            topic.message_type, topic.name, lambda message: callback(message), topic.qos, raw=raw
+            topic.message_type,
+            topic.name,
+            lambda message: callback(message),
+            topic.qos,
+            raw=raw,
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=foreign),
         )
 
     def now(self) -> int:
