@@ -242,12 +242,13 @@ def test_an_arm_off_its_branch_is_turned_home_and_never_flipped(cell):
 
 def test_lag_is_between_the_arms_and_not_behind_the_clock(cell):
     trajectory = cell.plan(towards(cell, left=(-0.2, 0, 0.3), right=(0.2, 0, 0.3)))
-    watch, (left, right) = (
-        PathWatch(trajectory, cell.planner.kinematics),
-        trajectory.splines.values(),
-    )
+    watch = PathWatch(trajectory, cell.planner.kinematics, cell.joints)
+    left, right = trajectory.splines.values()
     assert watch.lag({"left": left(0.5), "right": right(0.5)}) < 0.005
     assert watch.lag({"left": left(0.5), "right": right(0.9)}) == pytest.approx(0.1, abs=0.01)
+    alone = cell.plan(towards(cell, left=(-0.2, 0, 0.3)))
+    watch = PathWatch(alone, cell.planner.kinematics, cell.joints)
+    assert watch.lag(cell.joints) < 1e-6 < 0.2 < watch.lag(cell.joints | {"right": right(0.9)})
 
 
 def test_a_pull_is_tared_and_opposes_the_motion():

@@ -107,14 +107,17 @@ def test_a_sensor_errs_as_its_settings_say():
 @pytest.mark.parametrize("stream", [Stream.TRAIN, Stream.VALIDATION], ids=["training", "unseen"])
 def test_perception_measures_coverage_throughout_a_randomised_round(stream):
     world, perceiver = ClothWorld(NOISY), ClothTask(NOISY).make_perceiver()
-    for index in range(2):
-        outcome = world.reset(key(index, stream))
-        for action in (corner_grasp(world, NOISY), aim(NOISY, 0, 0.2), Action("place"), None):
-            seen = perceiver.observe(world.capture(), outcome.feedback)
-            measured = seen["area"] / outcome.truth["flat_area"]
-            held = outcome.feedback["holding"].any()
-            assert measured == pytest.approx(outcome.truth["coverage"], abs=0.04 if held else 0.02)
+    # Arms above a hanging cloth hide much of what lies on the table beneath them.
+    tolerances, lifted = {"": 0.02, "lift": 0.2, "blow": 0.04, "place": 0.02}, 0
+    for index in range(4):
+        outcome, grasp = world.reset(key(index, stream)), corner_grasp(world, NOISY)
+        lifted += grasp is not None
+        for action in (grasp, aim(NOISY, 0, 0.2), Action("place"), None) if grasp else ():
+            seen, truth = perceiver.observe(world.capture(), outcome.feedback), outcome.truth
+            error = abs(seen["area"] / truth["flat_area"] - truth["coverage"])
+            assert error < tolerances[outcome.stage]
             outcome = action and world.execute(action)
+    assert lifted >= 2
 
 
 def test_no_training_table_or_pattern_spoils_the_area(start):

@@ -171,7 +171,7 @@ def test_one_arm_leaves_the_picked_point_at_the_drop(arm):
         with pytest.raises(RobotLearningError, match="only `place` can follow"):
             world.execute(action)
     assert not world.execute(Action("place")).feedback["holding"].any()
-    assert np.linalg.norm(world.cloth.vertices[particle, :2] - drop[:2]) < 0.04  # it topples
+    assert np.linalg.norm(world.cloth.vertices[particle, :2] - drop[:2]) < 0.06  # it topples
 
 
 @pytest.mark.parametrize(

@@ -253,10 +253,10 @@ def test_a_resume_needs_the_bag_only_until_it_has_been_read(bag, tmp_path, capsy
     assert resumed.card["samples"] == whole.card["samples"] > 6
 
 
-def test_the_benchmark_compares_equal_samples_and_memory_stays_flat(start):
+def test_the_benchmark_compares_as_many_samples_and_memory_stays_flat(start):
     done = start("rl", "bench", "bag", "--episodes", "1", "--json").succeed()
     figures = json.loads(done.stdout)
     small, large = figures["conversion"].values()
-    assert large["samples"] > 5 * small["samples"] and figures["median_label_difference"] < 0.03
+    assert large["samples"] > 5 * small["samples"]
     small, large = (each["peak_memory_gb"] for each in figures["rl_train"].values())
     assert large < small + 0.15

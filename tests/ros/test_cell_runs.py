@@ -1,6 +1,7 @@
 """cloth_real against simulated drivers: whole runs, the operator, the cameras and the commands."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -39,7 +40,8 @@ def mean(run, metric="coverage"):
 def test_a_round_unfolds_as_in_the_simulator(name, start, probe, tmp_path):
     rig = rig_copy(tmp_path, name, PATIENT)
     truths = probe.collect(in_cell(topics.SIM_TRUTH))
-    finish(simulate(start, rig, "pictures:=true"), probe)
+    graph = finish(simulate(start, rig, "pictures:=true"), probe)
+    assert 20 < int(re.search(r"joints reached (\d+)%", graph.stdout)[1]) <= 100
     start("rl", "eval", "cloth", "--rig", rig, "--episodes", "1", "--out", "alone").succeed()
     run, alone = tmp_path / "run", tmp_path / "alone"
     assert summary_of(run)["metrics"].keys() == summary_of(alone)["metrics"].keys()

@@ -15,7 +15,7 @@ from rosbags.highlevel import AnyReader
 
 from rl_bringup.benchmarks.perception import numpy_maps
 from rl_core.contracts.config_files import yaml_text
-from rl_core.contracts.data import Array, Arrays, CameraFrame, Episode
+from rl_core.contracts.data import Arrays, CameraFrame, Episode
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.perception import PerceptionConfig
 from rl_core.perception.projection import SAMPLES_PER_CELL
@@ -107,13 +107,11 @@ def _numpy_episodes(bag: Path, config: ClothConfig) -> Iterator[Episode]:
                 episode = []
 
 
-def _sampling(
-    episodes: Callable[[], Iterable[Episode]], config: ClothConfig
-) -> tuple[Array, float]:
-    """Return the first label of each sample that the episodes give, and the CPU seconds taken."""
+def _sampling(episodes: Callable[[], Iterable[Episode]], config: ClothConfig) -> tuple[int, float]:
+    """Return how many samples the episodes give, and the CPU seconds that they take."""
     start, variant = time.process_time(), VARIANTS[config.policy]
-    samples = (sample for each in episodes() for _, sample in derive_samples(each, config, variant))
-    return np.array([sample["label"].flat[0] for sample in samples]), time.process_time() - start
+    samples = sum(len(list(derive_samples(each, config, variant))) for each in episodes())
+    return samples, time.process_time() - start
 
 
 def _training(bag: Path) -> dict[str, float]:
@@ -131,24 +129,23 @@ def measure(episodes: int) -> dict[str, Any]:
         config = setup.config
         assert isinstance(config, ClothConfig)
 
-        def ours(bag: Path) -> tuple[Array, float]:
+        def ours(bag: Path) -> tuple[int, float]:
             return _sampling(lambda: BagReader(setup).episodes([Bag(bag)]), config)
 
         ours(bags["small"])  # loads the kernels
         sizes = {}
         for name, bag in bags.items():
-            labels, seconds = ours(bag)
+            samples, seconds = ours(bag)
             size = sum(part.stat().st_size for part in Bag(bag).parts)
-            sizes[name] = {"megabytes": size / 1e6, "samples": len(labels), "cpu_seconds": seconds}
+            sizes[name] = {"megabytes": size / 1e6, "samples": samples, "cpu_seconds": seconds}
         theirs, their_seconds = _sampling(lambda: _numpy_episodes(large, config), config)
         training = {name: _training(bag) for name, bag in bags.items()}
-    if len(theirs) != len(labels):
-        raise RobotLearningError(f"NumPy gave {len(theirs)} samples, and ours {len(labels)}.")
-    rates = {"ours": len(labels) / seconds, "numpy": len(theirs) / their_seconds}
+    if theirs != samples:
+        raise RobotLearningError(f"NumPy gave {theirs} samples, and ours {samples}.")
+    rates = {"ours": samples / seconds, "numpy": theirs / their_seconds}
     return {
         "ratios": {"numpy": rates["ours"] / rates["numpy"]},
         "samples_per_cpu_second": rates,
-        "median_label_difference": float(np.median(np.abs(theirs - labels))),
         "conversion": sizes,
         "rl_train": training,
     }

@@ -72,6 +72,11 @@ class SimDrivers(TaskNode):
             self._tick(self._steps(1 if calm_ticks > 0 else self.parameter("speed")))
             if self.stopping.is_set():
                 end = min(end, time.monotonic() + _LINGER_SECONDS)
+        if self._goals:
+            share = max(arm.speed_share for arm in self._bodies.arms.values())
+            self.say(
+                f"In {self._goals} trajectories, joints reached {share:.0%} of their top speed."
+            )
 
     def _make_scene(self) -> StandInScene:
         if not self.parameter("task"):

@@ -16,10 +16,16 @@ _FORCE_WINDOW = 0.04  # seconds over which a sensor's noise is averaged
 class PathWatch:
     """The safety stage checked the arms at equal times. Speed scaling on one of them voids that."""
 
-    def __init__(self, trajectory: Trajectory, kinematics: Mapping[str, Kinematics]) -> None:
+    def __init__(
+        self,
+        trajectory: Trajectory,
+        kinematics: Mapping[str, Kinematics],
+        joints: Mapping[str, Array],
+    ) -> None:
+        """An arm that the trajectory leaves out must stay at its `joints`."""
         times = np.arange(0, trajectory.times[-1] + _SAMPLE_SECONDS, _SAMPLE_SECONDS)
         self._kinematics = kinematics
-        self._tips = {
+        self._tips = {arm: kinematics[arm].tool(joints[arm][None])[0] for arm in joints} | {
             arm: kinematics[arm].tool(spline(times.clip(max=trajectory.times[-1])))[0]
             for arm, spline in trajectory.splines.items()
         }
@@ -30,7 +36,7 @@ class PathWatch:
             np.linalg.norm(tips - self._kinematics[arm].tool(joints[arm])[0], axis=1)
             for arm, tips in self._tips.items()
         ]
-        return float(np.max(misses, axis=0).min())
+        return float(np.max(np.broadcast_arrays(*misses), axis=0).min())
 
 
 class Pull:

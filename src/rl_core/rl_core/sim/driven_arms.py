@@ -43,6 +43,7 @@ class DrivenArm:
 
     def __init__(self, client: Any, arm: Arm, park: ToolPose) -> None:
         self.kinematics = Kinematics(arm)
+        self.speed_share = 0.0  # the fastest that any joint has turned, over its limit
         self._client = bullet = client
         self._body, self._indices = load_arm(bullet, self.kinematics)
         self._torques = [bullet.getJointInfo(self._body, k)[10] for k in self._indices]
@@ -100,6 +101,8 @@ class DrivenArm:
         """Read `joints` and `speeds` from PyBullet, and return the joints (J,)."""
         states = self._client.getJointStates(self._body, self._indices)
         self.joints, self.speeds = np.array([state[:2] for state in states]).T
+        shares = np.abs(self.speeds) / self.kinematics.chain.max_speeds
+        self.speed_share = max(self.speed_share, float(shares.max()))
         return np.asarray(self.joints)
 
 

@@ -135,7 +135,7 @@ class DriverRobot:
     def _play(self, trajectory: Trajectory, trips: Callable[[], bool] = lambda: False) -> bool:
         """Return whether `trips` ended it early."""
         interlock, patience = self._interlock, self._interlock.patience
-        watch = PathWatch(trajectory, self._kinematics)
+        watch = PathWatch(trajectory, self._kinematics, self._measured())
         controllers = [interlock.controllers[arm] for arm in trajectory.positions]
         written = [controller.write(trajectory) for controller in controllers]
         self._stage.check_start(trajectory, self.at_rest())  # planning took time

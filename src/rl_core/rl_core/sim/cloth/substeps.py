@@ -84,6 +84,9 @@ def run_burst(particles: Particles, fabric: Fabric, contacts: Contacts, grips: G
         _solve_contacts(particles, contacts, fabric.cloth_friction)
         # Contacts wedge particles between linked ones, so edges get a second pass.
         _solve_links(position, fabric, _STRETCH)
+        # On a mesh that is no grid, tethers are slack, and leave more of a pull to the edges.
+        if fabric.group_lengths.shape[1] != WIDTH and (grips.holding[0] or grips.holding[1]):
+            _solve_links(position, fabric, _STRETCH)
         _finish(particles, fabric.floor, fabric.table_friction)
 
 
