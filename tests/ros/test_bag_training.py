@@ -69,6 +69,7 @@ def test_cloth_trains_from_a_bag_with_no_world(cloth_recording, tmp_path, monkey
     monkeypatch.delattr(ClothTask, "make_world")
     saved = train("cloth", tmp_path / "run", "--bag", cloth_recording)
     assert saved.config["rounds"] == 2  # from the bag
+    assert saved.config["agent"]["grasp_learning"]["reuse"] == 256
     assert saved.card["episodes"] == 1 and set(saved.card["held_out"]) == {
         "grasp/loss",
         "blow/loss",

@@ -145,8 +145,10 @@ def test_suction_by_set_bool_with_a_best_effort_camera_at_half_speed(start, prob
     changes = {"arms": {"left": {"tool": "suction"}}, "drivers": {"arms": {"left": tool}}}
     quirks = {"camera_reliability": "best_effort", "speed_scaling": 50}
     rig = rig_copy(tmp_path, "ur5e_robotiq", TESTED, simulation=quirks, **changes)
+    steps = probe.collect(in_cell(topics.TRANSITIONS))
     finish(simulate(start, rig), probe)
-    assert abs(mean(tmp_path / "run") - mean(tmp_path / "run", "initial_coverage")) > 0.02
+    before, after = read_arrays(steps[0].observation), read_arrays(steps[-1].next_observation)
+    assert (before["mask"] != after["mask"]).sum() > 0.1 * before["mask"].sum()
 
 
 def test_doctor_finds_a_moved_camera_and_calibration_cures_it(start, tmp_path):

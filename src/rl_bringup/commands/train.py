@@ -71,6 +71,14 @@ def _open_bags(args: argparse.Namespace) -> tuple[list[Any], Any]:
     return bags, None
 
 
+def _offline_layer(args: argparse.Namespace) -> Any:
+    from rl_core.contracts.config_files import Layer
+    from rl_core.contracts.registry import find_task
+
+    settings = getattr(find_task(args.task), "offline_settings", None) if args.bags else None
+    return settings and Layer("The settings for training from bags", settings)
+
+
 def run(args: argparse.Namespace) -> int:
     """Train."""
     started = time.monotonic()
@@ -119,7 +127,7 @@ def run(args: argparse.Namespace) -> int:
         assets=args.assets,
         device=args.device,
         shipped=False,
-        saved=record.config_layer() if record else None,
+        saved=record.config_layer() if record else _offline_layer(args),
         warm_starts=warm_starts,
         rig=find_rig(args.rig) if args.rig else None,
         recorded=None if record else recorded,

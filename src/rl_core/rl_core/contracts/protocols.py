@@ -145,6 +145,7 @@ class Task(Protocol):
 
     It may also have `curve_metrics`: the names of the metrics that trace an episode, in order;
     `draw_decision(observation, decision)`: the `Panel`s of an action that was never executed;
+    `offline_settings`: what training from bags changes in its config;
     and, to run on real robots, `default_rig`, `make_real_world` (see `rl_core.control.cells`) and
     `make_stand_in` (see `rl_core.sim.stand_in`).
     """

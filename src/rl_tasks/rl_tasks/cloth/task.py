@@ -45,6 +45,8 @@ class ClothTask:
     eval_split = "large_rect"
     headline_metric = "coverage"
     default_rig = "three_ur5e"
+    # A bag has few grasps, and no simulator makes more: each must be learned from more often.
+    offline_settings = {"agent": {"grasp_learning": {"reuse": 256}}}
 
     def __init__(self, config: ClothConfig) -> None:
         self.config = config
