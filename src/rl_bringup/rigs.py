@@ -3,11 +3,14 @@
 import argparse
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rl_bringup.graphs import Arguments, checked_namespace, domain_id
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig_file import RigFile
 from rl_nodes.parameters import DRIVER_KINDS
+
+if TYPE_CHECKING:  # it imports NumPy, which `rl --help` must not wait for
+    from rl_core.contracts.rig_file import RigFile
 
 
 def find_rig(name: str) -> Path:
@@ -24,7 +27,7 @@ def find_rig(name: str) -> Path:
     return shipped[name.removesuffix(".yaml")]
 
 
-def check_can_park(path: Path, rig: RigFile) -> None:
+def check_can_park(path: Path, rig: "RigFile") -> None:
     """Raise `InputError` unless the parked arms pass the safety stage."""
     from rl_core.control.moves import parked
     from rl_core.control.trajectories import Unsafe
@@ -46,7 +49,7 @@ def add_cell_arguments(parser: argparse.ArgumentParser, *, required: bool) -> No
     add("--namespace", default="", metavar="NAME", help="as the launch argument")
 
 
-def cell_arguments(args: argparse.Namespace) -> tuple[RigFile, Arguments]:
+def cell_arguments(args: argparse.Namespace) -> tuple["RigFile", Arguments]:
     """Check `add_cell_arguments`, and return the rig and the arguments of a `CommandGraph`."""
     from rl_core.storage.rig_files import read_rig
 

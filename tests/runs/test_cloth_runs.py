@@ -47,7 +47,7 @@ def one_round():
 
 
 def test_shipped_weights_leave_the_rig_and_the_scene_to_the_defaults(tmp_path, monkeypatch):
-    own = ("dextairity.blow_network.width=8", "perception.min_height=0.01")
+    own = ("agent.blow_network.width=8", "perception.min_height=0.01")
     file = save(cloth(*own, "rig.max_speed=0.99", "scene.jet_speed=1"), tmp_path / "w")
     monkeypatch.setattr(policies, "DEXTAIRITY", replace(policies.DEXTAIRITY, shipped_weights=file))
     assert resolve("cloth").config == cloth(*own).config
@@ -70,7 +70,7 @@ def test_a_renamed_camera_stays_renamed(tmp_path):
         assert list(again.config.rig.cameras) == ["wrist", "realsense"]
 
 
-@pytest.mark.parametrize("key", ["train", "rig", "rig.cameras", "dextairity.blow_network"])
+@pytest.mark.parametrize("key", ["train", "rig", "rig.cameras", "agent.blow_network"])
 def test_an_empty_section_changes_nothing(key):
     assert cloth(f"{key}=null").config == cloth().config
 
