@@ -163,7 +163,8 @@ def test_perception_waits_for_a_frame_taken_after_the_command(start, probe):
     def complains_of_stale_frames():
         stale = show(9)
         feedback.publish(ended)
-        return reports and "tf from world to optical" in reports[-1].status[0].message and stale
+        status = reports[-1].status[0].message if reports else ""
+        return "color/image_raw" in status and "camera_info" not in status and stale
 
     stale = probe.spin_until(complains_of_stale_frames)
     assert not observations
