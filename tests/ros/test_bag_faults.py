@@ -203,7 +203,9 @@ def test_a_full_disk_ends_a_graph_with_a_readable_bag(learn, on_small_disk, star
     episodes, tally = read(run)
     assert tally.transitions > 10 and not tally.dropped
     learned = facts(read_replay(run, "toy", spec()))
-    assert bool(learned) == (learn == "true") and learned[:9] == facts(episodes)[: len(learned[:9])]
+    # The recorder may fill the disk before the learner has stored anything.
+    assert learned[:9] == facts(episodes)[: len(learned[:9])]
+    assert (run / "learner").is_dir() == (learn == "true")
     with BagWriter(run / "bag"):
         pass
     with AnyReader([run / "bag"]) as reader:

@@ -36,6 +36,9 @@ _SPIN_SECONDS = 0.005
 _LINGER_SECONDS = 0.5  # after Ctrl-C, so that the bridge's cancel is still answered
 _ENCODER_NOISE = 1e-5  # radians
 _CALM_TICKS = 2
+# From a chore to its answer. The bridge's clock lags ours, and a frame from before the chore would
+# pass for one taken after an answer that came at once.
+_STEPPING_BACK_TICKS = 10
 
 
 class SimDrivers(TaskNode):
@@ -106,6 +109,7 @@ class SimDrivers(TaskNode):
         self._truth, self._view = self.publisher(topics.SIM_TRUTH), ViewPublisher(self)
         self._answers = self.ros.create_client(AnswerPrompt, topics.ANSWER)
         self._chore: Any = None
+        self._done, self._ticks_since_done = "", 0  # the id of a chore that is not yet answered
         self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_chore", prompt))
         self.status = "ready"
 
@@ -152,6 +156,7 @@ class SimDrivers(TaskNode):
         for name, camera in self._cameras.items():
             camera.update(self._joints(), partial(self._capture, name))
         self._do_chore()
+        self._answer_chore()
         self.figures["trajectories"] = self._goals
 
     def _joints(self) -> Array:
@@ -195,7 +200,13 @@ class SimDrivers(TaskNode):
             self._board = HeldBoard(self._rig, camera, self.parameter("arm"), board)
         else:
             self._scene.do_chore(prompt.kind, read_key(prompt.episode))
-        self._answers.call_async(AnswerPrompt.Request(id=prompt.id, verdict="approve"))
+        self._done, self._ticks_since_done = prompt.id, 0
+
+    def _answer_chore(self) -> None:
+        self._ticks_since_done += 1
+        if self._done and self._ticks_since_done > _STEPPING_BACK_TICKS:
+            self._answers.call_async(AnswerPrompt.Request(id=self._done, verdict="approve"))
+            self._done = ""
 
 
 NODE = SimDrivers
