@@ -109,6 +109,7 @@ class SimDrivers(TaskNode):
         self._truth, self._view = self.publisher(topics.SIM_TRUTH), ViewPublisher(self)
         self._answers = self.ros.create_client(AnswerPrompt, topics.ANSWER)
         self._chore: Any = None
+        self._is_laid = False  # until the first chore, the scene is one that served to compile
         self._done, self._ticks_since_done = "", 0  # the id of a chore that is not yet answered
         self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_chore", prompt))
         self.status = "ready"
@@ -142,7 +143,7 @@ class SimDrivers(TaskNode):
     def _tick(self, steps: int) -> None:
         scalings = {name: arm.scaling for name, arm in self._arms.items()}
         paths, bodies = self._bodies.step(steps, scalings), self._bodies.arms
-        self._scene.watch(self._view if self._view.watched else None)
+        self._scene.watch(self._view if self._is_laid and self._view.watched else None)
         self._scene.follow({k: ToolPose(*bodies[k].kinematics.tool(paths[k])) for k in paths})
         self._nanoseconds += round(1e9 * PERIOD) * steps
         header = self.header("")
@@ -200,6 +201,7 @@ class SimDrivers(TaskNode):
             self._board = HeldBoard(self._rig, camera, self.parameter("arm"), board)
         else:
             self._scene.do_chore(prompt.kind, read_key(prompt.episode))
+            self._is_laid = True
         self._done, self._ticks_since_done = prompt.id, 0
 
     def _answer_chore(self) -> None:

@@ -76,6 +76,18 @@ def _timed(starts: Mapping[str, Array], paths: Mapping[str, Array]) -> Trajector
     )
 
 
+def worst_miss(
+    kinematics: Kinematics, joints: Array, poses: ToolPose
+) -> tuple[list[float], float] | None:
+    """Return the point that joints (T, J) miss most, and by how many metres, unless all are met."""
+    reached, pointing = kinematics.tool(joints)
+    misses = np.linalg.norm(reached - poses.position, axis=1)
+    tilts = np.linalg.norm(pointing - poses.direction, axis=1)
+    if misses.max() <= POSITION_TOLERANCE and tilts.max() <= DIRECTION_TOLERANCE:
+        return None
+    return poses.position[misses.argmax()].round(3).tolist(), float(misses.max())
+
+
 class Planner:
     """Plans straight moves as fast as they ask to be, or as the joints allow."""
 
@@ -150,11 +162,8 @@ class Planner:
     def _solve(self, arm: str, poses: ToolPose, start: Array | None) -> Array:
         kinematics = self.kinematics[arm]
         joints = kinematics.solve(poses.position, poses.direction, start)
-        reached, pointing = kinematics.tool(joints)
-        misses = np.linalg.norm(reached - poses.position, axis=1)
-        tilts = np.linalg.norm(pointing - poses.direction, axis=1)
-        if not (misses.max() <= POSITION_TOLERANCE and tilts.max() <= DIRECTION_TOLERANCE):
-            where = poses.position[misses.argmax()].round(3).tolist()
+        if miss := worst_miss(kinematics, joints, poses):
+            where, _ = miss
             raise Unsafe(f"{where} is out of reach of the {arm} arm")
         return joints
 

@@ -7,7 +7,7 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Rig
 from rl_core.control.moves import Move, ToolPose, parked, progress
-from rl_core.control.trajectories import DIRECTION_TOLERANCE, POSITION_TOLERANCE
+from rl_core.control.trajectories import worst_miss
 from rl_core.sim.arms import LOOK_AHEAD, ArmScene, Gap
 
 PERIOD = 0.01  # seconds between the poses that are solved
@@ -99,12 +99,8 @@ class DryRunRobot:
         positions = np.array([pose.position for pose in poses])
         directions = np.array([pose.direction for pose in poses])
         joints = kinematics.solve(positions, directions, start)
-        reached, pointing = kinematics.tool(joints)
-        misses = np.linalg.norm(reached - positions, axis=1)
-        tilts = np.linalg.norm(pointing - directions, axis=1)
-        if not (misses.max() <= POSITION_TOLERANCE and tilts.max() <= DIRECTION_TOLERANCE):
-            where = positions[misses.argmax()].round(3).tolist()
-            self._fault("reach", f"{name} misses {where} by {misses.max():.3f} m")
+        if miss := worst_miss(kinematics, joints, ToolPose(positions, directions)):
+            self._fault("reach", f"{name} misses {miss[0]} by {miss[1]:.3f} m")
         chain = kinematics.chain
         for joint in np.flatnonzero(((joints < chain.lower) | (joints > chain.upper)).any(axis=0)):
             self._fault("joint limit", f"{name} {chain.names[joint]} leaves its range")

@@ -10,8 +10,9 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, mod
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.config_files import build_config, file_layer
-from rl_core.contracts.data import WORLD_FRAME, Pose
+from rl_core.contracts.data import WORLD_FRAME
 from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.contracts.rig import RigidPose
 from rl_core.geometry.poses import compose
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception.lenses import Lens
@@ -35,7 +36,7 @@ class CameraTopics(Section):
     info: TopicName | None = None  # the colour's; the depth's too, unless it has its own
     depth_info: TopicName | None = None  # for depth that is not aligned to colour
     intrinsics: tuple[PositiveFloat, PositiveFloat, float, float] | None = None  # fx, fy, cx, cy
-    world_from_camera: Pose | None = None  # of the depth's optical frame, in place of /tf
+    world_from_camera: RigidPose | None = None  # of the depth's optical frame, in place of /tf
 
     @model_validator(mode="after")
     def _is_calibrated(self) -> "CameraTopics":
@@ -43,9 +44,6 @@ class CameraTopics(Section):
             raise ValueError("give `info`, a CameraInfo topic, or `intrinsics: [fx, fy, cx, cy]`")
         if self.info and self.intrinsics:
             raise ValueError("give `info` or `intrinsics`, not both")
-        pose = self.world_from_camera
-        if pose and not math.isclose(math.hypot(*pose.quaternion_xyzw), 1, abs_tol=0.01):
-            raise ValueError("quaternion_xyzw must have length 1")
         return self
 
 
