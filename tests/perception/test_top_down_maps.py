@@ -198,3 +198,10 @@ def test_cloth_observation_fits_its_spec_and_repeats_in_any_frame_order():
     assert all(np.array_equal(seen[name], again[name]) for name in seen)
     with pytest.raises(InputError, match="side"):
         perceiver.observe(frames[:1], {})
+
+
+def test_a_glare_that_clips_one_channel_is_still_table():
+    pink = (245, 160, 150)
+    glare = Sheet(0.3, 0.3, 1e-6, tuple(1.3 * np.array(pink)), (-0.3, 0))
+    cloth = Sheet(0.3, 0.3, 0.001, (255, 60, 220), (0.3, 0))
+    assert overlap(top_down_maps([view([glare, cloth], pink)], CONFIG).mask, cloth) > 0.95

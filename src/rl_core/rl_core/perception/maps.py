@@ -14,6 +14,7 @@ from rl_core.perception.surface import Surface, sample_surface
 from rl_core.perception.table import UNDERSIDE, Table, color_axis, find_table
 
 SIGMAS = 3.0  # how many standard deviations from the table foreground begins
+_CLIPPED, _ONE = np.float32(250), np.float32(1)
 
 
 @dataclass(frozen=True)
@@ -149,7 +150,7 @@ def _clear_small(
                     foreground[top + row, left + column] = 0
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def _classify(
     above: Array,
     color: Array,
@@ -170,9 +171,15 @@ def _classify(
     heights, channels, valid = above.reshape(-1), color.reshape(-1), known.reshape(-1)
     marks = foreground.reshape(-1)
     for i in range(len(marks)):
-        r = np.float32(channels[3 * i]) - red
-        g = np.float32(channels[3 * i + 1]) - green
-        b = np.float32(channels[3 * i + 2]) - blue
+        r, g = np.float32(channels[3 * i]), np.float32(channels[3 * i + 1])
+        b = np.float32(channels[3 * i + 2])
+        # A brightly lit table clips in its strongest channel first, which is no change of tint.
+        gain = (r * (r < _CLIPPED) + g * (g < _CLIPPED) + b * (b < _CLIPPED)) / (
+            red * (r < _CLIPPED) + green * (g < _CLIPPED) + blue * (b < _CLIPPED) + _ONE
+        )
+        r = (max(r, gain * red) if r >= _CLIPPED else r) - red
+        g = (max(g, gain * green) if g >= _CLIPPED else g) - green
+        b = (max(b, gain * blue) if b >= _CLIPPED else b) - blue
         brighter = r * along_red + g * along_green + b * along_blue
         differs = (
             (heights[i] > high)
