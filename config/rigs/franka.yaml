@@ -9,6 +9,7 @@ arms:
     home_joints: [0.0, 0.0, 0.0, -2.1, 0.0, 2.1, 0.785]
     tool: gripper
     tool_length: 0.113  # to the very end of the fingers
+    fingers: {opening: 0.08, thickness: 0.016, width: 0.022, angle: 1.5708}  # along the hand's y
     tool_direction: [0.0, 0.0, -1.0]
     park: [-0.19, -0.6, 0.3]
     reach: [0.33, 0.72]
@@ -39,11 +40,14 @@ drivers:
   arms:
     left:  # franka_ros2, with the controller of its MoveIt configuration
       controller: /fr3_arm_controller
+      joint_states: /franka/joint_states  # /joint_states gives old positions new stamps
       prefix: fr3_
       joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
+      wrench: /franka_robot_state_broadcaster/external_wrench_in_stiffness_frame
+      wrench_by_robot: true
       gripper:
         action: /franka_gripper/gripper_action
-        open: 0.02  # half of the opening
+        open: 0.04  # half of the opening
         closed: 0.0
         max_effort: 20.0
         held_beyond: 0.0003  # of the whole opening, which is what it reports
@@ -57,3 +61,5 @@ settings:
   cloth:
     policy: pick_and_place
     primitives: {lift_height: 0.45}
+  push_grasp:
+    perception: {grid: {origin: [-0.276, -0.256]}}  # centred half a metre from the base

@@ -57,10 +57,10 @@ drivers:
       wrench: /left/force_torque_sensor_broadcaster/wrench
       gripper:
         action: /left/robotiq_gripper_controller/gripper_cmd
-        type: GripperCommand
+        type: ParallelGripperCommand
         open: 0.42  # the 2F-85's knuckle, at an opening of 40 mm
         closed: 0.7929
-        held_beyond: 0.005  # null, if it cannot feel your cloth
+        held_beyond: 0.005  # above its controller's goal_tolerance; null, if it cannot feel cloth
     right:
       controller: /right/scaled_joint_trajectory_controller
       joint_states: /right/joint_states
@@ -69,10 +69,10 @@ drivers:
       wrench: /right/force_torque_sensor_broadcaster/wrench
       gripper:
         action: /right/robotiq_gripper_controller/gripper_cmd
-        type: GripperCommand
+        type: ParallelGripperCommand
         open: 0.42  # the 2F-85's knuckle, at an opening of 40 mm
         closed: 0.7929
-        held_beyond: 0.005  # null, if it cannot feel your cloth
+        held_beyond: 0.005  # above its controller's goal_tolerance; null, if it cannot feel cloth
     blower:
       controller: /blower/scaled_joint_trajectory_controller
       joint_states: /blower/joint_states

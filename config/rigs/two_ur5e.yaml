@@ -50,7 +50,7 @@ drivers:
         type: ParallelGripperCommand
         open: 0.42  # the 2F-85's knuckle, at an opening of 40 mm
         closed: 0.7929
-        held_beyond: 0.005  # null, if it cannot feel your cloth
+        held_beyond: 0.005  # above its controller's goal_tolerance; null, if it cannot feel cloth
     right:
       controller: /right/scaled_joint_trajectory_controller
       joint_states: /right/joint_states
@@ -62,7 +62,7 @@ drivers:
         type: ParallelGripperCommand
         open: 0.42  # the 2F-85's knuckle, at an opening of 40 mm
         closed: 0.7929
-        held_beyond: 0.005  # null, if it cannot feel your cloth
+        held_beyond: 0.005  # above its controller's goal_tolerance; null, if it cannot feel cloth
   cameras:
     overhead:  # realsense2_camera as it starts by default, with depth not aligned to colour
       color: /camera/camera/color/image_raw

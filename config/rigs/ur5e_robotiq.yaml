@@ -9,6 +9,7 @@ arms:
     home_joints: [-1.54, -1.54, 1.58, -1.62, -1.57, -4.68]
     tool: gripper
     tool_length: 0.17
+    fingers: {opening: 0.08, thickness: 0.016, width: 0.022}
     tool_direction: [0.0, 0.0, -1.0]
     park: [-0.45, -0.5, 0.3]
     reach: [0.28, 0.78]
@@ -35,10 +36,10 @@ drivers:
       wrench: /force_torque_sensor_broadcaster/wrench
       gripper:
         action: /robotiq_gripper_controller/gripper_cmd
-        type: GripperCommand
-        open: 0.42  # the 2F-85's knuckle, at an opening of 40 mm
+        type: ParallelGripperCommand
+        open: 0.05  # the 2F-85's knuckle, at an opening of 80 mm
         closed: 0.7929
-        held_beyond: 0.005  # null, if it cannot feel your cloth
+        held_beyond: 0.005  # above its controller's goal_tolerance; null, if it cannot feel cloth
   cameras:
     overhead:  # realsense2_camera as it starts by default, with depth not aligned to colour
       color: /camera/camera/color/image_raw

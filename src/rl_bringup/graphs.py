@@ -28,7 +28,7 @@ _OFFERED = PARAMETERS | {
     "namespace": Parameter("", "The nodes' namespace. Empty: none, or a free one if need be."),
     "discovery": Parameter("localhost", "How far the nodes are seen: localhost or subnet."),
 }
-_PLAYING = ("episodes", "split", "scene", "explore", "speed", "gui")
+_PLAYING = ("episodes", "split", "scene", "assets", "explore", "speed", "gui")
 _REPLAYING = ("bag", "mapping", "rate")
 _DRIVING = ("rig", "drivers", "approve", "unaided", "item")
 _OF_SINGLE_NODES = ("task", "own_clock", "answer", "camera", "arm", "board", "views", "manual")
@@ -113,8 +113,8 @@ class SimGraph:
         """Return the nodes for arguments that `preflight.check` has completed."""
         arguments = arguments | {"task": self.task}
         return [
-            _node("sim_bridge", arguments, "scene", "speed"),
-            _node(RUNNER, arguments, *_LEADING, "episodes", "split", "scene", "explore"),
+            _node("sim_bridge", arguments, "scene", "assets", "speed"),
+            _node(RUNNER, arguments, *_LEADING, "episodes", "split", "scene", "assets", "explore"),
             *_companions(arguments),
             *([GraphNode("viewer", {})] if arguments["gui"] is True else []),
         ]
@@ -151,13 +151,14 @@ class RealGraph:
         bridges = [
             _node("robot_bridge", arguments, "approve", "unaided", "item"),
             _node("camera_bridge", arguments),
-            *[_node("sim_drivers", arguments, "scene", "speed")] * (arguments["drivers"] == "sim"),
+            *[_node("sim_drivers", arguments, "scene", "assets", "speed")]
+            * (arguments["drivers"] == "sim"),
         ]
         # The bridges know the cause of a delay, so they must give up first. A reset asks thrice.
         patient: Arguments = arguments | {"timeout": 4 * float(arguments["timeout"])}
         return [
             *(_on_simulated_time(node, arguments) for node in bridges),
-            _node(RUNNER, patient, *_LEADING, "episodes", "split", "scene", "explore"),
+            _node(RUNNER, patient, *_LEADING, "episodes", "split", "scene", "assets", "explore"),
             *_companions(patient),
             *([GraphNode("viewer", {})] if arguments["gui"] is True else []),
         ]

@@ -19,7 +19,7 @@ from rl_core.storage.rig_files import read_rig
 
 Paths = dict[str, Path | None]
 
-_PATHS = ("checkpoint", "config", "scene", "out", "bag", "mapping")
+_PATHS = ("checkpoint", "config", "scene", "assets", "out", "bag", "mapping")
 
 
 def _path(arguments: Arguments, name: str) -> Path | None:
@@ -59,7 +59,7 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
         return find_rig(name or getattr(find_task(task), "default_rig", "")), {}
     if not name:
         raise InputError("Give rig:=FILE, your copy of one in config/rigs; or try drivers:=sim.")
-    for key in ("split", "scene", "gui", "speed"):
+    for key in ("split", "scene", "assets", "gui", "speed"):
         if arguments[key] not in (RealGraph.arguments[key].default, False):
             raise InputError(f"{key}:={arguments[key]} needs drivers:=sim. Leave it out.")
     path = find_rig(name)
@@ -123,6 +123,7 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
         checkpoint=paths["checkpoint"],
         config=paths["config"],
         scene=paths.get("scene"),
+        assets=paths.get("assets"),
         device=str(arguments["device"]),
         shipped=bool(arguments["shipped_weights"]),
         recorded=recorded,

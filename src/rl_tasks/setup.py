@@ -24,7 +24,10 @@ setup(
         ("share/rl_tasks", ["package.xml"]),
     ],
     entry_points={
-        "ros2_robot_learning.tasks": ["cloth = rl_tasks.cloth.task:ClothTask"],
+        "ros2_robot_learning.tasks": [
+            "cloth = rl_tasks.cloth.task:ClothTask",
+            "push_grasp = rl_tasks.push_grasp.task:PushGraspTask",
+        ],
         "ros2_robot_learning.policies": [
             "cloth.dextairity = rl_tasks.cloth.policies:DEXTAIRITY",
             "cloth.dextairity_random_grasp = rl_tasks.cloth.policies:DEXTAIRITY_RANDOM_GRASP",
@@ -33,10 +36,14 @@ setup(
             "cloth.flingbot_plus = rl_tasks.cloth.policies:FLINGBOT_PLUS",
             "cloth.pick_and_place = rl_tasks.cloth.policies:PICK_AND_PLACE",
             "cloth.random = rl_tasks.cloth.policies:RANDOM",
+            "push_grasp.push_grasp = rl_tasks.push_grasp.policies:PUSH_GRASP",
+            "push_grasp.grasp_only = rl_tasks.push_grasp.policies:GRASP_ONLY",
+            "push_grasp.random = rl_tasks.push_grasp.policies:RANDOM",
         ],
         "ros2_robot_learning.networks": [
             "cloth.grasp_line = rl_tasks.cloth.networks:GraspLineNetwork",
             "cloth.blow = rl_tasks.cloth.networks:BlowNetwork",
+            "push_grasp.dilated = rl_tasks.push_grasp.networks:DilatedNetwork",
         ],
     },
     zip_safe=False,

@@ -14,8 +14,8 @@ from rl_core.contracts.rig import Camera
 from rl_core.contracts.specs import check_arrays
 from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.perception import MapGrid, PerceptionConfig, point_cloud, top_down_maps
+from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.perceiver import ClothPerceiver, map_specs
 
 CONFIG = PerceptionConfig()
 CENTRES = CONFIG.grid.cell_centres()
@@ -187,7 +187,7 @@ def test_cloth_observation_fits_its_spec_and_repeats_in_any_frame_order():
     frames = [view(scene, depth_noise=0.001), view(scene, position=(0.2, 0, 2), name="side")]
     rig = ClothConfig().rig
     cameras = dict.fromkeys(["overhead", "side"], rig.cameras["overhead"])
-    perceiver = ClothPerceiver(CONFIG, rig.model_copy(update={"cameras": cameras}))
+    perceiver = TabletopPerceiver(CONFIG, rig.model_copy(update={"cameras": cameras}))
     feedback = {"moves": np.array(3)}
     seen = dict(perceiver.observe(frames, feedback))
     assert seen.pop("moves") is feedback["moves"]

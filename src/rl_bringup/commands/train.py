@@ -52,6 +52,16 @@ def add_parser(subparsers: Any) -> None:
         metavar="PATH",
         help="learn from these bags, with no simulator; --replay is then mixed in",
     )
+    add(
+        "--log",
+        dest="logs",
+        type=user_path,
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="DIR",
+        help="as --bag, for another program's log folders: push_grasp reads VPG's and MORE's",
+    )
 
 
 def _open_bags(args: argparse.Namespace) -> tuple[list[Any], Any]:
@@ -97,6 +107,10 @@ def run(args: argparse.Namespace) -> int:
 
     if args.resume and args.out is None:
         raise InputError("--resume needs the run's folder. Add --out DIR.")
+    if args.logs and (args.bags or args.scene or args.assets):
+        raise InputError(
+            "--log is the only source of a run. Leave out --bag, --scene and --assets."
+        )
     warm_starts = paths_by_name("--warm-start", args.warm_starts)
     record = read_record(args.out) if args.resume else None
     if record is not None:
@@ -104,16 +118,21 @@ def run(args: argparse.Namespace) -> int:
         for name in ("seed", "scene", "assets", "checkpoint", "replay"):
             if getattr(args, name) is None:
                 setattr(args, name, getattr(record, name))
-        if args.bags and not record.bags:
-            raise InputError(f"The run in {args.out} learns in simulation. Leave out --bag.")
+        if (args.bags or args.logs) and not record.bags:
+            option = "--bag" if args.bags else "--log"
+            raise InputError(f"The run in {args.out} learns in simulation. Leave out {option}.")
         # Once they are its replay, the run no longer needs its bags.
         imported = (args.out / REPLAY_FOLDER).is_dir() and not all(map(Path.exists, record.bags))
-        args.bags = args.bags or ([] if imported else record.bags)
+        sources = [] if imported else record.bags
+        if record.pinned.get("source") == "logs":
+            args.logs = args.logs or sources
+        else:
+            args.bags = args.bags or sources
         check_same_sources(args.out, record.warm_starts, warm_starts)
         warm_starts = {role: origin.path for role, origin in record.warm_starts.items()}
         if list_checkpoints(args.out):
             args.checkpoint, warm_starts = None, {}  # they are in the run's own checkpoints by now
-    elif args.resume and not args.bags and (args.out / DRAFT_FOLDER).is_dir():
+    elif args.resume and not (args.bags or args.logs) and (args.out / DRAFT_FOLDER).is_dir():
         raise InputError(f"The run in {args.out} ended while it read its bags. Give --bag again.")
     bags, recorded = _open_bags(args) if args.bags else ([], None)
     setup = resolve(
@@ -132,7 +151,7 @@ def run(args: argparse.Namespace) -> int:
         rig=find_rig(args.rig) if args.rig else None,
         recorded=None if record else recorded,
     )
-    offline = bool(bags or (record and record.bags))
+    offline = bool(bags or args.logs or (record and record.bags))
     unlimited = (args.minutes or offline) and not args.steps
     options = {
         "out": args.out,
@@ -146,5 +165,5 @@ def run(args: argparse.Namespace) -> int:
         "started": started,
     }
     if offline:
-        return train_offline(setup, bags, **options)
+        return train_offline(setup, bags, logs=args.logs, **options)
     return train(setup, workers=args.workers or default_workers(), **options)

@@ -79,6 +79,8 @@ class EpisodeRunner(TaskNode):
             if (rig := self.path_parameter("rig")) and self.parameter("drivers") == "real":
                 scenes = rig.stem
             self.say(f"Playing {setup.task_name} ({scenes}) with the policy {setup.config.policy}.")
+            for note in setup.scene_notes():
+                self.say(note)
             try:
                 with self._recorder:
                     play_episodes(

@@ -94,6 +94,7 @@ class TaskNode:
             config=self.path_parameter("config"),
             shipped=self.parameter("shipped_weights"),
             scene=self.path_parameter("scene") if scene else None,
+            assets=self.path_parameter("assets") if scene else None,
             device=self.parameter("device") if device else "cpu",
             recorded=recorded,
             rig=self.path_parameter("rig"),

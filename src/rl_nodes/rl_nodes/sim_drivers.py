@@ -144,7 +144,10 @@ class SimDrivers(TaskNode):
         scalings = {name: arm.scaling for name, arm in self._arms.items()}
         paths, bodies = self._bodies.step(steps, scalings), self._bodies.arms
         self._scene.watch(self._view if self._is_laid and self._view.watched else None)
-        self._scene.follow({k: ToolPose(*bodies[k].kinematics.tool(paths[k])) for k in paths})
+        arms = [(name, bodies[name].kinematics, path) for name, path in paths.items()]
+        self._scene.follow(
+            {name: ToolPose(*arm.tool(path), arm.roll(path)[:, None]) for name, arm, path in arms}
+        )
         self._nanoseconds += round(1e9 * PERIOD) * steps
         header = self.header("")
         if self._clock:

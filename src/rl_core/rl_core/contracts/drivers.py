@@ -58,6 +58,7 @@ class ArmDriver(Section):
     joints: tuple[str, ...] = ()  # the driver's names, base first, if they are not the model's
     speed_scaling: RosName | None = None  # Float64, per cent
     wrench: RosName | None = None  # WrenchStamped, in a frame that is turned as the flange is
+    wrench_by_robot: bool = False  # it is the force that the tool applies, as a Franka's is
     gripper: GripperDriver | None = None
     switch: SwitchDriver | None = None
 

@@ -146,6 +146,8 @@ class Task(Protocol):
     It may also have `curve_metrics`: the names of the metrics that trace an episode, in order;
     `draw_decision(observation, decision)`: the `Panel`s of an action that was never executed;
     `offline_settings`: what training from bags changes in its config;
+    `read_log(folder)`: the episodes in another program's log, for `rl train --log`;
+    `scene_notes(files)`: lines to print about the user's scene;
     and, to run on real robots, `default_rig`, `make_real_world` (see `rl_core.control.cells`) and
     `make_stand_in` (see `rl_core.sim.stand_in`).
     """
@@ -166,8 +168,11 @@ class Task(Protocol):
     def make_perceiver(self) -> Perceiver:
         """Build the perception that simulator, hardware and bags share."""
 
-    def metrics(self, episode: Episode) -> Mapping[str, float]:
-        """Score a whole episode. Every episode of a run gives the same names."""
+    def metrics(self, episode: Episode) -> Mapping[str, float | None]:
+        """Score a whole episode. Every episode of a run gives the same names.
+
+        None leaves it out of a metric's mean, which the headline's and the curve's must never be.
+        """
 
     def progress(self, episode: Episode) -> str | None:
         """Describe the newest transition of a running episode in a line, if it deserves one."""

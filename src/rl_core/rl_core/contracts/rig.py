@@ -10,6 +10,15 @@ from rl_core.contracts.data import Pose
 from rl_core.contracts.units import Acceleration, Direction, Length, Point, Speed, ordered
 
 
+class Fingers(Section):
+    """The two flat fingers of a parallel gripper."""
+
+    opening: float = Field(ge=0.01, le=0.3)  # between them, when they are open
+    thickness: float = Field(ge=0.002, le=0.05)  # of one, along the line on which they open
+    width: float = Field(ge=0.002, le=0.1)
+    angle: float = Field(default=0.0, ge=-3.15, le=3.15)  # of that line, from the flange's x axis
+
+
 class Arm(Section):
     """One arm and the tool on its flange."""
 
@@ -20,6 +29,7 @@ class Arm(Section):
     home_joints: tuple[float, ...]  # a seed for inverse kinematics that selects the branch
     tool: Literal["gripper", "suction", "blower"]
     tool_length: Length  # from the flange to the fingertips or the nozzle's mouth
+    fingers: Fingers | None = None  # of a gripper; by default slim pincers that open by 40 mm
     tool_direction: Direction  # where the tool points unless a move says otherwise
     park: Point  # where the tool waits between primitives
     # The least distance ahead of the base, and the greatest horizontal distance from it.

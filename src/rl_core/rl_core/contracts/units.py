@@ -24,5 +24,6 @@ Length = Annotated[float, Field(gt=0, le=3)]  # metres
 Margin = Annotated[float, Field(ge=0, le=0.5)]  # metres
 Speed = Annotated[float, Field(ge=0.02, le=10)]  # m/s
 Acceleration = Annotated[float, Field(ge=0.05, le=100)]  # m/s²
+Share = Annotated[float, Field(ge=0, le=1)]
 Point = tuple[Coordinate, Coordinate, Coordinate]
 Direction = Annotated[tuple[float, float, float], AfterValidator(_has_length)]

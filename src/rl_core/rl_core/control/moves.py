@@ -1,8 +1,8 @@
 """The steps that primitives are made of, and the robot that takes them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 from transforms3d.utils import normalized_vector
@@ -13,21 +13,26 @@ from rl_core.contracts.rig import Rig
 
 @dataclass(frozen=True)
 class ToolPose:
-    """Where a tool's tip is and where it points. Its roll is left to the arm."""
+    """Where a tool's tip is, where it points, and how it is turned about that direction."""
 
     position: Array  # (3,) metres, world frame
     direction: Array  # (3,) unit vector, world frame
+    roll: Any = 0.0  # radians, from the arm's own choice: see `Kinematics.roll`
 
     def at(self, position: Array | tuple[float, float, float]) -> "ToolPose":
         """Return this pose with its tip somewhere else."""
-        return ToolPose(np.array(position, dtype=np.float64), self.direction)
+        return replace(self, position=np.array(position, dtype=np.float64))
 
     def toward(self, goal: "ToolPose", fraction: float | Array) -> "ToolPose":
-        """Return the pose `fraction` of the way to `goal`. Fractions (T, 1) give arrays (T, 3)."""
+        """Return the pose `fraction` of the way to `goal`.
+
+        Fractions (T, 1) give positions and directions (T, 3), and rolls (T, 1).
+        """
         direction = self.direction + fraction * (goal.direction - self.direction)
         return ToolPose(
             self.position + fraction * (goal.position - self.position),
             direction / np.linalg.norm(direction, axis=-1, keepdims=True),
+            self.roll + fraction * (goal.roll - self.roll),
         )
 
 
@@ -37,7 +42,7 @@ class Move:
 
     targets: Mapping[str, ToolPose]
     speed: float  # m/s, of the tool that goes farthest
-    max_tension: float | None = None  # N; stop once the grippers pull on each other this hard
+    max_tension: float | None = None  # N; stop once the tools are held back this hard
 
 
 def parked(rig: Rig) -> dict[str, ToolPose]:
@@ -82,6 +87,7 @@ def progress(
         max(
             float(np.linalg.norm(target.position - start[arm].position)),
             float(np.linalg.norm(target.direction - start[arm].direction)) * TURN_RADIUS,
+            float(abs(target.roll - start[arm].roll)) * TURN_RADIUS,
         )
         for arm, target in move.targets.items()
     )

@@ -98,7 +98,8 @@ class Planner:
 
     def pose(self, arm: str, joints: Array) -> ToolPose:
         """Return where joints (J,) put an arm's tool."""
-        return ToolPose(*self.kinematics[arm].tool(joints))
+        kinematics = self.kinematics[arm]
+        return ToolPose(*kinematics.tool(joints), float(kinematics.roll(joints)))
 
     def joints(self, arm: str, pose: ToolPose) -> Array:
         """Return the joints (J,) of a pose, on the arm's own branch."""
@@ -107,13 +108,17 @@ class Planner:
     def is_on_branch(self, arm: str, joints: Array) -> bool:
         """Return whether straight moves can start from joints (J,)."""
         pose = self.pose(arm, joints)
-        own = self.kinematics[arm].solve(pose.position[None], pose.direction[None])[0]
+        own = self.kinematics[arm].solve(
+            pose.position[None], pose.direction[None], None, pose.roll
+        )[0]
         return bool(np.abs(own - joints).max() <= OFF_BRANCH)
 
     def line(self, starts: Mapping[str, Array], move: Move, acceleration: float) -> Trajectory:
         """Plan `move` from the joints `starts`."""
         for arm, target in move.targets.items():
-            if not np.isfinite([*target.position, *target.direction, move.speed]).all():
+            if not np.isfinite(
+                [*target.position, *target.direction, target.roll, move.speed]
+            ).all():
                 raise Unsafe(f"the target of the {arm} arm holds NaN or infinity")
             self.joints(arm, target)  # a point far out of reach would take long to sample
         poses = {arm: self.pose(arm, starts[arm]) for arm in move.targets}
@@ -161,7 +166,7 @@ class Planner:
 
     def _solve(self, arm: str, poses: ToolPose, start: Array | None) -> Array:
         kinematics = self.kinematics[arm]
-        joints = kinematics.solve(poses.position, poses.direction, start)
+        joints = kinematics.solve(poses.position, poses.direction, start, poses.roll)
         if miss := worst_miss(kinematics, joints, poses):
             where, _ = miss
             raise Unsafe(f"{where} is out of reach of the {arm} arm")

@@ -59,6 +59,11 @@ class Kinematics:
         heading = arm.base_yaw + self.home[0]
         ahead = wrist[0] * np.cos(heading) + wrist[1] * np.sin(heading)
         self._branch = np.copysign(1.0, [ahead, *np.sin(self.home[[2, 4]])])
+        self._closed_form = arm.model in UR_MODELS and arm.flange is None
+        # `solve` keeps the flange's x axis as near to this as it can.
+        self._unrolled = (
+            self._world_from_base[:3, 1] if self._closed_form else self.frames(self.home)[-1, :3, 0]
+        )
 
     def frames(self, joints: Array) -> Array:
         """Return the world frames (..., J + 1, 4, 4) of base and links, for joints (..., J).
@@ -78,19 +83,50 @@ class Kinematics:
         flange = self.frames(joints)[..., -1, :3, :]
         return flange[..., 3] + self.arm.tool_length * flange[..., 2], flange[..., 2]
 
-    def solve(self, positions: Array, directions: Array, start: Array | None = None) -> Array:
+    def roll(self, joints: Array) -> Array:
+        """Return by how much, (...,) radians, the tool is turned from where `solve` leaves it."""
+        flange = self.frames(joints)[..., -1, :3, :3]
+        return np.asarray(
+            np.arctan2(-flange[..., 1] @ self._unrolled, flange[..., 0] @ self._unrolled)
+        )
+
+    @property
+    def finger_yaw(self) -> float:
+        """The heading in the world of the fingers' line, if the tool points down with no roll."""
+        angle = self.arm.fingers.angle if self.arm.fingers else 0.0
+        return float(np.arctan2(self._unrolled[1], self._unrolled[0])) - angle
+
+    def roll_for(self, yaw: float) -> float:
+        """Return a roll that gives the fingers' line this heading, if the tool points down.
+
+        Of the two, which are half a turn apart, it is the one that leaves the wrist more room.
+        """
+        middle = (self.chain.lower[-1] + self.chain.upper[-1]) / 2
+        least = np.clip(middle - self.home[-1], -np.pi / 4, np.pi / 4) - np.pi / 2
+        return float((self.finger_yaw - yaw - least) % np.pi + least)
+
+    def solve(
+        self,
+        positions: Array,
+        directions: Array,
+        start: Array | None = None,
+        rolls: float | Array = 0.0,
+    ) -> Array:
         """Return joints (T, J) that follow tip positions and unit directions, each (T, 3).
 
+        The last joint makes the `rolls`, (T, 1) or one for all.
         Angles continue from `start` (J,), by default `home_joints`, without whole turns. For a
         pose out of reach the arm stretches toward it: compare with `tool` to find out.
         """
         arm, flange = self.arm, positions - self.arm.tool_length * directions
-        if arm.model in UR_MODELS and arm.flange is None:
+        if self._closed_form:
             rotation = self._world_from_base[:3, :3]
             local = (flange - arm.base) @ rotation, directions @ rotation
             joints = solve_ur(self.chain, self._branch, *local)
         else:
             joints = solve_any(self.frames, self.chain, self.home, flange, directions)
+        last_axis = self.chain.flange[2, 2]  # 1 if it is the tool's, and -1 if it is opposed
+        joints[:, -1:] += last_axis * rolls
         before = np.vstack([self.home if start is None else start, joints[:-1]])
         whole_turns = np.round((joints - before) / (2 * np.pi)).cumsum(axis=0)
         return np.asarray(joints - 2 * np.pi * whole_turns)

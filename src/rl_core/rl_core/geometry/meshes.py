@@ -13,7 +13,7 @@ from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Arm
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.tools import WHITE, Part, pedestal_parts, tool_parts
-from rl_core.geometry.urdf import UR_MODELS, Chain, convex_hull, mesh_path, shapes
+from rl_core.geometry.urdf import UR_MODELS, Chain, collision_mesh, mesh_path, shapes
 
 DETAIL = 0.013  # metres; an arm's vertices merge on a grid this fine, about two pixels
 
@@ -84,7 +84,7 @@ def joined(surfaces: Sequence[Surface]) -> Surface:
     )
 
 
-def arm_pieces(arm: Arm, closed: bool = False) -> list[tuple[int, Surface]]:
+def arm_pieces(arm: Arm, closed: float = 0.0) -> list[tuple[int, Surface]]:
     """Return an arm's links, tool and pedestal, each in the one of `Kinematics.frames` named."""
     kinematics = Kinematics(arm)
     links = _link_surfaces(kinematics.chain, arm.model in UR_MODELS)
@@ -100,9 +100,9 @@ def _link_surfaces(chain: Chain, visual: bool) -> list[tuple[int, Surface]]:
     found = []
     for carrier, pose, geometry in shapes(chain, "visual" if visual else "collision"):
         if visual:
-            surface = _simplified(mesh_path(chain, geometry))
+            surface = _simplified(mesh_path(chain.path, geometry))
         else:
-            hull = convex_hull(chain, geometry)
+            hull = collision_mesh(chain.path, geometry, hull=True)
             surface = smooth(hull.vertices, hull.faces, WHITE)
         found.append((carrier, surface.moved(pose)))
     return found

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import trimesh
+from transforms3d.euler import euler2mat
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Arm
@@ -13,6 +14,7 @@ Color = tuple[int, int, int]
 FINGER_LENGTH = 0.08
 FINGER_GAP = 0.04  # between open fingertips
 PEDESTAL_RADIUS = 0.09
+_PALM_DEPTH = 0.025
 GRAPHITE: Color = (84, 90, 102)
 STEEL: Color = (176, 182, 190)
 ORANGE: Color = (240, 132, 40)
@@ -28,8 +30,11 @@ class Part:
     color: Color
 
 
-def tool_parts(arm: Arm, closed: bool = False) -> list[Part]:
-    """Return the convex parts of an arm's tool, in the flange's frame. Fingers open along x."""
+def tool_parts(arm: Arm, closed: float = 0.0) -> list[Part]:
+    """Return the convex parts of an arm's tool, in the flange's frame.
+
+    `closed` is the share of their stroke by which its fingers have closed.
+    """
     length = arm.tool_length
     if arm.tool == "blower":
         return [
@@ -43,7 +48,9 @@ def tool_parts(arm: Arm, closed: bool = False) -> list[Part]:
             _cone(0.5 * length, length, 0.01, 0.012, GRAPHITE),
         ]
     palm = max(length - FINGER_LENGTH, length / 2)
-    gap = 0.0 if closed else FINGER_GAP
+    if arm.fingers:
+        return [_cone(0.0, palm - _PALM_DEPTH, 0.036, 0.036, STEEL), *_hand(arm, palm, closed)]
+    gap = FINGER_GAP * (1 - closed)
     return [
         _cone(0.0, 0.2 * palm, 0.036, 0.036, STEEL),
         _cone(0.2 * palm, palm, 0.038, 0.034, GRAPHITE),
@@ -64,6 +71,23 @@ def _cone(start: float, end: float, start_radius: float, end_radius: float, colo
     outline = np.array([(0, start), (start_radius, start), (end_radius, end), (0, end)])
     mesh = trimesh.creation.revolve(outline, sections=24)
     return Part(np.array(mesh.vertices), np.array(mesh.faces), color)
+
+
+def _hand(arm: Arm, palm: float, closed: float) -> list[Part]:
+    fingers = arm.fingers
+    assert fingers
+    span = fingers.opening + 2 * fingers.thickness
+    side, length = (fingers.opening * (1 - closed) + fingers.thickness) / 2, arm.tool_length - palm
+    finger = (fingers.thickness, fingers.width, length)
+    box, turn = trimesh.creation.box(), euler2mat(0, 0, fingers.angle)
+    return [
+        Part((box.vertices * size + (x, 0, z)) @ turn.T, np.array(box.faces), GRAPHITE)
+        for size, x, z in (
+            ((span, 2 * fingers.width, _PALM_DEPTH), 0, palm - _PALM_DEPTH / 2),
+            (finger, -side, palm + length / 2),
+            (finger, side, palm + length / 2),
+        )
+    ]
 
 
 def _finger(palm: float, tip: float, side: int, gap: float) -> Part:

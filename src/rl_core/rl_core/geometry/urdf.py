@@ -168,25 +168,27 @@ def shapes(chain: Chain, kind: str) -> Iterator[tuple[int, Array, Element]]:
                 yield carrier, pose @ _origin(element), geometry
 
 
-def mesh_path(chain: Chain, geometry: Element) -> Path:
+def mesh_path(urdf: Path, geometry: Element) -> Path:
     """Find a mesh as PyBullet does: beside the URDF, or up to two folders above it."""
     name = geometry.get("filename", "").removeprefix("package://").removeprefix("file://")
-    for folder in list(chain.path.absolute().parents)[:3]:
+    for folder in list(urdf.absolute().parents)[:3]:
         if (folder / name).is_file():
             return folder / name
     raise InputError(
-        f"{chain.path} names the mesh {name}, which is not there. "
+        f"{urdf} names the mesh {name}, which is not there. "
         "Write absolute paths, as `xacro ... force_abs_paths:=true` does for Universal Robots."
     )
 
 
-def convex_hull(chain: Chain, geometry: Element) -> Any:
-    """Return, as a Trimesh, the hull of a mesh, box, cylinder or sphere, in its own frame."""
+def collision_mesh(urdf: Path, geometry: Element, *, hull: bool) -> Any:
+    """Return, as a Trimesh in its own frame, a box, cylinder or sphere, or a mesh or its `hull`."""
     try:
         if geometry.tag == "mesh":
-            mesh = trimesh.load_mesh(mesh_path(chain, geometry))
+            mesh = trimesh.load_mesh(mesh_path(urdf, geometry))
             points = mesh.vertices * _numbers(geometry, "scale", "1 1 1")
-            return trimesh.convex.convex_hull(points)
+            return (
+                trimesh.convex.convex_hull(points) if hull else trimesh.Trimesh(points, mesh.faces)
+            )
         if geometry.tag == "box":
             return trimesh.creation.box(_numbers(geometry, "size", ""))
         radius = float(geometry.attrib["radius"])
@@ -195,6 +197,26 @@ def convex_hull(chain: Chain, geometry: Element) -> Any:
         return trimesh.creation.cylinder(radius, float(geometry.attrib["length"]), 16)
     except (KeyError, ValueError, ImportError, RuntimeError, IndexError) as error:
         raise InputError(
-            f"{chain.path} has a collision {geometry.tag} that cannot be read ({error}). "
+            f"{urdf} has a collision {geometry.tag} that cannot be read ({error}). "
             "Use STL or OBJ meshes, boxes, cylinders and spheres."
         ) from error
+
+
+def rigid_meshes(urdf: Path) -> list[Any]:
+    """Return the collision shapes, as Trimeshes, of an object that is one link."""
+    links = _robot(urdf).findall("link")
+    elements = [
+        (each, shape)
+        for link in links
+        for each in link.findall("collision")
+        for shape in each.findall("geometry/*")
+    ]
+    if len(links) != 1 or not elements:
+        raise InputError(f"{urdf} must have one link, with a collision shape.")
+    try:
+        return [
+            collision_mesh(urdf, shape, hull=False).apply_transform(_origin(element))
+            for element, shape in elements
+        ]
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{urdf} has an origin that cannot be read ({error}).") from error

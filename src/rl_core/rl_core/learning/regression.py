@@ -44,15 +44,8 @@ class Regression:
         losses, norms = torch.zeros(2, device=self._device)  # sums
         while self._batches < int(self.samples.added * config.reuse / config.batch_size):
             self._batches += 1
-            drawn = self.samples.draw(config.batch_size, rng)
-            batch = self._augment(to_device(drawn, self._device), rng)
-            label = batch.pop("label")
-            loss = nn.functional.mse_loss(self._network(**batch), label)
-            self._optimiser.zero_grad()
-            torch.autograd.backward(loss)
-            norms += nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
-            self._optimiser.step()
-            self._follow()
+            loss = self._batch_loss(rng)
+            norms += self.descend(loss)
             losses += loss.detach()
         figures = {"samples": float(len(self.samples))}
         if not norms.isfinite():  # read only now, since reading a number waits for the device
@@ -63,6 +56,21 @@ class Regression:
         if self._batches > before:
             figures["loss"] = losses.item() / (self._batches - before)
         return {f"{self._name}/{key}": value for key, value in figures.items()}
+
+    def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
+        drawn = self.samples.draw(self._config.batch_size, rng)
+        batch = self._augment(to_device(drawn, self._device), rng)
+        label = batch.pop("label")
+        return nn.functional.mse_loss(self._network(**batch), label)
+
+    def descend(self, loss: torch.Tensor) -> torch.Tensor:
+        """Take one step, and return the gradient's norm."""
+        self._optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        norm = nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
+        self._optimiser.step()
+        self._follow()
+        return norm
 
     @torch.no_grad()
     def held_out_loss(self) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rl_core.contracts.data import Arrays
+from rl_core.contracts.data import Array, Arrays
 
 
 class SampleBuffer:
@@ -17,6 +17,10 @@ class SampleBuffer:
 
     def __len__(self) -> int:
         return min(self.added, self._capacity)
+
+    def __getitem__(self, name: str) -> Array:
+        """Return one array of every sample, as a view through which it can be changed."""
+        return self._columns[name][: len(self)]
 
     def add(self, sample: Arrays) -> None:
         """Keep a sample. All must have the names, shapes and types of the first."""

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Callable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -36,12 +36,18 @@ class BagImport:
         shutil.rmtree(self._draft, ignore_errors=True)
 
     def read(
-        self, bags: Sequence[Bag], others: Sequence[Path], show: Callable[[str], None]
+        self,
+        bags: Sequence[Bag],
+        others: Sequence[Path],
+        show: Callable[[str], None],
+        logs: Sequence[Path] = (),
     ) -> list[str]:
-        """Convert `bags`, mix in some of the shards `others`, and return lines to print."""
+        """Convert `bags` and `logs`, mix in some shards of `others`, and return lines to print."""
         setup, reader = self._setup, BagReader(self._setup)
         pieces: dict[bytes, list[Path]] = {}  # by a name of the episode that sorts at random
-        for number, episode in enumerate(reader.episodes(bags)):
+        for number, episode in enumerate(
+            chain(reader.episodes(bags), reader.logged_episodes(logs))
+        ):
             name = hashlib.sha256(episode[0].id.rpartition("/")[0].encode()).digest()
             pieces.setdefault(name, []).append(self._draft / f"{number}.h5")
             write_shard(pieces[name][-1], setup.task_name, setup.task.spec, episode)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from rl_core.contracts.config import TaskConfig
@@ -149,6 +150,21 @@ class BagReader:
         for transition in self.transitions(bags):
             yield from assembler.add(transition)
         yield from assembler.flush()
+
+    def logged_episodes(self, logs: Sequence[Path]) -> Iterator[Episode]:
+        """Yield the episodes in other programs' logs, which the task reads."""
+        read_log = getattr(self._setup.task, "read_log", None)
+        if logs and read_log is None:
+            raise InputError(f"The task {self._setup.task_name} reads no logs. Leave out --log.")
+        for episode in (episode for log in logs if read_log for episode in read_log(log)):
+            if episode[0] in self.seen:
+                self.tally.dropped["It is a copy of an earlier one."] += len(episode)
+                continue
+            for transition in episode:
+                self.seen.add(transition)
+            self.tally.transitions += len(episode)
+            self.tally.runs.setdefault(episode[0].run, set()).add(episode[0].episode)
+            yield episode
 
     def _usable(self, step: RecordedStep, labels: Labels) -> Transition:
         recorded = read_transition(step.message, self._setup.task_name)

@@ -38,6 +38,8 @@ def evaluate(
         WorkerPool(setup, min(workers, episodes), display.show_step) as pool,
     ):
         pool.wait_until_ready()
+        for note in setup.scene_notes():
+            display.log(note)
         with StopRequest() as stop, EpisodeRecorder(folder.path, setup, episodes) as recorder:
             folder.begin()
             jobs: deque[Future[Result]] = deque()

@@ -45,17 +45,20 @@ def train_offline(
     resume: bool = False,
     replay: Path | None = None,
     started: float | None = None,
+    logs: Sequence[Path] = (),
 ) -> int:
     """Train in a run folder and return the exit status. `started` is when the budget began.
 
-    A run that has read its bags can be resumed without them.
+    `logs` are another program's, in place of bags. A run that has read either can be resumed
+    without them.
     """
-    paths = [bag.path for bag in bags]
+    paths = [*(bag.path for bag in bags), *(log.absolute() for log in logs)]
     pinned: Mapping[str, str | None]
-    if not bags and out and (record := read_record(out)):
+    if not paths and out and (record := read_record(out)):
         paths, pinned = record.bags, record.pinned
     else:
         pinned = {"bags": ", ".join(map(str, paths)), "labels": _labels_digest(bags)}
+        pinned = {**pinned, "source": "logs"} if logs else pinned
     with (
         Usage(started) as usage,
         RunFolder(out, setup, "train", seed, resume=resume, pinned=pinned) as folder,
@@ -67,7 +70,7 @@ def train_offline(
             others = shards_to_import(setup, replay) if replay else []
             display.log(f"Reading {pinned['bags']}")
             with BagImport(folder.path, setup, seed) as draft:
-                for line in draft.read(bags, others, display.show_step):
+                for line in draft.read(bags, others, display.show_step, logs):
                     display.log(line)
                 folder.begin(replay)
                 draft.commit()

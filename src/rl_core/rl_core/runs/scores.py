@@ -30,12 +30,14 @@ class Score:
     scene: str  # a digest of the true start state
     steps: int
     metrics: Mapping[str, float]
+    blank: tuple[str, ...] = ()  # the metrics to which this episode does not count
 
     def row(self) -> dict[str, object]:
         """Return the CSV row."""
         key = self.key
         values = (key.index, key.stream.value, key.split, key.seed, self.scene, self.steps)
-        return {**dict(zip(KEY_COLUMNS, values, strict=True)), **self.metrics}
+        blanks = dict.fromkeys(self.blank, "")
+        return {**dict(zip(KEY_COLUMNS, values, strict=True)), **self.metrics, **blanks}
 
 
 def is_whole(episode: Episode) -> bool:
@@ -45,12 +47,19 @@ def is_whole(episode: Episode) -> bool:
 
 def score_episode(task: Task, episode: Episode) -> Score:
     """Score a whole episode."""
-    metrics = {name: float(value) for name, value in task.metrics(episode).items()}
+    given = task.metrics(episode)
+    metrics = {name: float(value) for name, value in given.items() if value is not None}
     check_finite("The metrics", {name: np.array(value) for name, value in metrics.items()})
     digest = hashlib.sha256()
     for name, array in sorted(episode[0].truth.items()):
         digest.update(name.encode() + array.tobytes())
-    return Score(episode[0].episode, digest.hexdigest()[:16], len(episode), metrics)
+    return Score(
+        episode[0].episode,
+        digest.hexdigest()[:16],
+        len(episode),
+        metrics,
+        tuple(name for name in given if name not in metrics),
+    )
 
 
 def estimate(values: Sequence[float]) -> Estimate:
@@ -63,9 +72,13 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 
 def summarise(scores: Sequence[Score]) -> dict[str, Estimate]:
-    """Return the estimate of each metric."""
-    names = scores[0].metrics if scores else ()
-    return {name: estimate([score.metrics[name] for score in scores]) for name in names}
+    """Return the estimate of each metric to which any episode counts."""
+    return _estimates([score.metrics for score in scores])
+
+
+def _estimates(rows: Sequence[Mapping[str, float]]) -> dict[str, Estimate]:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: estimate([row[name] for row in rows if name in row]) for name in names}
 
 
 def read_scores(run: Path, *, growing: bool = False) -> list[Score]:
@@ -85,10 +98,17 @@ def read_scores(run: Path, *, growing: bool = False) -> list[Score]:
 
 def _parse_row(row: Mapping[str, str]) -> Score:
     key = EpisodeKey(Stream(row["stream"]), row["split"], int(row["seed"]), int(row["episode"]))
-    metrics = {name: float(value) for name, value in row.items() if name not in KEY_COLUMNS}
+    cells = {name: value for name, value in row.items() if name not in KEY_COLUMNS}
+    metrics = {name: float(value) for name, value in cells.items() if value != ""}
     if not all(map(math.isfinite, metrics.values())):
         raise ValueError(f"episode {key.index} has a metric that is not finite")
-    return Score(key, row["scene"], int(row["steps"]), metrics)
+    return Score(
+        key,
+        row["scene"],
+        int(row["steps"]),
+        metrics,
+        tuple(name for name in cells if name not in metrics),
+    )
 
 
 def paired_differences(first: Sequence[Score], second: Sequence[Score]) -> dict[str, Estimate]:
@@ -102,5 +122,4 @@ def paired_differences(first: Sequence[Score], second: Sequence[Score]) -> dict[
         if (partner := partners.pop((score.key, score.scene), None)) is None:
             raise InputError(f"The runs' scenes differ in episode {score.key.index}. {remedy}")
         pairs.append((score.metrics, partner.metrics))
-    shared = [name for name in first[0].metrics if name in second[0].metrics]
-    return {name: estimate([a[name] - b[name] for a, b in pairs]) for name in shared}
+    return _estimates([{name: a[name] - b[name] for name in a if name in b} for a, b in pairs])

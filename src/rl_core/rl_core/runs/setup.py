@@ -69,6 +69,10 @@ class Setup:
             return count or len(saved.starts)
         return count or SCORED_EPISODES
 
+    def scene_notes(self) -> list[str]:
+        """Return what the task has to tell about the user's scene."""
+        return list(getattr(self.task, "scene_notes", lambda files: ())(self.files))
+
     def make_environment(self) -> LocalEnvironment:
         """Build the simulator and its perception."""
         return LocalEnvironment(self.task.make_world(self.files), self.task.make_perceiver())

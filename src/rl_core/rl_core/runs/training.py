@@ -242,6 +242,8 @@ def train(
         shards = shards_to_import(setup, replay) if replay and fresh else []
         learner = StoredLearner(setup, folder, usage, replay)
         pool.wait_until_ready()
+        for note in setup.scene_notes():
+            display.log(note)
         display.log(f"{'Training' if fresh else 'Resuming'} in {folder.path}")
         learner.begin()
         with StopRequest() as stop:

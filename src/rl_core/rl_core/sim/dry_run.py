@@ -75,7 +75,8 @@ class DryRunRobot:
             self._poses[name], self._joints[name] = poses[-1], paths[name][-1]
             shift, turn = target.position - start.position, target.direction - start.direction
             length = self._rig.arms[name].tool_length
-            travel = max(travel, float(np.linalg.norm(shift) + length * np.linalg.norm(turn)))
+            angle = np.linalg.norm(turn) + abs(target.roll - start.roll)
+            travel = max(travel, float(np.linalg.norm(shift) + length * angle))
         stretches = np.floor(fractions * travel / COLLISION_STEP)
         checked = np.diff(stretches, append=np.inf) > 0
         self._check_collisions({name: path[checked] for name, path in paths.items()})
@@ -98,7 +99,8 @@ class DryRunRobot:
         kinematics = self._scene.kinematics[name]
         positions = np.array([pose.position for pose in poses])
         directions = np.array([pose.direction for pose in poses])
-        joints = kinematics.solve(positions, directions, start)
+        rolls = np.array([[pose.roll] for pose in poses])
+        joints = kinematics.solve(positions, directions, start, rolls)
         if miss := worst_miss(kinematics, joints, ToolPose(positions, directions)):
             self._fault("reach", f"{name} misses {miss[0]} by {miss[1]:.3f} m")
         chain = kinematics.chain

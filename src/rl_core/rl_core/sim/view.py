@@ -1,6 +1,7 @@
-"""The spectator's picture of a rig and its cloth. Perception never sees it."""
+"""The spectator's picture of a rig and what lies on its table. Perception never sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP, Kinematics
 from rl_core.geometry.meshes import Surface, arm_pieces, joined, smooth
 from rl_core.sim.raster import draw_mesh
-from rl_core.sim.view_stage import LIGHT, Stage
+from rl_core.sim.view_stage import LIGHT, WHOLE_CELL, Shot, Stage
 
 OVERSAMPLING = 2
 AIR_COLOR = (205, 238, 255)
@@ -24,15 +25,13 @@ AIR_RANGE = 0.55  # metres
 class SceneView:
     """Draws a three-quarter view of the table, the arms, the cloth and the air jet."""
 
-    def __init__(self, rig: Rig, width: int = 480, height: int = 320) -> None:
+    def __init__(
+        self, rig: Rig, width: int = 480, height: int = 320, shot: Shot = WHOLE_CELL
+    ) -> None:
         self._rig = rig
-        self._stage = Stage(rig, width, height)
+        self._stage = Stage(rig, width, height, shot)
         self._kinematics = {name: Kinematics(arm) for name, arm in rig.arms.items()}
-        self._pieces = {
-            (name, closed): arm_pieces(arm, closed)
-            for name, arm in rig.arms.items()
-            for closed in (False, True)
-        }
+        self._pieces = cache(lambda name, closed: arm_pieces(rig.arms[name], closed))
         self._last_posed: dict[str, tuple[object, Surface]] = {}
         self._frames_drawn = 0
 
@@ -55,11 +54,23 @@ class SceneView:
             cloth_color: (3,) or (N, 3) RGB, 0 to 255.
             table_color: (3,) RGB, 0 to 255.
         """
+        return self.draw_things(
+            tools, active, [smooth(vertices, triangles, cloth_color)], table_color
+        )
+
+    def draw_things(
+        self,
+        tools: Mapping[str, ToolPose],
+        active: Mapping[str, float],
+        things: Sequence[Surface],
+        table_color: Array,
+    ) -> Array:
+        """Like `draw`, for any surfaces. A gripper may be `active` by a share of its stroke."""
         stage = self._stage
-        arms = [self._arm(name, tools.get(name), bool(active.get(name))) for name in self._rig.arms]
-        cloth = self._lit(smooth(vertices, triangles, cloth_color), gloss=0.0)
+        arms = [self._arm(k, tools.get(k), round(active.get(k, 0), 1)) for k in self._rig.arms]
+        lit = [self._lit(thing, gloss=0.0) for thing in things]
         color = cv2.resize(
-            stage.background(table_color, [*arms, cloth]),
+            stage.background(table_color, [*arms, *lit]),
             None,
             fx=OVERSAMPLING,
             fy=OVERSAMPLING,
@@ -67,7 +78,7 @@ class SceneView:
         )
         depth = np.full(color.shape[:2], np.inf, np.float32)
         camera = stage.intrinsics(OVERSAMPLING), stage.camera_from_world
-        for mesh in (cloth, *arms):
+        for mesh in (*lit, *arms):
             draw_mesh(color, depth, *camera, mesh.vertices, mesh.triangles, mesh.colors)
         picture = cv2.resize(color, stage.size, interpolation=cv2.INTER_AREA)
         for name, pose in tools.items():
@@ -76,15 +87,15 @@ class SceneView:
         self._frames_drawn += 1
         return picture
 
-    def _arm(self, name: str, pose: ToolPose | None, closed: bool) -> Surface:
+    def _arm(self, name: str, pose: ToolPose | None, closed: float) -> Surface:
         """Return a lit arm, which is reused for as long as it keeps still."""
         arm, kinematics = self._rig.arms[name], self._kinematics[name]
         pose = pose or ToolPose(np.array(arm.park), np.array(arm.tool_direction))
-        state = (*pose.position, *pose.direction, closed)
+        state = (*pose.position, *pose.direction, pose.roll, closed)
         if name not in self._last_posed or self._last_posed[name][0] != state:
-            (joints,) = kinematics.solve(pose.position[None], pose.direction[None])
+            (joints,) = kinematics.solve(pose.position[None], pose.direction[None], None, pose.roll)
             frames = kinematics.frames(joints)
-            whole = joined([piece.moved(frames[k]) for k, piece in self._pieces[name, closed]])
+            whole = joined([piece.moved(frames[k]) for k, piece in self._pieces(name, closed)])
             self._last_posed[name] = state, self._lit(whole, gloss=45.0)
         return self._last_posed[name][1]
 

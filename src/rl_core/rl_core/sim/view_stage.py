@@ -22,17 +22,21 @@ SHADOW_SCALE = 0.5  # shadows are soft, so they are drawn at this share of the p
 _QUAD = np.array([[0, 1, 2], [0, 2, 3]], np.int32)
 
 
+Shot = tuple[Array, Array]  # where the camera is, and what it looks at
+WHOLE_CELL = EYE, TARGET
+
+
 class Stage:
     """A fixed camera on a table that carries all of a rig's arms."""
 
-    def __init__(self, rig: Rig, width: int, height: int) -> None:
-        self.size = (width, height)
-        self.toward_eye = (EYE - TARGET) / np.linalg.norm(EYE - TARGET)
+    def __init__(self, rig: Rig, width: int, height: int, shot: Shot = WHOLE_CELL) -> None:
+        self.size, (eye, target) = (width, height), shot
+        self.toward_eye = (eye - target) / np.linalg.norm(eye - target)
         right = np.cross(UP, self.toward_eye)
         right /= np.linalg.norm(right)
         self.camera_from_world = np.eye(4)
         self.camera_from_world[:3, :3] = right, np.cross(right, self.toward_eye), -self.toward_eye
-        self.camera_from_world[:3, 3] = -self.camera_from_world[:3, :3] @ EYE
+        self.camera_from_world[:3, 3] = -self.camera_from_world[:3, :3] @ eye
 
         bases = np.array([arm.base[:2] for arm in rig.arms.values()])
         corners = np.vstack([bases, (-0.65, -0.65), (0.65, 0.65)])

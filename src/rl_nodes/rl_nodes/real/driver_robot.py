@@ -51,8 +51,12 @@ class DriverRobot:
         return self._held[arm]
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Close or open grippers; start or stop a blower or suction."""
-        if changing := [arm for arm in arms if self._interlock.tools_on[arm] != on]:
+        """Close or open grippers; start or stop a blower or suction.
+
+        A closed gripper is closed again, which tells whether it still holds.
+        """
+        again = {arm for arm in arms if on and self._rig.arms[arm].tool == "gripper"}
+        if changing := [k for k in arms if k in again or self._interlock.tools_on[k] != on]:
             self._held |= self._interlock.switch(changing, on)
             self._disturbed = True
 
@@ -222,6 +226,7 @@ class DriverRobot:
         if not sensors.forces:
             return []
         turn = self._kinematics[arm].frames(sensors.joints)[-1, :3, :3]
+        turn = -turn if sensors.driver.wrench_by_robot else turn
         forces = [(stamp, turn @ force) for stamp, force in sensors.forces]
         sensors.forces.clear()
         return forces
@@ -236,4 +241,4 @@ class DriverRobot:
 
 def _apart(first: ToolPose, second: ToolPose) -> float:
     gaps = first.position - second.position, first.direction - second.direction
-    return float(np.linalg.norm(gaps, axis=1).max())
+    return max(float(np.linalg.norm(gaps, axis=1).max()), float(abs(first.roll - second.roll)))

@@ -103,6 +103,7 @@ class ArmStandIn:
             self._scaling.publish(Float64(data=100 * self.scaling))
         if self._wrench:
             turn = self._arm.kinematics.frames(self._arm.joints)[-1, :3, :3]
+            turn = -turn if self.driver.wrench_by_robot else turn
             felt = force @ turn + self._bias + self._rng.normal(0, self._quirks.force_noise, 3)
             message = WrenchStamped(header=Header(stamp=header.stamp, frame_id="tool0"))
             vector = message.wrench.force

@@ -19,7 +19,7 @@ from pydantic import (
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.contracts.config_files import file_layer
 from rl_core.contracts.rig import Rig
-from rl_core.contracts.units import Coordinate, Length, Margin, Speed, ordered
+from rl_core.contracts.units import Coordinate, Length, Margin, Share, Speed, ordered
 from rl_core.learning.config import RegressionConfig
 from rl_core.perception import PerceptionConfig
 from rl_tasks.cloth.layout import check_layout
@@ -30,7 +30,6 @@ _Density = Annotated[float, Field(ge=0.02, le=2)]
 _Stiffness = Annotated[float, Field(ge=0.001, le=100)]
 Densities = Annotated[tuple[_Density, _Density], AfterValidator(ordered)]
 Stiffnesses = Annotated[tuple[_Stiffness, _Stiffness], AfterValidator(ordered)]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class SceneConfig(Section):

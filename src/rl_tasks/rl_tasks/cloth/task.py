@@ -9,13 +9,13 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.cells import RealWorld, Station
+from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.stand_in import StandInScene
 from rl_core.storage.start_sets import is_start_set
 from rl_tasks.cloth import scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import feedback_specs
-from rl_tasks.cloth.perceiver import ClothPerceiver, map_specs
 from rl_tasks.cloth.primitives import PARAMETERS
 from rl_tasks.cloth.real_world import RealClothWorld
 from rl_tasks.cloth.report import decision_panels, report_rows
@@ -95,7 +95,7 @@ class ClothTask:
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception that simulator, hardware and bags share."""
-        return ClothPerceiver(self.config.perception, self.config.rig)
+        return TabletopPerceiver(self.config.perception, self.config.rig)
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
         """Score coverage round by round."""

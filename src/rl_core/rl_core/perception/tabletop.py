@@ -1,4 +1,4 @@
-"""What the cloth policies see: top-down maps and the area that the cloth covers."""
+"""What a policy sees of a table: top-down maps, and the area that things cover."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,13 +9,15 @@ from rl_core.contracts.data import Arrays, CameraFrame
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.rig import Rig
 from rl_core.contracts.specs import ArraySpec
-from rl_core.perception import PerceptionConfig, RobotFilter, top_down_maps
+from rl_core.perception.config import PerceptionConfig
+from rl_core.perception.maps import top_down_maps
+from rl_core.perception.robot import RobotFilter
 
 HEIGHT_DECIMALS = 3  # millimetres: finer heights are noise, and keep replay from compressing
 
 
 def map_specs(config: PerceptionConfig) -> dict[str, ArraySpec]:
-    """Return the specs of the arrays that `ClothPerceiver` adds to the robot's feedback."""
+    """Return the specs of the arrays that `TabletopPerceiver` adds to the robot's feedback."""
     side = config.grid.size
     return {
         "color": ArraySpec("uint8", (side, side, 3)),  # RGB
@@ -25,8 +27,8 @@ def map_specs(config: PerceptionConfig) -> dict[str, ArraySpec]:
     }
 
 
-class ClothPerceiver:
-    """Sees as cloth whatever is neither table nor robot."""
+class TabletopPerceiver:
+    """A `Perceiver` whose foreground is whatever is neither table nor robot."""
 
     def __init__(self, config: PerceptionConfig, rig: Rig) -> None:
         """Fuse the cameras of `rig`, and look for its arms if the feedback has `joints`."""

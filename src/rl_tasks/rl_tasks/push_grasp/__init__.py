@@ -1,0 +1,1 @@
+"""Pushing and grasping in clutter."""

@@ -1,0 +1,213 @@
+"""Every setting of the push_grasp task. Metres, seconds, kilograms and radians."""
+
+from math import radians
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from rl_core.contracts.config import Section, TaskConfig, TrainConfig
+from rl_core.contracts.config_files import file_layer
+from rl_core.contracts.data import Array
+from rl_core.contracts.rig import Arm, Fingers, Rig
+from rl_core.contracts.units import Coordinate, Length, Margin, Share, Speed, ordered
+from rl_core.geometry.kinematics import within_reach
+from rl_core.learning.config import RegressionConfig
+from rl_core.perception import MapGrid, PerceptionConfig
+from rl_core.perception.config import Channel
+from rl_core.sim.conditions import LightConfig, Randomised
+
+MAX_BLOCKS = 50
+
+_Count = Annotated[int, Field(ge=1, le=MAX_BLOCKS)]
+_Factor = Annotated[float, Field(ge=0.5, le=1.5)]
+Counts = Annotated[tuple[_Count, _Count], AfterValidator(ordered)]
+Factors = Annotated[tuple[_Factor, _Factor], AfterValidator(ordered)]
+Hsv = tuple[Annotated[int, Field(ge=0, le=179)], Channel, Channel]  # as OpenCV counts them
+Rule = Literal["standard", "goal"]
+
+
+class SceneConfig(Section):
+    """The simulated table and what lies on it."""
+
+    workspace: Length = 0.448  # the side of a square in the middle of the map
+    dropped_blocks: Counts = (10, 10)
+    packed_blocks: Counts = (6, 12)
+    # The most by which an arrangement from a file is shifted and turned in each episode.
+    shift: Margin = 0.01
+    turn: float = Field(default=radians(11.25), ge=0, le=radians(180))
+    density: float = Field(default=1100.0, ge=20, le=10_000)  # kg/m³
+    block_friction: float = Field(default=0.5, ge=0.05, le=2)
+    table_friction: float = Field(default=1.1, ge=0.05, le=2)
+    finger_friction: float = Field(default=1.0, ge=0, le=2)
+    grip_force: float = Field(default=20.0, ge=0, le=100)  # N, of each finger
+
+
+class RandomisationConfig(Randomised):
+    """How far appearance, sensing and physics stray from the ideal."""
+
+    appearance: LightConfig = LightConfig(light_tilt=radians(45))
+    size: Factors = (0.9, 1.15)  # of generated blocks
+    friction: Factors = (0.7, 1.3)
+
+
+class TargetConfig(Section):
+    """What `retrieve` fetches: the patch of a colour, or what a mask covers at the start."""
+
+    low: Hsv = (95, 87, 99)  # a hue above `high`'s wraps around red
+    high: Hsv = (115, 187, 199)
+    mask: Path | None = None  # a picture of the map, +y up, that is white on the target
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> "TargetConfig":
+        if self.low[1] > self.high[1] or self.low[2] > self.high[2]:
+            raise ValueError("the saturation and value of `low` must not exceed those of `high`")
+        return self
+
+
+class PrimitiveConfig(Section):
+    """How the gripper moves."""
+
+    travel_height: Length = 0.2
+    guard_height: Length = 0.12  # from here down, a force ends the descent
+    guard_force: PositiveFloat = 12.0  # N
+    travel_speed: Speed = 0.5
+    descent_speed: Speed = 0.2
+    grasp_depth: Length = 0.04  # below the grasped cell's height
+    lowest_grasp: Length = 0.008
+    push_height: Length = 0.01
+    push_length: Length = 0.1
+    push_speed: Speed = 0.2
+    bin: tuple[Coordinate, Coordinate] = (-0.05, -0.38)  # from the middle of the map
+    settle_seconds: float = Field(default=1.0, gt=0, le=30)  # at most
+
+
+class MaskConfig(Section):
+    """Which cells a policy may choose."""
+
+    finger_margin: Margin = 0.002
+    # The shares of the space between the fingers that other things than the target may fill
+    crowded_jaws: Share = 0.05  # before a grasp's value is halved,
+    blocked_jaws: Share = 0.1  # and before it is ruled out.
+    push_run_up: Length = 0.02  # the most free table between the fingers and what they push
+    push_near_target: Length = 0.1  # the farthest that a push's middle may be from the target
+
+
+class LabelConfig(Section):
+    """What an action is worth. Areas are in m²."""
+
+    clear: Rule = "standard"
+    retrieve: Rule = "goal"
+    push_rewards: bool = True  # without them, a push has only its future value
+    discount: Share = 0.5
+    better_grasp: float = Field(default=1.1, ge=1, le=10)
+    spread_area: NonNegativeFloat = 0.0012
+    huddled_area: NonNegativeFloat = 0.0004
+    changed_area: NonNegativeFloat = 0.0012
+
+
+class NetworkConfig(Section):
+    """A network by its registered name, and its width in channels."""
+
+    name: str = "dilated"
+    width: int = Field(default=16, ge=2, le=128)
+
+
+class AgentConfig(Section):
+    """The networks and their learning."""
+
+    grasp_network: NetworkConfig = NetworkConfig()
+    push_network: NetworkConfig = NetworkConfig()
+    grasp_learning: RegressionConfig = RegressionConfig(reuse=32, averaging=0.98, capacity=40_000)
+    push_learning: RegressionConfig = RegressionConfig(reuse=96, averaging=0.98, capacity=5_000)
+    labels: LabelConfig = LabelConfig()
+    pretraining_batches: NonNegativeInt = 200  # for each network
+    surprising_share: Share = 0.25  # of each batch, drawn by rank of surprise
+    exploration_actions: PositiveInt = 1500  # over which exploration falls from the first
+    first_exploration: Share = 0.7
+    final_exploration: Share = 0.2
+    learn_in_test: bool = True  # unlearn an action that changed nothing, until something changes
+
+
+def _default_rig() -> Rig:
+    return Rig.model_validate(file_layer(Path(__file__).with_name("rig.yaml")).values)
+
+
+class PushGraspConfig(TaskConfig):
+    """Pushing and grasping."""
+
+    policy: str = "push_grasp"
+    mode: Literal["clear", "retrieve", "mixed"] = "clear"  # mixed: each episode draws one
+    train: TrainConfig = TrainConfig(steps=2500, episodes_per_iteration=8)
+    max_failures: PositiveInt = 10  # in a row
+    max_actions: int = Field(default=50, ge=1, le=1000)
+    rig: Rig = Field(default_factory=_default_rig)
+    scene: SceneConfig = SceneConfig()
+    randomisation: RandomisationConfig = RandomisationConfig()
+    # By height alone, so that no colour of block or table is lost.
+    perception: PerceptionConfig = PerceptionConfig(
+        grid=MapGrid(origin=(-0.356, -0.256), cell=0.004, size=128),
+        min_height=0.01,
+        min_color_distance=442,
+        min_patch_area=0.0002,
+    )
+    target: TargetConfig = TargetConfig()
+    primitives: PrimitiveConfig = PrimitiveConfig()
+    masks: MaskConfig = MaskConfig()
+    agent: AgentConfig = AgentConfig()
+
+    @property
+    def arm_name(self) -> str:
+        """The name of the rig's one arm."""
+        return next(iter(self.rig.arms))
+
+    @property
+    def arm(self) -> Arm:
+        """The rig's one arm."""
+        return self.rig.arms[self.arm_name]
+
+    @property
+    def fingers(self) -> Fingers:
+        """Its fingers."""
+        assert self.arm.fingers
+        return self.arm.fingers
+
+    @property
+    def centre(self) -> Array:
+        """The middle of the map and of the workspace, (2,)."""
+        grid = self.perception.grid
+        return np.asarray(np.add(grid.origin, grid.cell * grid.size / 2))
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> "PushGraspConfig":
+        rig, grid, moves = self.rig, self.perception.grid, self.primitives
+        if not (len(rig.arms) == 1 and rig.cameras and self.arm.tool == "gripper"):
+            raise ValueError(
+                "the rig needs a camera and one arm with a gripper, as ur5e_robotiq has"
+            )
+        if (
+            self.arm.fingers is None
+            or self.arm.tool_direction[2] >= 0
+            or any(self.arm.tool_direction[:2])
+        ):
+            raise ValueError("the rig's arm needs its `fingers`, and tool_direction: [0, 0, -1]")
+        if not 0.002 <= grid.cell <= 0.008 or self.scene.workspace > grid.cell * grid.size:
+            raise ValueError(
+                "perception.grid needs cells of 2 to 8 mm, over all of scene.workspace"
+            )
+        if not within_reach(self.arm, self.centre + np.array([(0, 0), moves.bin])).all():
+            raise ValueError(
+                "the arm cannot reach the middle of perception.grid, or primitives.bin"
+            )
+        if moves.guard_height > moves.travel_height or moves.push_length > 0.2:
+            raise ValueError("keep guard_height under travel_height, and push_length under 0.2 m")
+        return self

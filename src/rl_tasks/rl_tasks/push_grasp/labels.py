@@ -1,0 +1,47 @@
+"""The two rules that say what a push was worth, and the weights of labels.
+
+A grasp is worth 1 if it lifted what was wanted, under both rules. The goal-conditioned rule's
+rewards are divided by its 20 for such a grasp, so that one network serves both.
+"""
+
+from dataclasses import dataclass
+
+from rl_tasks.push_grasp.config import LabelConfig, Rule
+from rl_tasks.push_grasp.primitives import GRASP
+
+_SPREAD_LABEL = 0.8
+_GOAL_BETTER, _GOAL_SPREAD = 1 / 20, 0.5 / 20
+_WORTH_TRYING = 0.05  # under this, one grasp's value over another's is only noise
+
+
+@dataclass(frozen=True)
+class PushResult:
+    """What a push did. Values are the best of their kind that the masks allow, or 0."""
+
+    changed: bool
+    spread: float  # m²; see `changes.spread`
+    grasp_before: float
+    grasp_after: float
+    push_after: float
+
+
+def push_label(config: LabelConfig, rule: Rule, result: PushResult) -> float:
+    """Return a push's label."""
+    if not result.changed or result.spread < -config.huddled_area:
+        return 0.0
+    before, after = result.grasp_before, result.grasp_after
+    future = config.discount * min(max(after, result.push_after), 1)
+    if not config.push_rewards:
+        return future
+    better = after > max(config.better_grasp * before, _WORTH_TRYING)
+    apart = result.spread > config.spread_area
+    if rule == "goal":
+        return max(_GOAL_BETTER * better, _GOAL_SPREAD * apart) + future
+    return max((before + after) / 2 * better, _SPREAD_LABEL * apart)
+
+
+def label_weight(rule: Rule, primitive: str, label: float) -> float:
+    """Return how much a sample counts in the loss."""
+    if label <= 0:
+        return 1.0
+    return 2.0 if rule == "standard" else 4.0 if primitive == GRASP else 1.0

@@ -1,0 +1,103 @@
+"""Push and grasp, defined once for any `Robot`. Points are (3,) metres, world frame."""
+
+from functools import cache
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array
+from rl_core.contracts.specs import ArraySpec
+from rl_core.control.moves import Move, Robot, ToolPose, parked
+from rl_core.geometry.kinematics import UP, Kinematics, within_reach
+from rl_tasks.push_grasp.config import PushGraspConfig
+
+GRASP, PUSH, STOP = "grasp", "push", "stop"
+_POINT = ArraySpec("float64", (3,))
+PARAMETERS = {
+    GRASP: {"position": _POINT, "yaw": ArraySpec("float64")},  # the heading of the fingers' line
+    PUSH: {"start": _POINT, "end": _POINT},
+    STOP: {},  # nothing is left to do
+}
+
+_ARRIVED = 0.005  # metres
+_LOWEST = 0.004  # metres
+_kinematics = cache(Kinematics)
+
+
+def refusal(config: PushGraspConfig, action: Action) -> str | None:
+    """Return why the rig cannot serve an action, if it cannot."""
+    grid = config.perception.grid
+    for point in (value for value in action.parameters.values() if value.shape):
+        if not within_reach(config.arm, point):
+            return f"{point.round(3).tolist()} is out of reach"
+        if np.abs(point[:2] - config.centre).max() > grid.cell * (grid.size / 2 + 1):
+            return f"{point.round(3).tolist()} is off the map"
+        if not _LOWEST <= point[2] <= config.primitives.travel_height:
+            return f"a height must be from {_LOWEST} m to primitives.travel_height"
+    return None
+
+
+def perform(robot: Robot, config: PushGraspConfig, action: Action) -> bool:
+    """Run a primitive from `park` to `park`. Return whether it carried something to the bin."""
+    if action.primitive == STOP:
+        return False
+    hand = _Hand(robot, config)
+    carried = action.primitive == GRASP and _grasp(hand, **action.parameters)
+    if action.primitive == PUSH:
+        _push(hand, **action.parameters)
+    robot.move(Move(parked(config.rig), config.primitives.travel_speed))
+    hand.close(False)
+    robot.wait_until_calm(config.primitives.settle_seconds)
+    return carried
+
+
+class _Hand:
+    """The rig's one gripper, pointing down."""
+
+    def __init__(self, robot: Robot, config: PushGraspConfig) -> None:
+        self.config, self.settings = config, config.primitives
+        self._robot, self._arm, self._roll = robot, config.arm_name, 0.0
+
+    def close(self, closed: bool) -> bool:
+        """Return whether it holds something."""
+        self._robot.switch_tools((self._arm,), closed)
+        return self._robot.holding(self._arm)
+
+    def go(self, point: Array, speed: float, max_force: float | None = None) -> None:
+        self._robot.move(Move({self._arm: ToolPose(point, -UP, self._roll)}, speed, max_force))
+
+    def above(self, point: Array) -> None:
+        self.go(np.append(point[:2], self.settings.travel_height), self.settings.travel_speed)
+
+    def descend(self, point: Array, yaw: float) -> bool:
+        """Return whether it got there before a force stopped it."""
+        settings, self._roll = self.settings, _kinematics(self.config.arm).roll_for(yaw)
+        self.above(point)
+        guarded_from = min(
+            max(settings.guard_height, point[2] + settings.grasp_depth), settings.travel_height
+        )
+        self.go(np.append(point[:2], guarded_from), settings.travel_speed)
+        self.go(point, settings.descent_speed, settings.guard_force)
+        return bool(self._robot.pose(self._arm).position[2] < point[2] + _ARRIVED)
+
+
+def _grasp(hand: _Hand, position: Array, yaw: Array) -> bool:
+    """A blocked descent still closes: the fingers may be around something after all."""
+    hand.descend(position, float(yaw))
+    held = hand.close(True)
+    hand.above(position)
+    if held and (held := hand.close(True)):
+        hand.above(hand.config.centre + hand.settings.bin)
+        held = hand.close(True)  # it may have slipped on the way
+        hand.close(False)
+    return held
+
+
+def _push(hand: _Hand, start: Array, end: Array) -> None:
+    """The closed fingers go side by side, and so need the least room before what they push."""
+    hand.close(True)
+    x, y, _ = end - start
+    if hand.descend(start, float(np.arctan2(y, x) + np.pi / 2)):
+        hand.go(end, hand.settings.push_speed)
+        hand.above(end)
+    else:
+        hand.above(start)

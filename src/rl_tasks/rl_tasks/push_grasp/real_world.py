@@ -1,0 +1,62 @@
+"""Pushing and grasping on a real cell, where the fingers and the camera are the only judges."""
+
+from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
+from rl_core.control.cells import Station
+from rl_core.control.moves import Robot
+from rl_tasks.push_grasp.changes import has_changed
+from rl_tasks.push_grasp.config import PushGraspConfig
+from rl_tasks.push_grasp.episode_state import EpisodeState
+from rl_tasks.push_grasp.primitives import STOP, perform
+from rl_tasks.push_grasp.scenes import retrieves
+from rl_tasks.push_grasp.targets import follow_target
+
+ARRANGE = "arrange"  # a person's chore
+
+
+class RealPushGraspWorld:
+    """A `RealWorld`."""
+
+    def __init__(self, config: PushGraspConfig, station: Station) -> None:
+        self._config, self._station = config, station
+        self._state = EpisodeState(config)
+
+    def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
+        """Park, and have the things laid out: the robot cannot take them back out of the bin."""
+        self._state = EpisodeState(self._config, retrieves(self._config, key))
+        self._carried, self._lifted = False, 0
+        self._seen: Arrays = {}
+        self._tracked: Arrays = {}
+        self._station.robot.park()
+        target = ", with the target in view," if self._state.retrieving else ""
+        self._station.ask(ARRANGE, f"Lay the things out mid-table{target} and step back.")
+        return self._state.feedback(self._station.robot.joints())
+
+    def check(self, action: Action) -> None:
+        """Raise `RobotLearningError` if the rig cannot serve the action."""
+        self._state.check(action)
+
+    def perform(self, robot: Robot, action: Action) -> None:
+        """Make the action's moves. The last call before `ended` is the one on the real robot."""
+        self._carried = perform(robot, self._config, action)
+
+    def instead(self, action: Action) -> Action | None:
+        """End the episode."""
+        return None if action.primitive == STOP else Action(STOP)
+
+    def ended(self, action: Action) -> Arrays:
+        """Count an action, and return the robot's feedback."""
+        self._state.count(action, self._carried)
+        self._lifted += self._carried
+        return self._state.feedback(self._station.robot.joints())
+
+    def judge(self, observation: Arrays) -> Outcome:
+        """The goal is met if what was wanted has left the map with something in the fingers."""
+        before, self._seen = self._seen or observation, observation
+        self._tracked = follow_target(self._config, observation, self._tracked)
+        wanted = self._tracked["target"] if self._state.retrieving else observation["mask"]
+        return self._state.outcome(
+            {},
+            moved=has_changed(self._config, before["height"], observation["height"]),
+            lifted=self._lifted,
+            complete=self._state.carried and not wanted.any(),
+        )

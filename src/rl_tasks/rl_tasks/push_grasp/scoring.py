@@ -1,0 +1,45 @@
+"""An episode's metrics, as VPG and VFT define them, and its lines of progress."""
+
+from rl_core.contracts.data import Chooser, Episode, Transition
+from rl_tasks.push_grasp.primitives import GRASP, STOP
+
+
+def metrics(episode: Episode) -> dict[str, float | None]:
+    """Score a whole episode. Grasp success and efficiency count only in completed ones."""
+    actions = [step for step in episode if step.executed.primitive != STOP]
+    grasps = [
+        bool(step.next_observation["carried"])
+        for step in actions
+        if step.executed.primitive == GRASP
+    ]
+    truth, retrieving = episode[-1].next_truth, episode[0].observation["retrieving"]
+    counts = truth["complete"] and grasps
+    return {
+        "completion": float(truth["complete"]),
+        "actions": len(actions),
+        "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
+        "grasp_success": sum(grasps) / len(grasps) if counts else None,
+        "efficiency": (1 if retrieving else int(truth["lifted"])) / len(actions)
+        if counts
+        else None,
+    }
+
+
+def result(step: Transition) -> str:
+    """Say what an action did."""
+    primitive, seen = step.executed.primitive, step.observation
+    retrieving = seen["retrieving"]
+    if primitive == STOP:
+        if step.decision.chooser == Chooser.OPERATOR:
+            return "stop"
+        if not retrieving:
+            return f"stop: {'nothing is in reach' if seen['mask'].any() else 'the table is empty'}"
+        shows = step.decision.state.get("target", seen["mask"]).any()
+        return f"stop: the target is {'out of reach' if shows else 'not seen'}"
+    if primitive != GRASP:
+        return primitive
+    if not step.next_observation["carried"]:
+        return "grasp: missed"
+    if retrieving:
+        return f"grasp: lifted {'the target' if step.next_truth['complete'] else 'something else'}"
+    return f"grasp: {step.next_truth['lifted']} lifted"

@@ -1,0 +1,95 @@
+"""Finds the target in the maps, by its colour or a mask, and follows it through an episode."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array, Arrays
+from rl_core.contracts.errors import InputError
+from rl_core.perception.input_files import read_input
+from rl_tasks.push_grasp.config import PushGraspConfig
+from rl_tasks.push_grasp.shapes import Block
+
+ABSENT = -1
+_TOLERANCE = np.array([8, 45, 45])  # of hue, saturation and value, around what a mask covers
+_GREY = 40  # the saturation or value under which a hue is only noise
+_LEAST_AREA = 0.0002  # m²
+_RIVAL_SHARE = 0.4  # of the largest patch; smaller ones are taken for specks
+_SPECK = np.ones((2, 2), np.uint8)
+
+
+@lru_cache(maxsize=4)
+def read_mask(path: Path, side: int) -> Array:
+    """Return a mask file's white cells, (S, S) bool, indexed as the maps are."""
+    content = np.frombuffer(read_input(path, "target's mask", 16), np.uint8)
+    picture = cv2.imdecode(content, cv2.IMREAD_GRAYSCALE)
+    if picture is None or picture.shape[0] != picture.shape[1]:
+        raise InputError(f"{path} is not a square picture. Save a PNG of the whole map.")
+    mask = cv2.resize(picture[::-1], (side, side), interpolation=cv2.INTER_AREA) > picture.max() / 2
+    if not 0 < mask.mean() < 0.5:
+        raise InputError(f"{path} must be white on the target, and black elsewhere.")
+    return np.asarray(mask)
+
+
+def _within(hsv: Array, low: Array, high: Array) -> Array:
+    hue = (hsv[..., 0] - low[0]) % 180 <= (high[0] - low[0]) % 180
+    return np.asarray(hue & ((hsv[..., 1:] >= low[1:]) & (hsv[..., 1:] <= high[1:])).all(axis=-1))
+
+
+def _hsv(rgb: Array) -> Array:
+    return cv2.cvtColor(rgb.astype(np.uint8), cv2.COLOR_RGB2HSV).astype(np.int16)
+
+
+def _range_around(rgb: Array) -> Array:
+    """Return the low and high HSV, (2, 3), of the median of colours (N, 3)."""
+    middle = _hsv(np.median(rgb, axis=0)[None, None])[0, 0]
+    limits = np.stack([middle - _TOLERANCE, middle + _TOLERANCE])
+    if middle[1:].min() < _GREY:
+        limits[:, 0] = 0, 179
+    if middle[2] < _GREY:
+        limits[:, 1] = 0, 255
+    return limits
+
+
+def follow_target(config: PushGraspConfig, observation: Arrays, before: Arrays) -> Arrays:
+    """Return `target`, (S, S) bool, and its `target_colors`; `before` is the last such answer.
+
+    Of several patches of its colour, the target is the nearest to where it was.
+    """
+    occupied, settings = observation["mask"], config.target
+    was = before.get("target")
+    limits = before.get("target_colors", np.array([settings.low, settings.high]))
+    if not observation["retrieving"]:
+        return {"target": np.zeros_like(occupied), "target_colors": limits}
+    if was is None and settings.mask:
+        was = read_mask(settings.mask, len(occupied)) & occupied
+        if not was.any():
+            return {"target": was, "target_colors": limits}
+        limits = _range_around(observation["color"][was])
+    colored = (_within(_hsv(observation["color"]), *limits) & occupied).astype(np.uint8)
+    solid = cv2.dilate(cv2.erode(colored, _SPECK), _SPECK, anchor=(0, 0))
+    _, patches, figures, middles = cv2.connectedComponentsWithStats(solid, connectivity=4)
+    areas = figures[:, cv2.CC_STAT_AREA] * config.perception.grid.cell**2
+    areas[0] = 0
+    costs = -areas
+    if was is not None and was.any():
+        costs = np.linalg.norm(middles - np.argwhere(was).mean(axis=0)[::-1], axis=1)
+    rivals = np.flatnonzero(areas >= max(_LEAST_AREA, _RIVAL_SHARE * areas.max()))
+    target = patches == (rivals[costs[rivals].argmin()] if len(rivals) else ABSENT)
+    return {"target": target, "target_colors": limits}
+
+
+def target_block(config: PushGraspConfig, blocks: Mapping[int, Block]) -> int:
+    """Return which simulated block is the target, or `ABSENT`. No policy knows this."""
+    settings, grid = config.target, config.perception.grid
+    if settings.mask:
+        middle = grid.to_world(np.argwhere(read_mask(settings.mask, grid.size)).mean(axis=0))
+        away = {k: np.linalg.norm(block.pose.position[:2] - middle) for k, block in blocks.items()}
+        near = [k for k in blocks if away[k] < np.abs(np.concatenate(blocks[k].shape.hulls)).max()]
+        return min(near, key=away.__getitem__, default=ABSENT)
+    limits = np.array([settings.low, settings.high])
+    fitting = (k for k, b in blocks.items() if _within(_hsv(b.color[None, None]), *limits).all())
+    return next(fitting, ABSENT)

@@ -1,0 +1,110 @@
+"""Pushing and grasping, as the episode loop, the commands and the nodes see it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from rl_core.contracts.data import Arrays, Decision, Episode
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
+from rl_core.contracts.specs import ArraySpec, TaskSpec
+from rl_core.control.cells import RealWorld, Station
+from rl_core.perception.tabletop import TabletopPerceiver, map_specs
+from rl_core.sim.stand_in import StandInScene
+from rl_tasks.push_grasp import scoring
+from rl_tasks.push_grasp.arrangements import Arrangement, read_arrangements
+from rl_tasks.push_grasp.config import PushGraspConfig
+from rl_tasks.push_grasp.episode_state import feedback_specs
+from rl_tasks.push_grasp.logs import read_log
+from rl_tasks.push_grasp.primitives import PARAMETERS
+from rl_tasks.push_grasp.real_world import RealPushGraspWorld
+from rl_tasks.push_grasp.report import decision_panels, report_rows
+from rl_tasks.push_grasp.scenes import SPLITS
+from rl_tasks.push_grasp.stand_in import PushGraspStandIn
+from rl_tasks.push_grasp.targets import ABSENT, read_mask, target_block
+from rl_tasks.push_grasp.world import PushGraspWorld
+
+
+class PushGraspTask:
+    """A `Task`."""
+
+    config_type = PushGraspConfig
+    splits = SPLITS
+    train_split = "mixed"
+    headline_metric = "completion"
+    default_rig = "ur5e_robotiq"
+
+    def __init__(self, config: PushGraspConfig) -> None:
+        self.config = config
+        self.eval_split = "random" if config.mode == "clear" else "packed"
+
+    @property
+    def spec(self) -> TaskSpec:
+        """The arrays that this task exchanges."""
+        return TaskSpec(
+            map_specs(self.config.perception) | feedback_specs(self.config.rig),
+            PARAMETERS,
+            learning_truth={"complete": ArraySpec("bool"), "lifted": ArraySpec("int32")},
+            observation_settings=("perception.grid",),
+        )
+
+    def make_world(self, files: SceneFiles) -> PushGraspWorld:
+        """Build the simulator. A scene is an arrangement file, or a folder of them."""
+        return PushGraspWorld(self.config, self._arrangements(files))
+
+    def scene_notes(self, files: SceneFiles) -> Iterator[str]:
+        """Tell which objects of the user's files are left out."""
+        for each in self._arrangements(files):
+            if each.dropped:
+                yield (
+                    f"{each.path}: left out {len(each.dropped)} objects outside the workspace, on "
+                    f"lines {', '.join(map(str, each.dropped))}; {len(each.blocks)} remain."
+                )
+
+    def _arrangements(self, files: SceneFiles) -> Sequence[Arrangement]:
+        config = self.config
+        if config.target.mask and config.mode != "clear":
+            read_mask(config.target.mask, config.perception.grid.size)
+        if files.scene is None:
+            if files.assets:
+                raise InputError("Assets are the objects of an arrangement. Give its scene too.")
+            return ()
+        found = read_arrangements(files.scene, files.assets, config)
+        for each in found if config.mode != "clear" else ():
+            if target_block(config, dict(enumerate(each.placed(config.centre, 0)))) == ABSENT:
+                wanted = (
+                    "under target.mask" if config.target.mask else "of the colour under `target`"
+                )
+                raise InputError(f"{each.path} has no object {wanted} in the workspace.")
+        return found
+
+    def make_real_world(self, station: Station) -> RealWorld:
+        """Build the episodes of a real cell."""
+        return RealPushGraspWorld(self.config, station)
+
+    def make_stand_in(self, files: SceneFiles) -> StandInScene:
+        """Build the blocks of `drivers:=sim`, with the simulator's own scenes."""
+        return PushGraspStandIn(self.make_world(files))
+
+    def make_perceiver(self) -> Perceiver:
+        """Build the perception that simulator, hardware and bags share."""
+        return TabletopPerceiver(self.config.perception, self.config.rig)
+
+    def read_log(self, folder: Path) -> Iterator[Episode]:
+        """Yield the episodes of a log of VPG or MORE."""
+        return read_log(self.config, folder)
+
+    def metrics(self, episode: Episode) -> Mapping[str, float | None]:
+        """Score completion, grasp success, efficiency and actions."""
+        return scoring.metrics(episode)
+
+    def progress(self, episode: Episode) -> str | None:
+        """Tell what each action did."""
+        return f"action {episode[-1].step + 1}, {scoring.result(episode[-1])}"
+
+    def report(self, episode: Episode) -> Sequence[ReportRow]:
+        """Draw each action."""
+        return report_rows(episode, self.config)
+
+    def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
+        """Draw what a policy would have done."""
+        return decision_panels(observation, decision, self.config)

@@ -1,0 +1,79 @@
+"""push_grasp through the commands and the graphs."""
+
+import json
+
+import numpy as np
+import pytest
+from cell_harness import TESTED, in_cell
+from clutter import BLUE, arrangement, line, write_log
+from rig_copies import rig_copy
+from ros_harness import summary_of
+
+from rl_core.runs.scores import read_scores
+from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
+from rl_core.storage.messages import read_arrays
+from rl_nodes import topics
+
+QUICK = ["--set", "agent.pretraining_batches=2", "train.report_episodes=0"]
+
+
+def test_the_graph_scores_as_one_process_does_and_its_bag_trains(start, tmp_path):
+    start("rl", "launch", "push_grasp_sim", "mode:=retrieve", "record:=true", "out:=run").succeed()
+    start(
+        "rl", "eval", "push_grasp", "--mode", "retrieve", "--episodes", "3", "--out", "alone"
+    ).succeed()
+    assert read_scores(tmp_path / "run") == read_scores(tmp_path / "alone")
+    assert summary_of(tmp_path / "run")["metrics"]["completion"]["mean"] > 0.5
+    assert "values by rotation" in (tmp_path / "run" / "report.html").read_text()
+    start("rl", "train", "push_grasp", "--bag", "run", "--out", "offline", *QUICK).succeed()
+    assert read_checkpoint(find_checkpoint(tmp_path / "offline")).card["samples"] >= 4
+
+
+def test_only_completed_episodes_count_to_grasp_success(start, tmp_path):
+    (tmp_path / "scenes").mkdir()
+    arrangement(tmp_path / "scenes", line(), line(0, 0.1), line(0.4)).rename(
+        tmp_path / "scenes" / "a.txt"
+    )
+    arrangement(tmp_path / "scenes", line())
+    command = ["rl", "eval", "push_grasp", "--scene", "scenes", "--episodes", "2", "--json"]
+    done = start(*command, "--set", "max_actions=1", "--out", "run").succeed()
+    assert "a.txt: left out 1 objects outside the workspace, on lines 3" in done.stderr
+    metrics = json.loads(done.stdout)["metrics"]
+    assert metrics["completion"]["mean"] == 0.5 and metrics["efficiency"] == {
+        "mean": 1,
+        "ci95": None,
+    }
+    assert [score.blank for score in read_scores(tmp_path / "run")] == [
+        ("grasp_success", "efficiency"),
+        (),
+    ]
+
+
+def test_a_log_becomes_replay_that_outlives_it(start, tmp_path):
+    actions = [(0, 0, 112, 126), (1, 4, 112, 162), (1, 0, 112, 162)] * 4
+    log = write_log(tmp_path / "log", "vpg", actions, [0.5, 1, 0] * 4, [3, 6, 9])
+    command = ["rl", "train", "push_grasp", "--out", "run", *QUICK]
+    assert (
+        "12 usable transitions in 4 episodes" in start(*command, "--log", log, log).succeed().stderr
+    )
+    log.rename(tmp_path / "gone")
+    start(*command, "--resume").succeed()
+    card = read_checkpoint(find_checkpoint(tmp_path / "run")).card
+    assert card["samples"] == 9 and np.isfinite(card["held_out"]["grasp/loss"])
+    refused = start("rl", "train", "cloth", "--log", "gone")
+    assert refused.wait() == 2 and "reads no logs" in refused.stderr
+
+
+@pytest.mark.parametrize("name", ["ur5e_robotiq", "franka"])
+def test_the_same_weights_retrieve_through_either_rigs_drivers(name, start, probe, tmp_path):
+    """The target is a slanted bar, so the wrist must turn the right way."""
+    scene = arrangement(tmp_path, line(0.02, 0, BLUE, "bar.urdf", yaw=0.8), line(0.02, 0.15))
+    rig = rig_copy(tmp_path, name, {"safety": TESTED["safety"]})
+    truths = probe.collect(in_cell(topics.SIM_TRUTH))
+    words = [f"rig:={rig}", f"scene:={scene}", "mode:=retrieve", "episodes:=1", "pictures:=false"]
+    graph = start("rl", "launch", "push_grasp_real", "drivers:=sim", "speed:=4", "out:=run", *words)
+    probe.spin_until(lambda: graph.process.poll() is not None)
+    graph.succeed()
+    metrics = summary_of(tmp_path / "run")["metrics"]
+    assert metrics["completion"]["mean"] == 1 and metrics["actions"]["mean"] <= 2
+    assert read_arrays(truths[-1].arrays) == {"lifted": 1, "complete": True}
