@@ -15,7 +15,7 @@ from rl_core.runs.folder import RunFolder
 from rl_core.runs.setup import Setup, real_task, resolve
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
-from rl_core.storage.rig_files import read_rig
+from rl_core.storage.rig_files import check_writable, read_rig
 
 Paths = dict[str, Path | None]
 
@@ -62,8 +62,10 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
     for key in ("split", "scene", "gui", "speed"):
         if arguments[key] not in (RealGraph.arguments[key].default, False):
             raise InputError(f"{key}:={arguments[key]} needs drivers:=sim. Leave it out.")
-    path = find_rig(name)
-    widened = read_rig(path).drivers.discovery == "subnet"
+    rig = read_rig(path := find_rig(name))
+    if arguments["item"] and arguments["item"] not in rig.measured:
+        check_writable(path)
+    widened = rig.drivers.discovery == "subnet"
     return path, {"gui": False, "discovery": "subnet" if widened else arguments["discovery"]}
 
 

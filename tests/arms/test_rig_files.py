@@ -1,5 +1,6 @@
 """Rig files and URDFs as people write them."""
 
+import os
 import shutil
 
 import numpy as np
@@ -96,19 +97,41 @@ def test_a_wrong_rig_is_refused_with_its_cause(changes, cause, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_writing_keeps_comments_links_and_every_other_value(encoding, newline, tmp_path):
-    text = (RIGS / "franka.yaml").read_text() + "# Größe\n"
+    text = "# Größe\n\n---\n" + (RIGS / "franka.yaml").read_text()
     (tmp_path / "real.yaml").write_bytes(text.replace("\n", newline).encode(encoding))
     (path := tmp_path / "link.yaml").symlink_to("real.yaml")
-    before = read_rig(path)
+    path.chmod(0o660)
+    before, typed = read_rig(path), path.read_bytes()
     update_rig(path, {("measured", "yes: #1", "flat_area"): 0.25})
     assert read_rig(path) == before.model_copy(
         update={"measured": {"yes: #1": {"flat_area": 0.25}}}
     )
-    assert path.is_symlink() and "# half of the opening" in path.read_text("utf-8")
     written = path.read_bytes()
+    assert path.is_symlink() and path.stat().st_mode & 0o777 == 0o660 and written.startswith(typed)
     with pytest.raises(InputError, match="flat_area"):
         update_rig(path, {("measured", "towel", "flat_area"): -1})
     assert path.read_bytes() == written
+
+
+def test_writing_a_pose_keeps_the_comments_in_and_after_it(tmp_path):
+    listed = "\n      - 1.0  # x\n      - 0.0\n      - 0.0\n      - 0.0\n\n# Never lower this."
+    text = (RIGS / "franka.yaml").read_text().replace("1.75]", "1.75]  # by tape")
+    (path := tmp_path / "rig.yaml").write_text(
+        text := text.replace(" [1.0, 0.0, 0.0, 0.0]", listed)
+    )
+    pose = {"position": [0.0, 0.08, 1.25], "quaternion_xyzw": [-1.0, 0.0, 0.0, 0.0]}
+    update_rig(path, {("cameras", "overhead", "world_from_camera"): pose})
+    assert path.read_text() == text.replace("1.75", "1.25").replace("- 1.0 ", "- -1.0")
+
+
+def test_a_rig_that_is_read_only_or_half_edited_is_left_alone(tmp_path, monkeypatch):
+    (path := tmp_path / "rig.yaml").write_text("arms: [")
+    with pytest.raises(InputError, match="not valid YAML"):
+        update_rig(path, {("measured", "towel", "flat_area"): 0.25})
+    monkeypatch.setattr(os, "access", lambda file, _mode: file != path)  # root ignores modes
+    with pytest.raises(InputError, match="read-only"):
+        update_rig(path, {("measured", "towel", "flat_area"): 0.25})
+    assert path.read_text() == "arms: ["
 
 
 def test_writing_one_camera_leaves_its_alias_alone(tmp_path):

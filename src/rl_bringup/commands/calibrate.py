@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
     from rl_bringup.supervisor import Supervisor
     from rl_core.perception.charuco import parse_board
     from rl_core.perception.hand_eye import carrier
+    from rl_core.storage.rig_files import check_writable
 
     board = parse_board(args.board)
     if args.print_board:
@@ -42,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
     if args.manual and args.drivers == "sim":
         raise InputError("Nobody can guide a simulated arm. Leave out --manual.")
     rig, arguments = cell_arguments(args)
+    check_writable(Path(str(arguments["rig"])))
     arguments["camera"], arguments["arm"] = carrier(rig, args.camera, args.arm)
     arguments |= {name: getattr(args, name) for name in ("board", "views", "manual")}
     arguments |= {"speed": _SIM_SPEED, "timeout": 600.0}

@@ -1,19 +1,27 @@
 """Reads rig files, and writes measurements into them without losing what their owner typed."""
 
 import io
+import os
+import re
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.reader import Reader
 
 from rl_core.contracts.config_files import Layer, build_config, file_layer, text_layer
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.rig_file import RigFile
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.urdf import load_chain
-from rl_core.storage.files import write_atomically
+from rl_core.storage.files import atomic_file
+
+# What ruamel.yaml would drop: a byte order mark, and a `---` with the comments above it.
+_HEAD = re.compile(r"\A(\ufeff?(?:(?: *(?:#.*)?\n)*--- *(?:#.*)?\n)?)")
 
 
 def driver_joints(rig: RigFile, arm: str) -> list[str]:
@@ -60,20 +68,45 @@ def rig_layers(path: Path, task: str, *, with_policy: bool) -> list[Layer]:
     ]
 
 
+def check_writable(path: Path) -> None:
+    """Raise `InputError` unless `update_rig` may replace a file."""
+    file = path.resolve()
+    if not (os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)):
+        raise InputError(
+            f"Measurements are written to {path}, but it or its folder is read-only. "
+            "Give a copy that you can change."
+        )
+
+
+def _with(old: Any, new: Any) -> Any:
+    """Return `old` with the leaves of `new`, since comments hang on the maps and lists."""
+    if isinstance(old, CommentedMap) and isinstance(new, Mapping):
+        changed, items = old.copy(), {key: _with(old.get(key), new[key]) for key in new}
+    elif isinstance(old, CommentedSeq) and isinstance(new, list) and len(old) == len(new):
+        changed, items = deepcopy(old), dict(enumerate(new))
+    else:
+        return new
+    changed.yaml_set_anchor(None)  # another camera may share the original
+    for key, value in items.items():
+        changed[key] = value
+    return changed
+
+
 def update_rig(path: Path, changes: Mapping[tuple[str, ...], Any]) -> None:
-    """Set the values at the given keys. Comments and order are kept."""
-    yaml, text = YAML(), io.StringIO()
+    """Set the values at the given keys. Comments, order, encoding and permissions are kept."""
+    check_writable(path)
+    read_rig(path)  # its owner may have been editing it since the run began
+    file, yaml, dumped = path.resolve(), YAML(), io.StringIO()
     yaml.preserve_quotes, yaml.default_flow_style, yaml.width = True, None, 100
-    document = yaml.load(path.read_bytes())
-    for (*parents, key), value in changes.items():
-        section = document
-        for parent in parents:
-            # A copy, since an anchor may share the section with another camera.
-            child = (section.get(parent) or CommentedMap()).copy()
-            child.yaml_set_anchor(None)
-            section[parent] = child
-            section = child
-        section[key] = value
-    yaml.dump(document, text)
-    build_config(RigFile, {}, [text_layer(text.getvalue(), str(path))])
-    write_atomically(path.resolve(), text.getvalue().encode())
+    encoding = str(Reader(content := file.read_bytes()).encoding)
+    text = content.decode(encoding)
+    _, head, body = _HEAD.split(text.replace("\r\n", "\n"))
+    document = yaml.load(body)
+    for keys, value in changes.items():
+        document = _with(document, reduce(lambda inner, key: {key: inner}, keys[::-1], value))
+    yaml.dump(document, dumped)
+    written = (head + dumped.getvalue()).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    build_config(RigFile, {}, [text_layer(written, str(path))])
+    with atomic_file(file) as new:
+        os.fchmod(new.fileno(), file.stat().st_mode)
+        new.write(written.encode(encoding))
