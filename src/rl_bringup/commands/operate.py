@@ -22,13 +22,14 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Become the console."""
     from rl_bringup.supervisor import command_line
+    from rl_core.control.typed_actions import answer_word
 
     domain_id()
     namespace = f"{checked_namespace(args.namespace)}/{CELL_NAMESPACE}".strip("/")
     answer = " ".join(" ".join(args.answer).split())
     parameters: dict[str, Value] = {
         "answer": answer,
-        "timeout": 10.0 if answer == "stop" else 600.0,
+        "timeout": 10.0 if answer_word(answer) == "stop" else 600.0,
     }
     command = command_line(GraphNode("operator_console", parameters), namespace)
     os.execv(command[0], command)

@@ -7,14 +7,16 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from rl_core.contracts.errors import InputError
-from rl_core.control.typed_actions import parse_action
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.control.typed_actions import answer_word, parse_action
 from rl_interfaces.srv import AnswerPrompt
 from rl_nodes import topics
 from rl_nodes.envelopes import write_action
 from rl_nodes.node import Stopped, TaskNode
 from rl_nodes.real.operator_desk import ACTION, ENABLE
 
+_LAST_SECONDS = 2.0
+_MOST_BYTES = 4096
 _KEYS = {
     ENABLE: "Type `enable`.",
     ACTION: "Enter approves, `reject` rejects, or type an action in this form in its place.",
@@ -29,6 +31,7 @@ class OperatorConsole(TaskNode):
     def run(self) -> None:
         """Serve until the input ends. Ctrl-C stops the robot too."""
         self._prompt: Any = None
+        self._last: Any = None  # the future of the newest answer
         self.subscribe(topics.PROMPT, self._on_prompt)
         self._clients = {
             name: self.ros.create_client(AnswerPrompt if name == topics.ANSWER else Trigger, name)
@@ -39,54 +42,80 @@ class OperatorConsole(TaskNode):
             self.wait_for(f"{name} of a running cell", client.service_is_ready)
         self.wait_for_discovery()
         if answer := self.parameter("answer"):
-            if answer != "stop":
+            if answer_word(answer) != "stop":
                 self.wait_for("a prompt", lambda: self._prompt and self._prompt.id)
-            self._send(answer)
+            self._report(self.result_of(f"an answer to `{answer}`", self._send(answer)))
             return
+        # What was typed at a terminal before now was meant for no prompt of this cell.
+        if sys.stdin.isatty() and "stop" in map(answer_word, self._typed() or ()):
+            self._answer("stop")
         self.say("Connected. `s` or Ctrl-C stops the robot; this is no emergency stop.")
         try:
             self._converse()
         except Stopped:
-            self._executor.spin_until_future_complete(self._call(topics.STOP), timeout_sec=2)
+            self._answer("stop")
+        if self._last is not None:
+            self._executor.spin_until_future_complete(self._last, timeout_sec=_LAST_SECONDS)
+            if not self._last.done():
+                raise RobotLearningError("The cell did not answer. If it moves, stop it by hand.")
 
     def _on_prompt(self, prompt: Any) -> None:
         self._prompt = prompt
         if prompt.id:
             self.say(f"{prompt.text}\n  {_KEYS.get(prompt.kind, 'Then press Enter.')}")
 
+    def _typed(self) -> list[str] | None:
+        """Return the lines that are waiting, or None once the input has ended."""
+        typed = b""
+        while len(typed) < _MOST_BYTES and select.select([sys.stdin], [], [], 0)[0]:
+            if not (more := os.read(sys.stdin.fileno(), _MOST_BYTES)):
+                return typed.decode(errors="replace").splitlines() or None
+            typed += more
+        return typed.decode(errors="replace").splitlines()
+
     def _converse(self) -> None:
-        while True:
-            self.check_stopping()
-            if not select.select([sys.stdin], [], [], 0)[0]:
-                self.spin_once(0.02)
-                continue
-            if not (typed := os.read(sys.stdin.fileno(), 4096).decode(errors="replace")):
-                return
-            lines = [line.strip() for line in typed.splitlines()]
-            try:
+        """It never waits for an answer, so that a stop is always read."""
+        while (lines := self._typed()) is not None:
+            if lines:
                 # Lines that piled up were not typed for a prompt that comes later.
-                self._send("stop" if {"s", "stop"} & set(lines) else lines[0] or "approve")
-            except InputError as error:
-                self.say(str(error))
+                self._answer("stop" if "stop" in map(answer_word, lines) else lines[0])
+            self.spin_once(0.02)
+            self.check_stopping()
 
-    def _call(self, name: str, request: Any = None) -> Any:
-        return self._clients[name].call_async(request or Trigger.Request())
+    def _answer(self, typed: str) -> None:
+        try:
+            self._last = self._send(typed)
+        except InputError as error:
+            self._last = None
+            self.say(str(error))
+        else:
+            self._last.add_done_callback(self._on_response)
 
-    def _send(self, typed: str) -> None:
-        word = {"s": "stop", "r": "reject"}.get(typed.lower(), typed.lower())
-        if word in ("stop", "enable"):
-            name = topics.STOP if word == "stop" else topics.ENABLE
-            response = self.result_of(f"an answer from `{name}`", self._call(name))
-            if not response.success:
-                raise InputError(response.message)
+    def _on_response(self, future: Any) -> None:
+        try:
+            self._report(future.result())
+        except InputError as error:
+            self.say(str(error))
+
+    def _send(self, typed: str) -> Any:
+        word, request = answer_word(typed), Trigger.Request()
+        name = {"stop": topics.STOP, "enable": topics.ENABLE}.get(word, topics.ANSWER)
+        if name == topics.ANSWER:
+            request = AnswerPrompt.Request(id=self._prompt.id if self._prompt else "", verdict=word)
+            if word not in ("approve", "reject"):
+                request.verdict, request.action = "replace", write_action(parse_action(typed))
+        if not self._clients[name].service_is_ready():
+            raise InputError("No cell is running, so nothing was sent.")
+        return self._clients[name].call_async(request)
+
+    def _report(self, response: Any) -> None:
+        if isinstance(response, AnswerPrompt.Response):
+            if response.error:
+                raise InputError(response.error)
+        elif response.success:
             self.say(response.message)
-            return
-        request = AnswerPrompt.Request(id=self._prompt.id if self._prompt else "", verdict=word)
-        if word not in ("approve", "reject"):
-            request.verdict, request.action = "replace", write_action(parse_action(typed))
-        call = self._call(topics.ANSWER, request)
-        if error := self.result_of(f"an answer from `{topics.ANSWER}`", call).error:
-            raise InputError(error)
+        else:
+            raise InputError(response.message)
 
 
 NODE = OperatorConsole

@@ -10,6 +10,12 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import TaskSpec
 
 
+def answer_word(typed: str) -> str:
+    """Return what an operator's line means, however they abbreviate or capitalise it."""
+    word = typed.strip().lower()
+    return {"": "approve", "s": "stop", "r": "reject"}.get(word, word)
+
+
 def action_text(action: Action) -> str:
     """Return an action in the form that `parse_action` reads, to a tenth of a millimetre."""
     words = [
