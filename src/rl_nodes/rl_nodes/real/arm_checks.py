@@ -12,7 +12,7 @@ from rl_core.control.trajectories import WIDEST_TURN
 from rl_core.geometry.kinematics import Kinematics
 from rl_nodes.node import TaskNode
 from rl_nodes.real.arm_clients import Controller, tool_client
-from rl_nodes.real.arm_sensors import listen_to_arms
+from rl_nodes.real.arm_sensors import SLIDER_REMEDY, listen_to_arms, sliders
 from rl_nodes.real.findings import Finding, judged, offered, on_time
 from rl_nodes.real.wiring import Wiring
 from rl_nodes.watchdogs import Patience
@@ -64,18 +64,15 @@ class ArmChecks:
             yield from self._joint_findings(arm, seconds)
             yield from self._controller_findings(arm)
             if sensors.driver.wrench:
-                seen = "has readings" if sensors.forces else "has no finite reading"
-                remedy = "Activate force_torque_sensor_broadcaster."
+                seen = "has readings" if sensors.forces else "has no finite, fresh reading"
+                remedy = "Activate force_torque_sensor_broadcaster, and check its stamps."
                 yield judged(f"{arm} force sensor", seen, sensors.forces, remedy)
             tool = self._tools[arm]
             seen = f"{tool.name} is {'there' if tool.is_ready() else 'absent'}"
             yield judged(f"{arm} tool", seen, tool.is_ready(), _TOOL_REMEDY)
-        scalings = {k: s.scaling for k, s in self._sensors.items() if s.scaling is not None}
-        if scalings:
-            seen = ", ".join(f"{arm} {scaling:.0%}" for arm, scaling in scalings.items())
-            equal = 0 < min(scalings.values()) > max(scalings.values()) - 0.02
-            remedy = "Play each robot's External Control program, with equal speed sliders."
-            yield judged("speed scaling", seen, equal, remedy)
+        seen, in_step = sliders(self._sensors)
+        if seen:
+            yield judged("speed scaling", seen, in_step, SLIDER_REMEDY)
 
     def _joint_findings(self, arm: str, seconds: float) -> Iterator[Finding]:
         sensors, stale = self._sensors[arm], self._rig.safety.stale_seconds

@@ -17,6 +17,8 @@ from rl_core.storage.rig_files import driver_joints
 from rl_nodes.node import TaskNode
 from rl_nodes.real.wiring import GRIPPER_ACTIONS, Wiring
 
+_STILL_OPEN = 0.9  # of a gripper's stroke
+
 
 class Goal:
     """A goal from its sending to its result. It can be cancelled before it has been accepted."""
@@ -50,8 +52,15 @@ class Goal:
     @property
     def succeeded(self) -> bool:
         """Whether it has ended well."""
-        ended = self.done and not self.rejected
-        return ended and bool(self._result.result().status == GoalStatus.STATUS_SUCCEEDED)
+        return self._ended_as(GoalStatus.STATUS_SUCCEEDED)
+
+    @property
+    def aborted(self) -> bool:
+        """Whether its server has given it up."""
+        return self._ended_as(GoalStatus.STATUS_ABORTED)
+
+    def _ended_as(self, status: int) -> bool:
+        return self.done and not self.rejected and bool(self._result.result().status == status)
 
     @property
     def result(self) -> Any:
@@ -136,17 +145,18 @@ class Gripper:
         """Return whether it has closed on something; raise `RobotLearningError` if it failed."""
         goal.check_accepted()
         driver, result = self._driver, goal.result
-        # Unless its controller allows stalling, closing on an object aborts the goal.
-        if not (goal.succeeded or (on and result.stalled)):
+        ends = [result.position] if self._type is GripperCommand else result.state.position
+        # Unless its controller allows stalling, closing on an object aborts the goal. A Franka's
+        # hand aborts it on anything over 5 mm thick, and tells so only by where its fingers are.
+        openings = [(end - driver.closed) / (driver.open - driver.closed) for end in ends]
+        blocked = result.stalled or (goal.aborted and any(0 < x < _STILL_OPEN for x in openings))
+        if not (goal.succeeded or (on and blocked)):
             raise RobotLearningError(
                 f"{self.name} aborted the goal to {'close' if on else 'open'}."
             )
         if not on or driver.held_beyond is None:
             return on
-        ends = [result.position] if self._type is GripperCommand else result.state.position
-        return bool(
-            result.stalled or any(abs(e - driver.closed) > driver.held_beyond for e in ends)
-        )
+        return bool(blocked or any(abs(e - driver.closed) > driver.held_beyond for e in ends))
 
 
 class Request:

@@ -1,7 +1,7 @@
 """What one arm's driver reports: its joints, the force on its tool, and its speed scaling."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,10 @@ from rl_nodes.topics import Topic
 from rl_nodes.watchdogs import Patience
 
 MAX_AGE = 2.0  # seconds between a reading's stamp and our clock
+SLIDER_REMEDY = "Play each robot's External Control program, with equal speed sliders."
+
 _KEPT_FORCES = 50
+_SLIDER_TOLERANCE = 0.02
 
 
 class ArmSensors:
@@ -34,6 +37,7 @@ class ArmSensors:
         self.trouble = "nothing came"  # why the last joint state did not count
         self.count, self.least_age = 0, np.inf  # of the joint states that counted; seconds
         self.forces: deque[tuple[float, Array]] = deque(maxlen=_KEPT_FORCES)  # flange frame
+        self._force_stamp = 0.0
         self.scaling: float | None = None  # 0 to 1
 
     def topics(self) -> list[tuple[str, type, Callable[[Any], None]]]:
@@ -65,9 +69,12 @@ class ArmSensors:
 
     def _on_wrench(self, message: Any) -> None:
         force = np.array([getattr(message.wrench.force, axis) for axis in "xyz"])
-        if np.isfinite(force).all():
-            self.forces.append((read_stamp(message) / 1e9, force))
-            self.force_heard = self._patience.now
+        stamp = read_stamp(message) / 1e9
+        # Forces are averaged by their stamps. With one that stands still, a guard would trip late.
+        is_new = stamp != self._force_stamp and abs(self._node.seconds() - stamp) <= MAX_AGE
+        if is_new and np.isfinite(force).all():
+            self.forces.append((stamp, force))
+            self._force_stamp, self.force_heard = stamp, self._patience.now
 
     def _on_scaling(self, message: Any) -> None:
         if np.isfinite(message.data):
@@ -83,6 +90,13 @@ def listen_to_arms(node: TaskNode, wiring: Wiring, patience: Patience) -> dict[s
     for (name, kind), callbacks in listeners.items():
         node.subscribe(Topic(wiring.name(name), kind, SENSOR_QOS), partial(_tell_all, callbacks))
     return sensors
+
+
+def sliders(sensors: Mapping[str, ArmSensors]) -> tuple[str, bool]:
+    """Return the arms' speed scalings as text, and whether they would all move, and in step."""
+    known = {arm: each.scaling for arm, each in sensors.items() if each.scaling is not None}
+    in_step = not known or 0 < min(known.values()) > max(known.values()) - _SLIDER_TOLERANCE
+    return ", ".join(f"{arm} {scaling:.0%}" for arm, scaling in known.items()), in_step
 
 
 def _tell_all(callbacks: list[Callable[[Any], None]], message: Any) -> None:

@@ -13,7 +13,7 @@ from rl_core.control.trajectories import Unsafe
 from rl_nodes import topics
 from rl_nodes.node import TaskNode
 from rl_nodes.real.arm_clients import Controller, tool_client
-from rl_nodes.real.arm_sensors import listen_to_arms
+from rl_nodes.real.arm_sensors import SLIDER_REMEDY, listen_to_arms, sliders
 from rl_nodes.real.wiring import Wiring
 from rl_nodes.watchdogs import Heartbeats, Patience
 
@@ -35,7 +35,8 @@ class Interlock:
         self.tools = {arm: tool_client(node, wiring, arm) for arm in self._arms}
         self.tools_on: dict[str, bool | None] = dict.fromkeys(self._arms)  # None: not known
         self.armed = False
-        self._blowing: set[str] = set()  # switched on by us, and not known to be off again
+        self._blowing: set[str] = set()  # switched on by us, and not yet off again
+        self._unconfirmed: set[str] = set()  # blowers that each later stop tries again
         self._pending: list[Any] = []
         self._stop_cause = ""
         self._claims = [self._claim(each.name) for each in self.controllers.values()]
@@ -79,6 +80,10 @@ class Interlock:
         """Send a trajectory that has passed the safety stage, or switch a tool."""
         if not self.armed:
             raise Unsafe(self._stop_cause or "The robot is not enabled.")
+        # The safety stage checked the arms at equal times, and a paused one would start by itself.
+        seen, in_step = sliders(self.sensors)
+        if isinstance(client, Controller) and not in_step:
+            raise Unsafe(f"Refused to move: the speed scaling is {seen}. {SLIDER_REMEDY}")
         self._pending = [*(each for each in self._pending if not each.done), client.send(command)]
         return self._pending[-1]
 
@@ -134,11 +139,12 @@ class Interlock:
 
     def stop_air(self, awaited: list[Any] | None = None) -> None:
         """Switch the blowers off, whatever else is wrong."""
-        sent = {arm: self.tools[arm].send(False) for arm in self._blowing}
+        sent = {arm: self.tools[arm].send(False) for arm in self._blowing | self._unconfirmed}
         waiting, deadline = [*sent.values(), *(awaited or ())], time.monotonic() + HALT_SECONDS
         while not all(each.done for each in waiting) and time.monotonic() < deadline:
             self._node.spin_once(_SPIN_SECONDS)
         refused = [each for each in sent.values() if each.done and not each.future.result().success]
+        self._unconfirmed = {arm for arm, each in sent.items() if not each.done or each in refused}
         if names := [each.name for each in waiting if not each.done or each in refused]:
             self._node.warn(f"{', '.join(names)} did not confirm the stop. Stop it by hand.")
         self.tools_on |= dict.fromkeys(self._blowing)

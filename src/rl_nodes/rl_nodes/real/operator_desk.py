@@ -35,6 +35,9 @@ class OperatorDesk:
         self._answer: tuple[Review, Action | None] | None = None
         self._fit: Callable[[Action], Action] | None = None
         self.on_idle: Callable[[], None] = lambda: None  # called while a prompt is open
+        # A plain `rl operate` would reach, and stop, whichever graph was started first.
+        outer = node.ros.get_namespace().rpartition("/")[0].strip("/")
+        self._console = f"`rl operate --namespace {outer}`" if outer else "`rl operate`"
         self._prompts.publish(self._prompt)
         node.ros.create_service(Trigger, topics.ENABLE, self._on_enable)
         node.ros.create_service(AnswerPrompt, topics.ANSWER, self._on_answer)
@@ -72,15 +75,15 @@ class OperatorDesk:
         self._prompts.publish(prompt)
         node.status, deadline = "waiting for the operator", time.monotonic() + seconds
         if prompt.kind in (ENABLE, ACTION) or not self._wiring.simulated:
-            node.say(f"{prompt.text} Answer in `rl operate`.")
+            node.say(f"{prompt.text} Answer in {self._console}.")
         try:
             while self._answer is None:
                 self._interlock.spin(watching=False)
                 self.on_idle()
                 if time.monotonic() > deadline:
                     raise RobotLearningError(
-                        f"Nobody answered for {seconds:g} s: {prompt.text} Answer in `rl operate`, "
-                        "or raise `timeout`."
+                        f"Nobody answered for {seconds:g} s: {prompt.text} Answer in "
+                        f"{self._console}, or raise `timeout`."
                     )
         finally:
             self._prompt, node.status = OperatorPrompt(), "working"
