@@ -51,9 +51,9 @@ class Cell:
 
         return self.probe.spin_until(met)
 
-    def figures(self):
+    def figures(self, node="sim_drivers"):
         own = (each.status[0] for each in reversed(self.reports))
-        status = next((each for each in own if each.name == "/cell/sim_drivers"), None)
+        status = next((each for each in own if each.name == f"/cell/{node}"), None)
         return {each.key: each.value for each in status.values} if status else {}
 
     def launch(self, *words):

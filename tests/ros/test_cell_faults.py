@@ -127,6 +127,18 @@ def test_a_stop_cancels_the_move_and_a_second_run_is_refused(cell, start):
     assert cell.settle() == 2 and np.allclose(cell.joints[-1].position, stopped_at, atol=1e-3)
 
 
+def test_a_stop_between_two_commands_ends_the_run(cell):
+    cell = cell().launch()
+    cell.prompt("enable")
+    (policy := cell.graph.node("policy")).suspend()
+    cell.enable()
+    cell.until(lambda: cell.figures("robot_bridge").get("last_command"))
+    assert cell.probe.call(Trigger, "/cell/stop", Trigger.Request()).success
+    cell.until(lambda: "Halted" in cell.figures("robot_bridge")["last_warning"])
+    policy.resume()
+    assert cell.assert_stopped("Stopped through `stop`") == 0
+
+
 def test_a_dead_learner_only_ends_learning(start, tmp_path):
     (tmp_path / "short.yaml").write_text("rounds: 1\n")
     words = ["drivers:=sim", "speed:=4", "rig:=ur5e_robotiq", "config:=short.yaml", "out:=run"]

@@ -67,6 +67,7 @@ class RobotBridge(TaskNode):
         self._key: EpisodeKey | None = None
         self._measured = dict(wiring.rig.measured.get(self._item, {}))
         self._idle_since = 0.0
+        self._untold = ""  # why it halted between two commands; the next one fails with this
         try:
             self._connect()
             while True:
@@ -119,7 +120,9 @@ class RobotBridge(TaskNode):
             self.warn(f"Halted and disarmed. {error}")
             if self._command:
                 self._command.ended.set_result(str(error))
-                self._command = self._key = None
+            else:
+                self._untold = str(error)
+            self._command = self._key = None
 
     def _limit_air(self) -> None:
         idle = self._interlock.patience.now - self._idle_since
@@ -135,6 +138,9 @@ class RobotBridge(TaskNode):
         return replace(outcome, overruled=review in (Review.REJECTED, Review.REPLACED))
 
     async def _submit(self, name: str, perform: Callable[[], tuple[Arrays, Review]]) -> Any:
+        if cause := self._untold:
+            self._untold = ""
+            return cause
         if self._command:
             return "Another command is still running."
         self._command = _Command(name, perform, Future(executor=self.ros.executor))
