@@ -74,9 +74,14 @@ def test_the_operator_enables_replaces_approves_and_rejects(start, probe, tmp_pa
     start("rl", "operate", "enable").succeed()
 
     proposed = points_of(read_action(cell.prompt("action").action))
-    cell.until(lambda: any(marker.ns == "left" for marker in cell.plans[-1].markers))
-    path = next(marker for marker in cell.plans[-1].markers if marker.ns == "left").points
-    assert any(np.allclose([point.x, point.y, point.z], proposed[0]) for point in path)
+
+    def is_shown():  # the prompt can overtake its plan
+        path = [
+            p for marker in cell.plans[-1].markers if marker.ns == "left" for p in marker.points
+        ]
+        return any(np.allclose([point.x, point.y, point.z], proposed[0]) for point in path)
+
+    cell.until(is_shown)
     assert "out of reach" in cell.answer("replace", lift_by(proposed + np.array([3, 0, 0])))
     assert "has not started" in cell.answer("replace", Action("fling"))
     assert "Unknown verdict" in cell.answer("maybe")

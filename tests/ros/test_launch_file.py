@@ -1,11 +1,13 @@
-"""The launch file under the genuine `ros2 launch`."""
+"""The launch files under the genuine `ros2 launch`."""
 
 import signal
 
 import pytest
+from cell_harness import TESTED
+from rig_copies import rig_copy
 from ros_harness import summary_of, wait_until
 
-from rl_bringup.graphs import ARGUMENTS
+from rl_bringup.graphs import RealGraph, ReplayGraph, SimGraph
 
 pytest.importorskip("launch_ros", reason="launch_ros is not importable; ROS's wheels lack it.")
 
@@ -18,9 +20,10 @@ def short(tmp_path):
     return "policy:=random", "config:=short.yaml"
 
 
-def test_show_args(start):
-    shown = start(*LAUNCH, "--show-args").succeed().stdout
-    for name, declared in ARGUMENTS.items():
+@pytest.mark.parametrize("graph", [SimGraph("cloth"), RealGraph("cloth"), ReplayGraph()])
+def test_show_args(graph, start):
+    shown = start(*LAUNCH[:-1], f"{graph.name}.launch.py", "--show-args").succeed().stdout
+    for name, declared in graph.arguments.items():
         assert f"'{name}':\n        {declared.description}" in shown
 
 
@@ -61,3 +64,11 @@ def test_a_fault_ends_the_graph_with_a_saved_run(fault, start, short, tmp_path):
     wait_until(lambda: not graph.living())
     summary = summary_of(tmp_path / "run")
     assert summary["episodes"] >= 1 and not summary["complete"]
+
+
+def test_a_cell_plays_a_round_that_can_be_replayed(start, tmp_path):
+    rig = rig_copy(tmp_path, "ur5e_robotiq", TESTED)
+    words = [f"rig:={rig}", "drivers:=sim", "speed:=4", "episodes:=1", "record:=true", "out:=run"]
+    graph = start(*LAUNCH[:-1], "cloth_real.launch.py", *words, "pictures:=false").succeed()
+    assert summary_of(tmp_path / "run")["complete"] and not graph.living()
+    start(*LAUNCH[:-1], "replay.launch.py", "bag:=run", "out:=again").succeed()
