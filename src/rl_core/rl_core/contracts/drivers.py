@@ -138,7 +138,7 @@ class Safety(Section):
     guarded_speed: Speed = 0.06
     guarded_acceleration: Acceleration = 0.4
     max_force: PositiveFloat = 40.0  # N, in such a move, from a side that the guard ignores
-    max_lag: Length = 0.1  # by which a tool may leave its path, or fall behind the others
+    max_lag: Length = 0.1  # by which a tool may miss the planned moment that fits all best
     stale_seconds: Seconds = 0.5  # of silence from joint states or force sensors
     camera_seconds: Seconds = 3.0  # of silence from a camera
     runner_seconds: Seconds = 3.0  # of silence from episode_runner
