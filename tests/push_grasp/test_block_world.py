@@ -43,6 +43,16 @@ def test_fingers_that_land_on_a_bar_stop_and_the_other_way_hold(yaw, tmp_path):
     assert environment.step(grasp(yaw=yaw + np.pi / 2)).observation["carried"]
 
 
+@pytest.mark.parametrize("yaw", [0.0, 0.2, 0.3])
+def test_the_fingers_do_not_sink_into_a_block(yaw, tmp_path):
+    environment, _ = started(tmp_path, [line()])
+    depths, cell = [0.0], environment.world.cell
+    touching = cell.pile.client.getContactPoints
+    cell.on_step = lambda: depths.extend(-point[8] for point in touching(cell.gripper.body))
+    assert environment.step(grasp(0.004, 0.005, yaw)).observation["carried"]
+    assert 0 < max(depths) < 0.004
+
+
 def test_a_push_moves_what_is_in_its_way_and_nothing_else(tmp_path):
     environment, _ = started(tmp_path, [line(), line(0, 0.12)])
     environment.step(push((-0.05, 0), (0.05, 0)))

@@ -146,10 +146,22 @@ def test_a_success_teaches_that_the_colliding_headings_fail(tmp_path):
 
     setup = setup_for(arrangement(tmp_path, line(name="bar.urdf")))
     (episode,) = play(setup, [key()], Across())
-    (_, held), *others = derive_samples(setup.config, episode)
-    assert (held["label"], held["weight"]) == (1, 2) and 1 <= len(others) <= 5
-    assert not any(sample["label"] for _, sample in others)
-    assert sum(sample["weight"] for _, sample in others) == pytest.approx(1)
+    (_, held), (_, colliding) = derive_samples(setup.config, episode)
+    assert [(each["label"], each["weight"]) for each in (held, colliding)] == [(1, 2), (0, 1)]
+    heights = colliding["crop"][0]
+    assert heights[15:20, [5, 6, 28, 29]].max() > 10 and held["crop"][0][15:20, 28:].max() == 0
+
+
+def test_a_push_also_teaches_how_to_free_other_blocks():
+    setup = setup_for(None, "mode=retrieve", "max_actions=1")
+    counts = []
+    for episode in play(setup, [key(index) for index in range(4)]):
+        samples = [sample for _, sample in derive_samples(setup.config, episode)]
+        targets = np.array([sample["before"][..., 2] > 0 for sample in samples])
+        assert np.array_equal(targets[0], episode[0].decision.state["target"])
+        assert targets.sum(axis=0).max() == 1 and targets.any(axis=(1, 2)).all()
+        counts.append(len(samples))
+    assert 1 < max(counts) <= 4
 
 
 def test_a_policy_stops_at_an_empty_table_and_without_its_target(tmp_path):

@@ -24,6 +24,7 @@ from rl_tasks.push_grasp.views import (
 
 STRIDE = 2  # pixels between candidates
 _BELOW_TIPS = 3  # millimetres by which a thing must stay under the fingertips
+_FLESH = 0.003  # metres by which the maps, once turned, make everything wider on each side
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -102,7 +103,7 @@ class TurnedScene:
         config, fingers, margin = (
             self._config,
             self._config.fingers,
-            self._config.masks.finger_margin,
+            self._config.masks.finger_margin - _FLESH,
         )
         under = _highest(self._height, fingers.thickness / 2 + margin, fingers.width / 2 + margin)
         apart = min(round((fingers.opening + fingers.thickness) / 2 / PIXEL), RADIUS[PUSH])
@@ -139,7 +140,7 @@ class TurnedScene:
     def pushes(self) -> Candidates:
         """Pushes that start on free table, soon meet something, and leave it room on the map."""
         config, fingers, masks = self._config, self._config.fingers, self._config.masks
-        front, margin = fingers.width / 2, masks.finger_margin
+        front, margin = fingers.width / 2, masks.finger_margin - _FLESH
         under = _highest(self._height, front + margin, fingers.thickness + margin)
         free = (under <= 1000 * config.primitives.push_height - _BELOW_TIPS) & self._reached
         in_lane = _highest(self._occupied.astype(np.uint8), 0, fingers.thickness / 2) > 0

@@ -15,7 +15,7 @@ from rl_tasks.push_grasp.scenes import Scene
 
 _STEPS_PER_LOOK = 10  # between two checks of whether all is still
 _DROP_STEPS = 25  # between two falling blocks
-_STROKE_STEPS = 60  # at most
+_STROKE_STEPS = 100  # at most
 _FINGERS_STILL = 1e-4  # metres in a step
 _BIN_RADIUS, _BIN_HEIGHT = 0.12, 0.05  # metres
 

@@ -49,7 +49,7 @@ class SceneConfig(Section):
     block_friction: float = Field(default=0.5, ge=0.05, le=2)
     table_friction: float = Field(default=1.1, ge=0.05, le=2)
     finger_friction: float = Field(default=1.0, ge=0, le=2)
-    grip_force: float = Field(default=20.0, ge=0, le=100)  # N, of each finger
+    grip_force: float = Field(default=10.0, ge=0, le=20)  # N, of each finger
 
 
 class RandomisationConfig(Randomised):
@@ -127,11 +127,13 @@ class AgentConfig(Section):
 
     grasp_network: NetworkConfig = NetworkConfig()
     push_network: NetworkConfig = NetworkConfig()
-    grasp_learning: RegressionConfig = RegressionConfig(reuse=32, averaging=0.98, capacity=40_000)
-    push_learning: RegressionConfig = RegressionConfig(reuse=96, averaging=0.98, capacity=5_000)
+    grasp_learning: RegressionConfig = RegressionConfig(reuse=128, averaging=0.98, capacity=40_000)
+    push_learning: RegressionConfig = RegressionConfig(reuse=48, averaging=0.98, capacity=8_000)
     labels: LabelConfig = LabelConfig()
     pretraining_batches: NonNegativeInt = 200  # for each network
-    surprising_share: Share = 0.25  # of each batch, drawn by rank of surprise
+    # Each push also teaches how to free this many other blocks, as if they had been the target.
+    hindsight_targets: int = Field(default=3, ge=0, le=10)
+    surprising_share: Share = 0.5  # of each batch, drawn by rank of surprise
     exploration_actions: PositiveInt = 1500  # over which exploration falls from the first
     first_exploration: Share = 0.7
     final_exploration: Share = 0.2

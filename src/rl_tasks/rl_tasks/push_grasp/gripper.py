@@ -12,7 +12,7 @@ from rl_tasks.push_grasp.config import PushGraspConfig
 _CARRIAGE, _FINGERS = [0, 1, 2, 3], [4, 5]  # joints: x, y, z and yaw; one for each finger
 _FORCES = [80.0, 80.0, 80.0, 10.0]  # N and N m
 _GAINS = [0.6] * 4
-_FINGER_SPEED = 0.15  # m/s
+_FINGER_SPEED = 0.075  # m/s; faster or stronger fingers sink into a block
 _HELD_GAP = 0.003  # metres
 _PALM_DEPTH = 0.025
 

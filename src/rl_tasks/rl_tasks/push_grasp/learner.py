@@ -78,9 +78,9 @@ class PushGraspLearner:
         return figures
 
     def _label_pushes(self, pushes: SampleBuffer) -> None:
-        """Label the new ones, and as many old ones again, in turn: the networks have changed."""
+        """Label the new ones, and half as many old ones again, in turn: the networks have changed."""
         new = range(self._labelled, pushes.added)
-        old = range(self._relabelled, self._relabelled + len(new))
+        old = range(self._relabelled, self._relabelled + len(new) // 2)
         self._label(pushes, sorted({count % len(pushes) for count in (*new, *old)}))
         self._labelled, self._relabelled = (
             new.stop,

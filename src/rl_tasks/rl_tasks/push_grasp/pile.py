@@ -45,6 +45,7 @@ class Pile:
             fixedTimeStep=PERIOD,
             numSubSteps=2,
             numSolverIterations=30,
+            contactERP=0.4,
             deterministicOverlappingPairs=1,
         )
         plane = client.createCollisionShape(client.GEOM_PLANE)

@@ -1,6 +1,6 @@
 """Finds the target in the maps, by its colour or a mask, and follows it through an episode."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,6 +18,8 @@ _TOLERANCE = np.array([8, 45, 45])  # of hue, saturation and value, around what 
 _GREY = 40  # the saturation or value under which a hue is only noise
 _LEAST_AREA = 0.0002  # m²
 _RIVAL_SHARE = 0.4  # of the largest patch; smaller ones are taken for specks
+_PLAIN = 24  # 8-bit steps between neighbouring cells of one face
+_MOST_PATCHES = 8
 _SPECK = np.ones((2, 2), np.uint8)
 
 
@@ -80,6 +82,33 @@ def follow_target(config: PushGraspConfig, observation: Arrays, before: Arrays) 
     rivals = np.flatnonzero(areas >= max(_LEAST_AREA, _RIVAL_SHARE * areas.max()))
     target = patches == (rivals[costs[rivals].argmin()] if len(rivals) else ABSENT)
     return {"target": target, "target_colors": limits}
+
+
+def other_targets(
+    config: PushGraspConfig, observation: Arrays, taken: Array, near: Array
+) -> Iterator[Arrays]:
+    """Yield answers of `follow_target` for the patches of one colour around a point (2,).
+
+    The nearest come first, and none lies in `taken`, (S, S) bool.
+    """
+    grid, color, inner = config.perception.grid, observation["color"], np.ones((3, 3), np.uint8)
+    plain = cv2.morphologyEx(color, cv2.MORPH_GRADIENT, inner).max(axis=2) < _PLAIN
+    away = np.linalg.norm(grid.cell_centres() - near, axis=2)
+    left = (cv2.erode(observation["mask"].astype(np.uint8), inner) > 0) & plain & ~taken
+    left &= away < config.masks.push_near_target
+    for _ in range(_MOST_PATCHES):
+        if not left.any():
+            return
+        seed = away == away[left].min()
+        limits = _range_around(color[seed & left])
+        found = follow_target(
+            config,
+            {**observation, "retrieving": np.array(True)},
+            {"target": seed & left, "target_colors": limits},
+        )
+        if (found["target"] & seed).any():
+            yield found
+        left &= ~_within(_hsv(color), *limits) & ~seed
 
 
 def target_block(config: PushGraspConfig, blocks: Mapping[int, Block]) -> int:
