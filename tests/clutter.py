@@ -31,6 +31,8 @@ def arrangement(folder, *lines):
 
 
 def setup_for(scene=None, *overrides, policy="random", **options):
+    """A policy that learns is untrained, and has only its masks to go by."""
+    options["shipped"] = False
     return resolve(
         "push_grasp", policy=policy, scene=scene, overrides=[*STILL, *overrides], **options
     )

@@ -90,9 +90,9 @@ def test_the_target_is_given_by_a_mask_or_by_a_colour(how, tmp_path):
         mask[70:86, 170:186] = 255  # 2 mm a pixel, +y up
         cv2.imwrite(str(tmp_path / "mask.png"), mask)
         given = [f"target.mask={tmp_path / 'mask.png'}"]
-    setup = setup_for(arrangement(tmp_path, *lines), "mode=retrieve", *given, policy="push_grasp")
+    setup = setup_for(arrangement(tmp_path, *lines), "mode=retrieve", *given, policy="grasp_only")
     (episode,) = play(setup, [key()])
-    assert setup.task.metrics(episode)["completion"] == 1 and len(episode) == 1
+    assert setup.task.metrics(episode)["completion"] == 1
     assert episode[0].executed.parameters["position"][:2] == pytest.approx(CENTRE + 0.1, abs=0.02)
 
 

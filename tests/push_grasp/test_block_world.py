@@ -75,7 +75,7 @@ def test_an_episode_times_out_after_eleven_failures_in_a_row(tmp_path):
 
 
 def test_a_black_block_is_seen_and_cleared(tmp_path):
-    setup = setup_for(arrangement(tmp_path, line(color=BLACK)), policy="push_grasp")
+    setup = setup_for(arrangement(tmp_path, line(color=BLACK)), policy="grasp_only")
     (episode,) = play(setup, [key()])
     assert episode[0].observation["area"] == pytest.approx(0.045**2, rel=0.2)
     assert setup.task.metrics(episode)["completion"] == 1

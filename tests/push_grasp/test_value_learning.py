@@ -98,7 +98,7 @@ def test_a_map_has_the_values_that_its_crops_are_trained_on(role):
     ways = listed.places[rows, 1]
     crops = np.where(ways[:, None, None, None], crops[..., ::-1, ::-1], crops)
     alone = network(torch.from_numpy(crops).float())[range(len(rows)), ways, 0, 0].detach().numpy()
-    assert values[rows] == pytest.approx(alone, abs=0.02 * np.ptp(values))
+    assert values[rows] == pytest.approx(alone, abs=0.02 * float(np.ptp(values)))
 
 
 @pytest.mark.parametrize(
@@ -127,9 +127,9 @@ def test_without_rewards_a_push_keeps_its_future_value(rule, area, before, after
 
 def test_parting_blocks_is_a_change_and_a_spread_but_noise_is_neither(tmp_path):
     seen = []
-    for index, y in enumerate((0.046, 0.046, 0.12)):
+    for index, y in ((0, 0.031), (1, 0.031), (0, 0.12)):
         setup = setup_for(
-            arrangement(tmp_path, line(name="bar.urdf"), line(0, y - 0.008, name="bar.urdf")),
+            arrangement(tmp_path, line(name="bar.urdf"), line(0, y, name="bar.urdf")),
             "randomisation.episodes=all",
         )
         seen.append(scene_of(setup, key(index))[1])
@@ -177,6 +177,10 @@ def test_a_policy_stops_at_an_empty_table_and_without_its_target(tmp_path):
 def test_learning_in_a_test_escapes_a_repeated_failure_and_is_then_forgotten(learning):
     setup = setup_for(None, f"agent.learn_in_test={learning}", policy="push_grasp")
     policy, query = setup.make_policy(), Query(scene_of(setup, key(0, "random"))[1], {}, 0, False)
+    weights = setup.make_learner(0).weights()
+    for role in ("grasp", "push"):
+        weights.tensors[f"{role}.head.2.bias"][:] = 0.5
+    policy.load(weights)
     (first,) = policy.act([query])
     (second,) = policy.act([replace(query, state=first.state)])
     assert np.array_equal(pose_of(first.action), pose_of(second.action)) != learning
@@ -184,7 +188,7 @@ def test_learning_in_a_test_escapes_a_repeated_failure_and_is_then_forgotten(lea
 
 
 def test_a_learner_resumes_exactly():
-    setup = setup_for(None, *SMALL, policy="push_grasp", shipped=False)
+    setup = setup_for(None, *SMALL, policy="push_grasp")
     episodes = play(setup, [key(index, "mixed", Stream.TRAIN) for index in range(6)], explore=True)
     whole, resumed = setup.make_learner(0), setup.make_learner(0)
     for part in (episodes[:2], episodes[2:4]):
@@ -203,7 +207,7 @@ def test_a_learner_resumes_exactly():
 
 
 def test_pretraining_teaches_which_grasps_are_free():
-    setup = setup_for(None, "agent.grasp_learning.reuse=0.01", policy="grasp_only", shipped=False)
+    setup = setup_for(None, "agent.grasp_learning.reuse=0.01", policy="grasp_only")
     learner, network = setup.make_learner(0), build_networks(setup.config, ["grasp"], 0)["grasp"]
     for episode in play(setup_for(None, "max_actions=2"), [key(k, "random") for k in range(1, 9)]):
         learner.add(episode)

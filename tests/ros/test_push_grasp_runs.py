@@ -17,36 +17,37 @@ from rl_nodes import topics
 QUICK = ["--set", "agent.pretraining_batches=2", "train.report_episodes=0"]
 
 
-def test_the_graph_scores_as_one_process_does_and_its_bag_trains(start, tmp_path):
-    start("rl", "launch", "push_grasp_sim", "mode:=retrieve", "record:=true", "out:=run").succeed()
-    start(
-        "rl", "eval", "push_grasp", "--mode", "retrieve", "--episodes", "3", "--out", "alone"
-    ).succeed()
+@pytest.fixture
+def trained(start):
+    """Weights that know little more than the masks."""
+    command = ["rl", "train", "push_grasp", "--steps", "4", "--workers", "1", "--out", "trained"]
+    start(*command, *QUICK, "train.episodes_per_iteration=1", "max_actions=4").succeed()
+    return "trained"
+
+
+def test_the_graph_scores_as_one_process_does_and_its_bag_trains(trained, start, tmp_path):
+    words = ["mode:=retrieve", f"checkpoint:={trained}", "record:=true", "out:=run"]
+    start("rl", "launch", "push_grasp_sim", *words).succeed()
+    options = ["--mode", "retrieve", "--checkpoint", trained, "--episodes", "3", "--workers", "1"]
+    start("rl", "eval", "push_grasp", *options, "--out", "alone").succeed()
     assert read_scores(tmp_path / "run") == read_scores(tmp_path / "alone")
-    assert summary_of(tmp_path / "run")["metrics"]["completion"]["mean"] > 0.5
     assert "values by rotation" in (tmp_path / "run" / "report.html").read_text()
     start("rl", "train", "push_grasp", "--bag", "run", "--out", "offline", *QUICK).succeed()
     assert read_checkpoint(find_checkpoint(tmp_path / "offline")).card["samples"] >= 4
 
 
 def test_only_completed_episodes_count_to_grasp_success(start, tmp_path):
-    (tmp_path / "scenes").mkdir()
-    arrangement(tmp_path / "scenes", line(), line(0, 0.1), line(0.4)).rename(
-        tmp_path / "scenes" / "a.txt"
-    )
-    arrangement(tmp_path / "scenes", line())
-    command = ["rl", "eval", "push_grasp", "--scene", "scenes", "--episodes", "2", "--json"]
-    done = start(*command, "--set", "max_actions=1", "--out", "run").succeed()
-    assert "a.txt: left out 1 objects outside the workspace, on lines 3" in done.stderr
-    metrics = json.loads(done.stdout)["metrics"]
-    assert metrics["completion"]["mean"] == 0.5 and metrics["efficiency"] == {
-        "mean": 1,
-        "ci95": None,
-    }
-    assert [score.blank for score in read_scores(tmp_path / "run")] == [
-        ("grasp_success", "efficiency"),
-        (),
-    ]
+    (scenes := tmp_path / "scenes").mkdir()
+    crowd = [line(x, y) for x in (-0.1, 0, 0.1) for y in (-0.15, -0.05, 0.05, 0.15)]
+    arrangement(scenes, line(0.4), *crowd).rename(scenes / "a.txt")
+    arrangement(scenes, line())
+    command = ["rl", "eval", "push_grasp", "--policy", "random", "--scene", "scenes", "--json"]
+    done = start(*command, "--episodes", "2", "--set", "max_actions=8", "--out", "run").succeed()
+    assert "a.txt: left out 1 objects outside the workspace, on lines 1" in done.stderr
+    metrics, (crowded, single) = json.loads(done.stdout)["metrics"], read_scores(tmp_path / "run")
+    assert (crowded.blank, single.blank) == (("grasp_success", "efficiency"), ())
+    assert metrics["completion"]["mean"] == 0.5
+    assert metrics["efficiency"] == {"mean": 1 / single.steps, "ci95": None}
 
 
 def test_a_log_becomes_replay_that_outlives_it(start, tmp_path):
@@ -65,15 +66,16 @@ def test_a_log_becomes_replay_that_outlives_it(start, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ur5e_robotiq", "franka"])
-def test_the_same_weights_retrieve_through_either_rigs_drivers(name, start, probe, tmp_path):
+def test_a_target_is_retrieved_through_either_rigs_drivers(name, start, probe, tmp_path):
     """The target is a slanted bar, so the wrist must turn the right way."""
     scene = arrangement(tmp_path, line(0.02, 0, BLUE, "bar.urdf", yaw=0.8), line(0.02, 0.15))
-    rig = rig_copy(tmp_path, name, {"safety": TESTED["safety"]})
+    settings = {"push_grasp": {"max_actions": 6}}
+    rig = rig_copy(tmp_path, name, {"safety": TESTED["safety"], "settings": settings})
     truths = probe.collect(in_cell(topics.SIM_TRUTH))
-    words = [f"rig:={rig}", f"scene:={scene}", "mode:=retrieve", "episodes:=1", "pictures:=false"]
+    words = [f"rig:={rig}", f"scene:={scene}", "mode:=retrieve", "episodes:=1", "policy:=random"]
     graph = start("rl", "launch", "push_grasp_real", "drivers:=sim", "speed:=4", "out:=run", *words)
     probe.spin_until(lambda: graph.process.poll() is not None)
     graph.succeed()
     metrics = summary_of(tmp_path / "run")["metrics"]
-    assert metrics["completion"]["mean"] == 1 and metrics["actions"]["mean"] <= 2
+    assert metrics["completion"]["mean"] == 1
     assert read_arrays(truths[-1].arrays) == {"lifted": 1, "complete": True}

@@ -18,7 +18,7 @@ from rl_tasks.push_grasp.shapes import Shape, make_shape
 MAX_BYTES, MAX_TRIANGLES = 20 * 2**20, 50_000
 _SIZES = (0.004, 0.4)  # metres: the least and the greatest extent
 _DENT = 0.003  # metres; a mesh with nothing deeper inside its hull is convex
-_VOXELS = 200_000
+_VOXELS = 2_000_000  # with fewer, V-HACD stops splitting before a cylinder fits under a toy arch
 
 
 @cache

@@ -42,7 +42,9 @@ class Gripper:
             linkJointAxis=[(1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 0, 1), (1, 0, 0), (-1, 0, 0)],
         )
         for joint in _FINGERS:
-            client.changeDynamics(self.body, joint, lateralFriction=config.scene.finger_friction)
+            # Without anchors, what is held creeps out of the fingers.
+            friction = config.scene.finger_friction
+            client.changeDynamics(self.body, joint, lateralFriction=friction, frictionAnchor=1)
         # As in a real gripper, a gear keeps the fingers equally far from the middle.
         left, right = _FINGERS
         gear = client.createConstraint(

@@ -78,7 +78,7 @@ class PushGraspLearner:
         return figures
 
     def _label_pushes(self, pushes: SampleBuffer) -> None:
-        """Label the new ones, and half as many old ones again, in turn: the networks have changed."""
+        """Label the new ones, and in turn half as many old ones, since the networks change."""
         new = range(self._labelled, pushes.added)
         old = range(self._relabelled, self._relabelled + len(new) // 2)
         self._label(pushes, sorted({count % len(pushes) for count in (*new, *old)}))

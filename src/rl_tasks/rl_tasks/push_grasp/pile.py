@@ -43,7 +43,7 @@ class Pile:
         client.setGravity(0, 0, -9.81)
         client.setPhysicsEngineParameter(
             fixedTimeStep=PERIOD,
-            numSubSteps=2,
+            numSubSteps=4,
             numSolverIterations=30,
             contactERP=0.4,
             deterministicOverlappingPairs=1,

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
 from rl_tasks.push_grasp.choosing import PRIMITIVES, MaskedPolicy
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP
-
-_WEIGHTS = Path(__file__).parent / "weights"
 
 
 def _policy(primitives: Sequence[str], config: PushGraspConfig, device: str) -> Policy:
@@ -24,13 +21,10 @@ def _learner(primitives: Sequence[str], config: PushGraspConfig, seed: int, devi
     return PushGraspLearner(config, primitives, seed, device)
 
 
-def _learned(name: str, primitives: Sequence[str]) -> PolicyKind:
-    weights = _WEIGHTS / f"{name}.safetensors"
-    return PolicyKind(
-        partial(_policy, primitives), partial(_learner, primitives), weights, ("agent",)
-    )
+def _learned(*primitives: str) -> PolicyKind:
+    return PolicyKind(partial(_policy, primitives), partial(_learner, primitives))
 
 
-PUSH_GRASP = _learned("push_grasp", PRIMITIVES)
-GRASP_ONLY = _learned("grasp_only", (GRASP,))
+PUSH_GRASP = _learned(*PRIMITIVES)
+GRASP_ONLY = _learned(GRASP)
 RANDOM = PolicyKind(lambda config, device: MaskedPolicy(config))
