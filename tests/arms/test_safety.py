@@ -231,9 +231,11 @@ def test_a_narrowed_range_and_an_arm_that_folds_into_itself(cell, tmp_path):
 
 def test_an_arm_off_its_branch_is_turned_home_and_never_flipped(cell):
     home = cell.joints["left"]
-    cell.joints["left"] = home + np.array([0, 0, 0, 0, 0, 0.8])
+    cell.joints["left"] = home + np.array([0, 0, 0, np.pi, -2 * home[4], np.pi])  # a flipped wrist
     with pytest.raises(Unsafe, match="not on the branch"):
         cell.plan(towards(cell, left=(-0.2, 0, 0.3)))
+    cell.joints["left"] = home + np.array([0, 0, 0, 0, 0, 0.8])
+    assert cell.planner.pose("left", cell.joints["left"]).roll == pytest.approx(0.8)
     cell.take(cell.planner.turn(cell.joints, {"left": home}))
     assert cell.planner.is_on_branch("left", cell.joints["left"])
     with pytest.raises(Unsafe, match="Guide the arms"):
