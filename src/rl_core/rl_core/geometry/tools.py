@@ -14,7 +14,7 @@ Color = tuple[int, int, int]
 FINGER_LENGTH = 0.08
 FINGER_GAP = 0.04  # between open fingertips
 PEDESTAL_RADIUS = 0.09
-_PALM_DEPTH = 0.025
+PALM_DEPTH = 0.025
 GRAPHITE: Color = (84, 90, 102)
 STEEL: Color = (176, 182, 190)
 ORANGE: Color = (240, 132, 40)
@@ -49,7 +49,7 @@ def tool_parts(arm: Arm, closed: float = 0.0) -> list[Part]:
         ]
     palm = max(length - FINGER_LENGTH, length / 2)
     if arm.fingers:
-        return [_cone(0.0, palm - _PALM_DEPTH, 0.036, 0.036, STEEL), *_hand(arm, palm, closed)]
+        return [_cone(0.0, palm - PALM_DEPTH, 0.036, 0.036, STEEL), *_hand(arm, palm, closed)]
     gap = FINGER_GAP * (1 - closed)
     return [
         _cone(0.0, 0.2 * palm, 0.036, 0.036, STEEL),
@@ -83,7 +83,7 @@ def _hand(arm: Arm, palm: float, closed: float) -> list[Part]:
     return [
         Part((box.vertices * size + (x, 0, z)) @ turn.T, np.array(box.faces), GRAPHITE)
         for size, x, z in (
-            ((span, 2 * fingers.width, _PALM_DEPTH), 0, palm - _PALM_DEPTH / 2),
+            ((span, 2 * fingers.width, PALM_DEPTH), 0, palm - PALM_DEPTH / 2),
             (finger, -side, palm + length / 2),
             (finger, side, palm + length / 2),
         )

@@ -32,11 +32,7 @@ class SimulatedCell:
         """Park, and let a scene's blocks come to rest. Any that roll out of the workspace go."""
         config, pile = self._config, self.pile
         pile.clear()
-        self.tool, self.closed, self.lifted = (
-            parked(config.rig)[config.arm_name],
-            False,
-            list[int](),
-        )
+        self.tool, self.lifted = parked(config.rig)[config.arm_name], list[int]()
         self._at = [*self.tool.position.tolist(), self._finger_yaw]
         self.gripper = Gripper(pile.client, config, self._at)
         self._clear_above, self._steps, self._jumped = math.inf, 0, False
@@ -102,7 +98,6 @@ class SimulatedCell:
                 if z > _BIN_HEIGHT and math.dist((x, y), bin_centre) < _BIN_RADIUS:
                     self.pile.remove(number)
                     self.lifted.append(number)
-        self.closed = on
         self.gripper.command(closed=on)
         for _ in range(_STROKE_STEPS):
             gap = self.gripper.gap

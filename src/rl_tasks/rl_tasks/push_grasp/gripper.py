@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_core.geometry.tools import FINGER_LENGTH
+from rl_core.geometry.tools import FINGER_LENGTH, PALM_DEPTH
 from rl_tasks.push_grasp.config import PushGraspConfig
 
 _CARRIAGE, _FINGERS = [0, 1, 2, 3], [4, 5]  # joints: x, y, z and yaw; one for each finger
@@ -14,7 +14,6 @@ _FORCES = [80.0, 80.0, 80.0, 10.0]  # N and N m
 _GAINS = [0.6] * 4
 _FINGER_SPEED = 0.075  # m/s; faster or stronger fingers sink into a block
 _HELD_GAP = 0.003  # metres
-_PALM_DEPTH = 0.025
 
 
 class Gripper:
@@ -25,7 +24,7 @@ class Gripper:
         fingers = config.fingers
         self._stroke, self._closed = fingers.opening / 2, False
         span = fingers.opening + 2 * fingers.thickness
-        palm = self._box((span, 2 * fingers.width, _PALM_DEPTH), FINGER_LENGTH + _PALM_DEPTH / 2)
+        palm = self._box((span, 2 * fingers.width, PALM_DEPTH), FINGER_LENGTH + PALM_DEPTH / 2)
         finger = self._box((fingers.thickness, fingers.width, FINGER_LENGTH), FINGER_LENGTH / 2)
         origin, unturned, beside = (0, 0, 0), [(0, 0, 0, 1)] * 6, fingers.thickness / 2
         sliding, turning = client.JOINT_PRISMATIC, client.JOINT_REVOLUTE
