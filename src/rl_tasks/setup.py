@@ -27,6 +27,7 @@ setup(
         "ros2_robot_learning.tasks": [
             "cloth = rl_tasks.cloth.task:ClothTask",
             "push_grasp = rl_tasks.push_grasp.task:PushGraspTask",
+            "articulated = rl_tasks.articulated.task:ArticulatedTask",
         ],
         "ros2_robot_learning.policies": [
             "cloth.dextairity = rl_tasks.cloth.policies:DEXTAIRITY",
@@ -39,11 +40,18 @@ setup(
             "push_grasp.push_grasp = rl_tasks.push_grasp.policies:PUSH_GRASP",
             "push_grasp.grasp_only = rl_tasks.push_grasp.policies:GRASP_ONLY",
             "push_grasp.random = rl_tasks.push_grasp.policies:RANDOM",
+            "articulated.sgn_mag = rl_tasks.articulated.policies:SGN_MAG",
+            "articulated.sgn = rl_tasks.articulated.policies:SGN",
+            "articulated.mag = rl_tasks.articulated.policies:MAG",
+            "articulated.normal = rl_tasks.articulated.policies:NORMAL",
+            "articulated.random = rl_tasks.articulated.policies:RANDOM",
         ],
         "ros2_robot_learning.networks": [
             "cloth.grasp_line = rl_tasks.cloth.networks:GraspLineNetwork",
             "cloth.blow = rl_tasks.cloth.networks:BlowNetwork",
             "push_grasp.dilated = rl_tasks.push_grasp.networks:DilatedNetwork",
+            "articulated.dilated = rl_tasks.articulated.networks:PositionNetwork",
+            "articulated.equivariant = rl_tasks.articulated.networks:DirectionNetwork",
         ],
     },
     zip_safe=False,

@@ -227,6 +227,18 @@ class RobotBridge(TaskNode):
         """Wait until a person has done what `text` says."""
         self._desk.ask(chore, text, self._key)
 
+    def simulated_truth(self) -> Arrays:
+        """Return what the scene of `drivers:=sim` knows now. It tells only while it is heard."""
+        if not self._wiring.simulated:
+            return {}
+        heard: list[Any] = []
+        subscription = self.subscribe(topics.SIM_TRUTH, heard.append)
+        try:
+            self._interlock.wait(topics.SIM_TRUTH.name, lambda: heard, self.parameter("timeout"))
+        finally:
+            self.ros.destroy_subscription(subscription)
+        return read_arrays(heard[-1].arrays)
+
     def recall(self, quantity: str) -> float | None:
         """Return what was once measured of the item on the table."""
         return self._measured.get(quantity)

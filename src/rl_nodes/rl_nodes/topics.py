@@ -62,7 +62,7 @@ PACED_VIEW = Topic("view/paced", Image, _NEWEST)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, _QUEUED)
 PROMPT = Topic("operator/prompt", OperatorPrompt, _LATCHED)
 PLAN = Topic("operator/plan", MarkerArray, _LATCHED)
-SIM_TRUTH = Topic("sim_drivers/truth", Truth, _QUEUED)  # with each frame; no node of ours reads it
+SIM_TRUTH = Topic("sim_drivers/truth", Truth, _QUEUED)  # with each frame; for metrics alone
 
 ANSWER = "operator/answer"
 ENABLE = "enable"

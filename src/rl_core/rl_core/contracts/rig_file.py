@@ -1,15 +1,23 @@
 """A rig file: a real cell's geometry, drivers and limits, and how its stand-in behaves."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, model_validator
 
 from rl_core.contracts.config import Section
+from rl_core.contracts.config_files import file_layer
 from rl_core.contracts.drivers import Drivers, Safety
 from rl_core.contracts.rig import Rig, RigidPose
 
 ARM_FAULTS = ("absent", "reject", "abort", "silent", "stall", "no_joint_states")
 CAMERA_FAULTS = ("no_frames", "no_transform")
+
+
+def rig_beside(module_file: str) -> Any:
+    """Return the field of a task's default rig, which is the rig.yaml beside its config module."""
+    path = Path(module_file).with_name("rig.yaml")
+    return Field(default_factory=lambda: Rig.model_validate(file_layer(path).values))
 
 
 class Simulation(Section):

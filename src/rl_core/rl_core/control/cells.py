@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import Protocol
 
 from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome
-from rl_core.control.moves import Robot
+from rl_core.control.moves import FeelingRobot
 
 
 class Review(IntEnum):
@@ -16,7 +16,7 @@ class Review(IntEnum):
     REPLACED = 3
 
 
-class RealRobot(Robot, Protocol):
+class RealRobot(FeelingRobot, Protocol):
     """A `Robot` behind drivers."""
 
     def joints(self) -> Array:
@@ -39,6 +39,9 @@ class Station(Protocol):
     def ask(self, chore: str, text: str) -> None:
         """Wait until a person has done what `text` says."""
 
+    def simulated_truth(self) -> Arrays:
+        """Return what the scene of `drivers:=sim` knows now, for metrics. A real cell has none."""
+
     def recall(self, quantity: str) -> float | None:
         """Return what was once measured of the item on the table."""
 
@@ -55,7 +58,7 @@ class RealWorld(Protocol):
     def check(self, action: Action) -> None:
         """Raise `RobotLearningError` if the action cannot come next."""
 
-    def perform(self, robot: Robot, action: Action) -> None:
+    def perform(self, robot: FeelingRobot, action: Action) -> None:
         """Make the action's moves on `robot`, which may be a rehearsal."""
 
     def instead(self, action: Action) -> Action | None:

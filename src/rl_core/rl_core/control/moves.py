@@ -43,6 +43,12 @@ class Move:
     targets: Mapping[str, ToolPose]
     speed: float  # m/s, of the tool that goes farthest
     max_tension: float | None = None  # N; stop once the tools are held back this hard
+    max_force: float | None = None  # N; stop once a tool feels this much from any side
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether a force may end it."""
+        return self.max_tension is not None or self.max_force is not None
 
 
 def parked(rig: Rig) -> dict[str, ToolPose]:
@@ -73,6 +79,16 @@ class Robot(Protocol):
 
     def wait_until_calm(self, max_seconds: float) -> None:
         """Keep still until nothing in the scene moves."""
+
+
+class FeelingRobot(Robot, Protocol):
+    """A `Robot` whose primitives can yield to forces, and go another way if one is barred."""
+
+    def force(self, arm: str) -> Array:
+        """Return the force on a tool, (3,) newtons, world frame. It has an offset of its own."""
+
+    def allows(self, move: Move) -> bool:
+        """Return whether a move could be made from here. Nothing moves."""
 
 
 # A tool that only turns is timed as if a point this far along it, in metres, were moving.

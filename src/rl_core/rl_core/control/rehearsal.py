@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from rl_core.contracts.data import Array
 from rl_core.control.moves import Move, Robot, ToolPose
 
 
 class Rehearsal:
-    """A `Robot` whose grasps all hold, and whose guarded moves run to their hard limit."""
+    """A `FeelingRobot` whose grasps all hold, and whose guarded moves run to their hard limit."""
 
     def __init__(self, robot: Robot, arms: Collection[str]) -> None:
         """Start as `robot` is now."""
@@ -18,6 +20,14 @@ class Rehearsal:
     def pose(self, arm: str) -> ToolPose:
         """Return where an arm's tool would be."""
         return self._poses[arm]
+
+    def force(self, arm: str) -> Array:
+        """Nothing pulls."""
+        return np.zeros(3)
+
+    def allows(self, move: Move) -> bool:
+        """Show the way that a primitive tries first."""
+        return True
 
     def move(self, move: Move) -> None:
         """Note the targets."""

@@ -55,7 +55,7 @@ def _load_chain(model: str, flange: str | None) -> Chain:
     else:
         raise unknown_choice("arm model", model, [*_FLANGES, "FILE.urdf"])
     try:
-        return _chain(path, _robot(path), flange or _FLANGES.get(model, "tool0"))
+        return _chain(path, read_robot(path), flange or _FLANGES.get(model, "tool0"))
     except (KeyError, ValueError, AttributeError, TypeError) as error:
         raise InputError(
             f"{path} is not a whole URDF ({error}). Every joint needs a parent, a child and, if it "
@@ -63,7 +63,8 @@ def _load_chain(model: str, flange: str | None) -> Chain:
         ) from error
 
 
-def _robot(path: Path) -> Element:
+def read_robot(path: Path) -> Element:
+    """Return the root element of a URDF."""
     try:
         if path.stat().st_size > MAX_URDF_BYTES:
             raise InputError(f"{path} is over {MAX_URDF_BYTES // 1024**2} MiB. Give a URDF.")
@@ -79,21 +80,24 @@ def _robot(path: Path) -> Element:
     return robot
 
 
-def _numbers(element: Element | None, key: str, default: str) -> Array:
+def numbers(element: Element | None, key: str, default: str) -> Array:
+    """Return the numbers in an attribute; raise `ValueError` unless they are finite."""
     values = np.array((default if element is None else element.get(key, default)).split(), float)
     if not np.isfinite(values).all():
         raise ValueError(f"{key} is not finite")
     return values
 
 
-def _origin(element: Element) -> Array:
+def origin_of(element: Element) -> Array:
+    """Return the transform, (4, 4), of an element's `origin`."""
     origin, matrix = element.find("origin"), np.eye(4)
-    matrix[:3, :3] = euler2mat(*_numbers(origin, "rpy", "0 0 0"))
-    matrix[:3, 3] = _numbers(origin, "xyz", "0 0 0")
+    matrix[:3, :3] = euler2mat(*numbers(origin, "rpy", "0 0 0"))
+    matrix[:3, 3] = numbers(origin, "xyz", "0 0 0")
     return matrix
 
 
-def _link(joint: Element, end: str) -> str:
+def link_of(joint: Element, end: str) -> str:
+    """Return the name of a joint's `parent` or `child`."""
     return {child.tag: child for child in joint}[end].attrib["link"]
 
 
@@ -101,14 +105,14 @@ def _limits(joint: Element) -> tuple[float, float, float]:
     limit = {child.tag: child for child in joint}["limit"]
     ends = ("-6.283", "6.283") if joint.get("type") == "continuous" else ("0", "0")
     keys = zip(("lower", "upper", "velocity"), (*ends, "0"), strict=True)
-    lower, upper, speed = (float(_numbers(limit, key, default)[0]) for key, default in keys)
+    lower, upper, speed = (float(numbers(limit, key, default)[0]) for key, default in keys)
     if not (lower < upper and speed > 0):
         raise ValueError(f"{joint.get('name')} has no range or no velocity")
     return lower, upper, speed
 
 
 def _chain(path: Path, robot: Element, flange: str) -> Chain:
-    above = {_link(joint, "child"): joint for joint in robot.findall("joint")}
+    above = {link_of(joint, "child"): joint for joint in robot.findall("joint")}
     if flange not in above:
         raise unknown_choice(f"`flange` link of {path.name}", flange, above)
     line: list[Element] = []
@@ -117,7 +121,7 @@ def _chain(path: Path, robot: Element, flange: str) -> Chain:
         if above[root] in line:
             raise ValueError(f"{root} is its own ancestor")
         line.insert(0, above[root])
-        root = _link(above[root], "parent")
+        root = link_of(above[root], "parent")
     moving = [joint for joint in line if joint.get("type") != "fixed"]
     if len(moving) < 6 or any(j.get("type") not in ("revolute", "continuous") for j in moving):
         raise InputError(
@@ -126,17 +130,17 @@ def _chain(path: Path, robot: Element, flange: str) -> Chain:
         )
     carriers, origins, links = {root: (0, np.eye(4))}, {}, [root]
     for parent in links:
-        for child in (name for name in above if _link(above[name], "parent") == parent):
+        for child in (name for name in above if link_of(above[name], "parent") == parent):
             joint, (carrier, pose) = above[child], carriers[parent]
-            pose = pose @ _origin(joint)
+            pose = pose @ origin_of(joint)
             if joint in moving:
-                axis = _numbers(joint.find("axis"), "xyz", "1 0 0")
+                axis = numbers(joint.find("axis"), "xyz", "1 0 0")
                 turn = np.eye(4) if (axis == (0, 0, 1)).all() else _z_to(axis)
                 origins[carrier] = pose @ turn
                 carrier, pose = carrier + 1, turn.T
             carriers[child] = carrier, pose
             links.append(child)
-    base, tip = carriers[_link(moving[0], "parent")][1], carriers[flange][1]
+    base, tip = carriers[link_of(moving[0], "parent")][1], carriers[flange][1]
     anew = {0: np.linalg.inv(base), len(moving): np.linalg.inv(tip)}
     origins[0] = anew[0] @ origins[0]
     lower, upper, max_speeds = np.array([_limits(joint) for joint in moving]).T
@@ -161,11 +165,11 @@ def _z_to(axis: Array) -> Array:
 
 def shapes(chain: Chain, kind: str) -> Iterator[tuple[int, Array, Element]]:
     """Yield the carrier, pose (4, 4) and geometry of every `visual` or `collision` element."""
-    for link in _robot(chain.path).findall("link"):
+    for link in read_robot(chain.path).findall("link"):
         for element in link.findall(kind) if link.get("name") in chain.carriers else ():
             carrier, pose = chain.carriers[link.attrib["name"]]
             for geometry in element.findall("geometry/*"):
-                yield carrier, pose @ _origin(element), geometry
+                yield carrier, pose @ origin_of(element), geometry
 
 
 def mesh_path(urdf: Path, geometry: Element) -> Path:
@@ -185,12 +189,12 @@ def collision_mesh(urdf: Path, geometry: Element, *, hull: bool) -> Any:
     try:
         if geometry.tag == "mesh":
             mesh = trimesh.load_mesh(mesh_path(urdf, geometry))
-            points = mesh.vertices * _numbers(geometry, "scale", "1 1 1")
+            points = mesh.vertices * numbers(geometry, "scale", "1 1 1")
             return (
                 trimesh.convex.convex_hull(points) if hull else trimesh.Trimesh(points, mesh.faces)
             )
         if geometry.tag == "box":
-            return trimesh.creation.box(_numbers(geometry, "size", ""))
+            return trimesh.creation.box(numbers(geometry, "size", ""))
         radius = float(geometry.attrib["radius"])
         if geometry.tag == "sphere":
             return trimesh.creation.icosphere(1, radius)
@@ -204,7 +208,7 @@ def collision_mesh(urdf: Path, geometry: Element, *, hull: bool) -> Any:
 
 def rigid_meshes(urdf: Path) -> list[Any]:
     """Return the collision shapes, as Trimeshes, of an object that is one link."""
-    links = _robot(urdf).findall("link")
+    links = read_robot(urdf).findall("link")
     elements = [
         (each, shape)
         for link in links
@@ -215,7 +219,7 @@ def rigid_meshes(urdf: Path) -> list[Any]:
         raise InputError(f"{urdf} must have one link, with a collision shape.")
     try:
         return [
-            collision_mesh(urdf, shape, hull=False).apply_transform(_origin(element))
+            collision_mesh(urdf, shape, hull=False).apply_transform(origin_of(element))
             for element, shape in elements
         ]
     except (ValueError, TypeError) as error:

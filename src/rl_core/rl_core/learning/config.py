@@ -5,6 +5,13 @@ from pydantic import Field
 from rl_core.contracts.config import Section
 
 
+class NetworkConfig(Section):
+    """A network by its registered name, and its width in channels."""
+
+    name: str
+    width: int = Field(ge=2, le=256)
+
+
 class RegressionConfig(Section):
     """How one network learns."""
 

@@ -42,5 +42,8 @@ class SampleBuffer:
 
     def draw(self, count: int, rng: np.random.Generator) -> Arrays:
         """Return a uniform batch, drawn with replacement."""
-        rows = rng.integers(len(self), size=count)
+        return self.take(rng.integers(len(self), size=count))
+
+    def take(self, rows: Array) -> dict[str, Array]:
+        """Return a copy of some samples."""
         return {name: column[rows] for name, column in self._columns.items()}

@@ -87,11 +87,19 @@ class DriverRobot:
     def move(self, move: Move) -> None:
         """Move until the targets are reached or the guard trips."""
         trajectory = self.plan(move)
-        if trajectory and move.max_tension is not None:
+        if trajectory and move.is_guarded:
             self._play_guarded(trajectory, move)
         elif trajectory:
             self._play(trajectory)
         self._targets |= move.targets
+
+    def allows(self, move: Move) -> bool:
+        """Return whether a move can be planned from here, and passes the safety stage."""
+        try:
+            self.plan(move)
+        except Unsafe:
+            return False
+        return True
 
     def plan(self, move: Move) -> Trajectory | None:
         """Return a checked trajectory, or None for a move that goes nowhere. Nothing is sent."""
@@ -104,7 +112,7 @@ class DriverRobot:
         if not targets:
             return None
         speed, acceleration = min(move.speed, rig.max_speed), rig.max_acceleration
-        if move.max_tension is not None:
+        if move.is_guarded:
             speed = min(speed, safety.guarded_speed)
             acceleration = min(acceleration, safety.guarded_acceleration)
         move = replace(move, targets=targets, speed=speed)
@@ -193,7 +201,7 @@ class DriverRobot:
 
     def _play_guarded(self, trajectory: Trajectory, move: Move) -> None:
         pulls = {
-            arm: Pull(move.targets[arm].position - self.pose(arm).position, self._tare(arm))
+            arm: Pull(move.targets[arm].position - self.pose(arm).position, self.force(arm))
             for arm in trajectory.positions
             if self._sensors[arm].driver.wrench
         }
@@ -210,7 +218,9 @@ class DriverRobot:
             if np.mean([pull.tension for pull in pulls.values()]) > (move.max_tension or np.inf):
                 return True
             for arm, pull in pulls.items():
-                if (newtons := np.linalg.norm(pull.force)) > self._safety.max_force:
+                if (newtons := np.linalg.norm(pull.force)) > (move.max_force or np.inf):
+                    return True
+                if newtons > self._safety.max_force:
                     raise Unsafe(f"The {arm} tool feels {newtons:.0f} N, over safety.max_force.")
             return False
 
@@ -231,8 +241,11 @@ class DriverRobot:
         sensors.forces.clear()
         return forces
 
-    def _tare(self, arm: str) -> Array:
+    def force(self, arm: str) -> Array:
+        """Return the mean of the next few forces on a tool, (3,) newtons, world frame."""
         sensors = self._sensors[arm]
+        if not sensors.driver.wrench:
+            raise Unsafe(f"This move needs a force. Give the {arm} arm its `wrench` topic.")
         sensors.forces.clear()
         what = f"forces on {sensors.driver.wrench}"
         self._interlock.wait(what, lambda: len(sensors.forces) >= 4, self._safety.answer_seconds)

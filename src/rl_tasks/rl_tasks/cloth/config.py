@@ -1,7 +1,6 @@
 """Every setting of the cloth task. Metres, seconds, kilograms and radians."""
 
 from math import radians
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -17,10 +16,10 @@ from pydantic import (
 )
 
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
-from rl_core.contracts.config_files import file_layer
 from rl_core.contracts.rig import Rig
+from rl_core.contracts.rig_file import rig_beside
 from rl_core.contracts.units import Coordinate, Length, Margin, Share, Speed, ordered
-from rl_core.learning.config import RegressionConfig
+from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import PerceptionConfig
 from rl_tasks.cloth.layout import check_layout
 from rl_tasks.cloth.randomisation import RandomisationConfig
@@ -76,13 +75,6 @@ class PrimitiveConfig(Section):
     settle_seconds: float = Field(default=2.0, gt=0, le=30)  # at most
 
 
-class NetworkConfig(Section):
-    """A network by its registered name, and its width in channels."""
-
-    name: str
-    width: int = Field(ge=4, le=256)
-
-
 class ActionConfig(Section):
     """What every policy chooses among."""
 
@@ -114,10 +106,6 @@ def _default_steps(policy: str) -> int:
     return VARIANTS.get(policy, VARIANTS["dextairity"]).training_steps(ActionConfig().blows)
 
 
-def _default_rig() -> Rig:
-    return Rig.model_validate(file_layer(Path(__file__).with_name("rig.yaml")).values)
-
-
 class ClothConfig(TaskConfig):
     """Cloth unfolding."""
 
@@ -126,7 +114,7 @@ class ClothConfig(TaskConfig):
     train: TrainConfig = Field(default_factory=dict, validate_default=True)
     rounds: int = Field(default=5, ge=1, le=100)
     stop_coverage: float | None = Field(default=None, gt=0, le=1)  # ends an episode early
-    rig: Rig = Field(default_factory=_default_rig)
+    rig: Rig = rig_beside(__file__)
     scene: SceneConfig = SceneConfig()
     randomisation: RandomisationConfig = RandomisationConfig()
     perception: PerceptionConfig = PerceptionConfig()

@@ -25,6 +25,9 @@ from rl_tasks.push_grasp.views import (
 STRIDE = 2  # pixels between candidates
 _BELOW_TIPS = 3  # millimetres by which a thing must stay under the fingertips
 _FLESH = 0.003  # metres by which the maps, once turned, make everything wider on each side
+_SLIP = 2  # pixels to each side, over which a wedge is measured
+_GRIPPED = 8  # millimetres above the fingertips from which they grip a thing
+_WEDGE_PENALTY = 0.2  # of a grasp's value, at the steepest wedge that is allowed
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -111,10 +114,35 @@ class TurnedScene:
         tips = 1000 * _grasp_heights(config, self._lattice(self._height) / 1000)
         return np.asarray(highest <= tips - _BELOW_TIPS)
 
+    def _wedges(self, heading: Array, rows: Array, columns: Array) -> Array:
+        """Return how steeply, (K,), what is between the fingers widens toward one of their edges.
+
+        It is 0 between parallel faces, and 2 on a square corner.
+        """
+        fingers, (rows, columns) = (
+            self._config.fingers,
+            RADIUS[PUSH] + STRIDE * np.array([rows, columns]),
+        )
+        half, stroke = _pixels(fingers.width / 2), min(_pixels(fingers.opening / 2), RADIUS[PUSH])
+        across, along = np.arange(-half - _SLIP, half + _SLIP + 1), np.arange(-stroke, stroke + 1)
+        tips = 1000 * _grasp_heights(self._config, self._height[heading, rows, columns] / 1000)
+        heights = self._height[
+            heading[:, None, None],
+            (rows[:, None] + across)[..., None],
+            columns[:, None, None] + along,
+        ]
+        solid = heights > (tips + _GRIPPED)[:, None, None]
+        slipped = np.stack([solid[:, : 2 * half + 1].any(1), solid[:, 2 * _SLIP :].any(1)])
+        widths = (len(along) - slipped.argmax(2) - slipped[..., ::-1].argmax(2)) * slipped.any(2)
+        return np.asarray(np.abs(widths[0] - widths[1]) / (2 * _SLIP))
+
     @cached_property
     def grasps(self) -> Candidates:
-        """Grasps inside a thing, or the target, whose fingers come down on nothing."""
+        """Grasps inside a thing, or the target, with free fingers and nothing to squeeze out."""
         weights = (self._on_goal & self._fingers_free).astype(np.float32)
+        places, steepest = np.nonzero(weights), self._config.masks.steepest_wedge
+        wedges = self._wedges(*places)
+        weights[places] = (wedges <= steepest) * (1 - _WEDGE_PENALTY * wedges / steepest)
         if self._retrieving and weights.any():
             fingers, masks = self._config.fingers, self._config.masks
             # The target's rim is mixed with what lies beside it, and is no other thing.

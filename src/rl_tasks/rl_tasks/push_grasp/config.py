@@ -16,12 +16,12 @@ from pydantic import (
 )
 
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
-from rl_core.contracts.config_files import file_layer
 from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Arm, Fingers, Rig
+from rl_core.contracts.rig_file import rig_beside
 from rl_core.contracts.units import Coordinate, Length, Margin, Share, Speed, ordered
 from rl_core.geometry.kinematics import within_reach
-from rl_core.learning.config import RegressionConfig
+from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import MapGrid, PerceptionConfig
 from rl_core.perception.config import Channel
 from rl_core.sim.conditions import LightConfig, Randomised
@@ -98,6 +98,7 @@ class MaskConfig(Section):
     # The shares of the space between the fingers that other things than the target may fill
     crowded_jaws: Share = 0.05  # before a grasp's value is halved,
     blocked_jaws: Share = 0.1  # and before it is ruled out.
+    steepest_wedge: float = Field(default=0.6, gt=0, le=100)  # the widening of what is gripped
     push_run_up: Length = 0.02  # the most free table between the fingers and what they push
     push_near_target: Length = 0.1  # the farthest that a push's middle may be from the target
 
@@ -115,33 +116,23 @@ class LabelConfig(Section):
     changed_area: NonNegativeFloat = 0.0012
 
 
-class NetworkConfig(Section):
-    """A network by its registered name, and its width in channels."""
-
-    name: str = "dilated"
-    width: int = Field(default=16, ge=2, le=128)
-
-
 class AgentConfig(Section):
     """The networks and their learning."""
 
-    grasp_network: NetworkConfig = NetworkConfig()
-    push_network: NetworkConfig = NetworkConfig()
+    grasp_network: NetworkConfig = NetworkConfig(name="dilated", width=16)
+    push_network: NetworkConfig = NetworkConfig(name="dilated", width=16)
     grasp_learning: RegressionConfig = RegressionConfig(reuse=128, averaging=0.98, capacity=40_000)
-    push_learning: RegressionConfig = RegressionConfig(reuse=48, averaging=0.98, capacity=8_000)
+    push_learning: RegressionConfig = RegressionConfig(reuse=64, averaging=0.995, capacity=12_000)
     labels: LabelConfig = LabelConfig()
     pretraining_batches: NonNegativeInt = 200  # for each network
     # Each push also teaches how to free this many other blocks, as if they had been the target.
-    hindsight_targets: int = Field(default=3, ge=0, le=10)
+    hindsight_targets: int = Field(default=4, ge=0, le=10)
     surprising_share: Share = 0.5  # of each batch, drawn by rank of surprise
     exploration_actions: PositiveInt = 1500  # over which exploration falls from the first
     first_exploration: Share = 0.7
     final_exploration: Share = 0.2
+    sure_grasp: PositiveFloat = 0.9  # a grasp of this value is taken without valuing any push
     learn_in_test: bool = True  # unlearn an action that changed nothing, until something changes
-
-
-def _default_rig() -> Rig:
-    return Rig.model_validate(file_layer(Path(__file__).with_name("rig.yaml")).values)
 
 
 class PushGraspConfig(TaskConfig):
@@ -152,7 +143,7 @@ class PushGraspConfig(TaskConfig):
     train: TrainConfig = TrainConfig(steps=2500, episodes_per_iteration=8)
     max_failures: PositiveInt = 10  # in a row
     max_actions: int = Field(default=50, ge=1, le=1000)
-    rig: Rig = Field(default_factory=_default_rig)
+    rig: Rig = rig_beside(__file__)
     scene: SceneConfig = SceneConfig()
     randomisation: RandomisationConfig = RandomisationConfig()
     # By height alone, so that no colour of block or table is lost.

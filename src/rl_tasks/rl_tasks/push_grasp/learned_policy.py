@@ -13,6 +13,7 @@ from rl_tasks.push_grasp.candidates import Candidates, TurnedScene
 from rl_tasks.push_grasp.choosing import PRIMITIVES, Choice, MaskedPolicy
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.networks import build_networks, masked_values
+from rl_tasks.push_grasp.primitives import GRASP
 from rl_tasks.push_grasp.value_maps import value_maps
 from rl_tasks.push_grasp.views import crop
 
@@ -43,7 +44,10 @@ class LearnedPolicy(MaskedPolicy):
     ) -> Choice:
         """Choose greedily or, while exploring, sometimes any primitive and a candidate by rank."""
         rng, values = np.random.default_rng(query.seed), {}
+        explores = query.explore and rng.random() < self._exploration
         for role, listed in candidates.items():
+            if values and not explores and values[GRASP].max() >= self.config.agent.sure_grasp:
+                break
             network, failed = (
                 self._networks[role],
                 futile[futile[:, 0] == PRIMITIVES.index(role), 1:],
@@ -52,7 +56,7 @@ class LearnedPolicy(MaskedPolicy):
                 network = self._without(network, scene, listed, failed, rng)
             values[role] = masked_values(network, scene, listed)
         role, rank, chooser = max(values, key=lambda each: values[each].max()), 0, Chooser.POLICY
-        if query.explore and rng.random() < self._exploration:
+        if explores:
             role, chooser = list(values)[rng.integers(len(values))], Chooser.EXPLORATION
             rank = int(len(values[role]) * rng.random() ** _RANK_POWER)
         index = int(np.argsort(-values[role], kind="stable")[rank])

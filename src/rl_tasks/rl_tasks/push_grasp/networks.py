@@ -1,7 +1,6 @@
 """Small fully convolutional networks that value an action along the rows of a picture."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ from torch import nn
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.registry import find_network
+from rl_core.learning.dilated import Dilated
 from rl_tasks.push_grasp.candidates import STRIDE, Candidates, TurnedScene
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
@@ -17,36 +17,11 @@ from rl_tasks.push_grasp.views import RADIUS, REACH
 WAYS = {GRASP: 1, PUSH: 2}  # a push may go along a heading, or against it
 
 
-class DilatedNetwork(nn.Module):
-    """Pictures are (B, 3, H, W), 0 to 255, and have `radius` spare pixels on every side.
-
-    The layers stride over one crop, and dilate over a map. Both give the same value, so a sample
-    costs a small crop while a decision shares its work among all places.
-    """
+class DilatedNetwork(Dilated):
+    """Pictures are the first three of `views`' planes, 0 to 255."""
 
     def __init__(self, width: int, radius: int, ways: int) -> None:
-        super().__init__()
-        depth = radius.bit_length() - 2
-        widths = [width * halves // 2 for halves in (2, 2, 3, 4, 6)[: depth + 1]]
-        self.first = nn.Conv2d(3, width, 5, STRIDE)
-        self.layers = nn.ModuleList(nn.Conv2d(a, b, 3) for a, b in pairwise(widths))
-        self.head = nn.Sequential(
-            nn.Conv2d(widths[-1], widths[-1], 1), nn.SiLU(), nn.Conv2d(widths[-1], ways, 1)
-        )
-        for layer in self.modules():
-            if isinstance(layer, nn.Conv2d) and layer.out_channels != ways:
-                nn.init.kaiming_normal_(layer.weight)
-
-    def forward(self, pictures: torch.Tensor, whole: bool = False) -> torch.Tensor:
-        """Return the values (B, ways, 1, 1) of crops, or of every second pixel of `whole` maps."""
-        scales = pictures.new_tensor([1 / 50, 1 / 255, 1 / 255]).view(3, 1, 1)
-        features = nn.functional.silu(self.first(pictures * scales))
-        for level, layer in enumerate(self.layers):
-            stride, dilation = (1, 2**level) if whole else (2, 1)
-            summed = nn.functional.conv2d(features, layer.weight, layer.bias, stride, 0, dilation)  # type: ignore[arg-type]
-            features = nn.functional.silu(summed)
-        values: torch.Tensor = self.head(features)
-        return values
+        super().__init__([1 / 50, 1 / 255, 1 / 255], width, radius, ways)
 
 
 def build_networks(

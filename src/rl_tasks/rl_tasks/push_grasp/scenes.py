@@ -19,7 +19,7 @@ from rl_tasks.push_grasp.shapes import Block, toy_blocks
 SPLITS = ("random", "packed", "mixed")
 
 _PACKED_SHARE = 0.8  # of `mixed`
-_RETRIEVED_SHARE = 0.75  # in the mode `mixed`; clearing takes three times as many actions
+_RETRIEVED_SHARE = 0.9  # in the mode `mixed`; grasping takes far fewer samples than pushing
 _DROP_HEIGHT, _DROP_INSET = 0.2, 0.1  # metres; the second is from the workspace's border
 _HUE_GAP = 18  # of 180, between the target's range and every other block
 

@@ -18,6 +18,7 @@ def metrics(episode: Episode) -> dict[str, float | None]:
         "completion": float(truth["complete"]),
         "actions": len(actions),
         "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
+        "strays": int(truth["strays"]) if "strays" in truth else None,
         "grasp_success": sum(grasps) / len(grasps) if counts else None,
         "efficiency": (1 if retrieving else int(truth["lifted"])) / len(actions)
         if counts

@@ -87,23 +87,32 @@ class PushGraspWorld:
 
     @property
     def complete(self) -> bool:
-        """Whether the very blocks that the episode is after have reached the bin."""
-        return self._wanted <= set(self.cell.lifted)
+        """Whether the very target has reached the bin, or else whether the map is empty."""
+        if self._state.retrieving:
+            return self._wanted <= set(self.cell.lifted)
+        return not self._on_map
+
+    @property
+    def _on_map(self) -> set[int]:
+        grid, positions = self._config.perception.grid, self.cell.pile.positions().items()
+        cells = {number: grid.to_cells(at) for number, at in positions}
+        return {k for k, cell in cells.items() if cell.min() > 0 and cell.max() < grid.size}
 
     @property
     def _joints(self) -> Array:
         return self._parked.joints[None]
 
     def _outcome(self, *, moved: bool) -> Outcome:
-        grid, positions = self._config.perception.grid, self.cell.pile.positions()
-        cells = [grid.to_cells(at) for number, at in positions.items() if number in self._wanted]
-        return self._state.outcome(
+        on_map = self._on_map
+        outcome = self._state.outcome(
             self._state.feedback(self._joints),
             moved=moved,
             lifted=len(self.cell.lifted),
             complete=self.complete,
-            lost=not any(cell.min() > 0 and cell.max() < grid.size for cell in cells),
+            lost=not self._wanted & on_map,
         )
+        strays = np.array(len(self.cell.pile.blocks) - len(on_map), np.int32)
+        return replace(outcome, truth={**outcome.truth, "strays": strays})
 
     @cached_property
     def _view(self) -> SceneView:

@@ -1,0 +1,1 @@
+"""Opening and closing articulated objects with a suction cup."""

@@ -1,0 +1,118 @@
+"""Every setting of the articulated task. Metres, seconds, newtons and radians."""
+
+from math import radians
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from rl_core.contracts.config import Section, TaskConfig, TrainConfig
+from rl_core.contracts.rig import Arm, Rig
+from rl_core.contracts.rig_file import rig_beside
+from rl_core.contracts.units import Coordinate, Length, Margin, Point, Share, Speed
+from rl_core.learning.config import NetworkConfig, RegressionConfig
+from rl_core.sim.conditions import Randomised
+
+
+class SceneConfig(Section):
+    """The simulated object, and where it stands."""
+
+    position: tuple[Coordinate, Coordinate] = (0.14, 0.0)  # of its middle
+    shift: Margin = 0.05  # the most by which each scene strays from there,
+    turn: float = Field(default=radians(45), ge=0, le=radians(180))  # and from facing the camera
+    least_goal: float = Field(default=0.3, ge=0.05, le=0.5)  # of a joint's range, from its start
+    friction: float = Field(default=1.5, ge=0.1, le=15)  # N, that a part resists at its far end
+    reuse: PositiveInt = 3  # training episodes that one object serves
+    # A user's object is scaled until its longest side is this long, and stood on this axis.
+    size: Length | None = 0.48
+    up: Literal["z", "y"] = "z"
+
+
+class ViewConfig(Section):
+    """What perception keeps of the rig's first camera: a square window around a ball."""
+
+    side: int = Field(default=160, ge=32, le=512, multiple_of=4)  # pixels
+    middle: Point = (0.08, 0.0, 0.2)
+    radius: Length = 0.48
+    table_height: Coordinate = 0.012  # nothing below this is the object
+    robot_margin: Margin = 0.012
+    least_change: float = Field(default=0.004, gt=0, le=0.05)  # of depth; less is noise
+
+
+class CupConfig(Section):
+    """The suction cup, which swivels, and gives way like a spring."""
+
+    stiffness: float = Field(default=1000.0, ge=100, le=20_000)  # N/m
+    max_force: float = Field(default=20.0, ge=2, le=100)  # from any side; it ends a move
+    hold_force: float = Field(default=80.0, gt=0, le=1000)  # at which a simulated cup comes off
+    longest_drag: float = Field(default=0.08, ge=0.02, le=0.3)
+    standoff: Length = 0.08  # from where it approaches a surface
+    travel_speed: Speed = 0.5
+    drag_speed: Speed = 0.15
+
+
+class Stage(Section):
+    """A network acts at random until `start` episodes, and then less so over `length` more."""
+
+    start: NonNegativeInt
+    length: PositiveInt
+    final_exploration: Share
+
+
+class AgentConfig(Section):
+    """The networks and their learning."""
+
+    position_network: NetworkConfig = NetworkConfig(name="dilated", width=24)
+    direction_network: NetworkConfig = NetworkConfig(name="equivariant", width=48)
+    position_learning: RegressionConfig = RegressionConfig(reuse=48, capacity=30_000)
+    direction_learning: RegressionConfig = RegressionConfig(
+        reuse=24, batch_size=48, learning_rate=2e-3, weight_decay=0.03, capacity=100_000
+    )
+    position_stage: Stage = Stage(start=96, length=600, final_exploration=0.15)
+    direction_stage: Stage = Stage(start=160, length=800, final_exploration=0.15)
+    # Exploring episodes begin with this many drags, and get two more at each growth.
+    first_drags: PositiveInt = 4
+    growth_episodes: PositiveInt = 500
+    directions: int = Field(default=64, ge=8, le=1024)  # candidates for each drag
+    refinements: int = Field(default=1, ge=0, le=8)
+
+
+class ArticulatedConfig(TaskConfig):
+    """Articulated objects."""
+
+    policy: str = "sgn_mag"
+    mode: Literal["goal", "explore"] = "goal"
+    train: TrainConfig = TrainConfig(steps=60_000, episodes_per_iteration=32)
+    goal_share: Share = 0.5  # of training episodes, in either mode; the others go forward and back
+    max_drags: int = Field(default=16, ge=1, le=200)
+    max_attachments: int = Field(default=3, ge=1, le=20)
+    close_enough: Share = 0.04  # the share of the first difference from the goal that may remain
+    rig: Rig = rig_beside(__file__)
+    scene: SceneConfig = SceneConfig()
+    randomisation: Randomised = Randomised()
+    view: ViewConfig = ViewConfig()
+    cup: CupConfig = CupConfig()
+    agent: AgentConfig = AgentConfig()
+
+    @property
+    def arm_name(self) -> str:
+        """The name of the rig's one arm."""
+        return next(iter(self.rig.arms))
+
+    @property
+    def arm(self) -> Arm:
+        """The rig's one arm."""
+        return self.rig.arms[self.arm_name]
+
+    @property
+    def camera_name(self) -> str:
+        """The name of the camera that perception uses."""
+        return next(iter(self.rig.cameras))
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> "ArticulatedConfig":
+        rig = self.rig
+        if not (len(rig.arms) == 1 and rig.cameras and self.arm.tool == "suction"):
+            raise ValueError("the rig needs a camera and one arm with suction, as ur5e_suction has")
+        if rig.cameras[self.camera_name].arm:
+            raise ValueError("the rig's first camera must be fixed, since pictures are compared")
+        return self

@@ -1,0 +1,71 @@
+"""What a policy remembers of its episode. It is all that a robot could know."""
+
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rl_core.contracts.data import Array, Arrays
+from rl_tasks.articulated.config import ViewConfig
+from rl_tasks.articulated.motion import has_moved, part_travel
+from rl_tasks.articulated.pictures import unit
+
+_SURE_TRAVEL = 0.008  # metres; the line of a shorter one is mostly noise
+_TURNING_TRAVEL = 0.02  # metres
+
+
+def _zeros(*shape: int) -> Array:
+    return field(default_factory=lambda: np.zeros(shape))  # type: ignore[no-any-return]
+
+
+@dataclass
+class Memory:
+    """Vectors are (3,), world frame."""
+
+    first_difference: float = 0.0  # from the reference
+    last_difference: float = 0.0
+    drags: int = 0
+    tried: Array = _zeros(0, 3)  # every position that the cup was sent to
+    # The rest is of the present attachment.
+    moves: int = 0
+    way: int = 1  # 1 is away from the reference, and -1 is toward it
+    failed: Array = _zeros(0, 3)  # directions, since something last moved
+    normal: Array = _zeros(3)  # of the held surface
+    stroke: Array = _zeros(3)  # the last action's, or 0 if that was no drag
+    travel: Array = _zeros(3)  # of the last drag that moved the part
+    axis: Array = _zeros(3)  # the line that it moves on, once that is known
+    first_gap: float = 0.0  # metres
+    depth: Array = _zeros(0)  # the picture before the last drag
+
+    @classmethod
+    def recalled(cls, state: Arrays) -> "Memory":
+        """Invert `stored`."""
+        return cls(**{k: value if value.ndim else value.item() for k, value in state.items()})
+
+    def stored(self) -> Arrays:
+        """Return it as a policy's recurrent state."""
+        return {each.name: np.asarray(getattr(self, each.name)) for each in fields(self)}
+
+    def attaching(self, position: Array, normal: Array, way: int) -> "Memory":
+        """Return the memory with which a new attachment begins."""
+        tried = np.vstack([self.tried, position])
+        kept = self.first_difference, self.last_difference, self.drags, tried
+        return Memory(*kept, way=way, normal=normal)
+
+    def take_in(self, view: ViewConfig, seen: Arrays) -> None:
+        """Note what the last drag did."""
+        if not (self.stroke.any() and seen["attached"]):
+            return
+        travel = part_travel(view, self.depth, seen)
+        length = np.linalg.norm(travel)
+        if has_moved(self.stroke, travel):
+            if min(length, np.linalg.norm(self.travel)) > _TURNING_TRAVEL:
+                # A hinged surface turns as its path does.
+                before = unit(self.travel) * np.sign(self.travel @ travel)
+                turn = np.cross(before, unit(travel))
+                self.normal = Rotation.from_rotvec(turn).apply(self.normal)
+            self.moves, self.travel, self.failed = self.moves + 1, travel, np.zeros((0, 3))
+        else:
+            self.failed = np.vstack([self.failed, unit(self.stroke)])
+        if length > _SURE_TRAVEL:
+            self.axis = unit(travel)

@@ -1,0 +1,126 @@
+"""Attach, drag and release, defined once for any robot. Vectors are (3,), world frame."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array
+from rl_core.contracts.specs import ArraySpec
+from rl_core.control.moves import FeelingRobot, Move, ToolPose, parked
+from rl_tasks.articulated.aiming import aims
+from rl_tasks.articulated.config import ArticulatedConfig
+
+ATTACH, DRAG, RELEASE, STOP = "attach", "drag", "release", "stop"
+_VECTOR = ArraySpec("float64", (3,))
+PARAMETERS = {
+    ATTACH: {"position": _VECTOR, "normal": _VECTOR},  # the normal points out of the surface
+    DRAG: {"stroke": _VECTOR, "normal": _VECTOR},  # the stroke is in metres
+    RELEASE: {},
+    STOP: {},  # releases too
+}
+
+_TRIED_AIMS = 4
+_SHORTENINGS = (1, 0.5)
+_SQUARE_ENOUGH = 0.15  # the cosine by which a new aim must beat the present one
+_SETTLE_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Grip:
+    """What the robot knows of its cup after a primitive. A switch cannot feel the seal."""
+
+    attached: bool = False
+    travel: Array = field(default_factory=lambda: np.zeros(3))  # metres, in the last drag
+
+
+def refusal(config: ArticulatedConfig, action: Action, grip: Grip) -> str | None:
+    """Return why an action cannot come next, if it cannot."""
+    primitive, given, view = action.primitive, action.parameters, config.view
+    if primitive in (ATTACH, DRAG) and grip.attached != (primitive == DRAG):
+        return "release first" if grip.attached else "attach first"
+    if "normal" in given and abs(np.linalg.norm(given["normal"]) - 1) > 0.1:
+        return "the normal must have length 1"
+    if primitive == DRAG and np.linalg.norm(given["stroke"]) > 1.001 * config.cup.longest_drag:
+        return "the stroke is longer than cup.longest_drag"
+    if primitive == ATTACH and np.linalg.norm(given["position"] - view.middle) > 2 * view.radius:
+        return f"{given['position'].round(3).tolist()} is far from view.middle"
+    return None
+
+
+def perform(robot: FeelingRobot, config: ArticulatedConfig, action: Action, grip: Grip) -> Grip:
+    """Run a primitive. One that the arm has no safe way to serve moves nothing."""
+    cup = _Cup(robot, config)
+    if action.primitive == ATTACH:
+        return Grip(cup.attach(**action.parameters))
+    if action.primitive == DRAG:
+        return Grip(True, cup.drag(**action.parameters))
+    if grip.attached:
+        cup.release()
+    return Grip()
+
+
+class _Cup:
+    """Every move near the object ends at `cup.max_force`."""
+
+    def __init__(self, robot: FeelingRobot, config: ArticulatedConfig) -> None:
+        self._robot, self._config, self._arm = robot, config, config.arm_name
+        self._settings = config.cup
+
+    @property
+    def _pose(self) -> ToolPose:
+        return self._robot.pose(self._arm)
+
+    def _free(self, pose: ToolPose) -> Move:
+        return Move({self._arm: pose}, self._settings.travel_speed)
+
+    def _guarded(self, pose: ToolPose) -> Move:
+        settings = self._settings
+        return Move({self._arm: pose}, settings.drag_speed, max_force=settings.max_force)
+
+    def _try(self, move: Move) -> bool:
+        if allowed := self._robot.allows(move):
+            self._robot.move(move)
+        return allowed
+
+    def attach(self, position: Array, normal: Array) -> bool:
+        standoff = position + self._settings.standoff * normal
+        for aim in aims(self._config.arm, normal, position, standoff)[:_TRIED_AIMS]:
+            if self._try(self._free(ToolPose(standoff, aim))):
+                if self._try(self._guarded(ToolPose(position, aim))):
+                    self._robot.switch_tools((self._arm,), True)
+                    return True
+        self._park()
+        return False
+
+    def drag(self, stroke: Array, normal: Array) -> Array:
+        """Pull, and then go to where the spring is slack: that is where the part has come."""
+        robot, start = self._robot, self._pose.position
+        found = aims(self._config.arm, normal, start, start + stroke)
+        present = self._pose.direction
+        still_good = (found @ present).max() > np.cos(0.15) and (
+            (present - found[0]) @ normal < _SQUARE_ENOUGH
+        )
+        if not still_good:
+            any(self._try(self._free(ToolPose(start, aim))) for aim in found[:_TRIED_AIMS])
+        slack = robot.force(self._arm)
+        if any(self._try(self._guarded(self._pose.at(start + k * stroke))) for k in _SHORTENINGS):
+            robot.wait(_SETTLE_SECONDS)
+            stretch = (robot.force(self._arm) - slack) / self._settings.stiffness
+            self._try(self._guarded(self._pose.at(self._pose.position + stretch)))
+        return np.asarray(self._pose.position - start)
+
+    def release(self) -> None:
+        self._robot.switch_tools((self._arm,), False)
+        pose = self._pose
+        self._try(self._free(pose.at(pose.position - self._settings.standoff * pose.direction)))
+        self._park()
+
+    def _park(self) -> None:
+        """Go straight if that is safe, or else turn first, or rise first."""
+        park, pose = parked(self._config.rig)[self._arm], self._pose
+        raised = np.append(pose.position[:2], park.position[2])
+        for detour in (park.at(pose.position), pose.at(raised), park.at(raised)):
+            if self._try(self._free(park)):
+                return
+            self._try(self._free(detour))
+        self._robot.move(self._free(park))

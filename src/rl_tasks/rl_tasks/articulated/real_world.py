@@ -1,0 +1,81 @@
+"""Articulated objects on a real cell, where the tool's pose and the camera are the only judges."""
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
+from rl_core.control.cells import Station
+from rl_core.control.moves import FeelingRobot
+from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, EpisodeState
+from rl_tasks.articulated.motion import part_travel
+from rl_tasks.articulated.pictures import Comparison
+from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP, Grip, perform
+from rl_tasks.articulated.scenes import has_goal
+
+SHOW, MOVE = "show", "move"  # a person's chores
+
+
+class RealArticulatedWorld:
+    """A `RealWorld`."""
+
+    def __init__(self, config: ArticulatedConfig, station: Station) -> None:
+        self._config, self._station = config, station
+        self._state = EpisodeState(config)
+
+    def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
+        """Park, take the reference picture and, for a goal, have a part moved away from it."""
+        station, goal = self._station, has_goal(self._config, key)
+        state = self._state = EpisodeState(self._config, goal)
+        self._grip, self._seen = Grip(), state.reference
+        self._has_moved, self._from_attachment = False, np.zeros(3)
+        station.robot.park()
+        station.ask(SHOW, f"Fix the object in view{', in its goal state,' * goal} and step back.")
+        state.reference = station.look(self._feedback())
+        if goal:
+            station.ask(MOVE, "Move one part away from the goal, and step back.")
+        return self._feedback()
+
+    def _feedback(self) -> Arrays:
+        robot = self._station.robot
+        return self._state.feedback(robot.pose(self._config.arm_name).position, robot.joints())
+
+    def check(self, action: Action) -> None:
+        """Raise `RobotLearningError` if the action cannot come next."""
+        self._state.check(action)
+
+    def perform(self, robot: FeelingRobot, action: Action) -> None:
+        """Make the action's moves. The last call before `ended` is the one on the real robot."""
+        self._grip = perform(robot, self._config, action, self._state.grip)
+
+    def instead(self, action: Action) -> Action | None:
+        """End the episode."""
+        return None if action.primitive == STOP else Action(STOP)
+
+    def ended(self, action: Action) -> Arrays:
+        """Count an action, and return the robot's feedback."""
+        self._state.count(action, self._grip)
+        return self._feedback()
+
+    def judge(self, observation: Arrays) -> Outcome:
+        """The error is the pictures' difference. A part is at the reference until one has moved."""
+        state, view, before, self._seen = self._state, self._config.view, self._seen, observation
+        primitive = state.last.primitive if state.last else ""
+        if primitive in ("", ATTACH):
+            self._knows = not (state.has_goal or self._has_moved)
+            self._from_attachment = np.zeros(3)
+        if primitive == DRAG:
+            self._from_attachment += part_travel(view, before["depth"], observation)
+        novel = state.is_novel(self._from_attachment / NOVEL_TRAVEL)
+        self._has_moved |= novel and primitive == DRAG
+        error = np.array(state.error_left(Comparison(view, observation).difference), np.float32)
+        # Under drivers:=sim the score is the joints' own, and `seen_error` checks the camera by it.
+        simulated = self._station.simulated_truth() if state.is_over else {}
+        truth = {
+            "to_reference": (-self._from_attachment * self._knows).astype(np.float32),
+            "knows_reference": np.array(self._knows),
+            "error": simulated.get("error", error) if state.has_goal else error,
+            "seen_error": error,
+            "novel": np.array(novel),
+            "category": simulated.get("category", np.array(-1, np.int32)),
+        }
+        return state.outcome({}, truth)

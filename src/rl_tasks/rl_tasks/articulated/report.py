@@ -1,0 +1,98 @@
+"""An episode as a person reads it: a row of pictures for each action."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Action, Array, Arrays, Decision, Episode
+from rl_core.contracts.protocols import Panel, ReportRow
+from rl_core.runs.map_picture import SIDE
+from rl_tasks.articulated.perceiver import EMPTY, UNKNOWN
+from rl_tasks.articulated.pictures import Picture
+from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP
+from rl_tasks.articulated.scoring import result
+
+_BACKGROUND, _HIDDEN, _WHITE, _BLACK = (226, 228, 232), (170, 174, 182), (255,) * 3, (20,) * 3
+_SCORE_COLORS = np.array([(30, 90, 255), (150, 150, 150), (255, 50, 30)])  # at -1, 0 and 1
+_ARROW_LENGTH = 0.17  # metres, at a score of 1
+
+
+def _shown(seen: Arrays, prefix: str = "") -> Array:
+    image, depth = seen[f"{prefix}image"].copy(), seen[f"{prefix}depth"]
+    image[depth == EMPTY], image[depth == UNKNOWN] = _BACKGROUND, _HIDDEN
+    return cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR)
+
+
+def report_rows(episode: Episode) -> list[ReportRow]:
+    """Draw each action of a whole or interrupted episode, but for the one that ends it."""
+    rows = []
+    for step in episode:
+        seen, primitive = step.observation, step.executed.primitive
+        if primitive == STOP and rows:
+            continue
+        panels = decision_panels(seen, step.decision, step.executed)
+        reference, after = _shown(seen, "reference_"), _shown(step.next_observation)
+        if primitive == DRAG:
+            panels.append(
+                Panel("Before and after", cv2.addWeighted(_shown(seen), 0.5, after, 0.5, 0))
+            )
+        name = "goal" if seen["has_goal"] else "start"
+        panels.append(
+            Panel(f"Afterwards, and the {name}", cv2.addWeighted(reference, 0.5, after, 0.5, 0))
+        )
+        if not rows and seen["has_goal"]:
+            panels.insert(0, Panel("The goal", reference))
+        rows.append(ReportRow(f"Action {step.step + 1}, {result(step)}", panels))
+    return rows
+
+
+def decision_panels(
+    seen: Arrays, decision: Decision, executed: Action | None = None
+) -> list[Panel]:
+    """Draw what was seen, the action on it, and the scores that it was chosen by."""
+    action, extras, canvas = executed or decision.action, decision.extras, _shown(seen)
+    picture = Picture(seen["image"], seen["depth"], seen["world_from_pixel"])
+
+    def pixel(point: Array) -> list[int]:
+        at = (picture.project(point) + 0.5) * SIDE / len(picture.depth)
+        return at.clip(-SIDE, 2 * SIDE).astype(int).tolist()  # type: ignore[no-any-return]
+
+    def arrow(vector: Array, color: Sequence[int], thickness: int) -> None:
+        ends = pixel(seen["cup"]), pixel(seen["cup"] + vector)
+        cv2.arrowedLine(canvas, *ends, color, thickness, cv2.LINE_AA, 0, 0.15)
+
+    if action.primitive == ATTACH:
+        heated = [Panel("Camera, and the position", canvas)]
+        if "heat" in extras:
+            levels = cv2.resize(extras["heat"], (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
+            heat = cv2.addWeighted(
+                canvas, 0.3, cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1], 0.7, 0
+            )
+            heated.append(
+                Panel(
+                    "Position scores, from blue at 0 to red at 1",
+                    np.where(levels[..., None] > 0, heat, canvas),
+                )
+            )
+        for panel in heated:
+            for ink, thickness in (_BLACK, 4), (_WHITE, 2):
+                cv2.circle(
+                    panel.image,
+                    pixel(action.parameters["position"]),
+                    6,
+                    ink,
+                    thickness,
+                    cv2.LINE_AA,
+                )
+        return heated
+    if action.primitive != DRAG:
+        return [Panel("Camera", canvas)]
+    scored = extras.get("scored", np.empty((0, 4))).astype(float)
+    for *direction, score in scored[np.argsort(np.abs(scored[:, 3]))]:
+        color = [round(np.interp(score, (-1, 0, 1), channel)) for channel in _SCORE_COLORS.T]
+        arrow(np.multiply(direction, _ARROW_LENGTH * max(abs(score), 0.2)), color, 1)
+    for ink, thickness in (_BLACK, 4), (_WHITE, 2):
+        arrow(action.parameters["stroke"], ink, thickness)
+    legend = "; blue leads toward the reference, and red away" * bool(len(scored))
+    return [Panel(f"The drag in white{legend}", canvas)]

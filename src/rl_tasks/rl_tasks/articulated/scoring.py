@@ -1,0 +1,48 @@
+"""An episode's metrics, and its lines of progress."""
+
+import numpy as np
+
+from rl_core.contracts.data import Chooser, Episode, Transition
+from rl_tasks.articulated.categories import CATEGORIES
+from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.primitives import ATTACH, DRAG
+from rl_tasks.articulated.scenes import categories_of
+
+SUCCESS = 0.1  # the share of the joint error that may be left
+
+
+def metrics(episode: Episode, config: ArticulatedConfig) -> dict[str, float | None]:
+    """Score a whole episode. A generated object also counts for its category."""
+    drags = [step for step in episode if step.executed.primitive == DRAG]
+    truth, novel = episode[-1].next_truth, sum(bool(step.next_truth["novel"]) for step in drags)
+    if config.mode == "goal":
+        scores = {"success": float(truth["error"] < SUCCESS), "error": float(truth["error"])}
+    else:
+        scores = {"novel_states": novel / max(len(drags), 1), "states_found": novel}
+    name, headline = next(iter(scores.items()))
+    category = list(CATEGORIES)[truth["category"]] if truth["category"] >= 0 else None
+    return {
+        **scores,
+        "drags": len(drags),
+        "attachments": sum(step.executed.primitive == ATTACH for step in episode),
+        "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
+        **{
+            f"{name}_{each}": headline if each == category else None
+            for each in (categories_of(episode[0].episode.split) if category else ())
+        },
+    }
+
+
+def result(step: Transition) -> str:
+    """Say what an action did."""
+    primitive, after = step.executed.primitive, step.next_observation
+    if primitive == ATTACH and not after["attached"]:
+        return "attach: the arm has no safe way there"
+    if primitive == DRAG:
+        stroke, travel = step.executed.parameters["stroke"], after["travel"]
+        return (
+            f"drag: {1000 * np.linalg.norm(travel):.0f} of {1000 * np.linalg.norm(stroke):.0f} mm"
+        )
+    if primitive != ATTACH and after["has_goal"]:
+        return f"{primitive}: {float(step.next_truth['error']):.0%} of the error is left"
+    return primitive

@@ -1,0 +1,84 @@
+"""Articulated objects, as the episode loop, the commands and the nodes see them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+from rl_core.contracts.data import Arrays, Decision, Episode
+from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
+from rl_core.contracts.specs import TaskSpec
+from rl_core.control.cells import RealWorld, Station
+from rl_core.sim.stand_in import StandInScene
+from rl_tasks.articulated import scoring
+from rl_tasks.articulated.catalogues import read_catalogue
+from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.episode_state import LEARNING_TRUTH, feedback_specs
+from rl_tasks.articulated.perceiver import ObjectPerceiver, view_specs
+from rl_tasks.articulated.primitives import PARAMETERS
+from rl_tasks.articulated.real_world import RealArticulatedWorld
+from rl_tasks.articulated.report import decision_panels, report_rows
+from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_INSTANCES
+from rl_tasks.articulated.stand_in import ArticulatedStandIn
+from rl_tasks.articulated.world import ArticulatedWorld
+
+
+class ArticulatedTask:
+    """A `Task`."""
+
+    config_type = ArticulatedConfig
+    splits = SPLITS
+    train_split, eval_split = TRAIN, UNSEEN_INSTANCES
+    default_rig = "ur5e_suction"
+    # A bag holds what it holds: there is nothing to wait for before learning.
+    offline_settings: ClassVar[dict[str, Any]] = {
+        "agent": {"position_stage": {"start": 0}, "direction_stage": {"start": 0}}
+    }
+
+    def __init__(self, config: ArticulatedConfig) -> None:
+        self.config = config
+        self.headline_metric = "success" if config.mode == "goal" else "novel_states"
+
+    @property
+    def spec(self) -> TaskSpec:
+        """The arrays that this task exchanges."""
+        return TaskSpec(
+            view_specs(self.config.view) | feedback_specs(self.config),
+            PARAMETERS,
+            learning_truth=LEARNING_TRUTH,
+            observation_settings=("view.side",),
+        )
+
+    def make_world(self, files: SceneFiles) -> ArticulatedWorld:
+        """Build the simulator. A scene is a URDF, its folder, or a tree of such folders."""
+        return ArticulatedWorld(self.config, read_catalogue(files, self.config.scene).objects)
+
+    def scene_notes(self, files: SceneFiles) -> Iterator[str]:
+        """Tell what was changed or left out in the user's objects."""
+        yield from read_catalogue(files, self.config.scene).notes
+
+    def make_real_world(self, station: Station) -> RealWorld:
+        """Build the episodes of a real cell."""
+        return RealArticulatedWorld(self.config, station)
+
+    def make_stand_in(self, files: SceneFiles) -> StandInScene:
+        """Build the object of `drivers:=sim`, with the simulator's own scenes."""
+        return ArticulatedStandIn(self.make_world(files))
+
+    def make_perceiver(self) -> Perceiver:
+        """Build the perception that simulator, hardware and bags share."""
+        return ObjectPerceiver(self.config)
+
+    def metrics(self, episode: Episode) -> Mapping[str, float | None]:
+        """Score success or novel states, in all and by category."""
+        return scoring.metrics(episode, self.config)
+
+    def progress(self, episode: Episode) -> str | None:
+        """Tell what each action did."""
+        return f"action {episode[-1].step + 1}, {scoring.result(episode[-1])}"
+
+    def report(self, episode: Episode) -> Sequence[ReportRow]:
+        """Draw each action."""
+        return report_rows(episode)
+
+    def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
+        """Draw what a policy would have done."""
+        return decision_panels(observation, decision)
