@@ -1,6 +1,6 @@
 """Attach, drag and release, defined once for any robot. Vectors are (3,), world frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _TRIED_AIMS = 4
 _SHORTENINGS = (1, 0.5)
 _SQUARE_ENOUGH = 0.15  # the cosine by which a new aim must beat the present one
 _SETTLE_SECONDS = 0.05
+_LEEWAY = 1.2
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,13 @@ class _Cup:
         slack = robot.force(self._arm)
         if any(self._try(self._guarded(self._pose.at(start + k * stroke))) for k in _SHORTENINGS):
             robot.wait(_SETTLE_SECONDS)
-            stretch = (robot.force(self._arm) - slack) / self._settings.stiffness
-            self._try(self._guarded(self._pose.at(self._pose.position + stretch)))
+            felt = robot.force(self._arm) - slack
+            back = self._guarded(
+                self._pose.at(self._pose.position + felt / self._settings.stiffness)
+            )
+            # After a stop at the limit, the same guard would end this move before it began.
+            limit = max(self._settings.max_force, _LEEWAY * float(np.linalg.norm(felt)))
+            self._try(replace(back, max_force=limit))
         return np.asarray(self._pose.position - start)
 
     def release(self) -> None:
