@@ -1,10 +1,13 @@
 """Reads the serial chain of an arm, and the shapes on it, from a URDF."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers.expat import ExpatError, ParserCreate
 
@@ -71,7 +74,7 @@ def read_robot(path: Path) -> Element:
         # Without namespaces, since URDFs use prefixes such as drake: that they never declare.
         builder, parser = TreeBuilder(), ParserCreate()
         parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-        parser.Parse(path.read_bytes(), True)
+        parser.Parse(path.read_bytes().lstrip(), True)  # PyBullet allows a blank first line
         robot = builder.close()
     except (OSError, ExpatError, LookupError, ValueError) as error:
         raise InputError(f"Cannot read {path} ({error}). Give a URDF file.") from error
@@ -80,12 +83,19 @@ def read_robot(path: Path) -> Element:
     return robot
 
 
-def numbers(element: Element | None, key: str, default: str) -> Array:
-    """Return the numbers in an attribute; raise `ValueError` unless they are finite."""
-    values = np.array((default if element is None else element.get(key, default)).split(), float)
-    if not np.isfinite(values).all():
-        raise ValueError(f"{key} is not finite")
-    return values
+def numbers(element: Element | None, key: str, default: str, *counts: int) -> Array:
+    """Return the numbers in an attribute; raise `ValueError` unless they are finite.
+
+    There must be one of `counts` of them, or else as many as in `default`.
+    """
+    text = default if element is None else element.get(key, default)
+    counts = counts or (len(default.split()),)
+    with suppress(ValueError):
+        values = np.array(text.split(), float)
+        if len(values) in counts and np.isfinite(values).all():
+            return values
+    wanted = "a finite number" if counts == (1,) else f"{counts[0]} finite numbers"
+    raise ValueError(f'{key}="{text}" is not {wanted}')
 
 
 def origin_of(element: Element) -> Array:
@@ -173,11 +183,21 @@ def shapes(chain: Chain, kind: str) -> Iterator[tuple[int, Array, Element]]:
 
 
 def mesh_path(urdf: Path, geometry: Element) -> Path:
-    """Find a mesh as PyBullet does: beside the URDF, or up to two folders above it."""
-    name = geometry.get("filename", "").removeprefix("package://").removeprefix("file://")
-    for folder in list(urdf.absolute().parents)[:3]:
-        if (folder / name).is_file():
-            return folder / name
+    """Find a mesh as PyBullet does: beside the URDF, or up to two folders above it.
+
+    A package's folder may also lie higher up, or have been renamed.
+    """
+    scheme, _, name = geometry.get("filename", "").replace("\\", "/").rpartition("://")
+    name, above = name.strip(), list(Path(os.path.normpath(urdf.absolute())).parents)
+    places = [folder / each for each in (name, unquote(name)) for folder in above[:3]]
+    if scheme == "package":
+        package, _, inside = name.partition("/")
+        places += [folder / inside for folder in above if folder.name == package]
+        places += [folder / inside for folder in above[:3]]
+    for place in places:
+        with suppress(OSError):  # such as a name that is too long
+            if place.is_file():
+                return place
     raise InputError(
         f"{urdf} names the mesh {name}, which is not there. "
         "Write absolute paths, as `xacro ... force_abs_paths:=true` does for Universal Robots."
@@ -189,19 +209,19 @@ def collision_mesh(urdf: Path, geometry: Element, *, hull: bool) -> Any:
     try:
         if geometry.tag == "mesh":
             mesh = trimesh.load_mesh(mesh_path(urdf, geometry))
-            points = mesh.vertices * numbers(geometry, "scale", "1 1 1")
+            points = mesh.vertices * numbers(geometry, "scale", "1", 3, 1)
             return (
                 trimesh.convex.convex_hull(points) if hull else trimesh.Trimesh(points, mesh.faces)
             )
         if geometry.tag == "box":
-            return trimesh.creation.box(numbers(geometry, "size", ""))
-        radius = float(geometry.attrib["radius"])
+            return trimesh.creation.box(numbers(geometry, "size", "", 3))
+        (radius,) = numbers(geometry, "radius", "", 1)
         if geometry.tag == "sphere":
             return trimesh.creation.icosphere(1, radius)
-        return trimesh.creation.cylinder(radius, float(geometry.attrib["length"]), 16)
+        return trimesh.creation.cylinder(radius, numbers(geometry, "length", "", 1)[0], 16)
     except (KeyError, ValueError, ImportError, RuntimeError, IndexError) as error:
         raise InputError(
-            f"{urdf} has a collision {geometry.tag} that cannot be read ({error}). "
+            f"{urdf} has a {geometry.tag} that cannot be read ({error}). "
             "Use STL or OBJ meshes, boxes, cylinders and spheres."
         ) from error
 
