@@ -1,81 +1,153 @@
 """Reads what a URDF's links look like."""
 
-import logging
+import io
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 import trimesh
+from trimesh.resolvers import FilePathResolver
+from trimesh.visual.color import uv_to_color
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.meshes import Surface, smooth
 from rl_core.geometry.urdf import collision_mesh, mesh_path, numbers, origin_of
+from rl_core.perception.input_files import read_input
 
-MAX_MESH_BYTES, MAX_TRIANGLES = 64 * 2**20, 500_000
-_GREY = "0.7 0.7 0.7 1"
+MAX_MESH_MEBIBYTES, MAX_TRIANGLES = 32, 500_000
+FARTHEST = 1e6  # in the file's unit; areas overflow float32 not far beyond
+_FORMATS = ("obj", "stl", "ply", "off", "glb", "gltf")
+_GREY = "0.7 0.7 0.7"
 
-logging.getLogger("trimesh").setLevel(logging.ERROR)  # an absent texture only costs a colour
+
+class _UnreadableError(InputError):
+    """A mesh that a link's collision shapes can stand in for."""
+
+    mesh: Path
 
 
 class LinkShapes:
-    """`absent` gathers the names of the meshes that are not there."""
+    """Reads one URDF's links, and counts their triangles."""
 
     def __init__(self, path: Path, robot: Element) -> None:
-        self._path, self._triangles, self.absent = path, 0, list[str]()
-        self._materials = {each.get("name"): each for each in robot.findall("material")}
+        self._path, self._triangles = path, 0
+        self._colors = {
+            each.get("name"): each.find("color") for each in robot.iterfind(".//material[color]")
+        }
+        self._absent: set[str] = set()
+        self._replaced: list[str] = []
+
+    @property
+    def notes(self) -> Iterator[str]:
+        """What could not be used so far."""
+        if self._absent:
+            more = f" and {len(self._absent) - 1} more" * (len(self._absent) > 1)
+            yield f"left out meshes that are not there: {min(self._absent)}{more}"
+        if self._replaced:
+            yield f"collision shapes stand in for unreadable meshes, such as {self._replaced[0]}"
 
     def of(self, link: Element) -> list[Surface]:
-        """Return a link's visual shapes or, if it has none, its collision shapes. Link frame."""
-        return list(self._surfaces(link, "visual")) or list(self._surfaces(link, "collision"))
+        """Return a link's visual shapes or, failing those, its collision shapes. Link frame."""
+        try:
+            return list(self._surfaces(link, "visual")) or list(self._surfaces(link, "collision"))
+        except _UnreadableError as error:
+            if not (found := list(self._surfaces(link, "collision"))):
+                raise
+            self._replaced.append(error.mesh.name)
+            return found
 
     def _surfaces(self, link: Element, kind: str) -> Iterator[Surface]:
         for element in link.findall(kind):
-            own = element.find("material")
-            named = self._materials.get(own.get("name")) if own is not None else None
-            colors = [c for each in (own, named) if each is not None for c in each.findall("color")]
-            plain = 255 * numbers(colors[0] if colors else None, "rgba", _GREY)[:3].clip(0, 1)
-            for geometry in element.findall("geometry/*"):
-                for mesh in self._meshes(geometry):
-                    yield self._faceted(mesh, plain).moved(origin_of(element))
+            color, material = element.find("material/color"), element.find("material[@name]")
+            if color is None and material is not None:
+                color = self._colors.get(material.get("name"))
+            plain = 255 * numbers(color, "rgba", _GREY, 4, 3)[:3].clip(0, 1)
+            for geometry in element.findall("geometry/*")[:1]:  # some put a material after it
+                for corners, colors in self._triangles_of(geometry):
+                    self._check(link, corners)
+                    triangles = np.arange(len(corners)).reshape(-1, 3)
+                    surface = smooth(corners, triangles, plain if colors is None else colors)
+                    yield surface.moved(origin_of(element))
 
-    def _meshes(self, geometry: Element) -> list[Any]:
+    def _triangles_of(self, geometry: Element) -> list[tuple[Array, Array | None]]:
+        """Return the corners, (3 T, 3), of each piece, and its colours if it has its own."""
         if geometry.tag != "mesh":
-            return [collision_mesh(self._path, geometry, hull=False)]
+            shape = collision_mesh(self._path, geometry, hull=False)
+            return [(shape.vertices[shape.faces.ravel()], None)]
         try:
             path = mesh_path(self._path, geometry)
         except InputError:
-            self.absent.append(geometry.get("filename", ""))
+            self._absent.add(geometry.get("filename", ""))
             return []
-        scale = np.diag([*np.broadcast_to(numbers(geometry, "scale", "1"), 3), 1])
+        scale = numbers(geometry, "scale", "1", 3, 1)
         try:
-            if path.stat().st_size > MAX_MESH_BYTES:
-                raise ValueError(f"it is over {MAX_MESH_BYTES >> 20} MiB")
-            found = trimesh.load_scene(path, process=False).dump()
+            return [(corners * scale, colors) for corners, colors in _read_mesh(path)]
         except Exception as error:  # each of trimesh's parsers raises errors of its own
-            raise InputError(
-                f"{self._path} names the mesh {path.name}, which cannot be read ({error})."
-            ) from error
-        return [each.apply_transform(scale) for each in found if len(getattr(each, "faces", ()))]
+            cause = str(error) if isinstance(error, InputError) else f"{path} is damaged ({error})."
+            fault = _UnreadableError(f"{self._path}: {cause}")
+            fault.mesh = path
+            raise fault from error
 
-    def _faceted(self, mesh: Any, plain: Array) -> Surface:
-        """Textures become the colours at the corners."""
-        self._triangles += len(mesh.faces)
-        if self._triangles > MAX_TRIANGLES or not np.isfinite(mesh.vertices).all():
+    def _check(self, link: Element, corners: Array) -> None:
+        self._triangles += len(corners) // 3
+        if self._triangles > MAX_TRIANGLES:
             raise InputError(
-                f"{self._path} has over {MAX_TRIANGLES:,} triangles, or a vertex that is not "
-                "finite. Simplify its meshes."
+                f"{self._path} has over {MAX_TRIANGLES:,} triangles. Simplify its meshes."
             )
-        corners, visual = mesh.faces.ravel(), mesh.visual
-        if visual.kind == "texture":
-            textured = getattr(visual.material, "image", None) and visual.uv is not None
-            plain = (
-                visual.to_color().vertex_colors[corners] if textured else visual.material.main_color
+        if not (np.abs(corners) < FARTHEST).all():
+            raise InputError(
+                f"{self._path}: the link {link.get('name')!r} has a vertex that is not a number, "
+                f"or beyond {FARTHEST:,.0f}. Check its meshes and their scale."
             )
-        elif visual.kind:
-            plain = visual.vertex_colors[corners]
-        return smooth(
-            mesh.vertices[corners], np.arange(len(corners)).reshape(-1, 3), plain[..., :3]
-        )
+
+
+class _Beside(FilePathResolver):
+    """Reaches one folder above a mesh, where PartNet-Mobility keeps its textures."""
+
+    def __init__(self, mesh: Path) -> None:
+        folder = mesh.parent.resolve()
+        super().__init__(str(folder.parent))
+        self._folder = folder.name
+
+    def get(self, name: str) -> Any:
+        path = Path(self._folder, name.strip().replace("\\", "/"))
+        return _cleaned(path, super().get(str(path)))
+
+
+def _cleaned(path: Path, content: bytes) -> bytes:
+    """Trimesh takes a byte-order mark for part of the first line, and stops at Latin-1 comments."""
+    is_text = path.suffix.lower() in (".obj", ".mtl")
+    return content.decode("utf-8-sig", "replace").encode() if is_text else content
+
+
+def _read_mesh(path: Path) -> Iterator[tuple[Array, Array | None]]:
+    if (kind := path.suffix.lower()[1:]) not in _FORMATS:
+        raise InputError(f"Convert {path} to one of: {', '.join(_FORMATS)}.")
+    content = io.BytesIO(_cleaned(path, read_input(path, "mesh", MAX_MESH_MEBIBYTES)))
+    scene = trimesh.load_scene(content, kind, _Beside(path), process=False)
+    placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
+    meshes = [(pose, scene.geometry[name]) for pose, name in placed]
+    meshes = [(pose, mesh) for pose, mesh in meshes if len(getattr(mesh, "faces", ()))]
+    if not meshes:
+        raise InputError(f"{path} holds no triangles. Export it again.")
+    for pose, mesh in meshes:
+        yield trimesh.transform_points(mesh.vertices, pose)[mesh.faces.ravel()], _colors(mesh)
+
+
+def _colors(mesh: Any) -> Array | None:
+    """A texture gives each triangle the colour at its middle."""
+    visual = mesh.visual
+    if visual.kind != "texture":
+        return np.repeat(visual.face_colors[:, :3], 3, axis=0) if visual.kind else None
+    material = visual.material
+    image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
+    if image is not None and image.format is None:  # trimesh's stand-in for an absent material
+        return None
+    if image is not None and visual.uv is not None:
+        with suppress(OSError):  # a damaged texture only costs a colour
+            return np.repeat(uv_to_color(visual.uv[mesh.faces].mean(axis=1), image)[:, :3], 3, 0)
+    return np.asarray(material.main_color[:3])
