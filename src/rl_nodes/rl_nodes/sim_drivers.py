@@ -36,6 +36,8 @@ _SPIN_SECONDS = 0.005
 _LINGER_SECONDS = 0.5  # after Ctrl-C, so that the bridge's cancel is still answered
 _ENCODER_NOISE = 1e-5  # radians
 _CALM_TICKS = 2
+# Over this many newtons a guard may be about to trip, and `speed` would magnify the bridge's delay.
+_FIRM_FORCE = 6.0
 # From a chore to its answer. The bridge's clock lags ours, and a frame from before the chore would
 # pass for one taken after an answer that came at once.
 _STEPPING_BACK_TICKS = 10
@@ -72,7 +74,8 @@ class SimDrivers(TaskNode):
             # Goals that were sent together arrive apart, which `speed` must not magnify.
             calm_ticks = _CALM_TICKS if goals != self._goals else calm_ticks - 1
             goals = self._goals
-            self._tick(self._steps(1 if calm_ticks > 0 else self.parameter("speed")))
+            slowly = calm_ticks > 0 or self._presses
+            self._tick(self._steps(1 if slowly else self.parameter("speed")))
             if self.stopping.is_set():
                 end = min(end, time.monotonic() + _LINGER_SECONDS)
         if self._goals:
@@ -121,6 +124,15 @@ class SimDrivers(TaskNode):
     @property
     def _goals(self) -> int:
         return sum(arm.goals for arm in self._arms.values())
+
+    @property
+    def _presses(self) -> bool:
+        """Whether a moving arm with a wrist sensor feels a firm force."""
+        return any(
+            np.linalg.norm(self._scene.force(name)) > _FIRM_FORCE
+            for name, arm in self._arms.items()
+            if arm.driver.wrench and not self._bodies.arms[name].done
+        )
 
     def _fault(self, name: str) -> str:
         quirks = self._rig.simulation

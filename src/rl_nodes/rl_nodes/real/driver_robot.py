@@ -88,7 +88,8 @@ class DriverRobot:
         """Move until the targets are reached or the guard trips."""
         trajectory = self.plan(move)
         if trajectory and move.is_guarded:
-            self._play_guarded(trajectory, move)
+            if self._play_guarded(trajectory, move):
+                return  # a tool that stopped just short of its target must not be told as there
         elif trajectory:
             self._play(trajectory)
         self._targets |= move.targets
@@ -199,7 +200,8 @@ class DriverRobot:
                 "controller answers, and that all the speed sliders are equal."
             )
 
-    def _play_guarded(self, trajectory: Trajectory, move: Move) -> None:
+    def _play_guarded(self, trajectory: Trajectory, move: Move) -> bool:
+        """Return whether a force ended it."""
         pulls = {
             arm: Pull(move.targets[arm].position - self.pose(arm).position, self.force(arm))
             for arm in trajectory.positions
@@ -224,9 +226,10 @@ class DriverRobot:
                     raise Unsafe(f"The {arm} tool feels {newtons:.0f} N, over safety.max_force.")
             return False
 
-        if self._play(trajectory, trips):  # take back what the arms went on while they stopped
+        if tripped := self._play(trajectory, trips):  # take back what they went on while stopping
             targets = {arm: self._planner.pose(arm, taut[arm]) for arm in trajectory.positions}
             self.move(Move(targets, self._safety.guarded_speed))
+        return tripped
 
     def _forces(self, arm: str) -> list[tuple[float, Array]]:
         """Take the unread forces, turned into the world frame."""
