@@ -20,10 +20,13 @@ PARAMETERS = {
 }
 
 _TRIED_AIMS = 4
-_SHORTENINGS = (1, 0.5)
+_DETOUR_AIMS = 6
+_SHORTENINGS = (1, 0.6, 0.35)
 _SQUARE_ENOUGH = 0.15  # the cosine by which a new aim must beat the present one
 _SETTLE_SECONDS = 0.05
 _LEEWAY = 1.2
+_SLACKENINGS = 3  # one is enough if `cup.stiffness` is right
+_SLACK_ENOUGH = 0.3  # of `cup.max_force`
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def perform(robot: FeelingRobot, config: ArticulatedConfig, action: Action, grip
 
 
 class _Cup:
-    """Every move near the object ends at `cup.max_force`."""
+    """Every move within `cup.standoff` of the held surface ends at `cup.max_force`."""
 
     def __init__(self, robot: FeelingRobot, config: ArticulatedConfig) -> None:
         self._robot, self._config, self._arm = robot, config, config.arm_name
@@ -77,6 +80,10 @@ class _Cup:
     def _guarded(self, pose: ToolPose) -> Move:
         settings = self._settings
         return Move({self._arm: pose}, settings.drag_speed, max_force=settings.max_force)
+
+    def _brisk(self, pose: ToolPose) -> Move:
+        """Guarded, but as fast as the robot lets such a move be."""
+        return replace(self._free(pose), max_force=self._settings.max_force)
 
     def _try(self, move: Move) -> bool:
         if allowed := self._robot.allows(move):
@@ -102,23 +109,36 @@ class _Cup:
             (present - found[0]) @ normal < _SQUARE_ENOUGH
         )
         if not still_good:
-            any(self._try(self._free(ToolPose(start, aim))) for aim in found[:_TRIED_AIMS])
-        slack = robot.force(self._arm)
-        if any(self._try(self._guarded(self._pose.at(start + k * stroke))) for k in _SHORTENINGS):
+            any(self._try(self._brisk(ToolPose(start, aim))) for aim in found[:_TRIED_AIMS])
+        slack, here = robot.force(self._arm), self._pose
+        # If the arm would fold into itself, it turns the tool on the way; or else it goes less far.
+        others = found[np.argsort(-found @ here.direction)[:_DETOUR_AIMS]]
+        ends = (
+            replace(here.at(start + share * stroke), direction=aim)
+            for share in _SHORTENINGS
+            for aim in (here.direction, *others)
+        )
+        if any(self._try(self._guarded(end)) for end in ends):
             robot.wait(_SETTLE_SECONDS)
-            felt = robot.force(self._arm) - slack
-            back = self._guarded(
-                self._pose.at(self._pose.position + felt / self._settings.stiffness)
-            )
-            # After a stop at the limit, the same guard would end this move before it began.
-            limit = max(self._settings.max_force, _LEEWAY * float(np.linalg.norm(felt)))
-            self._try(replace(back, max_force=limit))
+            self._slacken(slack)
         return np.asarray(self._pose.position - start)
+
+    def _slacken(self, slack: Array) -> None:
+        """A guard counts from the force that it begins with, so what is left would add up."""
+        settings = self._settings
+        for attempt in range(_SLACKENINGS):
+            felt = self._robot.force(self._arm) - slack
+            newtons = float(np.linalg.norm(felt))
+            if attempt and newtons < _SLACK_ENOUGH * settings.max_force:
+                return
+            back = self._guarded(self._pose.at(self._pose.position + felt / settings.stiffness))
+            # After a stop at the limit, the same guard would end this move too soon.
+            self._try(replace(back, max_force=max(settings.max_force, _LEEWAY * newtons)))
 
     def release(self) -> None:
         self._robot.switch_tools((self._arm,), False)
         pose = self._pose
-        self._try(self._free(pose.at(pose.position - self._settings.standoff * pose.direction)))
+        self._try(self._brisk(pose.at(pose.position - self._settings.standoff * pose.direction)))
         self._park()
 
     def _park(self) -> None:
