@@ -12,10 +12,12 @@ from rl_core.learning.config import RegressionConfig
 from rl_core.learning.regression import Batch, Regression
 from rl_core.learning.tensors import to_device
 from rl_tasks.articulated.networks import DIRECTION, POSITION, STATIC, gap_to_log
-from rl_tasks.articulated.samples import MOVED_EITHER_WAY
+from rl_tasks.articulated.planes import without_reference
+from rl_tasks.articulated.samples import MOVED_EITHER_WAY, UNKNOWN_LABEL
 from rl_tasks.articulated.variants import DISTANCE, SIGNED_DISTANCE, Variant
 
 _DISTANCE_WEIGHT, _GAP_WEIGHT = 6.0, 2.0
+_HIDDEN_REFERENCES = 0.4
 _FORGOTTEN_AXES = 0.25  # the share of samples that must do without the last motion
 _SURE_TRAVEL = 0.008  # metres
 
@@ -69,8 +71,14 @@ class PositionLearning(_Balanced):
         super().__init__(POSITION, network, config, device)
 
     def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
-        crops = [crop[..., :: rng.choice([1, -1])] for crop in samples["crop"]]
-        return samples | {"crop": np.stack(crops)}
+        """A goal gives the moving part away, so exploring must also be learned without it."""
+        hidden = rng.random(len(samples["kind"])) < _HIDDEN_REFERENCES
+        crops = [
+            (without_reference(crop) if hide else crop)[..., :: rng.choice([1, -1])]
+            for crop, hide in zip(samples["crop"], hidden, strict=True)
+        ]
+        apart = np.where(hidden, np.float32(UNKNOWN_LABEL), samples["apart"])
+        return samples | {"crop": np.stack(crops), "apart": apart}
 
     def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
         labels = torch.stack([batch["kind"], batch["apart"]], 1)

@@ -15,6 +15,9 @@ from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, STOP
 
 SHORTEST_DRAG = 0.004  # metres
 _EXCLUSION = 0.1  # metres around a position that was tried
+# Weights of positions. They are not ruled out, since a part may show only its edge, and one that
+# slides along its face differs from the goal only at its rim.
+_WITHOUT_ROOM, _UNCHANGED = 0.3, 0.5
 _PATIENCE = (4, 2)  # failed drags in a row: before a part has moved, and afterwards
 _SAME_SURFACE = 0.015  # metres around a position, over which its normal is averaged
 
@@ -83,17 +86,16 @@ class DraggingPolicy:
         done = left <= config.close_enough * memory.first_difference if has_goal else memory.moves
         spent = len(memory.tried) >= config.max_attachments
         spent |= memory.drags >= self.drags_allowed(now.query)
-        allowed = picture.shows & (now.comparison.steps != 0) if has_goal else picture.shows
-        if done or spent or not allowed.any():
+        if done or spent or not picture.shows.any():
             return Action(STOP), None, memory
-        roomy = allowed & picture.flat
-        # Close to the goal, only the rim of a sliding part may differ.
-        roomy = roomy if roomy.any() else picture.flat if picture.flat.any() else allowed
-        pixels = np.flatnonzero(roomy)
+        pixels = np.flatnonzero(picture.shows)
         points, choice = picture.points(pixels).astype(float), self.score_positions(now, pixels)
         helped = has_goal and memory.moves and left < 0.7 * memory.first_difference
         shunned = memory.tried[: -1 if helped else None]
         weights = np.where((cdist(points, shunned) < _EXCLUSION).any(axis=1), 0.1, 1)
+        weights *= np.where(picture.flat.ravel()[pixels], 1, _WITHOUT_ROOM)
+        if has_goal:
+            weights *= np.where(now.comparison.steps.ravel()[pixels], 1, _UNCHANGED)
         weights *= np.where(within_reach(config.arm, points), 1, 0.5)
         position = points[(choice.value * weights).argmax()]
         nearby = pixels[np.linalg.norm(points - position, axis=1) < _SAME_SURFACE]

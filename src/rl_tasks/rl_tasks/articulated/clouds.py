@@ -1,6 +1,6 @@
 """What the direction network is shown: points around the cup, from both pictures.
 
-Stored weights depend on all of this. Nothing in it says which way is up, or where the cup came from.
+Stored weights depend on all of this. Nothing in it says which way is up, or where the cup was.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ _SEARCHED = 400  # changed points among which each finds its nearest
 def _drawn(weights: Array, count: int) -> Array:
     """Return evenly spread indices, as frequent as their weights. It needs no randomness."""
     sums = weights.cumsum(dtype=float)
-    return np.searchsorted(sums, (np.arange(count) + 0.5) / count * sums[-1])
+    return np.asarray(np.searchsorted(sums, (np.arange(count) + 0.5) / count * sums[-1]))
 
 
 class _Side:

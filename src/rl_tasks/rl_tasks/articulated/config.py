@@ -22,7 +22,7 @@ class SceneConfig(Section):
     least_goal: float = Field(default=0.3, ge=0.05, le=0.5)  # of a joint's range, from its start
     friction: float = Field(default=1.5, ge=0.1, le=15)  # N, that a part resists at its far end
     reuse: PositiveInt = 3  # training episodes that one object serves
-    # A user's object is scaled until its longest side is this long, and stood on this axis.
+    # A user's object is scaled until its longest side is at most this long, and stood on this axis.
     size: Length | None = 0.48
     up: Literal["z", "y"] = "z"
 
@@ -81,7 +81,7 @@ class ArticulatedConfig(TaskConfig):
 
     policy: str = "sgn_mag"
     mode: Literal["goal", "explore"] = "goal"
-    train: TrainConfig = TrainConfig(steps=60_000, episodes_per_iteration=32)
+    train: TrainConfig = TrainConfig(steps=30_000, episodes_per_iteration=32)
     goal_share: Share = 0.5  # of training episodes, in either mode; the others go forward and back
     max_drags: int = Field(default=16, ge=1, le=200)
     max_attachments: int = Field(default=3, ge=1, le=20)

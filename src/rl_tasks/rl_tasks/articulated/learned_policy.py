@@ -60,6 +60,7 @@ class LearnedPolicy(DraggingPolicy):
         (down, odd_row), (across, odd_column) = (np.divmod(k, 2) for k in places - [[top], [left]])
         movable, apart = chances[2 * odd_row + odd_column, :, down, across].T
         scores = movable * apart if now.query.observation["has_goal"] else movable
+        scores = now.comparison.now.smoothed(pixels, scores)
         heat = np.zeros(side * side, np.uint8)
         heat[pixels] = 1 + 254 * scores
         return Choice(scores, extras={"heat": heat.reshape(side, side)})
@@ -94,9 +95,8 @@ class LearnedPolicy(DraggingPolicy):
                 {"directions": directions[None], "lengths": np.array([length])}, self._device
             )
             scores = memory.way * self._variant.score(network(context, **asked))[0].cpu().numpy()
-            return np.where(
-                untried(directions, memory.failed), scores, np.minimum(scores, 0) - 0.01
-            )
+            fresh = untried(directions, memory.failed)
+            return np.asarray(np.where(fresh, scores, np.minimum(scores, 0) - 0.01))
 
         directions, scores = search(score, candidates, agent.refinements, rng)
         best = directions[scores.argmax()]

@@ -1,6 +1,7 @@
 """What a policy remembers of its episode. It is all that a robot could know."""
 
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -15,7 +16,7 @@ _TURNING_TRAVEL = 0.02  # metres
 
 
 def _zeros(*shape: int) -> Array:
-    return field(default_factory=lambda: np.zeros(shape))  # type: ignore[no-any-return]
+    return field(default_factory=lambda: np.zeros(shape))
 
 
 @dataclass
@@ -40,7 +41,10 @@ class Memory:
     @classmethod
     def recalled(cls, state: Arrays) -> "Memory":
         """Invert `stored`."""
-        return cls(**{k: value if value.ndim else value.item() for k, value in state.items()})
+        values: dict[str, Any] = {
+            k: each if each.ndim else each.item() for k, each in state.items()
+        }
+        return cls(**values)
 
     def stored(self) -> Arrays:
         """Return it as a policy's recurrent state."""

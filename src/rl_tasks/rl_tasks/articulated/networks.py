@@ -1,6 +1,7 @@
 """The position network and the direction network."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import nn
@@ -47,7 +48,7 @@ def _squashed(vectors: torch.Tensor, scale: float) -> torch.Tensor:
 
 
 def _layers(*widths: int) -> nn.Sequential:
-    pairs = zip(widths, widths[1:], strict=False)  # noqa: RUF007
+    pairs = pairwise(widths)
     return nn.Sequential(*(part for a, b in pairs for part in (nn.Linear(a, b), nn.SiLU())))
 
 
@@ -74,7 +75,7 @@ class DirectionNetwork(nn.Module):
 
     def context(self, points: torch.Tensor, anchors: torch.Tensor, totals: torch.Tensor) -> Context:
         """Take a batch of what `clouds.cloud` gives."""
-        at, normal, to_other = points[..., : 3 * VECTORS].split(3, -1)
+        at, normal, to_other = torch.split(points[..., : 3 * VECTORS], 3, -1)
         numbers, used = points[..., 3 * VECTORS :], points[..., 3 * VECTORS, None]
         place, shift = _squashed(at, 0.15), _squashed(to_other, 0.04)
         vectors = torch.cat([place, normal, shift], -1)  # (B, N, 9)

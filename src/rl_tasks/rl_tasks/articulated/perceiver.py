@@ -23,11 +23,10 @@ _AROUND = np.ones((3, 3), np.uint8)
 
 def picture_specs(view: ViewConfig, prefix: str = "") -> dict[str, ArraySpec]:
     """Return the specs of one picture's arrays."""
+    shape = view.side, view.side
     return {
-        f"{prefix}image": ArraySpec(
-            "uint8", (view.side, view.side, 3)
-        ),  # RGB; black off the object
-        f"{prefix}depth": ArraySpec("uint16", (view.side, view.side)),  # millimetres
+        f"{prefix}image": ArraySpec("uint8", (*shape, 3)),  # RGB; black off the object
+        f"{prefix}depth": ArraySpec("uint16", shape),  # millimetres
     }
 
 

@@ -13,6 +13,7 @@ from rl_tasks.articulated.perceiver import EMPTY, UNKNOWN
 GREATEST_STEP = 0.3  # metres; a greater change of depth counts as this much
 _LEAST_PATCH = 6  # pixels; a smaller patch of change is noise
 _NORMAL_PIXELS = 2
+_CUP = (5, 5)  # pixels that it covers
 _FLAT = 8  # millimetres by which the depth of a flat patch may bend
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -60,11 +61,18 @@ class Picture:
         steps = _NORMAL_PIXELS * np.array([[1, -1], [len(self.depth), -len(self.depth)]])
         beside = (pixels + steps[..., None]) % self.depth.size
         middle = self.points(pixels)
-        tangents = (self.points(beside) - middle) * np.float32([1, -1])[:, None, None]
+        tangents = (self.points(beside) - middle) * np.array([1, -1], np.float32)[:, None, None]
         lengths = np.linalg.norm(tangents, axis=-1, keepdims=True)
         short = lengths <= 1.5 * lengths.min(axis=1, keepdims=True)
         across, down = (tangents * short).sum(axis=1)
         return unit(np.cross(down, across))
+
+    def smoothed(self, pixels: Array, values: Array) -> Array:
+        """Return the mean of `values`, (N,), around each of their pixels."""
+        maps = np.zeros((self.depth.size, 2), np.float32)
+        maps[pixels, 0], maps[pixels, 1] = values, 1
+        sums = cv2.blur(maps.reshape(*self.depth.shape, 2), _CUP).reshape(-1, 2)[pixels]
+        return np.asarray(sums[:, 0] / sums[:, 1])
 
     def project(self, points: Array) -> Array:
         """Return the (column, row), (..., 2), of points (..., 3)."""

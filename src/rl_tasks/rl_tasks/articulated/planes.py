@@ -14,6 +14,7 @@ CHANNELS, FULL_SCALE = 13, 127
 STRIDE = 2  # pixels of the picture in one of a plane
 RADIUS = 16  # pixels of a plane that the network sees to each side
 
+_REFERENCE, _STEPS = 2, 9  # the channel of its outline, and the first of the steps to it
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -49,6 +50,13 @@ def make_planes(comparison: Comparison) -> Array:
     ]
     levels = (FULL_SCALE * np.array(planes, np.float32).clip(-1, 1)).astype(np.int8)
     return np.pad(levels, [(0, 0), *[(RADIUS, RADIUS + 1)] * 2])
+
+
+def without_reference(planes: Array) -> Array:
+    """Return the planes of the same picture, had it been its own reference."""
+    alone = planes.copy()
+    alone[_REFERENCE], alone[_STEPS:] = planes[0], 0
+    return alone
 
 
 def crop(planes: Array, column: float, row: float) -> Array:

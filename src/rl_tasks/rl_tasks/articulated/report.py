@@ -26,7 +26,7 @@ def _shown(seen: Arrays, prefix: str = "") -> Array:
 
 def report_rows(episode: Episode) -> list[ReportRow]:
     """Draw each action of a whole or interrupted episode, but for the one that ends it."""
-    rows = []
+    rows: list[ReportRow] = []
     for step in episode:
         seen, primitive = step.observation, step.executed.primitive
         if primitive == STOP and rows:

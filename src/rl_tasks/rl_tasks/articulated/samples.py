@@ -58,14 +58,9 @@ def _direction_sample(config: ArticulatedConfig, step: Transition, travel: Array
     elif gap < 0:
         kind = MOVED_EITHER_WAY
     else:
-        kind = (
-            BACKWARD if gap > _AT_REFERENCE and travel @ step.truth["to_reference"] > 0 else FORWARD
-        )
-    labels = {
-        "stroke": stroke,
-        "travel": travel,
-        "gap": np.array(gap),
-    }
+        closer = gap > _AT_REFERENCE and travel @ step.truth["to_reference"] > 0
+        kind = BACKWARD if closer else FORWARD
+    labels = {"stroke": stroke, "travel": travel, "gap": np.array(gap)}
     axis = unit(step.decision.state.get("axis", np.zeros(3)))
     return {
         **cloud(Comparison(config.view, seen), seen["cup"], axis),

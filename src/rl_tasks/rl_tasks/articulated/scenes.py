@@ -64,7 +64,7 @@ def draw_object(
                 f"The scene has no object in the split {key.split}. Choose from: {', '.join(files)}."
             )
         instances = list(files[key.split].values())[key.index % len(files[key.split])]
-        return instances[rng.integers(len(instances))].read(config.scene)[0]
+        return instances[int(rng.integers(len(instances)))].read(config.scene)[0]
     names = categories_of(key.split)
     name, shop = names[key.index % len(names)], Workshop(rng)
     CATEGORIES[name](shop)

@@ -161,9 +161,10 @@ class Workshop:
         self.hinge(pivot, axis, self.any(1.3, 1.55 if side == "bottom" else 1.9))
         self._face(y, z, thick, decorated)
         across = z if upright else y
-        at = near + self.any(0.8, 0.88) * (far - near), np.mean(across) + self.any(-0.02, 0.02)
+        at = near + self.any(0.8, 0.88) * (far - near), sum(across) / 2 + self.any(-0.02, 0.02)
         length = self.any(0.3, 0.6) * (across[1] - across[0])
-        self.handle(-thick, *at[:: 1 if upright else -1], length, upright=upright)
+        sideways, height = at if upright else at[::-1]
+        self.handle(-thick, sideways, height, length, upright=upright)
         self.fixed()
 
     def drawer(self, y: Span, z: Span, depth: float) -> None:

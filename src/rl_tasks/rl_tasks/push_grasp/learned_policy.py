@@ -43,7 +43,7 @@ class LearnedPolicy(MaskedPolicy):
         self, scene: TurnedScene, candidates: Mapping[str, Candidates], futile: Array, query: Query
     ) -> Choice:
         """Choose greedily or, while exploring, sometimes any primitive and a candidate by rank."""
-        rng, values = np.random.default_rng(query.seed), {}
+        rng, values = np.random.default_rng(query.seed), dict[str, Array]()
         explores = query.explore and rng.random() < self._exploration
         for role, listed in candidates.items():
             if values and not explores and values[GRASP].max() >= self.config.agent.sure_grasp:
