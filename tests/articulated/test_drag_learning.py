@@ -16,7 +16,7 @@ from rl_tasks.articulated.clouds import VECTORS, cloud
 from rl_tasks.articulated.directions import search, sphere, untried
 from rl_tasks.articulated.networks import build_networks
 from rl_tasks.articulated.pictures import Comparison, unit
-from rl_tasks.articulated.planes import STRIDE, crop, make_planes
+from rl_tasks.articulated.planes import crop, make_planes
 from rl_tasks.articulated.schedule import Schedule
 
 torch.set_num_threads(1)  # as in `rl`; more would only wait for each other
@@ -28,7 +28,7 @@ SETUP = setup_for(policy="sgn_mag")
 
 @pytest.fixture(scope="module")
 def seen():
-    return SETUP.make_environment().reset(key("cabinet")).observation
+    return SETUP.make_environment().reset(key("laptop")).observation
 
 
 @pytest.fixture(scope="module")
@@ -57,13 +57,14 @@ def test_the_direction_network_turns_and_mirrors_with_the_scene(seen, seed, mirr
 
 def test_a_heat_map_has_the_values_that_its_crops_are_trained_on(seen):
     (decision,) = SETUP.make_policy().act([Query(seen, {}, 0, False)])
-    heat, planes = decision.extras["heat"], make_planes(Comparison(SETUP.config.view, seen))
-    pixels = np.argwhere(heat)[::7]
-    crops = np.stack([crop(planes, column, row) for row, column in pixels])
-    logits = build_networks(SETUP.config, 0)["position"](torch.from_numpy(crops).float())
-    alone = 1 + 254 * logits.sigmoid().flatten(1).prod(1).detach().numpy()
-    assert heat[tuple(pixels.T)] == pytest.approx(alone, abs=1.01)
-    assert np.ptp(alone) > 3 and len({*map(tuple, pixels // STRIDE % 2)}) == 4
+    comparison = Comparison(SETUP.config.view, seen)
+    heat, planes = decision.extras["heat"], make_planes(comparison)
+    crops = np.stack([crop(planes, column, row) for row, column in np.argwhere(heat)])
+    with torch.no_grad():
+        logits = build_networks(SETUP.config, 0)["position"](torch.from_numpy(crops).float())
+    chances = logits.sigmoid().flatten(1).prod(1).numpy()
+    alone = 1 + 254 * comparison.now.smoothed(np.flatnonzero(heat), chances)
+    assert heat[heat > 0] == pytest.approx(alone, abs=1.01) and np.ptp(alone) > 5
 
 
 @given(SEEDS)

@@ -1,6 +1,7 @@
 """What a policy remembers of its episode. It is all that a robot could know."""
 
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,7 @@ from rl_tasks.articulated.pictures import unit
 
 _SURE_TRAVEL = 0.008  # metres; the line of a shorter one is mostly noise
 _TURNING_TRAVEL = 0.02  # metres
-
-
-def _zeros(*shape: int) -> Array:
-    return field(default_factory=lambda: np.zeros(shape))
+_ZERO, _NONE = partial(np.zeros, 3), partial(np.zeros, (0, 3))
 
 
 @dataclass
@@ -26,17 +24,17 @@ class Memory:
     first_difference: float = 0.0  # from the reference
     last_difference: float = 0.0
     drags: int = 0
-    tried: Array = _zeros(0, 3)  # every position that the cup was sent to
+    tried: Array = field(default_factory=_NONE)  # every position that the cup was sent to
     # The rest is of the present attachment.
     moves: int = 0
     way: int = 1  # 1 is away from the reference, and -1 is toward it
-    failed: Array = _zeros(0, 3)  # directions, since something last moved
-    normal: Array = _zeros(3)  # of the held surface
-    stroke: Array = _zeros(3)  # the last action's, or 0 if that was no drag
-    travel: Array = _zeros(3)  # of the last drag that moved the part
-    axis: Array = _zeros(3)  # the line that it moves on, once that is known
+    failed: Array = field(default_factory=_NONE)  # directions, since something last moved
+    normal: Array = field(default_factory=_ZERO)  # of the held surface
+    stroke: Array = field(default_factory=_ZERO)  # the last action's, or 0 if that was no drag
+    travel: Array = field(default_factory=_ZERO)  # of the last drag that moved the part
+    axis: Array = field(default_factory=_ZERO)  # the line that it moves on, once that is known
     first_gap: float = 0.0  # metres
-    depth: Array = _zeros(0)  # the picture before the last drag
+    depth: Array = field(default_factory=_NONE)  # the picture before the last drag
 
     @classmethod
     def recalled(cls, state: Arrays) -> "Memory":
@@ -68,7 +66,7 @@ class Memory:
                 before = unit(self.travel) * np.sign(self.travel @ travel)
                 turn = np.cross(before, unit(travel))
                 self.normal = Rotation.from_rotvec(turn).apply(self.normal)
-            self.moves, self.travel, self.failed = self.moves + 1, travel, np.zeros((0, 3))
+            self.moves, self.travel, self.failed = self.moves + 1, travel, _NONE()
         else:
             self.failed = np.vstack([self.failed, unit(self.stroke)])
         if length > _SURE_TRAVEL:

@@ -60,9 +60,8 @@ def draw_object(
     rng = key.rng("object")
     if files:
         if not files.get(key.split):
-            raise InputError(
-                f"The scene has no object in the split {key.split}. Choose from: {', '.join(files)}."
-            )
+            others = ", ".join(files)
+            raise InputError(f"The scene has no object in {key.split}. Choose from: {others}.")
         instances = list(files[key.split].values())[key.index % len(files[key.split])]
         return instances[int(rng.integers(len(instances)))].read(config.scene)[0]
     names = categories_of(key.split)
