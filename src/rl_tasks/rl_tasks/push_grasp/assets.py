@@ -17,6 +17,7 @@ from rl_tasks.push_grasp.shapes import Shape, make_shape
 
 MAX_BYTES, MAX_TRIANGLES = 20 * 2**20, 50_000
 _SIZES = (0.004, 0.4)  # metres: the least and the greatest extent
+_FLAT = 1e-5  # metres
 _DENT = 0.003  # metres; a mesh with nothing deeper inside its hull is convex
 _VOXELS = 2_000_000  # with fewer, V-HACD stops splitting before a cylinder fits under a toy arch
 
@@ -31,7 +32,17 @@ def load_shape(path: Path) -> tuple[Shape, Array]:
     if not (whole.extents.min() >= _SIZES[0] and whole.extents.max() <= _SIZES[1]):
         size = " × ".join(f"{extent:.3g}" for extent in whole.extents)
         raise InputError(f"{path} measures {size}. Give metres, from {_SIZES[0]} to {_SIZES[1]}.")
+    if any(_thickness(mesh) < _FLAT for mesh in meshes):
+        raise InputError(f"{path} has a flat shape. Give solids.")
     return make_shape([hull for mesh in meshes for hull in _convex_parts(mesh)], whole)
+
+
+def _thickness(mesh: trimesh.Trimesh) -> float:
+    """Return the extent across the plane that fits a mesh best, however that is slanted."""
+    if len(mesh.vertices) < 4:
+        return 0.0
+    _, axes = np.linalg.eigh(np.cov(mesh.vertices.T))
+    return float(np.ptp(mesh.vertices @ axes[:, 0]))
 
 
 def _read_mesh(path: Path) -> trimesh.Trimesh:

@@ -19,16 +19,17 @@ from rl_tasks.push_grasp.targets import follow_target
 from rl_tasks.push_grasp.value_maps import ROTATIONS
 from rl_tasks.push_grasp.views import make_planes
 
-_PIXEL = 0.002  # metres
+_PIXEL = 0.002  # metres, unless the log says otherwise
 _DEPTH_UNIT = 1e-5  # metres
 _TARGET_REWARD = 10  # MORE's least for grasping its target, where any other grasp gets 1
+_LAG = 2  # rows by which actions and rewards may differ, when a run is stopped
+# MORE's driver subtracts 180 radians, where it means degrees, and its arm really pushes that way.
+_MORE_PUSH_YAW = -180.0
 
 
-def _table(path: Path, columns: int, *, needed: bool = True) -> Array:
-    """Return a log's rows, (N, columns). A run that never reset has no clearances."""
-    if not needed and not (path.is_file() and path.stat().st_size):
-        return np.empty((0, columns))
-    rows = []
+def _numbered(path: Path, columns: int) -> tuple[Array, list[int]]:
+    """Return a log's rows, (N, columns), and the line of each."""
+    rows = {}
     for number, line in enumerate(
         read_input(path, "log", 64).decode("utf-8-sig", "replace").splitlines(), 1
     ):
@@ -36,10 +37,36 @@ def _table(path: Path, columns: int, *, needed: bool = True) -> Array:
             row = np.array(line.split(), float)
         except ValueError:
             row = np.array([np.nan])
-        if len(row) and not (len(row) == columns and np.isfinite(row).all()):
+        if not len(row):
+            continue
+        if (len(row), columns) == (7, 4):
+            raise InputError(
+                f"{path}, line {number}: seven numbers are an action of MORE's planners, whose "
+                "logs are not read. Give a log of its training, from logs_grasp."
+            )
+        if not (len(row) == columns and np.isfinite(row).all()):
             raise InputError(f"{path}, line {number}: expected {columns} numbers, apart by spaces.")
-        rows += [row] * bool(len(row))
-    return np.reshape(rows, (-1, columns))
+        rows[number] = row
+    return np.reshape(list(rows.values()), (-1, columns)), list(rows)
+
+
+def _optional(path: Path) -> Array:
+    """Return one number from each line, if there is such a file."""
+    return _numbered(path, 1)[0][:, 0] if path.is_file() and path.stat().st_size else np.empty(0)
+
+
+def _is_reactive(folder: Path, rewards: Array) -> bool:
+    """Return whether VPG ran with `--method reactive`, which logs 0 for a success and else 1.
+
+    Its snapshots say so, but a test saves none. Then its labels do: they repeat the rewards,
+    where the other method adds a future term to a success, and gives a good push 0.5.
+    """
+    for method in ("reactive", "reinforcement"):
+        if any(folder.glob(f"models/*.{method}.pth")):
+            return method == "reactive"
+    labels = _optional(folder / "transitions" / "label-value.log.txt")[: len(rewards)]
+    repeated = (labels == rewards[: len(labels)]).all()
+    return bool(labels.any() and repeated and np.isin(rewards, (0, 1)).all())
 
 
 class _Log:
@@ -48,12 +75,23 @@ class _Log:
     def __init__(self, config: PushGraspConfig, folder: Path) -> None:
         self._config, self._folder, tables = config, folder, folder / "transitions"
         self._actions_file = tables / "executed-action.log.txt"
-        self.actions = _table(self._actions_file, 4)
-        self.rewards = _table(tables / "reward-value.log.txt", 1)[:, 0]
-        self.resets = _table(tables / "clearance.log.txt", 1, needed=False)[:, 0].astype(int)
-        # Only VPG saves its camera's calibration. MORE's maps have x down their rows.
-        self._transposed = not (folder / "info" / "camera-pose.txt").is_file()
+        self.actions, self._lines = _numbered(self._actions_file, 4)
+        self.rewards = _numbered(tables / "reward-value.log.txt", 1)[0][:, 0]
+        if abs(len(self.actions) - len(self.rewards)) > _LAG:
+            raise InputError(
+                f"{self._actions_file} has {len(self.actions)} rows, and reward-value.log.txt "
+                f"{len(self.rewards)}. Copy both again, whole and from the same run."
+            )
+        self.resets = _optional(tables / "clearance.log.txt").astype(int)
+        # Only VPG saves its calibration and its camera's pictures. MORE has x down a map's rows.
+        self._more = not any((folder / name).is_dir() for name in ("info", "data/color-images"))
+        if not self._more and _is_reactive(folder, self.rewards):
+            self.rewards = 1 - self.rewards
         self.retrieving = bool((self.rewards >= _TARGET_REWARD).any())
+        resolution = folder / "info" / "heightmap-resolution.txt"
+        self._pixel = float(next(iter(_optional(resolution)), _PIXEL))
+        if not 0 < self._pixel < 0.1:
+            raise InputError(f"{resolution} must hold the metres of a pixel, such as {_PIXEL}.")
 
     def _path(self, kind: str, step: int) -> Path:
         return self._folder / "data" / f"{kind}-heightmaps" / f"{step:06d}.0.{kind}.png"
@@ -63,7 +101,7 @@ class _Log:
         picture = cv2.imdecode(np.frombuffer(read_input(path, "map", 16), np.uint8), flags)
         if picture is None or (kind == "depth" and picture.dtype != np.uint16):
             raise InputError(f"{path} is damaged, or no longer the PNG that was logged.")
-        return np.asarray(picture.swapaxes(0, 1) if self._transposed else picture)
+        return np.asarray(picture.swapaxes(0, 1) if self._more else picture)
 
     def observation(self, step: int, carried: bool) -> Arrays:
         """Return a step's maps on our grid, with their middle in its middle."""
@@ -72,8 +110,13 @@ class _Log:
             np.float32
         )
         color = self._picture("color", step, cv2.IMREAD_COLOR)[..., ::-1]
+        if color.shape[:2] != height.shape:
+            raise InputError(
+                f"{self._path('color', step)} differs in size from its depth map. "
+                "Give both as they were logged."
+            )
         self._middle = (np.array(height.shape[::-1]) - 1) / 2
-        scale = grid.cell / _PIXEL
+        scale = grid.cell / self._pixel
         to_pixels = np.column_stack([scale * np.eye(2), self._middle - scale * (grid.size - 1) / 2])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         color, height = (
@@ -94,18 +137,18 @@ class _Log:
     def decision(self, step: int, seen: Arrays, tracked: Arrays) -> Decision:
         config, (kind, rotation, row, column) = self._config, self.actions[step]
         pixel, yaw = np.array([column, row]), 2 * np.pi * rotation / ROTATIONS
-        if self._transposed:
-            pixel, yaw = pixel[::-1], np.pi / 2 - yaw
+        if self._more:
+            pixel, yaw = pixel[::-1], (np.pi / 2 if kind else _MORE_PUSH_YAW) - yaw
         if (
             kind not in (0, 1)
-            or not 0 <= rotation < ROTATIONS
+            or rotation not in range(ROTATIONS)
             or (np.abs(pixel - self._middle) > self._middle).any()
         ):
             raise InputError(
-                f"{self._actions_file}, action {step + 1}: expected 0 or 1, a rotation from 0 to "
-                f"{ROTATIONS - 1}, and a row and a column of the map."
+                f"{self._actions_file}, line {self._lines[step]}: expected 0 or 1, a rotation "
+                f"from 0 to {ROTATIONS - 1}, and a row and a column of the map."
             )
-        pose = np.append(config.centre + _PIXEL * (pixel - self._middle), yaw)
+        pose = np.append(config.centre + self._pixel * (pixel - self._middle), yaw)
         planes = make_planes(config, seen, tracked["target"])
         return Decision(action_at(config, planes, GRASP if kind else PUSH, pose), state=tracked)
 

@@ -21,18 +21,26 @@ _RIVAL_SHARE = 0.4  # of the largest patch; smaller ones are taken for specks
 _PLAIN = 24  # 8-bit steps between neighbouring cells of one face
 _MOST_PATCHES = 8
 _SPECK = np.ones((2, 2), np.uint8)
+_CRACK = np.ones((5, 5), np.uint8)  # a gap in a mask that still leaves it one patch
 
 
 @lru_cache(maxsize=4)
 def read_mask(path: Path, side: int) -> Array:
     """Return a mask file's white cells, (S, S) bool, indexed as the maps are."""
     content = np.frombuffer(read_input(path, "target's mask", 16), np.uint8)
-    picture = cv2.imdecode(content, cv2.IMREAD_GRAYSCALE)
+    picture = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
     if picture is None or picture.shape[0] != picture.shape[1]:
         raise InputError(f"{path} is not a square picture. Save a PNG of the whole map.")
-    mask = cv2.resize(picture[::-1], (side, side), interpolation=cv2.INTER_AREA) > picture.max() / 2
+    layers = np.atleast_3d(picture).astype(np.float32)
+    # A transparent pixel counts as black, whatever colour is left in it.
+    light = layers[..., :3].mean(axis=2) * layers[..., 3:].prod(axis=2)
+    mask = cv2.resize(light[::-1], (side, side), interpolation=cv2.INTER_AREA) > light.max() / 2
     if not 0 < mask.mean() < 0.5:
         raise InputError(f"{path} must be white on the target, and black elsewhere.")
+    # The middle of several patches would be a place where none of them is.
+    patches = cv2.connectedComponents(cv2.dilate(mask.astype(np.uint8), _CRACK))[0] - 1
+    if patches > 1:
+        raise InputError(f"{path} has {patches} white patches. Paint one, on the target.")
     return np.asarray(mask)
 
 
