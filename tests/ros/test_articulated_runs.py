@@ -1,5 +1,7 @@
 """articulated through the commands and the graphs."""
 
+import shutil
+
 import numpy as np
 import pytest
 from cell_harness import TESTED, in_cell
@@ -37,9 +39,11 @@ def test_the_shipped_rig_stands_as_the_simulators_does():
 
 @pytest.mark.parametrize("graph", [SimGraph("articulated"), RealGraph("articulated")])
 def test_a_launch_file_shows_its_arguments(graph, start):
-    """On a ROS installation, `rl launch` hands this to `ros2 launch`."""
-    shown = start("rl", "launch", graph.name, "--show-args").succeed().stdout
-    assert all(name in shown for name in graph.arguments)
+    """ROS's wheels have no launcher, so there only the graph behind the file is asked."""
+    launcher = ("ros2", "launch", "rl_bringup") if shutil.which("ros2") else ("rl", "launch")
+    shown = start(*launcher, f"{graph.name}.launch.py", "--show-args").succeed().stdout
+    for name, declared in graph.arguments.items():
+        assert name in shown and declared.description in shown
 
 
 def test_a_recording_of_the_graph_trains(start, tmp_path):

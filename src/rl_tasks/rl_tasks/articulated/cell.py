@@ -17,7 +17,11 @@ _DAMPING = 10.0  # N s/m
 
 
 class SimulatedCell:
-    """A `FeelingRobot` whose cup floats: it goes anywhere, and touches nothing that it does not hold."""
+    """A `FeelingRobot` whose cup floats: it goes anywhere, and touches only what it holds."""
+
+    # Where the held point is, and where it was a step ago; world frame.
+    _held: Sequence[float]
+    _was_held: Sequence[float]
 
     def __init__(self, config: ArticulatedConfig) -> None:
         self._config, self.mechanism = config, Mechanism(config.scene.friction)

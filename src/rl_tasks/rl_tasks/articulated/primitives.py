@@ -93,10 +93,10 @@ class _Cup:
     def attach(self, position: Array, normal: Array) -> bool:
         standoff = position + self._settings.standoff * normal
         for aim in aims(self._config.arm, normal, position, standoff)[:_TRIED_AIMS]:
-            if self._try(self._free(ToolPose(standoff, aim))):
-                if self._try(self._guarded(ToolPose(position, aim))):
-                    self._robot.switch_tools((self._arm,), True)
-                    return True
+            moves = self._free(ToolPose(standoff, aim)), self._guarded(ToolPose(position, aim))
+            if all(map(self._try, moves)):
+                self._robot.switch_tools((self._arm,), True)
+                return True
         self._park()
         return False
 
