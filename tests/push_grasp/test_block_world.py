@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rig_copies import RIGS
 
-from rl_core.contracts.data import Action
+from rl_core.contracts.data import Action, Decision
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.moves import Move, ToolPose
 from rl_core.geometry.kinematics import UP, Kinematics, within_reach
@@ -25,7 +25,7 @@ def test_a_grasp_holds_by_friction_alone(tmp_path):
     environment, _ = started(tmp_path, [line()])
     after = environment.step(grasp())
     assert after.observation["carried"] and after.outcome.terminated
-    assert after.outcome.truth == {"lifted": 1, "complete": True}
+    assert after.outcome.truth == {"lifted": 1, "complete": True, "strays": 0}
     assert not after.observation["mask"].any()
     environment, _ = started(tmp_path, [line()], "scene.finger_friction=0.02")
     after = environment.step(grasp())
@@ -62,10 +62,25 @@ def test_a_push_moves_what_is_in_its_way_and_nothing_else(tmp_path):
 
 
 def test_only_the_target_itself_completes_a_retrieval(tmp_path):
-    environment, _ = started(tmp_path, [line(color=BLUE), line(0, 0.12, BLUE)], "mode=retrieve")
+    environment, _ = started(tmp_path, [line(color=BLUE), line(0, 0.12)], "mode=retrieve")
     wrong = environment.step(grasp(0, 0.12))
     assert wrong.observation["carried"] and not wrong.outcome.truth["complete"]
     assert environment.step(grasp()).outcome.truth["complete"]
+
+
+def test_two_blocks_of_the_targets_colour_are_refused(tmp_path):
+    with pytest.raises(InputError, match="has 2 objects of the colour"):
+        started(tmp_path, [line(color=BLUE), line(0, 0.12, BLUE)], "mode=retrieve")
+
+
+def test_a_block_that_is_pushed_off_the_map_is_not_lifted(tmp_path):
+    class Away:
+        def act(self, queries):
+            return [Decision(push((0, 0.155), (0, 0.25)))]
+
+    setup = setup_for(arrangement(tmp_path, line(0, 0.2)))
+    scores = setup.task.metrics(*play(setup, [key()], Away()))
+    assert (scores["completion"], scores["all_lifted"], scores["efficiency"]) == (1, 0, None)
 
 
 def test_an_episode_times_out_after_eleven_failures_in_a_row(tmp_path):

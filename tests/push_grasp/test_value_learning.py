@@ -105,7 +105,7 @@ def test_a_map_has_the_values_that_its_crops_are_trained_on(role):
     ("rule", "result", "label"),
     [
         ("standard", PushResult(True, 0, 0.4, 0.8, 0), 0.6),
-        ("standard", PushResult(True, 0, 0.8, 0.85, 0), 0),
+        ("standard", PushResult(True, 0, 0.8, 0.85, 0), 0.425),
         ("standard", PushResult(True, 0.002, 0.8, 0.85, 0), 0.8),
         ("standard", PushResult(True, -0.001, 0.4, 0.8, 0), 0),
         ("standard", PushResult(False, 0.002, 0.4, 0.8, 0), 0),
@@ -161,7 +161,7 @@ def test_a_push_also_teaches_how_to_free_other_blocks():
         assert np.array_equal(targets[0], episode[0].decision.state["target"])
         assert targets.sum(axis=0).max() == 1 and targets.any(axis=(1, 2)).all()
         counts.append(len(samples))
-    assert 1 < max(counts) <= 4
+    assert 1 < max(counts) <= 5
 
 
 def test_a_policy_stops_at_an_empty_table_and_without_its_target(tmp_path):

@@ -94,7 +94,8 @@ def _milliseconds(decide: Callable[[Arrays], object], scenes: list[Arrays]) -> f
 
 def measure(episodes: int) -> dict[str, Any]:
     """Time the first decision in `episodes` piles of ten blocks."""
-    setup = resolve("push_grasp", shipped=False)  # weights change no cost
+    # Untrained networks are sure of no grasp, so they always value the pushes too.
+    setup = resolve("push_grasp", shipped=False)
     config, policy, environment = setup.config, setup.make_policy(), setup.make_environment()
     assert isinstance(config, PushGraspConfig)
     keys = [EpisodeKey(Stream.VALIDATION, "random", 0, index) for index in range(episodes)]

@@ -17,6 +17,7 @@ from rl_tasks.articulated.config import ArticulatedConfig, ViewConfig
 
 UNKNOWN, EMPTY = 0, 2**16 - 1  # depths: a hole or the robot; and the table or the room
 _FLYING = 0.02  # metres from both sides of an edge at which a sensor's depth is a mix of them
+_UNSURE = 0.002  # metres from the table_height, within which noise would decide what shows
 _BEYOND = 1.3  # radii of the view from its middle, past which nothing is the object
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -61,7 +62,9 @@ class ObjectPerceiver:
             np.add.outer(by_row * pixels + offset, by_column * pixels) * depth + (eye - middle)
             for (by_column, by_row, offset, eye), middle in zip(matrix, view.middle, strict=False)
         )
-        shows = known & (z > view.table_height - view.middle[2])
+        above = z + (view.middle[2] - view.table_height)
+        known &= np.abs(above) > _UNSURE
+        shows = known & (above > 0)
         shows &= x * x + y * y + z * z < (_BEYOND * view.radius) ** 2
         known &= ~flying | (cv2.dilate(shows.astype(np.uint8), _AROUND) == 0)
         shows &= known

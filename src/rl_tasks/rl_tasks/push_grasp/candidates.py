@@ -61,7 +61,7 @@ class TurnedScene:
     """The planes around all that matters, once for each heading: `pictures`, (H, N, N, 4)."""
 
     def __init__(self, config: PushGraspConfig, planes: Array, retrieving: bool) -> None:
-        self._config, self._retrieving, grid = config, retrieving, config.perception.grid
+        self._config, self.retrieving, grid = config, retrieving, config.perception.grid
         self.planes = planes
         wanted = np.argwhere(planes[..., TARGET if retrieving else HEIGHT]).astype(np.float32)
         self.is_empty = not len(wanted)
@@ -97,7 +97,7 @@ class TurnedScene:
 
     @cached_property
     def _on_goal(self) -> Array:
-        goal = (self._target if self._retrieving else self._occupied).astype(np.uint8)
+        goal = (self._target if self.retrieving else self._occupied).astype(np.uint8)
         inner = np.stack([cv2.erode(picture, _AROUND) for picture in goal])
         return np.asarray((self._lattice(inner) > 0) & self._lattice(self._reached))
 
@@ -143,7 +143,7 @@ class TurnedScene:
         places, steepest = np.nonzero(weights), self._config.masks.steepest_wedge
         wedges = self._wedges(*places)
         weights[places] = (wedges <= steepest) * (1 - _WEDGE_PENALTY * wedges / steepest)
-        if self._retrieving and weights.any():
+        if self.retrieving and weights.any():
             fingers, masks = self._config.fingers, self._config.masks
             # The target's rim is mixed with what lies beside it, and is no other thing.
             others = self._occupied & ~_highest(
@@ -168,7 +168,7 @@ class TurnedScene:
     def pushes(self) -> Candidates:
         """Pushes that start on free table, soon meet something, and leave it room on the map."""
         config, fingers, masks = self._config, self._config.fingers, self._config.masks
-        front, margin = fingers.width / 2, masks.finger_margin - _FLESH
+        front, margin = fingers.width / 2, masks.push_margin - _FLESH
         under = _highest(self._height, front + margin, fingers.thickness + margin)
         free = (under <= 1000 * config.primitives.push_height - _BELOW_TIPS) & self._reached
         in_lane = _highest(self._occupied.astype(np.uint8), 0, fingers.thickness / 2) > 0
@@ -182,7 +182,7 @@ class TurnedScene:
             roomy = self._lattice(sign * (all_room - room), start) > length
             ways.append(self._lattice(free, start) & meets & roomy)
         allowed = np.stack(ways, axis=1)
-        if self._retrieving:
+        if self.retrieving:
             away = [
                 cv2.distanceTransform((~each).astype(np.uint8), cv2.DIST_L2, 3)
                 for each in self._target

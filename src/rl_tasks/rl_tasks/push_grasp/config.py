@@ -99,6 +99,7 @@ class MaskConfig(Section):
     crowded_jaws: Share = 0.05  # before a grasp's value is halved,
     blocked_jaws: Share = 0.1  # and before it is ruled out.
     steepest_wedge: float = Field(default=0.6, gt=0, le=100)  # the widening of what is gripped
+    push_margin: Margin = 0.006  # with less, a fifth or more of pushes land on something
     push_run_up: Length = 0.02  # the most free table between the fingers and what they push
     push_near_target: Length = 0.1  # the farthest that a push's middle may be from the target
 
@@ -132,6 +133,8 @@ class AgentConfig(Section):
     first_exploration: Share = 0.7
     final_exploration: Share = 0.2
     sure_grasp: PositiveFloat = 0.9  # a grasp of this value is taken without valuing any push
+    # To retrieve, so many of the best pushes are imagined, and valued again by whether they work.
+    imagined_pushes: int = Field(default=96, ge=0, le=1000)
     learn_in_test: bool = True  # unlearn an action that changed nothing, until something changes
 
 

@@ -37,7 +37,7 @@ def push_label(config: LabelConfig, rule: Rule, result: PushResult) -> float:
     apart = result.spread > config.spread_area
     if rule == "goal":
         return max(_GOAL_BETTER * better, _GOAL_SPREAD * apart) + future
-    return max((before + after) / 2 * better, _SPREAD_LABEL * apart)
+    return max((before + after) / 2 * better, _SPREAD_LABEL * apart, future)
 
 
 def label_weight(rule: Rule, primitive: str, label: float) -> float:

@@ -12,12 +12,14 @@ from rl_core.learning.tensors import load_module, under
 from rl_tasks.push_grasp.candidates import Candidates, TurnedScene
 from rl_tasks.push_grasp.choosing import PRIMITIVES, Choice, MaskedPolicy
 from rl_tasks.push_grasp.config import PushGraspConfig
+from rl_tasks.push_grasp.foresight import chances_to_free
 from rl_tasks.push_grasp.networks import build_networks, masked_values
-from rl_tasks.push_grasp.primitives import GRASP
+from rl_tasks.push_grasp.primitives import GRASP, PUSH
 from rl_tasks.push_grasp.value_maps import value_maps
 from rl_tasks.push_grasp.views import crop
 
 EXPLORATION = "exploration"  # among the weights: the share of choices that explore
+_FORESIGHT_SHARE = 0.6
 _RANK_POWER = 2.0  # an exploring choice favours the better candidates by this much
 _UNLEARNING_STEPS, _UNLEARNING_RATE, _ANCHORS = 12, 5e-4, 24
 
@@ -55,6 +57,8 @@ class LearnedPolicy(MaskedPolicy):
             if len(failed) and self.config.agent.learn_in_test:
                 network = self._without(network, scene, listed, failed, rng)
             values[role] = masked_values(network, scene, listed)
+        if scene.retrieving and PUSH in values:
+            values[PUSH] = self._foreseen(scene, candidates[PUSH], values[PUSH], futile)
         role, rank, chooser = max(values, key=lambda each: values[each].max()), 0, Chooser.POLICY
         if explores:
             role, chooser = list(values)[rng.integers(len(values))], Chooser.EXPLORATION
@@ -64,6 +68,22 @@ class LearnedPolicy(MaskedPolicy):
         return Choice(
             role, index, chooser, {"value": np.array(values[role][index]), "values": maps}
         )
+
+    def _foreseen(
+        self, scene: TurnedScene, pushes: Candidates, values: Array, futile: Array
+    ) -> Array:
+        """Mix the values of the best pushes with what imagining them gives.
+
+        After an action that changed nothing, the model is not trusted: it foresaw otherwise.
+        """
+        agent = self.config.agent
+        if len(futile) or not agent.imagined_pushes:
+            return values
+        best = np.argsort(-values, kind="stable")[: agent.imagined_pushes]
+        chances = chances_to_free(self.config, scene.planes, pushes.poses[best])
+        mixed = (1 - _FORESIGHT_SHARE) * values
+        mixed[best] += _FORESIGHT_SHARE * agent.labels.discount * chances
+        return mixed
 
     def _without(
         self,

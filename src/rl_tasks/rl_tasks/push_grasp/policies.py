@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
 from rl_tasks.push_grasp.choosing import PRIMITIVES, MaskedPolicy
@@ -21,10 +22,13 @@ def _learner(primitives: Sequence[str], config: PushGraspConfig, seed: int, devi
     return PushGraspLearner(config, primitives, seed, device)
 
 
-def _learned(*primitives: str) -> PolicyKind:
-    return PolicyKind(partial(_policy, primitives), partial(_learner, primitives))
+def _learned(name: str, *primitives: str) -> PolicyKind:
+    weights = Path(__file__).with_name("weights") / f"{name}.safetensors"
+    return PolicyKind(
+        partial(_policy, primitives), partial(_learner, primitives), weights, ("agent",)
+    )
 
 
-PUSH_GRASP = _learned(*PRIMITIVES)
-GRASP_ONLY = _learned(GRASP)
+PUSH_GRASP = _learned("push_grasp", *PRIMITIVES)
+GRASP_ONLY = _learned("grasp_only", GRASP)
 RANDOM = PolicyKind(lambda config, device: MaskedPolicy(config))

@@ -50,13 +50,20 @@ class RealPushGraspWorld:
         return self._state.feedback(self._station.robot.joints())
 
     def judge(self, observation: Arrays) -> Outcome:
-        """The goal is met if what was wanted has left the map with something in the fingers."""
-        before, self._seen = self._seen or observation, observation
+        """The goal is an empty map, or that the target has left it with something in the fingers.
+
+        Under `drivers:=sim`, the simulator has the last word on whether that was the target.
+        """
+        before, self._seen, state = self._seen or observation, observation, self._state
         self._tracked = follow_target(self._config, observation, self._tracked)
-        wanted = self._tracked["target"] if self._state.retrieving else observation["mask"]
-        return self._state.outcome(
+        if state.retrieving:
+            over = state.carried and not self._tracked["target"].any()
+        else:
+            over = before["mask"].any() and not observation["mask"].any()
+        return state.outcome(
             {},
             moved=has_changed(self._config, before["height"], observation["height"]),
             lifted=self._lifted,
-            complete=self._state.carried and not wanted.any(),
+            complete=bool(over and self._station.simulated_truth().get("complete", True)),
+            lost=bool(over),
         )

@@ -59,7 +59,7 @@ def decision_panels(
     if "values" in decision.extras:
         chosen, value = decision.action, float(decision.extras["value"])
         picture = rotation_grid(grid, seen["color"], decision.extras["values"], pose_of(chosen))
-        panels.append(
-            Panel(f"{chosen.primitive.title()} values by rotation; chosen at {value:.2f}", picture)
-        )
+        best = (decision.extras["values"].max() - 1) / 254
+        scale = f"from blue at 0 to red at {best:.2f}; chosen at {value:.2f}"
+        panels.append(Panel(f"{chosen.primitive.title()} values by rotation, {scale}", picture))
     return panels

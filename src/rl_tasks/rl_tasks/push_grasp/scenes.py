@@ -54,8 +54,9 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
         conditions = draw_conditions(limits, table, cameras, key.rng("looks"), key.rng("sensors"))
     packed = key.split == "packed" or (key.split == "mixed" and rng.uniform() < _PACKED_SHARE)
     if files:
-        centre = config.centre + rng.uniform(-settings.shift, settings.shift, 2)
-        turn = rng.uniform(-settings.turn, settings.turn)
+        jitter = not (config.target.mask and retrieves(config, key))  # a mask stays where it is
+        centre = config.centre + jitter * rng.uniform(-settings.shift, settings.shift, 2)
+        turn = jitter * rng.uniform(-settings.turn, settings.turn)
         blocks = files[key.index % len(files)].placed(centre, turn)
     elif packed:
         count = int(rng.integers(*settings.packed_blocks, endpoint=True))

@@ -13,12 +13,12 @@ def metrics(episode: Episode) -> dict[str, float | None]:
         if step.executed.primitive == GRASP
     ]
     truth, retrieving = episode[-1].next_truth, episode[0].observation["retrieving"]
-    counts = truth["complete"] and grasps
+    counts, judged = truth["complete"] and grasps, "strays" in truth and not retrieving
     return {
         "completion": float(truth["complete"]),
-        "actions": len(actions),
+        "actions": len(actions) or None,
         "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
-        "strays": int(truth["strays"]) if "strays" in truth else None,
+        "all_lifted": float(truth["complete"] and not truth["strays"]) if judged else None,
         "grasp_success": sum(grasps) / len(grasps) if counts else None,
         "efficiency": (1 if retrieving else int(truth["lifted"])) / len(actions)
         if counts

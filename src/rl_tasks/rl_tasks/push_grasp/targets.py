@@ -13,7 +13,7 @@ from rl_core.perception.input_files import read_input
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.shapes import Block
 
-ABSENT = -1
+_ABSENT = -1
 _TOLERANCE = np.array([8, 45, 45])  # of hue, saturation and value, around what a mask covers
 _GREY = 40  # the saturation or value under which a hue is only noise
 _LEAST_AREA = 0.0002  # m²
@@ -88,7 +88,7 @@ def follow_target(config: PushGraspConfig, observation: Arrays, before: Arrays) 
     if was is not None and was.any():
         costs = np.linalg.norm(middles - np.argwhere(was).mean(axis=0)[::-1], axis=1)
     rivals = np.flatnonzero(areas >= max(_LEAST_AREA, _RIVAL_SHARE * areas.max()))
-    target = patches == (rivals[costs[rivals].argmin()] if len(rivals) else ABSENT)
+    target = patches == (rivals[costs[rivals].argmin()] if len(rivals) else _ABSENT)
     return {"target": target, "target_colors": limits}
 
 
@@ -119,14 +119,13 @@ def other_targets(
         left &= ~_within(_hsv(color), *limits) & ~seed
 
 
-def target_block(config: PushGraspConfig, blocks: Mapping[int, Block]) -> int:
-    """Return which simulated block is the target, or `ABSENT`. No policy knows this."""
+def target_blocks(config: PushGraspConfig, blocks: Mapping[int, Block]) -> list[int]:
+    """Return which simulated blocks could be the target. No policy knows this."""
     settings, grid = config.target, config.perception.grid
     if settings.mask:
         middle = grid.to_world(np.argwhere(read_mask(settings.mask, grid.size)).mean(axis=0))
         away = {k: np.linalg.norm(block.pose.position[:2] - middle) for k, block in blocks.items()}
         near = [k for k in blocks if away[k] < np.abs(np.concatenate(blocks[k].shape.hulls)).max()]
-        return min(near, key=away.__getitem__, default=ABSENT)
+        return sorted(near, key=away.__getitem__)[:1]
     limits = np.array([settings.low, settings.high])
-    fitting = (k for k, b in blocks.items() if _within(_hsv(b.color[None, None]), *limits).all())
-    return next(fitting, ABSENT)
+    return [k for k, b in blocks.items() if _within(_hsv(b.color[None, None]), *limits).all()]

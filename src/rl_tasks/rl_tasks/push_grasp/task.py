@@ -20,7 +20,7 @@ from rl_tasks.push_grasp.real_world import RealPushGraspWorld
 from rl_tasks.push_grasp.report import decision_panels, report_rows
 from rl_tasks.push_grasp.scenes import SPLITS
 from rl_tasks.push_grasp.stand_in import PushGraspStandIn
-from rl_tasks.push_grasp.targets import ABSENT, read_mask, target_block
+from rl_tasks.push_grasp.targets import read_mask, target_blocks
 from rl_tasks.push_grasp.world import PushGraspWorld
 
 
@@ -70,11 +70,12 @@ class PushGraspTask:
             return ()
         found = read_arrangements(files.scene, files.assets, config)
         for each in found if config.mode != "clear" else ():
-            if target_block(config, dict(enumerate(each.placed(config.centre, 0)))) == ABSENT:
-                wanted = (
-                    "under target.mask" if config.target.mask else "of the colour under `target`"
-                )
+            count = len(target_blocks(config, dict(enumerate(each.placed(config.centre, 0)))))
+            wanted = "under target.mask" if config.target.mask else "of the colour under `target`"
+            if not count:
                 raise InputError(f"{each.path} has no object {wanted} in the workspace.")
+            if count > 1:
+                raise InputError(f"{each.path} has {count} objects {wanted}. Give a target.mask.")
         return found
 
     def make_real_world(self, station: Station) -> RealWorld:

@@ -11,8 +11,9 @@ from rl_tasks.push_grasp.views import HEADINGS
 
 ROTATIONS = 2 * HEADINGS
 _SIDE = 56  # cells, each a little wider than the candidates are apart
-_TILE = 112  # pixels
-_RED, _WHITE = (255, 0, 0), (255, 255, 255)
+_TILE = 128  # pixels
+_BORDER = 5  # cells around the candidates
+_WHITE = (255, 255, 255)
 
 
 def rotation_of(yaw: Array) -> Array:
@@ -34,19 +35,32 @@ def value_maps(grid: MapGrid, candidates: Candidates, values: Array) -> Array:
 
 
 def rotation_grid(grid: MapGrid, color: Array, maps: Array, chosen: Array) -> Array:
-    """Draw 4 × 4 value maps over the scene, +y up, with the chosen (x, y, yaw) circled."""
-    scene, tiles = cv2.resize(color[::-1], (_TILE, _TILE), interpolation=cv2.INTER_AREA), []
-    for rotation, levels in enumerate(maps):
-        levels = cv2.resize(levels[::-1], (_TILE, _TILE), interpolation=cv2.INTER_NEAREST)
-        heat = cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1] * (levels > 0)[..., None]
-        tile, yaw = cv2.addWeighted(scene, 0.45, heat, 0.8, 0), rotation * np.pi / HEADINGS
+    """Draw 4 × 4 value maps over the scene, +y up, with the chosen (x, y, yaw) circled.
+
+    They show only the square that holds the candidates, and the best value is red.
+    """
+    cells = np.argwhere(maps.any(axis=0))
+    side = min(int(np.ptp(cells, axis=0).max()) + 2 * _BORDER + 1, _SIDE)
+    corner = ((cells.min(axis=0) + cells.max(axis=0) + 1 - side) // 2).clip(0, _SIDE - side)
+
+    def shown(picture: Array, scale: int) -> Array:
+        (top, left), (bottom, right) = scale * corner, scale * (corner + side)
+        square = picture[top:bottom, left:right][::-1]
+        return cv2.resize(square, (_TILE, _TILE), interpolation=cv2.INTER_NEAREST_EXACT)
+
+    scene, tiles = shown(cv2.resize(color, (4 * _SIDE, 4 * _SIDE)), 4), []
+    for rotation, levels in enumerate(np.ceil(255 * (maps / maps.max())).astype(np.uint8)):
+        levels, yaw = shown(levels, 1), rotation * np.pi / HEADINGS
+        heat = cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1]
+        tile = np.where(levels[..., None] > 0, heat, scene // 2)
         dx, dy = round(8 * np.cos(yaw)), -round(8 * np.sin(yaw))
         cv2.arrowedLine(
             tile, (12 - dx, 12 - dy), (12 + dx, 12 + dy), _WHITE, 1, cv2.LINE_AA, 0, 0.35
         )
         if rotation == rotation_of(chosen[2]):
-            row, column = (grid.to_cells(chosen[:2]) + 0.5) * _TILE / grid.size
-            cv2.circle(tile, (round(column), _TILE - round(row)), 7, _RED, 2, cv2.LINE_AA)
-        tile[-1] = tile[:, -1] = 0
+            cell = (grid.to_cells(chosen[:2]) + 0.5) * _SIDE / grid.size
+            row, column = (cell - corner) * _TILE / side
+            cv2.circle(tile, (round(column), _TILE - round(row)), 9, _WHITE, 1, cv2.LINE_AA)
+        tile[-1] = tile[:, -1] = _WHITE
         tiles.append(tile)
     return np.vstack([np.hstack(tiles[start : start + 4]) for start in range(0, ROTATIONS, 4)])

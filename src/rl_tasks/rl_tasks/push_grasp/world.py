@@ -20,7 +20,7 @@ from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import EpisodeState
 from rl_tasks.push_grasp.primitives import perform
 from rl_tasks.push_grasp.scenes import Scene, draw_scene, retrieves
-from rl_tasks.push_grasp.targets import target_block
+from rl_tasks.push_grasp.targets import target_blocks
 
 _MOVED = 0.005  # metres
 _STEPS_PER_PICTURE = 12
@@ -50,7 +50,7 @@ class PushGraspWorld:
             lying = {
                 k: replace(block, pose=cell.pile.pose(k)) for k, block in cell.pile.blocks.items()
             }
-            self._wanted = {target_block(config, lying)}
+            self._wanted = set(target_blocks(config, lying)[:1])
         self._cameras = [
             TableCamera(
                 name,
@@ -89,7 +89,7 @@ class PushGraspWorld:
     def complete(self) -> bool:
         """Whether the very target has reached the bin, or else whether the map is empty."""
         if self._state.retrieving:
-            return self._wanted <= set(self.cell.lifted)
+            return bool(self._wanted & set(self.cell.lifted))
         return not self._on_map
 
     @property
