@@ -7,7 +7,7 @@ from pathlib import Path
 from rl_bringup.graphs import Arguments, Graph, RealGraph, ReplayGraph, domain_id
 from rl_bringup.rigs import check_can_park, find_rig
 from rl_core.contracts.config_files import Layer
-from rl_core.contracts.data import Stream
+from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs.bag_reading import first_run, lacking
@@ -49,7 +49,9 @@ def _check_scenes(setup: Setup, arguments: Arguments) -> None:
     stream = Stream.TRAIN if arguments["learn"] or arguments["explore"] else Stream.TEST
     setup.split(str(arguments["split"]))
     setup.episodes(int(arguments["episodes"]), stream)
-    setup.make_environment()
+    environment = setup.make_environment()
+    if stream == Stream.TRAIN and arguments["split"]:  # a task may hold that split out
+        environment.reset(EpisodeKey(stream, str(arguments["split"]), 0, 0))
 
 
 def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:

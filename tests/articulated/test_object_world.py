@@ -4,12 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from furniture import OUT, SQUARE, Script, attach, drag, front_of, key, play, setup_for
+from furniture import (
+    OUT,
+    SQUARE,
+    Script,
+    attach,
+    drag,
+    front_of,
+    key,
+    play,
+    setup_for,
+    training_keys,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.contracts.specs import SpecError
 from rl_tasks.articulated.categories import CATEGORIES, HELD_OUT, TRAINED
 from rl_tasks.articulated.pictures import Comparison
 from rl_tasks.articulated.samples import derive_samples
@@ -94,13 +106,18 @@ def test_an_action_that_cannot_come_next_is_refused(environment):
 
 @pytest.mark.parametrize(
     ("strokes", "novel"),
-    [([], 0), ([0, 0], 0), ([0.04, 0.04], 1), ([0.04, -0.04, 0.04, 0.04], 0.5)],
+    [([], 0), ([0, 0], 0), ([0.036], 1), ([0.04, 0.04], 2), ([0.04, -0.04, 0.04, 0.04], 2)],
 )
-def test_only_a_state_that_is_new_counts_as_novel(environment, strokes, novel):
+def test_only_new_states_count_and_stopping_early_is_standing_still(environment, strokes, novel):
     episode, point = at_a_drawer(environment)
     script = Script(attach(point), *(drag(length * OUT) for length in strokes))
     (played,) = play(SETUP, [episode], script, environment=environment)
-    assert SETUP.task.metrics(played)["novel_states"] == novel
+    left = (
+        environment.world.scene.thing.joints[0].upper - environment.world.cell.mechanism.joints[0]
+    )
+    scores = SETUP.task.metrics(played)
+    assert scores["states_found"] == novel
+    assert scores["novel_states"] == novel / max(len(strokes) + int(left / 0.08), 1)
 
 
 def test_drags_are_labelled_by_their_arrow_and_a_position_by_its_drags(environment):
@@ -153,6 +170,22 @@ def test_a_reused_object_begins_afresh():
     for one, other in zip(after_another, alone, strict=True):
         assert np.array_equal(one.next_observation["depth"], other.next_observation["depth"])
         assert np.array_equal(one.next_truth["to_reference"], other.next_truth["to_reference"])
+
+
+@pytest.mark.parametrize("split", ["unseen_instances", "unseen_categories"])
+def test_a_held_out_episode_is_neither_learned_from_nor_inherited(split):
+    setup, keys = setup_for("max_drags=1"), training_keys(2)
+    first, held_out, second = play(setup, [keys[0], EpisodeKey(Stream.TEST, split, 0, 0), keys[1]])
+    (alone,) = play(setup, keys[1:])
+    assert np.array_equal(second[0].observation["depth"], alone[0].observation["depth"])
+    setup.task.spec.check_learnable(first[0])
+    with pytest.raises(SpecError, match=f"{split} is held out"):
+        setup.task.spec.check_learnable(held_out[0])
+
+
+def test_an_empty_view_is_named():
+    setup = setup_for("scene.position=[2,2]")
+    assert "no object is in view" in setup.task.progress(*play(setup, [key()]))
 
 
 def test_a_camera_that_looks_elsewhere_is_named():

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from furniture import key, play, setup_for
 
+from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
+from rl_core.runs.setup import resolve
 from rl_tasks.articulated.categories import TRAINED
 
 
@@ -51,4 +53,13 @@ def test_a_report_shows_the_heat_map_the_arrows_and_the_blend():
     for picture in (heat, arrows):
         warmth = picture[..., 0] - picture[..., 2]
         assert warmth.max() > 60 and warmth.min() < -60
-    assert not np.array_equal(drag["Before and after"], attach["Camera, and the position"])
+    assert not np.array_equal(
+        drag["Before in orange, and after in blue"], attach["Camera, and the position"]
+    )
+
+
+def test_another_variants_weights_are_refused_but_for_a_warm_start():
+    weights = setup_for(policy="sgn", shipped=True).checkpoint
+    with pytest.raises(InputError, match="trained as 'sgn', not 'mag'"):
+        resolve("articulated", policy="mag", checkpoint=weights)
+    assert resolve("articulated", policy="mag", checkpoint=weights, shipped=False).weights

@@ -98,7 +98,9 @@ def test_a_map_has_the_values_that_its_crops_are_trained_on(role):
     ways = listed.places[rows, 1]
     crops = np.where(ways[:, None, None, None], crops[..., ::-1, ::-1], crops)
     alone = network(torch.from_numpy(crops).float())[range(len(rows)), ways, 0, 0].detach().numpy()
-    assert values[rows] == pytest.approx(alone, abs=0.02 * float(np.ptp(values)))
+    assert values[rows] == pytest.approx(
+        alone * listed.weights[rows], abs=0.02 * float(np.ptp(values))
+    )
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,8 @@ class PolicyKind:
     shipped_weights: Path | None = None
     # The config sections that the shipped weights depend on. They bring these and no others.
     shipped_sections: tuple[str, ...] = ()
+    # Another policy's weights would fit it but mean something else, so they only warm-start it.
+    needs_own_weights: bool = False
 
 
 class Task(Protocol):

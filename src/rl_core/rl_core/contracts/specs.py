@@ -1,6 +1,6 @@
 """The arrays that a task exchanges, and the check that keeps anything else out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +56,8 @@ class TaskSpec:
     learning_truth: Specs = field(default_factory=dict)
     # The config's sections or dotted keys that give an observation's numbers their meaning.
     observation_settings: tuple[str, ...] = ()
+    # Whether a transition shows something that must never be learned from, by any route.
+    is_held_out: Callable[[Transition], bool] | None = None
 
     def observation_mismatch(self, differences: Mapping[str, tuple[Any, Any]]) -> str | None:
         """Name a setting among `differences`, (then, now) by key, that changes an observation."""
@@ -96,6 +98,9 @@ class TaskSpec:
 
     def check_learning_truth(self, transition: Transition) -> None:
         """Raise `SpecError` unless the transition has the truth that learning needs."""
+        if self.is_held_out and self.is_held_out(transition):
+            split = transition.episode.split
+            raise SpecError(f"The split {split} is held out. Record with explore:=true.")
         for truth in (transition.truth, transition.next_truth):
             needed = {name: truth[name] for name in self.learning_truth if name in truth}
             check_arrays("The truth for learning", needed, self.learning_truth)

@@ -30,7 +30,7 @@ class Dilated(nn.Module):
             nn.init.kaiming_normal_(layer.get_parameter("weight"))
 
     def forward(self, pictures: torch.Tensor, whole: bool = False) -> torch.Tensor:
-        """Return the values (B, outputs, 1, 1) of crops, or of every second pixel of `whole` maps."""
+        """Return values (B, outputs, 1, 1) of crops, or of every second pixel of `whole` maps."""
         scaled = self.first.weight * pictures.new_tensor(self._scales).view(-1, 1, 1)
         features = nn.functional.silu(
             nn.functional.conv2d(pictures, scaled, self.first.bias, STRIDE)

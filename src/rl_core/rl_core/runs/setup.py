@@ -169,10 +169,8 @@ def resolve(
     if checkpoint is not None:
         checkpoint = find_checkpoint(checkpoint).absolute()
         stored = read_checkpoint(checkpoint, task)
-        if sections is not None and (trained_as := stored.config.get("policy", name)) != name:
-            raise InputError(
-                f"{checkpoint} was trained as {trained_as!r}, not {name!r}. Give that policy's own."
-            )
+        if sections is not None:
+            _check_trained_as(checkpoint, stored.config, name)
         if recorded:
             own = find_policy(
                 task, stored.config.get("policy", defaults["policy"])
@@ -187,11 +185,20 @@ def resolve(
     kind = find_policy(task, resolved.policy)
     if not (kind.make_learner or kind.shipped_weights):
         weights = checkpoint = None  # a baseline takes only the config from a checkpoint
+    if checkpoint and shipped and kind.needs_own_weights:
+        _check_trained_as(checkpoint, stored.config, resolved.policy)
     origins: dict[str, WarmStart] = {}
     if warm_starts:
         weights, origins = merge_roles(task, weights, warm_starts)
     files = SceneFiles(scene and scene.resolve(), assets and assets.resolve())
     return Setup(task, resolved, weights, checkpoint, files, device, origins)
+
+
+def _check_trained_as(checkpoint: Path, config: Mapping[str, object], policy: str) -> None:
+    if (trained_as := config.get("policy", policy)) != policy:
+        raise InputError(
+            f"{checkpoint} was trained as {trained_as!r}, not {policy!r}. Give that policy's own."
+        )
 
 
 def _without(values: Mapping[str, object], keys: Sequence[str]) -> dict[str, object]:

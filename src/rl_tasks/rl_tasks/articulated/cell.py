@@ -47,6 +47,15 @@ class SimulatedCell:
         mechanism.put(now)
         return np.asarray(np.subtract(there, mechanism.locate(self._part, self._anchor)))
 
+    def way_left(self, reference: Array) -> float:
+        """Return the metres that the held point could still go away from the joints (J,)."""
+        if not self._part:
+            return 0.0
+        joints, number = self.mechanism.joints, self._part - 1
+        limits = self.mechanism.thing.limits[:, number]
+        joints[number] = limits[int(joints[number] > reference[number])]
+        return float(np.linalg.norm(self.to_state(joints)))
+
     def pose(self, arm: str) -> ToolPose:
         """Return where the cup was last sent."""
         return self.tool

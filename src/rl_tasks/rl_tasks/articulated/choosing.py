@@ -42,7 +42,7 @@ class Choice:
 
 
 class DraggingPolicy:
-    """A `Policy` that attaches anywhere on what differs from the goal, and drags at random."""
+    """A `Policy` that attaches at random among the places of most weight, and drags at random."""
 
     def __init__(self, config: ArticulatedConfig) -> None:
         self.config, self.version = config, 0
@@ -60,7 +60,14 @@ class DraggingPolicy:
 
     def choose_stroke(self, now: Situation) -> Choice | None:
         """Return the next drag, or None to let go."""
+        if self.looks_close(now):
+            return None
         return Choice(self.config.cup.longest_drag * unit(now.rng.normal(size=3)))
+
+    def looks_close(self, now: Situation) -> bool:
+        """Return whether it is heading for the reference, and the pictures hardly differ."""
+        enough = self.config.close_enough * now.memory.first_difference
+        return now.memory.way < 0 and now.comparison.difference <= enough
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer each query."""

@@ -41,8 +41,8 @@ class ViewConfig(Section):
 class CupConfig(Section):
     """The suction cup, which swivels, and gives way like a spring."""
 
-    stiffness: float = Field(default=1000.0, ge=100, le=20_000)  # N/m
-    max_force: float = Field(default=20.0, ge=2, le=100)  # from any side; it ends a move
+    stiffness: float = Field(default=1000.0, ge=100, le=2000)  # N/m; more outruns the guard
+    max_force: float = Field(default=20.0, ge=2, le=30)  # from any side; it ends a move
     hold_force: float = Field(default=80.0, gt=0, le=1000)  # at which a simulated cup comes off
     longest_drag: float = Field(default=0.08, ge=0.02, le=0.3)
     standoff: Length = 0.08  # from where it approaches a surface

@@ -25,14 +25,11 @@ class NormalRule(DraggingPolicy):
             behind = memory.way < 0 and len(steps) and np.median(steps) > 0
             return Choice(memory.normal * longest * (-1 if behind else 1))
         length, sign = np.linalg.norm(memory.stroke), np.sign(memory.stroke @ memory.normal)
+        if len(memory.failed) >= (1 if memory.way > 0 and memory.moves else 2):
+            return None
         if memory.way > 0:
-            blocked = len(memory.failed)
-            return (
-                None
-                if blocked and memory.moves
-                else Choice(memory.normal * length * sign * (-1) ** bool(blocked))
-            )
-        if comparison.difference <= self.config.close_enough * memory.first_difference:
+            return Choice(memory.normal * length * (-sign if len(memory.failed) else sign))
+        if self.looks_close(now):
             return None
         if len(memory.failed) or comparison.difference > memory.last_difference:
             length, sign = length / (2 if memory.moves else 1), -sign

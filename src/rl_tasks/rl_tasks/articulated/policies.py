@@ -25,7 +25,9 @@ def _learner(name: str, config: ArticulatedConfig, seed: int, device: str) -> Le
 
 def _learned(name: str) -> PolicyKind:
     weights = Path(__file__).with_name("weights") / f"{name}.safetensors"
-    return PolicyKind(partial(_policy, name), partial(_learner, name), weights, ("agent",))
+    return PolicyKind(
+        partial(_policy, name), partial(_learner, name), weights, ("agent",), needs_own_weights=True
+    )
 
 
 SGN, MAG, SGN_MAG = map(_learned, ("sgn", "mag", "sgn_mag"))

@@ -15,13 +15,31 @@ from rl_tasks.articulated.scoring import result
 
 _BACKGROUND, _HIDDEN, _WHITE, _BLACK = (226, 228, 232), (170, 174, 182), (255,) * 3, (20,) * 3
 _SCORE_COLORS = np.array([(30, 90, 255), (150, 150, 150), (255, 50, 30)])  # at -1, 0 and 1
-_ARROW_LENGTH = 0.17  # metres, at a score of 1
+_TINTS = np.array([(255, 140, 20), (30, 110, 255)])
+_LEAST_STEP = 8  # millimetres
+_ARROW_LENGTH = 0.3  # metres, at a score of 1
 
 
 def _shown(seen: Arrays, prefix: str = "") -> Array:
     image, depth = seen[f"{prefix}image"].copy(), seen[f"{prefix}depth"]
     image[depth == EMPTY], image[depth == UNKNOWN] = _BACKGROUND, _HIDDEN
     return cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR)
+
+
+def _blend(first: Arrays, prefix: str, second: Arrays) -> Array:
+    """Mix two pictures, and tint a surface that only one of them has."""
+    depths = first[f"{prefix}depth"].astype(int), second["depth"].astype(int)
+    images = [
+        np.where(depth[..., None] == EMPTY, _BACKGROUND, image)
+        for depth, image in zip(depths, (first[f"{prefix}image"], second["image"]), strict=True)
+    ]
+    known = np.array(depths) != UNKNOWN
+    mixed = (images * known[..., None]).sum(axis=0) / known.sum(axis=0).clip(1)[..., None]
+    mixed[~known.any(axis=0)] = _HIDDEN
+    for tint, (own, other) in zip(_TINTS, (depths, depths[::-1]), strict=True):
+        nearer = known.all(axis=0) & (own + _LEAST_STEP < other)
+        mixed[nearer] = (mixed[nearer] + 2 * tint) / 3
+    return cv2.resize(mixed.astype(np.uint8), (SIDE, SIDE))
 
 
 def report_rows(episode: Episode) -> list[ReportRow]:
@@ -32,17 +50,13 @@ def report_rows(episode: Episode) -> list[ReportRow]:
         if primitive == STOP and rows:
             continue
         panels = decision_panels(seen, step.decision, step.executed)
-        reference, after = _shown(seen, "reference_"), _shown(step.next_observation)
+        after, name = step.next_observation, "goal" if seen["has_goal"] else "start"
         if primitive == DRAG:
-            panels.append(
-                Panel("Before and after", cv2.addWeighted(_shown(seen), 0.5, after, 0.5, 0))
-            )
-        name = "goal" if seen["has_goal"] else "start"
-        panels.append(
-            Panel(f"Afterwards, and the {name}", cv2.addWeighted(reference, 0.5, after, 0.5, 0))
-        )
+            panels.append(Panel("Before in orange, and after in blue", _blend(seen, "", after)))
+        if primitive != ATTACH:
+            panels.append(Panel(f"The {name}, and after", _blend(seen, "reference_", after)))
         if not rows and seen["has_goal"]:
-            panels.insert(0, Panel("The goal", reference))
+            panels.insert(0, Panel("The goal; grey is the arm", _shown(seen, "reference_")))
         rows.append(ReportRow(f"Action {step.step + 1}, {result(step)}", panels))
     return rows
 
@@ -91,7 +105,11 @@ def decision_panels(
     scored = extras.get("scored", np.empty((0, 4))).astype(float)
     for *direction, score in scored[np.argsort(np.abs(scored[:, 3]))]:
         color = [round(np.interp(score, (-1, 0, 1), channel)) for channel in _SCORE_COLORS.T]
-        arrow(np.multiply(direction, _ARROW_LENGTH * max(abs(score), 0.2)), color, 1)
+        arrow(
+            np.multiply(direction, _ARROW_LENGTH * max(abs(score), 0.1)),
+            color,
+            1 + (abs(score) > 0.5),
+        )
     for ink, thickness in (_BLACK, 4), (_WHITE, 2):
         arrow(action.parameters["stroke"], ink, thickness)
     legend = "; blue leads toward the reference, and red away" * bool(len(scored))

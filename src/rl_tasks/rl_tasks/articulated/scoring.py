@@ -5,7 +5,8 @@ import numpy as np
 from rl_core.contracts.data import Chooser, Episode, Transition
 from rl_tasks.articulated.categories import CATEGORIES
 from rl_tasks.articulated.config import ArticulatedConfig
-from rl_tasks.articulated.primitives import ATTACH, DRAG
+from rl_tasks.articulated.perceiver import EMPTY, UNKNOWN
+from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP
 from rl_tasks.articulated.scenes import categories_of
 
 SUCCESS = 0.1  # the share of the joint error that may be left
@@ -18,7 +19,10 @@ def metrics(episode: Episode, config: ArticulatedConfig) -> dict[str, float | No
     if config.mode == "goal":
         scores = {"success": float(truth["error"] < SUCCESS), "error": float(truth["error"])}
     else:
-        scores = {"novel_states": novel / max(len(drags), 1), "states_found": novel}
+        # Stopping short of the limit is standing still for the drags that would have got there.
+        way = float(drags[-1].next_truth.get("way_left", 0)) if drags else 0
+        steps = min(len(drags) + int(way / config.cup.longest_drag), config.max_drags)
+        scores = {"novel_states": novel / max(steps, len(drags), 1), "states_found": novel}
     name, headline = next(iter(scores.items()))
     category = list(CATEGORIES)[truth["category"]] if truth["category"] >= 0 else None
     return {
@@ -38,6 +42,8 @@ def result(step: Transition) -> str:
     primitive, after = step.executed.primitive, step.next_observation
     if primitive == ATTACH and not after["attached"]:
         return "attach: the arm has no safe way there"
+    if primitive == STOP and np.isin(after["depth"], (UNKNOWN, EMPTY)).all():
+        return "stop: no object is in view; check the settings under `view`"
     if primitive == DRAG:
         stroke, travel = step.executed.parameters["stroke"], after["travel"]
         return (

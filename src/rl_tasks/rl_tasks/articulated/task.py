@@ -16,7 +16,7 @@ from rl_tasks.articulated.perceiver import ObjectPerceiver, view_specs
 from rl_tasks.articulated.primitives import PARAMETERS
 from rl_tasks.articulated.real_world import RealArticulatedWorld
 from rl_tasks.articulated.report import decision_panels, report_rows
-from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_INSTANCES
+from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_INSTANCES, is_held_out
 from rl_tasks.articulated.stand_in import ArticulatedStandIn
 from rl_tasks.articulated.world import ArticulatedWorld
 
@@ -45,6 +45,7 @@ class ArticulatedTask:
             PARAMETERS,
             learning_truth=LEARNING_TRUTH,
             observation_settings=("view.side",),
+            is_held_out=is_held_out,
         )
 
     def make_world(self, files: SceneFiles) -> ArticulatedWorld:

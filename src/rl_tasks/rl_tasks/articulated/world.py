@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, EpisodeKey, Outcome
@@ -24,6 +25,7 @@ from rl_tasks.articulated.scenes import Scene, draw_scene
 
 _VISIBLE = 30  # pixels that a goal must change
 _STEPS_PER_PICTURE = 10
+_INSET = 100  # pixels of the goal, in a film
 _EYE = np.array([-1.05, 0.85, 0.6])  # from the middle of the view
 
 
@@ -105,6 +107,7 @@ class ArticulatedWorld:
             "knows_reference": np.array(True),
             "error": np.array(state.error_left(self.joint_error(joints)), np.float32),
             "novel": np.array(state.is_novel(joints / units)),
+            "way_left": np.array(cell.way_left(self.scene.reference), np.float32),
             "category": np.array(self.category, np.int32),
         }
         return state.outcome(state.feedback(cell.tool.position, self._arm.joints[None]), truth)
@@ -119,4 +122,7 @@ class ArticulatedWorld:
         if self._spectator is not None and self._steps % _STEPS_PER_PICTURE == 0:
             tools, parts = {self._config.arm_name: self.cell.tool}, self.cell.mechanism.surfaces()
             picture = self._view.draw_things(tools, {}, parts, self.scene.table_color)
+            if self.scene.starts:
+                goal = cv2.resize(self._state.reference["image"], (_INSET, _INSET))
+                picture[:_INSET, :_INSET] = np.where(goal.any(2, keepdims=True), goal, 230)
             self._spectator(picture, _STEPS_PER_PICTURE * PERIOD)
