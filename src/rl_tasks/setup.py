@@ -28,6 +28,7 @@ setup(
             "cloth = rl_tasks.cloth.task:ClothTask",
             "push_grasp = rl_tasks.push_grasp.task:PushGraspTask",
             "articulated = rl_tasks.articulated.task:ArticulatedTask",
+            "pixels = rl_tasks.pixels.task:PixelsTask",
         ],
         "ros2_robot_learning.policies": [
             "cloth.dextairity = rl_tasks.cloth.policies:DEXTAIRITY",
@@ -45,6 +46,10 @@ setup(
             "articulated.mag = rl_tasks.articulated.policies:MAG",
             "articulated.normal = rl_tasks.articulated.policies:NORMAL",
             "articulated.random = rl_tasks.articulated.policies:RANDOM",
+            "pixels.a2c = rl_tasks.pixels.policies:LEARNED",
+            "pixels.ppo = rl_tasks.pixels.policies:SHIPPED",
+            "pixels.acktr = rl_tasks.pixels.policies:LEARNED",
+            "pixels.random = rl_tasks.pixels.policies:RANDOM",
         ],
         "ros2_robot_learning.networks": [
             "cloth.grasp_line = rl_tasks.cloth.networks:GraspLineNetwork",

@@ -60,7 +60,7 @@ def add_parser(subparsers: Any) -> None:
         nargs="+",
         default=[],
         metavar="DIR",
-        help="as --bag, for another program's log folders: push_grasp reads VPG's and MORE's",
+        help="as --bag, for other folders: VPG's and MORE's logs in push_grasp, pictures in pixels",
     )
 
 
@@ -85,7 +85,8 @@ def _offline_layer(args: argparse.Namespace) -> Any:
     from rl_core.contracts.config_files import Layer
     from rl_core.contracts.registry import find_task
 
-    settings = getattr(find_task(args.task), "offline_settings", None) if args.bags else None
+    task = find_task(args.task)
+    settings = getattr(task, "offline_settings", None) if args.bags or args.logs else None
     return settings and Layer("The settings for training from bags", settings)
 
 
@@ -94,6 +95,7 @@ def run(args: argparse.Namespace) -> int:
     started = time.monotonic()
     os.environ.update(ONE_THREAD)
     from rl_bringup.rigs import find_rig
+    from rl_core.contracts.registry import find_task
     from rl_core.runs.bag_import import DRAFT_FOLDER
     from rl_core.runs.folder import read_record
     from rl_core.runs.offline import train_offline
@@ -135,6 +137,8 @@ def run(args: argparse.Namespace) -> int:
     elif args.resume and not (args.bags or args.logs) and (args.out / DRAFT_FOLDER).is_dir():
         raise InputError(f"The run in {args.out} ended while it read its bags. Give --bag again.")
     bags, recorded = _open_bags(args) if args.bags else ([], None)
+    if bags and not recorded and getattr(find_task(args.task), "reads_camera_bags", False):
+        args.logs, bags = args.bags, []
     setup = resolve(
         args.task,
         policy=args.policy,
@@ -166,4 +170,9 @@ def run(args: argparse.Namespace) -> int:
     }
     if offline:
         return train_offline(setup, bags, logs=args.logs, **options)
-    return train(setup, workers=args.workers or default_workers(), **options)
+    workers = args.workers or default_workers()
+    if setup.kind.on_policy:
+        from rl_core.runs.on_policy import train_on_policy  # it imports PyTorch
+
+        return train_on_policy(setup, threads=workers, **options)
+    return train(setup, workers=workers, **options)

@@ -17,6 +17,7 @@ from rl_core.contracts.data import (
     Outcome,
     Query,
     Step,
+    Transition,
     Weights,
 )
 from rl_core.contracts.specs import TaskSpec
@@ -105,6 +106,18 @@ class Learner(Protocol):
         """Resume from `state`, after the same episodes have been added again in the same order."""
 
 
+class OnPolicyLearner(Learner, Protocol):
+    """Learns only from what its present weights chose. `rl train` keeps no replay for it.
+
+    Its task has one primitive, and can score an episode by the last transition alone.
+    """
+
+    environments: int  # that step together
+
+    def add_steps(self, transitions: Sequence[Transition]) -> bool:
+        """Take one step of each environment, and return whether the weights have changed."""
+
+
 @dataclass(frozen=True)
 class Panel:
     """One picture of a report."""
@@ -140,6 +153,7 @@ class PolicyKind:
     shipped_sections: tuple[str, ...] = ()
     # Another policy's weights would fit it but mean something else, so they only warm-start it.
     needs_own_weights: bool = False
+    on_policy: bool = False  # its learner is an `OnPolicyLearner`
 
 
 class Task(Protocol):
@@ -147,8 +161,10 @@ class Task(Protocol):
 
     It may also have `curve_metrics`: the names of the metrics that trace an episode, in order;
     `draw_decision(observation, decision)`: the `Panel`s of an action that was never executed;
+    `film(episode, spectator)`: films an evaluated episode afterwards, in place of its world;
     `offline_settings`: what training from bags changes in its config;
     `read_log(folder)`: the episodes in another program's log, for `rl train --log`;
+    `reads_camera_bags`: true if `read_log` also takes a `--bag` that no run of ours recorded;
     `scene_notes(files)`: lines to print about the user's scene;
     and, to run on real robots, `default_rig`, `make_real_world` (see `rl_core.control.cells`) and
     `make_stand_in` (see `rl_core.sim.stand_in`).

@@ -7,11 +7,19 @@ import numpy as np
 import torch
 from torch import nn
 
-from rl_core.contracts.data import Array, Arrays
+from rl_core.contracts.data import Arrays
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.learning.config import RegressionConfig
 from rl_core.learning.samples import SampleBuffer
-from rl_core.learning.tensors import load_module, module_arrays, prefixed, to_device, under
+from rl_core.learning.tensors import (
+    load_module,
+    load_optimiser,
+    module_arrays,
+    optimiser_arrays,
+    prefixed,
+    to_device,
+    under,
+)
 
 Batch = dict[str, torch.Tensor]
 Augment = Callable[[Batch, np.random.Generator], Batch]
@@ -93,26 +101,19 @@ class Regression:
 
     def state(self) -> Arrays:
         """Return all that an exact resume needs, apart from the samples."""
-        state: dict[str, Array] = {
+        return {
             "batches": np.array(self._batches),
             **prefixed("network", module_arrays(self._network)),
             **prefixed("average", self.weights()),
+            **prefixed("optimiser", optimiser_arrays(self._optimiser)),
         }
-        for index, moments in self._optimiser.state_dict()["state"].items():
-            arrays = {name: tensor.cpu().numpy().copy() for name, tensor in moments.items()}
-            state.update(prefixed(f"optimiser.{index}", arrays))
-        return state
 
     def restore(self, state: Arrays) -> None:
         """Resume from `state`."""
         self._batches = int(state["batches"])
         load_module(self._network, under("network", state), f"{self._name} network")
         load_module(self._average, under("average", state), f"{self._name} network")
-        optimiser = self._optimiser.state_dict()
-        for key, array in under("optimiser", state).items():
-            index, name = key.split(".")
-            optimiser["state"].setdefault(int(index), {})[name] = torch.tensor(array)
-        self._optimiser.load_state_dict(optimiser)
+        load_optimiser(self._optimiser, under("optimiser", state))
 
     @torch.no_grad()
     def _follow(self) -> None:

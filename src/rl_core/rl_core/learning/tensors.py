@@ -38,6 +38,28 @@ def load_module(module: nn.Module, arrays: Arrays, what: str) -> None:
     module.load_state_dict({name: torch.from_numpy(np.array(arrays[name])) for name in arrays})
 
 
+def optimiser_arrays(optimiser: torch.optim.Optimizer) -> Arrays:
+    """Return a copy of what an optimiser keeps for each parameter."""
+    return {
+        f"{index}.{name}": tensor.cpu().numpy().copy()
+        for index, kept in optimiser.state_dict()["state"].items()
+        for name, tensor in kept.items()
+    }
+
+
+def load_optimiser(optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
+    """Invert `optimiser_arrays`."""
+    whole = optimiser.state_dict()
+    parameters = [each for group in optimiser.param_groups for each in group["params"]]
+    for key, array in arrays.items():
+        index, name = key.split(".")
+        kept, parameter = torch.tensor(array), parameters[int(index)]
+        if kept.shape == parameter.shape:  # a fused step takes its layout to be the parameter's
+            kept = torch.empty_like(parameter).copy_(kept)
+        whole["state"].setdefault(int(index), {})[name] = kept
+    optimiser.load_state_dict(whole)
+
+
 def to_device(arrays: Arrays, device: str) -> dict[str, torch.Tensor]:
     """Return arrays as float32 tensors."""
     return {name: torch.from_numpy(array).to(device).float() for name, array in arrays.items()}

@@ -51,6 +51,11 @@ def read_frame(
     )
 
 
+def read_color_file(path: Path) -> Array:
+    """Return a picture file as (H, W, 3) uint8 RGB."""
+    return _rgb(_read_picture(path, "colour picture"), path)
+
+
 def _read_picture(path: Path, what: str) -> Array:
     """Return (H, W, C) in the file's own type, with colour channels in RGB order."""
     content = read_input(path, what, MAX_MEBIBYTES)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rl_core.contracts.data import Episode, Transition, Weights
+from rl_core.contracts.data import Arrays, Episode, Transition, Weights
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError, check_finite
 from rl_core.runs.folder import RunFolder
@@ -60,14 +60,20 @@ class StoredLearner:
         if checkpoint.previous_weights is None:
             raise InputError(f"{path} holds only weights. Move it out of the run to resume.")
         card = checkpoint.card
-        for _ in range(card["episodes"]):
-            self.add_next_shard()
-            self._scores.clear()
+        self._catch_up(checkpoint)
         self._learner.restore(checkpoint.learner_state)
         self.iteration = card["iteration"]
         self.weights, self.previous_weights = checkpoint.weights, checkpoint.previous_weights
         self._usage.earlier_minutes = card["minutes"]
         self._usage.peak_memory_gb = max(self._usage.peak_memory_gb, card["peak_memory_gb"])
+
+    def _catch_up(self, checkpoint: Checkpoint) -> None:
+        for _ in range(checkpoint.card["episodes"]):
+            self.add_next_shard()
+            self._scores.clear()
+
+    def _state(self) -> Arrays:
+        return self._learner.state()
 
     def _finite_weights(self) -> Weights:
         weights = self._learner.weights()
@@ -171,7 +177,7 @@ class StoredLearner:
             setup.config.model_dump(mode="json"),
             self.weights,
             self.card(),
-            self._learner.state(),
+            self._state(),
             self.previous_weights,
         )
         write_checkpoint(path, checkpoint)

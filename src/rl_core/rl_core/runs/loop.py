@@ -46,20 +46,32 @@ def query_seed(key: EpisodeKey, step: int) -> int:
 
 
 @dataclass
-class _Playing:
-    """An episode under way."""
+class Playing:
+    """An episode under way. A caller may drop all of its transitions but the newest."""
 
     environment: Environment
     key: EpisodeKey
     now: Step
     transitions: list[Transition] = field(default_factory=list)
 
+    @classmethod
+    def begin(cls, environment: Environment, key: EpisodeKey, spec: TaskSpec) -> "Playing":
+        """Reset the environment."""
+        start = environment.reset(key)
+        spec.check_observation(start.observation)
+        return cls(environment, key, start)
+
+    @property
+    def _steps(self) -> int:
+        return self.transitions[-1].step + 1 if self.transitions else 0
+
     def query(self, explore: bool) -> Query:
+        """Return what the next decision is made from."""
         state = self.transitions[-1].decision.state if self.transitions else {}
-        seed = query_seed(self.key, len(self.transitions))
-        return Query(self.now.observation, state, seed, explore)
+        return Query(self.now.observation, state, query_seed(self.key, self._steps), explore)
 
     def advance(self, decision: Decision, spec: TaskSpec, run: str) -> None:
+        """Execute a decision, and record its transition."""
         spec.check_action(decision.action)  # before a robot moves
         after = self.environment.step(decision.action)
         if after.outcome.overruled:
@@ -67,7 +79,7 @@ class _Playing:
         transition = Transition(
             run=run,
             episode=self.key,
-            step=len(self.transitions),
+            step=self._steps,
             stage=after.outcome.stage,
             observation=self.now.observation,
             truth=self.now.outcome.truth,
@@ -102,14 +114,11 @@ def play_episodes(
     """
     waiting = iter(keys)
     idle = list(environments)
-    playing: list[_Playing] = []
+    playing: list[Playing] = []
     try:
         while not should_stop():
             while idle and (key := next(waiting, None)) is not None:
-                environment = idle.pop(0)
-                start = environment.reset(key)
-                spec.check_observation(start.observation)
-                playing.append(_Playing(environment, key, start))
+                playing.append(Playing.begin(idle.pop(0), key, spec))
             if not playing:
                 return
             decisions = actor.act([episode.query(explore) for episode in playing])

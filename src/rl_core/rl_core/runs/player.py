@@ -62,11 +62,14 @@ class Player:
         """Play greedily. With `draw`, a run's first few episodes are drawn for its report."""
         task, spectator = self._setup.task, Film()
         episode: list[Transition] = []
-        self._environment.world.watch(spectator if film else None)
+        afterwards = getattr(task, "film", None)
+        self._environment.world.watch(spectator if film and not afterwards else None)
         try:
             self._play(key, "", False, episode)
         finally:
             self._environment.world.watch(None)
+        if film and afterwards:
+            afterwards(episode, spectator)
         drawing = draw_episode(task, episode) if draw and key.index < DRAWN_EPISODES else ()
         return Result(score_episode(task, episode), drawing, spectator.encode())
 

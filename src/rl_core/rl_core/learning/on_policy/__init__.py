@@ -1,0 +1,1 @@
+"""A2C, PPO and ACKTR, on one rollout store and one actor-critic."""

@@ -1,0 +1,90 @@
+"""The network that on-policy methods train: an encoder, a memory, and two heads."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+from rl_core.learning.on_policy.heads import HEADS, orthogonal
+
+Observations = Mapping[str, torch.Tensor]
+
+
+class Judgement(NamedTuple):
+    """Of T steps in each of B sequences, in the order of time."""
+
+    parameters: torch.Tensor  # (T B, P) of the head's distribution
+    values: torch.Tensor  # (T B,)
+    memory: torch.Tensor  # (B, M) after the last step
+
+
+class _Memory(nn.Module):
+    """A GRU of plain layers, which K-FAC can precondition."""
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.of_input = orthogonal(nn.Linear(features, 3 * width), 1)
+        self.of_memory = orthogonal(nn.Linear(width, 3 * width), 1)
+
+    def forward(
+        self, features: torch.Tensor, memories: torch.Tensor, starts: torch.Tensor
+    ) -> torch.Tensor:
+        memory, outputs = memories[0], []
+        inputs = self.of_input(features).unflatten(0, starts.shape)
+        for given, stored, start in zip(inputs.unbind(), memories, starts, strict=True):
+            memory = torch.where(start[:, None], stored, memory)
+            now, before = given.chunk(3, 1), self.of_memory(memory).chunk(3, 1)
+            reset, keep = torch.sigmoid(now[0] + before[0]), torch.sigmoid(now[1] + before[1])
+            memory = torch.lerp(torch.tanh(now[2] + reset * before[2]), memory, keep)
+            outputs.append(memory)
+        return torch.cat(outputs)
+
+
+def _tower(features: int, width: int) -> nn.Module:
+    if not width:
+        return nn.Identity()
+    first, second = (orthogonal(nn.Linear(each, width)) for each in (features, width))
+    return nn.Sequential(first, nn.Tanh(), second, nn.Tanh())
+
+
+class ActorCritic(nn.Module):
+    """All but `head` carries over to a task with other actions."""
+
+    def __init__(
+        self, encoder: nn.Module, features: int, actions: tuple[str, int], memory: int, tower: int
+    ) -> None:
+        """Build it around an encoder.
+
+        Args:
+            encoder: Turns `Observations` into (B, features).
+            features: See `encoder`.
+            actions: A key of `HEADS`, and its size.
+            memory: The width of the GRU, or 0 for none.
+            tower: The width of two layers that actor and critic each have alone, or 0 for none.
+        """
+        super().__init__()
+        self.encoder, self.memory_width = encoder, memory
+        self.memory = _Memory(features, memory) if memory else None
+        shared = memory or features
+        self.actor, self.critic = _tower(shared, tower), _tower(shared, tower)
+        self.value = orthogonal(nn.Linear(tower or shared, 1), 1)
+        self.head = HEADS[actions[0]](tower or shared, actions[1])
+
+    def forward(
+        self, observations: Observations, memories: torch.Tensor, starts: torch.Tensor | None = None
+    ) -> Judgement:
+        """Judge T steps of B sequences; T is 1 without `starts`.
+
+        Args:
+            observations: Each is (T B, ...), in the order of time.
+            memories: (T, B, M) before each step. They are read only at first, and at `starts`.
+            starts: (T, B) bool, true where a step does not follow the one before it.
+        """
+        features, memory = self.encoder(observations), memories[0]
+        if self.memory is not None:
+            starts = memories.new_ones(memories.shape[:2]).bool() if starts is None else starts
+            features = self.memory(features, memories, starts)
+            memory = features[-len(memory) :]
+        values = self.value(self.critic(features))[:, 0]
+        return Judgement(self.head(self.actor(features)), values, memory)

@@ -1,0 +1,94 @@
+"""Action heads. Each turns features into the parameters, (B, P), of a distribution."""
+
+import math
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from rl_core.contracts.data import Array
+
+
+def orthogonal(layer: nn.Linear | nn.Conv2d, gain: float = 2**0.5) -> nn.Module:
+    """Return the layer, newly initialised."""
+    nn.init.orthogonal_(layer.weight, gain)
+    if layer.bias is not None:
+        nn.init.zeros_(layer.bias)
+    return layer
+
+
+class Categorical(nn.Module):
+    """One of `size` actions, as an int64."""
+
+    def __init__(self, features: int, size: int) -> None:
+        super().__init__()
+        self.linear = orthogonal(nn.Linear(features, size), 0.01)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """Return log-probabilities."""
+        return functional.log_softmax(self.linear(features), -1)
+
+    def choose(self, parameters: Array, rng: np.random.Generator | None) -> Array:
+        """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
+        return np.asarray((parameters + (rng.gumbel(size=len(parameters)) if rng else 0)).argmax())
+
+    def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """Return (B,)."""
+        return parameters.gather(1, actions[:, None])[:, 0]
+
+    def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
+        """Return (B,)."""
+        return -(parameters.exp() * parameters).sum(1)
+
+
+class Bernoulli(Categorical):
+    """`size` switches, as float32 zeros and ones."""
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """Return logits."""
+        return self.linear(features)  # type: ignore[no-any-return]
+
+    def choose(self, parameters: Array, rng: np.random.Generator | None) -> Array:
+        """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
+        return np.asarray(parameters > (rng.logistic(size=len(parameters)) if rng else 0), "f4")
+
+    def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """Return (B,)."""
+        return (actions * parameters - functional.softplus(parameters)).sum(1)
+
+    def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
+        """Return (B,)."""
+        return -self.log_probability(parameters, parameters.sigmoid())
+
+
+class Gaussian(Categorical):
+    """`size` numbers, as float32, whose deviations do not depend on the state."""
+
+    def __init__(self, features: int, size: int) -> None:
+        super().__init__(features, size)
+        # A layer on a constant, and no bare parameter, so that K-FAC preconditions it too.
+        self.log_deviation = orthogonal(nn.Linear(1, size, bias=False), 0)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        """Return the means, and then the logarithms of the deviations."""
+        ones = features.new_ones(len(features), 1)
+        return torch.cat([self.linear(features), self.log_deviation(ones)], 1)
+
+    def choose(self, parameters: Array, rng: np.random.Generator | None) -> Array:
+        """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
+        means, logs = parameters.reshape(2, -1)
+        return np.asarray(rng.normal(means, np.exp(logs)) if rng else means, "f4")
+
+    def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """Return (B,)."""
+        means, logs = parameters.chunk(2, 1)
+        squares = ((actions - means) / logs.exp()).square()
+        return -((squares + math.log(2 * math.pi)) / 2 + logs).sum(1)
+
+    def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
+        """Return (B,)."""
+        return (parameters.chunk(2, 1)[1] + (1 + math.log(2 * math.pi)) / 2).sum(1)
+
+
+HEADS = {"discrete": Categorical, "binary": Bernoulli, "continuous": Gaussian}

@@ -1,0 +1,135 @@
+"""Trains an on-policy learner. It collects and learns in turn, in this process.
+
+A resume changes no bit, if it has as many threads and the environment follows from its seed.
+"""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+
+from rl_core.contracts.errors import InputError
+from rl_core.runs.display import Display, describe
+from rl_core.runs.folder import RunFolder
+from rl_core.runs.rollouts import RolloutLearner
+from rl_core.runs.setup import Setup
+from rl_core.runs.stopping import StopRequest
+from rl_core.runs.training import Budget, closing_line, recording_status
+from rl_core.runs.usage import Usage
+from rl_core.runs.validation import Validation
+from rl_core.runs.workers import WorkerPool
+from rl_core.storage.checkpoints import (
+    Checkpoint,
+    list_checkpoints,
+    read_checkpoint,
+    write_checkpoint,
+)
+
+BEST_FILE = "best.safetensors"
+_ITERATION_STEPS = 4096  # at least, since a rollout may be too short to be worth a line
+_EXIT_SECONDS = 4.0
+
+
+@dataclass
+class _Training:
+    setup: Setup
+    folder: RunFolder
+    learner: RolloutLearner
+    validation: Validation
+    display: Display
+    stop: StopRequest
+    budget: Budget
+    started: float  # monotonic seconds
+
+    def __post_init__(self) -> None:
+        self._deadline = self.started + self.budget.seconds - _EXIT_SECONDS
+        self._reserve = 0.0  # seconds, for the last validation
+
+    def run(self) -> None:
+        learner, every = self.learner, self.setup.config.train.checkpoint_every
+        while self._wants_more():
+            first = learner.samples
+            while learner.samples == first or (
+                learner.samples < first + _ITERATION_STEPS and self._wants_more()
+            ):
+                learner.learn_from_rollout()
+            self._log()
+            if learner.iteration % every == 0 and self._wants_more():
+                self._checkpoint()
+        self._checkpoint()
+
+    def _wants_more(self) -> bool:
+        learner, budget = self.learner, self.budget
+        short = learner.samples < budget.steps and learner.iteration < budget.iterations
+        early = time.monotonic() < self._deadline - self._reserve
+        return short and early and self.stop.signal is None
+
+    def _log(self) -> None:
+        learner, figures = self.learner, self.learner.update()
+        seconds = time.monotonic() - self.started
+        self.display.log(
+            f"iteration {learner.iteration} ({learner.samples} samples, "
+            f"{seconds / 60:.1f} min): {describe(figures)}"
+        )
+        self.display.show_fraction(
+            max(learner.samples / self.budget.steps, seconds / self.budget.seconds)
+        )
+
+    def _checkpoint(self) -> None:
+        """Only a validation that played all of its episodes can be the best."""
+        path, validation, start = self.learner.save(), self.validation, time.monotonic()
+        if self.stop.signal is not None or not self.setup.config.train.report_episodes:
+            return
+        validation.start(path, film=True)
+        whole = self.stop.wait_for(validation.jobs, self._deadline)
+        validation.report(unfinished_too=True)
+        self._reserve = min(time.monotonic() - start, self.budget.seconds / 4)
+        if whole and validation.latest:
+            self._keep_if_best(validation.metrics()[self.setup.task.headline_metric]["mean"])
+
+    def _keep_if_best(self, score: float) -> None:
+        path, setup = self.folder.path / BEST_FILE, self.setup
+        if score >= (read_checkpoint(path).card["validation"] if path.exists() else -math.inf):
+            card = self.learner.card() | {"validation": score}
+            config = setup.config.model_dump(mode="json")
+            write_checkpoint(path, Checkpoint(setup.task_name, config, self.learner.weights, card))
+
+
+def train_on_policy(
+    setup: Setup,
+    *,
+    out: Path | None,
+    seed: int,
+    budget: Budget,
+    threads: int,
+    resume: bool = False,
+    replay: Path | None = None,
+    started: float | None = None,
+) -> int:
+    """Train in a run folder and return the exit status. `started` is when the budget began."""
+    if replay:
+        raise InputError(
+            f"{setup.config.policy} learns only from its own steps. Leave out --replay."
+        )
+    torch.set_num_threads(threads)
+    with (
+        Usage(started) as usage,
+        RunFolder(out, setup, "train", seed, resume=resume) as folder,
+        Display(f"train {setup.task_name}") as display,
+        WorkerPool(replace(setup, weights=None), 1, display.show_step) as pool,
+    ):
+        fresh, learner = not list_checkpoints(folder.path), RolloutLearner(setup, folder, usage)
+        pool.wait_until_ready()
+        display.log(f"{'Training' if fresh else 'Resuming'} in {folder.path}")
+        learner.begin()
+        validation = Validation(setup, folder, learner, pool, display)
+        with StopRequest() as stop:
+            if fresh:
+                learner.save()
+            parts = setup, folder, learner, validation, display, stop
+            with recording_status(setup, folder, learner, stop, validation.metrics):
+                _Training(*parts, budget, usage.started).run()
+        display.log(closing_line(folder, learner, stop, usage))
+    return stop.exit_status

@@ -1,0 +1,1 @@
+"""On-policy learning from pixels, with self-supervised attention."""

@@ -1,0 +1,72 @@
+"""Any camera's pictures as episodes, from which only the attention learns."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Action, Array, Decision, Episode, EpisodeKey, Stream, Transition
+from rl_core.contracts.errors import InputError
+from rl_core.perception.frame_files import read_color_file
+from rl_core.storage.bags.bag import Bag
+from rl_core.storage.messages_sensors import read_color
+from rl_tasks.pixels.config import PixelsConfig
+from rl_tasks.pixels.perceiver import spaces_of
+from rl_tasks.pixels.spaces import ACT, SEEN, Spaces, scaled
+
+_CLIP = 60  # pictures of one camera that count as an episode
+_SUFFIXES = (".png", ".jpg", ".jpeg")
+_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_DEPTH = re.compile(r"depth|^(16UC1|32FC1)", re.IGNORECASE)
+
+
+def _pictures(path: Path) -> Iterator[tuple[str, Array]]:
+    """Yield each picture, (H, W, 3) RGB, with the name of its folder or topic."""
+    files = [each for each in path.rglob("[!.]*") if each.suffix.lower() in _SUFFIXES]
+    if files and not (path / "bag").is_dir():  # a run's folder may hold plots too
+        files.sort(key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(each)))
+        yield from ((str(each.parent), read_color_file(each)) for each in files)
+        return
+    for record in Bag(path).records():
+        if record.channel.type in _IMAGES and not _DEPTH.search(record.channel.topic):
+            image = record.decode()
+            if not _DEPTH.search(getattr(image, "encoding", None) or image.format):
+                yield record.channel.topic, read_color(image)
+
+
+def read_recording(config: PixelsConfig, path: Path) -> Iterator[Episode]:
+    """Yield clips of a folder of pictures, in the order of their numbers, or of a bag's cameras."""
+    spaces, clips, count = spaces_of(config), defaultdict(list), 0
+    if config.attention.form == "none" or config.attention.frozen == "all":
+        raise InputError(
+            "Only attention learns from pictures. Set attention.form, and unfreeze it."
+        )
+    for source, picture in _pictures(path):
+        shown = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if spaces.seen.shape[0] == 1 else picture
+        clips[source].append(scaled(shown, config.network.side))
+        if len(clips[source]) == _CLIP:
+            yield _episode(spaces, clips.pop(source), count := count + 1)
+    rest = [clip for clip in clips.values() if len(clip) > 2]
+    if not (count or rest):
+        raise InputError(f"{path} has no camera with three colour pictures or more.")
+    yield from (_episode(spaces, clip, count + 1 + k) for k, clip in enumerate(rest))
+
+
+def _episode(spaces: Spaces, clip: list[Array], index: int) -> Episode:
+    """It has no end, so that it gets no score."""
+    run = hashlib.sha256(np.stack(clip).tobytes()).hexdigest()[:32]
+    key = EpisodeKey(Stream.TRAIN, "default", int(run[:8], 16), index)
+    idle = Action(ACT, {ACT: np.zeros(spaces.action.shape, spaces.action.dtype)})
+    truth = {"reward": np.zeros((), np.float32), "life_lost": np.array(False)}
+    return [
+        Transition(
+            run, key, step, ACT, {SEEN: now}, truth, Decision(idle), idle, {SEEN: then}, truth,
+            terminated=False, truncated=False,
+        )
+        for step, (now, then) in enumerate(pairwise(clip))
+    ]  # fmt: skip

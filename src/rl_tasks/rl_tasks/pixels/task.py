@@ -1,0 +1,98 @@
+"""On-policy learning from pixels, as the episode loop, the commands and the nodes see it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Episode
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, World
+from rl_core.contracts.specs import ArraySpec, TaskSpec
+from rl_tasks.pixels.config import REACH, PixelsConfig
+from rl_tasks.pixels.outside import OutsideWorld
+from rl_tasks.pixels.perceiver import PixelPerceiver, spaces_of
+from rl_tasks.pixels.reach import STEP_SECONDS, ReachWorld
+from rl_tasks.pixels.recordings import read_recording
+from rl_tasks.pixels.report import draw, over_pixels, report_rows
+from rl_tasks.pixels.spaces import ACT, SEEN
+
+
+def attention_ratio(episode: Episode) -> float | None:
+    """Return the attention on a pixel of what moves, over that on any other, if both are known."""
+    steps = [s for s in episode if "attended" in s.decision.extras and "moving" in s.truth]
+    if not steps:
+        return None
+    side, shape = steps[0].observation[SEEN].shape[-1], steps[0].truth["moving"].shape[::-1]
+    maps = np.array(
+        [cv2.resize(over_pixels(s.decision.extras["attended"], side), shape) for s in steps]
+    )
+    moving = np.array([step.truth["moving"] for step in steps])
+    return float(maps[moving].mean() / max(maps[~moving].mean(), 1e-9))
+
+
+class PixelsTask:
+    """A `Task`."""
+
+    config_type = PixelsConfig
+    splits = ("default",)
+    train_split = eval_split = "default"
+    reads_camera_bags = True
+    offline_settings: ClassVar[dict[str, Any]] = {
+        "attention": {"form": "mask", "reuse": 8},
+        "train": {"held_out_share": 0},
+    }
+
+    def __init__(self, config: PixelsConfig) -> None:
+        self.config = config
+        self.headline_metric = "success" if config.env == REACH else "return"
+
+    @cached_property
+    def spec(self) -> TaskSpec:
+        """The arrays that this task exchanges."""
+        spaces, truth = spaces_of(self.config), {"reward": "float32", "life_lost": "bool"}
+        return TaskSpec(
+            {SEEN: spaces.seen},
+            {ACT: {ACT: spaces.action}},
+            {name: ArraySpec(dtype) for name, dtype in truth.items()},
+            ("env", "network.side"),
+        )
+
+    def make_world(self, files: SceneFiles) -> World:
+        """Build the robot's world, or the outside environment."""
+        if files.scene or files.assets:
+            raise InputError("pixels takes no scene. Name a Gymnasium environment as `env`.")
+        return (ReachWorld if self.config.env == REACH else OutsideWorld)(self.config)
+
+    def make_perceiver(self) -> Perceiver:
+        """Build the perception."""
+        return PixelPerceiver(self.config)
+
+    def read_log(self, path: Path) -> Iterator[Episode]:
+        """Yield clips of a folder of pictures, or of any camera's bag."""
+        return read_recording(self.config, path)
+
+    def metrics(self, episode: Episode) -> Mapping[str, float | None]:
+        """Score the sum of the environment's own rewards, unclipped and unscaled."""
+        last = episode[-1]
+        scores = {"return": float(last.next_truth["return"]), "length": last.step + 1}
+        if self.config.env != REACH:
+            return scores
+        success, ratio = float(last.next_truth["reached"]), attention_ratio(episode)
+        return {"success": success, **scores, "attention_ratio": ratio}
+
+    def progress(self, episode: Episode) -> str | None:
+        """Steps are too many for a line each."""
+        return None
+
+    def report(self, episode: Episode) -> Sequence[ReportRow]:
+        """Draw a few steps."""
+        return report_rows(episode)
+
+    def film(self, episode: Episode, spectator: Spectator) -> None:
+        """Film what the policy saw, with its attention drawn in."""
+        for step in episode if spaces_of(self.config).is_picture else ():
+            spectator(draw(step.observation[SEEN], step.decision.extras), STEP_SECONDS)
