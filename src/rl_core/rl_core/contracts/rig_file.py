@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from rl_core.contracts.config import Section
+from rl_core.contracts.config import Section, TaskConfig
 from rl_core.contracts.config_files import file_layer
 from rl_core.contracts.drivers import Drivers, Safety
-from rl_core.contracts.rig import Rig, RigidPose
+from rl_core.contracts.rig import Arm, Rig, RigidPose
 
 ARM_FAULTS = ("absent", "reject", "abort", "silent", "stall", "no_joint_states")
 CAMERA_FAULTS = ("no_frames", "no_transform")
@@ -18,6 +18,22 @@ def rig_beside(module_file: str) -> Any:
     """Return the field of a task's default rig, which is the rig.yaml beside its config module."""
     path = Path(module_file).with_name("rig.yaml")
     return Field(default_factory=lambda: Rig.model_validate(file_layer(path).values))
+
+
+class OneArmConfig(TaskConfig):
+    """A task's config whose rig has one arm. Each gives `rig` its default, and checks it."""
+
+    rig: Rig
+
+    @property
+    def arm_name(self) -> str:
+        """The name of the rig's one arm."""
+        return next(iter(self.rig.arms))
+
+    @property
+    def arm(self) -> Arm:
+        """The rig's one arm."""
+        return self.rig.arms[self.arm_name]
 
 
 class Simulation(Section):

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from rl_core.contracts.config import Section, TaskConfig, TrainConfig
-from rl_core.contracts.rig import Arm, Rig
-from rl_core.contracts.rig_file import rig_beside
+from rl_core.contracts.config import Section, TrainConfig
+from rl_core.contracts.rig import Rig
+from rl_core.contracts.rig_file import OneArmConfig, rig_beside
 from rl_core.contracts.units import Coordinate, Length, Margin, Point, Share, Speed
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.sim.conditions import Randomised
@@ -76,7 +76,7 @@ class AgentConfig(Section):
     refinements: int = Field(default=1, ge=0, le=8)
 
 
-class ArticulatedConfig(TaskConfig):
+class ArticulatedConfig(OneArmConfig):
     """Articulated objects."""
 
     policy: str = "sgn_mag"
@@ -92,16 +92,6 @@ class ArticulatedConfig(TaskConfig):
     view: ViewConfig = ViewConfig()
     cup: CupConfig = CupConfig()
     agent: AgentConfig = AgentConfig()
-
-    @property
-    def arm_name(self) -> str:
-        """The name of the rig's one arm."""
-        return next(iter(self.rig.arms))
-
-    @property
-    def arm(self) -> Arm:
-        """The rig's one arm."""
-        return self.rig.arms[self.arm_name]
 
     @property
     def camera_name(self) -> str:

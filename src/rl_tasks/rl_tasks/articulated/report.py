@@ -39,7 +39,7 @@ def _blend(first: Arrays, prefix: str, second: Arrays) -> Array:
     for tint, (own, other) in zip(_TINTS, (depths, depths[::-1]), strict=True):
         nearer = known.all(axis=0) & (own + _LEAST_STEP < other)
         mixed[nearer] = (mixed[nearer] + 2 * tint) / 3
-    return cv2.resize(mixed.astype(np.uint8), (SIDE, SIDE))
+    return np.asarray(cv2.resize(mixed.astype(np.uint8), (SIDE, SIDE)))
 
 
 def report_rows(episode: Episode) -> list[ReportRow]:

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
-from rl_core.contracts.config import Section, TaskConfig, TrainConfig
+from rl_core.contracts.config import Section, TrainConfig
 from rl_core.contracts.rig import Rig
-from rl_core.contracts.rig_file import rig_beside
+from rl_core.contracts.rig_file import OneArmConfig, rig_beside
 from rl_core.contracts.units import Length, Speed
 from rl_core.learning.on_policy.config import A2cConfig, AcktrConfig, OnPolicyConfig, PpoConfig
 
@@ -70,7 +70,7 @@ class AttentionConfig(Section):
     sparsity: float = Field(default=0.02, ge=0, le=10)
 
 
-class PixelsConfig(TaskConfig):
+class PixelsConfig(OneArmConfig):
     """On-policy learning."""
 
     policy: str = "ppo"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -17,6 +18,7 @@ from rl_tasks.pixels.perceiver import spaces_of
 
 FRAMES = "frames"  # the stacked observations, oldest first: (K C, S, S) or (K V,)
 BODY, HEAD, ATTENTION = ROLES = "body", "head", "attention"
+_GAIN = 4.0
 
 
 def stacked_frames(config: PixelsConfig) -> int:
@@ -29,6 +31,11 @@ def stacked_frames(config: PixelsConfig) -> int:
 def as_pictures(frames: torch.Tensor) -> torch.Tensor:
     """Return uint8 pictures from 0 to 1, in the layout that convolutions are fastest on."""
     return frames.contiguous(memory_format=torch.channels_last).float().div_(255)
+
+
+def _contrasts(pictures: torch.Tensor) -> torch.Tensor:
+    """Take each channel's mean away, or the background's colour would drown what is small."""
+    return _GAIN * (pictures - pictures[..., ::4, ::4].mean((2, 3), keepdim=True))
 
 
 class VectorEncoder(nn.Module):
@@ -63,7 +70,7 @@ class PictureEncoder(nn.Module):
             self._config,
             self._attention,
         )
-        features, more = self.own(pictures) if self.own else None, []
+        features, more = self.own(_contrasts(pictures)) if self.own else None, []
         if attention:
             with torch.set_grad_enabled(torch.is_grad_enabled() and config.policy_gradients):
                 attended = attention.maps(pictures[:, -self._colors :])[0].amax(1, keepdim=True)
@@ -108,9 +115,8 @@ class Networks:
     @property
     def fingerprint(self) -> Array:
         """A number that tells these weights from another run's of the same version."""
-        return (
-            self.actor_critic.value.get_parameter("weight").detach().cpu().numpy().sum(dtype=float)
-        )
+        weights = self.actor_critic.value.get_parameter("weight").detach().cpu().numpy()
+        return np.array(weights.sum(dtype=float))
 
     def arrays(self) -> dict[str, Array]:
         """Return a copy of all weights."""

@@ -39,7 +39,7 @@ class LearnedPolicy:
     @torch.inference_mode()
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer each query. A drawn action comes with all that learning from it needs."""
-        network, fingerprint = self._networks.actor_critic, np.array(self._networks.fingerprint)
+        network, fingerprint = self._networks.actor_critic, self._networks.fingerprint
         frames = [with_frame(q.state, q.observation[SEEN], self._frames) for q in queries]
         before = [query.state.get(MEMORY, self._blank) for query in queries]
         judged = network({FRAMES: self._tensor(frames)}, self._tensor(before)[None])

@@ -48,8 +48,8 @@ def outside_spaces(name: str, side: int) -> Spaces:
     kinds = {spaces.Discrete: "discrete", spaces.MultiBinary: "binary", spaces.Box: "continuous"}
     if type(taken) not in kinds or not shown.is_np_flattenable:
         raise InputError(
-            f"{name} shows {shown} and takes {taken}. Wrap it so that its observations have a fixed "
-            "size, and its actions are Discrete, MultiBinary or a Box."
+            f"{name} shows {shown} and takes {taken}. Wrap it so that its observations have a "
+            "fixed size, and its actions are Discrete, MultiBinary or a Box."
         )
     seen = ArraySpec("float32", (spaces.flatdim(shown),))
     if _is_picture(shown):

@@ -1,5 +1,6 @@
 """The robot's world: a ball rolls among blocks, and an arm's tip must get above it."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -39,7 +40,7 @@ class ReachWorld:
 
     def __init__(self, config: PixelsConfig) -> None:
         self._config, self._client = config, connect()
-        ((self._arm_name, self._arm),) = config.rig.arms.items()
+        self._arm = config.arm
         self._poser = ArmPoser(self._arm)
         self._spectator: Spectator | None = None
         self._sphere, self._cube = trimesh.creation.icosphere(1, _BALL), trimesh.creation.box()
@@ -93,7 +94,7 @@ class ReachWorld:
     def execute(self, action: Action) -> Outcome:
         """Move for one step. The tip stops at the fence."""
         settings, velocity = self._config.reach, action.parameters[ACT]
-        stroke = self._config.rig.max_speed * STEP_SECONDS / max(np.linalg.norm(velocity), 1)
+        stroke = self._config.rig.max_speed * STEP_SECONDS / max(math.hypot(*velocity), 1)
         self._tip = (self._tip + stroke * velocity).clip(-settings.side / 2, settings.side / 2)
         self._client.stepSimulation()
         self._roll(*self._client.getBaseVelocity(self._ball)[0][:2])
@@ -105,7 +106,7 @@ class ReachWorld:
 
     def _roll(self, x: float, y: float) -> None:
         """Keep the ball at its speed, which each bounce would lower."""
-        scale = self._config.reach.ball_speed / (np.hypot(x, y) or 1)
+        scale = self._config.reach.ball_speed / (math.hypot(x, y) or 1)
         self._client.resetBaseVelocity(self._ball, (scale * x, scale * y, 0))
 
     @property
@@ -123,7 +124,7 @@ class ReachWorld:
         )
         if self._spectator:
             things = [*self._still, ball]
-            picture = self._view.draw_things({self._arm_name: tool}, {}, things, self._table)
+            picture = self._view.draw_things({self._config.arm_name: tool}, {}, things, self._table)
             self._spectator(picture, STEP_SECONDS)
         return {
             "reward": np.array(reward, np.float32),

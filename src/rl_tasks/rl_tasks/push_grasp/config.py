@@ -15,10 +15,10 @@ from pydantic import (
     model_validator,
 )
 
-from rl_core.contracts.config import Section, TaskConfig, TrainConfig
+from rl_core.contracts.config import Section, TrainConfig
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig import Arm, Fingers, Rig
-from rl_core.contracts.rig_file import rig_beside
+from rl_core.contracts.rig import Fingers, Rig
+from rl_core.contracts.rig_file import OneArmConfig, rig_beside
 from rl_core.contracts.units import Coordinate, Length, Margin, Share, Speed, ordered
 from rl_core.geometry.kinematics import within_reach
 from rl_core.learning.config import NetworkConfig, RegressionConfig
@@ -138,7 +138,7 @@ class AgentConfig(Section):
     learn_in_test: bool = True  # unlearn an action that changed nothing, until something changes
 
 
-class PushGraspConfig(TaskConfig):
+class PushGraspConfig(OneArmConfig):
     """Pushing and grasping."""
 
     policy: str = "push_grasp"
@@ -160,16 +160,6 @@ class PushGraspConfig(TaskConfig):
     primitives: PrimitiveConfig = PrimitiveConfig()
     masks: MaskConfig = MaskConfig()
     agent: AgentConfig = AgentConfig()
-
-    @property
-    def arm_name(self) -> str:
-        """The name of the rig's one arm."""
-        return next(iter(self.rig.arms))
-
-    @property
-    def arm(self) -> Arm:
-        """The rig's one arm."""
-        return self.rig.arms[self.arm_name]
 
     @property
     def fingers(self) -> Fingers:

@@ -25,9 +25,11 @@ _AROUND = np.ones((3, 3), np.uint8)
 def find_things(planes: Array, grid: MapGrid) -> Things:
     """Part what is on the map along its seams. The target is the first thing."""
     occupied, target = planes[..., HEIGHT] > 0, planes[..., TARGET] > 0
-    plain = cv2.erode((occupied & ~target).astype(np.uint8), _AROUND) & (planes[..., SEAMS] < _SEAM)
+    inside = cv2.erode((occupied & ~target).astype(np.uint8), _AROUND) > 0
+    plain = (inside & (planes[..., SEAMS] < _SEAM)).astype(np.uint8)
     _, patches, figures, _ = cv2.connectedComponentsWithStats(plain, connectivity=4)
-    seeds = np.where(plain & (figures[patches, cv2.CC_STAT_AREA] >= _LEAST_CELLS), patches + 1, 0)
+    large = figures[:, cv2.CC_STAT_AREA].take(patches.astype(int)) >= _LEAST_CELLS
+    seeds = np.where(plain & large, patches + 1, 0)
     seeds[target] = 1
     _, nearest = cv2.distanceTransformWithLabels(
         (seeds == 0).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL

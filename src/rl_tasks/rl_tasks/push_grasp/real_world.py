@@ -59,11 +59,11 @@ class RealPushGraspWorld:
         if state.retrieving:
             over = state.carried and not self._tracked["target"].any()
         else:
-            over = before["mask"].any() and not observation["mask"].any()
+            over = bool(before["mask"].any()) and not observation["mask"].any()
         return state.outcome(
             {},
             moved=has_changed(self._config, before["height"], observation["height"]),
             lifted=self._lifted,
             complete=bool(over and self._station.simulated_truth().get("complete", True)),
-            lost=bool(over),
+            lost=over,
         )

@@ -58,8 +58,8 @@ class Rollout:
         self, advantages: Array, count: int, rng: np.random.Generator, device: str
     ) -> Iterator[Batch]:
         """Yield all steps once, in up to `count` batches. With a memory, sequences stay whole."""
-        rows = np.arange(self.starts.size).reshape(self.starts.shape)
-        rows = rows if self.memories.size else rows.reshape(1, -1)
+        length = len(self.starts) if self.memories.size else 1
+        rows = np.arange(self.starts.size).reshape(length, -1)
         columns = rng.permutation(rows.shape[1]) if count > 1 else np.arange(rows.shape[1])
         for part in np.array_split(columns, min(count, len(columns))):
             yield self._batch(rows[:, part], advantages, device)
