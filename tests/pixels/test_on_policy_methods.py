@@ -12,8 +12,8 @@ from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
-from toy_envs import Cue
 from torch import distributions, nn
+from toy_envs import Cue
 
 from rl_core.contracts.errors import InputError
 from rl_core.learning.on_policy.actor_critic import ActorCritic

@@ -1,6 +1,7 @@
 """The task's environments, and learning in them."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -145,3 +146,15 @@ def test_the_ball_keeps_rolling_inside_the_fence_and_chance_seldom_reaches_it():
         assert 0.02 < episode[0].truth["moving"].mean() < 0.25
     setup = resolve("pixels", policy="random")
     assert mean(setup, play(setup, 20), "success") < 0.35
+
+
+def test_the_shipped_policy_reaches_the_ball():
+    setup = resolve("pixels")
+    assert mean(setup, play(setup, 30), "success") >= 0.8
+
+
+@pytest.mark.parametrize("name", ["cartpole", "atari"])
+def test_the_example_configs_play(name):
+    file = Path(__file__).resolve().parents[2] / "config" / f"pixels_{name}.yaml"
+    setup = resolve("pixels", config=file, overrides=["max_steps=5"], shipped=False)
+    assert [len(episode) for episode in play(setup, 2)] == [5, 5]
