@@ -108,8 +108,16 @@ def test_each_fusion_and_the_objects_reach_the_policy():
 
 
 def test_freezing_an_attention_that_never_learned_is_refused(tmp_path):
+    setup = setup_for("Dot-v0", "attention={form: mask, frozen: all}")
+    train(setup, 0, tmp_path)
     with pytest.raises(InputError, match="--warm-start attention"):
-        train(setup_for("Dot-v0", "attention={form: mask, frozen: all}"), 1, tmp_path)
+        train(setup, 1, tmp_path, resume=True)
+
+
+@pytest.mark.parametrize("side", [44, 60, 76, 84])
+def test_a_keypoint_lights_a_cell_wherever_it_is(side):
+    setup = setup_for("Dot-v0", "attention.form=keypoints", f"network.side={side}")
+    assert play(setup, 1)[0][0].decision.extras["attended"].max() > 0.13
 
 
 def test_a_film_shows_the_map_and_the_keypoints():

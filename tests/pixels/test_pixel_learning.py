@@ -85,6 +85,38 @@ def test_steps_of_other_weights_never_enter_an_update():
     assert figures["stale_steps"] == sum(map(len, foreign + greedy + own))
 
 
+def test_a_live_learner_keeps_its_unfinished_rollout_over_a_restart():
+    setup = setup_for("Dot-v0", "a2c={environments: 2, rollout_steps: 4}", policy="a2c")
+    first, second, episodes = setup.make_learner(1), setup.make_learner(1), []
+    for number in range(3):
+        first.add(episode := play(setup, 3, first.weights(), explore=True)[number])
+        first.update()
+        episodes.append(episode)
+    for episode in episodes:
+        second.add(episode)
+    second.restore(first.state())
+    for learner in (first, second):
+        learner.add(play(setup, 1, learner.weights(), explore=True)[0])
+        assert "stale_steps" not in learner.update() and learner.weights().version == 2
+    assert same(first.weights().tensors, second.weights().tensors)
+
+
+def test_steps_that_lag_behind_do_not_move_the_weights_through_the_attention():
+    settings = "a2c={environments: 1, rollout_steps: 4}", "attention={form: mask, reuse: 8}"
+    setup = setup_for("Dot-v0", *settings, policy="a2c")
+    learner = setup.make_learner(1)
+    for episode in play(setup, 3, learner.weights(), explore=True):
+        learner.add(episode)
+        learner.update()
+        assert learner.weights().version == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*latest versioned")
+@pytest.mark.parametrize("name", ["ALE/Pong", "ale_py:ALE/Pong-v5", "PongNoFrameskip-v4"])
+def test_an_atari_game_is_known_by_any_of_its_ids(name):
+    assert setup_for(name).task.spec.observation["seen"].shape == (1, 60, 60)
+
+
 def test_all_but_the_head_transfers_to_other_actions(tmp_path):
     trained = train(setup_for("Cue-v0"), 256, tmp_path)
     assert trained.tensors["body.encoder.normaliser.count"] == 256

@@ -12,7 +12,7 @@ from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint, weight
 
 CAR = ["--policy", "a2c", "--workers", 1, "--set", "env=MountainCar-v0", "max_steps=30"]
 REPORTS = ["train.checkpoint_every=1", "train.report_episodes=2"]
-SMALL = ["--set", "network={side: 44, channels: 4, features: 8}"]
+SMALL = ["--set", "network={side: 44, channels: 4, features: 8}", "attention.form=mask"]
 
 
 def weights_of(path):

@@ -13,12 +13,14 @@ import torch
 from rl_core.contracts.errors import InputError
 from rl_core.runs.display import Display, describe
 from rl_core.runs.folder import RunFolder
+from rl_core.runs.report import Result
 from rl_core.runs.rollouts import RolloutLearner
 from rl_core.runs.setup import Setup
 from rl_core.runs.stopping import StopRequest
 from rl_core.runs.training import Budget, closing_line, recording_status
 from rl_core.runs.usage import Usage
 from rl_core.runs.validation import Validation
+from rl_core.runs.warm_starts import roles_of
 from rl_core.runs.workers import WorkerPool
 from rl_core.storage.checkpoints import (
     Checkpoint,
@@ -29,7 +31,7 @@ from rl_core.storage.checkpoints import (
 
 BEST_FILE = "best.safetensors"
 _ITERATION_STEPS = 4096  # at least, since a rollout may be too short to be worth a line
-_EXIT_SECONDS = 4.0
+_EXIT_SECONDS, _FIRST_VALIDATION_SECONDS = 4.0, 20.0
 
 
 @dataclass
@@ -45,7 +47,9 @@ class _Training:
 
     def __post_init__(self) -> None:
         self._deadline = self.started + self.budget.seconds - _EXIT_SECONDS
-        self._reserve = 0.0  # seconds, for the last validation
+        # Seconds for the last validation, which are a guess until one has run, and for a rollout.
+        guess = min(_FIRST_VALIDATION_SECONDS, self.budget.seconds / 4)
+        self._reserve, self._rollout = guess * bool(self.setup.config.train.report_episodes), 0.0
 
     def run(self) -> None:
         learner, every = self.learner, self.setup.config.train.checkpoint_every
@@ -54,7 +58,9 @@ class _Training:
             while learner.samples == first or (
                 learner.samples < first + _ITERATION_STEPS and self._wants_more()
             ):
+                start = time.monotonic()
                 learner.learn_from_rollout()
+                self._rollout = time.monotonic() - start
             self._log()
             if learner.iteration % every == 0 and self._wants_more():
                 self._checkpoint()
@@ -63,7 +69,7 @@ class _Training:
     def _wants_more(self) -> bool:
         learner, budget = self.learner, self.budget
         short = learner.samples < budget.steps and learner.iteration < budget.iterations
-        early = time.monotonic() < self._deadline - self._reserve
+        early = time.monotonic() < self._deadline - self._reserve - self._rollout
         return short and early and self.stop.signal is None
 
     def _log(self) -> None:
@@ -83,10 +89,11 @@ class _Training:
         if self.stop.signal is not None or not self.setup.config.train.report_episodes:
             return
         validation.start(path, film=True)
-        whole = self.stop.wait_for(validation.jobs, self._deadline)
+        jobs = validation.jobs
+        played = self.stop.wait_for(jobs, self._deadline)
         validation.report(unfinished_too=True)
-        self._reserve = min(time.monotonic() - start, self.budget.seconds / 4)
-        if whole and validation.latest:
+        self._reserve = min(2 * (time.monotonic() - start), self.budget.seconds / 4)
+        if played and all(isinstance(job.result(), Result) for job in jobs):
             self._keep_if_best(validation.metrics()[self.setup.task.headline_metric]["mean"])
 
     def _keep_if_best(self, score: float) -> None:
@@ -123,6 +130,8 @@ def train_on_policy(
         fresh, learner = not list_checkpoints(folder.path), RolloutLearner(setup, folder, usage)
         pool.wait_until_ready()
         display.log(f"{'Training' if fresh else 'Resuming'} in {folder.path}")
+        if setup.weights and (new := roles_of(learner.weights) - roles_of(setup.weights)):
+            display.log(f"These roles start from nothing: {', '.join(sorted(new))}.")
         learner.begin()
         validation = Validation(setup, folder, learner, pool, display)
         with StopRequest() as stop:

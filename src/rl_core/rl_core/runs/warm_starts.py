@@ -24,9 +24,14 @@ def _role_of(tensor: str) -> str | None:
     return role if dot else None
 
 
+def roles_of(weights: Weights) -> set[str]:
+    """Return the roles that `weights` have."""
+    return {role for name in weights.tensors if (role := _role_of(name))}
+
+
 def check_roles(wanted: Iterable[str], weights: Weights, owner: str) -> None:
     """Raise `InputError` unless `weights`, which belong to `owner`, have every wanted role."""
-    roles = sorted({role for name in weights.tensors if (role := _role_of(name))})
+    roles = sorted(roles_of(weights))
     for role in wanted:
         if role not in roles:
             remedy = f"Its roles are: {', '.join(roles)}" if roles else "Use --checkpoint instead"

@@ -95,7 +95,9 @@ class Attention(nn.Module):
             return scores.sigmoid(), None
         chances = torch.stack([scores.mean(3), scores.mean(2)], 2).softmax(3)
         places = chances @ _axis(scores)
-        return _bumps(places, self._config.spread, scores), places
+        # Between two cells, a narrower keypoint would light neither.
+        spread = max(self._config.spread, 1 / max(scores.shape[-1] - 1, 1))
+        return _bumps(places, spread, scores), places
 
     def loss(self, sources: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         """Return how badly the targets are rebuilt, and how much attention that takes.

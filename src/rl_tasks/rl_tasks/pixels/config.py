@@ -52,7 +52,7 @@ class AttentionConfig(Section):
 
     form: Literal["none", "mask", "keypoints"] = "none"
     keypoints: int = Field(default=10, ge=1, le=64)
-    spread: float = Field(default=0.11, gt=0, le=2)  # of a keypoint; the map is from -1 to 1
+    spread: float = Field(default=0.17, gt=0, le=2)  # of a keypoint; the map is 2 wide
     # What the policy's features are multiplied by: the map, 1 + the map, or 1.
     fusion: Literal["multiply", "residual", "none"] = "multiply"
     shared_features: bool = False  # the attention's encoder stands in for the policy's own

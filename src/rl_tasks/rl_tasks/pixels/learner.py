@@ -1,7 +1,7 @@
 """Gathers the present weights' own steps into rollouts, and learns from them."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -57,6 +57,9 @@ class PixelsLearner:
         self._scaler = RewardScaler(learning.environments, learning.discount)
         self._rows: list[Sequence[Transition]] = []
         self._fresh: list[Transition] = []
+        self._recent: deque[Transition] = deque(maxlen=learning.rollout_size)
+        # Once a policy has acted with these weights, they change only with a rollout.
+        self._fingerprints, self._steers = set[float](), False
         self._figures: dict[str, list[float]] = defaultdict(list)
         self._version = self._steps = self._stale = 0
         self._lacks_attention = config.attention.frozen != "nothing" and attention is not None
@@ -73,12 +76,20 @@ class PixelsLearner:
     def add(self, episode: Episode) -> None:
         """Take an episode of a graph or a bag."""
         self._show_attention(episode)
+        self._recent.extend(episode)
+        self._fingerprints.add(float(self._networks.fingerprint))
+        self._fresh += (fresh := self._own(episode))
+        self._stale += len(episode) - len(fresh)
+        marks = {float(step.decision.extras.get("fingerprint", np.nan)) for step in episode}
+        self._steers |= bool(marks & self._fingerprints)
+
+    def _own(self, steps: Iterable[Transition]) -> list[Transition]:
         own = self._version, self._networks.fingerprint
-        for step in episode:
-            if (step.decision.weights_version, step.decision.extras.get("fingerprint")) == own:
-                self._fresh.append(step)
-            else:
-                self._stale += 1
+        return [
+            step
+            for step in steps
+            if (step.decision.weights_version, step.decision.extras.get("fingerprint")) == own
+        ]
 
     def _show_attention(self, steps: Sequence[Transition]) -> None:
         for step in steps if self._attention else ():
@@ -91,7 +102,7 @@ class PixelsLearner:
         if len(fresh) >= learning.rollout_size:
             length = len(fresh) // self.environments
             self._learn([fresh[k::length][: self.environments] for k in range(length)])
-        elif self._attention and not fresh:  # else the weights must wait for the rollout
+        elif self._attention and not self._steers:
             self._learn([])
         figures = {name: float(np.mean(values)) for name, values in self._figures.items()}
         self._figures.clear()
@@ -100,7 +111,7 @@ class PixelsLearner:
     def _learn(self, rows: Rows) -> None:
         if self._lacks_attention:
             raise InputError(
-                "attention.frozen needs a trained one. Add --warm-start attention=RUN."
+                "attention.frozen needs a trained one. Start anew, with --warm-start attention=RUN."
             )
         rng, figures = np.random.default_rng([self._seed, self._version]), {}
         if rows:
@@ -159,9 +170,9 @@ class PixelsLearner:
         self._lacks_attention &= not under(ATTENTION, weights.tensors)
 
     def state(self) -> Arrays:
-        """Return all that an exact resume needs. It is called between rollouts."""
+        """Return all that an exact resume needs."""
         return {
-            "counts": np.array([self._version, self._steps]),
+            "counts": np.array([self._version, self._steps, self._stale, self._lacks_attention]),
             **prefixed("weights", self._networks.arrays()),
             **prefixed("optimiser", optimiser_arrays(self._method.optimiser)),
             **prefixed("scaler", module_arrays(self._scaler)),
@@ -169,10 +180,10 @@ class PixelsLearner:
         }
 
     def restore(self, state: Arrays) -> None:
-        """Resume from `state`."""
-        (self._version, self._steps), self._fresh, self._stale = state["counts"].tolist(), [], 0
+        """Resume from `state`, with those of the newest steps that its weights chose."""
+        self._version, self._steps, self._stale, lacks = state["counts"].tolist()
         self._networks.load(under("weights", state))
-        self._lacks_attention = False
+        self._fresh, self._lacks_attention = self._own(self._recent), bool(lacks)
         load_optimiser(self._method.optimiser, under("optimiser", state))
         load_module(self._scaler, under("scaler", state), "reward scaler")
         if self._attention:

@@ -26,11 +26,13 @@ def _make(name: str, side: int) -> Any:
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     try:
-        if name in gymnasium.registry and "ale_py" in str(gymnasium.spec(name).entry_point):
-            game = gymnasium.make(name, frameskip=1, obs_type="grayscale")
-            return gymnasium.wrappers.AtariPreprocessing(game, screen_size=side)
-        return gymnasium.make(name)
-    except (gymnasium.error.Error, ImportError, ValueError) as error:
+        made = gymnasium.make(name)
+        if not (has_atari and isinstance(made.unwrapped, ale_py.AtariEnv) and made.spec):
+            return made
+        made.close()
+        game = gymnasium.make(made.spec.id, frameskip=1, obs_type="grayscale")
+        return gymnasium.wrappers.AtariPreprocessing(game, screen_size=side)
+    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         remedy = "" if has_atari else " Atari games need `pip install ale-py`."
         raise InputError(f"Gymnasium cannot make the env {name!r}: {error}{remedy}") from error
 
@@ -69,8 +71,8 @@ class OutsideWorld:
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Start the episode that `key` seeds."""
-        seed = int(key.rng("scene").integers(2**63))
-        shown, info = self._env.reset(seed=seed % 2**31 if self._spaces.is_atari else seed)
+        seed = int(key.rng("scene").integers(2**31))  # many take no more bits
+        shown, info = self._env.reset(seed=seed)
         self._steps, self._return, self._lives = 0, 0.0, info.get("lives", 0)
         if self._fires:
             shown, self._return, *_ = self._env.step(_FIRE)

@@ -22,7 +22,7 @@ from rl_tasks.pixels.spaces import ACT, SEEN, Spaces, scaled
 _CLIP = 60  # pictures of one camera that count as an episode
 _SUFFIXES = (".png", ".jpg", ".jpeg")
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-_DEPTH = re.compile(r"depth|^(16UC1|32FC1)", re.IGNORECASE)
+_DEPTH = re.compile(r"depth|^(16UC1|32FC1|mono16)", re.IGNORECASE)
 
 
 def _pictures(path: Path) -> Iterator[tuple[str, Array]]:
