@@ -121,9 +121,10 @@ def sight(rig, count):
 
 @pytest.mark.parametrize("on_wrist", [False, True])
 def test_calibration_recovers_a_hidden_pose(on_wrist, tmp_path):
-    stated = {"position": [0.07, 0, 0.05], "quaternion_xyzw": [0, 0, 0, 1]}
+    # Beside the palm, which would hide the board from a camera on the fingers' line.
+    stated = {"position": [0, 0.07, 0.08], "quaternion_xyzw": [0, 0, 0, 1]}
     camera = {"world_from_camera": None, "arm": "left", "flange_from_camera": stated}
-    true = {"position": [0.08, -0.01, 0.06], "quaternion_xyzw": [0.03, -0.05, 0.02, 0.998]}
+    true = {"position": [-0.01, 0.08, 0.09], "quaternion_xyzw": [0.03, -0.05, 0.02, 0.998]}
     if not on_wrist:
         camera, true = (
             {},

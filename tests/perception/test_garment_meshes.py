@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import trimesh
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from transforms3d.euler import euler2mat
 
@@ -66,6 +66,7 @@ def test_outside_garments(shared_data, name, openings, layers, surface):
     angles=st.tuples(*[st.floats(0, 6)] * 3),
     fineness=st.sampled_from([0.4, 0.11, 0.03]),
 )
+@example(aspect=1.0, unit=1e-3, angles=(0.0, 0.0, 1.0), fineness=0.4)
 def test_a_sheet_in_any_unit_and_pose_keeps_its_outline(
     tmp_path_factory, aspect, unit, angles, fineness
 ):

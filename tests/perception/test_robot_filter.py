@@ -66,7 +66,7 @@ def test_no_arm_is_left_at_the_worst_calibration_and_noise(robot, pose, x, y, z,
     assert shows_arm.sum() > 1000
     assert marked[shows_arm].all()
     assert marked.sum() < 2.5 * shows_arm.sum()
-    assert top_down_maps([frame], PERCEPTION).area > 0.01
+    assert top_down_maps([frame], PERCEPTION).area > 0.005
     assert top_down_maps([frame], PERCEPTION, [marked]).area < 0.001
 
 

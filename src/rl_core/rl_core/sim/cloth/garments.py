@@ -64,9 +64,12 @@ def _laid_flat(surface: Trimesh) -> Array:
     thinnest, _, widest = np.linalg.eigh(moments)[1].T
     vertices = surface.vertices @ np.stack([widest, np.cross(thinnest, widest), thinnest], axis=1)
     # Moments cannot tell a square's side from its diagonal; the tightest rectangle can.
-    _, (length, width), degrees = cv2.minAreaRect(np.array(vertices[:, :2], np.float32))
+    outline = cv2.convexHull(np.array(vertices[:, :2], np.float32))
+    _, (length, width), degrees = cv2.minAreaRect(outline)
     if length * width > 0.9 * np.ptp(vertices[:, :2], axis=0).prod():
-        return np.asarray(vertices)  # a near tie would only set a symmetric garment askew
+        if cv2.contourArea(outline) < 0.99 * length * width:
+            return np.asarray(vertices)  # a near tie would only set a symmetric garment askew
+        degrees = (degrees + 45) % 90 - 45
     angle = np.radians(degrees)
     cos, sin = np.cos(angle), np.sin(angle)
     return np.asarray(vertices @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]))
