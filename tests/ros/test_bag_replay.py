@@ -41,7 +41,8 @@ def test_a_policy_decides_in_replay_as_it_did_live(start, probe, toy_run, tmp_pa
     live = record(tmp_path, "toy_sim", f"checkpoint:={toy_run}", "episodes:=4")
     clock = probe.collect(replace(topics.CLOCK, qos=topics.TF.qos))
     words = [f"bag:={live}", f"checkpoint:={toy_run}", "out:=again", "record:=true"]
-    graph = start("rl", "launch", "replay", *words)
+    # At full speed it can be over before the probe has discovered its clock.
+    graph = start("rl", "launch", "replay", *words, "rate:=0.02")
     probe.spin_until(lambda: graph.process.poll() is not None)
     assert not graph.succeed().living()
     summary = summary_of(tmp_path / "again")
