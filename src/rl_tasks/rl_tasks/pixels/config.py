@@ -79,6 +79,8 @@ class PixelsConfig(OneArmConfig):
     max_steps: PositiveInt = 27_000  # of an episode of an outside environment
     # Rewards are divided by the deviation of the returns. By default, only with vectors.
     scale_rewards: bool | None = None
+    # Whether A2C and PPO encode pictures in bfloat16. Weights and losses stay float32.
+    bfloat16: Literal["never", "if_native", "always"] = "never"
     train: TrainConfig = TrainConfig(steps=150_000, checkpoint_every=10, report_episodes=20)
     rig: Rig = rig_beside(__file__)
     reach: ReachConfig = ReachConfig()

@@ -30,7 +30,10 @@ def _make(name: str, side: int) -> Any:
         if not (has_atari and isinstance(made.unwrapped, ale_py.AtariEnv) and made.spec):
             return made
         made.close()
-        game = gymnasium.make(made.spec.id, frameskip=1, obs_type="grayscale")
+        # The preprocessing fetches the two screens that it needs, so the game need draw none.
+        game = gymnasium.make(made.spec.id, frameskip=1, obs_type="ram")
+        screen = made.unwrapped.ale.getScreenDims()
+        game.observation_space = spaces.Box(0, 255, screen, np.uint8)
         return gymnasium.wrappers.AtariPreprocessing(game, screen_size=side)
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         remedy = "" if has_atari else " Atari games need `pip install ale-py`."
