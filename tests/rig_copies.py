@@ -5,7 +5,8 @@ from pathlib import Path
 from rl_core.contracts.config_files import file_layer, yaml_text
 
 RIGS = Path(__file__).resolve().parents[1] / "config" / "rigs"
-NAMES = sorted({path.stem for path in RIGS.glob("*.yaml")} - {"ur5e_suction"})  # that serve cloth
+# Those that serve cloth.
+NAMES = sorted({path.stem for path in RIGS.glob("*.yaml")} - {"ur5e_suction", "mobile_base"})
 
 
 def _merged(base, changes):

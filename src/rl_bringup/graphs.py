@@ -30,7 +30,8 @@ _OFFERED = PARAMETERS | {
 }
 _PLAYING = ("episodes", "split", "scene", "assets", "explore", "speed", "gui")
 _REPLAYING = ("bag", "mapping", "rate")
-_DRIVING = ("rig", "drivers", "approve", "unaided", "item")
+_OF_ARMS = ("approve", "unaided", "item")
+_DRIVING = ("rig", "drivers", *_OF_ARMS)
 _OF_SINGLE_NODES = ("task", "own_clock", "answer", "camera", "arm", "board", "views", "manual")
 
 
@@ -123,7 +124,7 @@ class SimGraph:
 def _on_simulated_time(node: GraphNode, arguments: Arguments) -> GraphNode:
     if arguments["drivers"] != "sim":
         return node
-    key = "own_clock" if node.name == "sim_drivers" else "use_sim_time"
+    key = "own_clock" if node.name.startswith("sim_") else "use_sim_time"
     return GraphNode(node.name, {**node.parameters, key: True}, local_clock=True)
 
 
@@ -148,12 +149,7 @@ class RealGraph:
     def nodes(self, arguments: Arguments) -> list[GraphNode]:
         """Return the nodes for arguments that `preflight.check` has completed."""
         arguments = arguments | {"task": self.task}
-        bridges = [
-            _node("robot_bridge", arguments, "approve", "unaided", "item"),
-            _node("camera_bridge", arguments),
-            *[_node("sim_drivers", arguments, "scene", "assets", "speed")]
-            * (arguments["drivers"] == "sim"),
-        ]
+        bridges = self._bridges(arguments)
         # The bridges know the cause of a delay, so they must give up first. A reset asks thrice.
         patient: Arguments = arguments | {"timeout": 4 * float(arguments["timeout"])}
         return [
@@ -162,6 +158,29 @@ class RealGraph:
             *_companions(patient),
             *([GraphNode("viewer", {})] if arguments["gui"] is True else []),
         ]
+
+    def _bridges(self, arguments: Arguments) -> list[GraphNode]:
+        return [
+            _node("robot_bridge", arguments, "approve", "unaided", "item"),
+            _node("camera_bridge", arguments),
+            *_stand_in("sim_drivers", arguments),
+        ]
+
+
+def _stand_in(name: str, arguments: Arguments) -> list[GraphNode]:
+    return [_node(name, arguments, "scene", "assets", "speed")] * (arguments["drivers"] == "sim")
+
+
+@dataclass(frozen=True)
+class BaseGraph(RealGraph):
+    """The graph `TASK_real` of a task that drives a mobile base."""
+
+    arguments: ClassVar[Mapping[str, Parameter]] = {
+        name: each for name, each in RealGraph.arguments.items() if name not in _OF_ARMS
+    }
+
+    def _bridges(self, arguments: Arguments) -> list[GraphNode]:
+        return [_node("base_bridge", arguments), *_stand_in("sim_base", arguments)]
 
 
 @dataclass(frozen=True)

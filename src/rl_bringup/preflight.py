@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from rl_bringup.graphs import Arguments, Graph, RealGraph, ReplayGraph, domain_id
+from rl_bringup.graphs import Arguments, BaseGraph, Graph, RealGraph, ReplayGraph, domain_id
 from rl_bringup.rigs import check_can_park, find_rig
 from rl_core.contracts.config_files import Layer
 from rl_core.contracts.data import EpisodeKey, Stream
@@ -15,7 +15,7 @@ from rl_core.runs.folder import RunFolder
 from rl_core.runs.setup import Setup, real_task, resolve
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
-from rl_core.storage.rig_files import check_writable, read_rig
+from rl_core.storage.rig_files import check_writable, is_base_rig, read_base_rig, read_rig
 
 Paths = dict[str, Path | None]
 
@@ -64,8 +64,8 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
     for key in ("split", "scene", "assets", "gui", "speed"):
         if arguments[key] not in (RealGraph.arguments[key].default, False):
             raise InputError(f"{key}:={arguments[key]} needs drivers:=sim. Leave it out.")
-    rig = read_rig(path := find_rig(name))
-    if arguments["item"] and arguments["item"] not in rig.measured:
+    rig = read_base_rig(path) if is_base_rig(path := find_rig(name)) else read_rig(path)
+    if arguments.get("item") and arguments["item"] not in getattr(rig, "measured", ()):
         check_writable(path)
     widened = rig.drivers.discovery == "subnet"
     return path, {"gui": False, "discovery": "subnet" if widened else arguments["discovery"]}
@@ -118,7 +118,8 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
     else:
         task, recorded, chosen = graph.task, None, {}
         if isinstance(graph, RealGraph):
-            paths["rig"], chosen = _choose_rig(task, arguments)
+            paths["rig"], chosen = rig, _ = _choose_rig(task, arguments)
+            (read_base_rig if isinstance(graph, BaseGraph) else read_rig)(rig)  # of the right kind
         chosen["gui"] = _shows_window(chosen.get("gui", arguments["gui"]))
     setup = resolve(
         task,
@@ -133,7 +134,7 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
         recorded=recorded,
         rig=paths.get("rig"),
     )
-    if isinstance(graph, RealGraph) and paths["rig"]:
+    if type(graph) is RealGraph and paths["rig"]:
         _check_cell(setup, paths["rig"])
     if not isinstance(graph, ReplayGraph):
         _check_scenes(setup, arguments)

@@ -4,6 +4,7 @@ from setuptools import find_packages, setup
 
 NODES = [
     "bag_player",
+    "base_bridge",
     "calibrator",
     "camera_bridge",
     "doctor",
@@ -14,6 +15,7 @@ NODES = [
     "policy",
     "recorder",
     "robot_bridge",
+    "sim_base",
     "sim_bridge",
     "sim_drivers",
     "viewer",

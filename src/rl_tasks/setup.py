@@ -29,6 +29,7 @@ setup(
             "push_grasp = rl_tasks.push_grasp.task:PushGraspTask",
             "articulated = rl_tasks.articulated.task:ArticulatedTask",
             "pixels = rl_tasks.pixels.task:PixelsTask",
+            "navigation = rl_tasks.navigation.task:NavigationTask",
         ],
         "ros2_robot_learning.policies": [
             "cloth.dextairity = rl_tasks.cloth.policies:DEXTAIRITY",
@@ -50,6 +51,9 @@ setup(
             "pixels.ppo = rl_tasks.pixels.policies:SHIPPED",
             "pixels.acktr = rl_tasks.pixels.policies:LEARNED",
             "pixels.random = rl_tasks.pixels.policies:RANDOM",
+            "navigation.splitnet = rl_tasks.navigation.policies:SPLITNET",
+            "navigation.blind = rl_tasks.navigation.policies:BLIND",
+            "navigation.random = rl_tasks.navigation.policies:RANDOM",
         ],
         "ros2_robot_learning.networks": [
             "cloth.grasp_line = rl_tasks.cloth.networks:GraspLineNetwork",

@@ -11,6 +11,7 @@ from typing import Any
 
 from rl_bringup.graphs import (
     Arguments,
+    BaseGraph,
     Graph,
     RealGraph,
     ReplayGraph,
@@ -51,7 +52,12 @@ def _find_graph(name: str) -> Graph:
     graphs = {graph.name: graph for graph in offered}
     if name.removesuffix(".launch.py") not in graphs:
         raise unknown_choice("graph", name, graphs)
-    return graphs[name.removesuffix(".launch.py")]
+    graph = graphs[name.removesuffix(".launch.py")]
+    if isinstance(graph, RealGraph):
+        from rl_core.contracts.registry import find_task
+
+        return BaseGraph(graph.task) if hasattr(find_task(graph.task), "make_journey") else graph
+    return graph
 
 
 def _hand_over_to_ros2(graph: Graph, arguments: Arguments) -> None:

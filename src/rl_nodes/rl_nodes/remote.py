@@ -11,6 +11,7 @@ from rclpy.action import ActionClient
 from rl_core.contracts.data import Action, Arrays, Decision, EpisodeKey, Outcome, Query, Step
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.storage.messages import read_action, read_arrays, read_decision
+from rl_core.storage.rig_files import is_base_rig
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.srv import Reset, SelectAction
 from rl_nodes import topics
@@ -29,7 +30,9 @@ class RemoteEnvironment:
 
     def __init__(self, node: TaskNode) -> None:
         self._node = node
-        self._bridge = "robot_bridge" if node.parameter("rig") else "sim_bridge"
+        self._bridge = "sim_bridge"
+        if rig := node.path_parameter("rig"):
+            self._bridge = "base_bridge" if is_base_rig(rig) else "robot_bridge"
         self._reset = node.ros.create_client(Reset, topics.RESET)
         self._execute = ActionClient(node.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE)
         node.also_destroy.append(self._execute)

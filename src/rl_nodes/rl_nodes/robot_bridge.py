@@ -1,14 +1,11 @@
 """A real cell behind the interfaces of `sim_bridge`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from rclpy.action import ActionServer, CancelResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
 
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import RobotLearningError
@@ -20,13 +17,12 @@ from rl_core.geometry.kinematics import joint_names
 from rl_core.runs.setup import real_task
 from rl_core.storage.messages import read_action, read_arrays, read_key
 from rl_core.storage.rig_files import update_rig
-from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.msg import RobotFeedback, Truth
-from rl_interfaces.srv import Reset
 from rl_nodes import topics
-from rl_nodes.envelopes import write_action, write_arrays
+from rl_nodes.envelopes import write_arrays
 from rl_nodes.node import TaskNode
 from rl_nodes.parameters import Parameter
+from rl_nodes.real.commands import Command, CommandServer
 from rl_nodes.real.driver_robot import DriverRobot
 from rl_nodes.real.interlock import HALT_SECONDS, Interlock
 from rl_nodes.real.operator_desk import OperatorDesk
@@ -34,18 +30,8 @@ from rl_nodes.real.wiring import Wiring
 from rl_nodes.sensors import write_joint_state
 
 
-@dataclass(frozen=True)
-class _Command:
-    id: str
-    perform: Callable[[], tuple[Arrays, Review]]  # gives the robot's feedback
-    ended: Any  # a Future of an Outcome, or of an error's text
-
-
 class RobotBridge(TaskNode):
-    """Serves `reset` and `execute_primitive`, and is the task's `Station`.
-
-    Commands run in the node's own loop and not in callbacks, so that every wait hears a stop.
-    """
+    """Serves `reset` and `execute_primitive`, and is the task's `Station`."""
 
     seconds_to_stop = 2 * HALT_SECONDS
 
@@ -62,12 +48,10 @@ class RobotBridge(TaskNode):
         self._desk.on_idle = self._limit_air
         self.robot = DriverRobot(self, wiring.rig, self._interlock)
         self._world: RealWorld = real_task(setup).make_real_world(self)
-        self._command: _Command | None = None
         self._supervised = self._asks_for_approval()
         self._key: EpisodeKey | None = None
         self._measured = dict(wiring.rig.measured.get(self._item, {}))
         self._idle_since = 0.0
-        self._untold = ""  # why it halted between two commands; the next one fails with this
         try:
             self._connect()
             while True:
@@ -87,18 +71,8 @@ class RobotBridge(TaskNode):
             lambda: self._interlock.heartbeats.statuses.get("camera_bridge") == "ready",
         )
         self._interlock.armed = self._wiring.simulated and not self._supervised
-        group = ReentrantCallbackGroup()
-        self.ros.create_service(Reset, topics.RESET, self._on_reset, callback_group=group)
-        self.also_destroy.append(
-            ActionServer(
-                self.ros,
-                ExecutePrimitive,
-                topics.EXECUTE_PRIMITIVE,
-                self._on_execute,
-                cancel_callback=self._on_cancel,
-                callback_group=group,
-            )
-        )
+        stop = self._interlock.request_stop
+        self._server = CommandServer(self, self._reset, self._execute, stop)
 
     def _asks_for_approval(self) -> bool:
         approve = self.parameter("approve")
@@ -111,64 +85,28 @@ class RobotBridge(TaskNode):
         try:
             self._interlock.spin(watching=False)
             self._limit_air()
-            if command := self._command:
+            if command := self._server.pending:
                 self.status = "working"
-                command.ended.set_result(self._run(command))
-                self._command, self._idle_since = None, self._interlock.patience.now
+                self._server.finish(self._run(command))
+                self._idle_since = self._interlock.patience.now
         except RobotLearningError as error:
             self._interlock.halt()
             self.warn(f"Halted and disarmed. {error}")
-            if self._command:
-                self._command.ended.set_result(str(error))
-            else:
-                self._untold = str(error)
-            self._command = self._key = None
+            self._server.finish(str(error))
+            self._key = None
 
     def _limit_air(self) -> None:
         idle = self._interlock.patience.now - self._idle_since
         if self._interlock.blowing and idle > self._wiring.rig.safety.idle_blower_seconds:
             self._interlock.stop_air()
 
-    def _run(self, command: _Command) -> Outcome:
+    def _run(self, command: Command) -> Outcome:
         feedback, review = command.perform()
         outcome = self._world.judge(self.look(feedback, command.id))
         truth = write_arrays({**outcome.truth, "review": np.array(review, np.int8)})
         self._truth.publish(Truth(header=self.header(), command_id=command.id, arrays=truth))
         self.figures["last_command"] = command.id
         return replace(outcome, overruled=review in (Review.REJECTED, Review.REPLACED))
-
-    async def _submit(self, name: str, perform: Callable[[], tuple[Arrays, Review]]) -> Any:
-        if cause := self._untold:
-            self._untold = ""
-            return cause
-        if self._command:
-            return "Another command is still running."
-        self._command = _Command(name, perform, Future(executor=self.ros.executor))
-        return await self._command.ended
-
-    async def _on_reset(self, request: Any, _response: Any) -> Any:
-        ended = await self._submit(request.command_id, lambda: self._reset(request.episode))
-        failed = isinstance(ended, str)
-        return Reset.Response(error=ended) if failed else Reset.Response(stage=ended.stage)
-
-    async def _on_execute(self, goal: Any) -> Any:
-        request = goal.request
-        ended = await self._submit(request.command_id, lambda: self._execute(request.action))
-        if isinstance(ended, str):
-            goal.canceled() if goal.is_cancel_requested else goal.abort()
-            return ExecutePrimitive.Result(error=ended)
-        goal.succeed()
-        return ExecutePrimitive.Result(
-            executed=write_action(ended.executed),
-            stage=ended.stage,
-            terminated=bool(ended.terminated),
-            truncated=bool(ended.truncated),
-            overruled=ended.overruled,
-        )
-
-    def _on_cancel(self, _goal: Any) -> Any:
-        self._interlock.request_stop("The primitive was cancelled.")
-        return CancelResponse.ACCEPT
 
     def _reset(self, episode: Any) -> tuple[Arrays, Review]:
         self._key, unaided = read_key(episode), self.parameter("unaided")

@@ -64,6 +64,8 @@ PROMPT = Topic("operator/prompt", OperatorPrompt, _LATCHED)
 PLAN = Topic("operator/plan", MarkerArray, _LATCHED)
 SIM_TRUTH = Topic("sim_drivers/truth", Truth, _QUEUED)  # with each frame; for metrics alone
 
+GOAL = "goal"  # the kind of prompt by which a mobile base asks for one
+
 ANSWER = "operator/answer"
 ENABLE = "enable"
 STOP = "stop"

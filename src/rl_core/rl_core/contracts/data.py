@@ -63,7 +63,7 @@ class EpisodeKey:
     def rng(self, purpose: str, step: int = 0) -> np.random.Generator:
         """Return a generator that depends on nothing but this key, `purpose` and `step`."""
         name = f"{self.stream.value}/{self.split}/{self.seed}/{self.index}/{purpose}/{step}"
-        return np.random.default_rng(list(name.encode()))
+        return np.random.default_rng(np.frombuffer(name.encode(), np.uint8).astype(np.uint32))
 
 
 @dataclass(frozen=True)

@@ -100,21 +100,26 @@ class CameraDriver(Section):
         return self
 
 
-class Drivers(Section):
-    """Every arm's and camera's driver, by the names in the rig."""
+class SensorDrivers(Section):
+    """Every camera's driver, by the names in the rig."""
 
-    arms: dict[str, ArmDriver]
     cameras: dict[str, CameraDriver]
     tf: RosName = "/tf"  # and the same with _static
     world_frame: str = WORLD_FRAME  # the tf frame that the rig's coordinates are in
     discovery: Literal["localhost", "subnet"] = "localhost"
 
     @model_validator(mode="after")
-    def _agree_on_colour(self) -> "Drivers":
+    def _agree_on_colour(self) -> "SensorDrivers":
         """A camera without colour sees grey, which the others would take for an object."""
         if len({bool(each.color or each.points) for each in self.cameras.values()}) > 1:
             raise ValueError("give every camera its color, or none")
         return self
+
+
+class Drivers(SensorDrivers):
+    """A cell's drivers."""
+
+    arms: dict[str, ArmDriver]
 
 
 class Workspace(Section):

@@ -1,7 +1,7 @@
 """The small interfaces that the episode loop, the nodes and the commands are written against."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -154,6 +154,9 @@ class PolicyKind:
     # Another policy's weights would fit it but mean something else, so they only warm-start it.
     needs_own_weights: bool = False
     on_policy: bool = False  # its learner is an `OnPolicyLearner`
+    shipped_by_mode: Mapping[str, Path] = field(
+        default_factory=dict
+    )  # for modes that have their own
 
 
 class Task(Protocol):
@@ -167,7 +170,8 @@ class Task(Protocol):
     `reads_camera_bags`: true if `read_log` also takes a `--bag` that no run of ours recorded;
     `scene_notes(files)`: lines to print about the user's scene;
     and, to run on real robots, `default_rig`, `make_real_world` (see `rl_core.control.cells`) and
-    `make_stand_in` (see `rl_core.sim.stand_in`).
+    `make_stand_in` (see `rl_core.sim.stand_in`) or, for a mobile base, `make_journey` (see
+    `rl_core.control.driving`).
     """
 
     config_type: type[TaskConfig]  # every field has a default

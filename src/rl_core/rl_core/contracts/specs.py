@@ -28,7 +28,8 @@ Specs = Mapping[str, ArraySpec]
 def check_finite(what: str, arrays: Arrays) -> None:
     """Raise `SpecError` if any array holds NaN or infinity."""
     for name, array in arrays.items():
-        if array.dtype.kind == "f" and not np.isfinite(array).all():
+        # For small arrays, counting is several times quicker than `all`.
+        if array.dtype.kind == "f" and np.count_nonzero(np.isfinite(array)) < array.size:
             raise SpecError(f"{what}: {name!r} holds NaN or infinity.")
 
 
@@ -83,10 +84,14 @@ class TaskSpec:
     def check_transition(self, transition: Transition) -> None:
         """Raise `SpecError` unless every part of the transition fits and is finite."""
         self.check_observation(transition.observation)
-        self.check_observation(transition.next_observation)
         self.check_action(transition.decision.action)
-        self.check_action(transition.executed)
         check_finite("The truth", transition.truth)
+        self.check_outcome(transition)
+
+    def check_outcome(self, transition: Transition) -> None:
+        """Check the parts that are not known before the action is executed."""
+        self.check_observation(transition.next_observation)
+        self.check_action(transition.executed)
         check_finite("The truth", transition.next_truth)
         check_finite("The policy's state", transition.decision.state)
         check_finite("The policy's extras", transition.decision.extras)

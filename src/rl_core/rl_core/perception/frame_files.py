@@ -23,7 +23,7 @@ def read_frame(
     color: Path, depth: Path, depth_scale: float, intrinsics: Path, pose: Path
 ) -> CameraFrame:
     """Read a frame whose depth file counts in units of `depth_scale` metres."""
-    colors, depths = _read_picture(color, "colour picture"), _read_picture(depth, "depth picture")
+    colors, depths = read_picture(color, "colour picture"), read_picture(depth, "depth picture")
     if _looks_like_depth(colors):
         swapped = "" if _looks_like_depth(depths) else " Are the colour and depth files swapped?"
         raise InputError(
@@ -53,10 +53,10 @@ def read_frame(
 
 def read_color_file(path: Path) -> Array:
     """Return a picture file as (H, W, 3) uint8 RGB."""
-    return _rgb(_read_picture(path, "colour picture"), path)
+    return _rgb(read_picture(path, "colour picture"), path)
 
 
-def _read_picture(path: Path, what: str) -> Array:
+def read_picture(path: Path, what: str) -> Array:
     """Return (H, W, C) in the file's own type, with colour channels in RGB order."""
     content = read_input(path, what, MAX_MEBIBYTES)
     picture = decode_npy(content, path) if content.startswith(NPY_MAGIC) else _decode(content, path)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rl_core.contracts.config_files import build_config
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs import recorder
@@ -32,12 +33,13 @@ def is_training(run: Path) -> bool:
 
 def learning_curves(runs: Sequence[Path]) -> tuple[str, dict[str, dict[str, LearningCurve]]]:
     """Return the task's headline metric, and its curves by run and by each of `GROUPS`."""
-    tasks = {record.task if record else None for record in map(read_record, runs)}
-    if len(tasks) > 1 or (task := tasks.pop()) is None:
+    records = [read_record(run) for run in runs]
+    if not (first := records[0]) or any(not each or each.task != first.task for each in records):
         raise InputError(
             "The runs do not all name the same task in their run.json. Leave some out."
         )
-    headline: str = find_task(task).headline_metric
+    task = find_task(first.task)
+    headline: str = task(build_config(task.config_type, {}, [first.config_layer()])).headline_metric
     return headline, {str(run): _learning_curves(run, headline) for run in runs}
 
 

@@ -90,7 +90,7 @@ class Playing:
             terminated=after.outcome.terminated,
             truncated=after.outcome.truncated,
         )
-        spec.check_transition(transition)
+        (spec.check_outcome if self.transitions else spec.check_transition)(transition)
         self.transitions.append(transition)
         self.now = after
 

@@ -1,5 +1,8 @@
 """Steps an on-policy learner's environments together, and keeps their place in its checkpoints."""
 
+import ctypes
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -15,6 +18,15 @@ from rl_core.runs.scores import score_episode
 from rl_core.runs.setup import Setup
 from rl_core.runs.usage import Usage
 from rl_core.storage.checkpoints import Checkpoint
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's options
+
+
+def _keep_freed_memory() -> None:
+    """Else each batch's tensors go back to the kernel, which is slow to hand them out again."""
+    set_option = ctypes.CDLL(None).mallopt
+    set_option(_TRIM_THRESHOLD, 2**28)
+    set_option(_MMAP_THRESHOLD, 2**25)  # the most that it accepts
 
 
 @dataclass
@@ -44,9 +56,11 @@ class RolloutLearner(StoredLearner):
     """A `StoredLearner` that collects for itself. Construction writes nothing."""
 
     def __init__(self, setup: Setup, folder: RunFolder, usage: Usage) -> None:
+        _keep_freed_memory()
         super().__init__(setup, folder, usage)
         self._on_policy = cast(OnPolicyLearner, self._learner)
         self._policy = setup.kind.make_policy(setup.config, setup.device)
+        self._seconds = dict.fromkeys(("simulation", "inference", "learning"), 0.0)
         count = self._on_policy.environments
         self._lanes = [self._begin(setup.make_environment(), index) for index in range(count)]
 
@@ -57,12 +71,30 @@ class RolloutLearner(StoredLearner):
 
     def learn_from_rollout(self) -> None:
         """Step every environment with the present weights, until the learner changes them."""
+        start = time.monotonic()
         self._policy.load(self._learner.weights())
-        while not self._on_policy.add_steps(self._step()):
-            pass
+        full = False
+        while not full:
+            decisions = self._policy.act([lane.playing.query(True) for lane in self._lanes])
+            start = self._spent("inference", start)
+            steps = self._step(decisions)
+            start = self._spent("simulation", start)
+            full = self._on_policy.add_steps(steps)
+            start = self._spent("learning", start)
 
-    def _step(self) -> list[Transition]:
-        decisions, steps = self._policy.act([lane.playing.query(True) for lane in self._lanes]), []
+    def _spent(self, on: str, start: float) -> float:
+        self._seconds[on] += (now := time.monotonic()) - start
+        return now
+
+    def update(self) -> Mapping[str, float]:
+        """Return the figures since last time, with the seconds that each kind of work took."""
+        seconds = {f"{name}_seconds": value for name, value in self._seconds.items()}
+        self._seconds = dict.fromkeys(self._seconds, 0.0)
+        self.scalars.add("run", seconds, self.samples)
+        return {**super().update(), **seconds}
+
+    def _step(self, decisions: list[Decision]) -> list[Transition]:
+        steps = []
         for number, (lane, decision) in enumerate(zip(self._lanes, decisions, strict=True)):
             steps.append(step := lane.advance(decision, self._setup, self._folder.run_id))
             if step.last:

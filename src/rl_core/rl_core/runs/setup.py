@@ -158,8 +158,10 @@ def resolve(
     if as_shipped or (checkpoint is None and shipped):
         name = str([defaults["policy"], *_values_of("policy", layers)][-1])
         kind = find_policy(task, name)
-        checkpoint, sections = checkpoint or kind.shipped_weights, kind.shipped_sections
-        missing = checkpoint == kind.shipped_weights and not (checkpoint and checkpoint.is_file())
+        in_mode = str([defaults["mode"], *_values_of("mode", layers)][-1])
+        own_file = kind.shipped_by_mode.get(in_mode, kind.shipped_weights)
+        checkpoint, sections = checkpoint or own_file, kind.shipped_sections
+        missing = checkpoint == own_file and not (checkpoint and checkpoint.is_file())
         if missing and (checkpoint or kind.make_learner):
             raise InputError(
                 f"The {task} policy {name!r} has no shipped weights. "

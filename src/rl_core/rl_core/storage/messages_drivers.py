@@ -1,19 +1,31 @@
-"""Makes a frame of what a rig's camera driver has published. Only plain attributes are used."""
+"""Reads what a rig's drivers have published. Only plain attributes are used."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
+from rl_core.contracts.base_rig import BaseRig
 from rl_core.contracts.data import Array, CameraFrame, Pose
 from rl_core.contracts.rig_file import RigFile
 from rl_core.geometry.cameras import camera_pose, intrinsics_matrix
+from rl_core.geometry.planar import flattened
 from rl_core.geometry.poses import compose, matrix_from_pose
 from rl_core.geometry.transform_tree import TransformTree
 from rl_core.perception.cloud import check_frames, pictures_of
 from rl_core.storage.messages_sensors import RawFrame, View, read_cloud, read_lens, read_stamp
 
 
+def read_planar(pose: Any) -> Array:
+    """Read a geometry_msgs Pose as x, y and heading."""
+    p, q = pose.position, pose.orientation
+    return flattened(Pose((p.x, p.y, p.z), (q.x, q.y, q.z, q.w)))
+
+
 def driver_frame(
-    rig: RigFile, name: str, messages: Mapping[str, Any], tree: TransformTree, joints: Array
+    rig: RigFile | BaseRig,
+    name: str,
+    messages: Mapping[str, Any],
+    tree: TransformTree,
+    joints: Array,
 ) -> CameraFrame:
     """Return the frame of `messages`, by `CameraDriver.topics`; raise `MissingTransform`.
 
@@ -29,7 +41,7 @@ def driver_frame(
     if driver.pose == "tf":
         placed = tree.lookup(rig.drivers.world_frame, optical, stamp)
     else:
-        placed = camera_pose(rig, camera, joints)
+        placed = camera.world_from_camera or camera_pose(cast(RigFile, rig), camera, joints)
 
     def pose_of(message: Any) -> Pose:
         frame = message.header.frame_id

@@ -13,6 +13,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.reader import Reader
 
+from rl_core.contracts.base_rig import BaseRig
 from rl_core.contracts.config_files import Layer, build_config, file_layer, text_layer
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.rig_file import RigFile
@@ -30,8 +31,22 @@ def driver_joints(rig: RigFile, arm: str) -> list[str]:
     return [driver.prefix + name for name in driver.joints or load_chain(rig.arms[arm]).names]
 
 
+def is_base_rig(path: Path) -> bool:
+    """Return whether a rig file is of a mobile base, and not of a cell."""
+    return "base" in file_layer(path).values
+
+
+def read_base_rig(path: Path) -> BaseRig:
+    """Read a mobile base's rig file."""
+    if not is_base_rig(path):
+        raise InputError(f"{path} has no `base`. Copy config/rigs/mobile_base.yaml.")
+    return build_config(BaseRig, {}, [file_layer(path)])
+
+
 def read_rig(path: Path) -> RigFile:
     """Read a rig file. A URDF's path is relative to it."""
+    if is_base_rig(path):
+        raise InputError(f"{path} is a mobile base's rig, and this needs one with arms.")
     rig = build_config(RigFile, {}, [file_layer(path)])
     arms = {
         name: arm.model_copy(update={"model": str(path.parent.absolute() / arm.model)})
@@ -60,12 +75,13 @@ def read_rig(path: Path) -> RigFile:
 
 def rig_layers(path: Path, task: str, *, with_policy: bool) -> list[Layer]:
     """Return what a rig file changes in a task's config."""
-    rig = read_rig(path)
+    rig = read_base_rig(path) if is_base_rig(path) else read_rig(path)
     settings = {k: v for k, v in rig.settings.get(task, {}).items() if with_policy or k != "policy"}
-    return [
-        Layer(f"{path}, under settings.{task}", settings),
-        Layer(str(path), {"rig": rig.geometry.model_dump(mode="json")}, stored=True),
-    ]
+    if isinstance(rig, BaseRig):
+        body = {"robot": {"radius": rig.base.radius}}
+    else:
+        body = {"rig": rig.geometry.model_dump(mode="json")}
+    return [Layer(f"{path}, under settings.{task}", settings), Layer(str(path), body, stored=True)]
 
 
 def check_writable(path: Path) -> None:

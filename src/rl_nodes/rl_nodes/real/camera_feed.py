@@ -7,16 +7,16 @@ from rclpy.serialization import deserialize_message
 
 from rl_core.storage.messages_sensors import serialised_stamp
 from rl_nodes.node import TaskNode
-from rl_nodes.real.wiring import Wiring
+from rl_nodes.real.wiring import DriverNames
 from rl_nodes.topics import Topic
 
 
 class CameraFeed:
     """The newest message of each of `CameraDriver.topics`."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, camera: str) -> None:
+    def __init__(self, node: TaskNode, wiring: DriverNames, camera: str) -> None:
         self._node, self._wiring, self.camera = node, wiring, camera
-        self.names = wiring.rig.drivers.cameras[camera].topics
+        self.names = wiring.drivers.cameras[camera].topics
         self.pictures = [part for part in self.names if not part.endswith("info")]
         self.topics: dict[str, Topic] = {}  # those that have been subscribed to
         self.counts = dict.fromkeys(self.names, 0)

@@ -1,16 +1,19 @@
 """A node's rig file, and the names under which it reaches that rig's drivers."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from control_msgs.action import GripperCommand, ParallelGripperCommand
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
+from rl_core.contracts.base_rig import BaseDrivers
+from rl_core.contracts.drivers import SensorDrivers
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.geometry.transform_tree import TransformTree
 from rl_core.storage.messages_sensors import add_transforms
-from rl_core.storage.rig_files import read_rig
+from rl_core.storage.rig_files import read_base_rig, read_rig
 from rl_nodes import topics
 from rl_nodes.node import TaskNode
 from rl_nodes.parameters import DRIVER_KINDS
@@ -31,32 +34,31 @@ def camera_type(part: str, name: str) -> type:
     return PointCloud2 if part == "points" else CameraInfo  # type: ignore[no-any-return]
 
 
-class Wiring:
+def _rig_path(node: TaskNode) -> Path:
+    if (path := node.path_parameter("rig")) is None:
+        raise InputError("This node needs a rig file. Give rig:=FILE.")
+    return path
+
+
+class DriverNames:
     """With `drivers:=sim` every driver's name moves below the node's namespace.
 
     So a simulated run, which needs no enable, cannot reach a real robot that is running beside it.
     """
 
-    def __init__(self, node: TaskNode) -> None:
-        if (path := node.path_parameter("rig")) is None:
-            raise InputError("This node needs a rig file. Give rig:=FILE.")
+    def __init__(self, node: TaskNode, drivers: SensorDrivers) -> None:
         if (kind := node.parameter("drivers")) not in DRIVER_KINDS:
             raise unknown_choice("kind of drivers", kind, DRIVER_KINDS)
-        self._node, self.path, self.rig = node, path, read_rig(path)
-        self.simulated = kind == "sim"
+        self._node, self.drivers, self.simulated = node, drivers, kind == "sim"
 
     def name(self, name: str) -> str:
         """Return the full name of a topic, service or action of the rig file."""
         relative = f"sim_drivers{name}" if self.simulated else name
         return str(self._node.ros.resolve_topic_name(relative))
 
-    def trajectory_action(self, arm: str) -> str:
-        """Return the full name of an arm's FollowJointTrajectory action."""
-        return self.name(f"{self.rig.drivers.arms[arm].controller}/follow_joint_trajectory")
-
     def tf_topics(self) -> tuple[topics.Topic, topics.Topic]:
         """Return the drivers' /tf and /tf_static."""
-        name, moving, static = self.name(self.rig.drivers.tf), topics.TF, topics.TF_STATIC
+        name, moving, static = self.name(self.drivers.tf), topics.TF, topics.TF_STATIC
         return (
             topics.Topic(name, moving.message_type, moving.qos),
             topics.Topic(f"{name}_static", static.message_type, static.qos),
@@ -75,7 +77,7 @@ class Wiring:
 
     def camera_topic(self, camera: str, part: str) -> topics.Topic | None:
         """Return a camera's topic with the QoS that it is offered with; None while it is not."""
-        driver = self.rig.drivers.cameras[camera]
+        driver = self.drivers.cameras[camera]
         name = driver.topics[part]
         if not (offers := [offer.qos_profile for offer in self.offers(name)]):
             return None
@@ -92,3 +94,26 @@ class Wiring:
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
         return topics.Topic(self.name(name), camera_type(part, name), qos)
+
+
+class Wiring(DriverNames):
+    """Of a cell."""
+
+    def __init__(self, node: TaskNode) -> None:
+        self.path = _rig_path(node)
+        self.rig = read_rig(self.path)
+        super().__init__(node, self.rig.drivers)
+
+    def trajectory_action(self, arm: str) -> str:
+        """Return the full name of an arm's FollowJointTrajectory action."""
+        return self.name(f"{self.rig.drivers.arms[arm].controller}/follow_joint_trajectory")
+
+
+class BaseWiring(DriverNames):
+    """Of a mobile base."""
+
+    drivers: BaseDrivers
+
+    def __init__(self, node: TaskNode) -> None:
+        self.rig = read_base_rig(_rig_path(node))
+        super().__init__(node, self.rig.drivers)

@@ -1,24 +1,24 @@
 """Builds the actor-critic, around an encoder of pictures or of vectors."""
 
 from collections.abc import Mapping
+from typing import cast
 
-import numpy as np
 import torch
 from torch import nn
 
-from rl_core.contracts.data import Array, Arrays
+from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.learning.on_policy.actor_critic import ActorCritic
 from rl_core.learning.on_policy.heads import orthogonal
 from rl_core.learning.on_policy.normalisers import Normaliser
-from rl_core.learning.tensors import load_module, module_arrays, prefixed, under
+from rl_core.learning.roles import Roles
 from rl_tasks.pixels.attention import Attention, convolutions, describe_objects, peaks
 from rl_tasks.pixels.config import PixelsConfig, cells_of
+from rl_tasks.pixels.first_layer import of_all_pixels, of_changes
 from rl_tasks.pixels.perceiver import spaces_of
 
 FRAMES = "frames"  # the stacked observations, oldest first: (K C, S, S) or (K V,)
 BODY, HEAD, ATTENTION = ROLES = "body", "head", "attention"
-_GAIN = 4.0
 
 
 def stacked_frames(config: PixelsConfig) -> int:
@@ -33,9 +33,11 @@ def as_pictures(frames: torch.Tensor) -> torch.Tensor:
     return frames.contiguous(memory_format=torch.channels_last).float().div_(255)
 
 
-def _contrasts(pictures: torch.Tensor) -> torch.Tensor:
-    """Take each channel's mean away, or the background's colour would drown what is small."""
-    return _GAIN * (pictures - pictures[..., ::4, ::4].mean((2, 3), keepdim=True))
+def has_native_bfloat16(device_type: str) -> bool:
+    """Return whether bfloat16 is faster than float32 there."""
+    if device_type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device_type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class VectorEncoder(nn.Module):
@@ -62,16 +64,27 @@ class PictureEncoder(nn.Module):
         size = channels * cells_of(config.network.side) ** 2
         size += self._config.objects * (3 + channels)
         self.linear = orthogonal(nn.Linear(size, config.network.features))
+        # K-FAC must see each layer's whole input, and is too sensitive for bfloat16.
+        self._first = of_all_pixels if config.policy == "acktr" else of_changes
+        self._bfloat16 = "never" if config.policy == "acktr" else config.bfloat16
 
     def forward(self, observations: Mapping[str, torch.Tensor]) -> torch.Tensor:
         """Return (B, features)."""
-        pictures, config, (attention,) = (
-            as_pictures(observations[FRAMES]),
-            self._config,
-            self._attention,
-        )
-        features, more = self.own(_contrasts(pictures)) if self.own else None, []
+        frames = observations[FRAMES]
+        kind, rule = frames.device.type, self._bfloat16
+        rounds = rule == "always" or (rule == "if_native" and has_native_bfloat16(kind))
+        with torch.autocast(kind, torch.bfloat16, rounds):
+            return self._encode(frames).float()
+
+    def _encode(self, frames: torch.Tensor) -> torch.Tensor:
+        config, (attention,), features, more = self._config, self._attention, None, []
+        if self.own:
+            first, *others = self.own
+            features = self._first(cast(nn.Conv2d, first), frames)
+            for layer in others:
+                features = layer(features)
         if attention:
+            pictures = as_pictures(frames if features is None else frames[:, -self._colors :])
             with torch.set_grad_enabled(torch.is_grad_enabled() and config.policy_gradients):
                 attended = attention.maps(pictures[:, -self._colors :])[0].amax(1, keepdim=True)
                 if features is None:
@@ -84,8 +97,8 @@ class PictureEncoder(nn.Module):
         return torch.relu(self.linear(torch.cat([features.flatten(1), *more], 1)))
 
 
-class Networks:
-    """The actor-critic and any attention. A tensor is named `ROLE.NAME`."""
+class Networks(Roles):
+    """The actor-critic and any attention."""
 
     def __init__(self, config: PixelsConfig, seed: int, device: str) -> None:
         self._config, spaces, sizes = config, spaces_of(config), config.network
@@ -105,29 +118,11 @@ class Networks:
             else:
                 width, tower = size * stacked_frames(config), sizes.tower
                 encoder = VectorEncoder(width)
-            self.actor_critic = ActorCritic(encoder, width, spaces.actions, sizes.memory, tower)
-        body = {k: part for k, part in self.actor_critic.named_children() if k != HEAD}
-        self.roles: dict[str, nn.Module] = {BODY: nn.ModuleDict(body), HEAD: self.actor_critic.head}
-        self.roles |= {ATTENTION: self.attention} if self.attention else {}
-        for part in self.roles.values():
-            part.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    @property
-    def fingerprint(self) -> Array:
-        """A number that tells these weights from another run's of the same version."""
-        weights = self.actor_critic.value.get_parameter("weight").detach().cpu().numpy()
-        return np.array(weights.sum(dtype=float))
-
-    def arrays(self) -> dict[str, Array]:
-        """Return a copy of all weights."""
-        parts = (prefixed(role, module_arrays(part)) for role, part in self.roles.items())
-        return {name: array for part in parts for name, array in part.items()}
-
-    def load(self, arrays: Arrays, *, whole: bool = True) -> None:
-        """Take every role or, unless `whole`, those that are there."""
-        for role, part in self.roles.items():
-            if whole or under(role, arrays):
-                load_module(part, under(role, arrays), f"{role} of the network")
+            network = ActorCritic(encoder, width, spaces.actions, sizes.memory, tower)
+        body = nn.ModuleDict({k: part for k, part in network.named_children() if k != HEAD})
+        roles: dict[str, nn.Module] = {BODY: body, HEAD: network.head}
+        roles |= {ATTENTION: self.attention} if self.attention else {}
+        super().__init__(roles, network, device)
 
     def looks(self, newest: torch.Tensor) -> dict[str, Array]:
         """Return, for uint8 pictures, the attention's map and its keypoints or objects."""

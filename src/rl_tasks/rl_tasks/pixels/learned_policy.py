@@ -6,11 +6,10 @@ import numpy as np
 import torch
 
 from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
+from rl_core.learning.on_policy.gathering import MEMORY
 from rl_tasks.pixels.config import PixelsConfig
 from rl_tasks.pixels.encoders import FRAMES, Networks, stacked_frames
 from rl_tasks.pixels.spaces import ACT, SEEN
-
-MEMORY = "memory"  # in the state, after a decision; in the extras, before it
 
 
 def with_frame(state: Arrays, seen: Array, count: int) -> Array:

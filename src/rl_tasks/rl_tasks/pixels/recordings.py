@@ -1,19 +1,18 @@
 """Any camera's pictures as episodes, from which only the attention learns."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, Decision, Episode, EpisodeKey, Stream, Transition
+from rl_core.contracts.data import Action, Array, Episode
 from rl_core.contracts.errors import InputError
 from rl_core.perception.frame_files import read_color_file
 from rl_core.storage.bags.bag import Bag
+from rl_core.storage.clips import clip_episode
 from rl_core.storage.messages_sensors import read_color
 from rl_tasks.pixels.config import PixelsConfig
 from rl_tasks.pixels.perceiver import spaces_of
@@ -50,23 +49,15 @@ def read_recording(config: PixelsConfig, path: Path) -> Iterator[Episode]:
         shown = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if spaces.seen.shape[0] == 1 else picture
         clips[source].append(scaled(shown, config.network.side))
         if len(clips[source]) == _CLIP:
-            yield _episode(spaces, clips.pop(source), count := count + 1)
+            count += 1
+            yield _episode(spaces, clips.pop(source))
     rest = [clip for clip in clips.values() if len(clip) > 2]
     if not (count or rest):
         raise InputError(f"{path} has no camera with three colour pictures or more.")
-    yield from (_episode(spaces, clip, count + 1 + k) for k, clip in enumerate(rest))
+    yield from (_episode(spaces, clip) for clip in rest)
 
 
-def _episode(spaces: Spaces, clip: list[Array], index: int) -> Episode:
-    """It has no end, so that it gets no score."""
-    run = hashlib.sha256(np.stack(clip).tobytes()).hexdigest()[:32]
-    key = EpisodeKey(Stream.TRAIN, "default", int(run[:8], 16), index)
+def _episode(spaces: Spaces, clip: list[Array]) -> Episode:
     idle = Action(ACT, {ACT: np.zeros(spaces.action.shape, spaces.action.dtype)})
     truth = {"reward": np.zeros((), np.float32), "life_lost": np.array(False)}
-    return [
-        Transition(
-            run, key, step, ACT, {SEEN: now}, truth, Decision(idle), idle, {SEEN: then}, truth,
-            terminated=False, truncated=False,
-        )
-        for step, (now, then) in enumerate(pairwise(clip))
-    ]  # fmt: skip
+    return clip_episode([{SEEN: picture} for picture in clip], "default", idle, truth)

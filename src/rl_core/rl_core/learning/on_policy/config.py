@@ -24,7 +24,7 @@ class OnPolicyConfig(Section):
         """The steps that one update learns from."""
         return self.environments * self.rollout_steps
 
-    def remaining(self, steps: int) -> float:
+    def remaining(self, steps: float) -> float:
         """Return the share of the rate that is left after so many steps."""
         return max(1 - steps / self.decay_steps, 0.0) if self.decay_steps else 1.0
 

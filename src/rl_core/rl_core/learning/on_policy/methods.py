@@ -13,7 +13,8 @@ from rl_core.learning.on_policy.config import AcktrConfig, PpoConfig
 from rl_core.learning.on_policy.kfac import Kfac
 from rl_core.learning.on_policy.rollout import Batch, Rollout
 
-Terms = dict[str, torch.Tensor]  # `policy_loss`, `value_loss`, `entropy`, and any others to log
+# `policy_loss`, `value_loss`, `entropy`, perhaps an `extra_loss`, and any others to log.
+Terms = dict[str, torch.Tensor]
 
 
 class A2c:
@@ -31,17 +32,18 @@ class A2c:
     def _make_optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.RMSprop(self._trained, alpha=0.99, eps=1e-5, foreach=True)
 
-    def update(self, rollout: Rollout, steps: int, rng: np.random.Generator) -> dict[str, float]:
+    def update(self, rollout: Rollout, steps: float, rng: np.random.Generator) -> dict[str, float]:
         """Learn from a rollout, after `steps` earlier ones; return the means of the terms."""
         config, logged = self._config, []
         self._remaining = config.remaining(steps)
         rate = self.optimiser.param_groups[0]["lr"] = config.learning_rate * self._remaining
         for batch in self._batches(rollout, rng):
-            terms = self._terms(batch, rng)
+            terms = self._loss_terms(self._judge(batch, rng), batch)
             terms["loss"] = (
                 terms["policy_loss"]
                 + config.value_weight * terms["value_loss"]
                 - config.entropy_weight * terms["entropy"]
+                + terms.pop("extra_loss", 0)
             )
             self.optimiser.zero_grad()
             torch.autograd.backward(terms["loss"])
@@ -62,8 +64,8 @@ class A2c:
         judged: Judgement = self._network(batch.observations, batch.memories, batch.starts)
         return judged
 
-    def _terms(self, batch: Batch, rng: np.random.Generator) -> Terms:
-        judged, head = self._judge(batch, rng), self._network.head
+    def _loss_terms(self, judged: Judgement, batch: Batch) -> Terms:
+        head = self._network.head
         chances = head.log_probability(judged.parameters, batch.actions)
         return {
             "policy_loss": -(batch.advantages * chances).mean(),
@@ -90,8 +92,8 @@ class Ppo(A2c):
         for _ in range(config.epochs):
             yield from rollout.batches(advantages, config.minibatches, rng, self._device)
 
-    def _terms(self, batch: Batch, rng: np.random.Generator) -> Terms:
-        judged, head = self._judge(batch, rng), self._network.head
+    def _loss_terms(self, judged: Judgement, batch: Batch) -> Terms:
+        head = self._network.head
         clip, advantages = self._config.clip * self._remaining, batch.advantages
         if len(advantages) > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)

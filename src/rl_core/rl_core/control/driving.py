@@ -1,0 +1,102 @@
+"""A mobile base's one primitive, its speed profile, and its stop before obstacles."""
+
+import math
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Outcome
+from rl_core.contracts.specs import ArraySpec
+from rl_core.geometry.cameras import world_from_pixel
+from rl_core.geometry.planar import on_floor
+from rl_core.geometry.poses import matrix_from_pose
+
+# It turns on the spot, to the left, by `turn` radians, and then drives `forward` metres.
+DRIVE, BASE_FRAME = "drive", "base_link"
+DRIVE_SPEC = {DRIVE: {"turn": ArraySpec("float32"), "forward": ArraySpec("float32")}}
+_COLUMNS = 160  # of a depth picture, about, that are searched for obstacles
+_SIGHT, _VOXEL = 1.2, 0.02  # metres: within which obstacles are remembered, and how finely
+_GONE = 0.15  # metres that the camera must see past a point, to show that it has gone
+_GRAZE = 0.01  # metres of the radius that noise may take, so that the base can leave a wall
+
+
+def drive(turn: float, forward: float) -> Action:
+    """Return the action."""
+    amounts = {"turn": np.array(turn, np.float32), "forward": np.array(forward, np.float32)}
+    return Action(DRIVE, amounts, BASE_FRAME)
+
+
+class Journey(Protocol):
+    """Keeps a mobile task's episode from odometry. Poses and goals are in the odometry's frame.
+
+    A task that has one offers `make_journey()`, and `make_stand_in(files)`, a `DrivenBuilding`.
+    """
+
+    def begin(self, pose: Array, goal: Array) -> Outcome:
+        """Start an episode."""
+
+    def advance(self, pose: Array, goal: Array, executed: Action) -> Outcome:
+        """Take in where a drive has ended."""
+
+    def check_frame(self, frame: CameraFrame) -> None:
+        """Raise `InputError` if the camera cannot serve the policy."""
+
+    def with_truth(self, outcome: Outcome, truth: Arrays) -> Outcome:
+        """Return the outcome with what a simulator knows, for the metrics alone."""
+
+
+def approach_speed(remaining: float, top_speed: float, acceleration: float) -> float:
+    """Return the signed speed from which a base stops in `remaining`, though it answers late."""
+    left = abs(remaining)
+    return math.copysign(min(top_speed, math.sqrt(acceleration * left), 5 * left), remaining)
+
+
+class Obstacles:
+    """What a depth camera has seen near the base. It cannot see its sides, so it remembers."""
+
+    def __init__(self, radius: float, heights: tuple[float, float]) -> None:
+        self._radius, self._heights = radius, heights
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop all that was seen."""
+        self._points = np.empty((0, 3))  # in the odometry's frame
+
+    def see(self, frame: CameraFrame, pose: Array) -> None:
+        """Take in a frame that is placed in the base's frame, and the base's odometry."""
+        stride = max(frame.depth.shape[1] // _COLUMNS, 1)
+        depth = np.nan_to_num(frame.depth[::stride, ::stride], posinf=0, neginf=0)
+        depth = cv2.medianBlur(depth, 3)  # so that a stray pixel stops nothing
+        from_pixel = matrix_from_pose(on_floor(pose)) @ world_from_pixel(frame)
+        from_pixel[:, :2] *= stride
+        rows, columns = np.nonzero((depth > 0) & (depth < _SIGHT))
+        z = depth[rows, columns]
+        new = np.column_stack([columns * z, rows * z, z]) @ from_pixel[:3, :3].T + from_pixel[:3, 3]
+        new = new[(new[:, 2] > self._heights[0]) & (new[:, 2] < self._heights[1])]
+        points = np.concatenate([new[::-1], self._still_there(depth, np.linalg.inv(from_pixel))])
+        points = points[np.hypot(*(points[:, :2] - pose[:2]).T) < _SIGHT]
+        voxels = np.rint(points[:, :2] / _VOXEL) @ [1, 1e6]
+        self._points = points[np.unique(voxels, return_index=True)[1]]
+
+    def _still_there(self, depth: Array, to_pixel: Array) -> Array:
+        """A point that is too near to be measured, or out of sight, stays."""
+        *scaled, z = (self._points @ to_pixel[:3, :3].T + to_pixel[:3, 3]).T
+        columns, rows = np.rint(scaled / np.maximum(z, 1e-3)).astype(int)
+        seen = (
+            (z > 0)
+            & (rows >= 0)
+            & (rows < len(depth))
+            & (columns >= 0)
+            & (columns < depth.shape[1])
+        )
+        nearest = cv2.erode(depth, np.ones((5, 5), np.uint8))
+        seen[seen] = nearest[rows[seen], columns[seen]] > z[seen] + _GONE
+        return np.asarray(self._points[~seen])
+
+    def free_ahead(self, pose: Array) -> float:
+        """Return the metres that the base may drive, until something is within its radius."""
+        seen = (self._points[:, :2] - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])
+        seen = seen[(seen.real > _GRAZE) & (np.abs(seen.imag) < self._radius - _GRAZE)]
+        gaps = seen.real - np.sqrt(self._radius**2 - seen.imag**2)
+        return max(float(gaps.min(initial=math.inf)), 0)

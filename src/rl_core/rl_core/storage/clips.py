@@ -1,0 +1,21 @@
+"""Observations that no run of ours made, in the form that learners take."""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import pairwise
+
+from rl_core.contracts.data import Action, Arrays, Decision, Episode, EpisodeKey, Stream, Transition
+
+
+def clip_episode(clip: Sequence[Arrays], split: str, idle: Action, truth: Arrays) -> Episode:
+    """Return an episode that is named by its content. It has no end, so that it gets no score."""
+    content = b"".join(array.tobytes() for each in clip for array in each.values())
+    run = hashlib.sha256(content).hexdigest()[:32]
+    key = EpisodeKey(Stream.TRAIN, split, int(run[:8], 16), 0)
+    return [
+        Transition(
+            run, key, step, idle.primitive, now, truth, Decision(idle), idle, then, truth,
+            terminated=False, truncated=False,
+        )
+        for step, (now, then) in enumerate(pairwise(clip))
+    ]  # fmt: skip

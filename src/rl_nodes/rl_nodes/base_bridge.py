@@ -1,0 +1,160 @@
+"""A mobile base and its camera behind the interfaces of `sim_bridge`."""
+
+import math
+import time
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.qos import QoSProfile
+from std_srvs.srv import Trigger
+
+from rl_core.contracts.data import Array, Outcome
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.control.driving import Journey, drive
+from rl_core.geometry.planar import flattened, placed_in
+from rl_core.geometry.transform_tree import MissingTransform
+from rl_core.storage.messages import read_action, read_arrays
+from rl_core.storage.messages_drivers import read_planar
+from rl_interfaces.msg import OperatorPrompt, RobotFeedback, Truth
+from rl_nodes import topics
+from rl_nodes.cameras import CameraDrivers
+from rl_nodes.envelopes import write_arrays
+from rl_nodes.node import TaskNode
+from rl_nodes.real.commands import CommandServer
+from rl_nodes.real.driven_base import DrivenBase
+from rl_nodes.real.wiring import BaseWiring
+
+_LONGEST_DRIVE = 0.5  # metres
+_TF_SECONDS = 2.0
+
+
+class BaseBridge(TaskNode):
+    """An episode begins with a goal that is sent after it is asked for. That is the consent."""
+
+    seconds_to_stop = 2.0
+    _journey: Journey
+
+    def run(self) -> None:
+        """Serve until stopped, and halt however that ends."""
+        task: Any = self.resolve_setup().task
+        wiring = self._wiring = BaseWiring(self)
+        self._spec, self._journey = task.spec, task.make_journey()
+        self._feedback, self._truth = self.publisher(topics.FEEDBACK), self.publisher(topics.TRUTH)
+        self._prompts = self.publisher(topics.PROMPT)
+        (self._camera,) = task.make_perceiver().cameras
+        self._cameras, self._base = CameraDrivers(self, [self._camera]), DrivenBase(self, wiring)
+        self._goal: Any = None
+        self._known: Any = None  # the stand-in's newest truth
+        goal = topics.Topic(wiring.name(wiring.drivers.goal), PoseStamped, QoSProfile(depth=1))
+        self.subscribe(goal, self._on_goal)
+        if wiring.simulated:
+            self.subscribe(topics.SIM_TRUTH, lambda truth: setattr(self, "_known", truth))
+        self.ros.create_service(Trigger, topics.STOP, self._on_stop)
+        self._listening = False
+        try:
+            self.wait_for("perception to subscribe", self._cameras.are_heard)
+            self._journey.check_frame(self._base.connect())
+            self._server = CommandServer(self, self._reset, self._execute, self._request_stop)
+            while True:
+                self._serve_once()
+        finally:
+            self._base.halt()
+
+    def _serve_once(self) -> None:
+        self.status = "ready"
+        try:
+            self._base.spin()
+            if command := self._server.pending:
+                self._server.finish(self._published(command.id, command.perform()))
+        except RobotLearningError as error:
+            if self._listening or self._server.pending:
+                self._base.halt()
+                self.warn(f"Halted. {error}")
+                self._server.finish(str(error))
+            self._goal, self._listening = None, False
+
+    def _request_stop(self, cause: str) -> None:
+        self._base.stop_cause = cause
+
+    def _on_stop(self, _request: Any, _response: Any) -> Any:
+        self._request_stop(f"Stopped through `{topics.STOP}`.")
+        return Trigger.Response(success=True, message="Stopping.")
+
+    def _on_goal(self, goal: Any) -> None:
+        if not np.isfinite(read_planar(goal.pose)[:2]).all():
+            self.warn("Ignored a goal that is not finite.")
+        elif self._listening:
+            self._goal = goal
+
+    def _goal_in_odometry(self) -> Array:
+        """It is looked up anew each time, since localisation corrects the odometry's drift."""
+        base, deadline = self._base, time.monotonic() + _TF_SECONDS
+        while True:
+            frame = self._goal.header.frame_id or base.odometry_frame
+            try:
+                place = flattened(base.tree.lookup(base.odometry_frame, frame, base.stamp))
+                return placed_in(place, (*read_planar(self._goal.pose)[:2], 0))[:2]
+            except MissingTransform as error:
+                if time.monotonic() > deadline:
+                    raise RobotLearningError(
+                        f"The goal cannot be placed: there is no {error}. Start localisation, or "
+                        f"set RViz's fixed frame to {base.odometry_frame}."
+                    ) from error
+            base.spin()
+
+    def _reset(self, episode: Any) -> Outcome:
+        self._goal, self._listening, seconds = None, True, self.parameter("timeout")
+        text = f"Send a goal on {self._wiring.drivers.goal}, as RViz's 2D Goal Pose does."
+        prompt = OperatorPrompt(id=uuid4().hex, kind=topics.GOAL, text=text, episode=episode)
+        self._prompts.publish(prompt)
+        self.status, deadline = "waiting for a goal", time.monotonic() + seconds
+        if not self._wiring.simulated:
+            self.say(f"{text} The robot then moves.")
+        try:
+            while not self._goal:
+                self._base.spin()
+                if time.monotonic() > deadline:
+                    raise RobotLearningError(f"No goal came for {seconds:g} s. {text}")
+        finally:
+            self._prompts.publish(OperatorPrompt())
+        if self._wiring.simulated:  # its base has been carried to another building
+            self._base.look()
+            self._base.obstacles.forget()
+        self._frame = self._base.look()
+        goal = self._goal_in_odometry()
+        return self._journey.begin(self._base.pose, goal)
+
+    def _execute(self, message: Any) -> Outcome:
+        if not self._goal:
+            raise RobotLearningError(f"There is no episode. Call `{topics.RESET}` first.")
+        self._spec.check_action(action := read_action(message))
+        turn, forward = (float(action.parameters[name]) for name in ("turn", "forward"))
+        if not (abs(turn) < math.pi and 0 <= forward <= _LONGEST_DRIVE):
+            raise RobotLearningError(
+                f"Refused to turn {turn:g} rad and drive {forward:g} m. The base turns by less "
+                f"than half a circle, and drives up to {_LONGEST_DRIVE:g} m, and only forward."
+            )
+        executed = drive(*self._base.drive(turn, forward))
+        self._frame = self._base.look()
+        goal = self._goal_in_odometry()
+        return self._journey.advance(self._base.pose, goal, executed)
+
+    def _published(self, command_id: str, outcome: Outcome) -> Outcome:
+        if self._wiring.simulated:
+            self._known = None
+            while not self._known:
+                self._base.stand()
+            outcome = self._journey.with_truth(outcome, read_arrays(self._known.arrays))
+        header = self.header()
+        ended = {"header": header, "command_id": command_id}
+        self._feedback.publish(RobotFeedback(**ended, arrays=write_arrays(outcome.feedback)))
+        self._truth.publish(Truth(**ended, arrays=write_arrays(outcome.truth)))
+        self._cameras.publish([replace(self._frame, camera=self._camera)], header.stamp)
+        self.figures["last_command"] = command_id
+        return outcome
+
+
+NODE = BaseBridge

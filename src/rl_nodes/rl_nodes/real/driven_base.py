@@ -1,0 +1,169 @@
+"""The last stage before a mobile base's drivers: speed limits, the obstacle stop, and watchdogs."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Twist, TwistStamped, Vector3
+from nav_msgs.msg import Odometry
+
+from rl_core.contracts.data import Array, CameraFrame
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.control.driving import Obstacles, approach_speed
+from rl_core.geometry.planar import seen_from
+from rl_core.geometry.transform_tree import MissingTransform
+from rl_core.storage.messages_drivers import driver_frame, read_planar
+from rl_core.storage.messages_sensors import read_stamp
+from rl_nodes import topics
+from rl_nodes.node import TaskNode
+from rl_nodes.real.camera_feed import CameraFeed
+from rl_nodes.real.wiring import SENSOR_QOS, BaseWiring
+from rl_nodes.watchdogs import Patience
+
+_NEAR_METRES, _NEAR_RADIANS = 0.008, 0.012  # within which a move has arrived
+_STALL_SECONDS = 1.5  # without progress, as against something that the camera missed
+_COMMAND_SECONDS = 0.05  # at most, between two commands
+
+
+class DrivenBase:
+    """Every wait raises `RobotLearningError` once a sensor is silent or a stop is asked for."""
+
+    def __init__(self, node: TaskNode, wiring: BaseWiring) -> None:
+        self._node, self._rig, self._patience = node, wiring.rig, Patience(node)
+        drivers, self.tree = wiring.rig.drivers, wiring.listen_to_tf()
+        self.obstacles = Obstacles(wiring.rig.base.radius, wiring.rig.base.obstacle_heights)
+        self._feed = CameraFeed(node, wiring, next(iter(drivers.cameras)))
+        self._poses: deque[tuple[int, Array]] = deque(maxlen=200)  # with their stamps
+        self.odometry_frame, self.stop_cause = "", ""
+        self._frame: tuple[int, CameraFrame] | None = None
+        self._odometry_heard = self._frame_heard = 0.0
+        self._lacks = ""  # a transform, without which frames are of no use
+        topic = topics.Topic(wiring.name(drivers.odometry), Odometry, SENSOR_QOS)
+        node.subscribe(topic, self._on_odometry)
+        kind = TwistStamped if drivers.stamped else Twist
+        self._commands = node.ros.create_publisher(kind, wiring.name(drivers.cmd_vel), 10)
+
+    @property
+    def pose(self) -> Array:
+        """The newest odometry."""
+        return self._poses[-1][1]
+
+    @property
+    def stamp(self) -> int:
+        """Its stamp, in nanoseconds."""
+        return self._poses[-1][0]
+
+    def connect(self) -> CameraFrame:
+        """Wait for every driver, and return a first frame."""
+        node, drivers, feed = self._node, self._rig.drivers, self._feed
+        node.wait_for(f"Odometry on {drivers.odometry}", lambda: self._poses)
+        for name in feed.names.values():
+            node.wait_for(f"the camera topic {name}", lambda: name not in feed.missing())  # noqa: B023
+        node.wait_for(
+            f"a subscriber to {self._commands.msg_type.__name__} on {drivers.cmd_vel} "
+            "(see drivers.stamped)",
+            self._commands.get_subscription_count,
+        )
+        self._patience.tick()
+        self._odometry_heard = self._frame_heard = self._patience.now
+        return self.look()
+
+    def _on_odometry(self, message: Any) -> None:
+        if np.isfinite(pose := read_planar(message.pose.pose)).all():
+            self._poses.append((read_stamp(message), pose))
+            self.odometry_frame, self._odometry_heard = message.header.frame_id, self._patience.now
+
+    def _take_frame(self) -> None:
+        feed = self._feed
+        if feed.missing():
+            return
+        stamp = min(feed.stamp(part) or 0 for part in feed.pictures)
+        try:
+            frame = driver_frame(self._rig, feed.camera, feed.messages(), self.tree, np.empty(0))
+        except MissingTransform as error:
+            self._lacks = f" There is no {error}."
+            return
+        feed.forget_pictures()
+        self.obstacles.see(frame, min(self._poses, key=lambda each: abs(each[0] - stamp))[1])
+        self._frame, self._frame_heard, self._lacks = (stamp, frame), self._patience.now, ""
+
+    def spin(self) -> None:
+        """Hear the sensors once."""
+        self._node.check_stopping()
+        self._node.spin_once(0.02)
+        self._patience.tick()
+        self._take_frame()
+        safety, now, cause = self._rig.safety, self._patience.now, self.stop_cause
+        if now - self._odometry_heard > safety.stale_seconds:
+            cause = f"The odometry has been silent for {safety.stale_seconds:g} s."
+        if now - self._frame_heard > safety.camera_seconds:
+            cause = f"The camera has given no frame for {safety.camera_seconds:g} s.{self._lacks}"
+        if cause:
+            self.stop_cause = ""
+            raise RobotLearningError(cause)
+
+    def _send(self, speed: float, turn_rate: float) -> None:
+        twist = Twist(linear=Vector3(x=float(speed)), angular=Vector3(z=float(turn_rate)))
+        if self._rig.drivers.stamped:
+            header = self._node.header(self._rig.drivers.world_frame)
+            twist = TwistStamped(header=header, twist=twist)
+        self._commands.publish(twist)
+
+    def halt(self) -> None:
+        """Command no motion, even while the process is ending."""
+        with suppress(Exception):
+            self._send(0, 0)
+
+    def _hold(self, speed: float, turn_rate: float) -> None:
+        """Command a velocity until the next odometry."""
+        self._send(speed, turn_rate)
+        stamp, due = self.stamp, self._patience.now + _COMMAND_SECONDS
+        while self.stamp == stamp and self._patience.now < due:
+            self.spin()
+
+    def _close(self, remaining: Callable[[], float], turning: bool) -> None:
+        base = self._rig.base
+        top, acceleration, near = (
+            (base.max_turn_rate, base.max_turn_acceleration, _NEAR_RADIANS)
+            if turning
+            else (base.max_speed, base.max_acceleration, _NEAR_METRES)
+        )
+        began, least, progressed = self.stamp, math.inf, self._patience.now
+        while abs(left := remaining()) > near and self._patience.now < progressed + _STALL_SECONDS:
+            if abs(left) < least - near / 2:
+                least, progressed = abs(left), self._patience.now
+            ramp = acceleration * (max(self.stamp - began, 0) / 1e9 + _COMMAND_SECONDS)
+            speed = approach_speed(left, min(top, ramp), acceleration)
+            self._hold(*((0, speed) if turning else (speed, 0)))
+        self.stand()
+
+    def stand(self) -> None:
+        """Command no motion until the next odometry."""
+        self._hold(0, 0)
+
+    def drive(self, turn: float, forward: float) -> Array:
+        """Turn, and then drive as far of `forward` as is free. Return the move that was made."""
+        start = self.pose
+        if turn:
+            self._close(lambda: math.remainder(start[2] + turn - self.pose[2], math.tau), True)
+        turned = self.pose
+
+        def ahead() -> float:
+            left = forward - seen_from(turned, self.pose)[0]
+            return max(min(left, self.obstacles.free_ahead(self.pose)), 0)
+
+        if forward:
+            self._close(ahead, False)
+        return np.array([seen_from(start, self.pose)[2], seen_from(turned, self.pose)[0]])
+
+    def look(self) -> CameraFrame:
+        """Stand still, and return a frame that is taken from now on."""
+        after, deadline = self.stamp, self._patience.now + 2 * self._rig.safety.camera_seconds
+        while self._frame is None or self._frame[0] < after:
+            self.stand()
+            if self._patience.now > deadline:
+                raise RobotLearningError("The camera's stamps lag the odometry's. Check its clock.")
+        return self._frame[1]

@@ -1,0 +1,177 @@
+"""Stands in for a mobile base's drivers, for its localisation, and for the person at RViz."""
+
+import time
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.qos import QoSProfile
+from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
+
+from rl_core.contracts.data import CameraFrame, EpisodeKey, Stream
+from rl_core.contracts.errors import InputError
+from rl_core.geometry.cameras import intrinsics_matrix
+from rl_core.geometry.planar import Planar, on_floor, placed_in, seen_from
+from rl_core.geometry.poses import matrix_from_pose
+from rl_core.sim.driven_base import DrivenBuilding
+from rl_core.sim.sensor_noise import SensorNoise
+from rl_core.storage.messages import read_key
+from rl_core.storage.messages_drivers import read_planar
+from rl_interfaces.msg import Truth
+from rl_nodes import topics
+from rl_nodes.envelopes import write_arrays
+from rl_nodes.node import TaskNode
+from rl_nodes.real.wiring import BaseWiring, camera_type
+from rl_nodes.sensors import write_camera_info, write_image, write_transform
+from rl_nodes.sim_bridge import ViewPublisher
+
+_TICK = 0.04  # seconds
+_COMMAND_TIMEOUT = 0.5  # seconds, as diff_drive_controller's
+_SETTLING_TICKS = 5  # from laying a scene to sending its goal
+_MAP, _ODOMETRY = "map", "odom"
+
+
+def _write_pose(pose: Planar) -> Pose:
+    flat = on_floor(pose)
+    (x, y, _), (_, _, z, w) = flat.position, flat.quaternion_xyzw
+    return Pose(position=Point(x=x, y=y), orientation=Quaternion(z=z, w=w))
+
+
+class SimBase(TaskNode):
+    """With `own_clock`, a command that answers the last odometry lets it hurry, up to `speed`."""
+
+    _nanoseconds = time.time_ns()
+
+    def run(self) -> None:
+        """Simulate until stopped."""
+        setup, wiring = self.resolve_setup(scene=True), BaseWiring(self)
+        self._rig, task = wiring.rig, setup.task
+        self._building: DrivenBuilding = task.make_stand_in(setup.files)  # type: ignore[attr-defined]
+        self._building.lay(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, 0))
+        self._odometry, self._ticks, self._commands, self._commanded_at = np.zeros(3), 0, 0, 0
+        self._velocity, self._prompt, self._goal_due = (0.0, 0.0), None, 0
+        self._connect(wiring)
+        self._capture()  # compiles, which would later look like a fault
+        self.status, began = "ready", time.monotonic()
+        while True:
+            answered, soonest = self._commands, began + _TICK / self.parameter("speed")
+            while (now := time.monotonic()) < began + _TICK:
+                if self._clock and self._commands > answered and now >= soonest:
+                    break
+                self.spin_once(0.002)
+            self.check_stopping()
+            began = time.monotonic()
+            self._tick()
+
+    def _connect(self, wiring: BaseWiring) -> None:
+        drivers, publish, name = wiring.rig.drivers, self.ros.create_publisher, wiring.name
+        (self._camera,), (camera,) = wiring.rig.cameras.values(), drivers.cameras.values()
+        self._mount = self._camera.world_from_camera
+        kinds = {part: camera_type(part, topic) for part, topic in camera.topics.items()}
+        assert self._mount
+        is_level = np.allclose(
+            matrix_from_pose(self._mount)[:3, 1:3].T, [[0, 0, -1], [1, 0, 0]], atol=0.01
+        )
+        plain = [kind.__name__ for kind in kinds.values()] == ["Image", "CameraInfo", "Image"]
+        if not (is_level and plain and camera.pose == "rig"):
+            raise InputError(
+                "drivers:=sim has only a level camera that looks ahead, with plain colour and "
+                "aligned depth. Give it the camera of config/rigs/mobile_base.yaml."
+            )
+        self._pictures = {k: publish(kind, name(camera.topics[k]), 2) for k, kind in kinds.items()}
+        self._odometries = publish(Odometry, name(drivers.odometry), 10)
+        self._goals = publish(PoseStamped, name(drivers.goal), 1)
+        self._tf = self.publisher(wiring.tf_topics()[0])
+        self._clock = self.publisher(topics.CLOCK) if self.parameter("own_clock") else None
+        self._truth, self._view = self.publisher(topics.SIM_TRUTH), ViewPublisher(self)
+        kind, newest = TwistStamped if drivers.stamped else Twist, QoSProfile(depth=1)
+        self.subscribe(topics.Topic(name(drivers.cmd_vel), kind, newest), self._on_command)
+        self.subscribe(topics.Topic(name(drivers.goal), PoseStamped, newest), self._on_goal)
+        self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_prompt", prompt))
+
+    def now(self) -> int:
+        """Return the simulated time."""
+        return self._nanoseconds
+
+    def _on_command(self, message: Any) -> None:
+        twist = getattr(message, "twist", message)
+        self._velocity, self._commanded_at = (twist.linear.x, twist.angular.z), self._ticks
+        self._commands += 1
+
+    def _on_goal(self, goal: Any) -> None:
+        place = read_planar(goal.pose)
+        if goal.header.frame_id != _MAP:
+            place = placed_in(self._building.pose, seen_from(self._odometry, place))
+        try:
+            self._building.aim(place[:2])
+        except InputError as error:
+            self.warn(str(error))
+
+    def _has_fault(self, fault: str) -> bool:
+        quirks = self._rig.simulation
+        return quirks.fault == fault and self._commands > quirks.fault_after
+
+    def _tick(self) -> None:
+        quirks, self._ticks = self._rig.simulation, self._ticks + 1
+        self._nanoseconds = (
+            self._nanoseconds + round(1e9 * _TICK) if self._clock else time.time_ns()
+        )
+        is_fresh = (self._ticks - self._commanded_at) * _TICK <= _COMMAND_TIMEOUT
+        forward, turn = (each * _TICK * is_fresh for each in self._velocity)
+        gain, driven = 1 + quirks.odometry_error, self._building.move(turn, forward)
+        self._odometry = placed_in(
+            placed_in(self._odometry, (0, 0, gain * turn)), (gain * driven, 0, 0)
+        )
+        self._send_goal()
+        if self._clock:
+            self._clock.publish(Clock(clock=self.header().stamp))
+        drift = placed_in(self._building.pose, seen_from(self._odometry, (0, 0, 0)))
+        link = write_transform(self.header(_MAP), _ODOMETRY, on_floor(drift))
+        self._tf.publish(TFMessage(transforms=[link]))
+        if not (forward or turn):
+            self._truth.publish(
+                Truth(header=self.header(), arrays=write_arrays(self._building.truth()))
+            )
+        if self._ticks % round(1 / quirks.camera_rate / _TICK) == 0 and not self._has_fault(
+            "no_frames"
+        ):
+            self._publish_frame(moving=bool(forward or turn))
+        if not self._has_fault("no_odometry"):
+            message = Odometry(header=self.header(_ODOMETRY), child_frame_id="base_link")
+            message.pose.pose = _write_pose(self._odometry)
+            message.twist.twist.linear.x, message.twist.twist.angular.z = (
+                driven / _TICK,
+                turn / _TICK,
+            )
+            self._odometries.publish(message)
+
+    def _send_goal(self) -> None:
+        prompt: Any = self._prompt
+        if prompt and prompt.kind == topics.GOAL and self._goals.get_subscription_count() > 1:
+            self._goal = self._building.lay(read_key(prompt.episode))
+            self._prompt, self._goal_due = None, self._ticks + _SETTLING_TICKS
+        if self._ticks == self._goal_due:
+            pose = _write_pose((*self._goal, 0))
+            self._goals.publish(PoseStamped(header=self.header(_MAP), pose=pose))
+
+    def _capture(self) -> CameraFrame:
+        assert self._mount
+        quirks, intrinsics = self._rig.simulation, intrinsics_matrix(self._camera)
+        color, depth = self._building.photograph(self._mount.position, intrinsics)
+        depth[depth < quirks.nearest_depth] = np.inf
+        noisy = SensorNoise(quirks.depth_noise, 0.01, 0.2, 2.0).apply(color, depth, self._ticks)
+        return CameraFrame("", *noisy, intrinsics, self._mount)
+
+    def _publish_frame(self, *, moving: bool) -> None:
+        frame, header = self._capture(), self.header("camera_color_optical_frame")
+        millimetres = np.rint(1000 * frame.depth.clip(0, 65)).astype(np.uint16)
+        self._pictures["info"].publish(write_camera_info(header, frame))
+        self._pictures["color"].publish(write_image(header, frame.color))
+        self._pictures["depth"].publish(write_image(header, millimetres))
+        if moving and self._view.watched:
+            self._view(frame.color, 1 / self._rig.simulation.camera_rate)
+
+
+NODE = SimBase

@@ -1,0 +1,77 @@
+"""What a policy knows without its eyes: its goal, and its own trail and bumps, from odometry."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from rl_core.contracts.data import Array
+
+_KEPT = 256  # steps forward
+_BEARINGS, _RINGS = 12, (0.15, 0.7, 1.6, 3.5)  # the rings' edges, in metres
+_BUMP_RANGE = 0.6  # metres
+_HERE, _TRAIL = 12, 14  # where those begin
+_BUMPS = _TRAIL + _BEARINGS * (len(_RINGS) - 1)
+SENSES = _BUMPS + _BEARINGS
+# The head of a trail: the last pose and choice, the steps forward, and the steps since it moved.
+_CHOICE, _COUNT, _IDLE, _HEAD = 3, 4, 5, 6
+
+
+def blank_trail() -> Array:
+    """Return the trail of an episode's start. Its body is x, y and whether that was a bump."""
+    trail = np.zeros(_HEAD + 3 * _KEPT, np.float32)
+    trail[_CHOICE] = -1
+    return trail
+
+
+def note_choices(trails: Array, choices: Array) -> None:
+    """Write the newest choices, (B,), into trails."""
+    trails[:, _CHOICE] = choices
+
+
+@njit(inline="always")
+def _point_at(into: Array, pose: Array, x: float, y: float) -> None:
+    distance = math.hypot(x - pose[0], y - pose[1])
+    bearing = math.atan2(y - pose[1], x - pose[0]) - pose[2]
+    into[0], into[1] = math.log1p(distance) - 1, min(distance, 1.0)
+    into[2], into[3] = 2 * math.cos(bearing), 2 * math.sin(bearing)
+
+
+@njit(cache=True, fastmath=True)
+def sense(trails: Array, poses: Array, goals: Array, has_goal: bool, step: float) -> Array:
+    """Extend trails, (B, T), in place, and return (B, SENSES) in the base's own frame."""
+    senses = np.zeros((len(trails), SENSES), np.float32)
+    for k in range(len(trails)):
+        trail, pose, out = trails[k], poses[k], senses[k]
+        body, choice = trail[_HEAD:].reshape(-1, 3), int(trail[_CHOICE])
+        moved = math.hypot(pose[0] - trail[0], pose[1] - trail[1])
+        bumped = choice == 0 and moved < 0.8 * step
+        if choice == 0:
+            mark = body[int(trail[_COUNT]) % _KEPT]
+            mark[0] = pose[0] + step * math.cos(pose[2]) if bumped else trail[0]
+            mark[1] = pose[1] + step * math.sin(pose[2]) if bumped else trail[1]
+            mark[2] = bumped
+            trail[_COUNT] += 1
+        trail[:3], trail[_IDLE] = pose, 0 if moved > step / 4 else trail[_IDLE] + 1
+        for x, y, is_bump in body[: int(trail[_COUNT])]:
+            squared = (x - pose[0]) ** 2 + (y - pose[1]) ** 2
+            if squared < (_BUMP_RANGE if is_bump else _RINGS[-1]) ** 2:
+                turns = (math.atan2(y - pose[1], x - pose[0]) - pose[2]) / (2 * math.pi)
+                sector = math.floor(turns * _BEARINGS + 0.5) % _BEARINGS
+                ring = int(squared > _RINGS[1] ** 2) + int(squared > _RINGS[2] ** 2)
+                if is_bump:
+                    out[_BUMPS + sector] += 1
+                else:
+                    out[
+                        _HERE if squared < _RINGS[0] ** 2 else _TRAIL + ring * _BEARINGS + sector
+                    ] += 1
+        out[_HERE + 1] = trail[_IDLE] / 4
+        out[_HERE:] = 0.7 * np.log1p(out[_HERE:])
+        if has_goal:
+            _point_at(out, pose, goals[k, 0], goals[k, 1])
+        else:
+            _point_at(out[4:], pose, 0.0, 0.0)
+        if choice >= 0:
+            out[8 + choice] = 1
+        out[11] = bumped
+    return senses

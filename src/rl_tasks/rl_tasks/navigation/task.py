@@ -1,0 +1,107 @@
+"""Visual navigation, as the episode loop, the commands and the nodes see it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from rl_core.contracts.data import Episode
+from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, World
+from rl_core.contracts.specs import ArraySpec, TaskSpec
+from rl_core.control.driving import DRIVE_SPEC, Journey
+from rl_core.sim.driven_base import DrivenBuilding
+from rl_tasks.navigation.config import SPLITS, TRAIN, UNSEEN, NavigationConfig
+from rl_tasks.navigation.perceiver import NavigationPerceiver
+from rl_tasks.navigation.recordings import read_recording
+from rl_tasks.navigation.report import film_frames, report_rows
+from rl_tasks.navigation.stand_in import BuildingStandIn
+from rl_tasks.navigation.trip import TALLY, Trip, tally_of
+from rl_tasks.navigation.world import STEP_SECONDS, NavigationWorld
+
+_HEADLINES = {"pointnav": "spl", "explore": "cells", "flee": "distance"}
+_LINE_EVERY = 50  # steps
+
+
+class NavigationTask:
+    """A `Task`."""
+
+    config_type = NavigationConfig
+    splits, train_split, eval_split = SPLITS, TRAIN, UNSEEN
+    default_rig = "mobile_base"
+    reads_camera_bags = True
+    offline_settings: ClassVar[dict[str, Any]] = {
+        "recipe": "pictures_only",
+        "stages": [],
+        "train": {"episodes_per_iteration": 4, "checkpoint_every": 10},
+    }
+
+    def __init__(self, config: NavigationConfig) -> None:
+        self.config, self.headline_metric = config, _HEADLINES[config.mode]
+
+    @cached_property
+    def spec(self) -> TaskSpec:
+        """The arrays that this task exchanges."""
+        shape = self.config.view.height, self.config.view.width
+        return TaskSpec(
+            {
+                "rgb": ArraySpec("uint8", (*shape, 3)),
+                "depth": ArraySpec("float32", shape),
+                "odometry": ArraySpec("float32", (3,)),
+                "goal": ArraySpec("float32", (2,)),
+            },
+            DRIVE_SPEC,
+            {"tally": ArraySpec("float64", (len(TALLY),)), "expert": ArraySpec("int64")},
+            ("view",),
+            lambda step: step.episode.split == UNSEEN,
+        )
+
+    def make_world(self, files: SceneFiles) -> World:
+        """Build the simulator."""
+        return NavigationWorld(self.config, files)
+
+    def make_perceiver(self) -> Perceiver:
+        """Build the perception."""
+        return NavigationPerceiver(self.config.view)
+
+    def make_journey(self) -> Journey:
+        """Build what keeps a real base's episode."""
+        return Trip(self.config)
+
+    def make_stand_in(self, files: SceneFiles) -> DrivenBuilding:
+        """Build the building in which simulated drivers move."""
+        return BuildingStandIn(self.config, files)
+
+    def read_log(self, path: Path) -> Iterator[Episode]:
+        """Yield clips of any robot's RGB-D bag."""
+        return read_recording(self.config, path)
+
+    def metrics(self, episode: Episode) -> Mapping[str, float | None]:
+        """Score an episode. A real robot knows no paths, so its distances are straight lines."""
+        last, config = episode[-1], self.config
+        tally = tally_of(last.next_truth)
+        scores = {name: tally[name] for name in ("cells", "distance", "travelled", "bumps")}
+        if config.mode != "pointnav":
+            return scores
+        success, shortest = float(tally["distance"] < config.arrival), tally["first_distance"]
+        spl = success * (shortest / max(shortest, tally["travelled"]) if shortest else 1)
+        paths = {"geodesic": shortest, "straight": tally["straight"]}
+        return {"success": success, "spl": spl, **scores, **paths, "length": last.step + 1}
+
+    def progress(self, episode: Episode) -> str | None:
+        """Tell of every fiftieth step, and of giving up."""
+        last = episode[-1]
+        if last.truncated and self.config.mode == "pointnav":
+            left = tally_of(last.next_truth)["distance"]
+            return f"gave up {left:.1f} m from the goal, which may be unreachable"
+        if (last.step + 1) % _LINE_EVERY:
+            return None
+        return f"step {last.step + 1}: {tally_of(last.next_truth)['travelled']:.1f} m driven"
+
+    def report(self, episode: Episode) -> Sequence[ReportRow]:
+        """Draw the trail, and a few steps."""
+        return report_rows(episode, self.config)
+
+    def film(self, episode: Episode, spectator: Spectator) -> None:
+        """Film the camera, true and predicted depth and normals, the choice and the trail."""
+        for picture, steps in film_frames(episode, self.config):
+            spectator(picture, steps * STEP_SECONDS)

@@ -1,0 +1,111 @@
+"""Navigation through the graph, in simulation and through a base's drivers."""
+
+import time
+
+import pytest
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from rclpy.qos import QoSProfile
+from rig_copies import rig_copy
+from ros_harness import node_command, summary_of
+from std_srvs.srv import Trigger
+
+from rl_core.runs.scores import read_scores
+from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
+from rl_core.storage.messages import read_arrays
+from rl_nodes import topics
+
+PATIENT = {"safety": {"stale_seconds": 2, "camera_seconds": 3}}
+
+
+def heard(probe, name, kind):
+    return probe.collect(topics.Topic(name, kind, QoSProfile(depth=10_000)))
+
+
+def finish(graph, probe):
+    probe.spin_until(lambda: graph.process.poll() is not None)
+    end = time.monotonic() + 0.5
+    probe.spin_until(lambda: time.monotonic() > end)
+    return graph
+
+
+def simulate(start, rig, *words):
+    usual = "drivers:=sim", "speed:=10", "episodes:=1", "out:=run", "pictures:=false"
+    return start("rl", "launch", "navigation_real", f"rig:={rig}", *usual, *words)
+
+
+def test_it_learns_live_and_then_scores_as_in_one_process(start, tmp_path):
+    settings = "max_steps: 12\nppo: {environments: 2, rollout_steps: 4, minibatches: 2}\n"
+    (tmp_path / "small.yaml").write_text(settings)
+    words = "config:=small.yaml", "learn:=true", "episodes:=2", "out:=live"
+    start("rl", "launch", "navigation_sim", *words).succeed()
+    path = find_checkpoint(tmp_path / "live")
+    assert read_checkpoint(path).weights.version >= 1
+    start("rl", "launch", "navigation_sim", f"checkpoint:={path}", "out:=run").succeed()
+    options = "--checkpoint", path, "--episodes", "3", "--workers", "1", "--out", "alone"
+    start("rl", "eval", "navigation", *options).succeed()
+    assert read_scores(tmp_path / "run") == read_scores(tmp_path / "alone")
+
+
+@pytest.mark.parametrize("kind", [Twist, TwistStamped])
+def test_it_reaches_a_goal_within_its_limits(kind, start, probe, tmp_path):
+    rig = rig_copy(tmp_path, "mobile_base", PATIENT, drivers={"stamped": kind is TwistStamped})
+    commands = heard(probe, "/cell/sim_drivers/cmd_vel", kind)
+    finish(simulate(start, rig), probe).succeed()
+    twists = [getattr(each, "twist", each) for each in commands]
+    assert 0.2 < max(each.linear.x for each in twists) <= 0.4
+    assert min(each.linear.x for each in twists) == 0 and twists[-1] == Twist()
+    assert 0.3 < max(abs(each.angular.z) for each in twists) <= 1.2
+    metrics = summary_of(tmp_path / "run")["metrics"]
+    assert (
+        metrics["success"]["mean"] == 1
+        and metrics["geodesic"]["mean"] > metrics["straight"]["mean"]
+    )
+
+
+def test_a_random_walk_is_stopped_before_it_touches_anything(start, probe, tmp_path):
+    truths = heard(probe, f"/cell/{topics.SIM_TRUTH.name}", topics.SIM_TRUTH.message_type)
+    rig = rig_copy(tmp_path, "mobile_base", PATIENT, settings={"navigation": {"max_steps": 60}})
+    finish(simulate(start, rig, "policy:=random", "mode:=explore"), probe).succeed()
+    assert summary_of(tmp_path / "run")["metrics"]["bumps"]["mean"] > 3
+    assert read_arrays(truths[-1].arrays)["contacts"] == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [("no_frames", "camera has given no frame"), ("no_odometry", "odometry has been silent")],
+)
+def test_a_silent_sensor_stops_it(fault, cause, start, probe, tmp_path):
+    rig = rig_copy(tmp_path, "mobile_base", PATIENT, simulation={"fault": fault, "fault_after": 80})
+    commands = heard(probe, "/cell/sim_drivers/cmd_vel", Twist)
+    graph = finish(simulate(start, rig, "policy:=random"), probe)
+    assert graph.wait() == 1 and cause in graph.stderr and "Traceback" not in graph.stderr
+    assert any(each != Twist() for each in commands) and commands[-1] == Twist()
+
+
+def test_real_drivers_wait_for_a_goal_and_obey_stop(start, probe, tmp_path):
+    rig = rig_copy(tmp_path, "mobile_base", PATIENT)
+    start(*map(str, node_command("sim_base", task="navigation", policy="random", rig=str(rig))))
+    commands = heard(probe, "/cmd_vel", Twist)
+    graph = start("rl", "launch", "navigation_real", f"rig:={rig}", "out:=run", "policy:=random")
+    probe.spin_until(lambda: "Send a goal on /goal_pose" in graph.stdout)
+    assert all(each == Twist() for each in commands)
+    goals, goal = probe.publisher(topics.Topic("/goal_pose", PoseStamped, 1)), PoseStamped()
+    probe.spin_until(lambda: goals.get_subscription_count() == 2)
+    goal.header.frame_id, goal.pose.position.x = "map", 50.0
+    goals.publish(goal)
+    probe.spin_until(lambda: any(each != Twist() for each in commands))
+    assert probe.call(Trigger, "/cell/stop", Trigger.Request()).success
+    assert finish(graph, probe).wait() == 1 and "Stopped through `stop`" in graph.stderr
+    assert commands[-1] == Twist()
+
+
+@pytest.mark.parametrize(
+    ("graph", "rig", "cause"),
+    [
+        ("navigation_real", "franka", "has no `base`"),
+        ("cloth_real", "mobile_base", "needs one with arms"),
+    ],
+)
+def test_the_other_kind_of_rig_is_refused(graph, rig, cause, start):
+    refused = start("rl", "launch", graph, f"rig:={rig}", "drivers:=sim")
+    assert refused.wait() == 2 and cause in refused.stderr
