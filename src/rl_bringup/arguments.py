@@ -8,7 +8,7 @@ from pathlib import Path
 from rl_core.contracts.errors import InputError
 
 MAX_SEED = 2**32 - 1
-MAX_WORKERS = 256
+MAX_WORKERS = 1024
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ def add_parser(subparsers: Any) -> None:
         metavar="ROLE=PATH",
         help="start one network, such as grasp, from these weights or this run; repeatable",
     )
+    add("--cluster", metavar="ADDRESS", help="collect on this Ray cluster: HOST:PORT, or auto")
     add("--resume", action="store_true", help="go on with the run in --out, exactly")
     add("--replay", type=user_path, metavar="RUN", help="first learn from another run's episodes")
     add(
@@ -168,11 +170,23 @@ def run(args: argparse.Namespace) -> int:
         "replay": args.replay,
         "started": started,
     }
+    if offline and args.cluster:
+        raise InputError("Bags and logs need no workers. Leave out --cluster.")
     if offline:
         return train_offline(setup, bags, logs=args.logs, **options)
-    workers = args.workers or default_workers()
-    if setup.kind.on_policy:
-        from rl_core.runs.on_policy import train_on_policy  # it imports PyTorch
+    with ExitStack() as stack:
+        workers = threads = args.workers or default_workers()
+        if args.cluster:
+            from rl_core.runs.cluster import Cluster
 
-        return train_on_policy(setup, threads=workers, **options)
-    return train(setup, workers=workers, **options)
+            cluster = stack.enter_context(Cluster(args.cluster))
+            workers, threads = args.workers or cluster.cores, default_workers()
+            if workers > cluster.cores:
+                raise InputError(f"The cluster has {cluster.cores} cores. Give no more --workers.")
+            options["elsewhere"] = cluster.start_worker
+        if setup.kind.on_policy:
+            from rl_core.runs.on_policy import train_on_policy  # it imports PyTorch
+
+            workers = workers if args.cluster else 1
+            return train_on_policy(setup, threads=threads, workers=workers, **options)
+        return train(setup, workers=workers, **options)

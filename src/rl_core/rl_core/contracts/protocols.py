@@ -113,6 +113,7 @@ class OnPolicyLearner(Learner, Protocol):
     """
 
     environments: int  # that step together
+    rollout_steps: int  # of each, after which the weights change
 
     def add_steps(self, transitions: Sequence[Transition]) -> bool:
         """Take one step of each environment, and return whether the weights have changed."""

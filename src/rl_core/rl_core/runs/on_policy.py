@@ -1,10 +1,11 @@
-"""Trains an on-policy learner. It collects and learns in turn, in this process.
+"""Trains an on-policy learner. It collects, here or on a cluster, and learns in turn.
 
 A resume changes no bit, if it has as many threads and the environment follows from its seed.
 """
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from rl_core.runs.training import Budget, closing_line, recording_status
 from rl_core.runs.usage import Usage
 from rl_core.runs.validation import Validation
 from rl_core.runs.warm_starts import roles_of
-from rl_core.runs.workers import WorkerPool
+from rl_core.runs.workers import Worker, WorkerPool
 from rl_core.storage.checkpoints import (
     Checkpoint,
     list_checkpoints,
@@ -114,6 +115,8 @@ def train_on_policy(
     resume: bool = False,
     replay: Path | None = None,
     started: float | None = None,
+    workers: int = 1,
+    elsewhere: Callable[[], Worker] | None = None,
 ) -> int:
     """Train in a run folder and return the exit status. `started` is when the budget began."""
     if replay:
@@ -125,10 +128,13 @@ def train_on_policy(
         Usage(started) as usage,
         RunFolder(out, setup, "train", seed, resume=resume) as folder,
         Display(f"train {setup.task_name}") as display,
-        WorkerPool(replace(setup, weights=None), 1, display.show_step) as pool,
+        WorkerPool(replace(setup, weights=None), workers, display.show_step, elsewhere) as pool,
     ):
-        fresh, learner = not list_checkpoints(folder.path), RolloutLearner(setup, folder, usage)
+        fresh = not list_checkpoints(folder.path)
+        learner = RolloutLearner(setup, folder, usage, pool if elsewhere else None)
         pool.wait_until_ready()
+        for note in setup.scene_notes():
+            display.log(note)
         display.log(f"{'Training' if fresh else 'Resuming'} in {folder.path}")
         if setup.weights and (new := roles_of(learner.weights) - roles_of(setup.weights)):
             display.log(f"These roles start from nothing: {', '.join(sorted(new))}.")

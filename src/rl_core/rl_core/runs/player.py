@@ -5,11 +5,11 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from rl_core.contracts.data import Episode, EpisodeKey, Transition
+from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Transition
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import SpecError
 from rl_core.runs.film import Film
@@ -17,7 +17,10 @@ from rl_core.runs.loop import play_episodes
 from rl_core.runs.report import DRAWN_EPISODES, Result, draw_episode
 from rl_core.runs.scores import Score, score_episode
 from rl_core.runs.setup import Setup
-from rl_core.storage.replay import write_shard
+from rl_core.storage.replay import encode_shard
+
+if TYPE_CHECKING:
+    from rl_core.runs.lanes import Collected, Lanes
 
 
 class Player:
@@ -27,6 +30,7 @@ class Player:
         self._setup, self._on_progress = setup, on_progress
         self._environment = setup.make_environment()
         self.policy = setup.make_policy()
+        self._lanes: Lanes | None = None
 
     def _play(self, key: EpisodeKey, run: str, explore: bool, played: list[Transition]) -> None:
         task = self._setup.task
@@ -46,8 +50,8 @@ class Player:
             on_step=on_step,
         )
 
-    def collect(self, key: EpisodeKey, run: str, shard: Path) -> str | None:
-        """Explore for an episode and store it. Return the fault that cut it short, if any."""
+    def collect(self, key: EpisodeKey, run: str) -> tuple[bytes, str | None]:
+        """Explore for an episode. Return its shard, and the fault that cut it short, if any."""
         episode: list[Transition] = []
         fault = None
         try:
@@ -55,8 +59,14 @@ class Player:
         except SpecError as error:
             # Runs repeat exactly, so stopping at one diverged scene would stop every resume too.
             fault = f"Episode {key.index} was cut short at step {len(episode)}. {error}"
-        write_shard(shard, self._setup.task_name, self._setup.task.spec, episode)
-        return fault
+        return encode_shard(self._setup.task_name, self._setup.task.spec, episode), fault
+
+    def roll(self, places: Mapping[int, Arrays], seed: int, run: str, steps: int) -> "Collected":
+        """Collect a share of an on-policy rollout."""
+        from rl_core.runs.lanes import Lanes  # it imports PyTorch, which baselines do without
+
+        self._lanes = self._lanes or Lanes(self._setup, self.policy)
+        return self._lanes.collect(places, seed, run, steps)
 
     def score(self, key: EpisodeKey, film: bool = False, draw: bool = True) -> Result:
         """Play greedily. With `draw`, a run's first few episodes are drawn for its report."""
@@ -93,27 +103,33 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def serve(connection: Connection) -> None:
-    """Answer the parent's setup, then its jobs, with ("step" | "done" | "failed", value)."""
+class Desk:
+    """A worker's end of the exchange, on any machine. Its first message is a `Setup`."""
 
-    def on_progress(line: str | None) -> None:
-        connection.send(("step", line))
+    def __init__(self, on_progress: Callable[[str | None], None] = lambda line: None) -> None:
+        self._on_progress = on_progress
 
-    try:
-        player = Player(connection.recv(), on_progress)
-        connection.send(("done", None))
-        while True:
-            job, change, arguments = connection.recv()
+    def answer(self, message: Any) -> tuple[str, Any]:
+        """Return ("done", value) or ("failed", error). A job is (method, change, arguments)."""
+        try:
+            job, change, arguments = (None, message, ()) if isinstance(message, Setup) else message
             if isinstance(change, Setup):
-                player = Player(change, on_progress)
+                self._player = Player(change, self._on_progress)
             elif change is not None:
-                player.policy.load(change)
-            connection.send(("done", job(player, *arguments)))
-    except RobotLearningError as error:
-        connection.send(("failed", error))
-    except Exception:
-        fault = RobotLearningError(f"A worker failed:\n{traceback.format_exc().rstrip()}")
-        connection.send(("failed", fault))
+                self._player.policy.load(change)
+            return "done", job and job(self._player, *arguments)
+        except RobotLearningError as error:
+            return "failed", error
+        except Exception:
+            trace = traceback.format_exc().rstrip()
+            return "failed", RobotLearningError(f"A worker failed:\n{trace}")
+
+
+def serve(connection: Connection) -> None:
+    """Answer the parent's messages, and send ("step", line) meanwhile."""
+    desk = Desk(lambda line: connection.send(("step", line)))
+    while True:
+        connection.send(desk.answer(connection.recv()))
 
 
 def main() -> None:
@@ -122,5 +138,5 @@ def main() -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         serve(Connection(int(sys.argv[1])))
-    except OSError:
+    except (OSError, EOFError):
         os._exit(1)  # the parent is gone, so there is nobody to tell

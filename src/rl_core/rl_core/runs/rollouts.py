@@ -1,22 +1,25 @@
-"""Steps an on-policy learner's environments together, and keeps their place in its checkpoints."""
+"""Collects an on-policy learner's rollouts, and keeps its lanes' places in its checkpoints."""
 
 import ctypes
 import time
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from itertools import chain
 from typing import cast
 
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, Arrays, Decision, EpisodeKey, Stream, Transition
-from rl_core.contracts.protocols import Environment, OnPolicyLearner
+from rl_core.contracts.data import Array, Arrays
+from rl_core.contracts.protocols import OnPolicyLearner
 from rl_core.learning.tensors import prefixed, under
 from rl_core.runs.folder import RunFolder
+from rl_core.runs.lanes import Collected, Lanes, first_places
 from rl_core.runs.learning import StoredLearner
-from rl_core.runs.loop import Playing
+from rl_core.runs.player import Player
 from rl_core.runs.scores import score_episode
 from rl_core.runs.setup import Setup
 from rl_core.runs.usage import Usage
+from rl_core.runs.workers import WorkerPool
 from rl_core.storage.checkpoints import Checkpoint
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's options
@@ -29,96 +32,57 @@ def _keep_freed_memory() -> None:
     set_option(_MMAP_THRESHOLD, 2**25)  # the most that it accepts
 
 
-@dataclass
-class _Lane:
-    """One environment's episode. Its key and actions are enough to bring it back."""
-
-    playing: Playing
-    actions: list[Action] = field(default_factory=list)
-
-    def advance(self, decision: Decision, setup: Setup, run: str) -> Transition:
-        self.playing.advance(decision, setup.task.spec, run)
-        self.actions.append(decision.action)
-        del self.playing.transitions[:-1]  # a game's frames would fill the memory
-        return self.playing.transitions[-1]
-
-    def state(self) -> Arrays:
-        names = self.actions[0].parameters if self.actions else ()
-        actions = {name: np.stack([a.parameters[name] for a in self.actions]) for name in names}
-        return {
-            "index": np.array(self.playing.key.index),
-            **prefixed("actions", actions),
-            **prefixed("policy", self.playing.query(True).state),
-        }
-
-
 class RolloutLearner(StoredLearner):
-    """A `StoredLearner` that collects for itself. Construction writes nothing."""
+    """A `StoredLearner` that collects, here or on a `pool`. Construction writes nothing."""
 
-    def __init__(self, setup: Setup, folder: RunFolder, usage: Usage) -> None:
+    def __init__(
+        self, setup: Setup, folder: RunFolder, usage: Usage, pool: WorkerPool | None = None
+    ) -> None:
         _keep_freed_memory()
         super().__init__(setup, folder, usage)
-        self._on_policy = cast(OnPolicyLearner, self._learner)
+        self._on_policy, self._pool = cast(OnPolicyLearner, self._learner), pool
         self._policy = setup.kind.make_policy(setup.config, setup.device)
-        self._seconds = dict.fromkeys(("simulation", "inference", "learning"), 0.0)
-        count = self._on_policy.environments
-        self._lanes = [self._begin(setup.make_environment(), index) for index in range(count)]
+        self._lanes = Lanes(setup, self._policy)
+        self._places = first_places(self._on_policy.environments)
+        self._seconds: dict[str, float] = defaultdict(float)
 
-    def _begin(self, environment: Environment, index: int) -> _Lane:
-        task = self._setup.task
-        key = EpisodeKey(Stream.TRAIN, task.train_split, self._folder.seed, index)
-        return _Lane(Playing.begin(environment, key, task.spec))
+    def _collect(self) -> list[Collected]:
+        weights, places = self._learner.weights(), self._places
+        job = self._folder.seed, self._folder.run_id, self._on_policy.rollout_steps
+        if self._pool is None:
+            self._policy.load(weights)
+            return [self._lanes.collect(places, *job)]
+        groups = np.array_split(list(places), min(self._pool.count, len(places)))
+        shares = [({lane: places[lane] for lane in group.tolist()}, *job) for group in groups]
+        return self._pool.one_each(Player.roll, weights, shares)
 
     def learn_from_rollout(self) -> None:
-        """Step every environment with the present weights, until the learner changes them."""
-        start = time.monotonic()
-        self._policy.load(self._learner.weights())
-        full = False
-        while not full:
-            decisions = self._policy.act([lane.playing.query(True) for lane in self._lanes])
-            start = self._spent("inference", start)
-            steps = self._step(decisions)
-            start = self._spent("simulation", start)
-            full = self._on_policy.add_steps(steps)
-            start = self._spent("learning", start)
-
-    def _spent(self, on: str, start: float) -> float:
-        self._seconds[on] += (now := time.monotonic()) - start
-        return now
+        """Step every environment with the present weights, and learn from that."""
+        parts, start = self._collect(), time.monotonic()
+        for part in parts:
+            self._places |= part.places
+            for name, seconds in part.seconds.items():
+                self._seconds[name] += seconds / len(parts)
+        for pieces in zip(*(part.rows for part in parts), strict=True):
+            self._on_policy.add_steps(row := list(chain.from_iterable(pieces)))
+            ended = [score_episode(self._setup.task, [step]) for step in row if step.last]
+            self._scores += ended
+            self.episodes, self.samples = self.episodes + len(ended), self.samples + len(row)
+        self._seconds["learning"] += time.monotonic() - start
 
     def update(self) -> Mapping[str, float]:
         """Return the figures since last time, with the seconds that each kind of work took."""
         seconds = {f"{name}_seconds": value for name, value in self._seconds.items()}
-        self._seconds = dict.fromkeys(self._seconds, 0.0)
+        self._seconds.clear()
         self.scalars.add("run", seconds, self.samples)
         return {**super().update(), **seconds}
 
-    def _step(self, decisions: list[Decision]) -> list[Transition]:
-        steps = []
-        for number, (lane, decision) in enumerate(zip(self._lanes, decisions, strict=True)):
-            steps.append(step := lane.advance(decision, self._setup, self._folder.run_id))
-            if step.last:
-                self._scores.append(score_episode(self._setup.task, [step]))
-                index = self.episodes + len(self._lanes)
-                self._lanes[number] = self._begin(lane.playing.environment, index)
-                self.episodes += 1
-        self.samples += len(steps)
-        return steps
-
     def _state(self) -> Arrays:
         state: dict[str, Array] = dict(super()._state())
-        for number, lane in enumerate(self._lanes):
-            state.update(prefixed(f"lane{number}", lane.state()))
+        for lane, place in self._places.items():
+            state.update(prefixed(f"lane{lane}", place))
         return state
 
     def _catch_up(self, checkpoint: Checkpoint) -> None:
-        """Play each episode that was under way again, up to where it was."""
         self.episodes, self.samples = checkpoint.card["episodes"], checkpoint.card["samples"]
-        (primitive,) = self._setup.task.spec.primitives
-        for number, old in enumerate(self._lanes):
-            state = under(f"lane{number}", checkpoint.learner_state)
-            lane = self._lanes[number] = self._begin(old.playing.environment, int(state["index"]))
-            actions, memory = under("actions", state), under("policy", state)
-            for row in zip(*actions.values(), strict=True):
-                action = Action(primitive, dict(zip(actions, map(np.asarray, row), strict=True)))
-                lane.advance(Decision(action, state=memory), self._setup, "")
+        self._places = {k: under(f"lane{k}", checkpoint.learner_state) for k in self._places}

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from rl_core.runs.setup import Setup
 from rl_core.runs.stopping import StopRequest
 from rl_core.runs.usage import Usage
 from rl_core.runs.validation import Validation
-from rl_core.runs.workers import WorkerPool
+from rl_core.runs.workers import Worker, WorkerPool
 from rl_core.storage.checkpoints import checkpoint_path, list_checkpoints
 from rl_core.storage.files import (
     check_task,
@@ -34,7 +35,7 @@ from rl_core.storage.files import (
     learning_folder,
     write_json,
 )
-from rl_core.storage.replay import link_shard, list_shards, read_shard, shard_path
+from rl_core.storage.replay import link_shard, list_shards, read_shard, shard_path, store_shard
 
 FORMAT, FORMAT_VERSION = "training", 1
 _FILM_COST = 8  # in episodes
@@ -48,6 +49,12 @@ class Budget:
     steps: float = math.inf  # transitions learned from, over the whole run
     seconds: float = math.inf  # of this command
     iterations: float = math.inf  # over the whole run
+
+
+def _store(shard: Path, collected: tuple[bytes, str | None]) -> str | None:
+    content, fault = collected
+    store_shard(shard, content)
+    return fault
 
 
 @dataclass
@@ -101,7 +108,10 @@ class _Training:
             shard = shard_path(folder.path, index)
             if not shard.exists():  # else it was imported, or collected before a stop
                 key = EpisodeKey(Stream.TRAIN, split, folder.seed, index)
-                jobs.append(self.pool.submit(Player.collect, weights, key, folder.run_id, shard))
+                store = partial(_store, shard)
+                jobs.append(
+                    self.pool.submit(Player.collect, weights, key, folder.run_id, then=store)
+                )
         self._queued.append(jobs)
 
     def _report_seconds(self) -> float:
@@ -229,6 +239,7 @@ def train(
     resume: bool = False,
     replay: Path | None = None,
     started: float | None = None,
+    elsewhere: Callable[[], Worker] | None = None,
 ) -> int:
     """Train in a run folder and return the exit status. `started` is when the budget began."""
     workers = min(workers, 2 * setup.config.train.episodes_per_iteration)  # all that is ever queued
@@ -236,7 +247,7 @@ def train(
         Usage(started) as usage,
         RunFolder(out, setup, "train", seed, resume=resume) as folder,
         Display(f"train {setup.task_name}") as display,
-        WorkerPool(replace(setup, weights=None), workers, display.show_step) as pool,
+        WorkerPool(replace(setup, weights=None), workers, display.show_step, elsewhere) as pool,
     ):
         fresh = not list_checkpoints(folder.path)
         shards = shards_to_import(setup, replay) if replay and fresh else []

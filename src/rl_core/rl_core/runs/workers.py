@@ -4,14 +4,14 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing import Pipe
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import psutil
 
@@ -43,13 +43,28 @@ def default_workers() -> int:
     return workers_that_fit(len(os.sched_getaffinity(0)), free_bytes)
 
 
-class _Worker:
-    """The parent's end of one process."""
+class Worker(Protocol):
+    """The parent's end of a `Desk`."""
+
+    holds: Weights | Setup | None  # what it was last sent
+
+    def ask(self, message: object) -> Any:
+        """Return the answer, or raise the worker's error."""
+
+    def kill(self) -> None:
+        """End it, so that an `ask` in another thread ends too."""
+
+    def close(self) -> None:
+        """Free what is left of it."""
+
+
+class _Process:
+    """A `Worker` on this machine."""
 
     def __init__(self, on_progress: Callable[[str], None]) -> None:
         self._on_progress = on_progress
         self._fault: RobotLearningError | None = None
-        self.holds: Weights | Setup | None = None  # what it was last sent
+        self.holds: Weights | Setup | None = None
         self._connection, theirs = Pipe()
         # Not multiprocessing.Process: thread limits must be set before Python imports anything,
         # Ctrl-C must reach only the parent, and what simulators print must stay out of --json.
@@ -85,6 +100,9 @@ class _Worker:
             return RobotLearningError(f"{name} {cause}. If memory ran out, use fewer workers.")
         return RobotLearningError(f"{name} made no step for {MAX_SILENCE:.0f} seconds.")
 
+    def kill(self) -> None:
+        self.process.kill()
+
     def close(self) -> None:
         self._connection.close()
         self.process.communicate()
@@ -93,18 +111,25 @@ class _Worker:
 class WorkerPool:
     """Starts its processes on entry and kills them on exit. They also end if this process dies."""
 
-    def __init__(self, setup: Setup, count: int, on_progress: Callable[[str], None]) -> None:
-        self.count = count
+    def __init__(
+        self,
+        setup: Setup,
+        count: int,
+        on_progress: Callable[[str], None],
+        elsewhere: Callable[[], Worker] | None = None,
+    ) -> None:
+        """`elsewhere` starts a worker in place of a process of this machine."""
+        self.count, self._start = count, elsewhere or (lambda: _Process(on_progress))
         self.job_seconds = 0.0  # a moving average
-        self._setup, self._on_progress = setup, on_progress
-        self._workers: list[_Worker] = []
-        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        self._setup = setup
+        self._workers: list[Worker] = []
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
         # Threads keep the workers fed while the caller learns.
         self._threads = ThreadPoolExecutor(count)
 
     def __enter__(self) -> "WorkerPool":
         try:
-            self._workers.extend(_Worker(self._on_progress) for _ in range(self.count))
+            self._workers.extend(self._start() for _ in range(self.count))
         except BaseException:
             self.__exit__()
             raise
@@ -115,7 +140,7 @@ class WorkerPool:
     def __exit__(self, *_: object) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         for worker in self._workers:
-            worker.process.kill()
+            worker.kill()
         self._threads.shutdown()
         for worker in self._workers:
             worker.close()
@@ -128,21 +153,40 @@ class WorkerPool:
             self._idle.put(worker)
 
     def submit(
-        self, job: Callable[..., Value], using: Weights | Setup | None, *arguments: object
-    ) -> Future[Value]:
-        """Run a method of `Player` with these weights, in this other setup, or as it stands."""
-        return self._threads.submit(self._run, job, using, arguments)
+        self,
+        job: Callable[..., Value],
+        using: Weights | Setup | None,
+        *arguments: object,
+        then: Callable[[Value], Any] = lambda value: value,
+    ) -> Future[Any]:
+        """Run a method of `Player` with these weights, in this other setup, or as it stands.
+
+        The result passes through `then` in this process, as soon as it arrives.
+        """
+        return self._threads.submit(lambda: then(self._run(job, using, arguments)))
+
+    def one_each(
+        self, job: Callable[..., Value], using: Weights, shares: Sequence[tuple[object, ...]]
+    ) -> list[Value]:
+        """Give the k-th arguments to the k-th worker, and wait. No other job may be running."""
+        pairs = zip(self._workers, shares, strict=False)
+        jobs = [self._threads.submit(_ask, worker, job, using, share) for worker, share in pairs]
+        return [each.result() for each in jobs]
 
     def _run(self, job: object, using: Weights | Setup | None, arguments: object) -> Any:
         worker = self._idle.get(timeout=MAX_SILENCE)
         start = time.monotonic()
         try:
-            change = None if using is worker.holds else using
-            worker.holds = using
-            if isinstance(change, Setup):
-                change = replace(change)  # without the cached task
-            return worker.ask((job, change, arguments))
+            return _ask(worker, job, using, arguments)
         finally:
             seconds = time.monotonic() - start
             self.job_seconds += 0.2 * (seconds - self.job_seconds)
             self._idle.put(worker)
+
+
+def _ask(worker: Worker, job: object, using: Weights | Setup | None, arguments: object) -> Any:
+    change = None if using is worker.holds else using
+    worker.holds = using
+    if isinstance(change, Setup):
+        change = replace(change)  # without the cached task
+    return worker.ask((job, change, arguments))

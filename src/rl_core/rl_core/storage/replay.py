@@ -104,8 +104,18 @@ def _write_dataset(file: h5py.File, name: str, array: Array) -> None:
 
 def write_shard(path: Path, task: str, spec: TaskSpec, episode: Episode) -> None:
     """Save an episode atomically; raise `SpecError` instead if it does not fit or is not finite."""
+    store_shard(path, encode_shard(task, spec, episode))
+
+
+def store_shard(path: Path, content: bytes) -> None:
+    """Save what `encode_shard` has made, perhaps on another machine."""
     if path.exists():
         raise RobotLearningError(f"{path} exists already, and replay is never overwritten.")
+    write_atomically(path, content)
+
+
+def encode_shard(task: str, spec: TaskSpec, episode: Episode) -> bytes:
+    """Return an episode as the content of its file."""
     stacks = _Stacks()
     for transition in episode:
         spec.check_transition(transition)
@@ -118,7 +128,7 @@ def write_shard(path: Path, task: str, spec: TaskSpec, episode: Episode) -> None
         _write_dataset(file, "transitions", np.frombuffer(index.encode(), np.uint8))
         for number, rows in stacks.rows.items():
             _write_dataset(file, f"stacks/{number}", np.stack(rows))
-    write_atomically(path, content.getvalue())
+    return content.getvalue()
 
 
 def _read_transitions(file: h5py.File) -> list[Transition]:

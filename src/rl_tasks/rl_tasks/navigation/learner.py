@@ -34,6 +34,7 @@ class NavigationLearner:
     def __init__(self, config: NavigationConfig, seed: int, device: str) -> None:
         self._config, self._seed, self._device = config, seed, device
         self._model, self.environments = SplitModel(config, seed, device), config.ppo.environments
+        self.rollout_steps = config.ppo.rollout_steps
         self._policy = LearnedPolicy(config, device, self._model)
         self._gathering = Gathering(config.ppo, lambda: (self._version, self._model.fingerprint))
         self._pictures: deque[Transition] = deque(maxlen=_KEPT_PICTURES)

@@ -18,7 +18,7 @@ def _surprise(logs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
 
 class GuessingPpo(Ppo):
-    """The policy also guesses the expert's `bearing`, which teaches it doors long before rewards do.
+    """The policy also guesses the expert's `bearing`, which teaches doors sooner than rewards do.
 
     It need not follow its guess. The expert knows what lies behind walls, and a policy that copies
     it dithers wherever it cannot know.

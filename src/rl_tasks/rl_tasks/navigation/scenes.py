@@ -40,7 +40,7 @@ def building_key(key: EpisodeKey, train_buildings: int) -> EpisodeKey:
     return EpisodeKey(Stream.TRAIN, TRAIN, 0, int(number))
 
 
-@lru_cache(16)
+@lru_cache(96)  # more than the environments that step together
 def _generated(key: EpisodeKey, radius: float) -> Lattice:
     return Lattice(generate_building(key.rng("building")), radius)
 

@@ -35,6 +35,7 @@ class PixelsLearner:
         self._config, self._seed, self._device, learning = config, seed, device, config.learning
         self._networks, spaces = Networks(config, seed, device), spaces_of(config)
         self.environments, attention = learning.environments, self._networks.attention
+        self.rollout_steps = learning.rollout_steps
         reached = [attention.features, attention.mapper] if attention else []
         reached *= config.attention.policy_gradients
         self._method = METHODS[config.policy](
