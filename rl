@@ -132,7 +132,7 @@ build_workspace() {
 
 # Python files are linked, so only their names matter, and only where they are linked one by one.
 workspace_sources() {
-  cat CMakeLists.txt package.xml cmake/* src/*/package.xml src/*/setup.*
+  cat CMakeLists.txt package.xml cmake/rl.in src/*/package.xml src/*/setup.*
   find src/rl_*interfaces -type f -print0 | LC_ALL=C sort -z | xargs -0 cat
   find config launch src/rl_bringup -type f -not -name '*.pyc' | LC_ALL=C sort
 }

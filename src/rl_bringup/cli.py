@@ -1,11 +1,13 @@
 """The `rl` command: finds the subcommands, and turns errors into messages and exit statuses."""
 
 import argparse
+import os
 import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from rl_bringup import commands
@@ -27,12 +29,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     }
     for module in modules.values():
         module.add_parser(subparsers)
+    if Path(sys.prefix, "share", "rl_bringup").is_dir():  # from a wheel, with nothing to source
+        prefixes = sys.prefix, os.environ.get("AMENT_PREFIX_PATH")
+        os.environ["AMENT_PREFIX_PATH"] = os.pathsep.join(filter(None, prefixes))
     try:
         args = parser.parse_args(argv)
         return int(modules[args.command].run(args))
     except (RobotLearningError, OSError) as error:
         print(f"rl: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except ModuleNotFoundError as error:
+        if error.name not in ("ament_index_python", "rclpy", "diagnostic_msgs", "geometry_msgs"):
+            raise
+        print("rl: This needs ROS. Source Jazzy, or install the `ros` extra.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("rl: Interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT

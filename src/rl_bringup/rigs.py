@@ -18,10 +18,10 @@ def find_rig(name: str) -> Path:
     path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111
     if name and path.is_file():
         return path
-    from ament_index_python import get_package_share_path
-
-    folder = Path(get_package_share_path("rl_bringup"), "config", "rigs")
-    shipped = {each.stem: each for each in sorted(folder.glob("*.yaml"))}
+    # Not through ament's index, which an installation without ROS lacks.
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    folders = (Path(each, "share", "rl_bringup", "config", "rigs") for each in prefixes[::-1])
+    shipped = {each.stem: each for folder in folders for each in sorted(folder.glob("*.yaml"))}
     if name.removesuffix(".yaml") not in shipped:
         raise InputError(f"There is no rig file {name!r}. Give a path, or: {', '.join(shipped)}.")
     return shipped[name.removesuffix(".yaml")]

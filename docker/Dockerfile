@@ -1,0 +1,24 @@
+# docker build -f docker/Dockerfile -t ros2-robot-learning .
+# For a GPU, add --build-arg CUDA=true and run it with --gpus all. Without one, the index of
+# PyTorch's CPU builds, as --build-arg TORCH_CPU_INDEX=URL, saves 3 GB.
+FROM ros:jazzy
+ARG CUDA=false
+ARG TORCH_CPU_INDEX=""
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+
+# Ubuntu's archive keeps only the newest version of each package, so a pin would soon fail.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends \
+        iproute2 python3-dev python3-venv ros-jazzy-control-msgs ros-jazzy-ur-msgs \
+    && rm -rf /var/lib/apt/lists/*
+
+WORKDIR /opt/ros2-robot-learning
+COPY . .
+RUN source /opt/ros/jazzy/setup.bash \
+    && if [[ $CUDA != true ]]; then export PIP_EXTRA_INDEX_URL="$TORCH_CPU_INDEX"; fi \
+    && PIP_NO_CACHE_DIR=1 ./rl --help
+
+WORKDIR /data
+ENTRYPOINT ["/ros_entrypoint.sh", "/opt/ros2-robot-learning/rl"]
+CMD ["launch", "cloth_sim"]

@@ -1,0 +1,32 @@
+"""The wheel declares what the colcon packages do. `.ci/wheel` builds and runs it."""
+
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+
+tomllib = pytest.importorskip("tomllib")
+SETTINGS = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))
+
+
+def requirements(name):
+    lines = (REPOSITORY / "requirements" / name).read_text("utf-8").splitlines()
+    return {line for line in lines if line and not line.startswith("#")}
+
+
+def test_it_has_the_same_libraries():
+    assert set(SETTINGS["project"]["dependencies"]) == requirements("product.in")
+    ros = {
+        *SETTINGS["project"]["optional-dependencies"]["ros"],
+        *SETTINGS["build-system"]["requires"],
+    }
+    assert requirements("ros-wheels.in") <= ros
+
+
+@pytest.mark.parametrize("kind", ["tasks", "policies", "networks"])
+def test_it_registers_the_same(kind):
+    group = f"ros2_robot_learning.{kind}"
+    ours = {each.name: each.value for each in entry_points(group=group) if "rl_tasks" in each.value}
+    assert SETTINGS["project"]["entry-points"][group] == ours
