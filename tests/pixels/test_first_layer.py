@@ -16,12 +16,12 @@ def pictures(specks):
     return frames
 
 
-@pytest.mark.parametrize("specks", [0, 1, 20, 2000])
+@pytest.mark.parametrize("specks", [0, 1, 20, 2000, 20000])
 def test_outputs_and_gradients_are_those_of_the_plain_layer(specks):
     frames, layer = pictures(specks), torch.nn.Conv2d(6, 8, 8, 4)
     centred = 4 / 255 * (frames - frames[..., ::4, ::4].float().mean((2, 3), keepdim=True))
     weights, results = torch.randn(40, 8, 20, 20), []
-    for output in (layer(centred), of_all_pixels(layer, frames), of_changes(layer, frames)):
+    for output in (layer(centred).relu(), of_all_pixels(layer, frames), of_changes(layer, frames)):
         results.append(
             [output, *torch.autograd.grad((output * weights).mean(), layer.parameters())]
         )

@@ -79,7 +79,7 @@ class PictureEncoder(nn.Module):
     def _encode(self, frames: torch.Tensor) -> torch.Tensor:
         config, (attention,), features, more = self._config, self._attention, None, []
         if self.own:
-            first, *others = self.own
+            first, _, *others = self.own
             features = self._first(cast(nn.Conv2d, first), frames)
             for layer in others:
                 features = layer(features)
