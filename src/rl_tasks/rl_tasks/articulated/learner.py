@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rl_core.contracts.data import Arrays, Episode, Weights
-from rl_core.contracts.errors import InputError
-from rl_core.learning.tensors import prefixed, under
+from rl_core.learning.regressions import Regressions
 from rl_tasks.articulated.balanced_learning import DirectionLearning, PositionLearning
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.networks import DIRECTION, POSITION, build_networks
@@ -23,29 +22,28 @@ class ArticulatedLearner:
     def __init__(self, config: ArticulatedConfig, variant: Variant, seed: int, device: str) -> None:
         self._config, self._seed, agent = config, seed, config.agent
         networks = build_networks(config, seed)
-        self._parts = {
-            POSITION: PositionLearning(networks[POSITION], agent.position_learning, device),
-            DIRECTION: DirectionLearning(
-                networks[DIRECTION], agent.direction_learning, variant, device
-            ),
-        }
+        self._parts = Regressions(
+            {
+                POSITION: PositionLearning(networks[POSITION], agent.position_learning, device),
+                DIRECTION: DirectionLearning(
+                    networks[DIRECTION], agent.direction_learning, variant, device
+                ),
+            }
+        )
         self._updates = self._episodes = 0
 
     def add(self, episode: Episode) -> None:
         """Derive samples from a whole or interrupted episode."""
         self._episodes += 1
-        for role, sample in derive_samples(self._config, episode):
-            self._parts[role].samples.add(sample)
+        self._parts.add(derive_samples(self._config, episode))
 
     def hold_out(self, episode: Episode) -> None:
         """Derive samples that only `held_out_losses` sees."""
-        for role, sample in derive_samples(self._config, episode):
-            self._parts[role].held_out.add(sample)
+        self._parts.add(derive_samples(self._config, episode), held_out=True)
 
     def held_out_losses(self) -> Mapping[str, float]:
         """Return the loss of each network that has held-out samples."""
-        parts = self._parts.items()
-        return {f"{role}/loss": part.held_out_loss() for role, part in parts if len(part.held_out)}
+        return self._parts.held_out_losses()
 
     def update(self) -> Mapping[str, float]:
         """Let each network whose stage has begun learn in proportion to its samples."""
@@ -64,29 +62,20 @@ class ArticulatedLearner:
     def weights(self) -> Weights:
         """Return each network, and how far the schedule has come."""
         tensors = {EXPERIENCE: np.array(self._episodes / 1000, np.float32)}
-        for role, part in self._parts.items():
-            tensors.update(prefixed(role, part.weights()))
-        return Weights(self._updates, tensors)
+        return Weights(self._updates, tensors | self._parts.weights())
 
     def warm_start(self, weights: Weights) -> None:
         """Start from those networks that `weights` hold and, with both, from their schedule."""
-        given = {role: found for role in self._parts if (found := under(role, weights.tensors))}
-        if not given:
-            raise InputError("The weights hold no position or direction network. Give others.")
-        for role, tensors in given.items():
-            self._parts[role].warm_start(tensors)
+        given = self._parts.warm_start(weights, self._config.policy)
         if len(given) == len(self._parts):
             self._episodes = experience(weights)
 
     def state(self) -> Arrays:
         """Return all that an exact resume needs, apart from the episodes."""
         state = {"updates": np.array(self._updates), "episodes": np.array(self._episodes)}
-        for role, part in self._parts.items():
-            state.update(prefixed(role, part.state()))
-        return state
+        return state | self._parts.state()
 
     def restore(self, state: Arrays) -> None:
         """Resume from `state`."""
         self._updates, self._episodes = int(state["updates"]), int(state["episodes"])
-        for role, part in self._parts.items():
-            part.restore(under(role, state))
+        self._parts.restore(state)

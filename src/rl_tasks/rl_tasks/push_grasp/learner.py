@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, Episode, Weights
-from rl_core.contracts.errors import InputError
+from rl_core.learning.regressions import Regressions
 from rl_core.learning.samples import SampleBuffer
-from rl_core.learning.tensors import prefixed, under
 from rl_tasks.push_grasp.candidates import TurnedScene
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.labels import PushResult, label_weight, push_label
@@ -30,10 +29,12 @@ class PushGraspLearner:
     ) -> None:
         self._config, self._seed, agent = config, seed, config.agent
         methods = {GRASP: agent.grasp_learning, PUSH: agent.push_learning}
-        self._parts = {
-            role: ValueLearning(role, network, methods[role], agent.surprising_share, device)
-            for role, network in build_networks(config, roles, seed).items()
-        }
+        self._parts = Regressions(
+            {
+                role: ValueLearning(role, network, methods[role], agent.surprising_share, device)
+                for role, network in build_networks(config, roles, seed).items()
+            }
+        )
         self._untrained = dict.fromkeys(roles, True)
         self._scenes: list[Array] = []  # the first few, for pre-training
         self._first_exploration = agent.first_exploration
@@ -41,26 +42,21 @@ class PushGraspLearner:
 
     def add(self, episode: Episode) -> None:
         """Derive samples from a whole or interrupted episode."""
-        for role, sample in derive_samples(self._config, episode):
-            if role in self._parts:
-                self._parts[role].samples.add(sample)
+        self._parts.add(derive_samples(self._config, episode))
         self._actions += sum(step.executed.primitive != STOP for step in episode)
         if len(self._scenes) < _PRETRAINING_SCENES:
             self._scenes += [before for _, before, _ in scenes_of(self._config, episode)]
 
     def hold_out(self, episode: Episode) -> None:
         """Derive samples that only `held_out_losses` sees."""
-        for role, sample in derive_samples(self._config, episode):
-            if role in self._parts:
-                self._parts[role].held_out.add(sample)
+        self._parts.add(derive_samples(self._config, episode), held_out=True)
 
     def held_out_losses(self) -> Mapping[str, float]:
         """Return the loss of each network that has held-out samples."""
         if PUSH in self._parts:
             pushes = self._parts[PUSH].held_out
             self._label(pushes, range(len(pushes)))
-        parts = self._parts.items()
-        return {f"{role}/loss": part.held_out_loss() for role, part in parts if len(part.held_out)}
+        return self._parts.held_out_losses()
 
     def update(self) -> Mapping[str, float]:
         """Learn in proportion to what was added. Grasps come first, since they label pushes."""
@@ -114,19 +110,12 @@ class PushGraspLearner:
     def weights(self) -> Weights:
         """Return each network, and the exploration rate."""
         tensors = {EXPLORATION: np.array(self._exploration, np.float32)}
-        for role, part in self._parts.items():
-            tensors.update(prefixed(role, part.weights()))
-        return Weights(self._updates, tensors)
+        return Weights(self._updates, tensors | self._parts.weights())
 
     def warm_start(self, weights: Weights) -> None:
         """Start from those networks that `weights` hold, which need no pre-training."""
-        given = {role: found for role in self._parts if (found := under(role, weights.tensors))}
-        if not given:
-            raise InputError(
-                f"The weights hold no {' or '.join(self._parts)} network. Give others."
-            )
-        for role, tensors in given.items():
-            self._parts[role].warm_start(tensors)
+        given = self._parts.warm_start(weights, self._config.policy)
+        for role in given:
             self._untrained[role] = False
         if len(given) == len(self._parts):
             self._first_exploration = self._config.agent.final_exploration
@@ -135,18 +124,17 @@ class PushGraspLearner:
         """Return all that an exact resume needs, apart from the episodes."""
         state = {name.lstrip("_"): np.array(getattr(self, name)) for name in _COUNTS}
         state["first_exploration"] = np.array(self._first_exploration)
-        for role, part in self._parts.items():
-            state.update(prefixed(role, part.state()))
+        for role in self._parts:
             state[f"untrained_{role}"] = np.array(self._untrained[role])
-        return state
+        return state | self._parts.state()
 
     def restore(self, state: Arrays) -> None:
         """Resume from `state`."""
         for name in _COUNTS:
             setattr(self, name, int(state[name.lstrip("_")]))
         self._first_exploration = float(state["first_exploration"])
-        for role, part in self._parts.items():
-            part.restore(under(role, state))
+        self._parts.restore(state)
+        for role in self._parts:
             self._untrained[role] = bool(state[f"untrained_{role}"])
 
     @property
