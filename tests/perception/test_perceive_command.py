@@ -166,7 +166,7 @@ WRONG = {
     "3 channels": {"depth": CLEAN["color"]},
     "colour and depth files swapped": {"color": CLEAN["depth"], "depth": CLEAN["color"]},
     "320×200": {"depth": ("d.png", DEPTH[:200])},
-    "4096 pixels": {"depth": ("d.png", np.ones((2, 5000), np.uint16))},
+    "8192 pixels": {"depth": ("d.png", np.ones((2, 9000), np.uint16))},
     "no valid depth": {"depth": ("d.png", DEPTH * 0)},
     "is 2e+03 m": {"scale": "1"},
     "is 0.002 m": {"depth": ("d.npy", FRAME.depth)},

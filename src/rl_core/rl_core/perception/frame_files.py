@@ -1,20 +1,16 @@
 """Reads one calibrated RGB-D frame from picture and calibration files."""
 
-import io
-import warnings
 from pathlib import Path
 
-import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError
 from rl_core.perception.calibration_files import read_intrinsics, read_pose
 from rl_core.perception.cloud import has_depth
 from rl_core.perception.input_files import NPY_MAGIC, decode_npy, read_input
+from rl_core.perception.pictures import check_side, decode_picture
 
-MAX_SIDE = 4096  # pixels
 MAX_MEBIBYTES = 160
 MEDIAN_DEPTH_RANGE = (0.05, 20.0)  # metres; outside it, the depth's unit is wrong
 
@@ -65,38 +61,14 @@ def read_picture(path: Path, what: str) -> Array:
             f"The {what} {path} has the shape {picture.shape}. "
             "Give an array of (height, width) or (height, width, channels)."
         )
-    if max(picture.shape) > MAX_SIDE:
-        raise _too_large(path)
+    check_side(path, max(picture.shape))
     return np.atleast_3d(picture)
 
 
 def _decode(content: bytes, path: Path) -> Array:
-    damaged = InputError(f"{path} is damaged or is not a picture. Give a PNG, JPEG, TIFF or .npy.")
-    # OpenCV reads every depth format, but cannot tell a picture's size without decoding it.
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            header = Image.open(io.BytesIO(content))
-        if max(header.size) > MAX_SIDE:
-            raise _too_large(path)
-        header.verify()
-    except UnidentifiedImageError:
-        pass  # such as a TIFF of float64
-    except Image.DecompressionBombError as error:
-        raise _too_large(path) from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise damaged from error
-    try:
-        picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    except cv2.error as error:
-        raise damaged from error
-    if picture is None:
-        raise damaged
+    if (picture := decode_picture(content, path)) is None:
+        raise InputError(f"{path} is damaged or is not a picture. Give a PNG, JPEG, TIFF or .npy.")
     return picture[..., 2::-1] if picture.ndim == 3 and picture.shape[2] >= 3 else picture
-
-
-def _too_large(path: Path) -> InputError:
-    return InputError(f"{path} is over the limit of {MAX_SIDE} pixels a side. Scale it down.")
 
 
 def _looks_like_depth(picture: Array) -> bool:

@@ -3,15 +3,15 @@
 import struct
 from typing import Any
 
-import cv2
 import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
+from rl_core.perception.pictures import check_side, decode_picture
 
 _DEPTH_HEADER = struct.Struct("<iff")  # a format, and two terms that quantise float depth
 _RVL_HEADER = struct.Struct("<II")  # columns, rows
-_MAX_PIXELS = 2**26
+_NAME = "A compressed image"
 
 
 def decompress(message: Any) -> tuple[str, Array]:
@@ -22,7 +22,7 @@ def decompress(message: Any) -> tuple[str, Array]:
         if "compressedDepth" in codec:
             return _depth(original, codec, data)
         pixels = _picture(data)
-    except (ValueError, IndexError, struct.error, cv2.error) as error:
+    except (ValueError, IndexError, struct.error) as error:
         raise InputError(
             f"A compressed image of format {message.format!r} cannot be decoded. "
             "Use JPEG, PNG, TIFF or RVL."
@@ -37,8 +37,7 @@ def decompress(message: Any) -> tuple[str, Array]:
 
 
 def _picture(data: Array) -> Array:
-    pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
-    if pixels is None:
+    if (pixels := decode_picture(data.tobytes(), _NAME)) is None:
         raise ValueError("OpenCV does not know the codec")
     return np.atleast_3d(pixels)
 
@@ -56,7 +55,8 @@ def _depth(original: str, codec: str, data: Array) -> tuple[str, Array]:
 def _rvl(data: Array) -> Array:
     """Decode Wilson's "Fast Lossless Depth Image Compression" (2017) to (H, W, 1) uint16."""
     columns, rows = _RVL_HEADER.unpack_from(data.data)
-    if not 0 < columns * rows <= _MAX_PIXELS:
+    check_side(_NAME, max(columns, rows))
+    if not columns * rows:
         raise ValueError("the size is impossible")
     numbers = _rvl_numbers(data[_RVL_HEADER.size :])
     # Runs alternate: a count of zeros, a count of others, and that many steps in depth.

@@ -13,6 +13,7 @@ from rl_core.geometry.poses import matrix_from_pose
 from rl_core.geometry.transform_tree import TransformTree
 from rl_core.perception.cloud import PointCloud
 from rl_core.perception.lenses import Lens, color_on_depth, undistort
+from rl_core.perception.pictures import check_side
 from rl_core.storage.messages_compressed import decompress
 
 # encoding: (dtype, channels)
@@ -65,6 +66,7 @@ def image_view(image: Any) -> Array:
     dtype = np.dtype((">" if image.is_bigendian else "<") + code)
     height, width, step = int(image.height), int(image.width), int(image.step)
     pixel = channels * dtype.itemsize
+    check_side(f"A {width}×{height} image", max(width, height))
     if step < width * pixel or len(image.data) < height * step:
         raise InputError(
             f"A {width}×{height} {image.encoding} image has step {step} and {len(image.data)} "

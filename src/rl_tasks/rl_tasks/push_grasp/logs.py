@@ -12,6 +12,7 @@ import numpy as np
 from rl_core.contracts.data import Array, Arrays, Decision, Episode, EpisodeKey, Stream, Transition
 from rl_core.contracts.errors import InputError
 from rl_core.perception.input_files import read_input
+from rl_core.perception.pictures import decode_picture
 from rl_tasks.push_grasp.candidates import action_at
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
@@ -98,7 +99,7 @@ class _Log:
 
     def _picture(self, kind: str, step: int, flags: int) -> Array:
         path = self._path(kind, step)
-        picture = cv2.imdecode(np.frombuffer(read_input(path, "map", 16), np.uint8), flags)
+        picture = decode_picture(read_input(path, "map", 16), path, flags)
         if picture is None or (kind == "depth" and picture.dtype != np.uint16):
             raise InputError(f"{path} is damaged, or no longer the PNG that was logged.")
         return np.asarray(picture.swapaxes(0, 1) if self._more else picture)

@@ -10,6 +10,7 @@ import numpy as np
 from rl_core.contracts.data import Array, Arrays
 from rl_core.contracts.errors import InputError
 from rl_core.perception.input_files import read_input
+from rl_core.perception.pictures import decode_picture
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.shapes import Block
 
@@ -27,8 +28,7 @@ _CRACK = np.ones((5, 5), np.uint8)  # a gap in a mask that still leaves it one p
 @lru_cache(maxsize=4)
 def read_mask(path: Path, side: int) -> Array:
     """Return a mask file's white cells, (S, S) bool, indexed as the maps are."""
-    content = np.frombuffer(read_input(path, "target's mask", 16), np.uint8)
-    picture = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
+    picture = decode_picture(read_input(path, "target's mask", 16), path)
     if picture is None or picture.shape[0] != picture.shape[1]:
         raise InputError(f"{path} is not a square picture. Save a PNG of the whole map.")
     layers = np.atleast_3d(picture).astype(np.float32)
