@@ -9,8 +9,9 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@v4
       - run: docker build -f docker/Dockerfile -t ros2-robot-learning .
       - run: docker run --rm --shm-size 1g ros2-robot-learning test
+      - run: docker run --rm --shm-size 1g ros2-robot-learning test -m slow

@@ -19,22 +19,23 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. Return 0 if done, 2 for bad input, 1 for failure, 128 + N after signal N."""
+def build_parser() -> argparse.ArgumentParser:
+    """Declare a command for each module of `commands`."""
     parser = _Parser(prog="rl", description="Learn visual robot skills and run them on ROS 2.")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    modules = {
-        found.name: import_module(f"{commands.__name__}.{found.name}")
-        for found in pkgutil.iter_modules(commands.__path__)
-    }
-    for module in modules.values():
-        module.add_parser(subparsers)
+    for found in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{found.name}").add_parser(subparsers)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Return 0 if done, 2 for bad input, 1 for failure, 128 + N after signal N."""
     if Path(sys.prefix, "share", "rl_bringup").is_dir():  # from a wheel, with nothing to source
         prefixes = sys.prefix, os.environ.get("AMENT_PREFIX_PATH")
         os.environ["AMENT_PREFIX_PATH"] = os.pathsep.join(filter(None, prefixes))
     try:
-        args = parser.parse_args(argv)
-        return int(modules[args.command].run(args))
+        args = build_parser().parse_args(argv)
+        return int(import_module(f"{commands.__name__}.{args.command}").run(args))
     except (RobotLearningError, OSError) as error:
         print(f"rl: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

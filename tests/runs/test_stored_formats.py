@@ -1,5 +1,6 @@
 """Shards and checkpoints round-trip, refuse what is not theirs, and stay readable."""
 
+import json
 import shutil
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from safetensors.numpy import save_file
 
+from rl_core.contracts.config_files import file_layer, flatten
 from rl_core.contracts.data import (
     Action,
     Chooser,
@@ -192,3 +194,18 @@ def test_a_version_1_run_resumes_and_exports(rl, tmp_path):
     assert read_checkpoint(weights).card["score"]["episodes"] == 2
     rl("train", "toy", "--out", run, "--resume", "--steps", 9, "--workers", 1)
     assert read_checkpoint(checkpoints.find_checkpoint(run)).card["samples"] == 9
+
+
+def test_a_version_1_bag_is_read_whole_and_trains(rl, tmp_path):
+    found = json.loads(rl("bag", "info", VERSION_1 / "bag", "--json").stdout)
+    assert (found["episodes"], found["transitions"]) == (2, 6)
+    rl("train", "toy", "--policy", "linear", "--bag", VERSION_1 / "bag", "--out", tmp_path / "run")
+    assert read_checkpoint(checkpoints.find_checkpoint(tmp_path / "run")).card["samples"] >= 3
+
+
+@pytest.mark.parametrize(
+    "path", sorted((VERSION_1 / "configs").iterdir()), ids=lambda path: path.stem
+)
+def test_a_version_1_config_keeps_every_value(path):
+    config = resolve(path.stem, config=path, shipped=False).config.model_dump(mode="json")
+    assert flatten(file_layer(path).values).items() <= flatten(config).items()

@@ -4,7 +4,7 @@
 #
 # The second node cannot see $HIDDEN. `kill -9 $SECOND` switches its machine off.
 set -euo pipefail
-export RAY_USAGE_STATS_ENABLED=0 RAY_TMPDIR=/dev/shm
+export RAY_USAGE_STATS_ENABLED=0 RAY_TMPDIR=/dev/shm RAY_worker_niceness=0
 export RAY_health_check_initial_delay_ms=0 RAY_health_check_period_ms=2000
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex())')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token

@@ -46,7 +46,8 @@ def add_parser(subparsers: Any) -> None:
     add("--check", type=Path, metavar="FILE", help="only check the arguments; write them as JSON")
 
 
-def _find_graph(name: str) -> Graph:
+def find_graph(name: str) -> Graph:
+    """Return the graph of that name, or of that launch file."""
     tasks = entry_points(group="ros2_robot_learning.tasks").names
     offered: list[Graph] = [*map(SimGraph, tasks), *map(RealGraph, tasks), ReplayGraph()]
     graphs = {graph.name: graph for graph in offered}
@@ -74,7 +75,7 @@ def _hand_over_to_ros2(graph: Graph, arguments: Arguments) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Check the arguments, then run the graph to its end."""
-    graph = _find_graph(args.graph)
+    graph = find_graph(args.graph)
     if args.show_args:
         print(_describe_arguments(graph))
         return 0

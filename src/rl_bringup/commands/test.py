@@ -8,6 +8,8 @@ from typing import Any
 
 from rl_core.contracts.errors import InputError
 
+_QUICK = "-m", "not slow", "-n", "2", "--dist", "loadfile"  # the user's own options win
+
 
 def add_parser(subparsers: Any) -> None:
     """Declare the command."""
@@ -19,7 +21,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Become pytest, with the checkout's tests unless the arguments name others."""
+    """Become pytest, with the checkout's quick tests unless the arguments name others."""
     checkout = Path(__file__).resolve().parents[3]
     settings = checkout / "pyproject.toml"
     if not (settings.is_file() and (checkout / "tests").is_dir()):
@@ -28,5 +30,5 @@ def run(args: argparse.Namespace) -> int:
     words = args.pytest_arguments
     paths = (Path(word.partition("::")[0]).resolve() for word in words)
     if not any(path.is_relative_to(checkout / "tests") and path.exists() for path in paths):
-        words = [*words, str(checkout / "tests")]
+        words = [*_QUICK, *words, str(checkout / "tests")]
     os.execv(sys.executable, [sys.executable, "-m", "pytest", "-c", str(settings), *words])

@@ -1,0 +1,110 @@
+"""Each task's collection on one and on two workers, and what its learner can keep up with."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar, cast
+
+from rl_core.contracts.data import EpisodeKey, Stream, Transition
+from rl_core.contracts.protocols import Learner, OnPolicyLearner
+from rl_core.runs.lanes import first_places
+from rl_core.runs.player import Player
+from rl_core.runs.setup import Setup, resolve
+from rl_core.runs.workers import WorkerPool
+from rl_core.storage.replay import read_shard, store_shard
+
+EPISODES = 16  # for an on-policy task, four count as a rollout
+_TASKS = "cloth", "push_grasp", "articulated", "pixels", "navigation"
+
+Value = TypeVar("Value")
+# Seconds on one worker, on two, and in the learner; the steps, and their bytes.
+Costs = tuple[float, float, float, int, int]
+
+
+def _timed(work: Callable[[], Value]) -> tuple[float, Value]:
+    start = time.perf_counter()
+    value = work()
+    return time.perf_counter() - start, value
+
+
+def _of_episodes(setup: Setup, pool: WorkerPool, learner: Learner, count: int) -> Costs:
+    weights, split = learner.weights(), setup.task.train_split
+    keys = [EpisodeKey(Stream.TRAIN, split, 0, index) for index in range(count)]
+
+    def collect(some: list[EpisodeKey]) -> list[bytes]:
+        jobs = [pool.submit(Player.collect, weights, key, "") for key in some]
+        return [job.result()[0] for job in jobs]
+
+    def learn(shards: list[bytes]) -> int:
+        steps = 0
+        with TemporaryDirectory() as folder:
+            for number, shard in enumerate(shards):
+                store_shard(path := Path(folder, str(number)), shard)
+                learner.add(episode := read_shard(path, setup.task_name, setup.task.spec))
+                steps += len(episode)
+        learner.update()
+        return steps
+
+    learn(collect(keys[:4]))  # which compiles
+    one, _ = _timed(lambda: [collect([key]) for key in keys])
+    two, shards = _timed(lambda: collect(keys))
+    learning, steps = _timed(lambda: learn(shards))
+    return one, two, learning, steps, sum(map(len, shards))
+
+
+def _array_bytes(step: Transition) -> int:
+    parts = step.next_observation, step.next_truth, step.decision.state, step.decision.extras
+    return sum(array.nbytes for part in parts for array in part.values())
+
+
+def _of_rollouts(setup: Setup, pool: WorkerPool, learner: OnPolicyLearner, count: int) -> Costs:
+    places = first_places(learner.environments)
+
+    def roll(workers: int) -> list[list[Transition]]:
+        lanes = [{k: places[k] for k in list(places)[first::workers]} for first in range(workers)]
+        shares = [(some, 0, "", learner.rollout_steps) for some in lanes]
+        parts = pool.one_each(Player.roll, learner.weights(), shares)
+        for part in parts:
+            places.update(part.places)
+        return [list(chain(*row)) for row in zip(*(part.rows for part in parts), strict=True)]
+
+    seconds, learning = [0.0, 0.0], 0.0
+    for workers in (1, 2):
+        roll(workers)  # which compiles, and takes the lanes over
+        for _ in range(count):
+            spent, rows = _timed(partial(roll, workers))
+            seconds[workers - 1] += spent / count
+            learning, _ = _timed(partial(list, map(learner.add_steps, rows)))
+    steps = list(chain(*rows))
+    return seconds[0], seconds[1], learning, len(steps), sum(map(_array_bytes, steps))
+
+
+def _figures(task: str, episodes: int) -> dict[str, float]:
+    setup = resolve(task)
+    learner = setup.make_learner(0)
+    with WorkerPool(setup, 2, lambda line: None) as pool:
+        pool.wait_until_ready()
+        if setup.kind.on_policy:
+            costs = _of_rollouts(setup, pool, cast(OnPolicyLearner, learner), -(-episodes // 4))
+        else:
+            costs = _of_episodes(setup, pool, learner, episodes)
+    one, two, learning, steps, size = costs
+    return {
+        "two_workers": one / two,
+        "collected_steps_per_second": steps / one,
+        "learned_steps_per_second": steps / learning,
+        "kilobytes_per_step": size / steps / 1e3,
+        "weights_megabytes": sum(each.nbytes for each in learner.weights().tensors.values()) / 1e6,
+    }
+
+
+def measure(episodes: int) -> dict[str, Any]:
+    """Start from the shipped weights, explore, and time by the wall clock."""
+    figures = {task: _figures(task, episodes) for task in _TASKS}
+    return {
+        "ratios": {f"{k}_one_worker": each.pop("two_workers") for k, each in figures.items()},
+        **figures,
+    }

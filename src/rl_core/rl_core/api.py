@@ -1,0 +1,78 @@
+"""The public Python names. Import them from here: the modules behind this one may move."""
+
+from rl_core.contracts.config import Section, TaskConfig, TrainConfig
+from rl_core.contracts.data import (
+    Action,
+    Array,
+    Arrays,
+    CameraFrame,
+    Chooser,
+    Decision,
+    Episode,
+    EpisodeKey,
+    Outcome,
+    Pose,
+    Query,
+    Stream,
+    Transition,
+    Weights,
+)
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.contracts.protocols import (
+    Learner,
+    Panel,
+    Perceiver,
+    Policy,
+    PolicyKind,
+    ReportRow,
+    SceneFiles,
+    Spectator,
+    Task,
+    World,
+)
+from rl_core.contracts.specs import ArraySpec, TaskSpec
+from rl_core.perception import PerceptionConfig, RobotFilter, point_cloud, top_down_maps
+from rl_core.runs.setup import resolve
+from rl_core.storage.replay import read_replay
+from rl_core.storage.start_sets import read_start_set
+
+__all__ = [
+    "Action",
+    "Array",
+    "ArraySpec",
+    "Arrays",
+    "CameraFrame",
+    "Chooser",
+    "Decision",
+    "Episode",
+    "EpisodeKey",
+    "InputError",
+    "Learner",
+    "Outcome",
+    "Panel",
+    "Perceiver",
+    "PerceptionConfig",
+    "Policy",
+    "PolicyKind",
+    "Pose",
+    "Query",
+    "ReportRow",
+    "RobotFilter",
+    "RobotLearningError",
+    "SceneFiles",
+    "Section",
+    "Spectator",
+    "Stream",
+    "Task",
+    "TaskConfig",
+    "TaskSpec",
+    "TrainConfig",
+    "Transition",
+    "Weights",
+    "World",
+    "point_cloud",
+    "read_replay",
+    "read_start_set",
+    "resolve",
+    "top_down_maps",
+]
