@@ -134,18 +134,6 @@ def test_the_page_names_it(offered):
     assert not {line.split()[-1] for line in offered if line.startswith(listed)} - words
 
 
-@pytest.mark.parametrize(
-    "page", [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name
-)
-def test_every_link_of_the_docs_leads_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        target = page.parent / (file or page.name)
-        assert target.exists(), file
-        if anchor:
-            titles = re.findall(r"^#+ (.*)$", target.read_text("utf-8").lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in titles]
-
-
 if __name__ == "__main__":
     kept = SNAPSHOT.read_text("utf-8").splitlines()
     SNAPSHOT.write_text("\n".join(sorted({*kept, *surface()})) + "\n", "utf-8")

@@ -27,7 +27,7 @@ from rl_tasks.navigation.perceiver import NavigationPerceiver, level_mount, view
 from rl_tasks.navigation.scenes import Scenes, building_key
 from rl_tasks.navigation.surfaces import normals_of
 from rl_tasks.navigation.task import NavigationTask
-from rl_tasks.navigation.trip import tally_of
+from rl_tasks.navigation.trip import Trip, tally_of
 
 VIEW = ViewConfig()
 SCENES = Scenes(NavigationConfig(), SceneFiles())
@@ -166,9 +166,29 @@ def test_an_obstacle_is_remembered_while_too_near_to_see_and_forgotten_once_gone
         return obstacles.free_ahead(np.array([x, 0, 0]))
 
     assert see(1.0, 0) == pytest.approx(0.82, abs=CELL / 5)
-    assert see(np.nan, 0.8) == pytest.approx(0.02, abs=CELL / 5)
+    assert see(np.nan, 0.5) == 0  # a camera that measures nothing lets nothing count as free
+    assert see(np.where(np.arange(40) < 3, 3, np.nan)[:, None], 0.8) == pytest.approx(
+        0.02, abs=CELL / 5
+    )
     assert obstacles.free_ahead(np.array([0.8, 0, math.pi])) == math.inf
     assert see(3.0, 0) == math.inf
+
+
+@pytest.mark.parametrize(("height", "cause"), [(0.6, "policy knows 0.35"), (1.0, "Mount it lower")])
+def test_a_camera_that_is_too_high_is_refused(height, cause):
+    mount = level_mount(ViewConfig(mount_height=height))
+    frame = CameraFrame("", None, np.ones((40, 64)), view_intrinsics(VIEW), mount)
+    with pytest.raises(InputError, match=cause):
+        Obstacles(0.18, (0.05, 0.6)).check_frame(frame)
+        Trip(NavigationConfig()).check_frame(frame)
+
+
+def test_a_new_goal_earns_nothing_and_starts_the_count_anew():
+    trip, nearer = Trip(NavigationConfig()), np.array([1.0, 0])
+    trip.begin(np.zeros(3), np.array([10.0, 0]))
+    trip.redirect(nearer)
+    tally = tally_of(trip.advance(np.array([0.25, 0, 0]), nearer, drive(0, 0.25)).truth)
+    assert (tally["reward"], tally["first_distance"]) == pytest.approx((0.24, 1))
 
 
 @pytest.mark.filterwarnings("ignore")

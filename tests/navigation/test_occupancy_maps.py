@@ -10,7 +10,7 @@ from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_tasks.navigation.config import NavigationConfig
-from rl_tasks.navigation.occupancy_maps import read_map
+from rl_tasks.navigation.occupancy_maps import map_notes, read_map
 from rl_tasks.navigation.scenes import Scenes
 
 KEY = EpisodeKey(Stream.TEST, "unseen", 0, 0)
@@ -98,3 +98,10 @@ def test_a_missing_image_and_an_image_in_place_of_the_yaml_are_told(tmp_path):
     (tmp_path / "map.pgm").unlink()
     with pytest.raises(InputError, match=r"image .*map\.pgm is missing"):
         read_map(path)
+
+
+def test_a_threshold_that_frees_the_unseen_outside_is_told(tmp_path):
+    path = write_map(tmp_path, np.pad(ROOMS, 40, constant_values=205))
+    assert map_notes(path) == []
+    path.write_text(path.read_text().replace("0.196", "0.25"))
+    assert "Set free_thresh to 0.196" in map_notes(path)[0]

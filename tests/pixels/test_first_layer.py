@@ -29,6 +29,12 @@ def test_outputs_and_gradients_are_those_of_the_plain_layer(specks):
         torch.testing.assert_close(result, results[0], atol=2e-5, rtol=1e-4)
 
 
+def test_the_layers_own_output_stays_as_k_fac_recorded_it():
+    layer, outputs = torch.nn.Conv2d(6, 8, 8, 4), []
+    layer.register_forward_hook(lambda layer, inputs, output: outputs.append(output))
+    assert of_all_pixels(layer, pictures(20)).min() == 0 > outputs[0].min()
+
+
 @pytest.mark.parametrize("form", ["none", "mask"])
 def test_bfloat16_only_rounds(form):
     frames, features = {FRAMES: pictures(20)}, []

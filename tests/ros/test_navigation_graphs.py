@@ -1,18 +1,24 @@
 """Navigation through the graph, in simulation and through a base's drivers."""
 
 import time
+from dataclasses import replace
 
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
 from rig_copies import rig_copy
 from ros_harness import node_command, summary_of
 from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
 
+from rl_core.geometry.planar import on_floor
 from rl_core.runs.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_arrays
+from rl_core.storage.messages_drivers import read_planar
 from rl_nodes import topics
+from rl_nodes.sensors import write_transform
 
 PATIENT = {"safety": {"stale_seconds": 2, "camera_seconds": 3}}
 
@@ -72,7 +78,11 @@ def test_a_random_walk_is_stopped_before_it_touches_anything(start, probe, tmp_p
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("no_frames", "camera has given no frame"), ("no_odometry", "odometry has been silent")],
+    [
+        ("no_frames", "camera has given no frame"),
+        ("no_odometry", "odometry has been silent"),
+        ("frozen_odometry", "does not turn"),
+    ],
 )
 def test_a_silent_sensor_stops_it(fault, cause, start, probe, tmp_path):
     rig = rig_copy(tmp_path, "mobile_base", PATIENT, simulation={"fault": fault, "fault_after": 80})
@@ -97,6 +107,28 @@ def test_real_drivers_wait_for_a_goal_and_obey_stop(start, probe, tmp_path):
     assert probe.call(Trigger, "/cell/stop", Trigger.Request()).success
     assert finish(graph, probe).wait() == 1 and "Stopped through `stop`" in graph.stderr
     assert commands[-1] == Twist()
+
+
+def test_a_goal_in_the_robots_own_frame_stays_where_it_was(start, probe, tmp_path):
+    rig = rig_copy(tmp_path, "mobile_base", PATIENT, settings={"navigation": {"max_steps": 6}})
+    start(*map(str, node_command("sim_base", task="navigation", policy="random", rig=str(rig))))
+    steps = probe.collect(replace(topics.TRANSITIONS, name="/cell/transitions"))
+    words = f"rig:={rig}", "out:=run", "policy:=random", "episodes:=1", "pictures:=false"
+    graph, tf = start("rl", "launch", "navigation_real", *words), probe.publisher(topics.TF)
+
+    def send_tf(odometry):
+        pose = on_floor(read_planar(odometry.pose.pose))
+        tf.publish(TFMessage(transforms=[write_transform(odometry.header, "base_link", pose)]))
+
+    probe.node.create_subscription(Odometry, "/odom", send_tf, 10)
+    probe.spin_until(lambda: "Send a goal on /goal_pose" in graph.stdout)
+    goals, goal = probe.publisher(topics.Topic("/goal_pose", PoseStamped, 1)), PoseStamped()
+    probe.spin_until(lambda: goals.get_subscription_count() == 2)
+    goal.header.frame_id, goal.pose.position.x = "base_link", 5.0
+    goals.publish(goal)
+    finish(graph, probe).succeed()
+    last = read_arrays(steps[-1].next_observation)
+    assert abs(last["odometry"]).max() > 0.2 and last["goal"] == pytest.approx([5, 0], abs=0.01)
 
 
 @pytest.mark.parametrize(

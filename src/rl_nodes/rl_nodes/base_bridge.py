@@ -11,7 +11,7 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
-from rl_core.contracts.data import Array, Outcome
+from rl_core.contracts.data import Array, CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.driving import Journey, drive
 from rl_core.geometry.planar import flattened, placed_in
@@ -36,6 +36,7 @@ class BaseBridge(TaskNode):
 
     seconds_to_stop = 2.0
     _journey: Journey
+    _frame: CameraFrame
 
     def run(self) -> None:
         """Serve until stopped, and halt however that ends."""
@@ -46,7 +47,8 @@ class BaseBridge(TaskNode):
         self._prompts = self.publisher(topics.PROMPT)
         (self._camera,) = task.make_perceiver().cameras
         self._cameras, self._base = CameraDrivers(self, [self._camera]), DrivenBase(self, wiring)
-        self._goal: Any = None
+        self._goal: tuple[str, Array] | None = None  # its frame, and its place there
+        self._sent = self._followed = 0  # counts of goals
         self._known: Any = None  # the stand-in's newest truth
         goal = topics.Topic(wiring.name(wiring.drivers.goal), PoseStamped, QoSProfile(depth=1))
         self.subscribe(goal, self._on_goal)
@@ -84,19 +86,24 @@ class BaseBridge(TaskNode):
         return Trigger.Response(success=True, message="Stopping.")
 
     def _on_goal(self, goal: Any) -> None:
-        if not np.isfinite(read_planar(goal.pose)[:2]).all():
+        if not np.isfinite(place := read_planar(goal.pose)[:2]).all():
             self.warn("Ignored a goal that is not finite.")
         elif self._listening:
-            self._goal = goal
+            self._goal, self._sent = (goal.header.frame_id, place), self._sent + 1
 
     def _goal_in_odometry(self) -> Array:
         """It is looked up anew each time, since localisation corrects the odometry's drift."""
         base, deadline = self._base, time.monotonic() + _TF_SECONDS
+        stamp = base.stamp  # fixed, so that localisation can catch up with it
         while True:
-            frame = self._goal.header.frame_id or base.odometry_frame
+            assert self._goal
+            frame = self._goal[0] or base.odometry_frame
             try:
-                place = flattened(base.tree.lookup(base.odometry_frame, frame, base.stamp))
-                return placed_in(place, (*read_planar(self._goal.pose)[:2], 0))[:2]
+                origin = flattened(base.tree.lookup(base.odometry_frame, frame, stamp))
+                place = placed_in(origin, (*self._goal[1], 0))[:2]
+                if base.tree.is_below(frame, base.odometry_frame):  # it would ride on the robot
+                    self._goal = base.odometry_frame, place
+                return place
             except MissingTransform as error:
                 if time.monotonic() > deadline:
                     raise RobotLearningError(
@@ -125,6 +132,7 @@ class BaseBridge(TaskNode):
             self._base.obstacles.forget()
         self._frame = self._base.look()
         goal = self._goal_in_odometry()
+        self._followed = self._sent
         return self._journey.begin(self._base.pose, goal)
 
     def _execute(self, message: Any) -> Outcome:
@@ -140,6 +148,9 @@ class BaseBridge(TaskNode):
         executed = drive(*self._base.drive(turn, forward))
         self._frame = self._base.look()
         goal = self._goal_in_odometry()
+        if self._followed != self._sent:
+            self._followed = self._sent
+            self._journey.redirect(goal)
         return self._journey.advance(self._base.pose, goal, executed)
 
     def _published(self, command_id: str, outcome: Outcome) -> Outcome:

@@ -121,6 +121,7 @@ class SimBase(TaskNode):
         is_fresh = (self._ticks - self._commanded_at) * _TICK <= _COMMAND_TIMEOUT
         forward, turn = (each * _TICK * is_fresh for each in self._velocity)
         gain, driven = 1 + quirks.odometry_error, self._building.move(turn, forward)
+        gain *= not self._has_fault("frozen_odometry")
         self._odometry = placed_in(
             placed_in(self._odometry, (0, 0, gain * turn)), (gain * driven, 0, 0)
         )

@@ -52,7 +52,7 @@ class BaseSimulation(Section):
     depth_noise: float = Field(default=0.01, ge=0, le=0.05)  # metres at 2 m
     nearest_depth: float = Field(default=0.25, ge=0, le=0.6)  # metres; what is nearer has none
     odometry_error: float = Field(default=0.01, ge=-0.1, le=0.1)  # of each distance and turn
-    fault: Literal["", "no_frames", "no_odometry"] = ""
+    fault: Literal["", "no_frames", "no_odometry", "frozen_odometry"] = ""
     fault_after: NonNegativeInt = 0  # velocity commands
 
 

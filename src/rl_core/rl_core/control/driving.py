@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Outcome
+from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import ArraySpec
 from rl_core.geometry.cameras import world_from_pixel
 from rl_core.geometry.planar import on_floor
@@ -18,6 +19,7 @@ DRIVE_SPEC = {DRIVE: {"turn": ArraySpec("float32"), "forward": ArraySpec("float3
 _COLUMNS = 160  # of a depth picture, about, that are searched for obstacles
 _SIGHT, _VOXEL = 1.2, 0.02  # metres: within which obstacles are remembered, and how finely
 _GONE = 0.15  # metres that the camera must see past a point, to show that it has gone
+_BLIND = 0.05  # the share of the pixels ahead with a depth, under which nothing counts as free
 _GRAZE = 0.01  # metres of the radius that noise may take, so that the base can leave a wall
 
 
@@ -35,6 +37,9 @@ class Journey(Protocol):
 
     def begin(self, pose: Array, goal: Array) -> Outcome:
         """Start an episode."""
+
+    def redirect(self, goal: Array) -> None:
+        """Count from here to another goal."""
 
     def advance(self, pose: Array, goal: Array, executed: Action) -> Outcome:
         """Take in where a drive has ended."""
@@ -57,7 +62,18 @@ class Obstacles:
 
     def __init__(self, radius: float, heights: tuple[float, float]) -> None:
         self._radius, self._heights = radius, heights
+        self._blind = True
         self.forget()
+
+    def check_frame(self, frame: CameraFrame) -> None:
+        """Raise `InputError` if the camera would miss what is low and near."""
+        rows, columns = frame.depth.shape
+        lowest = world_from_pixel(frame) @ [_SIGHT * columns / 2, _SIGHT * rows, _SIGHT, 1]
+        if lowest[2] > self._heights[0]:
+            raise InputError(
+                f"Within {_SIGHT} m the camera sees nothing below {lowest[2]:.2f} m, so it cannot "
+                "stop the base before obstacles. Mount it lower, or tilt it down."
+            )
 
     def forget(self) -> None:
         """Drop all that was seen."""
@@ -68,6 +84,7 @@ class Obstacles:
         stride = max(frame.depth.shape[1] // _COLUMNS, 1)
         depth = np.nan_to_num(frame.depth[::stride, ::stride], posinf=0, neginf=0)
         depth = cv2.medianBlur(depth, 3)  # so that a stray pixel stops nothing
+        self._blind = bool(np.mean(np.array_split(depth, 3, axis=1)[1] > 0) < _BLIND)
         from_pixel = matrix_from_pose(on_floor(pose)) @ world_from_pixel(frame)
         from_pixel[:, :2] *= stride
         rows, columns = np.nonzero((depth > 0) & (depth < _SIGHT))
@@ -96,6 +113,8 @@ class Obstacles:
 
     def free_ahead(self, pose: Array) -> float:
         """Return the metres that the base may drive, until something is within its radius."""
+        if self._blind:  # a covered lens, or a wall that is too near to be measured
+            return 0
         seen = (self._points[:, :2] - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])
         seen = seen[(seen.real > _GRAZE) & (np.abs(seen.imag) < self._radius - _GRAZE)]
         gaps = seen.real - np.sqrt(self._radius**2 - seen.imag**2)

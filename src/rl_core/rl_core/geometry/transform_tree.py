@@ -82,6 +82,10 @@ class TransformTree:
             return up[0].at(stamp)  # bit for bit
         return pose_from_matrix(np.linalg.inv(_product(down, stamp)) @ _product(up, stamp))
 
+    def is_below(self, frame: str, ancestor: str) -> bool:
+        """Return whether `frame` descends from `ancestor`."""
+        return any(link.parent == ancestor.lstrip("/") for link in self._to_root(frame.lstrip("/")))
+
     def _to_root(self, frame: str) -> list[_Link]:
         links: dict[str, _Link] = {}
         while frame in self._links and frame not in links:  # a loop must not hang us

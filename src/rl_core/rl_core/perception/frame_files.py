@@ -20,13 +20,13 @@ def read_frame(
 ) -> CameraFrame:
     """Read a frame whose depth file counts in units of `depth_scale` metres."""
     colors, depths = read_picture(color, "colour picture"), read_picture(depth, "depth picture")
-    if _looks_like_depth(colors):
-        swapped = "" if _looks_like_depth(depths) else " Are the colour and depth files swapped?"
+    if looks_like_depth(colors):
+        swapped = "" if looks_like_depth(depths) else " Are the colour and depth files swapped?"
         raise InputError(
             f"The colour picture {color} has one channel of {colors.dtype}, like a depth picture."
             f"{swapped} Give an RGB or 8-bit grey picture."
         )
-    if not _looks_like_depth(depths):
+    if not looks_like_depth(depths):
         cause = "is 8-bit" if depths.shape[2] == 1 else f"has {depths.shape[2]} channels"
         raise InputError(
             f"The depth picture {depth} {cause}, like a preview. Give the measured depth: "
@@ -40,16 +40,11 @@ def read_frame(
         )
     return CameraFrame(
         camera=color.stem,
-        color=_rgb(colors, color),
+        color=as_rgb(colors, color),
         depth=_metres(depths[..., 0], depth_scale, depth),
         intrinsics=read_intrinsics(intrinsics, width, height),
         world_from_camera=read_pose(pose),
     )
-
-
-def read_color_file(path: Path) -> Array:
-    """Return a picture file as (H, W, 3) uint8 RGB."""
-    return _rgb(read_picture(path, "colour picture"), path)
 
 
 def read_picture(path: Path, what: str) -> Array:
@@ -71,11 +66,13 @@ def _decode(content: bytes, path: Path) -> Array:
     return picture[..., 2::-1] if picture.ndim == 3 and picture.shape[2] >= 3 else picture
 
 
-def _looks_like_depth(picture: Array) -> bool:
+def looks_like_depth(picture: Array) -> bool:
+    """Return whether it has one channel, of more than 8 bits."""
     return bool(picture.shape[2] == 1 and picture.itemsize > 1)
 
 
-def _rgb(picture: Array, path: Path) -> Array:
+def as_rgb(picture: Array, path: Path) -> Array:
+    """Return what `read_picture` gave as (H, W, 3) uint8."""
     if picture.dtype == np.uint16:
         picture = (picture >> 8).astype(np.uint8)
     if picture.dtype != np.uint8:

@@ -24,7 +24,7 @@ from rl_nodes.real.wiring import SENSOR_QOS, BaseWiring
 from rl_nodes.watchdogs import Patience
 
 _NEAR_METRES, _NEAR_RADIANS = 0.008, 0.012  # within which a move has arrived
-_STALL_SECONDS = 1.5  # without progress, as against something that the camera missed
+_STALL_SECONDS = 1.0  # of odometry without progress, as against something that the camera missed
 _COMMAND_SECONDS = 0.05  # at most, between two commands
 
 
@@ -40,6 +40,7 @@ class DrivenBase:
         self.odometry_frame, self.stop_cause = "", ""
         self._frame: tuple[int, CameraFrame] | None = None
         self._odometry_heard = self._frame_heard = 0.0
+        self._stalled = False  # until a turn shows that the odometry is alive
         self._lacks = ""  # a transform, without which frames are of no use
         topic = topics.Topic(wiring.name(drivers.odometry), Odometry, SENSOR_QOS)
         node.subscribe(topic, self._on_odometry)
@@ -69,10 +70,12 @@ class DrivenBase:
         )
         self._patience.tick()
         self._odometry_heard = self._frame_heard = self._patience.now
-        return self.look()
+        self.obstacles.check_frame(frame := self.look())
+        return frame
 
     def _on_odometry(self, message: Any) -> None:
-        if np.isfinite(pose := read_planar(message.pose.pose)).all():
+        is_new = not self._poses or read_stamp(message) != self.stamp
+        if is_new and np.isfinite(pose := read_planar(message.pose.pose)).all():
             self._poses.append((read_stamp(message), pose))
             self.odometry_frame, self._odometry_heard = message.header.frame_id, self._patience.now
 
@@ -124,21 +127,25 @@ class DrivenBase:
         while self.stamp == stamp and self._patience.now < due:
             self.spin()
 
-    def _close(self, remaining: Callable[[], float], turning: bool) -> None:
+    def _close(self, remaining: Callable[[], float], turning: bool) -> float:
+        """Return what remains, which is more than a trifle only after a stall."""
         base = self._rig.base
         top, acceleration, near = (
             (base.max_turn_rate, base.max_turn_acceleration, _NEAR_RADIANS)
             if turning
             else (base.max_speed, base.max_acceleration, _NEAR_METRES)
         )
-        began, least, progressed = self.stamp, math.inf, self._patience.now
-        while abs(left := remaining()) > near and self._patience.now < progressed + _STALL_SECONDS:
+        began, least, progressed = self.stamp, math.inf, self.stamp
+        while (
+            abs(left := remaining()) > near and abs(self.stamp - progressed) < 1e9 * _STALL_SECONDS
+        ):
             if abs(left) < least - near / 2:
-                least, progressed = abs(left), self._patience.now
+                least, progressed = abs(left), self.stamp
             ramp = acceleration * (max(self.stamp - began, 0) / 1e9 + _COMMAND_SECONDS)
             speed = approach_speed(left, min(top, ramp), acceleration)
             self._hold(*((0, speed) if turning else (speed, 0)))
         self.stand()
+        return abs(left)
 
     def stand(self) -> None:
         """Command no motion until the next odometry."""
@@ -148,15 +155,20 @@ class DrivenBase:
         """Turn, and then drive as far of `forward` as is free. Return the move that was made."""
         start = self.pose
         if turn:
-            self._close(lambda: math.remainder(start[2] + turn - self.pose[2], math.tau), True)
+            left = self._close(
+                lambda: math.remainder(start[2] + turn - self.pose[2], math.tau), True
+            )
+            if left > max(abs(turn) / 2, _NEAR_RADIANS):
+                raise RobotLearningError("The base does not turn. Check its motors and odometry.")
+            self._stalled = False
         turned = self.pose
 
         def ahead() -> float:
             left = forward - seen_from(turned, self.pose)[0]
             return max(min(left, self.obstacles.free_ahead(self.pose)), 0)
 
-        if forward:
-            self._close(ahead, False)
+        if forward and not self._stalled:
+            self._stalled = self._close(ahead, False) > forward / 4
         return np.array([seen_from(start, self.pose)[2], seen_from(turned, self.pose)[0]])
 
     def look(self) -> CameraFrame:

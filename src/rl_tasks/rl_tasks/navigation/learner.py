@@ -19,7 +19,7 @@ from rl_tasks.navigation.choices import choice_of, expert_choices
 from rl_tasks.navigation.config import NavigationConfig
 from rl_tasks.navigation.learned_policy import LearnedPolicy
 from rl_tasks.navigation.networks import BEARINGS, SplitModel
-from rl_tasks.navigation.policies import WEIGHTS
+from rl_tasks.navigation.policies import SPLITNET, WEIGHTS
 from rl_tasks.navigation.policy_losses import Cloning, GuessingPpo
 from rl_tasks.navigation.seeing import BATCH, Seeing
 from rl_tasks.navigation.trip import NO_EXPERT
@@ -49,8 +49,11 @@ class NavigationLearner:
 
     def _transfer_from_shipped(self) -> None:
         """A checkpoint replaces these afterwards. It may also have other sizes."""
+        path, config = WEIGHTS / "splitnet.safetensors", self._config
+        if config.recipe != "new_task":  # the policy stays, so it must be this mode's
+            path = SPLITNET.shipped_by_mode.get(config.mode, path)
         try:
-            self.warm_start(read_checkpoint(WEIGHTS / "splitnet.safetensors").weights)
+            self.warm_start(read_checkpoint(path).weights)
         except InputError:
             self._model.load(SplitModel(self._config, self._seed, self._device).arrays())
 

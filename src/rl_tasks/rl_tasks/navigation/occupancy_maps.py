@@ -14,18 +14,21 @@ from rl_core.contracts.config_files import build_config, file_layer
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.units import Share
-from rl_core.perception.frame_files import read_picture
+from rl_core.perception.frame_files import MAX_MEBIBYTES
+from rl_core.perception.input_files import read_input
+from rl_core.perception.pictures import decode_picture
 from rl_tasks.navigation.building import CEILING, CELL, ROOMS, THINGS, WALL, Building
 
 MAX_METRES = 210  # of a side, around the free space
 MAX_FREE_AREA = 10_000  # square metres
+_UNKNOWN = 205  # the shade that map_saver gives to what it has not seen
 _LARGEST_THING = 4.0  # square metres; what is larger is a wall
 
 
 class _MapFile(Section):
     model_config = ConfigDict(extra="ignore")  # as map_server does
 
-    image: str
+    image: str = Field(min_length=1, max_length=250)
     resolution: float = Field(ge=0.001, le=1)
     origin: tuple[float, float, float]
     negate: bool
@@ -47,13 +50,13 @@ class _MapFile(Section):
 
 def _read_image(path: Path) -> Array:
     """Return (H, W, 4) uint8 RGBA. Unlike OpenCV, Pillow heeds a PGM's own white level."""
-    read_picture(path, "map's image")  # refuses one that is damaged or too large
+    decode_picture(read_input(path, "map's image", MAX_MEBIBYTES), path)  # for its limits
     try:
         with Image.open(path) as image:
             if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
                 return np.dstack([np.array(image) >> 8] * 3 + [np.full(image.size[::-1], 255)])
             return np.array(image.convert("RGBA"))
-    except (OSError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"The map's image {path} cannot be read. Give a PGM or a PNG.") from error
 
 
@@ -70,11 +73,25 @@ def _free_pixels(settings: _MapFile, path: Path) -> Array:
     return np.asarray((occupancy < settings.free_thresh) & opaque)
 
 
-def read_map(path: Path) -> Building:
-    """Read a map's YAML file. What stands alone and is small becomes furniture."""
+def _read_settings(path: Path) -> _MapFile:
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path} is not a map's YAML file. Give the one that names its image.")
-    settings = build_config(_MapFile, {}, [file_layer(path)])
+    return build_config(_MapFile, {}, [file_layer(path)])
+
+
+def map_notes(path: Path) -> list[str]:
+    """Warn if the unseen space around a building counts as free, as it does in map_server."""
+    settings = _read_settings(path)
+    free = _free_pixels(settings, image := path.parent / settings.image)
+    grey = free & (_read_image(image)[..., 0] == _UNKNOWN)
+    if np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]).mean() < 0.5:
+        return []
+    return [f"In {path}, the grey around the map counts as free. Set free_thresh to 0.196."]
+
+
+def read_map(path: Path) -> Building:
+    """Read a map's YAML file. What stands alone and is small becomes furniture."""
+    settings = _read_settings(path)
     free = _free_pixels(settings, path.parent / settings.image)[::-1].T.astype(np.uint8)
     if not free.any():
         raise InputError(f"{path} has no free space. Check its negate, mode and free_thresh.")

@@ -11,6 +11,7 @@ from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.driving import DRIVE_SPEC, Journey
 from rl_core.sim.driven_base import DrivenBuilding
 from rl_tasks.navigation.config import SPLITS, TRAIN, UNSEEN, NavigationConfig
+from rl_tasks.navigation.occupancy_maps import map_notes
 from rl_tasks.navigation.perceiver import NavigationPerceiver
 from rl_tasks.navigation.recordings import read_recording
 from rl_tasks.navigation.report import film_frames, report_rows
@@ -58,6 +59,10 @@ class NavigationTask:
     def make_world(self, files: SceneFiles) -> World:
         """Build the simulator."""
         return NavigationWorld(self.config, files)
+
+    def scene_notes(self, files: SceneFiles) -> list[str]:
+        """Return warnings about the user's map."""
+        return map_notes(files.scene) if files.scene else []
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Outcome
+from rl_core.contracts.errors import InputError
 from rl_core.control.driving import DRIVE
 from rl_core.geometry.planar import seen_from
 from rl_tasks.navigation.config import NavigationConfig
@@ -15,6 +16,7 @@ NO_EXPERT = -100  # in place of the truth `expert`: the turns to its heading
 # The entries of the truth `tally`. Distances are from the goal or, without one, from the start.
 TALLY = "reward", "distance", "first_distance", "straight", "travelled", "cells", "bumps"
 _STEP_COST, _ARRIVAL_REWARD, _CELL_REWARD = 0.01, 2.0, 0.1
+_MOUNT_SLACK = 0.15  # metres
 _BUMP = 0.25  # of a step forward, under which it counts as one
 
 
@@ -36,6 +38,12 @@ class Trip:
         self._first = self._distance = self._straight if distance is None else distance
         self._steps, self._travelled, self._bumps, self._cells = 0, 0.0, 0, set[tuple[int, int]]()
         return Outcome(self._feedback(goal), self._truth(0))
+
+    def redirect(self, goal: Array) -> None:
+        """Count from here to another goal, so that the change itself earns nothing."""
+        if self._config.mode == "pointnav":
+            self._first = self._distance = self._straight = self._line(goal)
+            self._travelled = 0.0
 
     def advance(
         self, pose: Array, goal: Array, executed: Action, distance: float | None = None
@@ -76,6 +84,12 @@ class Trip:
     def check_frame(self, frame: CameraFrame) -> None:
         """Raise `InputError` if the camera cannot serve the policy."""
         check_field_of_view(frame, self._config.view)
+        height, trained = frame.world_from_camera.position[2], self._config.view.mount_height
+        if abs(height - trained) > _MOUNT_SLACK:
+            raise InputError(
+                f"The camera is {height:.2f} m high, and the policy knows {trained:.2f} m. "
+                f"Train one with --set view.mount_height={height:.2f}."
+            )
 
     def with_truth(self, outcome: Outcome, truth: Arrays) -> Outcome:
         """Score by a stand-in's geodesic distances. The reward stays the robot's own."""

@@ -67,6 +67,8 @@ class AttentionConfig(Section):
     learning_rate: float = Field(default=1e-3, gt=0, le=0.1)
     # The weights of the changed cells that no map covers, and of the map itself.
     coverage: float = Field(default=0.05, ge=0, le=10)
+    # It learns between rollouts too, which would make the steps of a live policy stale.
+    between_rollouts: bool = False
     sparsity: float = Field(default=0.02, ge=0, le=10)
 
 

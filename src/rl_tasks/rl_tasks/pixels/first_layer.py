@@ -28,7 +28,7 @@ def of_all_pixels(layer: nn.Module, frames: torch.Tensor) -> torch.Tensor:
     """Apply the layer and a ReLU to uint8 pictures, (B, C, S, S)."""
     rows = frames.permute(0, 2, 3, 1).flatten(2).float()  # channels last, and long enough for SIMD
     rows = rows.sub_(_means(frames).repeat(1, frames.shape[3])[:, None]).mul_(_GAIN)
-    return torch.relu_(layer(rows.view(*rows.shape[:2], frames.shape[3], -1).permute(0, 3, 1, 2)))
+    return torch.relu(layer(rows.view(*rows.shape[:2], frames.shape[3], -1).permute(0, 3, 1, 2)))
 
 
 @njit(inline="always")

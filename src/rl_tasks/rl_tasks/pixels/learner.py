@@ -81,7 +81,7 @@ class PixelsLearner:
         """Learn from added episodes if they fill a rollout. Return the figures since last time."""
         if rows := self._gathering.episode_rows():
             self._learn(rows)
-        elif self._attention and not self._steers:
+        elif self._attention and (self._config.attention.between_rollouts or not self._steers):
             self._learn([])
         figures = {name: float(np.mean(values)) for name, values in self._figures.items()}
         self._figures.clear()

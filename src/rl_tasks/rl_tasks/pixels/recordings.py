@@ -10,9 +10,10 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Array, Episode
 from rl_core.contracts.errors import InputError
-from rl_core.perception.frame_files import read_color_file
-from rl_core.storage.bags.bag import Bag
+from rl_core.perception.frame_files import as_rgb, looks_like_depth, read_picture
+from rl_core.storage.bags.bag import Bag, list_parts
 from rl_core.storage.clips import clip_episode
+from rl_core.storage.files import BAG_FOLDER
 from rl_core.storage.messages_sensors import read_color
 from rl_tasks.pixels.config import PixelsConfig
 from rl_tasks.pixels.perceiver import spaces_of
@@ -21,20 +22,29 @@ from rl_tasks.pixels.spaces import ACT, SEEN, Spaces, scaled
 _CLIP = 60  # pictures of one camera that count as an episode
 _SUFFIXES = (".png", ".jpg", ".jpeg")
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-_DEPTH = re.compile(r"depth|^(16UC1|32FC1|mono16)", re.IGNORECASE)
+_DEPTH_TOPIC = re.compile(r"/(depth|aligned_depth_to_\w+)(/|$)")  # which may be colourised
+_DEPTH_FORMAT = re.compile(r"depth|^(16UC1|32FC1|mono16)", re.IGNORECASE)
+
+
+def _files(folder: Path) -> Iterator[tuple[str, Array]]:
+    files = [each for each in folder.rglob("*") if each.suffix.lower() in _SUFFIXES]
+    files.sort(key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(each)))
+    for file in files:
+        if not any(part.startswith(".") for part in file.relative_to(folder).parts):
+            picture = read_picture(file, "picture")
+            if not looks_like_depth(picture):
+                yield str(file.parent), as_rgb(picture, file)
 
 
 def _pictures(path: Path) -> Iterator[tuple[str, Array]]:
     """Yield each picture, (H, W, 3) RGB, with the name of its folder or topic."""
-    files = [each for each in path.rglob("[!.]*") if each.suffix.lower() in _SUFFIXES]
-    if files and not (path / "bag").is_dir():  # a run's folder may hold plots too
-        files.sort(key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(each)))
-        yield from ((str(each.parent), read_color_file(each)) for each in files)
+    if path.is_dir() and not (list_parts(path) or (path / BAG_FOLDER).is_dir()):
+        yield from _files(path)
         return
     for record in Bag(path).records():
-        if record.channel.type in _IMAGES and not _DEPTH.search(record.channel.topic):
+        if record.channel.type in _IMAGES and not _DEPTH_TOPIC.search(record.channel.topic):
             image = record.decode()
-            if not _DEPTH.search(getattr(image, "encoding", None) or image.format):
+            if not _DEPTH_FORMAT.search(getattr(image, "encoding", None) or image.format):
                 yield record.channel.topic, read_color(image)
 
 
@@ -53,7 +63,10 @@ def read_recording(config: PixelsConfig, path: Path) -> Iterator[Episode]:
             yield _episode(spaces, clips.pop(source))
     rest = [clip for clip in clips.values() if len(clip) > 2]
     if not (count or rest):
-        raise InputError(f"{path} has no camera with three colour pictures or more.")
+        raise InputError(
+            f"{path} has no camera with three colour pictures or more. "
+            "Give a bag, or a folder of 8-bit PNG or JPEG files."
+        )
     yield from (_episode(spaces, clip) for clip in rest)
 
 

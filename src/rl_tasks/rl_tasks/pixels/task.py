@@ -42,7 +42,7 @@ class PixelsTask:
     train_split = eval_split = "default"
     reads_camera_bags = True
     offline_settings: ClassVar[dict[str, Any]] = {
-        "attention": {"reuse": 8},
+        "attention": {"reuse": 8, "between_rollouts": True},
         "train": {"held_out_share": 0},
     }
 

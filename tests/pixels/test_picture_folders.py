@@ -1,0 +1,28 @@
+"""Folders of pictures, as people save them."""
+
+import cv2
+import numpy as np
+import pytest
+
+from rl_core.contracts.errors import InputError
+from rl_tasks.pixels.config import PixelsConfig
+from rl_tasks.pixels.recordings import read_recording
+from rl_tasks.pixels.spaces import SEEN
+
+CONFIG = PixelsConfig(attention={"form": "mask"})
+
+
+def test_depth_and_hidden_copies_are_left_out(tmp_path):
+    (tmp_path / ".thumbnails").mkdir()
+    for number in (8, 9, 10, 11):
+        color = np.full((20, 30, 3), number, np.uint8)
+        cv2.imwrite(str(tmp_path / f"{number}.color.png"), color)
+        cv2.imwrite(str(tmp_path / ".thumbnails" / f"{number}.png"), color)
+        cv2.imwrite(str(tmp_path / f"{number}.depth.png"), np.full((20, 30), 900, np.uint16))
+    (clip,) = read_recording(CONFIG, tmp_path)
+    assert [step.next_observation[SEEN].max() for step in clip] == [9, 10, 11]
+
+
+def test_a_folder_without_pictures_is_told_what_it_needs(tmp_path):
+    with pytest.raises(InputError, match="PNG or JPEG"):
+        list(read_recording(CONFIG, tmp_path))
