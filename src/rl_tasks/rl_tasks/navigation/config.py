@@ -62,7 +62,7 @@ class NavigationConfig(TaskConfig):
     robot: RobotConfig = RobotConfig()
     view: ViewConfig = ViewConfig()
     network: NetworkConfig = NetworkConfig()
-    train: TrainConfig = TrainConfig(steps=3_000_000, checkpoint_every=60, report_episodes=30)
+    train: TrainConfig = TrainConfig(steps=2_000_000, checkpoint_every=60, report_episodes=30)
     recipe: Literal["staged", "new_appearance", "new_task", "pictures_only"] = "staged"
     stages: tuple[Stage, ...] = ()  # in place of the recipe's
     # The reward is the ground gained along the true path, so a short horizon loses little.
