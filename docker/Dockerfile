@@ -1,6 +1,6 @@
 # docker build -f docker/Dockerfile -t ros2-robot-learning .
-# For a GPU, add --build-arg CUDA=true and run it with --gpus all. Without one, the index of
-# PyTorch's CPU builds, as --build-arg TORCH_CPU_INDEX=URL, saves 3 GB.
+# PyTorch's usual build has CUDA, for which run it with --gpus all. The index of its CPU builds, as
+# --build-arg TORCH_CPU_INDEX=URL, saves 3 GB; --build-arg CUDA=true ignores that index.
 FROM ros:jazzy
 ARG CUDA=false
 ARG TORCH_CPU_INDEX=""

@@ -1,4 +1,5 @@
 # docker compose -f docker/compose.yaml up --abort-on-container-exit
+# For a GPU, also give -f docker/compose.cuda.yaml.
 # Learns live, with each node in a container of its own. They share a network, and no disk.
 x-node: &node
   image: ros2-robot-learning
@@ -6,7 +7,6 @@ x-node: &node
     context: ..
     dockerfile: docker/Dockerfile
     args:
-      CUDA: ${CUDA:-false}
       TORCH_CPU_INDEX: ${TORCH_CPU_INDEX:-}
   entrypoint: [/ros_entrypoint.sh, /opt/ros2-robot-learning/rl, exec, ros2, run, rl_nodes]
   environment:

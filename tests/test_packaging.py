@@ -17,7 +17,9 @@ def requirements(name):
 
 
 def test_it_has_the_same_libraries():
-    assert set(SETTINGS["project"]["dependencies"]) == requirements("product.in")
+    # Only the wheel, which has no lock file, needs lower bounds.
+    wheel = {line.partition(">=")[0] for line in SETTINGS["project"]["dependencies"]}
+    assert wheel == requirements("product.in")
     ros = {
         *SETTINGS["project"]["optional-dependencies"]["ros"],
         *SETTINGS["build-system"]["requires"],

@@ -4,19 +4,24 @@ A line of the snapshot never goes or changes once it is released. To add lines, 
 """
 
 import argparse
+import enum
 import inspect
 import re
 from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 
+import gymnasium
 import pytest
 
 from rl_bringup.cli import build_parser
 from rl_bringup.commands.launch import find_graph
 from rl_core import api
+from rl_core.contracts.base_rig import BaseRig
 from rl_core.contracts.config_files import flatten
 from rl_core.contracts.registry import find_task
+from rl_core.contracts.rig_file import RigFile
+from rl_core.storage.bags.cameras import TopicMapping
 from rl_nodes import topics
 from rl_nodes.parameters import PARAMETERS
 
@@ -68,6 +73,32 @@ def registered():
                 yield from (f"setting {entry.name} {key}" for key in flatten(defaults))
 
 
+def keys_of(schema, definitions, path):
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    for name, below in schema.get("properties", {}).items():
+        yield f"{path}.{name}"
+        yield from keys_of(below, definitions, f"{path}.{name}")
+    for below in schema.get("anyOf", ()):
+        yield from keys_of(below, definitions, path)
+    if isinstance(below := schema.get("additionalProperties"), dict):
+        yield from keys_of(below, definitions, f"{path}.NAME")
+
+
+def file_keys():
+    for name, model in {"rig": RigFile, "base_rig": BaseRig, "mapping": TopicMapping}.items():
+        schema = model.model_json_schema()
+        yield from (f"key {key}" for key in keys_of(schema, schema["$defs"], name))
+
+
+def environments():
+    for module in ("rl_tasks.navigation.navigation_env", "rl_tasks.pixels.reach_env"):
+        import_module(module)
+        for name, spec in gymnasium.registry.items():
+            if str(spec.entry_point).startswith(module):
+                yield f"gymnasium {module}:{name}"
+
+
 def parameters(name, function):
     for place, each in enumerate(inspect.signature(function).parameters.values()):
         where = "keyword" if each.kind is each.KEYWORD_ONLY else place
@@ -78,8 +109,11 @@ def python_names():
     for name in api.__all__:
         yield f"python {name}"
         thing = getattr(api, name)
-        if inspect.isfunction(thing) or hasattr(thing, "__dataclass_fields__"):
+        called = inspect.isfunction(thing) or thing is api.RobotFilter
+        if called or hasattr(thing, "__dataclass_fields__"):
             yield from parameters(name, thing)
+        if isinstance(thing, enum.EnumMeta):
+            yield from (f"member {name} {each.name} {each.value}" for each in thing)
         if inspect.isclass(thing) and getattr(thing, "_is_protocol", False):
             for method, function in inspect.getmembers(thing, inspect.isfunction):
                 if not method.startswith("_"):
@@ -99,6 +133,8 @@ def surface():
         graphs(),
         interfaces(),
         registered(),
+        file_keys(),
+        environments(),
         python_names(),
         formats(),
     )

@@ -78,7 +78,7 @@ def test_the_format_gives_the_order_of_channels(form, red):
     st.sampled_from(["h264", "16UC1; compressedDepth", "16UC1; compressedDepth rvl"]), st.binary()
 )
 def test_nonsense_is_refused(form, data):
-    with pytest.raises(InputError, match="cannot be decoded"):
+    with pytest.raises(InputError, match=r"cannot be decoded|over the limit"):
         read_depth(message(form, data))
 
 

@@ -5,7 +5,10 @@ import subprocess
 import sys
 import zlib
 
+import cv2
+import numpy as np
 import pytest
+import zstandard
 
 CAPS = ["prlimit", f"--data={2**30}", "--cpu=60"]
 MAP = "image: {}\nresolution: {}\norigin: [0, 0, 0]\nnegate: 0\n"
@@ -31,6 +34,7 @@ def black_png(side):
 def capped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
     (folder / "huge.png").write_bytes(black_png(30_000))
+    cv2.imwrite(str(folder / "wide.tiff"), np.zeros((2, 9000)))
     (folder / "white.pgm").write_bytes(b"P5 1000 1000 255\n" + b"\xff" * 10**6)
     (folder / "pixels.yaml").write_text(MAP.format("huge.png", 0.05))
     (folder / "metres.yaml").write_text(MAP.format("white.pgm", 1))
@@ -70,6 +74,7 @@ def test_a_file(command, limit, capped):
     "fields",
     [
         "format='png', data=open('huge.png', 'rb').read()",
+        "format='tiff', data=open('wide.tiff', 'rb').read()",
         "format='16UC1; compressedDepth rvl', data=bytes(12) + b'\\xff' * 16",
         "encoding='mono8', width=9000, height=1, step=9000, is_bigendian=0, data=bytes(9000)",
     ],
@@ -78,3 +83,13 @@ def test_a_message(fields, capped):
     imports = "import types; from rl_core.storage.messages_sensors import read_color"
     done = capped("-c", f"{imports}; read_color(types.SimpleNamespace({fields}))")
     assert "InputError" in done.stderr and "limit of 8192 pixels" in done.stderr
+
+
+def test_a_packed_message_of_a_bag(capped, tmp_path):
+    with zstandard.ZstdCompressor().stream_writer((tmp_path / "m").open("wb"), 2**31) as packed:
+        for _ in range(2**11):
+            packed.write(bytes(2**20))
+    imports = "from rl_core.storage.bags.records import Channel, Record"
+    parts = f"Channel('/a', 'sensor_msgs/msg/Image'), 0, open({str(tmp_path / 'm')!r}, 'rb').read()"
+    done = capped("-c", f"{imports}; Record({parts}).decode()")
+    assert "InputError" in done.stderr and "limit of 1 GiB" in done.stderr

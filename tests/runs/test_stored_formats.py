@@ -31,6 +31,7 @@ from rl_core.runs.setup import resolve
 from rl_core.storage import checkpoints, replay
 from rl_core.storage.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from rl_core.storage.replay import read_shard, write_shard
+from rl_core.storage.rig_files import is_base_rig, read_base_rig, read_rig
 
 # Written by the first release. Never regenerate them: add a folder for a new format instead.
 VERSION_1 = Path(__file__).parent / "formats" / "1"
@@ -209,3 +210,10 @@ def test_a_version_1_bag_is_read_whole_and_trains(rl, tmp_path):
 def test_a_version_1_config_keeps_every_value(path):
     config = resolve(path.stem, config=path, shipped=False).config.model_dump(mode="json")
     assert flatten(file_layer(path).values).items() <= flatten(config).items()
+
+
+@pytest.mark.parametrize("name", ["three_ur5e", "mobile_base"])
+def test_a_version_1_rig_keeps_every_value(name):
+    path = VERSION_1 / "rigs" / f"{name}.yaml"
+    rig = (read_base_rig if is_base_rig(path) else read_rig)(path).model_dump(mode="json")
+    assert flatten(file_layer(path).values).items() <= flatten(rig).items()

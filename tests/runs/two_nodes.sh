@@ -6,9 +6,9 @@
 set -euo pipefail
 export RAY_USAGE_STATS_ENABLED=0 RAY_TMPDIR=/dev/shm RAY_worker_niceness=0
 export RAY_health_check_initial_delay_ms=0 RAY_health_check_period_ms=2000
-RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex())')
-export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 mount -t tmpfs tmpfs /dev/shm
+RAY_AUTH_TOKEN=$(HOME=/dev/shm ray get-auth-token --generate)
+export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 node=(--num-cpus 1 --object-store-memory 200000000 --disable-usage-stats)
 
 ip link set lo up

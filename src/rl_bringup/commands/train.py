@@ -180,9 +180,9 @@ def run(args: argparse.Namespace) -> int:
             from rl_core.runs.cluster import Cluster
 
             cluster = stack.enter_context(Cluster(args.cluster))
-            workers, threads = args.workers or cluster.cores, default_workers()
-            if workers > cluster.cores:
-                raise InputError(f"The cluster has {cluster.cores} cores. Give no more --workers.")
+            workers, threads = args.workers or cluster.room, default_workers()
+            if workers > cluster.room:
+                raise InputError(f"The cluster has room for {cluster.room} workers. Give no more.")
             options["elsewhere"] = cluster.start_worker
         if setup.kind.on_policy:
             from rl_core.runs.on_policy import train_on_policy  # it imports PyTorch

@@ -1,5 +1,8 @@
 """The public Python names. Import them from here: the modules behind this one may move."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.contracts.data import (
     Action,
@@ -20,6 +23,7 @@ from rl_core.contracts.data import (
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.protocols import (
     Learner,
+    OnPolicyLearner,
     Panel,
     Perceiver,
     Policy,
@@ -31,10 +35,11 @@ from rl_core.contracts.protocols import (
     World,
 )
 from rl_core.contracts.specs import ArraySpec, TaskSpec
+from rl_core.contracts.starts import SavesStarts
 from rl_core.perception import PerceptionConfig, RobotFilter, point_cloud, top_down_maps
-from rl_core.runs.setup import resolve
+from rl_core.runs import setup
 from rl_core.storage.replay import read_replay
-from rl_core.storage.start_sets import read_start_set
+from rl_core.storage.start_sets import is_start_set, read_start_set
 
 __all__ = [
     "Action",
@@ -48,6 +53,7 @@ __all__ = [
     "EpisodeKey",
     "InputError",
     "Learner",
+    "OnPolicyLearner",
     "Outcome",
     "Panel",
     "Perceiver",
@@ -59,6 +65,7 @@ __all__ = [
     "ReportRow",
     "RobotFilter",
     "RobotLearningError",
+    "SavesStarts",
     "SceneFiles",
     "Section",
     "Spectator",
@@ -70,9 +77,24 @@ __all__ = [
     "Transition",
     "Weights",
     "World",
+    "is_start_set",
     "point_cloud",
     "read_replay",
     "read_start_set",
     "resolve",
     "top_down_maps",
 ]
+
+
+def resolve(
+    task: str,
+    *,
+    policy: str | None = None,
+    checkpoint: Path | None = None,
+    config: Path | None = None,
+    overrides: Sequence[str] = (),
+) -> setup.Setup:
+    """Return the `config`, `task` and `weights` that `rl eval` would use with these options."""
+    return setup.resolve(
+        task, policy=policy, checkpoint=checkpoint, config=config, overrides=overrides
+    )

@@ -1,11 +1,12 @@
 """Decodes picture files and messages, within one limit on their size."""
 
 import io
+import struct
 import warnings
 
 import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
@@ -19,20 +20,30 @@ def check_side(name: object, side: float) -> None:
         raise InputError(f"{name} is over the limit of {MAX_SIDE} pixels a side. Scale it down.")
 
 
+def _longer_side(content: bytes) -> int:
+    file = io.BytesIO(content)
+    try:
+        header = Image.open(file)
+    except UnidentifiedImageError:  # Pillow opens no TIFF of float64, but reads its tags
+        tags = TiffImagePlugin.ImageFileDirectory_v2(content[:8])
+        file.seek(tags.next)
+        tags.load(file)
+        return int(max(tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH]))
+    if max(header.size) <= MAX_SIDE:
+        header.verify()
+    return max(header.size)
+
+
 def decode_picture(content: bytes, name: object, flags: int = cv2.IMREAD_UNCHANGED) -> Array | None:
     """Return the pixels in OpenCV's channel order, or None if they are damaged or no picture."""
     # OpenCV reads every depth format, but cannot tell a picture's size without decoding it.
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            header = Image.open(io.BytesIO(content))
-        check_side(name, max(header.size))
-        header.verify()
-    except UnidentifiedImageError:
-        pass  # such as a TIFF of float64
+            check_side(name, _longer_side(content))
     except Image.DecompressionBombError:
         check_side(name, np.inf)
-    except (OSError, SyntaxError, ValueError):
+    except (OSError, SyntaxError, ValueError, KeyError, TypeError, struct.error):
         return None
     try:
         return cv2.imdecode(np.frombuffer(content, np.uint8), flags)

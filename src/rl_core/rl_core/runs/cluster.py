@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import sys
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.player import Desk
 from rl_core.runs.setup import Setup
 from rl_core.runs.threads import ONE_THREAD
-from rl_core.runs.workers import MAX_SILENCE
+from rl_core.runs.workers import MAX_SILENCE, WORKER_BYTES
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 try:
@@ -33,7 +34,7 @@ class _Actor:
 
     @staticmethod
     def _start(cores: int) -> Any:
-        options = {"num_cpus": cores, "scheduling_strategy": "SPREAD"}
+        options = {"num_cpus": cores, "memory": WORKER_BYTES, "scheduling_strategy": "SPREAD"}
         return ray.remote(Desk).options(**options, runtime_env={"env_vars": ONE_THREAD}).remote()
 
     def _answer(self, message: object) -> Any:
@@ -42,7 +43,7 @@ class _Actor:
         except ray.exceptions.GetTimeoutError as error:
             raise RobotLearningError(
                 f"A worker on the cluster gave no answer for {MAX_SILENCE:.0f} seconds. "
-                "See whether it has cores free, with `ray status`."
+                "See whether it has cores and memory free, with `ray status`."
             ) from error
         if kind == "failed":
             raise value
@@ -78,6 +79,10 @@ class _Actor:
         """Ray frees the rest."""
 
 
+def _room(resources: dict[str, float]) -> int:
+    return int(min(resources.get("CPU", 0), resources.get("memory", 0) // WORKER_BYTES))
+
+
 class Cluster:
     """A connection to a running cluster, of which this machine must be a node."""
 
@@ -95,10 +100,19 @@ class Cluster:
                 f"No Ray cluster answers at {self._address}: {str(error).splitlines()[0]}. "
                 "Give the HOST:PORT that `ray start --head` printed, on a machine that has joined."
             ) from error
-        self.cores = int(ray.cluster_resources().get("CPU", 0))
-        if not self.cores:
+        # Ray takes a moment to free what a run that has just ended held.
+        end = time.monotonic() + _CONNECT_SECONDS
+        while (room := _room(ray.available_resources())) < _room(ray.cluster_resources()):
+            if time.monotonic() > end:
+                break
+            time.sleep(0.2)
+        if not room:
             ray.shutdown()
-            raise InputError(f"The cluster at {self._address} has no cores. Join a machine to it.")
+            raise InputError(
+                f"The cluster at {self._address} has no core free, or no memory. "
+                "See `ray status`, or join a machine to it."
+            )
+        self.room = room  # for this many workers
         return self
 
     def __exit__(self, *_: object) -> None:

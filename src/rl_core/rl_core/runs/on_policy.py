@@ -8,10 +8,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import torch
 
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import OnPolicyLearner
 from rl_core.runs.display import Display, describe
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.report import Result
@@ -124,6 +126,8 @@ def train_on_policy(
             f"{setup.config.policy} learns only from its own steps. Leave out --replay."
         )
     torch.set_num_threads(threads)
+    if workers > 1:  # each needs an environment
+        workers = min(workers, cast(OnPolicyLearner, setup.make_learner(seed)).environments)
     with (
         Usage(started) as usage,
         RunFolder(out, setup, "train", seed, resume=resume) as folder,

@@ -121,7 +121,7 @@ class WorkerPool:
         """`elsewhere` starts a worker in place of a process of this machine."""
         self.count, self._start = count, elsewhere or (lambda: _Process(on_progress))
         self.job_seconds = 0.0  # a moving average
-        self._setup = setup
+        self._setup = replace(setup, device="cpu") if elsewhere else setup  # it may have no GPU
         self._workers: list[Worker] = []
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         # Threads keep the workers fed while the caller learns.

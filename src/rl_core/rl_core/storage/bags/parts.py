@@ -22,12 +22,11 @@ from mcap.reader import SeekingReader
 from mcap.stream_reader import StreamReader, breakup_chunk
 from rosbags import rosbag1
 
-from rl_core.storage.bags.records import Channel, Record
+from rl_core.storage.bags.records import MAX_RECORD_BYTES, Channel, Record
 
 Entries = Iterator[Channel | Record]
 Fault = Callable[[str], None]
 
-MAX_RECORD_BYTES = 2**30
 # lz4 raises RuntimeError.
 _MCAP_DAMAGE = (McapError, zstandard.ZstdError, struct.error, ValueError, RuntimeError)
 

@@ -12,6 +12,7 @@ from rosbags.typesys.store import Typestore
 
 from rl_core.contracts.errors import InputError
 
+MAX_RECORD_BYTES = 2**30
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts like this
 
 
@@ -53,7 +54,9 @@ class Record:
             if channel.serialization == "ros1":
                 return types.deserialize_ros1(data, channel.type)
             if data.startswith(_ZSTD_MAGIC):
-                data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                if zstandard.frame_content_size(data) > MAX_RECORD_BYTES:
+                    raise InputError(f"A message on {channel.topic} is over the limit of 1 GiB.")
+                data = zstandard.decompress(data, MAX_RECORD_BYTES)  # if the frame gives no size
             return types.deserialize_cdr(data, channel.type)
         except (SerdeError, zstandard.ZstdError, struct.error, ValueError, LookupError) as error:
             raise InputError(f"A message on {channel.topic} is damaged.") from error
