@@ -73,11 +73,10 @@ def add_run_arguments(parser: argparse.ArgumentParser, checkpoint_help: str) -> 
     add_task_arguments(parser)
 
 
-def add_task_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add what every command that plays episodes on workers takes."""
+def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add what decides the scenes: the task, its settings and the user's files."""
     add = parser.add_argument
     add("task", metavar="TASK", help="a registered task, such as cloth")
-    add("--mode", metavar="M", help="one of the task's modes")
     add("--config", type=user_path, metavar="FILE", help="YAML settings over the defaults")
     add(
         "--set",
@@ -90,6 +89,13 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--scene", type=user_path, metavar="PATH", help="your own scene, such as a garment mesh")
     add("--assets", type=user_path, metavar="DIR", help="your own objects, for tasks that use any")
+
+
+def add_task_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add what every command that plays episodes on workers takes."""
+    add_scene_arguments(parser)
+    add = parser.add_argument
+    add("--mode", metavar="M", help="one of the task's modes")
     add("--out", type=user_path, metavar="DIR", help="the run folder (default: new, under runs/)")
     add("--seed", type=whole_number(0, MAX_SEED), metavar="K", help="default: 0")
     add(

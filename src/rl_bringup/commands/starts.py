@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from rl_bringup.arguments import MAX_SEED, user_path, whole_number
+from rl_bringup.arguments import MAX_SEED, add_scene_arguments, user_path, whole_number
 from rl_core.contracts.errors import InputError
 from rl_core.runs.threads import ONE_THREAD
 
@@ -13,25 +13,13 @@ from rl_core.runs.threads import ONE_THREAD
 def add_parser(subparsers: Any) -> None:
     """Declare the command."""
     parser = subparsers.add_parser("starts", help="save start states, to play with --scene")
+    add_scene_arguments(parser)
     add = parser.add_argument
-    add("task", metavar="TASK", help="a registered task, such as cloth")
     add("--out", type=user_path, required=True, metavar="FILE", help="a new .h5 file")
     add("--split", metavar="S", help="the kind of scenes (default: that of `rl eval`)")
     add("--episodes", type=whole_number(1, 10**6), default=200, metavar="N", help="default: 200")
     add("--seed", type=whole_number(0, MAX_SEED), default=0, metavar="K", help="default: 0")
     add("--validation", action="store_true", help="save validation starts, to tune on")
-    add("--scene", type=user_path, metavar="PATH", help="your own scene, such as a garment mesh")
-    add("--assets", type=user_path, metavar="DIR", help="your own objects, for tasks that use any")
-    add("--config", type=user_path, metavar="FILE", help="YAML settings over the defaults")
-    add(
-        "--set",
-        dest="overrides",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="KEY=VALUE",
-        help="settings over the file's",
-    )
 
 
 def run(args: argparse.Namespace) -> int:
