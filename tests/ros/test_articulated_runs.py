@@ -18,6 +18,8 @@ from rl_nodes.real.wiring import SENSOR_QOS
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.primitives import DRAG
 
+pytestmark = pytest.mark.slow
+
 WRENCH = topics.Topic(
     "sim_drivers/force_torque_sensor_broadcaster/wrench", WrenchStamped, SENSOR_QOS
 )

@@ -32,6 +32,7 @@ def train(task, out, *arguments, status=0):
     return read_checkpoint(find_checkpoint(out)) if status == 0 else None
 
 
+@pytest.mark.slow
 def test_the_whole_chain_learns_as_well_from_a_bag_as_online(start, tmp_path):
     words = ["policy:=random", "explore:=true", "episodes:=80"]
     recording = record(tmp_path, "toy_sim", *words)
@@ -254,6 +255,7 @@ def test_a_resume_needs_the_bag_only_until_it_has_been_read(bag, tmp_path, capsy
     assert resumed.card["samples"] == whole.card["samples"] > 6
 
 
+@pytest.mark.slow
 def test_the_benchmark_compares_as_many_samples_and_memory_stays_flat(start):
     done = start("rl", "bench", "bag", "--episodes", "1", "--json").succeed()
     figures = json.loads(done.stdout)

@@ -12,6 +12,8 @@ from rclpy.action import ActionServer
 from ros_harness import summary_of
 from std_srvs.srv import Trigger
 
+pytestmark = pytest.mark.slow
+
 SLOW = {"speed_scaling": 10}  # a move then lasts until it is cancelled
 
 

@@ -19,6 +19,8 @@ from rl_core.storage.rig_files import read_rig
 from rl_nodes import topics
 from rl_tasks.cloth.primitives import lift_by, points_of
 
+pytestmark = pytest.mark.slow
+
 PATIENT = {"safety": TESTED["safety"], "settings": {"cloth": {"rounds": 1}}}
 
 
@@ -205,7 +207,7 @@ def test_doctor_without_a_rig_and_the_printed_board(start, tmp_path):
     ("words", "cause"),
     [
         ([], "Give rig:=FILE"),
-        (["rig:=four_ur5e"], "franka, three_ur5e"),
+        (["rig:=four_ur5e"], "three_ur5e, two_ur5e"),
         (["rig:=franka", "drivers:=fake"], "Choose from: real, sim"),
         (["rig:=franka", "speed:=4"], "needs drivers:=sim"),
         (["rig:=franka", "approve:=never"], "Give true or false"),

@@ -11,6 +11,8 @@ from ros_harness import REPOSITORY, summary_of
 
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 
+pytestmark = pytest.mark.slow
+
 PAGE = (REPOSITORY / "docs" / "extending.md").read_text("utf-8")
 
 

@@ -51,6 +51,7 @@ def test_a_signal_to_the_launcher_alone(number, status, running, tmp_path):
         ("perception", signal.SIGTERM, "was stopped before the run was over"),
     ],
 )
+@pytest.mark.slow
 def test_a_node_dies(name, number, cause, running, tmp_path):
     running.node(name).send_signal(number)
     assert running.wait() == 1

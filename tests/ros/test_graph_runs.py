@@ -115,6 +115,7 @@ def test_nodes_report_their_health_and_show_maps_and_clouds(start, probe, tmp_pa
     assert (clouds[0].header.frame_id, clouds[0].width) == ("world", 256)
 
 
+@pytest.mark.slow
 def test_two_graphs_at_once_keep_apart(start, tmp_path):
     first = start(
         "rl", "launch", "toy_sim", "policy:=random", "episodes:=99999", "namespace:=/rig2"

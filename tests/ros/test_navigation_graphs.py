@@ -20,6 +20,8 @@ from rl_core.storage.messages_drivers import read_planar
 from rl_nodes import topics
 from rl_nodes.sensors import write_transform
 
+pytestmark = pytest.mark.slow
+
 PATIENT = {"safety": {"stale_seconds": 2, "camera_seconds": 3}}
 
 

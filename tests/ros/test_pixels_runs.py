@@ -1,8 +1,12 @@
 """The robot task of `pixels` through the graph."""
 
+import pytest
+
 from rl_core.runs.scalars import read_scalars
 from rl_core.runs.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
+
+pytestmark = pytest.mark.slow
 
 SETTINGS = """
 network: {side: 44, channels: 4, features: 8, memory: 8}

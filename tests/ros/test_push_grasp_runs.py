@@ -14,6 +14,8 @@ from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_arrays
 from rl_nodes import topics
 
+pytestmark = pytest.mark.slow
+
 QUICK = ["--set", "agent.pretraining_batches=2", "train.report_episodes=0"]
 
 

@@ -9,6 +9,8 @@ import pytest
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint, weights_digest
 from rl_core.storage.replay import list_shards
 
+pytestmark = pytest.mark.slow
+
 ALONE = ["unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--kill-child"]
 ALONE += ["--mount-proc"]
 TOY = "train toy --steps 240 --set world.step_seconds=0.1"

@@ -30,6 +30,7 @@ def weights_of(path):
     return read_checkpoint(find_checkpoint(path)).weights
 
 
+@pytest.mark.slow
 def test_a_staged_run_reports_and_resumes_exactly_within_a_stage(rl, tmp_path):
     whole, cut = tmp_path / "whole", tmp_path / "cut"
     command = "train", "navigation", *SMALL, STAGES, "train.report_episodes=2"

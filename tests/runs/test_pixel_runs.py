@@ -4,6 +4,7 @@ import json
 
 import cv2
 import numpy as np
+import pytest
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
@@ -19,6 +20,7 @@ def weights_of(path):
     return read_checkpoint(find_checkpoint(path)).weights
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_best_though_returns_are_negative_and_resumes_exactly(rl, tmp_path):
     whole, cut = tmp_path / "whole", tmp_path / "cut"
     rl("train", "pixels", "--out", whole, "--steps", 4800, *CAR, *REPORTS)

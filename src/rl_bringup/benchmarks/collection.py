@@ -49,8 +49,8 @@ def _of_episodes(setup: Setup, pool: WorkerPool, learner: Learner, count: int) -
         return steps
 
     learn(collect(keys[:4]))  # which compiles
+    two, shards = _timed(lambda: collect(keys))  # first, so that no cache favours it
     one, _ = _timed(lambda: [collect([key]) for key in keys])
-    two, shards = _timed(lambda: collect(keys))
     learning, steps = _timed(lambda: learn(shards))
     return one, two, learning, steps, sum(map(len, shards))
 

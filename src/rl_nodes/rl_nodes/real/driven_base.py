@@ -25,6 +25,7 @@ from rl_nodes.watchdogs import Patience
 
 _NEAR_METRES, _NEAR_RADIANS = 0.008, 0.012  # within which a move has arrived
 _STALL_SECONDS = 1.0  # of odometry without progress, as against something that the camera missed
+_GAP_SECONDS = 0.2  # of odometry for one command; more means that this process was held up
 _COMMAND_SECONDS = 0.05  # at most, between two commands
 
 
@@ -135,12 +136,14 @@ class DrivenBase:
             if turning
             else (base.max_speed, base.max_acceleration, _NEAR_METRES)
         )
-        began, least, progressed = self.stamp, math.inf, self.stamp
-        while (
-            abs(left := remaining()) > near and abs(self.stamp - progressed) < 1e9 * _STALL_SECONDS
-        ):
+        began, commanded, least, idle = self.stamp, self.stamp, math.inf, 0.0
+        while abs(left := remaining()) > near and idle < _STALL_SECONDS:
+            passed, commanded = abs(self.stamp - commanded) / 1e9, self.stamp
+            idle += min(passed, _GAP_SECONDS)
+            if passed > _GAP_SECONDS:  # it may have overshot, and coming back is progress
+                least = max(least, abs(left))
             if abs(left) < least - near / 2:
-                least, progressed = abs(left), self.stamp
+                least, idle = abs(left), 0.0
             ramp = acceleration * (max(self.stamp - began, 0) / 1e9 + _COMMAND_SECONDS)
             speed = approach_speed(left, min(top, ramp), acceleration)
             self._hold(*((0, speed) if turning else (speed, 0)))

@@ -28,18 +28,19 @@ _EVERY = 0.2  # seconds
 _DEPTH = re.compile("depth", re.IGNORECASE)
 
 
-def _only_camera(bag: Bag) -> CameraTopics:
+def _only_camera(path: Path) -> CameraTopics:
     """Return the topics of a bag with one colour camera, and one depth that is aligned to it."""
-    images = [topic for topic in bag.counts if bag.types[topic] in IMAGE_TYPES]
+    types = {record.channel.name: record.channel.type for record in Bag(path).records()}
+    images = [topic for topic in types if types[topic] in IMAGE_TYPES]
     colors = [topic for topic in images if not _DEPTH.search(topic)]
     depths = [topic for topic in images if _DEPTH.search(topic)]
     depths = [topic for topic in depths if "aligned" in topic] or depths
-    infos = [topic for topic in bag.counts if bag.types[topic] == INFO_TYPE]
+    infos = [topic for topic in types if types[topic] == INFO_TYPE]
     of_color = [topic for topic in infos if not _DEPTH.search(topic)]
     of_depth = [topic for topic in infos if topic not in of_color and "aligned" not in topic]
     if not len(colors) == len(depths) == len(of_color) == 1:
         raise InputError(
-            f"{bag.path} has no single camera with colour, depth and calibration, among: "
+            f"{path} has no single camera with colour, depth and calibration, among: "
             f"{', '.join(images + infos) or 'no picture topics'}. "
             "Name them with --set 'bag_camera={color: TOPIC, depth: TOPIC, info: TOPIC}'."
         )
@@ -50,7 +51,7 @@ def _only_camera(bag: Bag) -> CameraTopics:
 def read_recording(config: NavigationConfig, path: Path) -> Iterator[Episode]:
     """Yield clips. Unless `bag_camera` gives its pose on the base, the camera is taken as level."""
     bag, perceiver = Bag(path), NavigationPerceiver(config.view)
-    camera = config.bag_camera or _only_camera(bag)
+    camera = config.bag_camera or _only_camera(path)
     if camera.color is None:
         raise InputError("The encoder learns from colour pictures. Give bag_camera.color.")
     pose = camera.world_from_camera or level_mount(config.view)
