@@ -3,6 +3,7 @@
 import argparse
 import os
 import pkgutil
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from typing import NoReturn
 
 from rl_bringup import commands
 from rl_core.contracts.errors import InputError, RobotLearningError
+
+_ROS_MODULE = re.compile(r"rclpy|(ament|rosidl)_\w+|\w+_(msgs|srvs|interfaces)")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -40,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"rl: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except ModuleNotFoundError as error:
-        if error.name not in ("ament_index_python", "rclpy", "diagnostic_msgs", "geometry_msgs"):
+        if not _ROS_MODULE.fullmatch(error.name or ""):
             raise
         print("rl: This needs ROS. Source Jazzy, or install the `ros` extra.", file=sys.stderr)
         return 2
