@@ -1,5 +1,6 @@
 """Each task's collection on one and on two workers, and what its learner can keep up with."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +19,7 @@ from rl_core.storage.replay import read_shard, store_shard
 
 EPISODES = 16  # for an on-policy task, four count as a rollout
 _TASKS = "cloth", "push_grasp", "articulated", "pixels", "navigation"
+_TURNS = 3  # the sides take turns and the best of each counts, since a machine's speed drifts
 
 Value = TypeVar("Value")
 # Seconds on one worker, on two, and in the learner; the steps, and their bytes.
@@ -49,8 +51,11 @@ def _of_episodes(setup: Setup, pool: WorkerPool, learner: Learner, count: int) -
         return steps
 
     learn(collect(keys[:4]))  # which compiles
-    two, shards = _timed(lambda: collect(keys))  # first, so that no cache favours it
-    one, _ = _timed(lambda: [collect([key]) for key in keys])
+    one = two = math.inf
+    for _ in range(_TURNS):
+        spent, shards = _timed(lambda: collect(keys))
+        two = min(two, spent)
+        one = min(one, _timed(lambda: [collect([key]) for key in keys])[0])
     learning, steps = _timed(lambda: learn(shards))
     return one, two, learning, steps, sum(map(len, shards))
 
@@ -71,15 +76,17 @@ def _of_rollouts(setup: Setup, pool: WorkerPool, learner: OnPolicyLearner, count
             places.update(part.places)
         return [list(chain(*row)) for row in zip(*(part.rows for part in parts), strict=True)]
 
-    seconds, learning = [0.0, 0.0], 0.0
-    for workers in (1, 2):
+    best, learning = {1: math.inf, 2: math.inf}, math.inf
+    for workers in (1, 2) * _TURNS:
         roll(workers)  # which compiles, and takes the lanes over
+        seconds = 0.0
         for _ in range(count):
             spent, rows = _timed(partial(roll, workers))
-            seconds[workers - 1] += spent / count
-            learning, _ = _timed(partial(list, map(learner.add_steps, rows)))
+            seconds += spent / count
+            learning = min(learning, _timed(partial(list, map(learner.add_steps, rows)))[0])
+        best[workers] = min(best[workers], seconds)
     steps = list(chain(*rows))
-    return seconds[0], seconds[1], learning, len(steps), sum(map(_array_bytes, steps))
+    return best[1], best[2], learning, len(steps), sum(map(_array_bytes, steps))
 
 
 def _figures(task: str, episodes: int) -> dict[str, float]:
