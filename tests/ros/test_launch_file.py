@@ -1,17 +1,19 @@
 """The launch files under the genuine `ros2 launch`."""
 
 import signal
+from pathlib import Path
 
 import pytest
 from cell_harness import TESTED
 from rig_copies import rig_copy
 from ros_harness import summary_of, wait_until
 
-from rl_bringup.graphs import RealGraph, ReplayGraph, SimGraph
+from rl_bringup.commands.launch import find_graph
 
 pytest.importorskip("launch_ros", reason="launch_ros is not importable; ROS's wheels lack it.")
 
 LAUNCH = ("ros2", "launch", "rl_bringup", "cloth_sim.launch.py")
+FILES = sorted(file.name for file in (Path(__file__).parents[2] / "launch").glob("*.launch.py"))
 
 
 @pytest.fixture
@@ -20,11 +22,20 @@ def short(tmp_path):
     return "policy:=random", "config:=short.yaml"
 
 
-@pytest.mark.parametrize("graph", [SimGraph("cloth"), RealGraph("cloth"), ReplayGraph()])
-def test_show_args(graph, start):
-    shown = start(*LAUNCH[:-1], f"{graph.name}.launch.py", "--show-args").succeed().stdout
-    for name, declared in graph.arguments.items():
+@pytest.mark.parametrize("file", FILES)
+def test_show_args(file, start):
+    shown = start(*LAUNCH[:-1], file, "--show-args").succeed().stdout
+    for name, declared in find_graph(file).arguments.items():
         assert f"'{name}':\n        {declared.description}" in shown
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("file", [f for f in FILES if not f.startswith(("cloth", "replay"))])
+def test_the_other_tasks_play_an_episode(file, start, tmp_path):
+    drivers = ["drivers:=sim", "speed:=2"] * ("_real" in file)
+    mode = ["mode:=retrieve"] * file.startswith("push_grasp")  # a shorter episode
+    graph = start(*LAUNCH[:-1], file, *drivers, *mode, "episodes:=1", "out:=run").succeed()
+    assert summary_of(tmp_path / "run")["complete"] and not graph.living()
 
 
 def test_a_run_scores_as_in_one_process(start, tmp_path):
