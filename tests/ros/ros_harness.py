@@ -94,9 +94,13 @@ class Started:
         return found
 
     def node(self, name):
-        (process,) = [
-            p for p in self.living() if any(w.endswith(f"/{name}") for w in p.cmdline()[:2])
-        ]
+        """Its process, as soon as it has one."""
+
+        def found():
+            with suppress(psutil.NoSuchProcess):  # another ended while we looked
+                return [p for p in self.living() if name in (Path(w).name for w in p.cmdline()[:2])]
+
+        (process,) = wait_until(found)
         return process
 
     def press_ctrl_c(self):

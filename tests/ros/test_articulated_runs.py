@@ -51,10 +51,11 @@ def test_a_launch_file_shows_its_arguments(graph, start):
 def test_a_recording_of_the_graph_trains(start, tmp_path):
     words = ["policy:=normal", "explore:=true", "episodes:=3", "record:=true", "out:=run"]
     start("rl", "launch", "articulated_sim", *words, "pictures:=false").succeed()
-    drags = sum(score.metrics["drags"] for score in read_scores(tmp_path / "run"))
+    steps = [score.steps for score in read_scores(tmp_path / "run")]
     options = ["--policy", "sgn_mag", "--out", "offline", "--set", "train.report_episodes=0"]
     start("rl", "train", "articulated", "--bag", "run", *options).succeed()
-    assert read_checkpoint(find_checkpoint(tmp_path / "offline")).card["samples"] >= drags > 0
+    learned = read_checkpoint(find_checkpoint(tmp_path / "offline")).card["samples"]
+    assert sum(steps) - learned in steps  # one episode is held out, by the run's random name
 
 
 def test_through_drivers_a_drag_stops_at_the_limit_and_the_camera_judges_as_the_joints_do(

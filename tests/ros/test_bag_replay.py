@@ -102,6 +102,13 @@ def test_replay_reaches_no_robot(start, probe, toy_recording, toy_run, tmp_path)
                 names.update(name for name, _ in found)
         return graph.process.poll() is not None
 
+    # The player waits for the policy, or it could end before the probe has discovered it.
+    policy = graph.node("policy")
+    policy.suspend()
+    try:
+        probe.spin_until(lambda: look() or {"/clock", "/replay/select_action"} <= names)
+    finally:
+        policy.resume()
     probe.spin_until(look)
     graph.succeed()
     assert not moved and not transitions

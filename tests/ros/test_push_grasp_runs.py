@@ -35,7 +35,9 @@ def test_the_graph_scores_as_one_process_does_and_its_bag_trains(trained, start,
     assert read_scores(tmp_path / "run") == read_scores(tmp_path / "alone")
     assert "values by rotation" in (tmp_path / "run" / "report.html").read_text()
     start("rl", "train", "push_grasp", "--bag", "run", "--out", "offline", *QUICK).succeed()
-    assert read_checkpoint(find_checkpoint(tmp_path / "offline")).card["samples"] >= 4
+    steps = [score.steps for score in read_scores(tmp_path / "run")]
+    learned = read_checkpoint(find_checkpoint(tmp_path / "offline")).card["samples"]
+    assert sum(steps) - learned in steps  # one episode is held out, by the run's random name
 
 
 def test_only_completed_episodes_count_to_grasp_success(start, tmp_path):

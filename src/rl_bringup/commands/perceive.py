@@ -55,7 +55,8 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.perception.frame_files import read_frame
     from rl_core.storage.perception_files import save_perception
 
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we name the cause
+    # Silent, since we name the cause. OpenCV 4.11, the last for NumPy 1, has this at its top level.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     if args.flat_area is not None and not 1e-6 <= args.flat_area < math.inf:
         raise InputError(f"--flat-area is {args.flat_area:g}. Give a positive area in m².")
     layers = [file_layer(args.config)] if args.config else []
