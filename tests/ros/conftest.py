@@ -1,10 +1,15 @@
 """Real DDS on loopback, in a domain of each test's own."""
 
+import faulthandler
 import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from ros_harness import TOY, Probe, Started, own_domain, record
+
+CLOSING_SECONDS = 60
 
 
 @pytest.fixture
@@ -14,8 +19,10 @@ def domain():
 
 
 @pytest.fixture
-def start(domain, tmp_path):
+def start(domain, tmp_path, request):
     """Start a command in `tmp_path`. Whatever is left of it is killed after the test."""
+    if "probe" in request.fixturenames:
+        request.getfixturevalue("probe")  # so that it closes last, and its hang leaves no orphans
     started = []
 
     def start(*command):
@@ -28,10 +35,18 @@ def start(domain, tmp_path):
 
 
 @pytest.fixture
-def probe(domain):
-    """A node in the test's process."""
-    with Probe(domain) as probe:
+def probe(domain, pytestconfig):
+    """A node in the test's process.
+
+    If Fast DDS has deadlocked (docs/graph.md), closing it never returns to Python, so pytest's
+    timeout cannot end it. The run then exits with every thread's stack.
+    """
+    with ExitStack() as after_closing, Probe(domain) as probe:
         yield probe
+        capture = pytestconfig.pluginmanager.getplugin("capturemanager")
+        after_closing.enter_context(capture.global_and_fixture_disabled())
+        faulthandler.dump_traceback_later(CLOSING_SECONDS, exit=True, file=sys.__stderr__)
+        after_closing.callback(faulthandler.cancel_dump_traceback_later)
 
 
 @pytest.fixture(scope="session")
