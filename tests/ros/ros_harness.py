@@ -20,6 +20,7 @@ from rl_bringup.graphs import GraphNode
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
+from rl_nodes.broken_ports import remove_broken_ports
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TOY = REPOSITORY / "tests" / "toy"
@@ -172,6 +173,7 @@ def own_domain():
         patch.syspath_prepend(TOY)
         for name in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
             patch.delenv(name, raising=False)
+        remove_broken_ports()  # the last test killed its processes
         yield number
 
 

@@ -30,6 +30,7 @@ from rl_core.runs.scores import Score, read_scores, score_episode
 from rl_core.runs.setup import Setup, resolve
 from rl_interfaces.action import ExecutePrimitive
 from rl_nodes import topics
+from rl_nodes.broken_ports import remove_broken_ports
 
 EPISODES = 20
 _QUEUE = QoSProfile(depth=1000)
@@ -67,6 +68,7 @@ def _listen_to_launch(setup: Setup, episodes: int, out: Path) -> _Stamps:
         (topic, []) for topic in (topics.FEEDBACK, camera, _COMMANDS)
     ]
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    remove_broken_ports()
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
     node = rclpy.create_node("listener", namespace=namespace, context=context)

@@ -18,6 +18,7 @@ import psutil
 
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.threads import ONE_THREAD
+from rl_nodes.broken_ports import remove_broken_ports
 
 if TYPE_CHECKING:
     from rl_nodes.node import TaskNode
@@ -82,6 +83,7 @@ class NodeProcess:
             from rl_nodes.node import Stopped
 
             node_type = import_module(f"rl_nodes.{self._name}").NODE
+            remove_broken_ports()
             rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
             node = self._node = node_type(self._name, self._stopping)
             with suppress(Stopped):

@@ -10,6 +10,7 @@ from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from rl_nodes.broken_ports import remove_broken_ports
 from rl_nodes.sensors import write_image
 
 _SECONDS = 20.0
@@ -17,6 +18,7 @@ _SECONDS = 20.0
 
 def carries_an_image() -> bool:
     """Return whether a camera's picture gets from one participant to another."""
+    remove_broken_ports()
     contexts, name, received = [rclpy.Context(), rclpy.Context()], f"_t{uuid4().hex}", list[Any]()
     for context in contexts:
         context.init(args=[])
