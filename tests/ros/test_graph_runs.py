@@ -75,14 +75,18 @@ def test_a_seed_gives_the_same_actions_in_one_process_and_through_the_graph(
 def test_topics_tie_a_transition_to_its_observations_and_config(start, probe, tmp_path):
     heard, seen = probe.collect(topics.TRANSITIONS), probe.collect(topics.OBSERVATION)
     start("rl", "launch", "toy_sim", "policy:=random", "episodes:=99999", slow_config(tmp_path))
-    probe.spin_until(lambda: len(heard) >= 9)
+
+    def matched():
+        """The topic keeps only the newest observation, so a busy probe misses some."""
+        known = {message.command_id for message in seen}
+        return [t for t in heard if {t.command_id, t.next_command_id} <= known]
+
+    probe.spin_until(lambda: len(matched()) >= 6)
     (config,) = probe.spin_until(partial(list, probe.collect(topics.RUN_CONFIG)))  # joins late
     (written,) = tmp_path.glob("runs/*/config.yaml")
     assert (config.task, config.run, config.yaml) == ("toy", heard[0].run, written.read_text())
     observations = {message.command_id: message.arrays for message in seen}
-    matched = [t for t in heard if {t.command_id, t.next_command_id} <= observations.keys()]
-    assert matched
-    for transition in matched:
+    for transition in matched():
         assert observations[transition.command_id] == transition.observation
         assert observations[transition.next_command_id] == transition.next_observation
 
