@@ -1,4 +1,4 @@
-"""Users' objects: URDFs, PartNet-Mobility folders and trees of them."""
+"""Users' objects: URDFs and PartNet-Mobility folders."""
 
 import json
 from codecs import BOM_UTF8
@@ -8,6 +8,7 @@ import pytest
 import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
+from scene_reading import CONFIG, catalogue, folders, refusal
 from urdf_samples import (
     BLUE,
     RED,
@@ -22,18 +23,13 @@ from urdf_samples import (
 )
 
 from rl_bringup.cli import main
-from rl_core.contracts.errors import InputError
-from rl_core.contracts.protocols import SceneFiles
 from rl_core.sim.bullet import connect
-from rl_tasks.articulated import catalogues, link_shapes
-from rl_tasks.articulated.catalogues import read_catalogue
-from rl_tasks.articulated.config import SceneConfig
+from rl_tasks.articulated import link_shapes
 from rl_tasks.articulated.link_tree import MAX_JOINTS, LinkTree
 from rl_tasks.articulated.mechanism import Mechanism
 from rl_tasks.articulated.object_files import read_object
 from rl_tasks.articulated.splits import SPLITS
 
-CONFIG = SceneConfig(size=0.48)
 CUBE = box("0.1 0.1 0.1")
 MASS = '<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1"/></inertial>'
 QUARTER = np.pi / 2
@@ -42,24 +38,6 @@ QUARTER = np.pi / 2
 def read(path, size=CONFIG.size, up="z"):
     thing, notes = read_object(path, size, up)
     return thing, "\n".join(notes)
-
-
-def catalogue(path):
-    return read_catalogue(SceneFiles(path), CONFIG)
-
-
-def folders(found):
-    return {
-        split: sorted(file.path.parent.name for files in categories.values() for file in files)
-        for split, categories in found.objects.items()
-    }
-
-
-def refusal(path):
-    with pytest.raises(InputError) as caught:
-        catalogue(path)
-    assert str(path) in str(caught.value)
-    return str(caught.value)
 
 
 @pytest.fixture(scope="module")
@@ -349,44 +327,6 @@ def test_parts_move_as_in_pybullets_own_reader(tmp_path_factory, mechanism, peer
         assert np.linalg.norm(centres - position, axis=1).min() < 1e-4
 
 
-def write_tree(root, splits, names):
-    for name in names:
-        write_cabinet(root / name, category=name.split("/")[0])
-    (root / "split-full.json").write_text(json.dumps(splits))
-
-
-def test_umpnets_splits_hold_objects_out(tmp_path):
-    splits = {
-        "train": {"Safe": {"test": ["2", "3"], "train": [1, "3", "9"]}, "Box": {"train": ["5"]}},
-        "test": {"Box": {"train": [], "test": ["4"]}, "Oven": {"test": ["1"]}},
-    }
-    names = ["Safe/1", "Safe/2", "Safe/3", "Box/4", "Box/5", "Box/6", "Oven/1"]
-    write_tree(tmp_path / "mobility_dataset", splits, names)
-    for scene in tmp_path, tmp_path / "mobility_dataset":
-        found = catalogue(scene)
-        assert folders(found) == dict(
-            zip(SPLITS, (["1"], ["2", "3"], ["1", "4", "5"]), strict=True)
-        )
-        assert list(found.objects["train"]) == ["Safe"]
-        unlisted, absent = found.notes
-        assert "Box/6" in unlisted
-        assert "'9'" in absent
-
-
-@pytest.mark.parametrize(
-    ("splits", "cause"),
-    [
-        ([], "at the top"),
-        ({"train": {"Safe": ["1"]}}, "at train/Safe"),
-        ({"train": {"Safe": {"val": ["1"]}}}, "'train' or 'test'"),
-        ({"train": {"Safe": {"train": ["2"]}}}, "names none"),
-    ],
-)
-def test_a_bad_split_file_is_refused(tmp_path, splits, cause):
-    write_tree(tmp_path, splits, ["Safe/1"])
-    assert cause in refusal(tmp_path)
-
-
 def test_umpnets_meta_file_turns_the_object_and_chooses_its_joints(tmp_path):
     path = write_cabinet(tmp_path, extra=(link("knob", CUBE), joint("link_1", "knob")))
     meta = {"orientation": [0, 0.7071, 0, 0.7071], "scale": 0.55, "moveable_link": {"link_0": {}}}
@@ -403,33 +343,3 @@ def test_a_bad_meta_file_is_refused(tmp_path, text):
     write_cabinet(tmp_path)
     (tmp_path / "object_meta_info.json").write_text(text)
     assert "object_meta_info.json" in refusal(tmp_path)
-
-
-def test_a_flat_tree_has_categories_and_leaves_out_what_is_useless(tmp_path):
-    for name, kind, category in (
-        ("1", "fixed", "Box"),
-        ("2", "revolute", "Box"),
-        ("3", "revolute", "Safe"),
-    ):
-        write_cabinet(tmp_path / name, kind, category=category)
-    found = catalogue(tmp_path)
-    assert folders(found) == {split: ["2", "3"] for split in SPLITS}
-    assert list(found.objects["train"]) == ["Box", "Safe"]
-    assert found.notes[0].startswith(f"Left out: {tmp_path / '1'}")
-    assert "every split" in found.notes[1]
-
-
-def test_a_fault_that_is_found_late_is_made_up_for_within_its_split(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(catalogues, "READ_AT_FIRST", 1)
-    splits = {
-        "train": {"Safe": {"train": ["1", "2"], "test": ["3"]}},
-        "test": {"Box": {"test": ["4"]}},
-    }
-    write_tree(tmp_path, splits, ["Safe/1", "Safe/2", "Safe/3", "Tub/4"])
-    for name in "Safe/2", "Tub/4":
-        (tmp_path / name / "mobility.urdf").write_text("<robot>")
-    found = catalogue(tmp_path).objects
-    assert [file.read(CONFIG)[0].name for file in 2 * found["train"]["Safe"]] == ["1"] * 4
-    assert caplog.text.count("Left out") == 1
-    with pytest.raises(InputError, match="No object of this split"):
-        found["unseen_categories"]["Tub"][0].read(CONFIG)
