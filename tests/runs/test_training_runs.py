@@ -157,6 +157,14 @@ def test_another_runs_replay_gives_the_same_weights_without_collecting(rl, unbro
     assert shard_path(tmp_path, 79).read_bytes() == shard_path(unbroken, 79).read_bytes()
 
 
+def test_a_worker_that_fails_in_validation_loses_no_update(rl, unbroken, tmp_path):
+    """The replay leaves nothing to collect, so only validation meets the crash."""
+    settings = ["world.crash_episodes=[1]", "train.checkpoint_every=11", "world.step_seconds=0.002"]
+    command = ("train", "toy", "--out", tmp_path, "--seed", 3, "--replay", unbroken)
+    assert "the toy world broke" in rl(*command, "--set", *settings, status=1).stderr
+    assert find_checkpoint(tmp_path) == checkpoint_path(tmp_path, summary(tmp_path)["iteration"])
+
+
 def test_a_checkpoint_warm_starts_a_new_run(rl, unbroken, tmp_path):
     rl("train", "toy", "--out", tmp_path, "--checkpoint", unbroken, "--steps", 1)
     first = read_checkpoint(checkpoint_path(tmp_path, 0)).weights.tensors["matrix"]

@@ -86,7 +86,8 @@ class _Training:
                 self._queue_iteration(learner.weights)
                 if learner.iteration % self.setup.config.train.checkpoint_every == 0:
                     self.validation.start(learner.save())
-            self.validation.report()
+            with self._saving_if_a_worker_fails():
+                self.validation.report()
         for jobs in self._queued:
             for job in jobs:
                 job.cancel()
@@ -123,10 +124,16 @@ class _Training:
 
     def _wait_for_iteration(self) -> bool:
         reserve = self._learning_seconds + min(self._report_seconds(), self.budget.seconds / 4)
-        try:
+        with self._saving_if_a_worker_fails():
             return self.stop.wait_for(self._queued[0], self._deadline - reserve)
+
+    @contextmanager
+    def _saving_if_a_worker_fails(self) -> Iterator[None]:
+        """For reading workers' results between updates, when the learner is sound."""
+        try:
+            yield
         except RobotLearningError:
-            self.learner.save()  # a worker failed, but the learner is sound
+            self.learner.save()
             raise
 
     def _learn(self) -> None:
