@@ -6,8 +6,11 @@ from rl_bringup.benchmarks.graph import time_graph
 from rl_core.runs.setup import resolve
 
 
-def test_the_listener_times_every_command_of_the_same_episodes(domain):
-    figures = json.loads(json.dumps(time_graph(resolve("toy", policy="random"), 4)))
+def test_the_listener_times_every_command_of_the_same_episodes(domain, tmp_path):
+    # The untimed episode must outlast discovery, and DDS repeats an announcement only after 3 s.
+    (config := tmp_path / "slow.yaml").write_text("world: {step_seconds: 1.2}\n")
+    setup = resolve("toy", policy="random", config=config)
+    figures = json.loads(json.dumps(time_graph(setup, 4, config)))
     assert figures["same_scores"] and figures["commands"] == 4 * 3
     delays, seconds = figures["frame_to_command_ms"], figures["seconds"]
     assert 0 < delays["median"] <= delays["p99"] < 1000 * seconds["graph"]

@@ -60,7 +60,7 @@ def _keeper(messages: list[bytes]) -> Callable[[bytes], None]:
     return lambda raw: messages.append(raw)  # rclpy cannot inspect a built-in method
 
 
-def _listen_to_launch(setup: Setup, episodes: int, out: Path) -> _Stamps:
+def _listen_to_launch(setup: Setup, episodes: int, out: Path, config: Path | None) -> _Stamps:
     namespace = f"bench{os.getpid()}"
     camera = topics.camera_topics(setup.task.make_perceiver().cameras[0])["info"]
     # Kept as bytes until the graph has ended, so that listening takes next to no time from it.
@@ -79,7 +79,7 @@ def _listen_to_launch(setup: Setup, episodes: int, out: Path) -> _Stamps:
             topic.message_type, topic.name, _keeper(messages), _QUEUE, raw=True
         )
     words = [f"episodes:={episodes}", f"out:={out}", f"namespace:={namespace}", "gui:=false"]
-    words += [f"policy:={setup.config.policy}", "pictures:=false"]
+    words += [f"policy:={setup.config.policy}", "pictures:=false", f"config:={config or ''}"]
     command = [sys.executable, "-m", "rl_bringup", "launch", SimGraph(setup.task_name).name]
     with subprocess.Popen([*command, *words], stdin=subprocess.DEVNULL) as launch:
         try:
@@ -128,10 +128,10 @@ def _play_here(setup: Setup, like: list[Score]) -> tuple[float, list[Score]]:
     return ends[-1] - ends[0], scores
 
 
-def time_graph(setup: Setup, episodes: int) -> dict[str, Any]:
-    """Time `episodes` episodes of a task's policy, with the default settings, both ways."""
+def time_graph(setup: Setup, episodes: int, config: Path | None = None) -> dict[str, Any]:
+    """Time `episodes` episodes of a policy both ways. `config` is the file behind `setup`."""
     with stdout_to_stderr(), TemporaryDirectory() as folder:
-        stamps = _listen_to_launch(setup, episodes + 1, Path(folder))
+        stamps = _listen_to_launch(setup, episodes + 1, Path(folder), config)
         scores = read_scores(Path(folder))
         seconds_here, scores_here = _play_here(setup, scores)
     primitives = sum(score.steps for score in scores[1:])
