@@ -98,14 +98,28 @@ def test_undistortion_puts_a_point_where_a_pinhole_would(model, terms):
         undistort(spot[1:], lens)
 
 
-def test_colour_from_a_camera_beside_the_depth_lands_on_the_right_pixels():
+def color_from_beside(depth):
+    """Each pixel's column as its colour, seen from 0.1 m aside: 10 pixels at 2 m."""
     color_from_depth = np.eye(4)
-    color_from_depth[0, 3] = 0.1  # 10 pixels at 2 m
+    color_from_depth[0, 3] = 0.1
     ramp = np.broadcast_to(np.arange(160, dtype=np.uint8)[:, None], (120, 160, 3)).copy()
-    depth = np.full((120, 160), 2, np.float32)
-    color, kept = color_on_depth(ramp, Lens(K), depth, Lens(K), color_from_depth)
+    return ramp, *color_on_depth(ramp, Lens(K), depth, Lens(K), color_from_depth)
+
+
+def test_colour_from_a_camera_beside_the_depth_lands_on_the_right_pixels():
+    ramp, color, kept = color_from_beside(np.full((120, 160), 2, np.float32))
     assert (color[:, :150] == ramp[:, 10:]).all()
     assert (kept[:, :150] == 2).all() and not kept[:, 150:].any()
+
+
+@pytest.mark.parametrize("hole", [0, -1, np.nan, np.inf, -np.inf])
+def test_a_hole_in_unaligned_depth_keeps_its_own_colour(hole):
+    """By that colour, perception tells glare on the table from black cloth."""
+    depth = np.full((120, 160), 2, np.float32)
+    depth[40:80, 30:90] = hole
+    ramp, color, kept = color_from_beside(depth)
+    assert (color[:, :150] == ramp[:, 10:]).all() and not kept[40:80, 30:90].any()
+    assert not color_from_beside(np.full((120, 160), hole, np.float32))[2].any()
 
 
 @given(st.integers(0, 999))

@@ -8,6 +8,7 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.perception.cloud import has_depth
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant": (4, 5)}
 
@@ -66,7 +67,9 @@ def color_on_depth(
     Both pictures are undistorted. `color_from_depth` is (4, 4), between the optical frames.
     """
     rows, columns = np.indices(depth.shape, np.float32)
-    depth = np.nan_to_num(depth, posinf=0, neginf=0)
+    measured = has_depth(depth)
+    # Perception reads the colour of holes too, so they are looked up at the picture's usual depth.
+    depth = np.where(measured, depth, np.median(depth[measured]) if measured.any() else 1)
     turn = color_lens.matrix @ color_from_depth[:3, :3] @ np.linalg.inv(depth_lens.matrix)
     shift = color_lens.matrix @ color_from_depth[:3, 3]
     u, v, z = (
@@ -77,4 +80,4 @@ def color_on_depth(
     height, width = color.shape[:2]
     seen = (z > 0) & (u > -0.5) & (u < width - 0.5) & (v > -0.5) & (v < height - 0.5)
     sampled = cv2.remap(color, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return sampled, depth * seen
+    return sampled, depth * (seen & measured)
