@@ -20,6 +20,9 @@ TESTED = {
     "safety": {"stale_seconds": 3, "camera_seconds": 6, "runner_seconds": 6, "max_lag": 0.25},
     "settings": {"cloth": {"rounds": 1, "actions": {"blows": 1}}},
 }
+# A frame's noise depends on when it is taken, and 1.5% of the random policy's grasps miss, by up to
+# 4 cm. What the tests of a `Cell` are about comes after a grasp that holds.
+_SURE_GRASPS = {"settings": {"cloth": {"scene": {"grasp_radius": 0.08}}}}
 
 
 def in_cell(topic):
@@ -28,7 +31,8 @@ def in_cell(topic):
 
 class Cell:
     def __init__(self, start, probe, folder, name="three_ur5e", **changes):
-        self.start, self.probe, self.rig = start, probe, rig_copy(folder, name, TESTED, **changes)
+        self.start, self.probe = start, probe
+        self.rig = rig_copy(folder, name, TESTED, _SURE_GRASPS, **changes)
         command = node_command("sim_drivers", task="cloth", rig=str(self.rig))
         self.drivers = start(
             *(word.replace("__ns:=/", "__ns:=/cell") for word in map(str, command))

@@ -151,10 +151,12 @@ def test_suction_by_set_bool_with_a_best_effort_camera_at_half_speed(start, prob
     tool = {"gripper": None, "switch": {"service": "/vacuum"}}
     changes = {"arms": {"left": {"tool": "suction"}}, "drivers": {"arms": {"left": tool}}}
     quirks = {"camera_reliability": "best_effort", "speed_scaling": 50}
-    rig = rig_copy(tmp_path, "ur5e_robotiq", TESTED, simulation=quirks, **changes)
+    rig = rig_copy(tmp_path, "ur5e_robotiq", PATIENT, simulation=quirks, **changes)
     steps = probe.collect(in_cell(topics.TRANSITIONS))
     finish(simulate(start, rig), probe)
     before, after = read_arrays(steps[0].observation), read_arrays(steps[-1].next_observation)
+    assert read_arrays(steps[0].next_observation)["holding"][0]
+    # Noise alone changes up to 5% with the rig's own camera, and over 10% with the small one.
     assert (before["mask"] != after["mask"]).sum() > 0.1 * before["mask"].sum()
 
 

@@ -73,10 +73,10 @@ def test_a_log_becomes_replay_that_outlives_it(start, tmp_path):
 def test_a_target_is_retrieved_through_either_rigs_drivers(name, start, probe, tmp_path):
     """The target is a slanted bar, so the wrist must turn the right way."""
     scene = arrangement(tmp_path, line(0.02, 0, BLUE, "bar.urdf", yaw=0.8), line(0.02, 0.15))
-    settings = {"push_grasp": {"max_actions": 6}}
+    settings = {"push_grasp": {"max_actions": 2}}
     rig = rig_copy(tmp_path, name, {"safety": TESTED["safety"], "settings": settings})
     truths = probe.collect(in_cell(topics.SIM_TRUTH))
-    words = [f"rig:={rig}", f"scene:={scene}", "mode:=retrieve", "episodes:=1", "policy:=random"]
+    words = [f"rig:={rig}", f"scene:={scene}", "mode:=retrieve", "episodes:=1"]
     graph = start("rl", "launch", "push_grasp_real", "drivers:=sim", "speed:=4", "out:=run", *words)
     probe.spin_until(lambda: graph.process.poll() is not None)
     graph.succeed()
