@@ -22,9 +22,7 @@ from rl_core.storage.checkpoints import find_checkpoint, list_checkpoints, read_
 from rl_core.storage.replay import read_replay
 from rl_nodes import envelopes, topics
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.usefixtures("domain")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("domain")]
 
 KILLS = 6
 

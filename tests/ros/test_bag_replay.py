@@ -29,9 +29,7 @@ from rl_core.storage.messages_sensors import read_time
 from rl_core.storage.replay import read_replay
 from rl_nodes import topics
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.usefixtures("domain")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("domain")]
 
 
 def decisions(run):
