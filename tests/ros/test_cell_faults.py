@@ -28,10 +28,13 @@ def assert_cut_short(cell):
     assert abs(pan + 1.29) < 0.7
 
 
-def test_the_camera_stops(cell):
-    cell = cell(simulation={"faults": {"overhead": "no_frames"}, "faults_after": 1, **SLOW})
+@pytest.mark.parametrize("reliability", ["reliable", "best_effort"])
+def test_the_camera_stops(cell, reliability):
+    fault = {"faults": {"overhead": "no_frames"}, "faults_after": 1}
+    cell = cell(simulation={"camera_reliability": reliability, **fault, **SLOW})
     sent = cell.launch().enable().assert_stopped("The camera overhead has stopped")
     assert sent == 2
+    assert ("make the driver reliable" in cell.graph.stderr) == (reliability == "best_effort")
     assert_cut_short(cell)
 
 

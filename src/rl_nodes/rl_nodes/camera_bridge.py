@@ -14,7 +14,7 @@ from rl_core.storage.messages_sensors import read_stamp
 from rl_nodes import topics
 from rl_nodes.cameras import CameraDrivers
 from rl_nodes.node import TaskNode
-from rl_nodes.real.camera_feed import CameraFeed
+from rl_nodes.real.camera_feed import BEST_EFFORT_LOSS, CameraFeed
 from rl_nodes.real.wiring import Wiring
 from rl_nodes.watchdogs import Patience
 
@@ -63,9 +63,10 @@ class CameraBridge(TaskNode):
                 if self._heard.get(name, (None,))[0] != count:
                     self._heard[name] = count, now
                 if now - self._heard[name][1] > self._limit:
+                    loss = f" {BEST_EFFORT_LOSS}" if feed.is_best_effort(part) else ""
                     raise RobotLearningError(
                         f"The camera {feed.camera} has stopped: nothing came on {name} for "
-                        f"{self._limit:g} s. {_REMEDY}"
+                        f"{self._limit:g} s. {_REMEDY}{loss}"
                     )
 
     def _frames(self, after: int, joints: Array) -> list[CameraFrame]:

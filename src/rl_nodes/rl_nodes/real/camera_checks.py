@@ -11,17 +11,14 @@ from rl_core.geometry.transform_tree import MissingTransform
 from rl_core.perception import MapGrid, PerceptionConfig, RobotFilter, top_down_maps
 from rl_core.storage.messages_drivers import driver_frame
 from rl_nodes.node import TaskNode
-from rl_nodes.real.camera_feed import CameraFeed
+from rl_nodes.real.camera_feed import BEST_EFFORT_LOSS, CameraFeed
 from rl_nodes.real.findings import Finding, judged, offered, on_time
 from rl_nodes.real.wiring import Wiring, camera_type
 
 _MAX_DELAY = 1.0  # seconds
 _MAX_TABLE_ERROR = 0.008  # metres; fingertips go to 5 mm above z = 0, plus the cloth's height
 _MAX_TABLE_TILT = 0.7  # degrees
-_SILENT = (
-    "A best-effort stream of large pictures is often lost whole: make the driver reliable, or use "
-    "its compressed topics. A camera's `reliability: reliable` hears no best-effort driver."
-)
+_SILENT = f"{BEST_EFFORT_LOSS} A camera's `reliability: reliable` hears no best-effort driver."
 
 
 class CameraChecks:

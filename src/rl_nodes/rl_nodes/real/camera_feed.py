@@ -3,12 +3,18 @@
 from functools import partial
 from typing import Any
 
+from rclpy.qos import ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from rl_core.storage.messages_sensors import serialised_stamp
 from rl_nodes.node import TaskNode
 from rl_nodes.real.wiring import DriverNames
 from rl_nodes.topics import Topic
+
+BEST_EFFORT_LOSS = (
+    "A best-effort stream of large pictures is often lost whole: make the driver reliable, or use "
+    "its compressed topics."
+)
 
 
 class CameraFeed:
@@ -32,6 +38,10 @@ class CameraFeed:
     def _on_message(self, part: str, serialised: bytes) -> None:
         self._newest[part] = serialised
         self.counts[part] += 1
+
+    def is_best_effort(self, part: str) -> bool:
+        """Return whether a topic that has been subscribed to may lose messages."""
+        return bool(self.topics[part].qos.reliability == ReliabilityPolicy.BEST_EFFORT)
 
     def forget_pictures(self) -> None:
         """Drop what came so far, whatever its stamps claim."""
