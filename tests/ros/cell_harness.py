@@ -21,8 +21,8 @@ TESTED = {
     "settings": {"cloth": {"rounds": 1, "actions": {"blows": 1}}},
 }
 # A frame's noise depends on when it is taken, and 1.5% of the random policy's grasps miss, by up to
-# 4 cm. What the tests of a `Cell` are about comes after a grasp that holds.
-_SURE_GRASPS = {"settings": {"cloth": {"scene": {"grasp_radius": 0.08}}}}
+# 4 cm. This is for tests of what comes after a grasp that holds.
+SURE_GRASPS = {"settings": {"cloth": {"scene": {"grasp_radius": 0.08}}}}
 
 
 def in_cell(topic):
@@ -32,7 +32,7 @@ def in_cell(topic):
 class Cell:
     def __init__(self, start, probe, folder, name="three_ur5e", **changes):
         self.start, self.probe = start, probe
-        self.rig = rig_copy(folder, name, TESTED, _SURE_GRASPS, **changes)
+        self.rig = rig_copy(folder, name, TESTED, SURE_GRASPS, **changes)
         command = node_command("sim_drivers", task="cloth", rig=str(self.rig))
         self.drivers = start(
             *(word.replace("__ns:=/", "__ns:=/cell") for word in map(str, command))

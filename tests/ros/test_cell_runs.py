@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from cell_harness import TESTED, Cell, in_cell
+from cell_harness import SURE_GRASPS, TESTED, Cell, in_cell
 from rig_copies import rig_copy
 from ros_harness import summary_of
 from scipy.spatial.transform import Rotation
@@ -151,13 +151,13 @@ def test_suction_by_set_bool_with_a_best_effort_camera_at_half_speed(start, prob
     tool = {"gripper": None, "switch": {"service": "/vacuum"}}
     changes = {"arms": {"left": {"tool": "suction"}}, "drivers": {"arms": {"left": tool}}}
     quirks = {"camera_reliability": "best_effort", "speed_scaling": 50}
-    rig = rig_copy(tmp_path, "ur5e_robotiq", PATIENT, simulation=quirks, **changes)
-    steps = probe.collect(in_cell(topics.TRANSITIONS))
+    # The small camera, since best effort loses large pictures.
+    rig = rig_copy(tmp_path, "ur5e_robotiq", TESTED, SURE_GRASPS, simulation=quirks, **changes)
+    truths = probe.collect(in_cell(topics.SIM_TRUTH))
     finish(simulate(start, rig), probe)
-    before, after = read_arrays(steps[0].observation), read_arrays(steps[-1].next_observation)
-    assert read_arrays(steps[0].next_observation)["holding"][0]
-    # Noise alone changes up to 5% with the rig's own camera, and over 10% with the small one.
-    assert (before["mask"] != after["mask"]).sum() > 0.1 * before["mask"].sum()
+    # A switch always counts as holding, so the cloth must show it. Left alone it has three states:
+    # as the drivers start, spread out, and in its heap.
+    assert len({round(float(read_arrays(each.arrays)["coverage"]), 3) for each in truths}) > 3
 
 
 def test_doctor_finds_a_moved_camera_and_calibration_cures_it(start, tmp_path):
