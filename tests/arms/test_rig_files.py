@@ -94,6 +94,31 @@ def test_a_wrong_rig_is_refused_with_its_cause(changes, cause, tmp_path):
         check_can_park(path, read_rig(path))
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "wanted"),
+    [
+        ("arms.left.base_yaw", 90, "radians, from -6.3 to 6.3"),
+        ("arms.left.base_yaw", "90 deg", "radians, from -6.3 to 6.3"),
+        ("arms.left.home_joints", [-74, -70, 107, -129, -80, -254], "radians, from -13 to 13"),
+        ("cameras.overhead.focal_length", 1.93, "pixels, from 64 to 12800"),
+        ("cameras.overhead.world_from_camera.position", [0, 0, True], "not true or false"),
+        ("drivers.arms.left.gripper.open", 85, "metres or radians, from -6.3 to 6.3"),
+        ("drivers.arms.left.gripper.held_beyond", 0.5, "below the 0.3729"),
+        ("safety.guarded_speed", True, "m/s, from 0.02 to 0.5"),
+        ("safety.stale_seconds", 500, "seconds, from 0.01 to 5"),
+        ("safety.max_force", 4000, "newtons, from 0.1 to 250"),
+        ("safety.max_lag", 2, "metres, above 0 and up to 0.5"),
+        ("simulation.faults_after", True, "not true or false"),
+        ("measured.towel.flat_area", 3600, "m², from 0.001 to 10"),
+    ],
+)
+def test_a_value_that_cannot_be_meant_is_refused_with_unit_and_range(key, value, wanted, tmp_path):
+    for name in reversed(key.split(".")):
+        value = {name: value}
+    with pytest.raises(InputError, match=f"{key.rpartition('.')[2]}.*{wanted}"):
+        read_rig(rig_copy(tmp_path, **value))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_writing_keeps_comments_links_and_every_other_value(encoding, newline, tmp_path):

@@ -80,7 +80,10 @@ def test_files_as_people_save_them(tmp_path, content):
         ("learner:\n  rate: 1\n  rate: 2", "line 3 .*duplicate key"),
         ("learner:\n\trate: 1", "not tabs"),
         ("mode:\u00a0default\nlearner: {}", "no-break"),
-        ("learner:\n  rate: 0,5", "learner.rate is '0,5'"),
+        ("learner:\n  rate: 0,5", "learner.rate is '0,5'.*decimal point"),
+        ("learner: {rate: 0,5}", "line 1: 0,5 looks like a decimal comma"),
+        ("world:\n  nan_episodes: [1,5, 2]", "line 2: 1,5 looks like a decimal comma"),
+        ("world: {nan_episodes: [true]}", "nan_episodes.0 should be a number"),
         ("learner:\n  rate: .nan", "finite"),
         ("learner:\n  rate: -1", "greater than 0"),
         ("learner:\n  rate:", "learner.rate is None"),
@@ -101,6 +104,12 @@ def test_a_wrong_file_gives_one_line_that_names_it(tmp_path, content, message):
     with pytest.raises(InputError, match=message) as raised:
         from_file(tmp_path, content)
     assert "settings.yaml" in str(raised.value) and "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("typed", ["[1,2,3,4,5,6]", "[1,2,3, 4,5,6]", "[1,2,3,\n  4, 5, 6]"])
+def test_a_list_without_spaces_has_no_decimal_commas(tmp_path, typed):
+    config = from_file(tmp_path, f"world:\n  nan_episodes: {typed}")
+    assert list(config.world.nan_episodes) == [1, 2, 3, 4, 5, 6]
 
 
 @pytest.mark.parametrize("override", ["train.steps", "=3", "train..steps=3", "train.steps="])

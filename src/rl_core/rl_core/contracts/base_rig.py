@@ -1,24 +1,25 @@
 """A mobile base's rig file: its size and limits, its camera, and its drivers."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import NonNegativeInt, model_validator
 
 from rl_core.contracts.config import Section
-from rl_core.contracts.drivers import RosName, Seconds, SensorDrivers
+from rl_core.contracts.drivers import RosName, SensorDrivers, StaleSeconds
 from rl_core.contracts.rig import Camera
+from rl_core.contracts.units import Length, within
 
 
 class Base(Section):
     """A round base that can turn on the spot. Its frame is on the floor, x forward."""
 
-    radius: float = Field(ge=0.1, le=0.35)  # that is kept clear: its own, and a margin
+    radius: Annotated[float, within(0.1, 0.35, "metres")]  # kept clear: its own, and a margin
     # What lies between these heights is an obstacle. The floor must stay below the first.
-    obstacle_heights: tuple[float, float] = (0.05, 0.6)
-    max_speed: float = Field(ge=0.02, le=1)  # m/s
-    max_acceleration: float = Field(ge=0.05, le=5)
-    max_turn_rate: float = Field(ge=0.1, le=3)  # rad/s
-    max_turn_acceleration: float = Field(ge=0.2, le=20)
+    obstacle_heights: tuple[Length, Length] = (0.05, 0.6)
+    max_speed: Annotated[float, within(0.02, 1, "m/s")]
+    max_acceleration: Annotated[float, within(0.05, 5, "m/s²")]
+    max_turn_rate: Annotated[float, within(0.1, 3, "rad/s")]
+    max_turn_acceleration: Annotated[float, within(0.2, 20, "rad/s²")]
 
     @model_validator(mode="after")
     def _sees_obstacles(self) -> "Base":
@@ -41,17 +42,17 @@ class BaseDrivers(SensorDrivers):
 class BaseSafety(Section):
     """Seconds of silence, after which the base stops."""
 
-    stale_seconds: Seconds = 0.5  # of the odometry
-    camera_seconds: Seconds = 1.0
+    stale_seconds: StaleSeconds = 0.5  # of the odometry
+    camera_seconds: Annotated[float, within(0.05, 10, "seconds")] = 1.0
 
 
 class BaseSimulation(Section):
     """The quirks of `drivers:=sim`. Nothing else reads these."""
 
-    camera_rate: float = Field(default=8.0, ge=1, le=25)  # frames per second
-    depth_noise: float = Field(default=0.01, ge=0, le=0.05)  # metres at 2 m
-    nearest_depth: float = Field(default=0.25, ge=0, le=0.6)  # metres; what is nearer has none
-    odometry_error: float = Field(default=0.01, ge=-0.1, le=0.1)  # of each distance and turn
+    camera_rate: Annotated[float, within(1, 25, "frames per second")] = 8.0
+    depth_noise: Annotated[float, within(0, 0.05, "metres")] = 0.01  # at 2 m
+    nearest_depth: Annotated[float, within(0, 0.6, "metres")] = 0.25  # what is nearer has none
+    odometry_error: Annotated[float, within(-0.1, 0.1, "a share")] = 0.01  # of each move and turn
     fault: Literal["", "no_frames", "no_odometry", "frozen_odometry"] = ""
     fault_after: NonNegativeInt = 0  # velocity commands
 

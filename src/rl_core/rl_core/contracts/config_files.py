@@ -1,8 +1,9 @@
 """Reads settings from YAML files and KEY=VALUE arguments into validated models."""
 
 import io
+import re
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,12 +12,15 @@ from typing import Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import ScalarNode
 
 from rl_core.contracts.errors import InputError
 
 MAX_CONFIG_BYTES = 256 * 1024
 MAX_SETTINGS = 100_000  # YAML aliases let a small file stand for far more than this
+DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 
 Model = TypeVar("Model", bound=BaseModel)
 KeyPath = tuple[str | int, ...]
@@ -31,10 +35,52 @@ class Layer:
     stored: bool = False  # a run wrote it, so its named maps list every entry
 
 
+def _unspaced_runs(nodes: Sequence[Any]) -> list[str]:
+    """Return the items between brackets, joining those that only a comma parts."""
+    runs: list[str] = []
+    end = None
+    for node in nodes:
+        text = node.value if isinstance(node, ScalarNode) and not node.style else ""
+        if node.start_mark.index - 1 == end:
+            runs[-1] += f",{text}"
+        else:
+            runs.append(text)
+        end = node.end_mark.index
+    return runs
+
+
+def safe_yaml(source: str) -> YAML:
+    """Return a reader of YAML 1.2 that refuses decimal commas, which would part a number in two.
+
+    `[1,5, 2]` has one. `[1,5]` and `[1,0,5, 0,1,5]` are lists as people type them.
+    """
+
+    def check(parent: Any, nodes: Sequence[Any]) -> None:
+        runs = _unspaced_runs(nodes) if parent.flow_style else []
+        if len(runs) > 1 and (found := next(filter(DECIMAL_COMMA.fullmatch, runs), None)):
+            raise InputError(
+                f"{source}, line {parent.start_mark.line + 1}: {found[:40]} looks like a decimal "
+                f"comma. Write {found[:40].replace(',', '.')}, or a space after every comma."
+            )
+
+    class Constructor(SafeConstructor):
+        def construct_sequence(self, node: Any, deep: bool = False) -> Any:
+            check(node, node.value)
+            return super().construct_sequence(node, deep)
+
+        def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+            check(node, [part for pair in node.value for part in pair if part.value != ""])
+            return super().construct_mapping(node, deep)
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = Constructor
+    return yaml
+
+
 def _parse_yaml(text: bytes | str, source: str) -> Any:
     # YAML 1.2: 1e-3 is a number, 010 is ten, and a repeated key is an error.
     try:
-        value = YAML(typ="safe", pure=True).load(text)
+        value = safe_yaml(source).load(text)
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -129,12 +175,19 @@ def _merge(model: type[BaseModel], base: Any, value: Any, layer: Layer, path: Ke
         return {name: entry for name, entry in entries.items() if name not in removed}
     if isinstance(base, Mapping) and value is None and not layer.stored:
         return base  # a heading whose settings are all commented out
-    # pydantic would take true for 1.
-    example = base[0] if isinstance(base, list) and base else base
-    items = value if isinstance(value, list) else [value]
-    if type(example) in (int, float) and any(isinstance(item, bool) for item in items):
-        raise InputError(f"{source}: {_dotted(path)} should be a number, not true or false.")
     return value
+
+
+def _truth_as_numbers(given: Any, read: Any, path: KeyPath) -> Iterator[KeyPath]:
+    """Yield the keys at which pydantic took true for 1, or false for 0."""
+    if isinstance(given, bool) and type(read) in (int, float):
+        yield path
+    elif isinstance(given, Mapping) and isinstance(read, Mapping):
+        for key, value in given.items():
+            yield from _truth_as_numbers(value, read.get(key), (*path, key))
+    elif isinstance(given, list) and isinstance(read, list | tuple):
+        for index, pair in enumerate(zip(given, read, strict=False)):
+            yield from _truth_as_numbers(*pair, (*path, index))
 
 
 def _depth_of(values: Any, path: KeyPath) -> int:
@@ -178,10 +231,14 @@ def _suggestion(path: KeyPath, defaults: Mapping[str, Any]) -> str:
     return guess + (f" Choose from: {', '.join(siblings)}." if siblings else "")
 
 
+def _source_of(path: KeyPath, layers: Sequence[Layer]) -> str:
+    culprit = max(reversed(layers), key=lambda layer: _depth_of(layer.values, path), default=None)
+    return culprit.source if culprit and path else "The configuration"
+
+
 def _explain(error: ErrorDetails, defaults: Mapping[str, Any], layers: Sequence[Layer]) -> str:
     path = error["loc"]
-    culprit = max(reversed(layers), key=lambda layer: _depth_of(layer.values, path), default=None)
-    source = culprit.source if culprit and path else "The configuration"
+    source = _source_of(path, layers)
     if error["type"] in ("extra_forbidden", "invalid_key"):
         return f"{source}: unknown key {_dotted(path)!r}.{_suggestion(path, defaults)}"
     if error["type"] == "missing":
@@ -192,6 +249,8 @@ def _explain(error: ErrorDetails, defaults: Mapping[str, Any], layers: Sequence[
     given = f"{source}: {_dotted(path)} is {reprlib.repr(error['input'])}."
     if error["type"] == "model_type":
         return f"{given} It is a section: set the keys inside it."
+    if isinstance(error["input"], str) and DECIMAL_COMMA.fullmatch(error["input"]):
+        return f"{given} Write a number with a decimal point, and no commas."
     return f"{given} {error['msg']}."
 
 
@@ -201,11 +260,16 @@ def build_config(model: type[Model], defaults: Mapping[str, Any], layers: Sequen
     for layer in layers:
         values = _merge(model, values, layer.values, layer, ())
     try:
-        return model.model_validate(values)
+        config = model.model_validate(values)
     except ValidationError as error:
         # A misspelt key is also the cause of the missing one.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise InputError(_explain(first, defaults, layers)) from error
+    for path in _truth_as_numbers(values, config.model_dump(), ()):
+        raise InputError(
+            f"{_source_of(path, layers)}: {_dotted(path)} should be a number, not true or false."
+        )
+    return config
 
 
 def config_yaml(config: BaseModel) -> str:

@@ -3,11 +3,11 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, model_validator
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.data import WORLD_FRAME
-from rl_core.contracts.units import Acceleration, Coordinate, Length, Speed, ordered
+from rl_core.contracts.units import Coordinate, Force, JointAngle, ordered, up_to, within
 
 
 def _ros_name(name: str) -> str:
@@ -18,9 +18,11 @@ def _ros_name(name: str) -> str:
 
 
 RosName = Annotated[str, AfterValidator(_ros_name)]
-Seconds = Annotated[float, Field(gt=0, le=600)]
+StaleSeconds = Annotated[float, within(0.01, 5, "seconds")]
 Span = Annotated[tuple[Coordinate, Coordinate], AfterValidator(ordered)]
-_Angle = Annotated[float, Field(ge=-13, le=13)]  # radians, so that degrees are refused
+_GripperPosition = Annotated[float, within(-6.3, 6.3, "metres or radians")]
+_Silence = Annotated[float, within(0.05, 30, "seconds")]
+_Clearance = Annotated[float, within(0.001, 0.04, "metres")]
 
 
 class GripperDriver(Section):
@@ -28,17 +30,23 @@ class GripperDriver(Section):
 
     action: RosName
     type: Literal["GripperCommand", "ParallelGripperCommand"] = "GripperCommand"
-    open: float
-    closed: float
-    max_effort: PositiveFloat = 40.0
+    open: _GripperPosition
+    closed: _GripperPosition
+    max_effort: Annotated[float, up_to(1000, "newtons")] = 40.0
     # It holds something if it ends this far from `closed`. Null for one that cannot feel what it
     # takes, and always counts as holding.
-    held_beyond: PositiveFloat | None = None
+    held_beyond: Annotated[float, up_to(1, "metres or radians")] | None = None
 
     @model_validator(mode="after")
     def _moves(self) -> "GripperDriver":
         if self.open == self.closed:
             raise ValueError("open and closed must differ")
+        travel = abs(self.open - self.closed)
+        if self.held_beyond and self.held_beyond >= travel:
+            raise ValueError(
+                f"held_beyond is {self.held_beyond:g}. Give it in the unit of open and closed, "
+                f"above 0 and below the {travel:g} between them"
+            )
         return self
 
 
@@ -46,7 +54,7 @@ class SwitchDriver(Section):
     """A SetBool service or, with a `pin`, a Universal Robots SetIO service."""
 
     service: RosName
-    pin: int | None = Field(default=None, ge=0, le=17)
+    pin: Annotated[int, within(0, 17, "an output's number")] | None = None
 
 
 class ArmDriver(Section):
@@ -134,19 +142,22 @@ class Safety(Section):
     """The limits of the last stage before the drivers. None can be switched off."""
 
     workspace: Workspace
-    table_clearance: float = Field(default=0.002, ge=0.001, le=0.04)  # of every link and tool
-    clearance: float = Field(default=0.01, ge=0.001, le=0.04)  # between arms, and within one
-    joint_speed_share: float = Field(default=1.0, ge=0.01, le=1)  # of the URDF's limits
-    max_joint_acceleration: float = Field(default=13.9, ge=0.1, le=40)  # rad/s²; 800°/s²
+    table_clearance: _Clearance = 0.002  # of every link and tool
+    clearance: _Clearance = 0.01  # between arms, and within one
+    joint_speed_share: Annotated[float, within(0.01, 1, "a share")] = 1.0  # of the URDF's limits
+    max_joint_acceleration: Annotated[float, within(0.1, 40, "rad/s²")] = 13.9  # 800°/s²
     # Narrower ranges than the URDF's, by the driver's joint names.
-    joint_ranges: dict[str, Annotated[tuple[_Angle, _Angle], AfterValidator(ordered)]] = {}
+    joint_ranges: dict[str, Annotated[tuple[JointAngle, JointAngle], AfterValidator(ordered)]] = {}
     # A move that ends on a force is slow, so that it stops in time and inertia is no false alarm.
-    guarded_speed: Speed = 0.06
-    guarded_acceleration: Acceleration = 0.4
-    max_force: PositiveFloat = 40.0  # N, in such a move, from a side that the guard ignores
-    max_lag: Length = 0.1  # by which a tool may miss the planned moment that fits all best
-    stale_seconds: Seconds = 0.5  # of silence from joint states or force sensors
-    camera_seconds: Seconds = 3.0  # of silence from a camera
-    runner_seconds: Seconds = 3.0  # of silence from episode_runner
-    answer_seconds: Seconds = 5.0  # for a driver to answer, or to finish after it should have
-    idle_blower_seconds: Seconds = 20.0  # that a blower stays on between primitives
+    guarded_speed: Annotated[float, within(0.02, 0.5, "m/s")] = 0.06
+    guarded_acceleration: Annotated[float, within(0.05, 10, "m/s²")] = 0.4
+    max_force: Force = 40.0  # in such a move, from a side that the guard ignores
+    # By which a tool may miss the planned moment that fits all best.
+    max_lag: Annotated[float, up_to(0.5, "metres")] = 0.1
+    stale_seconds: StaleSeconds = 0.5  # of silence from joint states or force sensors
+    camera_seconds: _Silence = 3.0  # of silence from a camera
+    runner_seconds: _Silence = 3.0  # of silence from episode_runner
+    # For a driver to answer, or to finish after it should have.
+    answer_seconds: Annotated[float, within(0.05, 60, "seconds")] = 5.0
+    # That a blower stays on between primitives.
+    idle_blower_seconds: Annotated[float, up_to(300, "seconds")] = 20.0

@@ -3,20 +3,33 @@
 from math import hypot, isclose
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat, model_validator
+from pydantic import AfterValidator, ValidationInfo, field_validator, model_validator
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.data import Pose
-from rl_core.contracts.units import Acceleration, Direction, Length, Point, Speed, ordered
+from rl_core.contracts.units import (
+    Acceleration,
+    Angle,
+    Direction,
+    JointAngle,
+    Length,
+    Point,
+    Speed,
+    ordered,
+    up_to,
+    within,
+)
 
 
 class Fingers(Section):
     """The two flat fingers of a parallel gripper."""
 
-    opening: float = Field(ge=0.01, le=0.3)  # between them, when they are open
-    thickness: float = Field(ge=0.002, le=0.05)  # of one, along the line on which they open
-    width: float = Field(ge=0.002, le=0.1)
-    angle: float = Field(default=0.0, ge=-3.15, le=3.15)  # of that line, from the flange's x axis
+    opening: Annotated[float, within(0.01, 0.3, "metres")]  # between them, when they are open
+    # Of one finger, along the line on which they open.
+    thickness: Annotated[float, within(0.002, 0.05, "metres")]
+    width: Annotated[float, within(0.002, 0.1, "metres")]
+    # Of that line, from the flange's x axis.
+    angle: Annotated[float, within(-3.15, 3.15, "radians")] = 0.0
 
 
 class Arm(Section):
@@ -25,10 +38,11 @@ class Arm(Section):
     model: str  # ur3e, ur5e, panda, or the path of a URDF
     flange: str | None = None  # the link whose z axis is the tool's; in your own URDF, tool0
     base: Point
-    base_yaw: float
-    home_joints: tuple[float, ...]  # a seed for inverse kinematics that selects the branch
+    base_yaw: Angle
+    home_joints: tuple[JointAngle, ...]  # a seed for inverse kinematics that selects the branch
     tool: Literal["gripper", "suction", "blower"]
-    tool_length: Length  # from the flange to the fingertips or the nozzle's mouth
+    # From the flange to the fingertips or the nozzle's mouth.
+    tool_length: Annotated[float, up_to(1, "metres")]
     fingers: Fingers | None = None  # of a gripper; by default slim pincers that open by 40 mm
     tool_direction: Direction  # where the tool points unless a move says otherwise
     park: Point  # where the tool waits between primitives
@@ -40,7 +54,7 @@ def _is_rigid(pose: Pose) -> Pose:
     if not isclose(hypot(*pose.quaternion_xyzw), 1, abs_tol=0.01):
         raise ValueError("quaternion_xyzw must have length 1")
     if not hypot(*pose.position) < 20:
-        raise ValueError("give the position in metres")
+        raise ValueError("give the position in metres, within 20 of the origin")
     return pose
 
 
@@ -50,12 +64,24 @@ RigidPose = Annotated[Pose, AfterValidator(_is_rigid)]
 class Camera(Section):
     """A pinhole RGB-D camera, fixed in the world or carried by an arm. Poses are optical frames."""
 
-    width: int = Field(gt=0, le=4096)
-    height: int = Field(gt=0, le=4096)
-    focal_length: PositiveFloat  # pixels
+    width: Annotated[int, within(1, 4096, "whole pixels")]
+    height: Annotated[int, within(1, 4096, "whole pixels")]
+    focal_length: float  # pixels
     world_from_camera: RigidPose | None = None
     arm: str | None = None
     flange_from_camera: RigidPose | None = None
+
+    @field_validator("focal_length")
+    @classmethod
+    def _is_in_pixels(cls, focal_length: float, given: ValidationInfo) -> float:
+        """A lens's millimetres would give a view of nearly 180°."""
+        width = given.data.get("width")
+        if width and not width / 10 <= focal_length <= width * 20:
+            raise ValueError(
+                f"give pixels, from {width / 10:g} to {width * 20} at this width, "
+                f"not {focal_length:g}"
+            )
+        return focal_length
 
     @model_validator(mode="after")
     def _has_one_pose(self) -> "Camera":

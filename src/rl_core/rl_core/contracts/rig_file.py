@@ -9,9 +9,13 @@ from rl_core.contracts.config import Section, TaskConfig
 from rl_core.contracts.config_files import file_layer
 from rl_core.contracts.drivers import Drivers, Safety
 from rl_core.contracts.rig import Arm, Rig, RigidPose
+from rl_core.contracts.units import Measurements, within
 
 ARM_FAULTS = ("absent", "reject", "abort", "silent", "stall", "no_joint_states")
 CAMERA_FAULTS = ("no_frames", "no_transform")
+
+_Coefficient = Annotated[float, within(-10, 10, "a distortion coefficient")]
+_Distortion = tuple[_Coefficient, _Coefficient, _Coefficient, _Coefficient, _Coefficient]
 
 
 def rig_beside(module_file: str) -> Any:
@@ -39,13 +43,13 @@ class OneArmConfig(TaskConfig):
 class Simulation(Section):
     """The quirks of `drivers:=sim`. Nothing else reads these."""
 
-    speed_scaling: float = Field(default=100.0, ge=1, le=100)  # per cent, as a UR's slider
-    camera_rate: float = Field(default=6.0, ge=0.5, le=30)  # frames per second
-    camera_delay: float = Field(default=0.05, ge=0, le=5)  # seconds from stamp to publishing
+    speed_scaling: Annotated[float, within(1, 100, "per cent")] = 100.0  # as a UR's slider
+    camera_rate: Annotated[float, within(0.5, 30, "frames per second")] = 6.0
+    camera_delay: Annotated[float, within(0, 5, "seconds")] = 0.05  # from stamp to publishing
     camera_reliability: Literal["reliable", "best_effort"] = "reliable"
-    distortion: tuple[float, float, float, float, float] = (0.12, -0.25, 0.001, -0.001, 0.1)
-    depth_noise: float = Field(default=0.003, ge=0, le=0.02)  # metres at 2 m
-    force_noise: float = Field(default=0.2, ge=0, le=5)  # N
+    distortion: _Distortion = (0.12, -0.25, 0.001, -0.001, 0.1)
+    depth_noise: Annotated[float, within(0, 0.02, "metres")] = 0.003  # at 2 m
+    force_noise: Annotated[float, within(0, 5, "newtons")] = 0.2
     # Where cameras truly are, in the world or on their flange, if not where the rig says.
     true_poses: dict[str, RigidPose] = {}
     faults: dict[str, str] = {}  # by arm or camera
@@ -62,7 +66,7 @@ class RigFile(Rig):
     # What `rl calibrate` found, by camera, and what was measured of each named item, such as the
     # flat area of a cloth. The commands write these.
     residuals: dict[str, dict[str, float]] = {}
-    measured: dict[str, dict[str, Annotated[float, Field(gt=0)]]] = {}
+    measured: dict[str, Measurements] = {}
 
     @property
     def geometry(self) -> Rig:
