@@ -1,16 +1,27 @@
 """Input past a limit is refused by a process that may use little memory and CPU time."""
 
+import bz2
 import struct
 import subprocess
 import sys
+import tracemalloc
 import zlib
 
 import cv2
+import lz4.frame
 import numpy as np
 import pytest
 import zstandard
+from mcap.data_stream import RecordBuilder
+from mcap.records import Chunk
+from rosbags import rosbag1
+
+from rl_core.contracts.errors import InputError
+from rl_core.storage.bags.bag import Bag
+from rl_core.storage.bags.records import Channel, Record
 
 CAPS = ["prlimit", f"--data={2**30}", "--cpu=60"]
+BOMB = 2**30 + 2**27  # bytes, unpacked
 MAP = "image: {}\nresolution: {}\norigin: [0, 0, 0]\nnegate: 0\n"
 MAP += "occupied_thresh: 0.65\nfree_thresh: 0.2\n"
 ALIASES = "a0: &a0 {x: 1}\n" + "".join(
@@ -85,11 +96,73 @@ def test_a_message(fields, capped):
     assert "InputError" in done.stderr and "limit of 8192 pixels" in done.stderr
 
 
-def test_a_packed_message_of_a_bag(capped, tmp_path):
-    with zstandard.ZstdCompressor().stream_writer((tmp_path / "m").open("wb"), 2**31) as packed:
-        for _ in range(2**11):
-            packed.write(bytes(2**20))
-    imports = "from rl_core.storage.bags.records import Channel, Record"
-    parts = f"Channel('/a', 'sensor_msgs/msg/Image'), 0, open({str(tmp_path / 'm')!r}, 'rb').read()"
-    done = capped("-c", f"{imports}; Record({parts}).decode()")
-    assert "InputError" in done.stderr and "limit of 1 GiB" in done.stderr
+def packed_zeros(compression, size):
+    """One frame that states its size, or for bz2, which is slow to pack, many streams."""
+    block = bytes(2**22)
+    count = size // len(block)
+    if compression == "bz2":
+        return bz2.compress(block) * count
+    if compression == "zstd":
+        packer = zstandard.ZstdCompressor(1).compressobj(size)
+        start = b""
+    else:
+        packer = lz4.frame.LZ4FrameCompressor(lz4.frame.BLOCKSIZE_MAX4MB)
+        start = packer.begin(size)
+    return b"".join([start, *(packer.compress(block) for _ in range(count)), packer.flush()])
+
+
+@pytest.fixture(scope="module")
+def bombs():
+    return {compression: packed_zeros(compression, BOMB) for compression in ("zstd", "lz4", "bz2")}
+
+
+def refusal(read):
+    """Return the message of a refusal that took little memory."""
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError) as raised:
+            list(read())
+        assert tracemalloc.get_traced_memory()[1] < 2**27
+    finally:
+        tracemalloc.stop()
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(("compression", "stated"), [("zstd", BOMB), ("zstd", 99), ("lz4", 99)])
+def test_a_packed_chunk_whatever_size_it_states(compression, stated, bombs, tmp_path):
+    Chunk(compression, bombs[compression], 0, 0, 0, stated).write(chunk := RecordBuilder())
+    (tmp_path / "a.mcap").write_bytes(b"\x89MCAP0\r\n" + chunk.end())
+    assert "unpacks to over the limit of 1 GiB" in refusal(Bag(tmp_path / "a.mcap").records)
+
+
+@pytest.mark.parametrize("name", ["a.mcap.zstd", "a.db3.zstd"])
+def test_a_packed_file_of_a_bag(name, bombs, tmp_path):
+    (tmp_path / name).write_bytes(bombs["zstd"])
+    assert "1,000 times its packed size" in refusal(Bag(tmp_path / name).records)
+
+
+def write_ros1(path, compression, data, compressor=None):
+    writer = rosbag1.Writer(path)
+    writer.set_compression(rosbag1.Writer.CompressionFormat[compression.upper()])
+    writer.compressor = compressor or writer.compressor
+    with writer:
+        topic = writer.add_connection("/a", "std_msgs/msg/Empty", msgdef="", md5sum="0" * 32)
+        writer.write(topic, 1, data)
+    return path
+
+
+@pytest.mark.parametrize("compression", ["lz4", "bz2"])
+def test_a_packed_chunk_of_ros_1(compression, bombs, tmp_path):
+    path = write_ros1(tmp_path / "a.bag", compression, b"", lambda _: bombs[compression])
+    assert "unpacks to over the limit of 1 GiB" in refusal(Bag(path).records)
+
+
+@pytest.mark.parametrize("compression", ["lz4", "bz2"])
+def test_a_large_blank_message_is_within_the_limit(compression, tmp_path):
+    (record,) = Bag(write_ros1(tmp_path / "a.bag", compression, bytes(10**7))).records()
+    assert len(record.data) == 10**7
+
+
+def test_a_packed_message_of_a_bag(bombs):
+    record = Record(Channel("/a", "sensor_msgs/msg/Image"), 0, bombs["zstd"])
+    assert "limit of 1 GiB" in refusal(record.decode)

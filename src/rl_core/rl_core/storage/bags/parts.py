@@ -10,6 +10,7 @@ import sqlite3
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,14 +22,15 @@ from mcap.exceptions import EndOfFile, InvalidMagic, McapError
 from mcap.reader import SeekingReader
 from mcap.stream_reader import StreamReader, breakup_chunk
 from rosbags import rosbag1
+from rosbags.rosbag1.reader import decompressors
 
-from rl_core.storage.bags.records import MAX_RECORD_BYTES, Channel, Record
+from rl_core.storage.bags.records import Channel, Record
+from rl_core.storage.bags.unpacking import MAX_RECORD_BYTES, open_part, unpack
 
 Entries = Iterator[Channel | Record]
 Fault = Callable[[str], None]
 
-# lz4 raises RuntimeError.
-_MCAP_DAMAGE = (McapError, zstandard.ZstdError, struct.error, ValueError, RuntimeError)
+_MCAP_DAMAGE = (McapError, zstandard.ZstdError, struct.error, ValueError)
 
 
 class _WholeReads:
@@ -45,20 +47,18 @@ class _WholeReads:
         return data
 
 
-def _open(path: Path) -> IO[bytes]:
-    return cast("IO[bytes]", (zstandard.open if path.suffix == ".zstd" else open)(path, "rb"))
-
-
-def _mcap_records(file: IO[bytes], fault: Fault) -> Iterator[mcap.McapRecord]:
+def _mcap_records(file: IO[bytes], path: Path, fault: Fault) -> Iterator[mcap.McapRecord]:
     try:
         for record in StreamReader(cast("IO[bytes]", _WholeReads(file)), emit_chunks=True).records:
             if not isinstance(record, mcap.Chunk):
                 yield record
                 continue
             try:
-                if record.uncompressed_size > MAX_RECORD_BYTES:
-                    raise ValueError("a chunk's size is impossible")
-                yield from breakup_chunk(record, validate_crc=True)
+                data = unpack(record.data, record.compression, f"A chunk of {path}")
+                if len(data) < record.uncompressed_size:
+                    raise ValueError("the chunk is not whole")
+                unpacked = replace(record, data=data, compression="")
+                yield from breakup_chunk(unpacked, validate_crc=True)
             except (*_MCAP_DAMAGE, MemoryError, OverflowError):
                 fault("has damaged chunks, which were skipped")
     except EndOfFile:
@@ -84,8 +84,8 @@ def read_mcap(path: Path, fault: Fault) -> Entries:
     schemas: dict[int, mcap.Schema] = {}
     channels: dict[int, Channel] = {}
     indexed = cache(partial(_indexed_channels, path))
-    with _open(path) as file:
-        for record in _mcap_records(file, fault):
+    with open_part(path) as file:
+        for record in _mcap_records(file, path, fault):
             if isinstance(record, mcap.Message):
                 if record.channel_id not in channels and record.channel_id in indexed():
                     channels[record.channel_id] = indexed()[record.channel_id]
@@ -126,11 +126,11 @@ def _torn_bytes(database: Path) -> int:
 def _connect(path: Path, opened: ExitStack, fault: Fault) -> sqlite3.Connection:
     """Open a database in place, or a copy if it must first be unpacked or mended."""
     logs = [log for end in ("-wal", "-journal") if (log := Path(f"{path}{end}")).exists()]
-    if not logs and path.suffix != ".zstd" and not _torn_bytes(path):
+    if not logs and path.suffix.lower() != ".zstd" and not _torn_bytes(path):
         return sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True)
     copy = Path(opened.enter_context(TemporaryDirectory()), path.name)
     for source in (path, *logs):
-        with _open(source) as file, copy.with_name(source.name).open("wb") as target:
+        with open_part(source) as file, copy.with_name(source.name).open("wb") as target:
             try:
                 shutil.copyfileobj(file, target)
             except zstandard.ZstdError:
@@ -170,6 +170,13 @@ def read_ros1(path: Path, fault: Fault) -> Entries:
     try:
         reader: Any
         with rosbag1.Reader(path) as reader:
+            # The library's own functions would unpack a chunk of any size.
+            bounded = {
+                function: partial(unpack, compression=name, what=f"A chunk of {path}")
+                for name, function in decompressors.items()
+            }
+            for place, chunk in reader.chunks.items():
+                reader.chunks[place] = chunk._replace(decompressor=bounded[chunk.decompressor])
             channels = {
                 each.id: Channel(each.topic, each.msgtype, "ros1", each.msgdef.data)
                 for each in reader.connections

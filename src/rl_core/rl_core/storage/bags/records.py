@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import zstandard
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from rl_core.contracts.errors import InputError
+from rl_core.storage.bags.unpacking import unpack
 
-MAX_RECORD_BYTES = 2**30
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts like this
 
 
@@ -54,11 +53,9 @@ class Record:
             if channel.serialization == "ros1":
                 return types.deserialize_ros1(data, channel.type)
             if data.startswith(_ZSTD_MAGIC):
-                if zstandard.frame_content_size(data) > MAX_RECORD_BYTES:
-                    raise InputError(f"A message on {channel.topic} is over the limit of 1 GiB.")
-                data = zstandard.decompress(data, MAX_RECORD_BYTES)  # if the frame gives no size
+                data = unpack(data, "zstd", f"A message on {channel.topic}")
             return types.deserialize_cdr(data, channel.type)
-        except (SerdeError, zstandard.ZstdError, struct.error, ValueError, LookupError) as error:
+        except (SerdeError, struct.error, ValueError, LookupError) as error:
             raise InputError(f"A message on {channel.topic} is damaged.") from error
 
 
