@@ -1,6 +1,8 @@
 """Navigation through the commands."""
 
 import json
+import signal
+from itertools import count
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from PIL import Image
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
+from rl_bringup.cli import main
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.runs.scalars import read_scalars
@@ -15,6 +18,7 @@ from rl_core.runs.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint, weights_digest
 from rl_tasks.navigation.camera import photograph
 from rl_tasks.navigation.config import NavigationConfig
+from rl_tasks.navigation.learner import NavigationLearner
 from rl_tasks.navigation.perceiver import view_intrinsics
 from rl_tasks.navigation.policies import SPLITNET
 from rl_tasks.navigation.scenes import Scenes
@@ -23,6 +27,7 @@ STAGES = (
     "stages=[{losses: [visual, motion], frozen: [policy]}, "
     "{losses: [visual, motion, policy], frozen: [], method: cloning}, {share: 2}]"
 )
+CUTS = 192, 384  # samples, in the middle of cloning and of PPO
 SMALL = ["--workers", 1, "--set", "ppo={environments: 4, rollout_steps: 8}", "max_steps=20"]
 
 
@@ -31,12 +36,24 @@ def weights_of(path):
 
 
 @pytest.mark.slow
-def test_a_staged_run_reports_and_resumes_exactly_within_a_stage(rl, tmp_path):
+def test_a_staged_run_reports_and_resumes_exactly_within_a_stage(rl, tmp_path, monkeypatch):
     whole, cut = tmp_path / "whole", tmp_path / "cut"
     command = "train", "navigation", *SMALL, STAGES, "train.report_episodes=2"
-    rl(*command, "--out", whole, "--steps", 512)
-    rl(*command, "--out", cut, "--steps", 512, "--minutes", 0.001)
-    rl("train", "navigation", "--out", cut, "--workers", 1, "--resume")
+    start = [*map(str, command), "--steps", "512", "--out"]
+    resume = ["train", "navigation", "--workers", "1", "--resume", "--out"]
+    assert main([*start, str(whole)]) == 0
+    rows = count(1)
+    add_steps = NavigationLearner.add_steps
+
+    def add_and_interrupt(learner, row):
+        if next(rows) * len(row) in CUTS:
+            signal.raise_signal(signal.SIGINT)
+        return add_steps(learner, row)
+
+    monkeypatch.setattr(NavigationLearner, "add_steps", add_and_interrupt)
+    for arguments, samples in zip((start, resume, resume), (*CUTS, 512), strict=True):
+        main([*arguments, str(cut)])
+        assert read_checkpoint(find_checkpoint(cut)).card["samples"] == samples
     assert weights_digest(weights_of(cut)) == weights_digest(weights_of(whole))
     scalars = read_scalars(whole)
     assert all(
