@@ -65,6 +65,14 @@ def test_windows_text_and_a_plain_pgm_of_fewer_levels(tmp_path):
     assert np.array_equal(solid(path), expected)
 
 
+@pytest.mark.parametrize(("threshold", "shade"), [("0", 255), ("0.2", 204), ("0.6", 102)])
+def test_a_pixel_at_the_threshold_is_free(threshold, shade, tmp_path):
+    expected = solid(write_map(tmp_path, ROOMS))
+    path = write_map(tmp_path, np.where(ROOMS == 254, shade, shade - 1).astype(np.uint8))
+    path.write_text(path.read_text().replace("0.196", threshold))
+    assert np.array_equal(solid(path), expected)
+
+
 def test_places_are_in_the_maps_frame_and_paths_go_through_the_door(tmp_path):
     path = write_map(tmp_path, ROOMS, origin=[10, -5, math.pi / 2])
     config = NavigationConfig(start=(9, -3, 0), goal=(9, -1))
@@ -81,6 +89,9 @@ def test_places_are_in_the_maps_frame_and_paths_go_through_the_door(tmp_path):
         (ROOMS.repeat(2, 1), {"resolution": 1}, {}, "over the limit"),
         (ROOMS, {"more": "mode: binary"}, {}, "trinary"),
         (ROOMS, {"origin": [0, 0]}, {}, "origin"),
+        (ROOMS, {"origin": "[-10,5, -10]"}, {}, "-10,5 looks like a decimal comma"),
+        (ROOMS, {"origin": [0, 0, 90]}, {}, "origin.2 is 90. Give radians, from -6.3 to 6.3"),
+        (ROOMS, {"resolution": "true"}, {}, "resolution is True. Give metres a pixel, from"),
         (ROOMS, {}, {"goal": (3.05, 1)}, r"goal \(3.05, 1\) is unreachable"),
         (ROOMS, {}, {"goal": (30, 1)}, "unreachable"),
         (two_rooms(False), {}, {"start": (2, 2, 0), "goal": (4, 2)}, "unreachable: no path"),

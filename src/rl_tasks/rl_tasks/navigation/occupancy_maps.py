@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from rl_core.contracts.config import Section
 from rl_core.contracts.config_files import build_config, file_layer
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.units import Share
+from rl_core.contracts.units import Angle, Share, within
 from rl_core.perception.frame_files import MAX_MEBIBYTES
 from rl_core.perception.input_files import read_input
 from rl_core.perception.pictures import decode_picture
@@ -29,8 +29,8 @@ class _MapFile(Section):
     model_config = ConfigDict(extra="ignore")  # as map_server does
 
     image: str = Field(min_length=1, max_length=250)
-    resolution: float = Field(ge=0.001, le=1)
-    origin: tuple[float, float, float]
+    resolution: Annotated[float, within(0.001, 1, "metres a pixel")]
+    origin: tuple[float, float, Angle]  # x and y may be as large as UTM's
     negate: bool
     occupied_thresh: Share
     free_thresh: Share
@@ -65,12 +65,13 @@ def _free_pixels(settings: _MapFile, path: Path) -> Array:
     if not path.is_file():
         raise InputError(f"The map's image {path} is missing. Put it there, or correct `image`.")
     picture = _read_image(path)
-    shade, opaque = picture[..., :3].mean(2) / 255, picture[..., 3] == 255
+    shade = picture[..., :3].mean(2)
+    opaque = picture[..., 3] == 255
     if settings.mode == "raw":
-        occupancy = np.rint(255 * shade) / 100
+        occupancy = np.rint(shade) / 100
     else:
-        occupancy = shade if settings.negate else 1 - shade
-    return np.asarray((occupancy < settings.free_thresh) & opaque)
+        occupancy = (shade if settings.negate else 255 - shade) / 255
+    return np.asarray((occupancy <= settings.free_thresh) & opaque)
 
 
 def _read_settings(path: Path) -> _MapFile:
