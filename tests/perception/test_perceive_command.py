@@ -110,7 +110,14 @@ def test_settings_that_are_given_are_kept_and_the_rest_fitted(perceive):
     assert small["table_height"] == 0.001
     assert "Did you mean 'table_height'" in perceive("--set", "table_heigth=0")
     assert "inside the map" in perceive("--set", "grid.origin=[5, 5]")
-    assert "positive" in perceive("--flat-area", 0)
+    assert "--flat-area is 0" in perceive("--flat-area", 0)
+
+
+@pytest.mark.parametrize(
+    "setting", ["grid.cell=5", "grid.origin=[-640, -560]", "table_height=75", "min_height=4"]
+)
+def test_a_setting_in_another_unit_is_refused(perceive, setting):
+    assert "Give metres, " in perceive("--set", setting)
 
 
 SAME = {
@@ -179,6 +186,11 @@ WRONG = {
     "1 MiB": {"intrinsics": ("k.txt", K * 50_000)},
     "k.txt is transposed": {"intrinsics": ("k.txt", str(FRAME.intrinsics.T))},
     "in pixels": {"intrinsics": ("k.txt", K.replace("444", "3.6"))},
+    "from 32 to 6400": {"intrinsics": ("k.txt", K.replace("444", "444000"))},
+    "4 times the other": {"intrinsics": ("k.txt", K.replace("0 444", "0 44"))},
+    "skew of 444": {"intrinsics": ("k.txt", K.replace("444 0", "444 444"))},
+    "not true or false": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("1.]", "true]"))},
+    "0,1 looks like a decimal comma": {"intrinsics": ("k.yaml", RECTIFIED.replace("0.1", "0,1"))},
     "this resolution": {"intrinsics": ("k.txt", K.replace("159.5", "640"))},
     "is for 640×640": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("320", "640"))},
     "not valid camera_info": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("]}", "", 1))},

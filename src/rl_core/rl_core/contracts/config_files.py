@@ -49,7 +49,7 @@ def _unspaced_runs(nodes: Sequence[Any]) -> list[str]:
     return runs
 
 
-def safe_yaml(source: str) -> YAML:
+def safe_yaml(source: str, *, check_lists: bool = True) -> YAML:
     """Return a reader of YAML 1.2 that refuses decimal commas, which would part a number in two.
 
     `[1,5, 2]` has one. `[1,5]` and `[1,0,5, 0,1,5]` are lists as people type them.
@@ -65,7 +65,8 @@ def safe_yaml(source: str) -> YAML:
 
     class Constructor(SafeConstructor):
         def construct_sequence(self, node: Any, deep: bool = False) -> Any:
-            check(node, node.value)
+            if check_lists:
+                check(node, node.value)
             return super().construct_sequence(node, deep)
 
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
@@ -77,10 +78,10 @@ def safe_yaml(source: str) -> YAML:
     return yaml
 
 
-def _parse_yaml(text: bytes | str, source: str) -> Any:
+def _parse_yaml(text: bytes | str, source: str, *, check_lists: bool = True) -> Any:
     # YAML 1.2: 1e-3 is a number, 010 is ten, and a repeated key is an error.
     try:
-        value = safe_yaml(source).load(text)
+        value = safe_yaml(source, check_lists=check_lists).load(text)
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -100,8 +101,8 @@ def _parse_yaml(text: bytes | str, source: str) -> Any:
     raise InputError(f"{source} holds more than {MAX_SETTINGS:,} values. Check its aliases.")
 
 
-def file_layer(path: Path) -> Layer:
-    """Read a YAML file of settings."""
+def file_layer(path: Path, *, check_lists: bool = True) -> Layer:
+    """Read a YAML file of settings. `check_lists` looks for decimal commas in its lists."""
     try:
         with path.open("rb") as file:
             text = file.read(MAX_CONFIG_BYTES + 1)
@@ -109,12 +110,12 @@ def file_layer(path: Path) -> Layer:
         raise InputError(f"Cannot read {path}: {error.strerror}. Give a YAML file.") from error
     if len(text) > MAX_CONFIG_BYTES:
         raise InputError(f"{path} is over {MAX_CONFIG_BYTES // 1024} KiB. Give a YAML config.")
-    return text_layer(text, str(path))
+    return text_layer(text, str(path), check_lists=check_lists)
 
 
-def text_layer(text: bytes | str, source: str) -> Layer:
+def text_layer(text: bytes | str, source: str, *, check_lists: bool = True) -> Layer:
     """Read the YAML text of settings."""
-    values = _parse_yaml(text, source)
+    values = _parse_yaml(text, source, check_lists=check_lists)
     if not isinstance(values, dict | None):
         raise InputError(f"{source} holds no settings. Write `key: value`, with a space after `:`.")
     return Layer(source, values or {})

@@ -59,15 +59,17 @@ Point = tuple[Coordinate, Coordinate, Coordinate]
 Direction = Annotated[tuple[float, float, float], AfterValidator(_has_length)]
 
 
-class _KnownMeasurements(BaseModel):
+class _KnownQuantities(BaseModel):
     flat_area: FlatArea = 1.0
+    coverage: Annotated[float, within(0, 1.02, "a share")] = 1.0
 
 
-def _check_known(values: object) -> object:
+def check_known_quantities(values: object) -> object:
+    """Validate those of some named values whose names say their unit."""
     if isinstance(values, dict):
-        _KnownMeasurements.model_validate(values)
+        _KnownQuantities.model_validate(values)
     return values
 
 
 # What is known of an item, by quantity. A task may bring quantities of its own.
-Measurements = Annotated[dict[str, float], BeforeValidator(_check_known)]
+Measurements = Annotated[dict[str, float], BeforeValidator(check_known_quantities)]

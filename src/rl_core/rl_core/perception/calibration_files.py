@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from rl_core.contracts.config_files import safe_yaml
 from rl_core.contracts.data import Array, Pose
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.poses import pose_from_matrix
@@ -17,6 +17,8 @@ from rl_core.perception.input_files import NPY_MAGIC, decode_npy, read_input
 MAX_MEBIBYTES = 1
 RIGID_TOLERANCE = 0.005  # admits a rotation written with three decimals
 MAX_POSE_DISTANCE = 100.0  # metres from the origin
+MAX_SKEW = 0.02  # of the focal length; calibration finds a tenth of this at most
+MAX_STRETCH = 4  # between the focal lengths, which differ in a picture that was resized
 
 _CAMERA_INFO_KEY = re.compile(
     r"""(^|[\r{,])[ \t]*["']?(camera_matrix|k|K)["']?\s*:""", re.MULTILINE
@@ -39,12 +41,23 @@ def read_intrinsics(path: Path, width: int, height: int) -> Array:
     if len(numbers) != 9:
         raise _wrong_count(path, numbers, "9", (12, 16), _INTRINSICS_FORM)
     matrix = numbers.reshape(3, 3)
-    (fx, _, cx), (zero, fy, cy), last_row = matrix
+    (fx, skew, cx), (zero, fy, cy), last_row = matrix
     if zero != 0 or last_row.tolist() != [0, 0, 1]:
         cause = "is transposed" if cx == cy == 0 else "is not a camera matrix"
         raise InputError(f"{path} {cause}. {_INTRINSICS_FORM}")
-    if min(fx, fy) < 0.1 * width:
-        raise InputError(f"{path} has focal lengths {fx:g} and {fy:g}. Give them in pixels.")
+    focal_lengths = f"{path} has focal lengths {fx:g} and {fy:g}."
+    if not (width / 10 <= fx <= width * 20 and width / 10 <= fy <= width * 20):
+        raise InputError(
+            f"{focal_lengths} Give them in pixels, from {width / 10:g} to {width * 20} "
+            "at this width."
+        )
+    if max(fx, fy) > MAX_STRETCH * min(fx, fy):
+        raise InputError(f"{focal_lengths} One may be at most {MAX_STRETCH} times the other.")
+    if abs(skew) > (most := MAX_SKEW * fx):
+        raise InputError(
+            f"{path} has a skew of {skew:g}, as its second number. It is in pixels, from "
+            f"{-most:.3g} to {most:.3g}, and nearly always 0. {_INTRINSICS_FORM}"
+        )
     centre = f"{path} puts the centre of a {width}×{height} picture at ({cx:g}, {cy:g})."
     off_centre = max(abs(cx / width - 0.5), abs(cy / height - 0.5))
     if off_centre > 0.45:
@@ -117,7 +130,7 @@ def _wrong_count(
 def _camera_info_matrix(text: str, path: Path, width: int, height: int) -> Array:
     """Read what camera_calibration saves, or what `ros2 topic echo` prints of a CameraInfo."""
     try:
-        document = next(YAML(typ="safe", pure=True).load_all(text))
+        document = next(safe_yaml(str(path)).load_all(text))
         info = {str(key).lower(): value for key, value in document.items()}
         matrix = _field(info, "camera_matrix", "k")
         distortion = _field(info, "distortion_coefficients", "d")
@@ -145,4 +158,7 @@ def _field(info: dict[str, Any], file_key: str, message_key: str) -> Array:
     rows = value if isinstance(value, list) else [value]
     if len(rows) > 16:
         raise ValueError(f"{file_key} has {len(rows)} entries")
-    return np.array([float(x) for row in rows for x in (row if isinstance(row, list) else [row])])
+    items = [item for row in rows for item in (row if isinstance(row, list) else [row])]
+    if any(isinstance(item, bool) for item in items):
+        raise ValueError(f"{file_key} should be numbers, not true or false")
+    return np.array([float(item) for item in items])

@@ -4,23 +4,25 @@ from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import PositiveFloat, field_validator
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.data import Array
-from rl_core.contracts.units import Margin
+from rl_core.contracts.units import Margin, up_to, within
 
-Channel = Annotated[int, Field(ge=0, le=255)]
+Channel = Annotated[int, within(0, 255, "whole 8-bit levels")]
 
 MIN_GRID_SIZE, MAX_GRID_SIZE = 8, 1024
+_MAX_CELL = 0.5  # metres
+_MAX_ORIGIN = 100  # metres
 
 
 class MapGrid(Section):
     """A square of cells on the world's xy plane. Rows grow along +y, columns along +x."""
 
     origin: tuple[float, float] = (-0.64, -0.56)  # (x, y) of the outer corner of cell [0, 0]
-    cell: float = Field(default=0.01, ge=0.0001, le=10)  # metres
-    size: int = Field(default=128, ge=MIN_GRID_SIZE, le=MAX_GRID_SIZE)  # cells along each side
+    cell: Annotated[float, within(0.0001, 10, "metres")] = 0.01
+    size: Annotated[int, within(MIN_GRID_SIZE, MAX_GRID_SIZE, "whole cells a side")] = 128
 
     def cell_centres(self) -> Array:
         """Return the world (x, y) of every cell's centre, (S, S, 2)."""
@@ -42,11 +44,24 @@ class PerceptionConfig(Section):
     """Foreground is what stands above the table or differs from it in colour."""
 
     grid: MapGrid = MapGrid()
-    table_height: float | None = None  # world z of a level table; None fits a plane to each view
+    # World z of a level table; None fits a plane to each view.
+    table_height: Annotated[float, within(-20, 20, "metres")] | None = None
     table_color: tuple[Channel, Channel, Channel] | None = None  # RGB; None estimates it
     # The next two are floors: depth noise and the table's texture raise them.
-    min_height: PositiveFloat = 0.004  # metres above the table
+    min_height: Annotated[float, up_to(1, "metres")] = 0.004  # above the table
     min_color_distance: PositiveFloat = 24.0  # in 8-bit RGB; 442 or more switches colour off
-    shadow_brightness: float = Field(default=0.65, gt=0, le=1)  # of shaded table against lit
-    min_patch_area: NonNegativeFloat = 0.001  # m²; smaller patches are noise
+    shadow_brightness: Annotated[float, up_to(1, "a share")] = 0.65  # of shaded table against lit
+    min_patch_area: Annotated[float, within(0, 1, "m²")] = 0.001  # smaller patches are noise
     robot_margin: Margin = 0.02  # metres around the arms; must exceed the calibration's error
+
+    @field_validator("grid")
+    @classmethod
+    def _is_in_metres(cls, grid: MapGrid) -> MapGrid:
+        """A grid that is fitted to a distant view may be larger than one that is typed."""
+        if grid.cell > _MAX_CELL:
+            raise ValueError(f"cell is {grid.cell:g}. Give metres, from 0.0001 to {_MAX_CELL}")
+        if max(map(abs, grid.origin)) > _MAX_ORIGIN:
+            raise ValueError(
+                f"origin is {list(grid.origin)}. Give metres, from {-_MAX_ORIGIN} to {_MAX_ORIGIN}"
+            )
+        return grid

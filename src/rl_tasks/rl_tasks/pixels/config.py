@@ -1,13 +1,13 @@
 """Every setting of the pixels task. Metres and seconds."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
 from rl_core.contracts.config import Section, TrainConfig
 from rl_core.contracts.rig import Rig
 from rl_core.contracts.rig_file import OneArmConfig, rig_beside
-from rl_core.contracts.units import Length, Speed
+from rl_core.contracts.units import Speed, up_to, within
 from rl_core.learning.on_policy.config import A2cConfig, AcktrConfig, OnPolicyConfig, PpoConfig
 
 REACH = "reach"  # the `env` that is our own
@@ -22,10 +22,11 @@ def cells_of(side: int) -> int:
 class ReachConfig(Section):
     """An arm's tip follows a rolling ball among blocks that stand still."""
 
-    side: float = Field(default=0.46, ge=0.35, le=0.5)  # of the fenced square
+    side: Annotated[float, within(0.35, 0.5, "metres")] = 0.46  # of the fenced square
     distractors: int = Field(default=4, ge=0, le=6)
     ball_speed: Speed = 0.1
-    touch: Length = 0.04  # the level distance from the ball's middle that counts as reaching it
+    # The level distance from the ball's middle that counts as reaching it.
+    touch: Annotated[float, up_to(0.5, "metres")] = 0.04
     max_steps: PositiveInt = 40  # of 0.1 s
 
 

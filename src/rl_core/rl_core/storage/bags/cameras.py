@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.config_files import build_config, file_layer
 from rl_core.contracts.data import WORLD_FRAME
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.rig import RigidPose
+from rl_core.contracts.units import within
 from rl_core.geometry.poses import compose
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception.lenses import Lens
@@ -26,6 +27,8 @@ from rl_core.storage.messages_sensors import RawFrame, View, add_transforms, rea
 _WAIT, _WAIT_FRAMES = 3 * 10**8, 12  # nanoseconds; later depth pictures
 
 TopicName = Annotated[str, AfterValidator(lambda name: "/" + name.strip().lstrip("/"))]
+_FocalLength = Annotated[float, within(20, 100_000, "pixels")]
+_Centre = Annotated[float, within(1, 8192, "pixels")]
 
 
 class CameraTopics(Section):
@@ -35,7 +38,7 @@ class CameraTopics(Section):
     color: TopicName | None = None
     info: TopicName | None = None  # the colour's; the depth's too, unless it has its own
     depth_info: TopicName | None = None  # for depth that is not aligned to colour
-    intrinsics: tuple[PositiveFloat, PositiveFloat, float, float] | None = None  # fx, fy, cx, cy
+    intrinsics: tuple[_FocalLength, _FocalLength, _Centre, _Centre] | None = None  # fx, fy, cx, cy
     world_from_camera: RigidPose | None = None  # of the depth's optical frame, in place of /tf
 
     @model_validator(mode="after")
@@ -52,8 +55,9 @@ class TopicMapping(Section):
 
     cameras: dict[str, CameraTopics] = Field(default={}, min_length=1, validate_default=True)
     world_frame: str = WORLD_FRAME  # z up, with the table or floor as in the task's own world
-    every: NonNegativeFloat = 1.0  # seconds between two decisions
-    max_skew: NonNegativeFloat = 0.05  # seconds between the stamps of pictures that go together
+    every: Annotated[float, within(0, 3600, "seconds")] = 1.0  # between two decisions
+    # Between the stamps of pictures that go together.
+    max_skew: Annotated[float, within(0, 5, "seconds")] = 0.05
 
     def topics(self) -> dict[str, tuple[str, ...]]:
         """Return the types that each named topic may have."""

@@ -6,18 +6,26 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, NonNegativeInt
+from pydantic import BeforeValidator, NonNegativeInt, TypeAdapter
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.config_files import build_config, file_layer
 from rl_core.contracts.data import Array, Arrays, Transition
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.contracts.specs import Specs
+from rl_core.contracts.units import check_known_quantities
 from rl_core.storage.bags.bag import Bag, part_suffix
 from rl_core.storage.files import BAG_FOLDER
 
-LABELS_FILE = "labels.yaml"
+# As people name it. Notepad adds .txt, and Windows hides that.
+_LABELS_NAME = r"labels?(\.ya?ml){1,2}(\.txt)?"
 _EPISODES = re.compile(r"(?:(?P<run>[^/]+)/)?(?P<first>\d{1,19})(?: *[-–] *(?P<last>\d{1,19}))?")
+_READERS: dict[str, tuple[TypeAdapter[Any], str]] = {  # by NumPy's kind
+    "b": (TypeAdapter(bool), "true or false"),
+    "i": (TypeAdapter(int), "whole numbers"),
+    "u": (TypeAdapter(NonNegativeInt), "whole numbers from 0"),
+    "f": (TypeAdapter(float), "numbers"),
+}
 
 
 def _as_episodes(value: object) -> str:
@@ -43,7 +51,7 @@ class _Relabel(Section):
     episode: Annotated[Episodes | None, BeforeValidator(_not_blank)] = None  # None is all of them
     # The truth after this step; None is all of the episode's.
     step: Annotated[NonNegativeInt | None, BeforeValidator(_not_blank)] = None
-    truth: dict[str, Any]
+    truth: Annotated[dict[str, Any], BeforeValidator(check_known_quantities)]
 
 
 class _File(Section):
@@ -51,19 +59,23 @@ class _File(Section):
     relabel: Annotated[list[_Relabel], BeforeValidator(_as_list)] = []
 
 
+def _labels_in(folder: Path, name: str) -> list[Path]:
+    pattern = re.compile((f"{re.escape(name)}[-._ ]" if name else "") + _LABELS_NAME, re.IGNORECASE)
+    return [path for path in folder.glob("*") if pattern.fullmatch(path.name) and path.is_file()]
+
+
 def find_labels(bag: Bag) -> Path | None:
     """Return NAME.labels.yaml beside the bag's file, folder or run, or labels.yaml in a folder."""
     folder = bag.parts[0].parent
     folders = [folder, folder.parent] if folder.name == BAG_FOLDER else [folder]
-    places = [each / LABELS_FILE for each in folders]
-    places += [each.parent / f"{each.name}.{LABELS_FILE}" for each in folders]
+    found = {path for each in folders for path in _labels_in(each, "")}
+    found |= {path for each in folders for path in _labels_in(each.parent, each.name)}
     if bag.path != folder:
         stem = bag.path.name[: -len(part_suffix(bag.path) or "")]
-        places += [folder / f"{name}.{LABELS_FILE}" for name in (stem, bag.path.name)]
-    found = [each for path in places for each in (path, path.with_suffix(".yml")) if each.is_file()]
+        found |= {*_labels_in(folder, stem), *_labels_in(folder, bag.path.name)}
     if len(found) > 1:
-        raise InputError(f"Both {found[0]} and {found[1]} label {bag.path}. Keep one.")
-    return found[0] if found else None
+        raise InputError(f"Both {min(found)} and {max(found)} label {bag.path}. Keep one.")
+    return min(found, default=None)
 
 
 class Labels:
@@ -72,7 +84,9 @@ class Labels:
     def __init__(self, bag: Bag, learning_truth: Specs) -> None:
         self.path, self._specs = find_labels(bag), learning_truth
         self._is_partial = bag.is_partial
-        self._file = build_config(_File, {}, [file_layer(self.path)] if self.path else [])
+        # `exclude: [1,5, 7]` names three episodes, and a truth's shape is checked.
+        layers = [file_layer(self.path, check_lists=False)] if self.path else []
+        self._file = build_config(_File, {}, layers)
         self._runs: dict[tuple[str, int | None], set[str]] = {
             **{(episodes, None): set() for episodes in self._file.exclude},
             **{(each.episode, each.step): set() for each in self._file.relabel if each.episode},
@@ -104,11 +118,18 @@ class Labels:
             error = unknown_choice("truth", name, {*self._specs, *recorded})
             raise InputError(f"{self.path}: {error}")
         like = self._specs[name] if name in self._specs else recorded[name]
+        # NumPy alone would take "no" for true, true for 1, and 1.5 for 1.
+        kind = np.dtype(like.dtype).kind
+        reader, wanted = _READERS.get(kind, _READERS["f"])
         try:
-            array = np.array(value, like.dtype)
-        except (ValueError, TypeError, OverflowError) as error:
-            raise InputError(f"{self.path}: {name} must be numbers, not {value!r}.") from error
-        if array.shape != like.shape or value is None or not np.isfinite(array).all():
+            given = np.array(value, object)
+            if kind != "b" and any(isinstance(item, bool) for item in given.flat):
+                raise ValueError("a truth value is no number")
+            items = [reader.validate_python(item) for item in given.flat]
+            array = np.array(items, like.dtype).reshape(given.shape)
+        except (ValueError, OverflowError) as error:
+            raise InputError(f"{self.path}: {name} must be {wanted}, not {value!r}.") from error
+        if array.shape != like.shape or not np.isfinite(array).all():
             raise InputError(f"{self.path}: {name} must be finite and of shape {like.shape}.")
         return array
 
