@@ -26,8 +26,8 @@ endforeach()
 set(ENV{AMENT_PREFIX_PATH} "${ros}")
 set(ENV{CMAKE_PREFIX_PATH} "${ros}")
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-foreach(package rl_interfaces rl_standard_interfaces/control_msgs rl_standard_interfaces/tf2_msgs
-    rl_standard_interfaces/ur_msgs)
+foreach(package rl_interfaces rl_standard_interfaces/control_msgs rl_standard_interfaces/franka_msgs
+    rl_standard_interfaces/tf2_msgs rl_standard_interfaces/ur_msgs)
   set(build "${CMAKE_BINARY_DIR}/${package}")
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${CMAKE_COMMAND}"
     -S "${root}/src/${package}" -B "${build}" -G "Unix Makefiles" -DBUILD_TESTING=OFF

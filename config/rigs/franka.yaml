@@ -50,7 +50,7 @@ drivers:
         open: 0.04  # half of the opening
         closed: 0.0
         max_effort: 20.0
-        held_beyond: 0.0003  # of the whole opening, which is what it reports
+        held_beyond: 0.00015  # of one finger too
   cameras:
     overhead:  # realsense2_camera with align_depth.enable:=true
       color: /camera/camera/color/image_raw

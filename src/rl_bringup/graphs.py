@@ -8,7 +8,7 @@ import os
 import re
 import socket
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from rl_core.contracts.errors import InputError, unknown_choice
@@ -216,7 +216,8 @@ class ReplayGraph:
     def nodes(self, arguments: Arguments) -> list[GraphNode]:
         """Return the nodes for arguments that `preflight.check` has completed."""
         player = _node(self.leader, arguments, *_LEADING, "rate")
-        return [player, *_companions(arguments, use_sim_time=True)]
+        nodes = [player, *_companions(arguments, use_sim_time=True)]
+        return [replace(node, local_clock=True) for node in nodes]
 
 
 Graph = SimGraph | RealGraph | ReplayGraph

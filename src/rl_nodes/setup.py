@@ -19,6 +19,7 @@ NODES = [
     "sim_bridge",
     "sim_drivers",
     "viewer",
+    "watchdog",
 ]
 
 setup(

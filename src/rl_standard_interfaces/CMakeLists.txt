@@ -12,7 +12,7 @@ set(other_prefixes "$ENV{AMENT_PREFIX_PATH}")
 string(REPLACE ":" ";" other_prefixes "${other_prefixes}")
 list(REMOVE_ITEM other_prefixes "${own_prefix}")
 
-foreach(package control_msgs tf2_msgs ur_msgs)
+foreach(package control_msgs franka_msgs tf2_msgs ur_msgs)
   find_file(${package}_manifest "share/${package}/package.xml"
     PATHS ${other_prefixes} NO_DEFAULT_PATH NO_CACHE)
   if(NOT ${package}_manifest)

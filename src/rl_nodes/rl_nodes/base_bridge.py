@@ -4,27 +4,27 @@ import math
 import time
 from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import QoSProfile
-from std_srvs.srv import Trigger
 
 from rl_core.contracts.data import Array, CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.driving import Journey, drive
 from rl_core.geometry.planar import flattened, placed_in
 from rl_core.geometry.transform_tree import MissingTransform
-from rl_core.storage.messages import read_action, read_arrays
+from rl_core.storage.messages import read_action, read_arrays, read_key
 from rl_core.storage.messages_drivers import read_planar
-from rl_interfaces.msg import OperatorPrompt, RobotFeedback, Truth
+from rl_interfaces.msg import RobotFeedback, Truth
 from rl_nodes import topics
 from rl_nodes.cameras import CameraDrivers
 from rl_nodes.envelopes import write_arrays
 from rl_nodes.node import TaskNode
 from rl_nodes.real.commands import CommandServer
 from rl_nodes.real.driven_base import DrivenBase
+from rl_nodes.real.interlock import SECONDS_TO_CLOSE
+from rl_nodes.real.operator_desk import OperatorDesk
 from rl_nodes.real.wiring import BaseWiring
 
 _LONGEST_DRIVE = 0.5  # metres
@@ -32,9 +32,9 @@ _TF_SECONDS = 2.0
 
 
 class BaseBridge(TaskNode):
-    """An episode begins with a goal that is sent after it is asked for. That is the consent."""
+    """An episode begins with a goal that is sent after the enable. An earlier one is not kept."""
 
-    seconds_to_stop = 2.0
+    seconds_to_stop = SECONDS_TO_CLOSE
     _journey: Journey
     _frame: CameraFrame
 
@@ -44,9 +44,9 @@ class BaseBridge(TaskNode):
         wiring = self._wiring = BaseWiring(self)
         self._spec, self._journey = task.spec, task.make_journey()
         self._feedback, self._truth = self.publisher(topics.FEEDBACK), self.publisher(topics.TRUTH)
-        self._prompts = self.publisher(topics.PROMPT)
         (self._camera,) = task.make_perceiver().cameras
         self._cameras, self._base = CameraDrivers(self, [self._camera]), DrivenBase(self, wiring)
+        self._desk = OperatorDesk(self, self._base, simulated=wiring.simulated)
         self._goal: tuple[str, Array] | None = None  # its frame, and its place there
         self._sent = self._followed = 0  # counts of goals
         self._known: Any = None  # the stand-in's newest truth
@@ -54,42 +54,38 @@ class BaseBridge(TaskNode):
         self.subscribe(goal, self._on_goal)
         if wiring.simulated:
             self.subscribe(topics.SIM_TRUTH, lambda truth: setattr(self, "_known", truth))
-        self.ros.create_service(Trigger, topics.STOP, self._on_stop)
         self._listening = False
         try:
-            self.wait_for("perception to subscribe", self._cameras.are_heard)
             self._journey.check_frame(self._base.connect())
-            self._server = CommandServer(self, self._reset, self._execute, self._request_stop)
+            self.wait_for("perception to subscribe", self._cameras.are_heard)
+            if wiring.simulated:
+                self._base.arm()
+            self._server = CommandServer(self, self._reset, self._execute, self._base.request_stop)
             while True:
                 self._serve_once()
         finally:
-            self._base.halt()
+            self._base.close()
 
     def _serve_once(self) -> None:
-        self.status = "ready"
+        self.status = "ready" if self._base.armed else "disarmed"
         try:
-            self._base.spin()
+            self._base.spin(watching=self._listening)
             if command := self._server.pending:
+                self.status = "working"
                 self._server.finish(self._published(command.id, command.perform()))
         except RobotLearningError as error:
-            if self._listening or self._server.pending:
-                self._base.halt()
-                self.warn(f"Halted. {error}")
-                self._server.finish(str(error))
-            self._goal, self._listening = None, False
-
-    def _request_stop(self, cause: str) -> None:
-        self._base.stop_cause = cause
-
-    def _on_stop(self, _request: Any, _response: Any) -> Any:
-        self._request_stop(f"Stopped through `{topics.STOP}`.")
-        return Trigger.Response(success=True, message="Stopping.")
+            self._goal = None
+            self._listening = False
+            self._server.fail(self._base, error)
 
     def _on_goal(self, goal: Any) -> None:
         if not np.isfinite(place := read_planar(goal.pose)[:2]).all():
             self.warn("Ignored a goal that is not finite.")
         elif self._listening:
             self._goal, self._sent = (goal.header.frame_id, place), self._sent + 1
+            self._desk.goal_has_come()
+        elif not self._base.armed:
+            self.warn("Ignored a goal, since the robot is disarmed. Enable it, and send it again.")
 
     def _goal_in_odometry(self) -> Array:
         """It is looked up anew each time, since localisation corrects the odometry's drift."""
@@ -113,20 +109,15 @@ class BaseBridge(TaskNode):
             base.spin()
 
     def _reset(self, episode: Any) -> Outcome:
-        self._goal, self._listening, seconds = None, True, self.parameter("timeout")
-        text = f"Send a goal on {self._wiring.drivers.goal}, as RViz's 2D Goal Pose does."
-        prompt = OperatorPrompt(id=uuid4().hex, kind=topics.GOAL, text=text, episode=episode)
-        self._prompts.publish(prompt)
-        self.status, deadline = "waiting for a goal", time.monotonic() + seconds
-        if not self._wiring.simulated:
-            self.say(f"{text} The robot then moves.")
-        try:
-            while not self._goal:
-                self._base.spin()
-                if time.monotonic() > deadline:
-                    raise RobotLearningError(f"No goal came for {seconds:g} s. {text}")
-        finally:
-            self._prompts.publish(OperatorPrompt())
+        self._goal = None
+        self._listening = False
+        self._desk.wait_for_enable()
+        self._listening = True
+        text = (
+            f"Send a goal on {self._wiring.drivers.goal}, as RViz's 2D Goal Pose does. "
+            "The robot then moves."
+        )
+        self._desk.ask(topics.GOAL, text, read_key(episode))
         if self._wiring.simulated:  # its base has been carried to another building
             self._base.look()
             self._base.obstacles.forget()

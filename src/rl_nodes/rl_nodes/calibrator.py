@@ -1,6 +1,7 @@
 """Finds a camera's pose with a ChArUco board, and writes it to the rig file: `rl calibrate`."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.control.moves import Move, ToolPose
-from rl_core.control.trajectories import Unsafe
+from rl_core.control.rehearsal import Rehearsal
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
 from rl_core.perception.charuco import BOARD_CHORE, Sighting, parse_board
@@ -18,10 +19,12 @@ from rl_core.perception.lenses import undistort
 from rl_core.storage.messages_sensors import read_color, read_lens
 from rl_core.storage.rig_files import update_rig
 from rl_nodes.node import TaskNode
+from rl_nodes.real.arm_interlock import ArmInterlock
 from rl_nodes.real.camera_feed import CameraFeed
 from rl_nodes.real.driver_robot import DriverRobot
-from rl_nodes.real.interlock import HALT_SECONDS, Interlock
+from rl_nodes.real.interlock import SECONDS_TO_CLOSE
 from rl_nodes.real.operator_desk import OperatorDesk
+from rl_nodes.real.plan_display import PlanDisplay
 from rl_nodes.real.wiring import Wiring
 
 _SPEED = 0.15  # m/s; the safety stage does not know the board's shape
@@ -32,7 +35,7 @@ _SWAY_SECONDS = 0.3
 class Calibrator(TaskNode):
     """Its moves pass the same enable, safety stage and stop as a policy's."""
 
-    seconds_to_stop = 2 * HALT_SECONDS
+    seconds_to_stop = SECONDS_TO_CLOSE
 
     def stopped_status(self, signal: int) -> int:
         """A calibration that was cut short did not succeed."""
@@ -49,17 +52,19 @@ class Calibrator(TaskNode):
         self._feed = CameraFeed(self, wiring, self._name)
         if "color" not in self._feed.names:
             raise InputError(f"The board is found in colour. Give {self._name} its `color` topic.")
-        self._interlock = Interlock(self, wiring)
-        self._desk = OperatorDesk(self, wiring, self._interlock)
-        self._robot = DriverRobot(self, wiring.rig, self._interlock)
+        self._interlock = ArmInterlock(self, wiring)
         try:
+            self._desk = OperatorDesk(self, self._interlock, simulated=wiring.simulated)
+            self._robot = DriverRobot(self, wiring.rig, self._interlock)
+            self._plans = PlanDisplay(self, wiring, self._robot, self._desk)
+            self._desk.on_idle = self._plans.refresh
             self._interlock.connect()
             self.wait_for(f"the topics of {self._name}", lambda: not self._feed.missing())
             seen = list(islice(self._sightings(), self.parameter("views")))
             if not self.parameter("manual"):
                 self._robot.go_home()
         finally:
-            self._interlock.halt()
+            self._interlock.close()
         flanges = np.array([flange for flange, _ in seen]).reshape(-1, 4, 4)
         links = np.linalg.inv(flanges) if self._camera.arm else flanges
         intrinsics = read_lens(self._feed.messages()["info"]).matrix
@@ -77,9 +82,11 @@ class Calibrator(TaskNode):
             ToolPose(*pose) for pose in islice(poses, _TRIES_PER_VIEW * self.parameter("views"))
         ]
         if not self.parameter("manual"):
-            self._desk.show({self._arm: [target.position for target in targets]})
-            self._interlock.armed = self._wiring.simulated
+            self._plans.show(partial(self._rehearse, targets))
+            if self._wiring.simulated:
+                self._interlock.arm()
             self._desk.wait_for_enable()
+            self._plans.settle()
             self._robot.go_home()
         for target in targets:
             if self._reach(target) and (sighting := self._look()):
@@ -87,17 +94,20 @@ class Calibrator(TaskNode):
                 self.say(f"View {count}: {len(sighting.points)} corners.")
                 yield Kinematics(arm).frames(self._robot.at_rest()[self._arm])[-1], sighting
 
+    def _rehearse(self, targets: list[ToolPose], robot: Rehearsal) -> None:
+        """It shows every view, though the arm goes home as soon as it has seen enough."""
+        robot.go_home()
+        for target in targets:
+            robot.move(Move({self._arm: target}, _SPEED))
+
     def _reach(self, target: ToolPose) -> bool:
         if self.parameter("manual"):
             self._desk.ask("pose", "Guide the arm to a new place and tilt, with the board in view.")
             return True
         move = Move({self._arm: target}, _SPEED)
-        try:
-            self._robot.plan(move)
-        except Unsafe:
-            return False
-        self._robot.move(move)
-        return True
+        if allowed := self._robot.allows(move):
+            self._robot.move(move)
+        return allowed
 
     def _look(self) -> Sighting | None:
         self._robot.at_rest()

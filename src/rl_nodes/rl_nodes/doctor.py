@@ -11,6 +11,7 @@ from rl_nodes.real.wiring import Wiring
 from rl_nodes.watchdogs import Heartbeats, Patience
 
 _LISTEN_SECONDS = 3.0
+_SPIN_SECONDS = 0.01
 _STAND_IN_SECONDS = 600.0
 
 
@@ -24,17 +25,21 @@ class Doctor(TaskNode):
     def run(self) -> None:
         """Check."""
         wiring = Wiring(self)
-        arms, cameras = ArmChecks(self, wiring), CameraChecks(self, wiring)
+        tree = wiring.listen_to_tf()
+        arms = ArmChecks(self, wiring, tree)
+        cameras = CameraChecks(self, wiring, tree)
         self.say(f"Listening to the drivers of {wiring.path}.")
         if wiring.simulated:  # it may first have to compile
             nodes = Heartbeats(self, Patience(self)).statuses
             any(nodes.get("sim_drivers") == "ready" for _ in self._spinning(_STAND_IN_SECONDS))
         for _ in self._spinning(self.parameter("timeout")):
+            arms.listen()
             if all([arms.all_heard(), cameras.all_heard()]):
                 break
         arms.start_counting()
         cameras.start_counting()
         for _ in self._spinning(_LISTEN_SECONDS):
+            arms.listen()
             cameras.note_delays()
         findings = [
             *arms.findings(_LISTEN_SECONDS),
@@ -49,7 +54,7 @@ class Doctor(TaskNode):
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             self.check_stopping()
-            self.spin_once()
+            self.spin_once(_SPIN_SECONDS)
             yield
 
 

@@ -1,4 +1,4 @@
-"""The terminal of the person at a cell: `rl operate`."""
+"""The terminal of the person at a robot: `rl operate`."""
 
 import os
 import select
@@ -13,13 +13,15 @@ from rl_interfaces.srv import AnswerPrompt
 from rl_nodes import topics
 from rl_nodes.envelopes import write_action
 from rl_nodes.node import Stopped, TaskNode
-from rl_nodes.real.operator_desk import ACTION, ENABLE
+from rl_nodes.real.operator_desk import ACTION, ENABLE, MOVE
 
 _LAST_SECONDS = 2.0
 _MOST_BYTES = 4096
 _KEYS = {
     ENABLE: "Type `enable`.",
     ACTION: "Enter approves, `reject` rejects, or type an action in this form in its place.",
+    MOVE: "Enter approves, and `reject` stops the run.",
+    topics.GOAL: "`s` stops the robot.",
 }
 
 
@@ -37,12 +39,14 @@ class OperatorConsole(TaskNode):
             name: self.ros.create_client(AnswerPrompt if name == topics.ANSWER else Trigger, name)
             for name in (topics.STOP, topics.ENABLE, topics.ANSWER)
         }
-        for client in self._clients.values():
-            name = self.ros.resolve_service_name(client.srv_name)
-            self.wait_for(f"{name} of a running cell", client.service_is_ready)
+        answer = self.parameter("answer")
+        only_stops = bool(answer) and answer_word(answer) == "stop"
+        for name in [topics.STOP] if only_stops else self._clients:
+            full_name = self.ros.resolve_service_name(name)
+            self.wait_for(f"{full_name} of a running robot", self._clients[name].service_is_ready)
         self.wait_for_discovery()
-        if answer := self.parameter("answer"):
-            if answer_word(answer) != "stop":
+        if answer:
+            if not only_stops:
                 self.wait_for("a prompt", lambda: self._prompt and self._prompt.id)
             self._report(self.result_of(f"an answer to `{answer}`", self._send(answer)))
             return

@@ -10,7 +10,7 @@ import numpy as np
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.cells import RealWorld, Review
-from rl_core.control.moves import Move, parked
+from rl_core.control.moves import FeelingRobot
 from rl_core.control.rehearsal import Rehearsal
 from rl_core.control.typed_actions import fitted
 from rl_core.geometry.kinematics import joint_names
@@ -22,10 +22,12 @@ from rl_nodes import topics
 from rl_nodes.envelopes import write_arrays
 from rl_nodes.node import TaskNode
 from rl_nodes.parameters import Parameter
+from rl_nodes.real.arm_interlock import ArmInterlock
 from rl_nodes.real.commands import Command, CommandServer
 from rl_nodes.real.driver_robot import DriverRobot
-from rl_nodes.real.interlock import HALT_SECONDS, Interlock
-from rl_nodes.real.operator_desk import OperatorDesk
+from rl_nodes.real.interlock import SECONDS_TO_CLOSE
+from rl_nodes.real.operator_desk import MOVE, OperatorDesk
+from rl_nodes.real.plan_display import PlanDisplay
 from rl_nodes.real.wiring import Wiring
 from rl_nodes.sensors import write_joint_state
 
@@ -33,7 +35,7 @@ from rl_nodes.sensors import write_joint_state
 class RobotBridge(TaskNode):
     """Serves `reset` and `execute_primitive`, and is the task's `Station`."""
 
-    seconds_to_stop = 2 * HALT_SECONDS
+    seconds_to_stop = SECONDS_TO_CLOSE
 
     def run(self) -> None:
         """Serve until stopped, and halt however that ends."""
@@ -43,21 +45,22 @@ class RobotBridge(TaskNode):
         self._joints = self.publisher(topics.JOINT_STATES)
         self._observation: Any = None
         self.subscribe(topics.OBSERVATION, lambda message: setattr(self, "_observation", message))
-        self._interlock = Interlock(self, wiring)
-        self._desk = OperatorDesk(self, wiring, self._interlock)
-        self._desk.on_idle = self._limit_air
-        self.robot = DriverRobot(self, wiring.rig, self._interlock)
-        self._world: RealWorld = real_task(setup).make_real_world(self)
         self._supervised = self._asks_for_approval()
         self._key: EpisodeKey | None = None
         self._measured = dict(wiring.rig.measured.get(self._item, {}))
         self._idle_since = 0.0
+        self._interlock = ArmInterlock(self, wiring)
         try:
+            self._desk = OperatorDesk(self, self._interlock, simulated=wiring.simulated)
+            self._desk.on_idle = self._while_asking
+            self.robot = DriverRobot(self, wiring.rig, self._interlock)
+            self._plans = PlanDisplay(self, wiring, self.robot, self._desk)
+            self._world: RealWorld = real_task(setup).make_real_world(self)
             self._connect()
             while True:
                 self._serve_once()
         finally:
-            self._interlock.halt()
+            self._interlock.close()
 
     @property
     def _item(self) -> str:
@@ -70,7 +73,8 @@ class RobotBridge(TaskNode):
             "camera_bridge to have a frame of every camera",
             lambda: self._interlock.heartbeats.statuses.get("camera_bridge") == "ready",
         )
-        self._interlock.armed = self._wiring.simulated and not self._supervised
+        if self._wiring.simulated and not self._supervised:
+            self._interlock.arm()
         stop = self._interlock.request_stop
         self._server = CommandServer(self, self._reset, self._execute, stop)
 
@@ -90,10 +94,13 @@ class RobotBridge(TaskNode):
                 self._server.finish(self._run(command))
                 self._idle_since = self._interlock.patience.now
         except RobotLearningError as error:
-            self._interlock.halt()
-            self.warn(f"Halted and disarmed. {error}")
-            self._server.finish(str(error))
             self._key = None
+            self._plans.settle()
+            self._server.fail(self._interlock, error)
+
+    def _while_asking(self) -> None:
+        self._limit_air()
+        self._plans.refresh()
 
     def _limit_air(self) -> None:
         idle = self._interlock.patience.now - self._idle_since
@@ -112,38 +119,59 @@ class RobotBridge(TaskNode):
         self._key, unaided = read_key(episode), self.parameter("unaided")
         if self._wiring.simulated and not unaided:
             self._measured.clear()  # its stand-in brings a new item for each episode
-        self._show(lambda robot: robot.move(Move(parked(self._wiring.rig), 1)))
-        self._desk.wait_for_enable()
+        if self._interlock.armed:
+            self._consent("Next: the arms go to `park`.", Rehearsal.go_home)
+        else:
+            self._plans.show(Rehearsal.go_home)
+            self._desk.wait_for_enable()
+            self._plans.settle()
         return self._world.reset(self._key, unaided=unaided), Review.NONE
+
+    def _consent(self, text: str, moves: Callable[[Rehearsal], None]) -> None:
+        if self._plans.show(moves) and self._supervised:
+            self._desk.ask(MOVE, text)
+        self._plans.settle()
+
+    def perform(self, text: str, moves: Callable[[FeelingRobot], None]) -> None:
+        """Make moves that are no action, once they have been shown and approved."""
+        self._consent(text, moves)
+        moves(self.robot)
 
     def _execute(self, message: Any) -> tuple[Arrays, Review]:
         if self._key is None:
             raise RobotLearningError(f"There is no episode. Call `{topics.RESET}` first.")
-        action, review = self._runnable(read_action(message)), Review.NONE
+        action = self._runnable(read_action(message))
+        review = Review.NONE
         self._show_action(action)
         self._desk.wait_for_enable()
         if self._supervised:
-            review, replacement = self._desk.review(action, self._runnable)
-            if review == Review.REJECTED and not (replacement := self._world.instead(action)):
-                raise RobotLearningError("The operator rejected the only action that is left.")
-            action = replacement or action
-            self._show_action(action)
+            action, review = self._reviewed(action)
+        self._plans.settle()
         self._world.perform(self.robot, action)
         self.robot.at_rest()
         return self._world.ended(action), review
+
+    def _reviewed(self, action: Action) -> tuple[Action, Review]:
+        """What takes a proposal's place is shown and approved in its turn, unless no arm moves."""
+        review = Review.APPROVED
+        while True:
+            verdict, replacement = self._desk.review(action, self._runnable)
+            if verdict == Review.APPROVED:
+                return action, review
+            review = verdict
+            if not (replacement := replacement or self._world.instead(action)):
+                raise RobotLearningError("The operator rejected the only action that is left.")
+            action = replacement
+            if not self._show_action(action):
+                return action, review
 
     def _runnable(self, action: Action) -> Action:
         self._spec.check_action(action := fitted(action, self._spec))
         self._world.check(action)
         return action
 
-    def _show_action(self, action: Action) -> None:
-        self._show(lambda robot: self._world.perform(robot, action))
-
-    def _show(self, perform: Callable[[Rehearsal], None]) -> None:
-        rehearsal = Rehearsal(self.robot, self._wiring.rig.arms)
-        perform(rehearsal)
-        self._desk.show(rehearsal.paths)
+    def _show_action(self, action: Action) -> bool:
+        return self._plans.show(lambda robot: self._world.perform(robot, action))
 
     def look(self, feedback: Arrays, command_id: str = "") -> Arrays:
         """Return the observation of the cell as it is now."""

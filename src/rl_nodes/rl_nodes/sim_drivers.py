@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
 
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.control.moves import ToolPose
+from rl_core.geometry.kinematics import UP
 from rl_core.perception.charuco import BOARD_CHORE, parse_board
 from rl_core.runs.setup import real_task
 from rl_core.sim.driven_arms import DrivenArms
 from rl_core.sim.driven_cameras import DrivenCamera, HeldBoard
+from rl_core.sim.driven_fingers import Fingers
 from rl_core.sim.posed_arms import ArmPoser
 from rl_core.sim.stand_in import PERIOD, BareTable, StandInScene
 from rl_core.storage.messages import read_key
@@ -23,18 +23,20 @@ from rl_interfaces.srv import AnswerPrompt
 from rl_nodes import topics
 from rl_nodes.envelopes import write_arrays
 from rl_nodes.node import TaskNode
-from rl_nodes.real.operator_desk import ACTION, ENABLE
+from rl_nodes.real.operator_desk import ACTION, ENABLE, MOVE
 from rl_nodes.real.wiring import Wiring
 from rl_nodes.sim_bridge import ViewPublisher
 from rl_nodes.stand_ins.arm import ArmStandIn
+from rl_nodes.stand_ins.broadcasters import Broadcasters
 from rl_nodes.stand_ins.camera import CameraStandIn
-from rl_nodes.stand_ins.tools import GripperStandIn, serve_switches
+from rl_nodes.stand_ins.grippers import gripper_stand_in
+from rl_nodes.stand_ins.switches import serve_switches
 
-_TICK_SECONDS = 0.02  # of the wall clock, between two readings
+_TICK_SECONDS = 0.02  # of the wall clock, between two bursts of readings
 # Always the same: given another timeout, rclpy starts over, and an open goal starves the rest.
 _SPIN_SECONDS = 0.005
 _LINGER_SECONDS = 0.5  # after Ctrl-C, so that the bridge's cancel is still answered
-_ENCODER_NOISE = 1e-5  # radians
+_TABLE_STIFFNESS = 3000.0  # N/m, of the table and the arm together
 _CALM_TICKS = 2
 # Over this many newtons a guard may be about to trip, and `speed` would magnify the bridge's delay.
 _FIRM_FORCE = 6.0
@@ -74,7 +76,7 @@ class SimDrivers(TaskNode):
             # Goals that were sent together arrive apart, which `speed` must not magnify.
             calm_ticks = _CALM_TICKS if goals != self._goals else calm_ticks - 1
             goals = self._goals
-            slowly = calm_ticks > 0 or self._presses
+            slowly = calm_ticks > 0 or self._is_urgent
             self._tick(self._steps(1 if slowly else self.parameter("speed")))
             if self.stopping.is_set():
                 end = min(end, time.monotonic() + _LINGER_SECONDS)
@@ -97,17 +99,16 @@ class SimDrivers(TaskNode):
         wiring, drivers = self._wiring, self._rig.drivers.arms
         for name, arm in self._bodies.arms.items():
             self._arms[name] = ArmStandIn(self, wiring, name, arm, partial(self._fault, name))
-        self._grippers = [
-            GripperStandIn(self, wiring, driver.gripper, partial(self._switch, name))
+        self._fingers = {
+            name: Fingers(self._rig.arms[name], self._scene, name, partial(self._switch, name))
             for name, driver in drivers.items()
             if driver.gripper
+        }
+        self._grippers = [
+            gripper_stand_in(self, wiring, name, fingers) for name, fingers in self._fingers.items()
         ]
         serve_switches(self, wiring, self._switch)
-        self._joint_states = {
-            topic: self.ros.create_publisher(JointState, wiring.name(topic), 10)
-            for topic in {driver.joint_states for driver in drivers.values()}
-        }
-        self._rng = np.random.default_rng(0)
+        self._broadcasters = Broadcasters(self, wiring, self._arms, self._fault)
         self._clock = self.publisher(topics.CLOCK) if self.parameter("own_clock") else None
         self._truth, self._view = self.publisher(topics.SIM_TRUTH), ViewPublisher(self)
         self._answers = self.ros.create_client(AnswerPrompt, topics.ANSWER)
@@ -125,13 +126,21 @@ class SimDrivers(TaskNode):
     def _goals(self) -> int:
         return sum(arm.goals for arm in self._arms.values())
 
+    def _force(self, arm: str) -> Array:
+        """Return what presses on a tool, the table too; (3,) newtons, world frame."""
+        body = self._bodies.arms[arm]
+        tip, _ = body.kinematics.tool(body.joints)
+        depth = max(self._rig.simulation.table_height - tip[2], 0.0)
+        return np.asarray(self._scene.force(arm) + _TABLE_STIFFNESS * depth * UP)
+
     @property
-    def _presses(self) -> bool:
-        """Whether a moving arm with a wrist sensor feels a firm force."""
+    def _is_urgent(self) -> bool:
+        """Whether the bridge may be about to stop a moving arm, for a force or a fault."""
         return any(
-            np.linalg.norm(self._scene.force(name)) > _FIRM_FORCE
+            self._fault(name)
+            or (arm.driver.wrench and np.linalg.norm(self._force(name)) > _FIRM_FORCE)
             for name, arm in self._arms.items()
-            if arm.driver.wrench and not self._bodies.arms[name].done
+            if not self._bodies.arms[name].done
         )
 
     def _fault(self, name: str) -> str:
@@ -140,8 +149,10 @@ class SimDrivers(TaskNode):
         return quirks.faults.get(name, "") if due else ""
 
     def _switch(self, arm: str, on: bool) -> bool:
+        if on != self._on[arm]:
+            switched = {f"{arm}_tool": "on" if on else "off", f"{arm}_switched_at": time.time()}
+            self.figures = self.figures | switched
         self._on[arm] = on
-        self.figures[f"{arm}_tool"] = "on" if on else "off"
         return self._scene.switch(arm, on)
 
     def _steps(self, speed: float) -> int:
@@ -154,45 +165,50 @@ class SimDrivers(TaskNode):
 
     def _tick(self, steps: int) -> None:
         scalings = {name: arm.scaling for name, arm in self._arms.items()}
-        paths, bodies = self._bodies.step(steps, scalings), self._bodies.arms
+        bodies = self._bodies.arms
+        before = {name: body.joints for name, body in bodies.items()}
+        paths = self._bodies.step(steps, scalings)
         self._scene.watch(self._view if self._is_laid and self._view.watched else None)
         arms = [(name, bodies[name].kinematics, path) for name, path in paths.items()]
-        self._scene.follow(
-            {name: ToolPose(*arm.tool(path), arm.roll(path)[:, None]) for name, arm, path in arms}
-        )
+        tools = {
+            name: ToolPose(*arm.tool(path), arm.roll(path)[:, None]) for name, arm, path in arms
+        }
+        self._scene.follow(tools)
+        began = self._nanoseconds
         self._nanoseconds += round(1e9 * PERIOD) * steps
-        header = self.header("")
         if self._clock:
-            self._clock.publish(Clock(clock=header.stamp))
-        self._publish_joints(header)
-        for name, arm in self._arms.items():
-            arm.publish(header, self._scene.force(name))
-        for each in (*self._arms.values(), *self._grippers):
-            each.finish_goal()  # type: ignore[attr-defined]
+            self._clock.publish(Clock(clock=self.header().stamp))
+        for name, fingers in self._fingers.items():
+            fingers.step(steps * PERIOD, tools[name].position[-1])
+        self._broadcasters.publish(
+            (began, self._nanoseconds),
+            {name: np.vstack([before[name], path]) for name, path in paths.items()},
+            {name: self._force(name) for name in self._arms},
+        )
+        for arm in self._arms.values():
+            arm.finish_goal()
+        for gripper in self._grippers:
+            gripper.update()
         for name, camera in self._cameras.items():
             camera.update(self._joints(), partial(self._capture, name))
         self._do_chore()
         self._answer_chore()
-        self.figures["trajectories"] = self._goals
+        self._report()
+
+    def _report(self) -> None:
+        """A change is told at once, for whoever waits for the moment to interfere."""
+        moving = [name for name, body in self._bodies.arms.items() if not body.done]
+        figures = {
+            "trajectories": self._goals,
+            "moving": " ".join(moving),
+            **{f"{name}_cancelled_at": arm.cancelled_at for name, arm in self._arms.items()},
+        }
+        if not figures.items() <= self.figures.items():
+            self.figures = self.figures | figures
+            self.publish_diagnostics()
 
     def _joints(self) -> Array:
         return np.array([self._bodies.arms[name].joints for name in sorted(self._rig.arms)])
-
-    def _publish_joints(self, header: Header) -> None:
-        """Sorted by name, as some drivers do, and with a NaN for what they do not measure."""
-        for topic, publisher in self._joint_states.items():
-            rows = sorted(
-                row
-                for name, body in self._bodies.arms.items()
-                if self._arms[name].driver.joint_states == topic
-                and self._fault(name) != "no_joint_states"
-                for row in zip(self._arms[name].names, body.joints, body.speeds, strict=True)
-            )
-            noise = self._rng.normal(0, _ENCODER_NOISE, len(rows))
-            message = JointState(header=header, name=[row[0] for row in rows])
-            message.position = (noise + [row[1] for row in rows]).tolist()
-            message.velocity, message.effort = [float(row[2]) for row in rows], [np.nan] * len(rows)
-            publisher.publish(message)
 
     def _capture(self, name: str, optics: DrivenCamera) -> tuple[Array, Array]:
         conditions, things = self._scene.sight(name)
@@ -209,7 +225,7 @@ class SimDrivers(TaskNode):
         if not (prompt and prompt.id and self._answers.service_is_ready()):
             return
         self._chore = None
-        if prompt.kind in (ENABLE, ACTION):
+        if prompt.kind in (ENABLE, ACTION, MOVE):
             return  # these are a real person's
         if prompt.kind == BOARD_CHORE:
             board, camera = parse_board(self.parameter("board")), self.parameter("camera")

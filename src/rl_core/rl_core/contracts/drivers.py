@@ -6,8 +6,11 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, model_validator
 
 from rl_core.contracts.config import Section
-from rl_core.contracts.data import WORLD_FRAME
 from rl_core.contracts.units import Coordinate, Force, JointAngle, ordered, up_to, within
+
+# The tf frame that we publish at a rig's origin. A UR's driver has taken `world` for its base.
+TABLE_FRAME = "rl_table"
+_FINGER_JOINTS = ("robotiq_85_left_knuckle_joint", "finger_joint", "finger_joint1")
 
 
 def _ros_name(name: str) -> str:
@@ -33,9 +36,21 @@ class GripperDriver(Section):
     open: _GripperPosition
     closed: _GripperPosition
     max_effort: Annotated[float, up_to(1000, "newtons")] = 40.0
-    # It holds something if it ends this far from `closed`. Null for one that cannot feel what it
+    joint: str | None = None  # its whole name; by default a Robotiq's or a Franka hand's
+    joint_states: RosName | None = None  # by default the arm's, or a Franka hand's own
+    # It holds something if it rests this far from `closed`. Null for one that cannot feel what it
     # takes, and always counts as holding.
     held_beyond: Annotated[float, up_to(1, "metres or radians")] | None = None
+
+    @property
+    def node(self) -> str:
+        """The name of the controller or node that serves the action."""
+        return self.action.rpartition("/")[0]
+
+    @property
+    def is_franka_hand(self) -> bool:
+        """Whether the action is the one that franka_gripper serves."""
+        return self.type == "GripperCommand" and self.action.endswith("/gripper_action")
 
     @model_validator(mode="after")
     def _moves(self) -> "GripperDriver":
@@ -64,11 +79,31 @@ class ArmDriver(Section):
     joint_states: RosName = "/joint_states"
     prefix: str = ""  # before each of the model's joint names
     joints: tuple[str, ...] = ()  # the driver's names, base first, if they are not the model's
+    base_frame: str | None = None  # in tf; by default the model's base link, after the prefix
     speed_scaling: RosName | None = None  # Float64, per cent
     wrench: RosName | None = None  # WrenchStamped, in a frame that is turned as the flange is
     wrench_by_robot: bool = False  # it is the force that the tool applies, as a Franka's is
     gripper: GripperDriver | None = None
     switch: SwitchDriver | None = None
+
+    @property
+    def finger_joints(self) -> list[str]:
+        """The names that its gripper's joint may have."""
+        assert self.gripper
+        if self.gripper.joint:
+            return [self.gripper.joint]
+        return list(
+            dict.fromkeys(lead + name for lead in (self.prefix, "") for name in _FINGER_JOINTS)
+        )
+
+    @property
+    def finger_topic(self) -> str:
+        """The topic that has its gripper's joint."""
+        assert self.gripper
+        own = f"{self.gripper.node}/joint_states"
+        return self.gripper.joint_states or (
+            own if self.gripper.is_franka_hand else self.joint_states
+        )
 
     @model_validator(mode="after")
     def _has_one_tool(self) -> "ArmDriver":
@@ -113,7 +148,8 @@ class SensorDrivers(Section):
 
     cameras: dict[str, CameraDriver]
     tf: RosName = "/tf"  # and the same with _static
-    world_frame: str = WORLD_FRAME  # the tf frame that the rig's coordinates are in
+    # The tf frame that the rig's coordinates are in. Any other than ours is the user's to publish.
+    world_frame: str = TABLE_FRAME
     discovery: Literal["localhost", "subnet"] = "localhost"
 
     @model_validator(mode="after")
@@ -152,6 +188,11 @@ class Safety(Section):
     guarded_speed: Annotated[float, within(0.02, 0.5, "m/s")] = 0.06
     guarded_acceleration: Annotated[float, within(0.05, 10, "m/s²")] = 0.4
     max_force: Force = 40.0  # in such a move, from a side that the guard ignores
+    # A tool that comes down onto the table is guarded over this distance, and stops at this force.
+    landing_distance: Annotated[float, within(0.005, 0.2, "metres")] = 0.03
+    landing_force: Force = 10.0
+    # By which one arm may be ahead of another along their trajectory.
+    max_lead_seconds: Annotated[float, within(0.02, 1, "seconds")] = 0.1
     # By which a tool may miss the planned moment that fits all best.
     max_lag: Annotated[float, up_to(0.5, "metres")] = 0.1
     stale_seconds: StaleSeconds = 0.5  # of silence from joint states or force sensors

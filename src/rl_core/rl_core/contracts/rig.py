@@ -38,7 +38,8 @@ class Arm(Section):
     model: str  # ur3e, ur5e, panda, or the path of a URDF
     flange: str | None = None  # the link whose z axis is the tool's; in your own URDF, tool0
     base: Point
-    base_yaw: Angle
+    base_yaw: Angle  # of the URDF's root link; a UR's pendant shows `base`, half a turn from it
+    heading: Angle | None = None  # of the side that it serves; by default `base_yaw`
     home_joints: tuple[JointAngle, ...]  # a seed for inverse kinematics that selects the branch
     tool: Literal["gripper", "suction", "blower"]
     # From the flange to the fingertips or the nozzle's mouth.
@@ -48,6 +49,11 @@ class Arm(Section):
     park: Point  # where the tool waits between primitives
     # The least distance ahead of the base, and the greatest horizontal distance from it.
     reach: Annotated[tuple[Length, Length], AfterValidator(ordered)]
+
+    @property
+    def ahead(self) -> float:
+        """The heading in the world, in radians, along which `reach` is measured."""
+        return self.base_yaw if self.heading is None else self.heading
 
 
 def _is_rigid(pose: Pose) -> Pose:

@@ -11,7 +11,7 @@ from rl_core.contracts.drivers import Drivers, Safety
 from rl_core.contracts.rig import Arm, Rig, RigidPose
 from rl_core.contracts.units import Measurements, within
 
-ARM_FAULTS = ("absent", "reject", "abort", "silent", "stall", "no_joint_states")
+ARM_FAULTS = ("absent", "reject", "abort", "silent", "stall", "slow", "no_joint_states")
 CAMERA_FAULTS = ("no_frames", "no_transform")
 
 _Coefficient = Annotated[float, within(-10, 10, "a distortion coefficient")]
@@ -44,6 +44,9 @@ class Simulation(Section):
     """The quirks of `drivers:=sim`. Nothing else reads these."""
 
     speed_scaling: Annotated[float, within(1, 100, "per cent")] = 100.0  # as a UR's slider
+    # Of joint states and forces. By default a UR's 500, or a Franka's 1000.
+    update_rate: Annotated[float, within(50, 1000, "readings per second")] | None = None
+    table_height: Annotated[float, within(-0.05, 0.05, "metres")] = 0.0  # as the tools find it
     camera_rate: Annotated[float, within(0.5, 30, "frames per second")] = 6.0
     camera_delay: Annotated[float, within(0, 5, "seconds")] = 0.05  # from stamp to publishing
     camera_reliability: Literal["reliable", "best_effort"] = "reliable"

@@ -1,5 +1,6 @@
 """What passes between a task and a real robot cell."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Protocol
 
@@ -38,6 +39,9 @@ class Station(Protocol):
 
     def ask(self, chore: str, text: str) -> None:
         """Wait until a person has done what `text` says."""
+
+    def perform(self, text: str, moves: Callable[[FeelingRobot], None]) -> None:
+        """Make moves that are no action. They are first rehearsed, shown and approved as one is."""
 
     def simulated_truth(self) -> Arrays:
         """Return what the scene of `drivers:=sim` knows now, for metrics. A real cell has none."""

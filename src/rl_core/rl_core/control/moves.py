@@ -44,6 +44,7 @@ class Move:
     speed: float  # m/s, of the tool that goes farthest
     max_tension: float | None = None  # N; stop once the tools are held back this hard
     max_force: float | None = None  # N; stop once a tool feels this much from any side
+    lands: bool = False  # it ends at the table, which a real arm finds slowly and by touch
 
     @property
     def is_guarded(self) -> bool:

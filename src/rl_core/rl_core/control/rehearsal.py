@@ -1,21 +1,26 @@
-"""A robot that only notes where its tools would go, to show an action before it is run."""
+"""A robot that only notes where its tools would go, to show moves before they are made."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_core.control.moves import Move, Robot, ToolPose
+from rl_core.control.move_planner import ARRIVED, MovePlanner, apart
+from rl_core.control.moves import Move, Robot, ToolPose, parked
+from rl_core.control.trajectories import Unsafe
 
 
 class Rehearsal:
     """A `FeelingRobot` whose grasps all hold, and whose guarded moves run to their hard limit."""
 
-    def __init__(self, robot: Robot, arms: Collection[str]) -> None:
-        """Start as `robot` is now."""
-        self._poses = {arm: robot.pose(arm) for arm in arms}
-        self._holding = {arm: robot.holding(arm) for arm in arms}
-        self.paths: dict[str, list[Array]] = {arm: [self._poses[arm].position] for arm in arms}
+    def __init__(self, robot: Robot, planner: MovePlanner, joints: Mapping[str, Array]) -> None:
+        """Start as `robot` is now, with each arm's measured `joints` (J,)."""
+        self._planner = planner
+        self._joints = dict(joints)  # without the arms that have moved since
+        self._poses = {arm: robot.pose(arm) for arm in joints}
+        self._holding = {arm: robot.holding(arm) for arm in joints}
+        self.paths: dict[str, list[Array]] = {arm: [self._poses[arm].position] for arm in joints}
+        self.moves = False  # whether any arm would
 
     def pose(self, arm: str) -> ToolPose:
         """Return where an arm's tool would be."""
@@ -26,14 +31,35 @@ class Rehearsal:
         return np.zeros(3)
 
     def allows(self, move: Move) -> bool:
-        """Show the way that a primitive tries first."""
+        """Answer as the robot will, so that the way that is shown is the one that is taken."""
+        try:
+            for arm in self._poses.keys() - self._joints.keys():
+                self._joints[arm] = self._planner.planner.joints(arm, self._poses[arm])
+            self._planner.line(self._joints, move)
+        except Unsafe:
+            return False
         return True
 
     def move(self, move: Move) -> None:
         """Note the targets."""
         for arm, target in move.targets.items():
+            self.moves |= not apart(target, self._poses[arm]) < ARRIVED
             self._poses[arm] = target
+            self._joints.pop(arm, None)
             self.paths[arm].append(target.position)
+
+    def go_home(self) -> None:
+        """Note the way to `park`, which is a curve if an arm must turn onto its branch."""
+        try:
+            turn = self._planner.turn_onto_branch(self._joints)
+        except Unsafe:
+            return  # the robot would refuse too, unless somebody guides the arms nearer meanwhile
+        if turn:
+            self.moves = True
+            for arm, positions in turn.positions.items():
+                tips, _ = self._planner.planner.kinematics[arm].tool(positions)
+                self.paths[arm] += list(tips)
+        self.move(Move(parked(self._planner.rig), self._planner.rig.max_speed))
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
         """Note which tools would be on."""

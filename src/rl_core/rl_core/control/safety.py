@@ -14,10 +14,16 @@ from rl_core.geometry.kinematics import Kinematics
 
 LOOK_AHEAD = 0.05  # metres; wider gaps are not measured
 START_TOLERANCE = 0.005  # radians between a trajectory's first point and the measured joints
+# From when a driver shows that its arm has fallen behind, until the others stand still.
+REACTION_SECONDS = 0.15
 
 _SAMPLE_SECONDS = 0.004
 _THICKNESS = 0.15  # metres; no part of a link is farther from the line between its two joints
 _SPEED_TOLERANCE = 1.1  # splines overshoot a little where a move stops speeding up
+
+
+class TooFastTogether(Unsafe):
+    """The arms would come too near each other if one of them stopped. A slower move may pass."""
 
 
 @dataclass(frozen=True, order=True)
@@ -39,6 +45,9 @@ class Collisions(Protocol):
     def gaps(self, arms: Collection[str]) -> tuple[Gap, Gap]:
         """Return how near the named arms come to the table, and to anything else."""
 
+    def gap_between_arms(self) -> Gap:
+        """Return how near any arm comes to another."""
+
 
 def joint_limits(kinematics: Kinematics, safety: Safety, names: list[str]) -> JointLimits:
     """Return the URDF's limits as `safety` narrows them. `names` are the driver's joint names."""
@@ -50,6 +59,11 @@ def joint_limits(kinematics: Kinematics, safety: Safety, names: list[str]) -> Jo
         chain.max_speeds * safety.joint_speed_share,
         safety.max_joint_acceleration,
     )
+
+
+def _summed(travels: list[Array]) -> Array:
+    """Return a bound (N + 1,) on the way so far, from each arm's metres (N,) between samples."""
+    return np.append(0, np.max(travels, axis=0).cumsum())
 
 
 class SafetyStage:
@@ -65,7 +79,7 @@ class SafetyStage:
         self._check_form(trajectory, measured)
         end = float(trajectory.times[-1])
         times = np.linspace(0, end, int(end / _SAMPLE_SECONDS) + 2)
-        travels = []
+        travels = {}
         for arm, spline in trajectory.splines.items():
             joints = spline(times)
             self._check_joints(arm, joints, *trajectory.peaks(arm))
@@ -75,8 +89,12 @@ class SafetyStage:
             points = np.concatenate([frames[..., :3, 3], tips[:, None]], axis=1)
             shifts = np.linalg.norm(np.diff(points, axis=0), axis=-1).max(axis=1)
             turns = np.linalg.norm(np.diff(frames[..., :3, :3], axis=0), axis=(-2, -1)).max(axis=1)
-            travels.append(shifts + _THICKNESS * turns / np.sqrt(2))
-        self._check_gaps(trajectory, measured, times, np.append(0, np.max(travels, 0).cumsum()))
+            travels[arm] = shifts + _THICKNESS * turns / np.sqrt(2)
+        self._check_gaps(trajectory, measured, times, _summed(list(travels.values())))
+        lead = self._safety.max_lead_seconds + REACTION_SECONDS
+        for late in travels if len(travels) > 1 else ():
+            for seconds in (lead / 2, lead):
+                self._check_out_of_step(trajectory, travels, times[1], late, seconds)
 
     def check_start(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
         """Raise `Unsafe` unless it starts where the arms are, or they would jump."""
@@ -146,3 +164,35 @@ class SafetyStage:
                 table.distance - safety.table_clearance / 2,
                 (other.distance - safety.clearance / 2) / 2,  # both parts may move
             )
+
+    def _check_out_of_step(
+        self,
+        trajectory: Trajectory,
+        travels: Mapping[str, Array],
+        period: float,
+        late: str,
+        seconds: float,
+    ) -> None:
+        """Check the gaps between the arms, with one of them `seconds` behind the others."""
+        behind = int(np.ceil(seconds / period))  # samples
+        shifted = [np.pad(travels[k], (behind, 0) if k == late else (0, behind)) for k in travels]
+        travel = _summed(shifted)
+        times = period * np.arange(len(travel))
+        delays = {arm: period * behind * (arm == late) for arm in travels}
+        covered = 0.0
+        while True:
+            time = np.interp(covered, travel, times)
+            self._shapes.set_joints(
+                {
+                    arm: spline(np.clip(time - delays[arm], 0, trajectory.times[-1]))
+                    for arm, spline in trajectory.splines.items()
+                }
+            )
+            gap = self._shapes.gap_between_arms()
+            if gap.distance < self._safety.clearance:
+                raise TooFastTogether(
+                    f"{gap.parts} would come under safety.clearance if the {late} arm paused"
+                )
+            if covered >= travel[-1]:
+                return
+            covered += (gap.distance - self._safety.clearance / 2) / 2

@@ -10,11 +10,12 @@ from rl_core.control.trajectories import Trajectory
 from rl_core.geometry.kinematics import Kinematics
 
 _SAMPLE_SECONDS = 0.01
+_ON_PATH = 0.003  # metres of error that say nothing of how far an arm has come
 _FORCE_WINDOW = 0.04  # seconds over which a sensor's noise is averaged
 
 
 class PathWatch:
-    """The safety stage checked the arms at equal times. Speed scaling on one of them voids that."""
+    """Compares the measured arms with their trajectory, whatever their drivers claim."""
 
     def __init__(
         self,
@@ -23,20 +24,35 @@ class PathWatch:
         joints: Mapping[str, Array],
     ) -> None:
         """An arm that the trajectory leaves out must stay at its `joints`."""
-        times = np.arange(0, trajectory.times[-1] + _SAMPLE_SECONDS, _SAMPLE_SECONDS)
+        self._times = np.arange(0, trajectory.times[-1] + _SAMPLE_SECONDS, _SAMPLE_SECONDS)
         self._kinematics = kinematics
+        self._moving = list(trajectory.positions)
         self._tips = {arm: kinematics[arm].tool(joints[arm][None])[0] for arm in joints} | {
-            arm: kinematics[arm].tool(spline(times.clip(max=trajectory.times[-1])))[0]
+            arm: kinematics[arm].tool(spline(self._times.clip(max=trajectory.times[-1])))[0]
             for arm, spline in trajectory.splines.items()
         }
 
-    def lag(self, joints: Mapping[str, Array]) -> float:
-        """Return the metres by which the tools miss the planned moment that fits them best."""
-        misses = [
-            np.linalg.norm(tips - self._kinematics[arm].tool(joints[arm])[0], axis=1)
+    def measure(
+        self, joints: Mapping[str, Array], stamps: Mapping[str, float]
+    ) -> tuple[float, float]:
+        """Return the lag and the lead of `joints`, which were read at `stamps` seconds.
+
+        The lag is the metres by which the tools miss the planned moment that fits them best. The
+        lead is the seconds of the trajectory by which one arm is surely ahead of another.
+        """
+        misses = {
+            arm: np.linalg.norm(tips - self._kinematics[arm].tool(joints[arm])[0], axis=1)
             for arm, tips in self._tips.items()
-        ]
-        return float(np.max(np.broadcast_arrays(*misses), axis=0).min())
+        }
+        lag = np.max(np.broadcast_arrays(*misses.values()), axis=0).min()
+        # The first and last moment (A, 2) at which each arm could be. A slow one has a wide span.
+        spans = np.array(
+            [self._times[misses[k] <= misses[k].min() + _ON_PATH][[0, -1]] for k in self._moving]
+        )
+        # Readings come at different moments, but their clocks may differ too. Neither is a lead.
+        at_one_time = spans - np.array([[stamps[arm]] for arm in self._moving])
+        lead = min(each[:, 0].max() - each[:, 1].min() for each in (spans, at_one_time))
+        return float(lag), max(float(lead), 0.0)
 
 
 class Pull:

@@ -26,7 +26,7 @@ def within_reach(arm: Arm, points: Array) -> Array:
     move between two of its points never passes too near the base.
     """
     x, y = points[..., 0] - arm.base[0], points[..., 1] - arm.base[1]
-    ahead = x * np.cos(arm.base_yaw) + y * np.sin(arm.base_yaw)
+    ahead = x * np.cos(arm.ahead) + y * np.sin(arm.ahead)
     return np.asarray((ahead >= arm.reach[0]) & (np.hypot(x, y) <= arm.reach[1]))
 
 
@@ -61,8 +61,9 @@ class Kinematics:
         self._branch = np.copysign(1.0, [ahead, *np.sin(self.home[[2, 4]])])
         self._closed_form = arm.model in UR_MODELS and arm.flange is None
         # `solve` keeps the flange's x axis as near to this as it can.
+        self._facing = _turn_about_z(arm.ahead)[:3, :3]
         self._unrolled = (
-            self._world_from_base[:3, 1] if self._closed_form else self.frames(self.home)[-1, :3, 0]
+            self._facing[:, 1] if self._closed_form else self.frames(self.home)[-1, :3, 0]
         )
 
     def frames(self, joints: Array) -> Array:
@@ -120,9 +121,10 @@ class Kinematics:
         """
         arm, flange = self.arm, positions - self.arm.tool_length * directions
         if self._closed_form:
-            rotation = self._world_from_base[:3, :3]
-            local = (flange - arm.base) @ rotation, directions @ rotation
+            # As if it were bolted facing its work, so that the tool's roll is the same either way.
+            local = (flange - arm.base) @ self._facing, directions @ self._facing
             joints = solve_ur(self.chain, self._branch, *local)
+            joints[:, 0] += arm.ahead - arm.base_yaw
         else:
             joints = solve_any(self.frames, self.chain, self.home, flange, directions)
         last_axis = self.chain.flange[2, 2]  # 1 if it is the tool's, and -1 if it is opposed

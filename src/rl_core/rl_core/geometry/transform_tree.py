@@ -82,6 +82,12 @@ class TransformTree:
             return up[0].at(stamp)  # bit for bit
         return pose_from_matrix(np.linalg.inv(_product(down, stamp)) @ _product(up, stamp))
 
+    def links_at(self, frame: str) -> set[str]:
+        """Return the frames that are a frame's parent or children."""
+        frame = frame.lstrip("/")
+        children = {link.child for link in self._links.values() if link.parent == frame}
+        return children | ({self._links[frame].parent} if frame in self._links else set())
+
     def is_below(self, frame: str, ancestor: str) -> bool:
         """Return whether `frame` descends from `ancestor`."""
         return any(link.parent == ancestor.lstrip("/") for link in self._to_root(frame.lstrip("/")))

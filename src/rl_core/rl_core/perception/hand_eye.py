@@ -42,7 +42,7 @@ def carrier(rig: Rig, camera: str, arm: str) -> tuple[str, str]:
 
 def board_centre(arm: Arm) -> Array:
     """Return the point on the table, (3,), that an arm's views are arranged around."""
-    heading = np.array([np.cos(arm.base_yaw), np.sin(arm.base_yaw), 0])
+    heading = np.array([np.cos(arm.ahead), np.sin(arm.ahead), 0])
     return np.asarray(np.array(arm.base) * (1, 1, 0) + heading * sum(arm.reach) / 2)
 
 

@@ -152,3 +152,14 @@ class ArmScene:
                 kind = bool(first.arm and second.arm)
                 gaps[kind] = min(gaps[kind], Gap(point[8], f"{first.name} and {second.name}"))
         return gaps[0], gaps[1]
+
+    def gap_between_arms(self) -> Gap:
+        """Return how near any arm, with its tool and pedestal, comes to another."""
+        gap = Gap(LOOK_AHEAD)
+        for a, b in self._body_pairs:
+            if self._owners[a] and self._owners[b] and self._owners[a] != self._owners[b]:
+                for point in self._client.getClosestPoints(a, b, LOOK_AHEAD):
+                    first, second = self._pieces[a, point[3]], self._pieces[b, point[4]]
+                    if self._can_collide(first, second):
+                        gap = min(gap, Gap(point[8], f"{first.name} and {second.name}"))
+        return gap

@@ -45,7 +45,7 @@ class HeldBoard:
         self._kinematics, model = Kinematics(rig.arms[arm]), rig.arms[arm]
         self._on_table = bool(rig.cameras[camera].arm)
         self._pose = np.eye(4)  # in the world, or else on the flange
-        self._pose[:3, :3] = euler2mat(np.pi, 0, model.base_yaw)
+        self._pose[:3, :3] = euler2mat(np.pi, 0, model.ahead)
         corner = self._pose[:3, :3] @ (*-board.size / 2, 0)
         self._pose[:3, 3] = board_centre(model) + corner + (0, 0, _BOARD_THICKNESS)
         if not self._on_table:

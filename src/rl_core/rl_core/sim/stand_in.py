@@ -1,7 +1,7 @@
 """What lies on the table when a simulator stands in for a rig's drivers."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -37,6 +37,14 @@ class StandInScene(Protocol):
 
     def watch(self, spectator: Spectator | None) -> None:
         """Film the steps for `spectator`, or stop filming."""
+
+
+@runtime_checkable
+class HasThickThings(Protocol):
+    """A `StandInScene` whose things keep the fingers farther apart than cloth does."""
+
+    def held_width(self, arm: str) -> float:
+        """Return the metres between closed fingers; 0 once they hold nothing."""
 
 
 class BareTable:

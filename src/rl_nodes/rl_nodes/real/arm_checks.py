@@ -5,30 +5,43 @@ from typing import Any
 
 import numpy as np
 from rcl_interfaces.srv import GetParameters
+from scipy.spatial.transform import Rotation
 
 from rl_core.contracts.data import Array
+from rl_core.contracts.drivers import TABLE_FRAME
 from rl_core.control.moves import parked
 from rl_core.control.trajectories import WIDEST_TURN
 from rl_core.geometry.kinematics import Kinematics
+from rl_core.geometry.poses import matrix_from_pose
+from rl_core.geometry.table_frame import base_link
+from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_nodes.node import TaskNode
-from rl_nodes.real.arm_clients import Controller, tool_client
-from rl_nodes.real.arm_sensors import SLIDER_REMEDY, listen_to_arms, sliders
+from rl_nodes.real.arm_clients import Controller
+from rl_nodes.real.arm_sensors import SLIDER_REMEDY, CellSensors, sliders
 from rl_nodes.real.findings import Finding, judged, offered, on_time
+from rl_nodes.real.grippers import tool_client
 from rl_nodes.real.wiring import Wiring
 from rl_nodes.watchdogs import Patience
 
 _READINGS_PER_DEADLINE = 4
+_MAX_SHIFT, _MAX_TURN = 0.005, 0.01  # metres and radians between tf's base and the rig's
+_BASE_REMEDY = (
+    "Give the arm the same place in its description as in the rig. `base_yaw` turns `base_link`, "
+    "which is half a turn from the `base` that a UR's pendant shows."
+)
 _TOOL_REMEDY = "Start its controller. Compare name and type with `ros2 action list -t`, or service."
 
 
 class ArmChecks:
     """It has clients only to see whether their servers are there, and sends them nothing."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring) -> None:
+    def __init__(self, node: TaskNode, wiring: Wiring, tree: TransformTree) -> None:
         self._node, self._wiring, self._rig = node, wiring, wiring.rig
-        self._sensors = listen_to_arms(node, wiring, Patience(node))
+        self._feeds = CellSensors(node, wiring, Patience(node))
+        self._sensors = self._feeds.arms
+        self._tree = tree
         self._controllers = {arm: Controller(node, wiring, arm) for arm in self._sensors}
-        self._tools = {arm: tool_client(node, wiring, arm) for arm in self._sensors}
+        self._tools = {arm: tool_client(node, wiring, arm, self._feeds) for arm in self._sensors}
         self._parameters = {
             arm: node.ros.create_client(
                 GetParameters, wiring.name(f"{d.controller}/get_parameters")
@@ -36,10 +49,15 @@ class ArmChecks:
             for arm, d in self._rig.drivers.arms.items()
         }
 
+    def listen(self) -> None:
+        """Take in what has come."""
+        self._feeds.poll()
+
     def all_heard(self) -> bool:
         """Return whether every driver has been found."""
+        sensors: list[Any] = [*self._sensors.values(), *self._feeds.fingers.values()]
         clients = [*self._controllers.values(), *self._tools.values()]
-        return all(c.is_ready() for c in clients) and all(s.count for s in self._sensors.values())
+        return all(c.is_ready() for c in clients) and all(each.count for each in sensors)
 
     def start_counting(self) -> None:
         """Start to measure rates, and ask the controllers for their joints."""
@@ -70,6 +88,11 @@ class ArmChecks:
             tool = self._tools[arm]
             seen = f"{tool.name} is {'there' if tool.is_ready() else 'absent'}"
             yield judged(f"{arm} tool", seen, tool.is_ready(), _TOOL_REMEDY)
+            if fingers := self._feeds.fingers.get(arm):
+                seen = f"at {fingers.position:.3f}" if fingers.count else "no position came"
+                remedy = f"On {fingers.topic}, {fingers.trouble}."
+                yield judged(f"{arm} fingers", seen, fingers.count, remedy)
+            yield self._base_finding(arm)
         seen, in_step = sliders(self._sensors)
         if seen:
             yield judged("speed scaling", seen, in_step, SLIDER_REMEDY)
@@ -93,6 +116,26 @@ class ArmChecks:
         remedy = f"Guide it by hand to about {home.round(2).tolist()} rad."
         seen = f"within {turn:.2f} rad of `park`"
         yield judged(f"{arm} posture", seen, turn <= WIDEST_TURN, remedy)
+
+    def _base_finding(self, arm: str) -> Finding:
+        """RViz, and a camera with `pose: tf`, go by where tf has the arm."""
+        frame, expected = base_link(self._rig, arm)
+        subject = f"{arm} base"
+        if not self._tree.links_at(frame) - {TABLE_FRAME}:
+            remedy = (
+                "Start its robot_state_publisher, or name the frame as the arm's `base_frame`. "
+                "Without it, RViz cannot show the planned moves."
+            )
+            return Finding(subject, f"tf has no frame {frame}", remedy)
+        try:
+            found = self._tree.lookup(self._rig.drivers.world_frame, frame, self._node.now())
+        except MissingTransform as error:
+            return Finding(subject, f"there is no {error}", _BASE_REMEDY)
+        change = np.linalg.solve(expected, matrix_from_pose(found))
+        shift = np.linalg.norm(change[:3, 3])
+        turn = Rotation.from_matrix(change[:3, :3]).magnitude()
+        seen = f"tf has {frame} {1000 * shift:.0f} mm and {np.degrees(turn):.1f}° from the rig's"
+        return judged(subject, seen, shift <= _MAX_SHIFT and turn <= _MAX_TURN, _BASE_REMEDY)
 
     def _controller_findings(self, arm: str) -> Iterator[Finding]:
         controller, answer = self._controllers[arm], self._answers[arm]

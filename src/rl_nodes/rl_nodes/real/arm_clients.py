@@ -1,23 +1,23 @@
 """Sends goals and requests to one arm's drivers, and reads their answers. Nothing here waits."""
 
+from collections.abc import Callable
 from typing import Any
 
 from action_msgs.msg import GoalStatus
-from control_msgs.action import FollowJointTrajectory, GripperCommand
+from action_msgs.srv import CancelGoal
+from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectoryPoint
 from ur_msgs.srv import SetIO
 
-from rl_core.contracts.drivers import GripperDriver, SwitchDriver
+from rl_core.contracts.drivers import SwitchDriver
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.trajectories import Trajectory
 from rl_core.storage.rig_files import driver_joints
 from rl_nodes.node import TaskNode
-from rl_nodes.real.wiring import GRIPPER_ACTIONS, Wiring
-
-_STILL_OPEN = 0.9  # of a gripper's stroke
+from rl_nodes.real.wiring import Wiring
 
 
 class Goal:
@@ -118,68 +118,51 @@ class Controller:
             )
 
 
-class Gripper:
-    """A GripperCommand or ParallelGripperCommand action."""
-
-    def __init__(self, node: TaskNode, wiring: Wiring, driver: GripperDriver) -> None:
-        self.name, self._driver = wiring.name(driver.action), driver
-        self._type = GRIPPER_ACTIONS[driver.type]
-        self._client = ActionClient(node.ros, self._type, self.name)
-        node.also_destroy.append(self._client)
-
-    def is_ready(self) -> bool:
-        """Return whether it has a server."""
-        return bool(self._client.server_is_ready())
-
-    def send(self, on: bool) -> Goal:
-        """Close or open."""
-        driver, goal = self._driver, self._type.Goal()
-        position = driver.closed if on else driver.open
-        if self._type is GripperCommand:
-            goal.command.position, goal.command.max_effort = position, driver.max_effort
-        else:
-            goal.command.position, goal.command.effort = [position], [driver.max_effort]
-        return Goal(self._client, self.name, goal)
-
-    def holds(self, goal: Goal, on: bool) -> bool:
-        """Return whether it has closed on something; raise `RobotLearningError` if it failed."""
-        goal.check_accepted()
-        driver, result = self._driver, goal.result
-        ends = [result.position] if self._type is GripperCommand else result.state.position
-        # Unless its controller allows stalling, closing on an object aborts the goal. A Franka's
-        # hand aborts it on anything over 5 mm thick, and tells so only by where its fingers are.
-        openings = [(end - driver.closed) / (driver.open - driver.closed) for end in ends]
-        blocked = result.stalled or (goal.aborted and any(0 < x < _STILL_OPEN for x in openings))
-        if not (goal.succeeded or (on and blocked)):
-            raise RobotLearningError(
-                f"{self.name} aborted the goal to {'close' if on else 'open'}."
-            )
-        if not on or driver.held_beyond is None:
-            return on
-        return bool(blocked or any(abs(e - driver.closed) > driver.held_beyond for e in ends))
-
-
 class Request:
-    """A service call, with as much of `Goal` as it can have."""
+    """A service call. `is_success` judges its response."""
 
-    def __init__(self, name: str, future: Any) -> None:
-        self.name, self.future = name, future
+    def __init__(self, name: str, future: Any, is_success: Callable[[Any], bool]) -> None:
+        self.name = name
+        self._future = future
+        self._is_success = is_success
 
     @property
     def done(self) -> bool:
         """Whether it has been answered."""
-        return bool(self.future.done())
+        return bool(self._future.done())
 
-    def cancel(self) -> None:
-        """A request cannot be taken back."""
+    @property
+    def succeeded(self) -> bool:
+        """Whether it has been answered, and not refused."""
+        return self.done and self._is_success(self._future.result())
+
+
+class Canceller:
+    """Cancels all the goals of an action, whoever sent them."""
+
+    def __init__(self, node: TaskNode, action: str) -> None:
+        self.name = action
+        self._client = node.ros.create_client(CancelGoal, f"{action}/_action/cancel_goal")
+
+    def is_ready(self) -> bool:
+        """Return whether it has a server."""
+        return bool(self._client.service_is_ready())
+
+    def stop(self) -> Request:
+        """Send the request that names no goal. With none to cancel, the answer is an error code."""
+        return Request(self.name, self._client.call_async(CancelGoal.Request()), lambda _: True)
 
 
 class Switch:
     """A SetBool or SetIO service."""
 
     def __init__(self, node: TaskNode, wiring: Wiring, driver: SwitchDriver) -> None:
-        self.name, self._pin = wiring.name(driver.service), driver.pin
-        self._client = node.ros.create_client(SetBool if self._pin is None else SetIO, self.name)
+        self._pin = driver.pin
+        self.name = wiring.switch_name(driver)
+        kind = SetBool if self._pin is None else SetIO
+        self._client = node.ros.create_client(kind, wiring.name(driver.service))
+        self._request: Request | None = None
+        self._on = False
 
     def is_ready(self) -> bool:
         """Return whether it has a server."""
@@ -188,23 +171,26 @@ class Switch:
     def send(self, on: bool) -> Request:
         """Switch it."""
         if self._pin is None:
-            request = SetBool.Request(data=on)
+            message = SetBool.Request(data=on)
         else:
             digital = SetIO.Request.FUN_SET_DIGITAL_OUT
-            request = SetIO.Request(fun=digital, pin=self._pin, state=float(on))
-        return Request(self.name, self._client.call_async(request))
+            message = SetIO.Request(fun=digital, pin=self._pin, state=float(on))
+        self._on = on
+        future = self._client.call_async(message)
+        self._request = Request(self.name, future, lambda response: bool(response.success))
+        return self._request
 
-    def holds(self, request: Request, on: bool) -> bool:
-        """Return `on`, since a switch feels nothing; raise `RobotLearningError` if it failed."""
-        if not request.future.result().success:
-            raise RobotLearningError(f"{self.name} refused to switch {'on' if on else 'off'}.")
-        return on
+    def stop(self) -> Request:
+        """Switch it off."""
+        return self.send(False)
 
+    def has_finished(self) -> bool:
+        """Return whether it has answered; raise `RobotLearningError` if it refused."""
+        if self._request and self._request.done and not self._request.succeeded:
+            state = "on" if self._on else "off"
+            raise RobotLearningError(f"{self.name} refused to switch {state}.")
+        return self._request is None or self._request.done
 
-def tool_client(node: TaskNode, wiring: Wiring, arm: str) -> Any:
-    """Return an arm's `Gripper` or `Switch`."""
-    driver = wiring.rig.drivers.arms[arm]
-    if driver.gripper:
-        return Gripper(node, wiring, driver.gripper)
-    assert driver.switch
-    return Switch(node, wiring, driver.switch)
+    def holds(self) -> bool:
+        """Return whether it is on, since a switch feels nothing."""
+        return self._on

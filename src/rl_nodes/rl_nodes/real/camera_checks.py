@@ -7,7 +7,7 @@ import numpy as np
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.transform_tree import MissingTransform
+from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception import MapGrid, PerceptionConfig, RobotFilter, top_down_maps
 from rl_core.storage.messages_drivers import driver_frame
 from rl_nodes.node import TaskNode
@@ -24,9 +24,9 @@ _SILENT = f"{BEST_EFFORT_LOSS} A camera's `reliability: reliable` hears no best-
 class CameraChecks:
     """Listens as `camera_bridge` does."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring) -> None:
+    def __init__(self, node: TaskNode, wiring: Wiring, tree: TransformTree) -> None:
         self._node, self._wiring, self._rig = node, wiring, wiring.rig
-        self._tree = wiring.listen_to_tf()
+        self._tree = tree
         self._feeds = [CameraFeed(node, wiring, camera) for camera in self._rig.cameras]
         self._ages: dict[str, float] = {}
 

@@ -13,11 +13,14 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 
 from rl_core.contracts.data import Outcome
+from rl_core.contracts.errors import RobotLearningError
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.srv import Reset
 from rl_nodes import topics
 from rl_nodes.envelopes import write_action
 from rl_nodes.node import TaskNode
+from rl_nodes.real.interlock import Interlock, WatchdogLost
+from rl_nodes.real.ownership import DriverTaken
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,14 @@ class CommandServer:
         else:
             self._untold = str(result)
         self.pending = None
+
+    def fail(self, interlock: Interlock, error: RobotLearningError) -> None:
+        """Halt, and answer this or the next command with the error. Raise one that is final."""
+        interlock.halt()
+        self._node.warn(f"Halted and disarmed. {error}")
+        self.finish(str(error))
+        if isinstance(error, WatchdogLost | DriverTaken):
+            raise error
 
     async def _submit(self, name: str, perform: Callable[[], Any]) -> Any:
         if cause := self._untold:

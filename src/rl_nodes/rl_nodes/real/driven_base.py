@@ -3,11 +3,10 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Twist, TwistStamped, Vector3
+from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 
 from rl_core.contracts.data import Array, CameraFrame
@@ -20,8 +19,9 @@ from rl_core.storage.messages_sensors import read_stamp
 from rl_nodes import topics
 from rl_nodes.node import TaskNode
 from rl_nodes.real.camera_feed import CameraFeed
+from rl_nodes.real.interlock import Interlock
+from rl_nodes.real.safe_states import BaseAtRest
 from rl_nodes.real.wiring import SENSOR_QOS, BaseWiring
-from rl_nodes.watchdogs import Patience
 
 _NEAR_METRES, _NEAR_RADIANS = 0.008, 0.012  # within which a move has arrived
 _STALL_SECONDS = 1.0  # of odometry without progress, as against something that the camera missed
@@ -29,24 +29,24 @@ _GAP_SECONDS = 0.2  # of odometry for one command; more means that this process 
 _COMMAND_SECONDS = 0.05  # at most, between two commands
 
 
-class DrivenBase:
+class DrivenBase(Interlock):
     """Every wait raises `RobotLearningError` once a sensor is silent or a stop is asked for."""
 
     def __init__(self, node: TaskNode, wiring: BaseWiring) -> None:
-        self._node, self._rig, self._patience = node, wiring.rig, Patience(node)
+        self._wheels = BaseAtRest(node, wiring)
+        super().__init__(node, self._wheels)
+        self._rig = wiring.rig
         drivers, self.tree = wiring.rig.drivers, wiring.listen_to_tf()
         self.obstacles = Obstacles(wiring.rig.base.radius, wiring.rig.base.obstacle_heights)
         self._feed = CameraFeed(node, wiring, next(iter(drivers.cameras)))
         self._poses: deque[tuple[int, Array]] = deque(maxlen=200)  # with their stamps
-        self.odometry_frame, self.stop_cause = "", ""
+        self.odometry_frame = ""
         self._frame: tuple[int, CameraFrame] | None = None
         self._odometry_heard = self._frame_heard = 0.0
         self._stalled = False  # until a turn shows that the odometry is alive
         self._lacks = ""  # a transform, without which frames are of no use
         topic = topics.Topic(wiring.name(drivers.odometry), Odometry, SENSOR_QOS)
         node.subscribe(topic, self._on_odometry)
-        kind = TwistStamped if drivers.stamped else Twist
-        self._commands = node.ros.create_publisher(kind, wiring.name(drivers.cmd_vel), 10)
 
     @property
     def pose(self) -> Array:
@@ -61,16 +61,19 @@ class DrivenBase:
     def connect(self) -> CameraFrame:
         """Wait for every driver, and return a first frame."""
         node, drivers, feed = self._node, self._rig.drivers, self._feed
+        node.wait_for(
+            f"a subscriber to {self._wheels.publisher.msg_type.__name__} on {drivers.cmd_vel} "
+            "(see drivers.stamped)",
+            self._wheels.is_ready,
+        )
+        self.take_over()
+        self.halt()  # a run that was killed with its watchdog may have left it driving
         node.wait_for(f"Odometry on {drivers.odometry}", lambda: self._poses)
         for name in feed.names.values():
             node.wait_for(f"the camera topic {name}", lambda: name not in feed.missing())  # noqa: B023
-        node.wait_for(
-            f"a subscriber to {self._commands.msg_type.__name__} on {drivers.cmd_vel} "
-            "(see drivers.stamped)",
-            self._commands.get_subscription_count,
-        )
-        self._patience.tick()
-        self._odometry_heard = self._frame_heard = self._patience.now
+        self.wait_for_watchdog()
+        self.patience.tick()
+        self._odometry_heard = self._frame_heard = self.patience.now
         self.obstacles.check_frame(frame := self.look())
         return frame
 
@@ -78,7 +81,7 @@ class DrivenBase:
         is_new = not self._poses or read_stamp(message) != self.stamp
         if is_new and np.isfinite(pose := read_planar(message.pose.pose)).all():
             self._poses.append((read_stamp(message), pose))
-            self.odometry_frame, self._odometry_heard = message.header.frame_id, self._patience.now
+            self.odometry_frame, self._odometry_heard = message.header.frame_id, self.patience.now
 
     def _take_frame(self) -> None:
         feed = self._feed
@@ -92,40 +95,39 @@ class DrivenBase:
             return
         feed.forget_pictures()
         self.obstacles.see(frame, min(self._poses, key=lambda each: abs(each[0] - stamp))[1])
-        self._frame, self._frame_heard, self._lacks = (stamp, frame), self._patience.now, ""
+        self._frame, self._frame_heard, self._lacks = (stamp, frame), self.patience.now, ""
 
-    def spin(self) -> None:
-        """Hear the sensors once."""
-        self._node.check_stopping()
-        self._node.spin_once(0.02)
-        self._patience.tick()
+    def spin(self, *, watching: bool = True) -> None:
+        """Hear the sensors once. Raise after a stop or, when `watching`, if one is silent."""
+        super().spin()
         self._take_frame()
-        safety, now, cause = self._rig.safety, self._patience.now, self.stop_cause
-        if now - self._odometry_heard > safety.stale_seconds:
-            cause = f"The odometry has been silent for {safety.stale_seconds:g} s."
-        if now - self._frame_heard > safety.camera_seconds:
-            cause = f"The camera has given no frame for {safety.camera_seconds:g} s.{self._lacks}"
-        if cause:
-            self.stop_cause = ""
-            raise RobotLearningError(cause)
+        if not watching:
+            return
+        safety = self._rig.safety
+        if self.patience.now - self._frame_heard > safety.camera_seconds:
+            raise RobotLearningError(
+                f"The camera has given no frame for {safety.camera_seconds:g} s.{self._lacks}"
+            )
+        if self.patience.now - self._odometry_heard > safety.stale_seconds:
+            raise RobotLearningError(
+                f"The odometry has been silent for {safety.stale_seconds:g} s."
+            )
 
     def _send(self, speed: float, turn_rate: float) -> None:
         twist = Twist(linear=Vector3(x=float(speed)), angular=Vector3(z=float(turn_rate)))
-        if self._rig.drivers.stamped:
-            header = self._node.header(self._rig.drivers.world_frame)
-            twist = TwistStamped(header=header, twist=twist)
-        self._commands.publish(twist)
-
-    def halt(self) -> None:
-        """Command no motion, even while the process is ending."""
-        with suppress(Exception):
-            self._send(0, 0)
+        if speed or turn_rate:
+            self.check_may_move()
+            self.promise(self._rig.safety.stale_seconds)
+            self._wheels.publish(twist)
+        else:
+            self._wheels.publish(twist)
+            self.promise(math.inf)
 
     def _hold(self, speed: float, turn_rate: float) -> None:
         """Command a velocity until the next odometry."""
         self._send(speed, turn_rate)
-        stamp, due = self.stamp, self._patience.now + _COMMAND_SECONDS
-        while self.stamp == stamp and self._patience.now < due:
+        stamp, due = self.stamp, self.patience.now + _COMMAND_SECONDS
+        while self.stamp == stamp and self.patience.now < due:
             self.spin()
 
     def _close(self, remaining: Callable[[], float], turning: bool) -> float:
@@ -176,9 +178,9 @@ class DrivenBase:
 
     def look(self) -> CameraFrame:
         """Stand still, and return a frame that is taken from now on."""
-        after, deadline = self.stamp, self._patience.now + 2 * self._rig.safety.camera_seconds
+        after, deadline = self.stamp, self.patience.now + 2 * self._rig.safety.camera_seconds
         while self._frame is None or self._frame[0] < after:
             self.stand()
-            if self._patience.now > deadline:
+            if self.patience.now > deadline:
                 raise RobotLearningError("The camera's stamps lag the odometry's. Check its clock.")
         return self._frame[1]

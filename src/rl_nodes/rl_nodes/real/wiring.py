@@ -9,8 +9,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from rl_core.contracts.base_rig import BaseDrivers
-from rl_core.contracts.drivers import SensorDrivers
+from rl_core.contracts.drivers import TABLE_FRAME, SensorDrivers, SwitchDriver
 from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.geometry.poses import pose_from_matrix
+from rl_core.geometry.table_frame import table_in_base
 from rl_core.geometry.transform_tree import TransformTree
 from rl_core.storage.messages_sensors import add_transforms
 from rl_core.storage.rig_files import read_base_rig, read_rig
@@ -34,10 +36,23 @@ def camera_type(part: str, name: str) -> type:
     return PointCloud2 if part == "points" else CameraInfo  # type: ignore[no-any-return]
 
 
-def _rig_path(node: TaskNode) -> Path:
+def rig_path(node: TaskNode) -> Path:
+    """Return the rig file that a node was given."""
     if (path := node.path_parameter("rig")) is None:
         raise InputError("This node needs a rig file. Give rig:=FILE.")
     return path
+
+
+def outer_namespace(node: TaskNode) -> str:
+    """Return what tells a node's graph from others: its `namespace`, which may be empty."""
+    return str(node.ros.get_namespace()).rpartition("/")[0].strip("/")
+
+
+def shown_frame(node: TaskNode, drivers: SensorDrivers) -> str:
+    """Return the tf frame in which a node shows things to people. Two cells may share one /tf."""
+    if drivers.world_frame == TABLE_FRAME and (outer := outer_namespace(node)):
+        return f"{outer}/{TABLE_FRAME}"
+    return drivers.world_frame
 
 
 class DriverNames:
@@ -100,13 +115,42 @@ class Wiring(DriverNames):
     """Of a cell."""
 
     def __init__(self, node: TaskNode) -> None:
-        self.path = _rig_path(node)
+        self.path = rig_path(node)
         self.rig = read_rig(self.path)
         super().__init__(node, self.rig.drivers)
+
+    def listen_to_tf(self) -> TransformTree:
+        """Return a tree that follows the drivers' transforms, and has the table's frame."""
+        tree = TransformTree()
+        parent, pose = table_in_base(self.rig)
+
+        def on_static(message: Any) -> None:
+            add_transforms(tree, message, static=True)
+            # Another cell may publish a frame of this name too.
+            tree.add(parent, TABLE_FRAME, pose_from_matrix(pose), None)
+
+        moving, static = self.tf_topics()
+        self._node.subscribe(moving, partial(add_transforms, tree, static=False))
+        self._node.subscribe(static, on_static)
+        on_static(topics.TF_STATIC.message_type())
+        return tree
 
     def trajectory_action(self, arm: str) -> str:
         """Return the full name of an arm's FollowJointTrajectory action."""
         return self.name(f"{self.rig.drivers.arms[arm].controller}/follow_joint_trajectory")
+
+    def switch_name(self, switch: SwitchDriver) -> str:
+        """Return a switch's full name. The pins of one service are drivers of their own."""
+        service = self.name(switch.service)
+        return service if switch.pin is None else f"{service} pin {switch.pin}"
+
+    def tool_name(self, arm: str) -> str:
+        """Return the full name of an arm's gripper or switch."""
+        driver = self.rig.drivers.arms[arm]
+        if driver.switch:
+            return self.switch_name(driver.switch)
+        assert driver.gripper
+        return self.name(driver.gripper.action)
 
 
 class BaseWiring(DriverNames):
@@ -115,5 +159,5 @@ class BaseWiring(DriverNames):
     drivers: BaseDrivers
 
     def __init__(self, node: TaskNode) -> None:
-        self.rig = read_base_rig(_rig_path(node))
+        self.rig = read_base_rig(rig_path(node))
         super().__init__(node, self.rig.drivers)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.msg import ParameterType, ParameterValue
@@ -21,6 +22,7 @@ from rl_nodes.stand_ins.goals import GoalServer
 
 _RESULT = FollowJointTrajectory.Result
 _SENSOR_BIAS = 3.0  # N; a wrist sensor is never zero
+_SLOWED = {"stall": 0.0, "slow": 0.5}  # by fault: the share of its speed that is left
 _ABORTS_AFTER = 0.4  # seconds, under the fault `abort`
 
 
@@ -42,6 +44,7 @@ class ArmStandIn:
                 (self.driver.speed_scaling, Float64),
             )
         )
+        self._message = WrenchStamped(header=Header(frame_id=f"{self.driver.prefix}tool0"))
         self._server = None
         if self._quirks.faults.get(name) != "absent":
             action = wiring.trajectory_action(name)
@@ -52,7 +55,12 @@ class ArmStandIn:
     @property
     def scaling(self) -> float:
         """How fast the trajectory's time runs, 0 to 1."""
-        return 0.0 if self._fault() == "stall" else self._quirks.speed_scaling / 100
+        return self._quirks.speed_scaling / 100 * _SLOWED.get(self._fault(), 1.0)
+
+    @property
+    def cancelled_at(self) -> float:
+        """When a goal was last cancelled, in seconds of the wall clock; 0 if none was."""
+        return self._server.cancelled_at if self._server else 0.0
 
     def _on_parameters(self, request: Any, response: Any) -> Any:
         kind = ParameterType.PARAMETER_STRING_ARRAY
@@ -97,15 +105,23 @@ class ArmStandIn:
         elif self._arm.done:
             server.finish(_RESULT(), succeeded=True)
 
-    def publish(self, header: Header, force: Array) -> None:
-        """Publish the speed scaling, and a force (3,) in the world frame as the wrist feels it."""
+    def readings(self, force: Array, count: int) -> list[list[float]]:
+        """Return how the wrist feels a force (3,) in the world frame, `count` times over."""
+        turn = self._arm.kinematics.frames(self._arm.joints)[-1, :3, :3]
+        turn = -turn if self.driver.wrench_by_robot else turn
+        noise = self._rng.normal(0, self._quirks.force_noise, (count, 3))
+        felt: list[list[float]] = (force @ turn + self._bias + noise).tolist()
+        return felt
+
+    def publish_scaling(self) -> None:
+        """Publish the speed scaling, which a UR's broadcaster does at 100 Hz."""
         if self._scaling:
             self._scaling.publish(Float64(data=100 * self.scaling))
+
+    def publish_force(self, stamp: Time, felt: list[float]) -> None:
+        """Publish one of the `readings`."""
         if self._wrench:
-            turn = self._arm.kinematics.frames(self._arm.joints)[-1, :3, :3]
-            turn = -turn if self.driver.wrench_by_robot else turn
-            felt = force @ turn + self._bias + self._rng.normal(0, self._quirks.force_noise, 3)
-            message = WrenchStamped(header=Header(stamp=header.stamp, frame_id="tool0"))
-            vector = message.wrench.force
-            vector.x, vector.y, vector.z = felt.tolist()
-            self._wrench.publish(message)
+            vector = self._message.wrench.force
+            vector.x, vector.y, vector.z = felt
+            self._message.header.stamp = stamp
+            self._wrench.publish(self._message)

@@ -13,7 +13,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from rl_core.contracts.data import Array, CameraFrame, Pose
-from rl_core.geometry.poses import matrix_from_pose
+from rl_core.geometry.poses import compose, matrix_from_pose
 from rl_core.perception import point_cloud
 from rl_core.perception.lenses import color_on_depth, undistort
 from rl_core.sim.driven_cameras import COLOR_FROM_DEPTH, DrivenCamera
@@ -21,6 +21,7 @@ from rl_nodes.envelopes import byte_field
 from rl_nodes.node import TaskNode
 from rl_nodes.real.wiring import Wiring, camera_type
 from rl_nodes.sensors import write_cloud, write_image, write_lens, write_transform
+from rl_nodes.stand_ins.broadcasters import tf_root
 
 _HERE = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))
 
@@ -31,7 +32,8 @@ class CameraStandIn:
     def __init__(self, node: TaskNode, wiring: Wiring, name: str, fault: Callable[[], str]) -> None:
         rig, self._node, self._fault = wiring.rig, node, fault
         self.optics, self._driver = DrivenCamera(rig, name), rig.drivers.cameras[name]
-        self._quirks, self._world = rig.simulation, rig.drivers.world_frame
+        self._quirks = rig.simulation
+        self._root, self._root_from_table = tf_root(rig)
         self._color_frame = self._driver.frame or f"{name}_color_optical_frame"
         self._depth_frame = (
             self._color_frame if self.optics.aligned else f"{name}_depth_optical_frame"
@@ -55,7 +57,8 @@ class CameraStandIn:
         """Publish the frames whose delay is over, and take one if that is due."""
         now, fault = self._node.seconds(), self._fault()
         if self._driver.pose == "tf" and fault != "no_transform":
-            header, pose = self._node.header(self._world), self.optics.pose(joints)
+            header = self._node.header(self._root)
+            pose = compose(self._root_from_table, self.optics.pose(joints))
             self._tf.publish(
                 TFMessage(transforms=[write_transform(header, self._color_frame, pose)])
             )

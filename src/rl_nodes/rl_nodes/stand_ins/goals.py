@@ -1,5 +1,6 @@
 """An action server whose one goal is carried out by the simulator's loop."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -24,17 +25,22 @@ class GoalServer:
         self._node, self._kind, self._start = node, kind, start
         self._goal: Any = None
         self._ended: Any = None
+        self.cancelled_at = 0.0  # seconds of the wall clock
         server = ActionServer(
             node.ros,
             kind,
             name,
             self._execute,
             goal_callback=judge,
-            cancel_callback=lambda goal: CancelResponse.ACCEPT,
+            cancel_callback=self._on_cancel,
             callback_group=ReentrantCallbackGroup(),
             result_timeout=10,
         )
         node.also_destroy.append(server)
+
+    def _on_cancel(self, _goal: Any) -> Any:
+        self.cancelled_at = time.time()
+        return CancelResponse.ACCEPT
 
     @property
     def busy(self) -> bool:

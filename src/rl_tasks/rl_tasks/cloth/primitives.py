@@ -41,7 +41,7 @@ def lift(robot: Robot, config: ClothConfig, left: Array, right: Array) -> None:
     points = np.stack([left, right])
     above = points + np.array([0, 0, settings.approach_height])
     _move_grippers(robot, above, settings.carry_speed)
-    _move_grippers(robot, points, settings.approach_speed)
+    _move_grippers(robot, points, settings.approach_speed, lands=True)
     robot.switch_tools(GRIPPER_ARMS, on=True)
     _move_grippers(robot, above, settings.approach_speed)
     width = min(float(np.linalg.norm(right[:2] - left[:2])), settings.max_width)
@@ -90,7 +90,7 @@ def pick_and_place(robot: Robot, config: ClothConfig, arm: Array, pick: Array, d
     height = max(settings.move_height, pick[2], drop[2])
     _pick(robot, config, name, pick, height)
     _move_arm(robot, name, np.append(drop[:2], height), settings.move_speed)
-    _move_arm(robot, name, drop, settings.place_speed)
+    _move_arm(robot, name, drop, settings.place_speed, lands=True)
 
 
 def place(robot: Robot, config: ClothConfig) -> None:
@@ -104,7 +104,8 @@ def place(robot: Robot, config: ClothConfig) -> None:
         _move_arm(robot, lone, above, settings.approach_speed)
     elif _holds_cloth(robot, config):
         width, y = _width(robot), settings.hold_y - settings.place_pull
-        _move_grippers(robot, _held(width, y, settings.place_height), settings.place_speed)
+        lowered = _held(width, y, settings.place_height)
+        _move_grippers(robot, lowered, settings.place_speed, lands=True)
         robot.switch_tools(GRIPPER_ARMS, on=False)
         _move_grippers(robot, _held(width, y, settings.blow_height), settings.approach_speed)
     robot.switch_tools(grippers_of(config.rig), on=False)
@@ -174,13 +175,13 @@ def _holds_cloth(robot: Robot, config: ClothConfig) -> bool:
 def _pick(robot: Robot, config: ClothConfig, arm: str, pick: Array, height: float) -> None:
     settings = config.primitives
     _move_arm(robot, arm, pick + np.array([0, 0, settings.approach_height]), settings.carry_speed)
-    _move_arm(robot, arm, pick, settings.approach_speed)
+    _move_arm(robot, arm, pick, settings.approach_speed, lands=True)
     robot.switch_tools((arm,), on=True)
     _move_arm(robot, arm, np.append(pick[:2], height), settings.approach_speed)
 
 
-def _move_arm(robot: Robot, arm: str, point: Array, speed: float) -> None:
-    robot.move(Move({arm: robot.pose(arm).at(point)}, speed))
+def _move_arm(robot: Robot, arm: str, point: Array, speed: float, *, lands: bool = False) -> None:
+    robot.move(Move({arm: robot.pose(arm).at(point)}, speed, lands=lands))
 
 
 def _held(width: float, y: float, z: float) -> Array:
@@ -193,7 +194,12 @@ def _width(robot: Robot) -> float:
 
 
 def _move_grippers(
-    robot: Robot, points: Array, speed: float, max_tension: float | None = None
+    robot: Robot,
+    points: Array,
+    speed: float,
+    max_tension: float | None = None,
+    *,
+    lands: bool = False,
 ) -> None:
     targets = {arm: robot.pose(arm).at(at) for arm, at in zip(GRIPPER_ARMS, points, strict=True)}
-    robot.move(Move(targets, speed, max_tension))
+    robot.move(Move(targets, speed, max_tension, lands=lands))

@@ -36,6 +36,7 @@ class SimulatedCell:
         self._at = [*self.tool.position.tolist(), self._finger_yaw]
         self.gripper = Gripper(pile.client, config, self._at)
         self._clear_above, self._steps, self._jumped = math.inf, 0, False
+        self._fingers_rest = True
         for number, block in enumerate(scene.blocks):
             pile.add(number, block, scene.friction)
             for _ in range(_DROP_STEPS * scene.dropped):
@@ -62,6 +63,7 @@ class SimulatedCell:
     def follow(self, path: ToolPose, max_force: float | None = None) -> None:
         """Take a step for each of the poses (T,), or until `max_force` newtons oppose them."""
         heading, rolls = path.position[-1] - self.tool.position, np.ravel(path.roll)
+        self._fingers_rest = False  # what they hold may slip
         against = -heading / max(float(np.linalg.norm(heading)), 1e-9)
         for step, at in enumerate(
             np.column_stack([path.position, self._finger_yaw - rolls]).tolist()
@@ -99,6 +101,10 @@ class SimulatedCell:
                     self.pile.remove(number)
                     self.lifted.append(number)
         self.gripper.command(closed=on)
+        self._wait_for_fingers()
+
+    def _wait_for_fingers(self) -> None:
+        self._fingers_rest = True
         for _ in range(_STROKE_STEPS):
             gap = self.gripper.gap
             if not self._step(self._at):
@@ -108,7 +114,9 @@ class SimulatedCell:
         return None
 
     def holding(self, arm: str) -> bool:
-        """Return whether something keeps the closed fingers apart."""
+        """Return whether something keeps the closed fingers apart, once they have come to rest."""
+        if not self._fingers_rest:
+            self._wait_for_fingers()
         return self.gripper.holding
 
     def wait(self, seconds: float) -> None:

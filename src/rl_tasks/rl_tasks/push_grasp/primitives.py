@@ -57,9 +57,10 @@ class _Hand:
         self.config, self.settings = config, config.primitives
         self._robot, self._arm, self._roll = robot, config.arm_name, 0.0
 
-    def close(self, closed: bool) -> bool:
-        """Return whether it holds something."""
+    def close(self, closed: bool) -> None:
         self._robot.switch_tools((self._arm,), closed)
+
+    def holds(self) -> bool:
         return self._robot.holding(self._arm)
 
     def go(self, point: Array, speed: float, max_force: float | None = None) -> None:
@@ -83,11 +84,12 @@ class _Hand:
 def _grasp(hand: _Hand, position: Array, yaw: Array) -> bool:
     """A blocked descent still closes: the fingers may be around something after all."""
     hand.descend(position, float(yaw))
-    held = hand.close(True)
+    hand.close(True)
+    held = hand.holds()
     hand.above(position)
-    if held and (held := hand.close(True)):
+    if held and (held := hand.holds()):
         hand.above(hand.config.centre + hand.settings.bin)
-        held = hand.close(True)  # it may have slipped on the way
+        held = hand.holds()  # it may have slipped on the way
         hand.close(False)
     return held
 

@@ -30,7 +30,12 @@ class PushGraspStandIn:
     def switch(self, arm: str, on: bool) -> bool:
         """Close or open the fingers, and return whether they hold something."""
         self._world.cell.switch_tools((arm,), on)
-        return self._world.cell.holding(arm)
+        return self._world.cell.gripper.holding
+
+    def held_width(self, arm: str) -> float:
+        """Return the metres between closed fingers; 0 once they hold nothing."""
+        gripper = self._world.cell.gripper
+        return gripper.gap if gripper.holding else 0.0
 
     def force(self, arm: str) -> Array:
         """Return what the blocks press on the gripper with."""

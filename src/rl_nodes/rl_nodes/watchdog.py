@@ -1,0 +1,61 @@
+"""Makes a rig's drivers safe when the bridge that started it dies, is suspended or hangs."""
+
+import os
+import socket
+import sys
+from contextlib import suppress
+
+import psutil
+
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.storage.rig_files import is_base_rig
+from rl_nodes.node import TaskNode
+from rl_nodes.real.lifeline import Lifeline
+from rl_nodes.real.safe_states import HALT_SECONDS, ArmsAtRest, BaseAtRest, SafeState, insist
+from rl_nodes.real.wiring import BaseWiring, Wiring, rig_path
+
+_LOOK_SECONDS = 0.02
+_OWN_SECONDS = 3.0  # of silence, after which the bridge takes this process to hang
+
+
+class Watchdog(TaskNode):
+    """It acts once and ends, and a bridge does not go on without it."""
+
+    seconds_to_stop = 2 * HALT_SECONDS
+
+    def run(self) -> None:
+        """Watch until the bridge has gone."""
+        try:
+            lifeline = Lifeline(socket.socket(fileno=sys.stdin.fileno()), os.getppid())
+        except OSError as error:
+            raise InputError("A bridge starts its own watchdog. Start the bridge.") from error
+        bridge = "The bridge"
+        with suppress(psutil.Error):
+            bridge = psutil.Process(os.getppid()).name()
+        state: SafeState
+        if is_base_rig(rig_path(self)):
+            state = BaseAtRest(self, BaseWiring(self))
+        else:
+            state = ArmsAtRest(self, Wiring(self))
+        try:
+            self._watch(lifeline, state)
+        finally:
+            lifeline.cut()
+            # A bridge beats only once it is sure that the drivers are no other run's.
+            is_needed = lifeline.heard and not lifeline.dismissed
+            if is_needed:
+                insist(self, state.command, lambda: None)
+        if is_needed and (trouble := lifeline.trouble()):
+            raise RobotLearningError(f"{bridge} {trouble}, so the drivers were told to stop.")
+
+    def _watch(self, lifeline: Lifeline, state: SafeState) -> None:
+        while not (lifeline.trouble() or self.stopping.is_set()):
+            if self.status == "ready":
+                lifeline.beat(_OWN_SECONDS)
+            elif state.is_ready():
+                self.wait_for_discovery()
+                self.status = "ready"
+            lifeline.wait(_LOOK_SECONDS)
+
+
+NODE = Watchdog

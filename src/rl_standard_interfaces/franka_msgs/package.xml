@@ -1,0 +1,18 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>franka_msgs</name>
+  <version>0.0.0</version>
+  <description>Grasp, field for field as in franka_ros2.</description>
+  <maintainer email="maintainers@ros2-robot-learning.invalid">ros2-robot-learning maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <exec_depend>rosidl_default_runtime</exec_depend>
+
+  <member_of_group>rosidl_interface_packages</member_of_group>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>
