@@ -26,7 +26,9 @@ find_ros() {
     echo ros-installation
   else
     refuse "ROS 2 $ROS_DISTRO is sourced, but this needs Jazzy." \
-      "Source Jazzy, or use a shell without ROS and Jazzy is installed into .venv."
+      "Source Jazzy, or use a shell without ROS and Jazzy is installed into .venv." \
+      "Drivers must run Jazzy too. Anything older needs another ROS_DOMAIN_ID than this project's," \
+      "since merely discovering a Jazzy node can crash it."
   fi
 }
 

@@ -46,7 +46,7 @@ def run_copy(folder, without=(), own_venv=False, **environment):
     [
         ("checkout", {"without": ["c++"]}, "'c++' is missing"),
         ("checkout", {"RL_PYTHON": "python2"}, "needs Python 3.10 to 3.13"),
-        ("checkout", {"ROS_DISTRO": "humble"}, "ROS 2 humble is sourced"),
+        ("checkout", {"ROS_DISTRO": "humble"}, "needs another ROS_DOMAIN_ID"),
         ("checkout", {"own_venv": True, "RL_PYTHON": sys.executable}, "was not made by ./rl"),
         ("my checkout", {}, "Move the checkout"),
     ],
