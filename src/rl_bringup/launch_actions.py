@@ -1,8 +1,11 @@
 """Turns a graph into ordinary launch_ros actions. Only `ros2 launch` imports this."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -25,6 +28,7 @@ from rl_bringup.graphs import (
     survived,
 )
 from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_nodes.freezes import LOOK_SECONDS, Freezes
 
 # launch reads these itself.
 _LAUNCH_ARGUMENTS = ("emulate_tty", "launch-prefix", "launch-prefix-filter", "sigterm_timeout")
@@ -49,6 +53,7 @@ class _Launch:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._exits: dict[str, int] = {}
+        self._freezes = Freezes()
 
     def start(self, context: Any) -> list[Any]:
         graph = self._graph
@@ -62,9 +67,8 @@ class _Launch:
             graph, {name: context.launch_configurations[name] for name in graph.arguments}
         )
         namespace, self._claim = claim_namespace(str(arguments["namespace"]), graph.inner_namespace)
-        self._nodes = graph.nodes(arguments)
-        return [
-            Node(
+        self._nodes = {
+            node.name: Node(
                 package=NODE_PACKAGE,
                 executable=node.name,
                 ros_arguments=node.ros_arguments(namespace),
@@ -73,15 +77,31 @@ class _Launch:
                 sigterm_timeout=str(SECONDS_TO_STOP),
                 on_exit=self._on_exit,
             )
-            for node in self._nodes
-        ]
+            for node in graph.nodes(arguments)
+        }
+        self._watch(context)
+        return list(self._nodes.values())
+
+    def _watch(self, context: Any) -> None:
+        """Unlike a TimerAction, a call of the loop's own does not keep launch from ending."""
+        pids = {
+            name: node.process_details["pid"]
+            for name, node in self._nodes.items()
+            if "pid" in (node.process_details or {}) and name not in self._exits
+        }
+        self._freezes.look(pids)
+        if context.is_shutdown:
+            for pid in pids.values():
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)  # or a suspended node would not notice
+        context.asyncio_loop.call_later(LOOK_SECONDS, self._watch, context)
 
     def _on_exit(self, event: Any, context: Any) -> list[Any]:
         self._exits[event.action.node_executable] = event.returncode
         if len(self._exits) == len(self._nodes) and (
             found := failure(self._exits, self._graph.leader)
         ):
-            raise RobotLearningError(found[1])
+            raise RobotLearningError(self._freezes.cause(self._exits) or found[1])
         if event.action.node_executable in self._graph.expendable and not context.is_shutdown:
             return [LogInfo(msg=survived(event.action.node_executable))]
         return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} ended")]

@@ -22,6 +22,7 @@ from rl_bringup.graphs import (
     survived,
 )
 from rl_core.contracts.errors import RobotLearningError
+from rl_nodes.freezes import Freezes
 
 _POLL_SECONDS = 0.05
 
@@ -33,11 +34,12 @@ def command_line(node: GraphNode, namespace: str) -> list[str]:
 
 
 class Supervisor:
-    """When one node ends, or a signal comes, all the nodes are stopped."""
+    """When one node ends or freezes, or a signal comes, all the nodes are stopped."""
 
     def __init__(self) -> None:
         self._running: dict[str, subprocess.Popen[bytes]] = {}
         self._exits: dict[str, int] = {}
+        self._freezes = Freezes()
         self._signal = 0
 
     def run(self, graph: Graph | CommandGraph, arguments: Arguments) -> int:
@@ -68,6 +70,7 @@ class Supervisor:
     def _poll(self) -> set[str]:
         """Return the nodes that have just ended."""
         time.sleep(_POLL_SECONDS)
+        self._freezes.look({name: process.pid for name, process in self._running.items()})
         running = set(self._running)
         for name, process in list(self._running.items()):
             if (status := process.poll()) is not None:
@@ -78,6 +81,7 @@ class Supervisor:
     def _stop(self) -> None:
         for process in self._running.values():
             process.terminate()
+            process.send_signal(signal.SIGCONT)  # or a suspended node would not notice
         deadline = time.monotonic() + SECONDS_TO_STOP
         while self._running:
             if time.monotonic() > deadline:
@@ -89,6 +93,8 @@ class Supervisor:
         if self._signal:
             print("rl: Interrupted.", file=sys.stderr)
             return 128 + self._signal
+        if frozen := self._freezes.cause(self._exits):
+            raise RobotLearningError(frozen)
         if (found := failure(self._exits, graph.leader)) is None:
             return 0
         status, cause = found

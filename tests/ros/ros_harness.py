@@ -104,6 +104,18 @@ class Started:
         (process,) = wait_until(found)
         return process
 
+    @contextmanager
+    def holding(self, name):
+        """Suspend a node for a while, and the launcher too, which would end it as frozen."""
+        node = self.node(name)
+        self.process.send_signal(signal.SIGSTOP)
+        node.suspend()
+        try:
+            yield
+        finally:
+            node.resume()
+            self.process.send_signal(signal.SIGCONT)
+
     def press_ctrl_c(self):
         os.killpg(self.process.pid, signal.SIGINT)
 

@@ -61,7 +61,7 @@ def test_bad_input_starts_nothing(word, start):
     assert "process started" not in output and "Traceback" not in output
 
 
-@pytest.mark.parametrize("fault", ["ctrl-c", "node killed", "launcher terminated"])
+@pytest.mark.parametrize("fault", ["ctrl-c", "node killed", "node frozen", "launcher terminated"])
 def test_a_fault_ends_the_graph_with_a_saved_run(fault, start, short, tmp_path):
     graph = start(*LAUNCH, *short, "episodes:=9999", "out:=run")
     graph.wait_for_output("ended")
@@ -69,6 +69,9 @@ def test_a_fault_ends_the_graph_with_a_saved_run(fault, start, short, tmp_path):
         graph.press_ctrl_c()
     elif fault == "node killed":
         graph.node("policy").kill()
+    elif fault == "node frozen":
+        graph.node("policy").suspend()
+        wait_until(lambda: "policy froze" in graph.stdout + graph.stderr)
     else:
         graph.process.send_signal(signal.SIGTERM)
     assert graph.wait() != 0

@@ -3,6 +3,7 @@
 The node works in a second thread, so that this one answers while that one compiles or trains.
 """
 
+import faulthandler
 import os
 import signal
 import sys
@@ -19,11 +20,13 @@ import psutil
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.threads import ONE_THREAD
 from rl_nodes.broken_ports import remove_broken_ports
+from rl_nodes.freezes import LOOK_SECONDS, Deadlock
 
 if TYPE_CHECKING:
     from rl_nodes.node import TaskNode
 
 _HEARTBEAT_SECONDS = 0.5
+_LEAVING_SECONDS = 20.0
 _DDS_PROFILE = Path(__file__).with_name("fastdds.xml")
 
 
@@ -54,14 +57,22 @@ class NodeProcess:
         worker = threading.Thread(target=self._work, daemon=True)
         worker.start()
         next_heartbeat = 0.0
-        while worker.is_alive() and not self._signal:
+        next_look = 0.0
+        deadlock = Deadlock(os.getpid())
+        is_deadlocked = False
+        while worker.is_alive() and not (self._signal or is_deadlocked):
             if self._node is not None and time.monotonic() > next_heartbeat:
                 self._node.publish_diagnostics()
                 next_heartbeat = time.monotonic() + _HEARTBEAT_SECONDS
+            if time.monotonic() > next_look:
+                is_deadlocked = deadlock.look()
+                next_look = time.monotonic() + LOOK_SECONDS
             if _launcher_is_gone():
                 self._signal = signal.SIGHUP
             worker.join(0.1)
         self._stopping.set()
+        if is_deadlocked:
+            self._fail("This node is deadlocked in Fast DDS, and hears nothing. Start it again.", 1)
         if (node := self._node) is None:
             return self._status or 128 + self._signal
         worker.join(node.seconds_to_stop)
@@ -69,7 +80,10 @@ class NodeProcess:
             self._fail(f"Gave up saving after {node.seconds_to_stop:g} s.", 1)
         status = self._status
         self._status = status or 0  # what the worker raises from here on is of our making
-        node.destroy_node()  # or Fast DDS leaves its segments in /dev/shm
+        if not is_deadlocked:  # it would never return
+            # Fast DDS can still deadlock now, with the GIL held. This timer needs no GIL.
+            faulthandler.dump_traceback_later(_LEAVING_SECONDS, exit=True)
+            node.destroy_node()  # or Fast DDS leaves its segments in /dev/shm
         return status if status is not None else node.stopped_status(self._signal)
 
     def _on_signal(self, number: int, _frame: object) -> None:
