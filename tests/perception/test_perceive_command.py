@@ -194,6 +194,9 @@ WRONG = {
     "this resolution": {"intrinsics": ("k.txt", K.replace("159.5", "640"))},
     "is for 640×640": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("320", "640"))},
     "not valid camera_info": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("]}", "", 1))},
+    # With these four commas, twelve numbers would count as sixteen.
+    "line 1: 1,0 has a decimal comma": {"pose": ("p.csv", "1,0;0;0;0,1\n0;-1;0;0,08\n0;0;-1;1,9")},
+    "at line 2. Use plain spaces": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("\n", "\n\t"))},
     "NaN": {"pose": ("p.txt", POSE.replace("0.08", "nan"))},
     "scales or shears": {"pose": ("p.txt", POSE.replace("-1", "-1.1"))},
     "'(1)' is not a number": {"pose": ("p.csv", POSE.replace("-1", "(1)"))},

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from ruamel.yaml.error import YAMLError
 
-from rl_core.contracts.config_files import safe_yaml
+from rl_core.contracts.config_files import DECIMAL_COMMA, safe_yaml
 from rl_core.contracts.data import Array, Pose
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.poses import pose_from_matrix
@@ -101,7 +101,13 @@ def _numbers(content: bytes, path: Path, form: str) -> Array:
     numbers = []
     lines = content.decode("utf-8-sig", errors="replace").replace("−", "-").splitlines()
     for line_number, line in enumerate(lines, start=1):
-        for word in _WORD.findall(re.split(r"#|%|//", line)[0]):
+        row = re.split(r"#|%|//", line)[0]
+        if found := _decimal_comma(row):
+            raise InputError(
+                f"{path}, line {line_number}: {found[:30]} has a decimal comma; decimals need a "
+                f"point. {form}"
+            )
+        for word in _WORD.findall(row):
             try:
                 numbers.append(float(word))
             except ValueError:
@@ -110,6 +116,15 @@ def _numbers(content: bytes, path: Path, form: str) -> Array:
                     f"(a comment starts with #). {form}"
                 ) from None
     return _finite(np.array(numbers), path)
+
+
+def _decimal_comma(row: str) -> str | None:
+    """Find one in a row whose numbers are set apart by something other than commas."""
+    cells = re.findall(r"[^\s;\[\]()]+", re.sub(r',?",?', " ", row))
+    with_commas = [cell for cell in cells if "," in cell]
+    if len(cells) > 2 and with_commas and all(map(DECIMAL_COMMA.fullmatch, with_commas)):
+        return str(with_commas[0])
+    return None
 
 
 def _finite(numbers: Array, path: Path) -> Array:
@@ -138,6 +153,8 @@ def _camera_info_matrix(text: str, path: Path, width: int, height: int) -> Array
         size = _field(info, "image_width", "width"), _field(info, "image_height", "height")
     except (YAMLError, ValueError, TypeError, AttributeError, RecursionError) as error:
         cause = " ".join(str(getattr(error, "problem", error)).split())[:160]
+        if mark := getattr(error, "problem_mark", None):
+            cause += f", at line {mark.line + 1}. Use plain spaces, not tabs or no-break ones"
         raise InputError(f"{path} is not valid camera_info: {cause}. {_INTRINSICS_FORM}") from error
     calibrated = np.concatenate(size).tolist()
     if len(calibrated) == 2 and calibrated not in ([0, 0], [width, height]):
