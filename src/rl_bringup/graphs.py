@@ -185,17 +185,18 @@ class BaseGraph(RealGraph):
 
 @dataclass(frozen=True)
 class CommandGraph:
-    """One node that serves a command, with `sim_drivers` beside it on request."""
+    """One node that serves a command, with simulated drivers beside it on request."""
 
     leader: str
     inner_namespace: str
     simulated_time: bool = False
+    stand_in: str = "sim_drivers"
     expendable: ClassVar[tuple[str, ...]] = ()
 
     def nodes(self, arguments: Arguments) -> list[GraphNode]:
         """Return the nodes. All of `arguments` but the launcher's own are their parameters."""
         parameters = {name: arguments[name] for name in arguments if name in PARAMETERS}
-        names = [self.leader, *["sim_drivers"] * (arguments["drivers"] == "sim")]
+        names = [self.leader, *[self.stand_in] * (arguments["drivers"] == "sim")]
         nodes = [GraphNode(name, parameters) for name in names]
         return [_on_simulated_time(n, arguments) if self.simulated_time else n for n in nodes]
 

@@ -10,6 +10,7 @@ from rl_core.contracts.errors import InputError
 from rl_nodes.parameters import DRIVER_KINDS
 
 if TYPE_CHECKING:  # it imports NumPy, which `rl --help` must not wait for
+    from rl_core.contracts.drivers import SensorDrivers
     from rl_core.contracts.rig_file import RigFile
 
 
@@ -53,12 +54,17 @@ def cell_arguments(args: argparse.Namespace) -> tuple["RigFile", Arguments]:
     """Check `add_cell_arguments`, and return the rig and the arguments of a `CommandGraph`."""
     from rl_core.storage.rig_files import read_rig
 
-    domain_id()
     rig = read_rig(path := find_rig(args.rig))
     check_can_park(path, rig)
-    return rig, {
+    return rig, rig_arguments(args, path, rig.drivers)
+
+
+def rig_arguments(args: argparse.Namespace, path: Path, drivers: "SensorDrivers") -> Arguments:
+    """Return the arguments of a `CommandGraph` for either kind of rig."""
+    domain_id()
+    return {
         "rig": str(path),
         "drivers": args.drivers,
         "namespace": checked_namespace(args.namespace),
-        "discovery": rig.drivers.discovery if args.drivers == "real" else "localhost",
+        "discovery": drivers.discovery if args.drivers == "real" else "localhost",
     }

@@ -7,10 +7,14 @@ import numpy as np
 import pytest
 from rig_copies import NAMES, RIGS, rig_copy
 
+from rl_core.control.move_planner import MovePlanner
 from rl_core.control.moves import Move, ToolPose, parked
-from rl_core.control.safety import joint_limits
+from rl_core.control.rehearsal import Rehearsal
+from rl_core.control.safety import REACTION_SECONDS, joint_limits
 from rl_core.control.tracking import PathWatch, Pull
 from rl_core.control.trajectories import Trajectory, Unsafe
+from rl_core.geometry.kinematics import UP, Kinematics, within_reach
+from rl_core.geometry.table_frame import table_in_base
 from rl_core.runs.safe_planning import safe_planning
 from rl_core.runs.setup import resolve
 from rl_core.sim.arms import ArmScene
@@ -246,11 +250,67 @@ def test_lag_is_between_the_arms_and_not_behind_the_clock(cell):
     trajectory = cell.plan(towards(cell, left=(-0.2, 0, 0.3), right=(0.2, 0, 0.3)))
     watch = PathWatch(trajectory, cell.planner.kinematics, cell.joints)
     left, right = trajectory.splines.values()
-    assert watch.lag({"left": left(0.5), "right": right(0.5)}) < 0.005
-    assert watch.lag({"left": left(0.5), "right": right(0.9)}) == pytest.approx(0.1, abs=0.01)
+    together = {"left": 0.0, "right": 0.0}
+    assert watch.measure({"left": left(0.5), "right": right(0.5)}, together) < (0.005, 0.01)
+    lag, lead = watch.measure({"left": left(0.5), "right": right(0.9)}, together)
+    assert (lag, lead) == pytest.approx((0.1, 0.4), abs=0.02)
+    # A reading that came later is no lead, and nor is a clock that is ahead.
+    later = {"left": 0.0, "right": 0.4}
+    assert watch.measure({"left": left(0.5), "right": right(0.9)}, later)[1] == 0
+    assert watch.measure({"left": left(0.5), "right": right(0.5)}, later)[1] == 0
     alone = cell.plan(towards(cell, left=(-0.2, 0, 0.3)))
     watch = PathWatch(alone, cell.planner.kinematics, cell.joints)
-    assert watch.lag(cell.joints) < 1e-6 < 0.2 < watch.lag(cell.joints | {"right": right(0.9)})
+    assert watch.measure(cell.joints, together)[0] < 1e-6
+    assert watch.measure(cell.joints | {"right": right(0.9)}, together)[0] > 0.2
+
+
+def test_arms_side_by_side_go_slowly_enough_for_either_to_pause(cell):
+    cell.move(towards(cell, left=(-0.12, 0, 0.3), right=(0.0, 0, 0.3)))
+    sideways = replace(towards(cell, left=(0.0, 0, 0.3), right=(0.12, 0, 0.3)), speed=0.8)
+    with pytest.raises(Unsafe, match="if the right arm paused"):
+        cell.stage.check(cell.plan(sideways), cell.joints)
+    slowed = MovePlanner(cell.rig, cell.planner, cell.stage).line(cell.joints, sideways)
+    scene, end = ArmScene(cell.rig), slowed.times[-1]
+    overrun = cell.rig.safety.max_lead_seconds + REACTION_SECONDS
+    for paused_at in np.linspace(0, end, 30):
+        left = slowed.splines["left"](min(paused_at + overrun, end))
+        scene.set_joints({"left": left, "right": slowed.splines["right"](paused_at)})
+        assert scene.narrowest_gap().distance > cell.rig.safety.clearance
+
+
+def test_a_rehearsal_shows_the_turn_onto_the_branch_and_refuses_as_the_robot_will(cell):
+    planner = MovePlanner(cell.rig, cell.planner, cell.stage)
+    cell.joints["left"] = cell.joints["left"] + [0.5, -0.3, 0, 0, 1.7, 0]  # a flipped wrist
+    rehearsal = Rehearsal(cell, planner, cell.joints)
+    rehearsal.go_home()
+    played = planner.turn_onto_branch(cell.joints).splines["left"](np.linspace(0, 5, 50))
+    tips, _ = cell.planner.kinematics["left"].tool(played)
+    shown = np.array(rehearsal.paths["left"])
+    assert np.linalg.norm(tips[:, None] - shown, axis=-1).min(axis=1).max() < 0.01
+    assert rehearsal.allows(towards(cell.park(), left=(-0.2, 0, 0.3)))
+    assert not rehearsal.allows(towards(cell, left=(-0.2, 0, -0.05)))
+
+
+def test_an_arm_that_is_bolted_sideways_serves_the_side_of_its_heading(tmp_path):
+    upright = read_rig(RIGS / "ur5e_robotiq.yaml").arms["left"]
+    joints = [upright.home_joints[0] - 1.5, *upright.home_joints[1:]]
+    turned = {"base_yaw": 1.5, "heading": 0.0, "home_joints": joints}
+    sideways = read_rig(rig_copy(tmp_path, "ur5e_robotiq", arms={"left": turned})).arms["left"]
+    points = np.random.default_rng(0).uniform([-1, -1, 0], [1, 1, 0.3], (200, 3))
+    served = within_reach(upright, points)
+    assert served.any() and (within_reach(sideways, points) == served).all()
+    first, second = Kinematics(upright), Kinematics(sideways)
+    for point in points[served]:
+        poses = [k.frames(k.solve(point[None], -UP[None]))[0, -1] for k in (first, second)]
+        assert np.allclose(*poses, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "frame", "ahead"), [("ur5e_robotiq", "base_link", 0.6), ("franka", "fr3_link0", 0.52)]
+)
+def test_the_tables_frame_hangs_from_the_drivers_base(name, frame, ahead):
+    parent, pose = table_in_base(read_rig(RIGS / f"{name}.yaml"))
+    assert parent == frame and np.allclose(pose[:3], np.c_[np.eye(3), [ahead, 0, 0]], atol=1e-6)
 
 
 def test_a_pull_is_tared_and_opposes_the_motion():

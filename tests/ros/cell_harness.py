@@ -9,6 +9,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from rl_core.storage.messages import read_transition
+from rl_core.storage.messages_sensors import read_stamp
 from rl_interfaces.srv import AnswerPrompt
 from rl_nodes import topics
 from rl_nodes.envelopes import write_action
@@ -41,7 +42,7 @@ class Cell:
         self.plans = probe.collect(in_cell(topics.PLAN))
         self.steps = probe.collect(in_cell(topics.TRANSITIONS))
         self.reports = probe.collect(topics.DIAGNOSTICS)
-        self.joints = probe.collect(topics.Topic("/left/joint_states", JointState, SENSOR_QOS))
+        self.joints = []
         self.answered = set()
         self.until(lambda: self.figures().get("trajectories"), alive=self.drivers)
 
@@ -92,6 +93,16 @@ class Cell:
     def until_blowing(self):
         self.until(lambda: self.figures().get("blower_tool") == "on")
 
+    def listen_to_joints(self, arm="left"):
+        """Keep a moment of an arm's joints. To hear them all the time would take half a core."""
+        heard, node = [], self.probe.node
+        topic = f"/{arm}/joint_states"
+        subscription = node.create_subscription(JointState, topic, heard.append, SENSOR_QOS)
+        self.probe.spin_until(lambda: heard and read_stamp(heard[-1]) > read_stamp(heard[0]) + 2e8)
+        node.destroy_subscription(subscription)
+        self.joints = [each for each in heard if len(each.name) > 1]  # the gripper has its own
+        return np.array(self.joints[-1].position)
+
     def settle(self):
         """Hear the drivers out, and return the trajectories that they were ever sent."""
         end = time.monotonic() + 1.5
@@ -105,8 +116,7 @@ class Cell:
         assert (self.graph.wait(), cause in self.graph.stderr) == (status, True), self.graph.stderr
         assert "Traceback" not in self.graph.stderr and not self.graph.living()
         sent = self.settle()
-        self.joints.clear()
-        self.probe.spin_until(lambda: len(self.joints) >= 10)
+        self.listen_to_joints()
         assert np.ptp([each.position for each in self.joints], axis=0).max() < 1e-3
         assert self.figures().get("blower_tool", "off") == "off"
         return sent

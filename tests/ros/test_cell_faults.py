@@ -11,6 +11,7 @@ from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionServer
 from ros_harness import summary_of
 from std_srvs.srv import Trigger
+from ur_msgs.srv import SetIO
 
 pytestmark = pytest.mark.slow
 
@@ -41,7 +42,7 @@ def test_the_camera_stops(cell, reliability):
 def test_a_transform_is_missing(cell):
     drivers = {"cameras": {"overhead": {"pose": "tf"}}}
     cell = cell(drivers=drivers, simulation={"faults": {"overhead": "no_transform"}})
-    assert cell.launch().assert_stopped("no tf from world to overhead_color_optical_frame") == 0
+    assert cell.launch().assert_stopped("no tf from rl_table to overhead_color_optical_frame") == 0
 
 
 def test_a_controller_is_absent(cell):
@@ -54,14 +55,15 @@ def test_a_controller_is_absent(cell):
     [
         ("reject", "right/scaled_joint_trajectory_controller/follow_joint_trajectory rejected"),
         ("abort", "aborted the goal with code -4 (Aborted due to path tolerance violation)"),
-        ("silent", "out of step or off their path. Check that every controller answers"),
-        ("stall", "Its speed scaling is 0"),
+        ("silent", "s out of step. Check that every controller answers"),
+        ("stall", "Stopped in mid-move: the speed scaling is left 10%, right 0%"),
+        ("slow", "Stopped in mid-move: the speed scaling is left 10%, right 5%"),
         ("no_joint_states", "The joint states of the right arm are stale"),
     ],
 )
 def test_one_arm_fails_and_the_other_is_stopped(fault, cause, cell):
     quirks = {"faults": {"right": fault}, "faults_after": 1, **SLOW}
-    cell = cell(simulation=quirks, safety={"answer_seconds": 3, "max_lag": 0.1})
+    cell = cell(simulation=quirks, safety={"answer_seconds": 3})
     assert cell.launch().enable().assert_stopped(cause) == 2
     assert_cut_short(cell)
 
@@ -86,13 +88,12 @@ def test_the_policy_asks_for_the_impossible(policy, cause, cell, monkeypatch):
 
 def test_a_move_that_the_rules_allow_but_safety_does_not(cell):
     cell = cell(safety={"workspace": {"z": [0.0, 0.5]}}).launch().enable()
-    assert cell.assert_stopped("outside safety.workspace") == 6  # approach, descent and rise
+    assert cell.assert_stopped("outside safety.workspace") == 8  # approach, descent, landing, rise
 
 
 @pytest.mark.parametrize(
     ("event", "cause", "status"),
     [
-        ("stop", "Stopped through `stop`", 1),
         ("ctrl-c", "Interrupted", 130),
         ("policy dies", "policy was killed by signal 9", 1),
         ("runner hangs", "episode_runner is dead", 1),
@@ -102,16 +103,13 @@ def test_the_blower_goes_off(event, cause, status, cell):
     primitives = {"blow_seconds": 10, "carry_speed": 1.0}
     cell = cell(settings={"cloth": {"primitives": primitives}}).launch().enable()
     cell.until_blowing()
-    if event == "stop":
-        assert cell.probe.call(Trigger, "/cell/stop", Trigger.Request()).success
-    elif event == "ctrl-c":
+    if event == "ctrl-c":
         cell.graph.press_ctrl_c()
     elif event == "policy dies":
         cell.graph.node("policy").kill()
     else:
-        (runner := cell.graph.node("episode_runner")).suspend()
-        cell.until(lambda: cell.figures()["blower_tool"] == "off")
-        runner.resume()
+        with cell.graph.holding("episode_runner"):
+            cell.until(lambda: cell.figures()["blower_tool"] == "off")
     cell.assert_stopped(cause, status)
     assert [step.executed.primitive for step in cell.transitions()] == ["lift"]
 
@@ -127,20 +125,36 @@ def test_a_stop_cancels_the_move_and_a_second_run_is_refused(cell, start):
     first = cell.launch("out:=again").graph
     cell.prompt("enable")
     assert cell.launch("out:=other", "namespace:=other").graph.wait() == 2
-    assert "Another run already commands" in cell.graph.stderr
+    assert "Another run already commands /left/" in cell.graph.stderr
+    assert f"robot_bridge in /cell, process {first.node('robot_bridge').pid}" in cell.graph.stderr
     cell.graph = first
-    assert cell.settle() == 2 and np.allclose(cell.joints[-1].position, stopped_at, atol=1e-3)
+    assert cell.settle() == 2 and np.allclose(cell.listen_to_joints(), stopped_at, atol=1e-3)
+
+
+def test_a_blower_that_another_run_left_on_goes_off_at_the_start_and_at_a_stop(cell, probe):
+    cell = cell()
+    on = SetIO.Request(fun=SetIO.Request.FUN_SET_DIGITAL_OUT, pin=0, state=1.0)
+
+    def leave_it_on():
+        assert probe.call(SetIO, "/blower/io_and_status_controller/set_io", on).success
+        cell.until(lambda: cell.figures().get("blower_tool") == "on", alive=cell.drivers)
+
+    leave_it_on()
+    cell.launch().prompt("enable")
+    assert cell.settle() == 0 and cell.figures()["blower_tool"] == "off"
+    leave_it_on()
+    assert probe.call(Trigger, "/cell/stop", Trigger.Request()).success
+    assert cell.assert_stopped("Stopped through `stop`") == 0
 
 
 def test_a_stop_between_two_commands_ends_the_run(cell):
     cell = cell().launch()
     cell.prompt("enable")
-    (policy := cell.graph.node("policy")).suspend()
-    cell.enable()
-    cell.until(lambda: cell.figures("robot_bridge").get("last_command"))
-    assert cell.probe.call(Trigger, "/cell/stop", Trigger.Request()).success
-    cell.until(lambda: "Halted" in cell.figures("robot_bridge")["last_warning"])
-    policy.resume()
+    with cell.graph.holding("policy"):
+        cell.enable()
+        cell.until(lambda: cell.figures("robot_bridge").get("last_command"))
+        assert cell.probe.call(Trigger, "/cell/stop", Trigger.Request()).success
+        cell.until(lambda: "Halted" in cell.figures("robot_bridge")["last_warning"])
     assert cell.assert_stopped("Stopped through `stop`") == 0
 
 

@@ -72,18 +72,18 @@ def test_learning_and_recording_need_no_simulator_truth(start, probe, tmp_path):
 def test_the_operator_enables_replaces_approves_and_rejects(start, probe, tmp_path):
     cell = Cell(start, probe, tmp_path, settings={"cloth": {"actions": {"blows": 2}}})
     cell.launch("approve:=auto", "item:=blue towel").prompt("enable")
-    assert cell.settle() == 0 and "left_tool" not in cell.figures()
+    assert cell.settle() == 0 and cell.plans[-1].markers[0].header.frame_id == "rl_table"
     start("rl", "operate", "enable").succeed()
 
     proposed = points_of(read_action(cell.prompt("action").action))
 
-    def is_shown():  # the prompt can overtake its plan
+    def is_shown(grasp):
         path = [
             p for marker in cell.plans[-1].markers if marker.ns == "left" for p in marker.points
         ]
-        return any(np.allclose([point.x, point.y, point.z], proposed[0]) for point in path)
+        return any(np.allclose([point.x, point.y, point.z], grasp) for point in path)
 
-    cell.until(is_shown)
+    cell.until(lambda: is_shown(proposed[0]))
     assert "out of reach" in cell.answer("replace", lift_by(proposed + np.array([3, 0, 0])))
     assert "has not started" in cell.answer("replace", Action("fling"))
     assert "Unknown verdict" in cell.answer("maybe")
@@ -95,7 +95,12 @@ def test_the_operator_enables_replaces_approves_and_rejects(start, probe, tmp_pa
     ]
     cell.answered.add(cell.prompt("action").id)
     start("rl", "operate", "lift", *typed).succeed()
-    assert not cell.answer("approve") and not cell.answer("reject")
+    assert (points_of(read_action(cell.prompt("action").action)) == mine).all()
+    cell.until(lambda: is_shown(mine[0]))
+    assert cell.settle() == 0
+    for verdict in ("approve", "approve", "reject"):
+        assert not cell.answer(verdict)
+    assert cell.prompt("action").action.name == "place" and not cell.answer("approve")
     finish(cell.graph, probe)
 
     lift, blow, place = cell.transitions()
@@ -147,14 +152,18 @@ def test_a_franka_with_several_cameras_in_every_form(start, probe, tmp_path):
     assert mean(tmp_path / "run", "grasp_success") == 1
 
 
-def test_suction_by_set_bool_with_a_best_effort_camera_at_half_speed(start, probe, tmp_path):
+def test_suction_by_set_bool_with_a_best_effort_camera_at_half_speed_on_a_high_table(
+    start, probe, tmp_path
+):
     tool = {"gripper": None, "switch": {"service": "/vacuum"}}
     changes = {"arms": {"left": {"tool": "suction"}}, "drivers": {"arms": {"left": tool}}}
-    quirks = {"camera_reliability": "best_effort", "speed_scaling": 50}
+    quirks = {"camera_reliability": "best_effort", "speed_scaling": 50, "table_height": 0.03}
     # The small camera, since best effort loses large pictures.
     rig = rig_copy(tmp_path, "ur5e_robotiq", TESTED, SURE_GRASPS, simulation=quirks, **changes)
     truths = probe.collect(in_cell(topics.SIM_TRUTH))
-    finish(simulate(start, rig), probe)
+    graph = finish(simulate(start, rig), probe)
+    # The table is higher than the rig says. The whole way down, the tool would press with 75 N.
+    assert 10 <= int(re.search(r"on the table with (\d+) N", graph.stdout)[1]) < 40
     # A switch always counts as holding, so the cloth must show it. Left alone it has three states:
     # as the drivers start, spread out, and in its heap.
     assert len({round(float(read_arrays(each.arrays)["coverage"]), 3) for each in truths}) > 3
@@ -166,6 +175,7 @@ def test_doctor_finds_a_moved_camera_and_calibration_cures_it(start, tmp_path):
     cell = ["--rig", rig, "--drivers", "sim"]
     doctor = start("rl", "doctor", *cell)
     assert doctor.wait() == 1 and "FAIL overhead table" in doctor.stdout
+    assert "ok   right base: tf has right_base_link 0 mm" in doctor.stdout
     start("rl", "calibrate", *cell).succeed()
     found = read_rig(rig).cameras["overhead"].world_from_camera
     turn = Rotation.from_quat(found.quaternion_xyzw).inv() * Rotation.from_quat(
@@ -192,10 +202,35 @@ def test_doctor_gives_each_failure_its_remedy(start, probe, tmp_path):
         "FAIL left controller's joints: left_shoulder_pan_joint",
         "FAIL right: nobody publishes /right/joint_states/none\n     Start its driver",
         "FAIL blower controller",
-        "FAIL overhead transforms: there is no tf from world to overhead_color_optical_frame",
+        "FAIL overhead transforms: there is no tf from rl_table to overhead_color_optical_frame",
+        "FAIL left base: tf has no frame l_base_link",
+        "ok   right fingers",
         "ok   right controller",
     ):
         assert line in doctor.stdout
+
+
+def test_doctor_finds_a_yaw_from_the_pendant(start, probe, tmp_path):
+    Cell(start, probe, tmp_path, "two_ur5e")
+    (tmp_path / "wrong").mkdir()
+    right = {
+        "base_yaw": 0.0,
+        "heading": np.pi,
+        "home_joints": [3.96, -1.22, 1.87, -2.34, -1.7, -2.33],
+    }
+    rig = rig_copy(tmp_path / "wrong", "two_ur5e", TESTED, arms={"right": right})
+    doctor = start("rl", "doctor", "--rig", rig)
+    assert doctor.wait() == 1
+    assert "FAIL right base: tf has right_base_link 0 mm and 180.0° from" in doctor.stdout
+
+
+def test_the_robots_own_crumpling_is_shown_and_waits_for_approval(start, probe, tmp_path):
+    cell = Cell(start, probe, tmp_path, "two_ur5e").launch("approve:=true", "unaided:=true")
+    cell.enable().prompt("robot_move")
+    cell.until(lambda: any(len(marker.points) > 3 for marker in cell.plans[-1].markers))
+    assert cell.settle() == 0
+    start("rl", "operate", "reject").succeed()
+    assert cell.assert_stopped("The operator rejected the move") == 0
 
 
 def test_doctor_without_a_rig_and_the_printed_board(start, tmp_path):

@@ -1,46 +1,148 @@
-"""The interlock in this process, against drivers that answer as real ones do and ours does not."""
+"""The interlock and the grippers' clients in this process, over real DDS."""
 
 import threading
-from types import SimpleNamespace
+import time
+from contextlib import ExitStack
 
+import numpy as np
 import pytest
 import rclpy
-from control_msgs.action import GripperCommand
+from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import WrenchStamped
-from rclpy.action import ActionServer
+from rclpy.time import Time
 from rig_copies import RIGS
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 from ur_msgs.srv import SetIO
 
-from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.trajectories import Unsafe
+from rl_core.sim.driven_fingers import Fingers
+from rl_core.sim.stand_in import BareTable
 from rl_nodes.node import Stopped, TaskNode
-from rl_nodes.real.interlock import Interlock
+from rl_nodes.real.arm_interlock import ArmInterlock
+from rl_nodes.real.arm_sensors import CellSensors
+from rl_nodes.real.driver_robot import DriverRobot
+from rl_nodes.real.grippers import tool_client
+from rl_nodes.real.interlock import WatchdogLost
 from rl_nodes.real.operator_desk import OperatorDesk
+from rl_nodes.real.ownership import DriverTaken, Ownership
 from rl_nodes.real.wiring import Wiring
+from rl_nodes.stand_ins.grippers import gripper_stand_in
+from rl_nodes.watchdogs import Patience
 
 
 @pytest.fixture
-def armed(domain):
-    made = SimpleNamespace()
+def closing(domain):
+    with ExitStack() as stack:
+        yield stack
 
-    def armed(name, namespace="/cell"):
+
+@pytest.fixture
+def bridge(domain, closing):
+    def bridge(name, namespace="/cell"):
         rig = f"rig:={RIGS / name}.yaml"
         rclpy.init(args=["--ros-args", "-p", rig, "-r", f"__ns:={namespace}"], domain_id=domain)
-        made.node = node = TaskNode("bridge", threading.Event())
-        made.interlock = interlock = Interlock(node, Wiring(node))
-        interlock.armed = True
+        closing.callback(rclpy.shutdown)
+        node = TaskNode("bridge", threading.Event())
+        closing.callback(node.destroy_node)
+        return node, Wiring(node)
+
+    return bridge
+
+
+@pytest.fixture
+def armed(bridge, closing):
+    def armed(*arguments):
+        node, wiring = bridge(*arguments)
+        interlock = ArmInterlock(node, wiring)
+        closing.callback(interlock.close)
+        interlock.arm()
+        for sensors in interlock.sensors.values():
+            sensors.joints_heard = float("inf")
         return node, interlock
 
-    yield armed
-    made.node.destroy_node()
-    rclpy.shutdown()
-    for claim in made.interlock._claims:
-        claim.close()
+    return armed
 
 
 def hear(sensors, message):
     next(call for _, kind, call in sensors.topics() if kind is type(message))(message)
+
+
+class Thing(BareTable):
+    def __init__(self, width):
+        self.width, self.is_held = width, False
+
+    def switch(self, arm, on):
+        self.is_held = on and self.width > 0
+        return self.is_held
+
+    def held_width(self, arm):
+        return self.width
+
+
+def fingers_around(thing, node, wiring):
+    fingers = Fingers(wiring.rig.arms["left"], thing, "left", lambda on: thing.switch("left", on))
+    driver = gripper_stand_in(node, wiring, "left", fingers)
+    node.ros.create_timer(0.02, lambda: (fingers.step(0.02, np.zeros(3)), driver.update()))
+    return fingers
+
+
+class Hand:
+    """A gripper's client, and its simulated driver with a thing between the fingers."""
+
+    def __init__(self, node, wiring, width):
+        self.node, self.thing = node, Thing(width)
+        self.fingers = fingers_around(self.thing, node, wiring)
+        self.sensors = CellSensors(node, wiring, Patience(node))
+        self.tool = tool_client(node, wiring, "left", self.sensors)
+        self.until(lambda: self.tool.is_ready() and self.tool.fingers.count > 3)
+
+    def until(self, condition):
+        self.node.wait_for("the hand", lambda: self.sensors.poll() or condition())
+
+    def switch(self, on):
+        self.tool.send(on)
+        self.until(self.tool.has_finished)
+        return self.tool.holds()
+
+
+@pytest.mark.parametrize("rig", ["ur5e_robotiq", "franka"])
+@pytest.mark.parametrize("width", [0.0, 0.0012, 0.045])
+def test_a_hold_is_judged_by_the_fingers_once_they_rest(rig, width, bridge):
+    hand = Hand(*bridge(rig), width)
+    assert hand.switch(True) == hand.thing.is_held == (width > 0)
+    assert hand.fingers.gap == width
+    assert not hand.switch(False) and hand.fingers.gap > 0.078
+
+
+def test_a_slip_shows_without_closing_again(bridge):
+    hand = Hand(*bridge("franka"), 0.045)
+    assert hand.switch(True)
+    hand.thing.width = 0.0
+    hand.until(lambda: hand.tool.fingers.position < 0.02 and hand.tool.has_finished())
+    assert not hand.tool.holds()
+
+
+@pytest.mark.parametrize("width", [0.008, 0.045])
+def test_a_grasp_that_a_franka_aborts_is_no_hold_and_no_fault(width, bridge):
+    hand = Hand(*bridge("franka"), width)
+    hand.tool._grasp.server_is_ready = lambda: False  # which leaves the narrow `gripper_action`
+    assert not hand.switch(True) and not hand.thing.is_held
+    assert hand.fingers.gap == width
+
+
+def test_a_halt_lets_a_closing_hand_take_hold(armed):
+    node, interlock = armed("franka")
+    fingers = fingers_around(thing := Thing(0.03), node, Wiring(node))
+    hand = interlock.tools["left"]
+    node.wait_for("the hand", hand.is_ready)
+    interlock.take_over()
+    node.ros.create_timer(0.01, lambda: thing.is_held and interlock.request_stop("Stop."))
+    with pytest.raises(Exception, match="Stop"):
+        interlock.switch(["left"], on=True)
+    interlock.halt()
+    node.wait_for("the fingers", lambda: fingers.at_rest)
+    assert fingers.holds and thing.is_held
 
 
 @pytest.mark.parametrize("scalings", [(100, 50, 100), (0, 0, 0)])
@@ -49,57 +151,89 @@ def test_arms_that_are_paused_or_unequally_slowed_are_sent_no_trajectory(scaling
     for sensors, scaling in zip(interlock.sensors.values(), scalings, strict=True):
         hear(sensors, Float64(data=float(scaling)))
     with pytest.raises(Unsafe, match=f"right {scalings[1]}%.*equal speed sliders"):
-        interlock.send(interlock.controllers["left"], None)
+        interlock.play({"left": None})
 
 
-def test_a_force_counts_only_with_a_new_stamp_of_about_now(armed):
-    node, interlock = armed("ur5e_robotiq")
+def test_a_force_counts_only_with_a_new_stamp_of_about_now(bridge):
+    node, wiring = bridge("ur5e_robotiq")
+    sensors = CellSensors(node, wiring, Patience(node)).arms["left"]
     for header in (Header(), now := node.header(), now, Header()):
-        hear(interlock.sensors["left"], WrenchStamped(header=header))
-    assert len(interlock.sensors["left"].forces) == 1
+        hear(sensors, WrenchStamped(header=header))
+    assert len(sensors.forces) == 1
 
 
-@pytest.mark.parametrize(("width", "holds"), [(0.008, True), (0.04, False), (0.0, False)])
-def test_a_franka_hand_aborts_on_thick_cloth_and_holds_it(width, holds, armed):
+def test_a_fast_sensors_vibration_is_averaged_out_of_the_tare(armed):
     node, interlock = armed("franka")
-    hand = interlock.tools["left"]
+    wiring, sensors = Wiring(node), interlock.sensors["left"]
+    robot = DriverRobot(node, wiring.rig, interlock)
+    interlock.spin()
+    home = wiring.rig.arms["left"].home_joints
+    hear(sensors, JointState(header=node.header(), name=sensors.names, position=home))
+    sensors.joints_heard = float("inf")
+    began, milliseconds = node.now(), iter(range(10_000))
 
-    def abort(goal):
-        goal.abort()
-        return GripperCommand.Result(position=width)
+    def five_readings():
+        for _, count in zip(range(5), milliseconds, strict=False):
+            reading = WrenchStamped(
+                header=Header(stamp=Time(nanoseconds=began + count * 10**6).to_msg())
+            )
+            reading.wrench.force.z = 5 * np.cos(2 * np.pi * count / 40)
+            hear(sensors, reading)
 
-    node.also_destroy.append(ActionServer(node.ros, GripperCommand, hand.name, abort))
-    node.wait_for("the hand", hand.is_ready)
-    goal = interlock.send(hand, True)
-    node.wait_for("its answer", lambda: goal.done)
-    if holds:
-        assert hand.holds(goal, True)
-    else:
-        with pytest.raises(RobotLearningError, match="aborted the goal to close"):
-            hand.holds(goal, True)
+    node.ros.create_timer(0.005, five_readings)
+    assert np.linalg.norm(robot.force("left")) < 0.5
 
 
-def test_a_blower_that_refused_to_stop_is_asked_again(armed):
+def test_a_blower_that_refuses_to_stop_is_named_and_asked_again(armed):
     node, interlock = armed("three_ur5e")
-    blower, states = interlock.tools["blower"], []
+    states, refuses = [], [True]
 
     def on_request(request, _response):
         states.append(request.state)
-        return SetIO.Response(success=len(states) != 2)
+        return SetIO.Response(success=not refuses[0])
 
-    node.ros.create_service(SetIO, blower.name, on_request)
-    node.wait_for("the blower", blower.is_ready)
-    for sensors in interlock.sensors.values():
-        sensors.joints_heard = float("inf")
-    interlock.switch(["blower"], on=True)
-    for _ in range(3):
-        interlock.halt()
-    assert states == [1, 0, 0]
+    node.ros.create_service(SetIO, "/blower/io_and_status_controller/set_io", on_request)
+    node.wait_for("the blower", interlock.tools["blower"].is_ready)
+    interlock.take_over()
+    node.warn = (warnings := []).append
+    assert not interlock.halt() and "set_io pin 0 did not confirm" in warnings[0]
+    refuses[0] = False
+    assert interlock.halt() and set(states) == {0} and len(warnings) == 1
+
+
+def test_the_watchdog_cancels_for_a_bridge_that_hangs_which_then_sends_nothing(probe, armed):
+    cancels = []
+    name = "/fr3_arm_controller/follow_joint_trajectory/_action/cancel_goal"
+    probe.node.create_service(
+        CancelGoal, name, lambda request, response: cancels.append(request) or response
+    )
+    _, interlock = armed("franka")
+    interlock.take_over()
+    interlock.wait_for_watchdog()
+    end = time.monotonic() + 1
+    probe.spin_until(lambda: time.monotonic() > end)
+    assert not cancels  # at rest, it may plan for as long as it likes
+    interlock.promise(0.2)
+    probe.spin_until(lambda: interlock._watchdog.poll() is not None)
+    assert cancels and cancels[0] == CancelGoal.Request()
+    with pytest.raises(WatchdogLost):
+        interlock.play({"left": None})
+
+
+def test_an_owner_on_another_machine_is_named(probe, bridge):
+    node, _ = bridge("franka")
+    far = type("Far", (), {"ros": probe.node})
+    for claim in Ownership(far, ["/cmd_vel"]).sockets:
+        claim.close()  # another machine's kernel would hold it
+    ours = Ownership(node, ["/cmd_vel"])
+    with pytest.raises(DriverTaken, match="commands /cmd_vel: probe in /, on another machine"):
+        node.wait_for("discovery", ours.check)
+    ours.sockets[0].close()
 
 
 def test_a_second_cell_names_its_own_console(armed):
     node, interlock = armed("franka", "/rig2/cell")
-    desk = OperatorDesk(node, Wiring(node), interlock)
+    desk = OperatorDesk(node, interlock, simulated=False)
     desk.on_idle = node.stopping.set
     node.say = (said := []).append
     with pytest.raises(Stopped):

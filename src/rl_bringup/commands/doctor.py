@@ -2,11 +2,12 @@
 
 import argparse
 import os
+from dataclasses import replace
 from typing import Any
 
 from rl_bringup.arguments import positive_number
 from rl_bringup.graphs import CommandGraph, domain_id
-from rl_bringup.rigs import add_cell_arguments, cell_arguments
+from rl_bringup.rigs import add_cell_arguments, cell_arguments, find_rig, rig_arguments
 
 
 def add_parser(subparsers: Any) -> None:
@@ -26,10 +27,16 @@ def run(args: argparse.Namespace) -> int:
     if args.rig is None:
         return _check_installation()
     from rl_bringup.supervisor import Supervisor
+    from rl_core.storage.rig_files import is_base_rig, read_base_rig
 
-    _, arguments = cell_arguments(args)
+    graph = CommandGraph("doctor", "doctor")
+    if is_base_rig(path := find_rig(args.rig)):
+        graph = replace(graph, stand_in="sim_base")
+        arguments = rig_arguments(args, path, read_base_rig(path).drivers)
+    else:
+        _, arguments = cell_arguments(args)
     arguments["timeout"] = min(args.timeout or 10.0, 3600.0)
-    return Supervisor().run(CommandGraph("doctor", "doctor"), arguments)
+    return Supervisor().run(graph, arguments)
 
 
 def _check_installation() -> int:

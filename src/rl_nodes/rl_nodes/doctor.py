@@ -3,11 +3,14 @@
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from rl_core.contracts.errors import RobotLearningError
 from rl_nodes.node import TaskNode
 from rl_nodes.real.arm_checks import ArmChecks
+from rl_nodes.real.base_checks import BaseChecks
 from rl_nodes.real.camera_checks import CameraChecks
-from rl_nodes.real.wiring import Wiring
+from rl_nodes.real.wiring import Wiring, any_wiring
 from rl_nodes.watchdogs import Heartbeats, Patience
 
 _LISTEN_SECONDS = 3.0
@@ -24,27 +27,30 @@ class Doctor(TaskNode):
 
     def run(self) -> None:
         """Check."""
-        wiring = Wiring(self)
+        wiring = any_wiring(self)
         tree = wiring.listen_to_tf()
-        arms = ArmChecks(self, wiring, tree)
+        robot = (
+            ArmChecks(self, wiring, tree)
+            if isinstance(wiring, Wiring)
+            else BaseChecks(self, wiring)
+        )
         cameras = CameraChecks(self, wiring, tree)
         self.say(f"Listening to the drivers of {wiring.path}.")
         if wiring.simulated:  # it may first have to compile
             nodes = Heartbeats(self, Patience(self)).statuses
-            any(nodes.get("sim_drivers") == "ready" for _ in self._spinning(_STAND_IN_SECONDS))
+            name = "sim_drivers" if isinstance(wiring, Wiring) else "sim_base"
+            any(nodes.get(name) == "ready" for _ in self._spinning(_STAND_IN_SECONDS))
         for _ in self._spinning(self.parameter("timeout")):
-            arms.listen()
-            if all([arms.all_heard(), cameras.all_heard()]):
+            robot.listen()
+            if all([robot.all_heard(), cameras.all_heard()]):
                 break
-        arms.start_counting()
+        robot.start_counting()
         cameras.start_counting()
         for _ in self._spinning(_LISTEN_SECONDS):
-            arms.listen()
+            robot.listen()
             cameras.note_delays()
-        findings = [
-            *arms.findings(_LISTEN_SECONDS),
-            *cameras.findings(_LISTEN_SECONDS, arms.joints()),
-        ]
+        joints = robot.joints() if isinstance(robot, ArmChecks) else np.empty(0)
+        findings = [*robot.findings(_LISTEN_SECONDS), *cameras.findings(_LISTEN_SECONDS, joints)]
         self.say("\n".join(map(str, findings)))
         if failed := sum(bool(each.remedy) for each in findings):
             raise RobotLearningError(f"{failed} of {len(findings)} checks failed.")

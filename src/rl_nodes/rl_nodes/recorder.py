@@ -19,7 +19,7 @@ from rl_core.storage.messages_sensors import read_time, serialised_stamp
 from rl_nodes import topics
 from rl_nodes.channels import describe
 from rl_nodes.node import Stopped, TaskNode
-from rl_nodes.real.wiring import Wiring
+from rl_nodes.real.wiring import any_wiring
 
 _ALWAYS = (
     topics.RUN_CONFIG,
@@ -81,7 +81,7 @@ class Recorder(TaskNode):
         self.say(f"Bag: {self._writer.folder} ({self._transitions} transitions)")
 
     def _listen_to_drivers(self) -> None:
-        wiring = Wiring(self)
+        wiring = any_wiring(self)
         for topic in wiring.tf_topics():
             self._listen(topic, self._on_message)
         for camera, driver in wiring.rig.drivers.cameras.items():

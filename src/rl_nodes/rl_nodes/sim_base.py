@@ -11,14 +11,16 @@ from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
 from rl_core.contracts.data import CameraFrame, EpisodeKey, Stream
+from rl_core.contracts.data import Pose as SpatialPose
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.geometry.planar import Planar, on_floor, placed_in, seen_from
-from rl_core.geometry.poses import matrix_from_pose
-from rl_core.sim.driven_base import DrivenBuilding
+from rl_core.geometry.poses import compose, matrix_from_pose
+from rl_core.sim.driven_base import BareFloor, DrivenBuilding
 from rl_core.sim.sensor_noise import SensorNoise
 from rl_core.storage.messages import read_key
 from rl_core.storage.messages_drivers import read_planar
+from rl_core.storage.messages_sensors import read_stamp
 from rl_interfaces.msg import Truth
 from rl_nodes import topics
 from rl_nodes.envelopes import write_arrays
@@ -26,11 +28,11 @@ from rl_nodes.node import TaskNode
 from rl_nodes.real.wiring import BaseWiring, camera_type
 from rl_nodes.sensors import write_camera_info, write_image, write_transform
 from rl_nodes.sim_bridge import ViewPublisher
+from rl_nodes.stand_ins.linger import LINGER_SECONDS, Linger
 
 _TICK = 0.04  # seconds
-_COMMAND_TIMEOUT = 0.5  # seconds, as diff_drive_controller's
 _SETTLING_TICKS = 5  # from laying a scene to sending its goal
-_MAP, _ODOMETRY = "map", "odom"
+_MAP, _ODOMETRY, _OPTICAL = "map", "odom", "camera_color_optical_frame"
 
 
 def _write_pose(pose: Planar) -> Pose:
@@ -42,28 +44,36 @@ def _write_pose(pose: Planar) -> Pose:
 class SimBase(TaskNode):
     """With `own_clock`, a command that answers the last odometry lets it hurry, up to `speed`."""
 
+    seconds_to_stop = LINGER_SECONDS + 1
     _nanoseconds = time.time_ns()
 
     def run(self) -> None:
         """Simulate until stopped."""
-        setup, wiring = self.resolve_setup(scene=True), BaseWiring(self)
-        self._rig, task = wiring.rig, setup.task
-        self._building: DrivenBuilding = task.make_stand_in(setup.files)  # type: ignore[attr-defined]
-        self._building.lay(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, 0))
+        wiring = BaseWiring(self)
+        self._rig = wiring.rig
+        self._building = self._make_building()
         self._odometry, self._ticks, self._commands, self._commanded_at = np.zeros(3), 0, 0, 0
         self._velocity, self._prompt, self._goal_due = (0.0, 0.0), None, 0
         self._connect(wiring)
         self._capture()  # compiles, which would later look like a fault
         self.status, began = "ready", time.monotonic()
-        while True:
+        linger = Linger(self)
+        while not linger.is_over():
             answered, soonest = self._commands, began + _TICK / self.parameter("speed")
             while (now := time.monotonic()) < began + _TICK:
                 if self._clock and self._commands > answered and now >= soonest:
                     break
                 self.spin_once(0.002)
-            self.check_stopping()
             began = time.monotonic()
             self._tick()
+
+    def _make_building(self) -> DrivenBuilding:
+        if not self.parameter("task"):
+            return BareFloor()
+        setup = self.resolve_setup(scene=True)
+        building: DrivenBuilding = setup.task.make_stand_in(setup.files)  # type: ignore[attr-defined]
+        building.lay(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, 0))
+        return building
 
     def _connect(self, wiring: BaseWiring) -> None:
         drivers, publish, name = wiring.rig.drivers, self.ros.create_publisher, wiring.name
@@ -75,7 +85,7 @@ class SimBase(TaskNode):
             matrix_from_pose(self._mount)[:3, 1:3].T, [[0, 0, -1], [1, 0, 0]], atol=0.01
         )
         plain = [kind.__name__ for kind in kinds.values()] == ["Image", "CameraInfo", "Image"]
-        if not (is_level and plain and camera.pose == "rig"):
+        if not (is_level and plain):
             raise InputError(
                 "drivers:=sim has only a level camera that looks ahead, with plain colour and "
                 "aligned depth. Give it the camera of config/rigs/mobile_base.yaml."
@@ -83,7 +93,8 @@ class SimBase(TaskNode):
         self._pictures = {k: publish(kind, name(camera.topics[k]), 2) for k, kind in kinds.items()}
         self._odometries = publish(Odometry, name(drivers.odometry), 10)
         self._goals = publish(PoseStamped, name(drivers.goal), 1)
-        self._tf = self.publisher(wiring.tf_topics()[0])
+        self._tf, static = map(self.publisher, wiring.tf_topics())
+        static.publish(TFMessage(transforms=self._fixed_links(self._mount)))
         self._clock = self.publisher(topics.CLOCK) if self.parameter("own_clock") else None
         self._truth, self._view = self.publisher(topics.SIM_TRUTH), ViewPublisher(self)
         kind, newest = TwistStamped if drivers.stamped else Twist, QoSProfile(depth=1)
@@ -91,14 +102,38 @@ class SimBase(TaskNode):
         self.subscribe(topics.Topic(name(drivers.goal), PoseStamped, newest), self._on_goal)
         self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_prompt", prompt))
 
+    def _fixed_links(self, mount: SpatialPose) -> list[Any]:
+        quirks = self._rig.simulation
+        header = self.header(self._rig.drivers.world_frame)
+        floor = SpatialPose((0.0, 0.0, -quirks.frame_height), (0.0, 0.0, 0.0, 1.0))
+        camera = write_transform(header, _OPTICAL, compose(floor, mount))
+        footprint = write_transform(header, "base_footprint", floor)
+        return [camera, footprint] if quirks.footprint else [camera]
+
     def now(self) -> int:
         """Return the simulated time."""
         return self._nanoseconds
 
+    def _is_fresh(self, stamp: int) -> bool:
+        timeout = self._rig.simulation.command_timeout
+        return not timeout or self.now() - stamp <= 1e9 * timeout
+
     def _on_command(self, message: Any) -> None:
-        twist = getattr(message, "twist", message)
-        self._velocity, self._commanded_at = (twist.linear.x, twist.angular.z), self._ticks
+        """As in diff_drive_controller, a stamp gives a command's age, and zero means now."""
+        is_stamped = self._rig.drivers.stamped
+        stamp = (is_stamped and read_stamp(message)) or self.now()
+        twist = message.twist if is_stamped else message
         self._commands += 1
+        if not self._is_fresh(stamp):
+            return
+        velocity = twist.linear.x, twist.angular.z
+        if any(velocity) != any(self._velocity):
+            # It is told at once, for whoever waits for the moment to interfere.
+            stopped_at = 0.0 if any(velocity) else time.time()
+            self.figures = {"moving": "base" * any(velocity), "base_stopped_at": stopped_at}
+            self.publish_diagnostics()
+        self._velocity = velocity
+        self._commanded_at = stamp
 
     def _on_goal(self, goal: Any) -> None:
         place = read_planar(goal.pose)
@@ -115,11 +150,14 @@ class SimBase(TaskNode):
 
     def _tick(self) -> None:
         quirks, self._ticks = self._rig.simulation, self._ticks + 1
-        self._nanoseconds = (
-            self._nanoseconds + round(1e9 * _TICK) if self._clock else time.time_ns()
-        )
-        is_fresh = (self._ticks - self._commanded_at) * _TICK <= _COMMAND_TIMEOUT
+        if self._clock:
+            self._nanoseconds += round(1e9 * _TICK)
+        else:
+            self._nanoseconds = time.time_ns() + round(1e9 * quirks.clock_offset)
+        is_fresh = self._is_fresh(self._commanded_at)
         forward, turn = (each * _TICK * is_fresh for each in self._velocity)
+        if abs(turn) < quirks.least_turn_rate * _TICK:
+            turn = 0.0
         gain, driven = 1 + quirks.odometry_error, self._building.move(turn, forward)
         gain *= not self._has_fault("frozen_odometry")
         self._odometry = placed_in(
@@ -166,7 +204,7 @@ class SimBase(TaskNode):
         return CameraFrame("", *noisy, intrinsics, self._mount)
 
     def _publish_frame(self, *, moving: bool) -> None:
-        frame, header = self._capture(), self.header("camera_color_optical_frame")
+        frame, header = self._capture(), self.header(_OPTICAL)
         millimetres = np.rint(1000 * frame.depth.clip(0, 65)).astype(np.uint16)
         self._pictures["info"].publish(write_camera_info(header, frame))
         self._pictures["color"].publish(write_image(header, frame.color))

@@ -30,12 +30,12 @@ from rl_nodes.stand_ins.arm import ArmStandIn
 from rl_nodes.stand_ins.broadcasters import Broadcasters
 from rl_nodes.stand_ins.camera import CameraStandIn
 from rl_nodes.stand_ins.grippers import gripper_stand_in
+from rl_nodes.stand_ins.linger import LINGER_SECONDS, Linger
 from rl_nodes.stand_ins.switches import serve_switches
 
 _TICK_SECONDS = 0.02  # of the wall clock, between two bursts of readings
 # Always the same: given another timeout, rclpy starts over, and an open goal starves the rest.
 _SPIN_SECONDS = 0.005
-_LINGER_SECONDS = 0.5  # after Ctrl-C, so that the bridge's cancel is still answered
 _TABLE_STIFFNESS = 3000.0  # N/m, of the table and the arm together
 _CALM_TICKS = 2
 # Over this many newtons a guard may be about to trip, and `speed` would magnify the bridge's delay.
@@ -48,7 +48,8 @@ _STEPPING_BACK_TICKS = 10
 class SimDrivers(TaskNode):
     """It keeps to the wall clock or, with `own_clock`, runs at `speed` and publishes its own."""
 
-    seconds_to_stop = 2.0
+    seconds_to_stop = LINGER_SECONDS + 1
+    _hardest_landing = 0.0  # N
     _nanoseconds = time.time_ns()
 
     def run(self) -> None:
@@ -68,8 +69,9 @@ class SimDrivers(TaskNode):
         for name, camera in self._cameras.items():
             self._capture(name, camera.optics)  # compiles, which would later look like a fault
         self._connect()
-        end, calm_ticks, goals = np.inf, 0, 0
-        while time.monotonic() < end:
+        linger = Linger(self)
+        calm_ticks = goals = 0
+        while not linger.is_over():
             due = time.monotonic() + _TICK_SECONDS
             while time.monotonic() < due:
                 self.spin_once(_SPIN_SECONDS)
@@ -78,13 +80,13 @@ class SimDrivers(TaskNode):
             goals = self._goals
             slowly = calm_ticks > 0 or self._is_urgent
             self._tick(self._steps(1 if slowly else self.parameter("speed")))
-            if self.stopping.is_set():
-                end = min(end, time.monotonic() + _LINGER_SECONDS)
         if self._goals:
             share = max(arm.speed_share for arm in self._bodies.arms.values())
             self.say(
                 f"In {self._goals} trajectories, joints reached {share:.0%} of their top speed."
             )
+        if self._hardest_landing:
+            self.say(f"A tool pressed on the table with {self._hardest_landing:.0f} N.")
 
     def _make_scene(self) -> StandInScene:
         if not self.parameter("task"):
@@ -131,6 +133,7 @@ class SimDrivers(TaskNode):
         body = self._bodies.arms[arm]
         tip, _ = body.kinematics.tool(body.joints)
         depth = max(self._rig.simulation.table_height - tip[2], 0.0)
+        self._hardest_landing = max(self._hardest_landing, _TABLE_STIFFNESS * depth)
         return np.asarray(self._scene.force(arm) + _TABLE_STIFFNESS * depth * UP)
 
     @property
@@ -152,6 +155,7 @@ class SimDrivers(TaskNode):
         if on != self._on[arm]:
             switched = {f"{arm}_tool": "on" if on else "off", f"{arm}_switched_at": time.time()}
             self.figures = self.figures | switched
+            self.publish_diagnostics()
         self._on[arm] = on
         return self._scene.switch(arm, on)
 

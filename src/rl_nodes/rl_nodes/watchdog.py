@@ -8,11 +8,10 @@ from contextlib import suppress
 import psutil
 
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.storage.rig_files import is_base_rig
 from rl_nodes.node import TaskNode
 from rl_nodes.real.lifeline import Lifeline
 from rl_nodes.real.safe_states import HALT_SECONDS, ArmsAtRest, BaseAtRest, SafeState, insist
-from rl_nodes.real.wiring import BaseWiring, Wiring, rig_path
+from rl_nodes.real.wiring import Wiring, any_wiring
 
 _LOOK_SECONDS = 0.02
 _OWN_SECONDS = 3.0  # of silence, after which the bridge takes this process to hang
@@ -32,11 +31,8 @@ class Watchdog(TaskNode):
         bridge = "The bridge"
         with suppress(psutil.Error):
             bridge = psutil.Process(os.getppid()).name()
-        state: SafeState
-        if is_base_rig(rig_path(self)):
-            state = BaseAtRest(self, BaseWiring(self))
-        else:
-            state = ArmsAtRest(self, Wiring(self))
+        wiring = any_wiring(self)
+        state = ArmsAtRest(self, wiring) if isinstance(wiring, Wiring) else BaseAtRest(self, wiring)
         try:
             self._watch(lifeline, state)
         finally:

@@ -33,6 +33,8 @@ class BaseDrivers(SensorDrivers):
     """The base's topics. A camera's pose is in `world_frame`, which here is the base's own."""
 
     world_frame: str = "base_link"
+    # Of that frame above the floor, for `pose: tf`. By default from base_footprint, or else 0.
+    frame_height: Annotated[float, within(0, 1, "metres")] | None = None
     cmd_vel: RosName = "/cmd_vel"
     stamped: bool = False  # TwistStamped, as diff_drive_controller needs, in place of Twist
     odometry: RosName = "/odom"
@@ -53,6 +55,13 @@ class BaseSimulation(Section):
     depth_noise: Annotated[float, within(0, 0.05, "metres")] = 0.01  # at 2 m
     nearest_depth: Annotated[float, within(0, 0.6, "metres")] = 0.25  # what is nearer has none
     odometry_error: Annotated[float, within(-0.1, 0.1, "a share")] = 0.01  # of each move and turn
+    # Of `base_link` above the floor, as on a Husky, and whether tf has a `base_footprint` below it.
+    frame_height: Annotated[float, within(0, 1, "metres")] = 0.132
+    footprint: bool = True
+    # After which the driver drops a command. Some have none, and keep their last speed for ever.
+    command_timeout: Annotated[float, within(0, 10, "seconds")] = 0.5  # 0 for none
+    clock_offset: Annotated[float, within(-60, 60, "seconds")] = 0.0  # of its own computer
+    least_turn_rate: Annotated[float, within(0, 3, "rad/s")] = 0.0  # that moves a loaded base
     fault: Literal["", "no_frames", "no_odometry", "frozen_odometry"] = ""
     fault_after: NonNegativeInt = 0  # velocity commands
 

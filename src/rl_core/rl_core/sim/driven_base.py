@@ -2,7 +2,10 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from rl_core.contracts.data import Array, Arrays, EpisodeKey, Vector3
+from rl_core.geometry.planar import placed_in
 
 
 class DrivenBuilding(Protocol):
@@ -26,3 +29,33 @@ class DrivenBuilding(Protocol):
 
     def truth(self) -> Arrays:
         """Return what only a simulator knows."""
+
+
+class BareFloor:
+    """A `DrivenBuilding` with nothing in it."""
+
+    pose: Array = np.zeros(3)
+
+    def lay(self, key: EpisodeKey) -> Array:
+        """There is nowhere to go."""
+        return np.zeros(2)
+
+    def aim(self, goal: Array) -> None:
+        """There is nothing to score."""
+
+    def move(self, turn: float, forward: float) -> float:
+        """Nothing is in the way."""
+        self.pose = placed_in(placed_in(self.pose, (0, 0, turn)), (forward, 0, 0))
+        return forward
+
+    def photograph(self, mount: Vector3, intrinsics: Array) -> tuple[Array, Array]:
+        """Return a grey picture, with depth below the horizon."""
+        columns, rows = np.rint(2 * intrinsics[:2, 2] + 1).astype(int)
+        falls = (np.arange(rows) - intrinsics[1, 2]) / intrinsics[1, 1]
+        depths = np.where(falls > 0, mount[2] / np.maximum(falls, 1e-3), np.inf)
+        depth = np.repeat(depths[:, None], columns, axis=1).astype(np.float32)
+        return np.full((rows, columns, 3), 128, np.uint8), depth
+
+    def truth(self) -> Arrays:
+        """There is nothing to know."""
+        return {}

@@ -1,6 +1,7 @@
 """Reads what a rig's drivers have published. Only plain attributes are used."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 from rl_core.contracts.base_rig import BaseRig
@@ -18,6 +19,17 @@ def read_planar(pose: Any) -> Array:
     """Read a geometry_msgs Pose as x, y and heading."""
     p, q = pose.position, pose.orientation
     return flattened(Pose((p.x, p.y, p.z), (q.x, q.y, q.z, q.w)))
+
+
+def _frame_height(rig: BaseRig, tree: TransformTree, stamp: int) -> float:
+    """Return the metres from the floor up to a base's frame, which may be at its axles."""
+    frame = rig.drivers.world_frame
+    if rig.drivers.frame_height is not None:
+        return rig.drivers.frame_height
+    for other in tree.links_at(frame):
+        if other.endswith("base_footprint"):
+            return tree.lookup(other, frame, stamp).position[2]
+    return 0.0
 
 
 def driver_frame(
@@ -40,6 +52,9 @@ def driver_frame(
     stamp = read_stamp(ranges)
     if driver.pose == "tf":
         placed = tree.lookup(rig.drivers.world_frame, optical, stamp)
+        if isinstance(rig, BaseRig):
+            x, y, z = placed.position
+            placed = replace(placed, position=(x, y, z + _frame_height(rig, tree, stamp)))
     else:
         placed = camera.world_from_camera or camera_pose(cast(RigFile, rig), camera, joints)
 

@@ -1,4 +1,4 @@
-"""`rl doctor`'s checks of the cameras, their transforms, and the table that they see."""
+"""`rl doctor`'s checks of the cameras, their transforms, and the table or floor that they see."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,13 +7,15 @@ import numpy as np
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.rig_file import RigFile
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception import MapGrid, PerceptionConfig, RobotFilter, top_down_maps
+from rl_core.perception.floor import FLOOR_REMEDY, MAX_FLOOR_ERROR, floor_height
 from rl_core.storage.messages_drivers import driver_frame
 from rl_nodes.node import TaskNode
 from rl_nodes.real.camera_feed import BEST_EFFORT_LOSS, CameraFeed
 from rl_nodes.real.findings import Finding, judged, offered, on_time
-from rl_nodes.real.wiring import Wiring, camera_type
+from rl_nodes.real.wiring import BaseWiring, Wiring, camera_type
 
 _MAX_DELAY = 1.0  # seconds
 _MAX_TABLE_ERROR = 0.008  # metres; fingertips go to 5 mm above z = 0, plus the cloth's height
@@ -24,7 +26,7 @@ _SILENT = f"{BEST_EFFORT_LOSS} A camera's `reliability: reliable` hears no best-
 class CameraChecks:
     """Listens as `camera_bridge` does."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, tree: TransformTree) -> None:
+    def __init__(self, node: TaskNode, wiring: Wiring | BaseWiring, tree: TransformTree) -> None:
         self._node, self._wiring, self._rig = node, wiring, wiring.rig
         self._tree = tree
         self._feeds = [CameraFeed(node, wiring, camera) for camera in self._rig.cameras]
@@ -91,17 +93,29 @@ class CameraChecks:
             yield Finding(
                 f"{name} transforms", f"its pose is from {self._rig.drivers.cameras[name].pose}"
             )
-            yield self._table_finding(frame, joints)
+            if isinstance(self._rig, RigFile):
+                yield self._table_finding(self._rig, frame, joints)
+            else:
+                yield self._floor_finding(frame)
 
-    def _table_finding(self, frame: CameraFrame, joints: Array) -> Finding:
-        box, subject = self._rig.safety.workspace, f"{frame.camera} table"
+    @staticmethod
+    def _floor_finding(frame: CameraFrame) -> Finding:
+        subject = f"{frame.camera} floor"
+        if (height := floor_height(frame)) is None:
+            return Finding(subject, "it sees none", FLOOR_REMEDY)
+        seen = f"seen at z = {1000 * height:.0f} mm"
+        return judged(subject, seen, abs(height) <= MAX_FLOOR_ERROR, FLOOR_REMEDY)
+
+    @staticmethod
+    def _table_finding(rig: RigFile, frame: CameraFrame, joints: Array) -> Finding:
+        box, subject = rig.safety.workspace, f"{frame.camera} table"
         side, middle = max(np.ptp(box.x), np.ptp(box.y), 0.1), np.mean([box.x, box.y], axis=1)
         config = PerceptionConfig(
             grid=MapGrid(origin=(middle - side / 2).tolist(), cell=side / 128)
         )
         remedy = "Run `rl calibrate`, and check the arms' `base`: the table top must be z = 0."
         try:
-            robot = [RobotFilter(self._rig, config.robot_margin).pixels(frame, joints)]
+            robot = [RobotFilter(rig, config.robot_margin).pixels(frame, joints)]
             maps = top_down_maps([frame], config, robot)
         except InputError:
             return Finding(subject, "it sees nothing inside safety.workspace", remedy)

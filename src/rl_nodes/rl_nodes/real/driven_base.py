@@ -10,10 +10,11 @@ from geometry_msgs.msg import Twist, Vector3
 from nav_msgs.msg import Odometry
 
 from rl_core.contracts.data import Array, CameraFrame
-from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.driving import Obstacles, approach_speed
 from rl_core.geometry.planar import seen_from
 from rl_core.geometry.transform_tree import MissingTransform
+from rl_core.perception.floor import FLOOR_REMEDY, MAX_FLOOR_ERROR, floor_height
 from rl_core.storage.messages_drivers import driver_frame, read_planar
 from rl_core.storage.messages_sensors import read_stamp
 from rl_nodes import topics
@@ -25,6 +26,8 @@ from rl_nodes.real.wiring import SENSOR_QOS, BaseWiring
 
 _NEAR_METRES, _NEAR_RADIANS = 0.008, 0.012  # within which a move has arrived
 _STALL_SECONDS = 1.0  # of odometry without progress, as against something that the camera missed
+_TURN_STALL_SECONDS = 2.0
+_SETTLE_SECONDS = 5.0  # after which a move that swings about its end is taken as it is
 _GAP_SECONDS = 0.2  # of odometry for one command; more means that this process was held up
 _COMMAND_SECONDS = 0.05  # at most, between two commands
 
@@ -43,6 +46,7 @@ class DrivenBase(Interlock):
         self.odometry_frame = ""
         self._frame: tuple[int, CameraFrame] | None = None
         self._odometry_heard = self._frame_heard = 0.0
+        self._has_seen_floor = False
         self._stalled = False  # until a turn shows that the odometry is alive
         self._lacks = ""  # a transform, without which frames are of no use
         topic = topics.Topic(wiring.name(drivers.odometry), Odometry, SENSOR_QOS)
@@ -76,6 +80,17 @@ class DrivenBase(Interlock):
         self._odometry_heard = self._frame_heard = self.patience.now
         self.obstacles.check_frame(frame := self.look())
         return frame
+
+    def _check_floor(self, frame: CameraFrame) -> None:
+        """Raise `InputError` if the first floor that is seen is not where it is said to be."""
+        if self._has_seen_floor or (height := floor_height(frame)) is None:
+            return
+        if abs(height) > MAX_FLOOR_ERROR:
+            raise InputError(
+                f"The camera sees the floor at z = {height:.2f} m, and so would misjudge "
+                f"obstacles. {FLOOR_REMEDY}"
+            )
+        self._has_seen_floor = True
 
     def _on_odometry(self, message: Any) -> None:
         is_new = not self._poses or read_stamp(message) != self.stamp
@@ -131,24 +146,34 @@ class DrivenBase(Interlock):
             self.spin()
 
     def _close(self, remaining: Callable[[], float], turning: bool) -> float:
-        """Return what remains, which is more than a trifle only after a stall."""
+        """Return what remains, which is more than a trifle if it stalled or would not settle."""
         base = self._rig.base
         top, acceleration, near = (
             (base.max_turn_rate, base.max_turn_acceleration, _NEAR_RADIANS)
             if turning
             else (base.max_speed, base.max_acceleration, _NEAR_METRES)
         )
-        began, commanded, least, idle = self.stamp, self.stamp, math.inf, 0.0
-        while abs(left := remaining()) > near and idle < _STALL_SECONDS:
-            passed, commanded = abs(self.stamp - commanded) / 1e9, self.stamp
-            idle += min(passed, _GAP_SECONDS)
-            if passed > _GAP_SECONDS:  # it may have overshot, and coming back is progress
-                least = max(least, abs(left))
-            if abs(left) < least - near / 2:
-                least, idle = abs(left), 0.0
-            ramp = acceleration * (max(self.stamp - began, 0) / 1e9 + _COMMAND_SECONDS)
+        patience = _TURN_STALL_SECONDS if turning else _STALL_SECONDS
+        longest = abs(remaining()) / top + top / acceleration + _SETTLE_SECONDS
+        commanded = self.stamp
+        rested_at = self.pose
+        elapsed = still = 0.0  # seconds of odometry: in all, and since the base last moved
+        while abs(left := remaining()) > near and still < patience and elapsed < longest:
+            passed = min(abs(self.stamp - commanded) / 1e9, _GAP_SECONDS)
+            commanded = self.stamp
+            elapsed += passed
+            still += passed
+            if abs(seen_from(rested_at, self.pose)[2 if turning else 0]) > near / 2:
+                rested_at = self.pose
+                still = 0.0
+            ramp = acceleration * (elapsed + _COMMAND_SECONDS)
             speed = approach_speed(left, min(top, ramp), acceleration)
-            self._hold(*((0, speed) if turning else (speed, 0)))
+            if turning:
+                # A loaded base does not turn at a low rate, so that rises while it stands still.
+                breakaway = min(top, acceleration * (still - _GAP_SECONDS))
+                self._hold(0, math.copysign(max(abs(speed), breakaway), speed))
+            else:
+                self._hold(speed, 0)
         self.stand()
         return abs(left)
 
@@ -163,7 +188,8 @@ class DrivenBase(Interlock):
             left = self._close(
                 lambda: math.remainder(start[2] + turn - self.pose[2], math.tau), True
             )
-            if left > max(abs(turn) / 2, _NEAR_RADIANS):
+            has_turned = abs(seen_from(start, self.pose)[2]) > _NEAR_RADIANS / 2
+            if left > _NEAR_RADIANS and not has_turned:
                 raise RobotLearningError("The base does not turn. Check its motors and odometry.")
             self._stalled = False
         turned = self.pose
@@ -183,4 +209,5 @@ class DrivenBase(Interlock):
             self.stand()
             if self.patience.now > deadline:
                 raise RobotLearningError("The camera's stamps lag the odometry's. Check its clock.")
+        self._check_floor(self._frame[1])
         return self._frame[1]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rl_nodes.real.wiring import Wiring
+from rl_nodes.real.wiring import DriverNames
 
 _MAX_SKEW = 0.1  # seconds that a stamp may lie ahead
 
@@ -25,7 +25,7 @@ def judged(subject: str, seen: str, passed: object, remedy: str) -> Finding:
     return Finding(subject, seen, "" if passed else remedy)
 
 
-def offered(wiring: Wiring, subject: str, topic: str, kind: type) -> Finding:
+def offered(wiring: DriverNames, subject: str, topic: str, kind: type) -> Finding:
     """Check that a topic has a publisher of the right type."""
     offers = wiring.offers(topic)
     if not offers:

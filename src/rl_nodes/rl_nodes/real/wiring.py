@@ -15,7 +15,7 @@ from rl_core.geometry.poses import pose_from_matrix
 from rl_core.geometry.table_frame import table_in_base
 from rl_core.geometry.transform_tree import TransformTree
 from rl_core.storage.messages_sensors import add_transforms
-from rl_core.storage.rig_files import read_base_rig, read_rig
+from rl_core.storage.rig_files import is_base_rig, read_base_rig, read_rig
 from rl_nodes import topics
 from rl_nodes.node import TaskNode
 from rl_nodes.parameters import DRIVER_KINDS
@@ -36,8 +36,7 @@ def camera_type(part: str, name: str) -> type:
     return PointCloud2 if part == "points" else CameraInfo  # type: ignore[no-any-return]
 
 
-def rig_path(node: TaskNode) -> Path:
-    """Return the rig file that a node was given."""
+def _rig_path(node: TaskNode) -> Path:
     if (path := node.path_parameter("rig")) is None:
         raise InputError("This node needs a rig file. Give rig:=FILE.")
     return path
@@ -115,7 +114,7 @@ class Wiring(DriverNames):
     """Of a cell."""
 
     def __init__(self, node: TaskNode) -> None:
-        self.path = rig_path(node)
+        self.path = _rig_path(node)
         self.rig = read_rig(self.path)
         super().__init__(node, self.rig.drivers)
 
@@ -159,5 +158,11 @@ class BaseWiring(DriverNames):
     drivers: BaseDrivers
 
     def __init__(self, node: TaskNode) -> None:
-        self.rig = read_base_rig(rig_path(node))
+        self.path = _rig_path(node)
+        self.rig = read_base_rig(self.path)
         super().__init__(node, self.rig.drivers)
+
+
+def any_wiring(node: TaskNode) -> Wiring | BaseWiring:
+    """Return the wiring of whichever kind of rig a node was given."""
+    return BaseWiring(node) if is_base_rig(_rig_path(node)) else Wiring(node)

@@ -81,7 +81,7 @@ class NavigationTask:
         return read_recording(self.config, path)
 
     def metrics(self, episode: Episode) -> Mapping[str, float | None]:
-        """Score an episode. A real robot knows no paths, so its distances are straight lines."""
+        """Score an episode. A real robot knows no shortest path, and so has no `spl`."""
         last, config = episode[-1], self.config
         tally = tally_of(last.next_truth)
         scores = {name: tally[name] for name in ("cells", "distance", "travelled", "bumps")}
@@ -89,8 +89,10 @@ class NavigationTask:
             return scores
         success, shortest = float(tally["distance"] < config.arrival), tally["first_distance"]
         spl = success * (shortest / max(shortest, tally["travelled"]) if shortest else 1)
-        paths = {"geodesic": shortest, "straight": tally["straight"]}
-        return {"success": success, "spl": spl, **scores, **paths, "length": last.step + 1}
+        lengths = {"straight": tally["straight"], "length": last.step + 1}
+        if "plan" not in episode[0].truth:  # only a simulator has one
+            return {"success": success, "straight_spl": spl, **scores, **lengths}
+        return {"success": success, "spl": spl, **scores, "geodesic": shortest, **lengths}
 
     def progress(self, episode: Episode) -> str | None:
         """Tell of every fiftieth step, and of giving up."""

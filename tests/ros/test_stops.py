@@ -1,0 +1,26 @@
+"""However a run ends, the drivers of the base, the arms and the blower are told to stop."""
+
+import pytest
+
+from rl_bringup.benchmarks.stops import EVENTS, ROBOTS, trial
+
+pytestmark = pytest.mark.slow
+
+PATIENT = {"stale_seconds": 3, "camera_seconds": 6}
+ENDINGS = {
+    "stop": (1, "Stopped through `stop`"),
+    "ctrl_c": (130, "Interrupted"),
+    "bridge_killed": (1, "_bridge has ended, so the drivers were told to stop"),
+    "bridge_suspended": (1, "_bridge is suspended, so the drivers were told to stop"),
+    "watchdog_killed": (1, "The watchdog has ended"),
+}
+
+
+@pytest.mark.parametrize("event", EVENTS)
+@pytest.mark.parametrize(("robot", "parts"), [("base", {"base"}), ("cell", {"arms", "blower"})])
+def test_the_drivers_are_told_and_the_cause_is_named(robot, parts, event, domain):
+    ended = trial(ROBOTS[robot], event, PATIENT)
+    status, cause = ENDINGS[event]
+    assert ended.delays.keys() == parts
+    assert (ended.status, cause in ended.output) == (status, True), ended.output
+    assert "Traceback" not in ended.output
