@@ -27,10 +27,12 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.contracts.data import Stream
     from rl_core.runs.display import metrics_table, plain_console, stdout_to_stderr
     from rl_core.runs.evaluation import evaluate
+    from rl_core.runs.rig_check import check_rig
     from rl_core.runs.setup import resolve
     from rl_core.runs.workers import default_workers
 
     stream = Stream.VALIDATION if args.validation else Stream.TEST
+    rig = find_rig(args.rig) if args.rig else None
     with stdout_to_stderr():
         setup = resolve(
             args.task,
@@ -42,8 +44,9 @@ def run(args: argparse.Namespace) -> int:
             scene=args.scene,
             assets=args.assets,
             device=args.device,
-            rig=find_rig(args.rig) if args.rig else None,
+            rig=rig,
         )
+        check_rig(setup, rig)
         summary, status = evaluate(
             setup,
             out=args.out,

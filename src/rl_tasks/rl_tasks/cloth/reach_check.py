@@ -9,11 +9,13 @@ import numpy as np
 from rl_core.contracts.data import Action, Array
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.rig import Arm
+from rl_core.control.moves import Robot
 from rl_core.sim.dry_run import DryRunRobot, Findings
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, grippers_of
 from rl_tasks.cloth.primitives import aim, lift_by, move_with, perform
 from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp, can_move
+from rl_tasks.cloth.variants import VARIANTS
 
 _INSIDE = 1e-6  # metres; keeps a point on a boundary from being rounded out of it
 _SAMPLES = 20_000
@@ -40,6 +42,16 @@ def check_rounds(config: ClothConfig, rounds: Iterable[Round]) -> Findings:
         total.speed_share = max(total.speed_share, robot.findings.speed_share)
         total.gap = min(total.gap, robot.findings.gap)
     return total
+
+
+def try_moves(robot: Robot, config: ClothConfig) -> None:
+    """Play the extreme rounds that the config's policy could choose; for a plug-in, all of them."""
+    variant = VARIANTS.get(config.policy)
+    for played in extreme_rounds(config):
+        primitives = {action.primitive for action in played.actions} - {"place"}
+        if variant is None or primitives <= set(variant.primitives):
+            for action in played.actions:
+                perform(robot, config, action)
 
 
 def random_rounds(config: ClothConfig, count: int, seed: int) -> Iterator[Round]:

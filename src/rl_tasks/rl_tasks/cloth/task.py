@@ -9,11 +9,12 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.cells import RealWorld, Station
+from rl_core.control.moves import Robot
 from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.stand_in import StandInScene
 from rl_core.storage.start_sets import is_start_set
-from rl_tasks.cloth import scoring
+from rl_tasks.cloth import reach_check, scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import feedback_specs
 from rl_tasks.cloth.primitives import PARAMETERS
@@ -77,6 +78,10 @@ class ClothTask:
     def make_real_world(self, station: Station) -> RealWorld:
         """Build the episodes of a real cell."""
         return RealClothWorld(self.config, station)
+
+    def try_moves(self, robot: Robot) -> None:
+        """Make the farthest moves that the policy could ask for."""
+        reach_check.try_moves(robot, self.config)
 
     def make_stand_in(self, files: SceneFiles) -> StandInScene:
         """Build the cloth of `drivers:=sim`, with the simulator's own scenes."""
