@@ -34,7 +34,7 @@ def test_a_square_sewn_on_three_sides_is_a_bag():
     bag = sew([*outline, Corner(0, 0.4, True)], SPACING)
     assert openings(bag) == 1
     assert len(bag.rest) == 2 * 21**2
-    assert bag.flat_area == pytest.approx(0.4**2 + 3 * 0.4 * SPACING / 2)
+    assert bag.flat_area == pytest.approx(0.4**2)
 
 
 @given(st.sampled_from([shirt, dress]), st.integers(0, 2**32 - 1))
@@ -53,7 +53,7 @@ def test_a_garment_lies_flat_and_crumples_without_harm(pattern):
     rng = np.random.default_rng(0)
     cloth = Cloth(pattern(rng, SPACING), Material())
     cloth.follow(np.zeros((100, 2, 3)))
-    assert 0.9 < coverage(cloth) < 1.02
+    assert 0.98 < coverage(cloth) < 1.02
     crumple(cloth, rng, (0, 0))
     assert coverage(cloth) < 0.7
     assert cloth.strain().max() < 0.1

@@ -15,6 +15,7 @@ SPACING, SIZE = 0.05, 0.7
 CORNERS = "v 0 0 0\nv 2 0 0\nv 2 0 1\nv 0 0 1\n"
 TOWEL = CORNERS + "f 1 2 3 4\n"
 TOWEL_AREA = SIZE * SIZE / 2
+COUNTED = 0.015  # the error of an area that is counted in 4 mm squares
 
 
 def load(folder, content, name="garment.obj"):
@@ -56,7 +57,7 @@ def test_outside_garments(shared_data, name, openings, layers, surface):
     mesh = checked(cloth, 0.02)
     assert mesh.euler_number == 2 - openings
     assert mesh.area == pytest.approx(surface, rel=0.03)
-    assert cloth.flat_area == pytest.approx(mesh.area / layers)
+    assert 0.8 < cloth.flat_area / (mesh.area / layers) < 1  # curved panels lie in wrinkles
 
 
 @settings(max_examples=12)
@@ -75,13 +76,13 @@ def test_a_sheet_in_any_unit_and_pose_keeps_its_outline(
     cloth = load(tmp_path_factory.mktemp("sheet"), source, "sheet.ply")
     mesh = checked(cloth)
     assert sorted(mesh.extents) == pytest.approx((0, SIZE * aspect, SIZE), abs=0.002)
-    assert cloth.flat_area == pytest.approx(SIZE**2 * aspect, rel=0.005)
+    assert cloth.flat_area == pytest.approx(SIZE**2 * aspect, rel=COUNTED)
 
 
 @pytest.mark.parametrize("kind", ["obj", "ply", "STL", "off", "glb"])
 def test_every_format_is_read(tmp_path, kind):
     cloth = load(tmp_path, sheet(2, 1, 0.5), f"towel.{kind}")
-    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=0.005)
+    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=COUNTED)
 
 
 SAME = {
@@ -104,7 +105,7 @@ SAME = {
 def test_other_forms_of_an_obj_give_the_same_towel(tmp_path, form):
     cloth = load(tmp_path, SAME[form])
     assert checked(cloth).euler_number == 1
-    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=0.005)
+    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=COUNTED)
 
 
 def test_loading_repeats_exactly(tmp_path):
@@ -133,12 +134,12 @@ def test_a_flattened_tube_has_two_layers_and_keeps_its_folds(tmp_path):
     text += "".join(f"f {i + 1} {(i + 1) % 4 + 1} {(i + 1) % 4 + 5} {i + 5}\n" for i in range(4))
     cloth = load(tmp_path, text)
     assert checked(cloth).euler_number == 0
-    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=0.01)
+    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=COUNTED)
 
 
 def test_a_loose_label_is_dropped_with_a_warning(tmp_path, caplog):
     cloth = load(tmp_path, TOWEL + "v 5 0 0\nv 5.1 0 0\nv 5 0.1 0\nf 5 6 7\n")
-    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=0.005)
+    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=COUNTED)
     assert "2 separate pieces" in caplog.text
 
 

@@ -2,12 +2,13 @@
 
 import argparse
 import json
-import math
 import sys
 from pathlib import Path
 from typing import Any
 
 from rl_core.contracts.errors import InputError
+
+_FLAT_AREAS = (1e-6, 10.0)  # m²; an area in cm² is far more
 
 
 def add_parser(subparsers: Any) -> None:
@@ -57,8 +58,11 @@ def run(args: argparse.Namespace) -> int:
 
     # Silent, since we name the cause. OpenCV 4.11, the last for NumPy 1, has this at its top level.
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-    if args.flat_area is not None and not 1e-6 <= args.flat_area < math.inf:
-        raise InputError(f"--flat-area is {args.flat_area:g}. Give a positive area in m².")
+    if args.flat_area is not None and not _FLAT_AREAS[0] <= args.flat_area <= _FLAT_AREAS[1]:
+        raise InputError(
+            f"--flat-area is {args.flat_area:g}. Give a positive area in m², "
+            f"of at most {_FLAT_AREAS[1]:g}."
+        )
     layers = [file_layer(args.config)] if args.config else []
     layers += map(override_layer, args.set)
     defaults = {**PerceptionConfig().model_dump(mode="json"), "grid": {}}
@@ -80,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
         "points": len(cloud.points),
         "centroid": cloud.points.mean(axis=0, dtype="float64").round(6).tolist(),
         "area": round(maps.area, 6),
-        **({"coverage": round(maps.area / args.flat_area, 6)} if args.flat_area else {}),
+        **({"coverage": _coverage(maps.area, args.flat_area)} if args.flat_area else {}),
         "table_height": round(table_height, 6),
         "table_plane": maps.table.plane.round(6).tolist(),
         "table_color": maps.table.color.astype(int).tolist(),
@@ -90,6 +94,18 @@ def run(args: argparse.Namespace) -> int:
         save_perception(args.out, cloud, maps, summary)
     print(json.dumps(summary) if args.json else _describe(summary, args.out))
     return 0
+
+
+def _coverage(area: float, flat_area: float) -> float:
+    from rl_core.perception.tabletop import AREA_ERROR
+
+    if area > (1 + AREA_ERROR) * flat_area:
+        raise InputError(
+            f"{area:.4f} m² is covered, which a cloth with a --flat-area of {flat_area:g} m² "
+            "cannot do. Give the area that this command reports for the cloth lying flat. If you "
+            "did, something else was taken for cloth: see mask.png, with --out and no --flat-area."
+        )
+    return round(min(area / flat_area, 1.0), 6)
 
 
 def _describe(summary: dict[str, Any], out: Path | None) -> str:

@@ -14,6 +14,7 @@ from rl_core.perception.maps import top_down_maps
 from rl_core.perception.robot import RobotFilter
 
 HEIGHT_DECIMALS = 3  # millimetres: finer heights are noise, and keep replay from compressing
+AREA_ERROR = 0.05  # the share by which the area that is seen of a flat cloth may be too large
 
 
 def map_specs(config: PerceptionConfig) -> dict[str, ArraySpec]:

@@ -57,6 +57,7 @@ class EpisodeState:
 
     def outcome(self, feedback: Arrays, area: float, flat_area: float) -> Outcome:
         """Return the outcome of the last action, given the cloth's areas in m²."""
+        flat_area = max(flat_area, area)  # stretched cloth, or a camera's error, adds no coverage
         truth = {"coverage": np.array(area / flat_area), "flat_area": np.array(flat_area)}
         stage, goal = self._last.primitive if self._last else "", self._config.stop_coverage
         flat = stage == "place" and goal is not None and area / flat_area >= goal

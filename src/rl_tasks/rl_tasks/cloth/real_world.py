@@ -7,6 +7,7 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.cells import Station
 from rl_core.control.moves import Robot
 from rl_core.geometry.kinematics import within_reach
+from rl_core.perception.tabletop import AREA_ERROR
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import EpisodeState
 from rl_tasks.cloth.grasps import with_heights
@@ -28,12 +29,17 @@ class RealClothWorld:
         self._config, self._station = config, station
         self._state = EpisodeState(config)
         self._flat_area = 0.0
+        self._outgrown = False  # the cloth has covered more than was measured
 
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Park, measure a cloth that is new, and have it crumpled."""
         self._state = EpisodeState(self._config)
         self._station.robot.park()
-        self._flat_area = self._station.recall(_FLAT_AREA) or self._measure()
+        if not self._outgrown:
+            self._flat_area = self._station.recall(_FLAT_AREA) or self._measure("")
+        elif not unaided:
+            self._flat_area = self._measure("The cloth has covered more than its flat area. ")
+            self._outgrown = False
         if unaided:
             self._crumple(key.rng("crumple"))
         else:
@@ -58,15 +64,22 @@ class RealClothWorld:
         return self._feedback()
 
     def judge(self, observation: Arrays) -> Outcome:
-        """Divide the area that is seen by the area that was seen when the cloth lay flat."""
-        return self._state.outcome({}, float(observation["area"]), self._flat_area)
+        """Divide the area that is seen by the area that was seen when the cloth lay flat.
+
+        A cloth that comes to rest on more than that was not flat then, or is another one. What it
+        covers now stands in until a person can spread it again.
+        """
+        area = float(observation["area"])
+        if self._state.moves == 0 and area > (1 + AREA_ERROR) * self._flat_area:
+            self._flat_area = area
+            self._outgrown = True
+        return self._state.outcome({}, area, self._flat_area)
 
     def _feedback(self) -> Arrays:
         robot = self._station.robot
         return self._state.feedback(robot, robot.joints())
 
-    def _measure(self) -> float:
-        problem = ""
+    def _measure(self, problem: str) -> float:
         for _ in range(_TRIES):
             text = "Spread the cloth flat, mid-table, so that it can be measured, and step back."
             self._station.ask(SPREAD, problem + text)

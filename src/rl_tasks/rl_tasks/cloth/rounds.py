@@ -18,6 +18,7 @@ from rl_core.contracts.data import (
 )
 from rl_core.contracts.errors import InputError
 from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.flatness import lies_flat
 from rl_tasks.cloth.grasps import edge_grasps, farthest_grasp
 from rl_tasks.cloth.layout import lacking
 from rl_tasks.cloth.primitives import aim, lift_by, move_with
@@ -26,6 +27,7 @@ from rl_tasks.cloth.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
 from rl_tasks.cloth.variants import BLOW, GRASP, VARIANTS, Variant
 
 PREVIOUS_BLOW = "previous_blow"  # in a decision's state: offset and yaw, (2,)
+_SEEN_FLAT = "seen_flat"  # in the extras of a `place` that `lies_flat` chose
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,9 @@ class RoundPolicy(ABC):
         return None
 
     def _grasp(self, query: Query, rng: np.random.Generator) -> Decision | None:
+        # Training must sometimes lift a flat cloth, or no network would learn what that costs.
+        if not query.explore and lies_flat(query.observation, self.config):
+            return Decision(Action("place"), extras={_SEEN_FLAT: np.array(True)})
         pairs = SPACES[self.variant.space].candidates(query.observation, self.config, rng)
         if not len(pairs):
             return None
@@ -135,9 +140,9 @@ def _extras(role: str, choice: Choice) -> Arrays:
 
 
 def left_as_flat(step: Transition) -> bool:
-    """Return whether a policy had grasps to choose from, and placed without taking any."""
+    """Return whether a policy placed without a grasp, because it took the cloth for flat."""
     placed = step.executed.primitive == step.decision.action.primitive == "place"
-    return placed and f"{GRASP}_values" in step.decision.extras
+    return placed and not {_SEEN_FLAT, f"{GRASP}_values"}.isdisjoint(step.decision.extras)
 
 
 class RandomPolicy(RoundPolicy):

@@ -12,9 +12,9 @@ from rl_core.control.moves import ToolPose
 from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.meshes import Surface, smooth
 from rl_core.sim.camera import TableCamera
+from rl_core.sim.cloth.flat_area import FlatLay
 from rl_core.sim.cloth.solver import PERIOD, Cloth
 from rl_core.sim.posed_arms import ArmPoser, PosedArm
-from rl_core.sim.raster import covered_area
 from rl_core.sim.view import SceneView
 from rl_tasks.cloth.cell import SimulatedCell
 from rl_tasks.cloth.config import ClothConfig
@@ -25,7 +25,6 @@ from rl_tasks.cloth.primitives import perform
 from rl_tasks.cloth.scenes import StartState, StartStates, draw_start
 from rl_tasks.cloth.variation import Variation, draw_variation
 
-_COVERAGE_CELL = 0.004  # metres
 _STEPS_PER_PICTURE = 8
 
 
@@ -50,6 +49,7 @@ class ClothWorld:
         config = self._config
         self.start = self._starts(key)
         self.variation = varied = draw_variation(config, self.start, key)
+        self._flat = FlatLay.measure(self.start.mesh, varied.material)
         self.cloth = Cloth(self.start.mesh, varied.material)
         self.cloth.put(self.start.vertices)
         scene = config.scene.model_copy(update={"jet_speed": varied.jet_speed})
@@ -123,6 +123,6 @@ class ClothWorld:
             raise SpecError(
                 "The cloth simulation diverged. Move the `scene` settings toward their defaults."
             )
-        area = covered_area(vertices, mesh.triangles, _COVERAGE_CELL)
+        area, flat_area = self._flat.areas(mesh, vertices)
         feedback = self._state.feedback(self.cell, self._joints())
-        return self._state.outcome(feedback, area, float(mesh.flat_area))
+        return self._state.outcome(feedback, area, flat_area)

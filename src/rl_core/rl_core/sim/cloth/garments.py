@@ -1,5 +1,6 @@
 """Makes a cloth that the solver can simulate from a user's mesh file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,10 +10,11 @@ from trimesh.repair import fix_winding
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
+from rl_core.sim.cloth.flat_area import FlatLay
 from rl_core.sim.cloth.mesh import ClothMesh
 from rl_core.sim.cloth.mesh_files import read_surface
 from rl_core.sim.cloth.remesh import remesh
-from rl_core.sim.raster import covered_area
+from rl_core.sim.cloth.solver import Material
 
 MAX_PARTICLES = 20_000
 MIN_PARTICLES = 16
@@ -42,18 +44,18 @@ def load_garment(path: Path, spacing: float, size: float) -> ClothMesh:
             f"{path}, at {size:g} m long and a spacing of {spacing:g} m, makes {particles:,.0f} "
             f"particles; a cloth has {MIN_PARTICLES} to {MAX_PARTICLES:,}. Use {remedy} spacing."
         )
-    layers = _count_layers(surface, size)
     edges = surface.edges_unique_length / spacing
     if edges.min() < UNIFORM_EDGES[0] or edges.max() > UNIFORM_EDGES[1]:
         vertices, triangles = remesh(surface, spacing)
         surface = Trimesh(_fitted(vertices, size), triangles, process=False)
     # Otherwise vertex normals cancel at seams.
     fix_winding(surface)  # type: ignore[no-untyped-call, unused-ignore]
-    return ClothMesh(
+    mesh = ClothMesh(
         rest=np.array(surface.vertices, np.float32),
         triangles=np.array(surface.faces, np.int32),
-        flat_area=float(surface.area) / layers,
+        flat_area=0.0,
     )
+    return replace(mesh, flat_area=FlatLay.measure(mesh, Material()).area)
 
 
 def _laid_flat(surface: Trimesh) -> Array:
@@ -78,10 +80,3 @@ def _laid_flat(surface: Trimesh) -> Array:
 def _fitted(vertices: Array, size: float) -> Array:
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     return np.asarray((vertices - (low + high) / 2) * size / (high - low)[:2].max())
-
-
-def _count_layers(surface: Trimesh, size: float) -> int:
-    """Return how many layers a vertical line passes through, as the rounded mean."""
-    shadows = np.abs(surface.triangles_cross[:, 2]).sum() / 2
-    silhouette = covered_area(np.array(surface.vertices), np.array(surface.faces), size / 400)
-    return max(1, round(float(shadows) / silhouette)) if silhouette else 1

@@ -17,7 +17,7 @@ class ClothMesh:
 
     rest: Array  # (N, 3) float32, metres; centred, with its thinnest direction along z
     triangles: Array  # (T, 3) int32
-    flat_area: float  # m², covered when it lies flat: half the surface of a two-layer garment
+    flat_area: float  # m², covered when it lies flat; a garment's varies a little with its fabric
     grid: tuple[int, int] | None = None  # (rows, columns) if the vertices are a row-major grid
     # (N, 3) int32 (layer, row, column) if it is cut from grids, and each triangle is half a cell.
     lattice: Array | None = None

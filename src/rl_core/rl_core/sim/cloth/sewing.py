@@ -55,12 +55,13 @@ def sew(outline: Sequence[Corner], spacing: float) -> ClothMesh:
     all_quads = np.concatenate([quads, quads[:, ::-1] + back, seams])
     layer = np.repeat([0, 1], back)
     rest = np.column_stack([np.tile(points, (2, 1)), (0.5 - layer) * spacing])
-    diagonals = rest[all_quads[:, 2:]] - rest[all_quads[:, :2]]
-    surface = np.linalg.norm(np.cross(diagonals[:, 0], diagonals[:, 1]), axis=1).sum() / 2
+    # The front hides the back, and the seams stand on edge.
+    diagonals = rest[quads[:, 2:]] - rest[quads[:, :2]]
+    front = np.linalg.norm(np.cross(diagonals[:, 0], diagonals[:, 1]), axis=1).sum() / 2
     return ClothMesh(
         rest=rest.astype(np.float32),
         triangles=all_quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3).astype(np.int32),
-        flat_area=float(surface) / 2,
+        flat_area=float(front),
         lattice=np.column_stack([layer, np.tile(cells, (2, 1))]).astype(np.int32),
     )
 
