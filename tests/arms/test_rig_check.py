@@ -36,8 +36,8 @@ def test_a_cloth_rig_that_cannot_make_the_moves_is_refused(tmp_path, capfd, chan
     assert fault in refusal(tmp_path, capfd, "cloth", f"--rig={rig_copy(tmp_path, **changes)}")
 
 
-def test_arms_that_a_setting_moves_are_checked_too(tmp_path, capfd):
-    moved = "--set=rig.arms.right.base=[0.86,0,0.23]"
+def test_arms_that_a_setting_changes_are_checked_too(tmp_path, capfd):
+    moved = "--set=rig.arms.right.reach=[0.33,1.2]"
     assert "out of reach of the right arm" in refusal(tmp_path, capfd, "cloth", moved)
 
 

@@ -45,6 +45,11 @@ def round_of(name):
     return play(fresh(name, "rounds=1"), 1, explore=True)[0]
 
 
+def heap(corners):
+    seen = seeing(corners)
+    return seen | {"height": 6 * seen["height"]}
+
+
 def decide(policy, seen, state=None, seed=0, explore=False):
     return policy.act([Query(seen, state or {}, seed, explore)])[0]
 
@@ -53,7 +58,7 @@ def decide(policy, seen, state=None, seed=0, explore=False):
 @settings(max_examples=20)
 @given(polygons, st.integers(0, 2**63 - 1), st.booleans())
 def test_whatever_it_sees_a_policy_asks_only_for_what_the_rig_can_do(name, corners, seed, explore):
-    decision = decide(policy_of(name), seeing(corners), seed=seed, explore=explore)
+    decision = decide(policy_of(name), heap(corners), seed=seed, explore=explore)
     assert refusal(CONFIG, decision.action, 0) is None
     assert explore or decision.chooser is Chooser.POLICY
 
@@ -66,7 +71,7 @@ def test_without_cloth_or_after_a_miss_the_round_ends(name):
 
 @pytest.mark.parametrize("name", ["flingbot_plus", "flingbot", "pick_and_place"])
 def test_the_greedy_grasp_is_the_best_that_was_scored(name):
-    decision = decide(policy_of(name), seeing(SQUARE))
+    decision = decide(policy_of(name), heap(SQUARE))
     candidates, values = decision.extras["grasp_candidates"], decision.extras["grasp_values"]
     best = candidates[values.argmax()]
     np.testing.assert_allclose(points_of(decision.action)[:, :2], best, atol=1e-6)

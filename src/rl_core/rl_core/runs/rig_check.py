@@ -9,6 +9,7 @@ from rl_core.contracts.drivers import Safety, Workspace
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.rig import Rig
 from rl_core.contracts.rig_file import RigFile
+from rl_core.control.move_planner import MovePlanner
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.safety import SafetyStage, joint_limits
 from rl_core.control.trajectories import Planner, Unsafe
@@ -16,7 +17,6 @@ from rl_core.runs.setup import Setup
 from rl_core.sim.arms import ArmScene
 from rl_core.storage.rig_files import driver_joints, read_rig
 
-_ARRIVED = 0.001  # metres, and radians of a tool's direction
 _ANYWHERE = (-5.0, 5.0)  # metres: the range of a coordinate
 
 
@@ -38,15 +38,15 @@ class PlannedRobot:
                 driver_joints(file, arm) if file and arm in file.arms else kinematics.chain.names
             )
             limits[arm] = joint_limits(kinematics, safety, list(names))
-        self._rig = rig
-        self._safety = safety
-        self._planner = Planner(shapes.kinematics, limits)
-        self._stage = SafetyStage(rig, safety, limits, shapes)
+        planner = Planner(shapes.kinematics, limits)
+        stage = SafetyStage(rig, safety, limits, shapes)
+        cell = RigFile.model_construct(**dict(rig), safety=safety)  # planning needs no drivers
+        self._moves = MovePlanner(cell, planner, stage)
         self._poses = parked(rig)
-        self._joints = {arm: self._planner.joints(arm, pose) for arm, pose in self._poses.items()}
+        self._joints = {arm: planner.joints(arm, pose) for arm, pose in self._poses.items()}
         self._switched_on: set[str] = set()
         self._passed: dict[bytes, dict[str, Array]] = {}  # rounds share most of their moves
-        self._stage.check(self._planner.turn(self._joints, self._joints), self._joints)
+        stage.check(planner.turn(self._joints, self._joints), self._joints)
         self.refusals: list[str] = []  # why `allows` said no
 
     def pose(self, arm: str) -> ToolPose:
@@ -87,27 +87,13 @@ class PlannedRobot:
 
     def _ends(self, move: Move) -> dict[str, Array]:
         """Return the joints (J,) at which the arms that move would end."""
-        before = {arm: _numbers(pose) for arm, pose in self._poses.items()}
-        after = {arm: _numbers(pose) for arm, pose in (self._poses | dict(move.targets)).items()}
-        moving = [arm for arm in before if np.abs(after[arm] - before[arm]).max() >= _ARRIVED]
-        if not moving:
-            return {}
-        key = np.array([*before.values(), *after.values()]).round(6).tobytes()
+        poses = [*self._poses.values(), *(self._poses | dict(move.targets)).values()]
+        key = np.array([[*at.position, *at.direction, at.roll] for at in poses]).round(6).tobytes()
         if key not in self._passed:
-            targets = {arm: move.targets[arm] for arm in moving}
-            speed = min(move.speed, self._rig.max_speed)
-            acceleration = self._rig.max_acceleration
-            if move.is_guarded:
-                speed = min(speed, self._safety.guarded_speed)
-                acceleration = min(acceleration, self._safety.guarded_acceleration)
-            trajectory = self._planner.line(self._joints, Move(targets, speed), acceleration)
-            self._stage.check(trajectory, self._joints)
-            self._passed[key] = {arm: path[-1] for arm, path in trajectory.positions.items()}
+            trajectory = self._moves.line(self._joints, move)
+            paths = trajectory.positions if trajectory else {}
+            self._passed[key] = {arm: path[-1] for arm, path in paths.items()}
         return self._passed[key]
-
-
-def _numbers(pose: ToolPose) -> Array:
-    return np.array([*pose.position, *pose.direction, pose.roll], np.float64)
 
 
 def check_rig(setup: Setup, path: Path | None) -> None:
@@ -125,8 +111,9 @@ def check_rig(setup: Setup, path: Path | None) -> None:
     try:
         try_moves(PlannedRobot(rig, read_rig(path) if path else None))
     except Unsafe as error:
+        fault = str(error).rstrip(".")
         raise InputError(
             f"{path or 'The setting `rig`'}: the arms cannot make the moves of {setup.task_name}, "
-            f"so a score would be wrong: {error}. Check each arm's base, home_joints, park and "
+            f"so a score would be wrong: {fault}. Check each arm's base, home_joints, park and "
             "reach, and safety.workspace."
         ) from error

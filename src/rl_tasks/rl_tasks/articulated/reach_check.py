@@ -34,5 +34,5 @@ def try_moves(robot: PlannedRobot, config: ArticulatedConfig) -> None:
             grip = perform(robot, config, drag, grip)
         if not grip.travel.any():
             where = f"the cup cannot pull at {position.round(2).tolist()}"
-            raise Unsafe(", since ".join([where, *robot.refusals[:1]]))
+            raise Unsafe(". ".join([where, *robot.refusals[:1]]))
         perform(robot, config, Action(RELEASE), grip)
