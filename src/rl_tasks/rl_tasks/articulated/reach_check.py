@@ -21,7 +21,9 @@ def try_moves(robot: PlannedRobot, config: ArticulatedConfig) -> None:
     The primitives pass over a move that the arm cannot make, so this raises `Unsafe` for them.
     """
     middle = np.array([*config.scene.position, 0])
-    x, y, _ = config.rig.cameras[config.camera_name].world_from_camera.position - middle
+    camera = config.rig.cameras[config.camera_name].world_from_camera
+    assert camera is not None, "the config refuses a camera on the wrist"
+    x, y, _ = camera.position - middle
     headings = np.arctan2(y, x) + config.scene.turn * np.array([-1, 0, 1])
     fronts = [np.array([np.cos(heading), np.sin(heading), 0]) for heading in headings]
     for normal, depth, height in product([np.array([0.0, 0, 1]), *fronts], _DEPTHS, _HEIGHTS):
