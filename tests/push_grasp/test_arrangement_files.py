@@ -168,6 +168,17 @@ def test_both_logs_give_the_same_episodes(program, pushing, grasping, yaw, tmp_p
     assert labels == [1, 0]
 
 
+@pytest.mark.parametrize(("rotation", "moves"), [(0, True), (16, False)])
+def test_a_push_of_mores_dipn_goes_where_its_arm_went(rotation, moves, tmp_path):
+    write_log(tmp_path, "more", [(0, rotation, 126, 112), (1, 0, 162, 112)], [0, 1])
+    np.savetxt(tmp_path / "transitions" / "is-exploit.log.txt", [1, 1])
+    after = str(tmp_path / "data" / "depth-heightmaps" / "000001.0.depth.png")
+    cv2.imwrite(after, np.roll(cv2.imread(after, cv2.IMREAD_ANYDEPTH), 30 * moves, axis=0))
+    ((pushed, _),) = read_log(CONFIG, tmp_path)
+    stroke = pushed.executed.parameters["end"] - pushed.executed.parameters["start"]
+    assert stroke == pytest.approx((0.1, 0, 0), abs=1e-9)
+
+
 @pytest.mark.parametrize(
     ("snapshot", "labels", "carried"),
     [

@@ -26,6 +26,9 @@ _TARGET_REWARD = 10  # MORE's least for grasping its target, where any other gra
 _LAG = 2  # rows by which actions and rewards may differ, when a run is stopped
 # MORE's driver subtracts 180 radians, where it means degrees, and its arm really pushes that way.
 _MORE_PUSH_YAW = -180.0
+_DIPN_PUSH_YAW = 0.0  # with --is_dipn, it subtracts nothing
+_STROKE, _FINGERS = 0.1, 0.01  # metres: the length of MORE's pushes, and half of their width
+_MOVED = 0.01  # metres of height
 
 
 def _numbered(path: Path, columns: int) -> tuple[Array, list[int]]:
@@ -93,6 +96,39 @@ class _Log:
         self._pixel = float(next(iter(_optional(resolution)), _PIXEL))
         if not 0 < self._pixel < 0.1:
             raise InputError(f"{resolution} must hold the metres of a pixel, such as {_PIXEL}.")
+        self._dipn = self._more and self._is_dipn()
+
+    def _is_dipn(self) -> bool:
+        """Return whether MORE ran with `--is_dipn`, which it does not write down.
+
+        Such a run never explores, and rounds its headings, so that some are a full turn. Without
+        either sign, the maps tell along which of the two headings the pushes have moved things.
+        """
+        if not _optional(self._folder / "transitions" / "is-exploit.log.txt").all():
+            return False
+        pushes = np.flatnonzero(self.actions[:, 0] == 0)
+        if (self.actions[pushes, 1] == ROTATIONS).any():
+            return True
+        mapped = min(len(self.actions), len(self.rewards))
+        lead = 0
+        for step in pushes[(pushes + 1 < mapped) & ~np.isin(pushes + 1, self.resets)]:
+            lead += np.sign(self._swept(step, _DIPN_PUSH_YAW) - self._swept(step, _MORE_PUSH_YAW))
+        return bool(lead > 0)
+
+    def _swept(self, step: int, offset: float) -> int:
+        """Return how many pixels in the way of a push of MORE's are lower after it."""
+        before = self._height(step)
+        after = self._height(step + 1)
+        if before.shape != after.shape:
+            raise InputError(
+                f"{self._path('depth', step + 1)} differs in size from the map before it. "
+                "Give both as they were logged."
+            )
+        _, rotation, x, y = self.actions[step]
+        yaw = offset - 2 * np.pi * rotation / ROTATIONS
+        rows, columns = np.nonzero(before - after > _MOVED)
+        ways = self._pixel * (columns - x + 1j * (rows - y)) * np.exp(-1j * yaw)
+        return int(((ways.real > 0) & (ways.real < _STROKE) & (abs(ways.imag) < _FINGERS)).sum())
 
     def _path(self, kind: str, step: int) -> Path:
         return self._folder / "data" / f"{kind}-heightmaps" / f"{step:06d}.0.{kind}.png"
@@ -104,12 +140,13 @@ class _Log:
             raise InputError(f"{path} is damaged, or no longer the PNG that was logged.")
         return np.asarray(picture.swapaxes(0, 1) if self._more else picture)
 
+    def _height(self, step: int) -> Array:
+        return _DEPTH_UNIT * self._picture("depth", step, cv2.IMREAD_ANYDEPTH).astype(np.float32)
+
     def observation(self, step: int, carried: bool) -> Arrays:
         """Return a step's maps on our grid, with their middle in its middle."""
         config, grid = self._config, self._config.perception.grid
-        height: Array = _DEPTH_UNIT * self._picture("depth", step, cv2.IMREAD_ANYDEPTH).astype(
-            np.float32
-        )
+        height = self._height(step)
         color = self._picture("color", step, cv2.IMREAD_COLOR)[..., ::-1]
         if color.shape[:2] != height.shape:
             raise InputError(
@@ -139,7 +176,10 @@ class _Log:
         config, (kind, rotation, row, column) = self._config, self.actions[step]
         pixel, yaw = np.array([column, row]), 2 * np.pi * rotation / ROTATIONS
         if self._more:
-            pixel, yaw = pixel[::-1], (np.pi / 2 if kind else _MORE_PUSH_YAW) - yaw
+            push_yaw = _DIPN_PUSH_YAW if self._dipn else _MORE_PUSH_YAW
+            pixel, yaw = pixel[::-1], (np.pi / 2 if kind else push_yaw) - yaw
+        if self._dipn and not kind and rotation == ROTATIONS:
+            rotation = 0
         if (
             kind not in (0, 1)
             or rotation not in range(ROTATIONS)
