@@ -1,5 +1,7 @@
 """The simulated table, its gripper and its scenes."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from clutter import BLACK, BLUE, CENTRE, arrangement, grasp, key, line, play, push, setup_for
@@ -80,7 +82,38 @@ def test_a_block_that_is_pushed_off_the_map_is_not_lifted(tmp_path):
 
     setup = setup_for(arrangement(tmp_path, line(0, 0.2)))
     scores = setup.task.metrics(*play(setup, [key()], Away()))
-    assert (scores["completion"], scores["all_lifted"], scores["efficiency"]) == (1, 0, None)
+    assert (scores["completion"], scores["all_lifted"], scores["efficiency"]) == (0, 0, None)
+
+
+@pytest.mark.parametrize(
+    ("mode", "actions", "complete"),
+    [
+        ("clear", [grasp(0, 0.2), grasp()], True),
+        ("clear", [push((0, 0.155), (0, 0.255)), grasp()], False),
+        ("clear", [grasp(), push((0, 0.155), (0, 0.255))], False),
+        ("retrieve", [grasp(0, 0.2)], True),
+        ("retrieve", [push((0, 0.155), (0, 0.255)), grasp()], False),
+    ],
+)
+def test_simulator_and_camera_count_only_what_was_lifted(mode, actions, complete, tmp_path):
+    lines = [line(0, 0.2, BLUE), line()]
+    setup = setup_for(arrangement(tmp_path, *lines), f"mode={mode}")
+    environment = setup.make_environment()
+    step = environment.reset(key())
+    station = Mock(simulated_truth=dict)
+    station.robot.joints.return_value = step.observation["joints"]
+    station.robot.pose.return_value.position = np.zeros(3)
+    real = setup.task.make_real_world(station)
+    real.reset(key(), unaided=False)
+    real.judge(step.observation)
+    for action in actions:
+        step = environment.step(action)
+        station.robot.holding.return_value = bool(step.observation["carried"])
+        real.perform(station.robot, action)
+        real.ended(action)
+        judged = real.judge(step.observation)
+    assert judged.terminated and step.outcome.terminated
+    assert judged.truth["complete"] == step.outcome.truth["complete"] == complete
 
 
 def test_an_episode_times_out_after_eleven_failures_in_a_row(tmp_path):

@@ -1,4 +1,4 @@
-"""An episode's metrics, as VPG and VFT define them, and its lines of progress."""
+"""An episode's metrics, after VPG's and VFT's, and its lines of progress."""
 
 from rl_core.contracts.data import Chooser, Episode, Transition
 from rl_tasks.push_grasp.primitives import GRASP, STOP
@@ -13,12 +13,12 @@ def metrics(episode: Episode) -> dict[str, float | None]:
         if step.executed.primitive == GRASP
     ]
     truth, retrieving = episode[-1].next_truth, episode[0].observation["retrieving"]
-    counts, judged = truth["complete"] and grasps, "strays" in truth and not retrieving
+    counts = truth["complete"] and grasps
     return {
         "completion": float(truth["complete"]),
         "actions": len(actions) or None,
         "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
-        "all_lifted": float(truth["complete"] and not truth["strays"]) if judged else None,
+        "all_lifted": None if retrieving else float(truth["complete"]),
         "grasp_success": sum(grasps) / len(grasps) if counts else None,
         "efficiency": (1 if retrieving else int(truth["lifted"])) / len(actions)
         if counts

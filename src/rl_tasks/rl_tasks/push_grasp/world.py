@@ -87,10 +87,10 @@ class PushGraspWorld:
 
     @property
     def complete(self) -> bool:
-        """Whether the very target has reached the bin, or else whether the map is empty."""
+        """Whether the very target has reached the bin, or else whether every block has."""
         if self._state.retrieving:
             return bool(self._wanted & set(self.cell.lifted))
-        return not self._on_map
+        return not self.cell.pile.blocks
 
     @property
     def _on_map(self) -> set[int]:
