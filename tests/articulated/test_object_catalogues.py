@@ -6,8 +6,11 @@ import pytest
 from scene_reading import CONFIG, catalogue, folders, refusal
 from urdf_samples import write_cabinet
 
+from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_tasks.articulated import catalogues
+from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.scenes import draw_object
 from rl_tasks.articulated.splits import SPLITS
 
 
@@ -57,10 +60,16 @@ def test_a_flat_tree_has_categories_and_leaves_out_what_is_useless(tmp_path):
     ):
         write_cabinet(tmp_path / name, kind, category=category)
     found = catalogue(tmp_path)
-    assert folders(found) == {split: ["2", "3"] for split in SPLITS}
-    assert list(found.objects["train"]) == ["Box", "Safe"]
+    assert folders(found) == {"unseen_instances": ["2", "3"]}
+    assert list(found.objects["unseen_instances"]) == ["Box", "Safe"]
     assert found.notes[0].startswith(f"Left out: {tmp_path / '1'}")
-    assert "every split" in found.notes[1]
+    with pytest.raises(InputError, match=r"no object in train.*split-full\.json"):
+        draw_object(ArticulatedConfig(), found.objects, EpisodeKey(Stream.TRAIN, "train", 0, 0))
+
+
+def test_one_category_of_a_tree_keeps_the_trees_splits(tmp_path):
+    write_tree(tmp_path, {"train": {"Safe": {"train": ["1"], "test": ["2"]}}}, ["Safe/1", "Safe/2"])
+    assert folders(catalogue(tmp_path / "Safe")) == {"train": ["1"], "unseen_instances": ["2"]}
 
 
 def test_a_fault_that_is_found_late_is_made_up_for_within_its_split(tmp_path, monkeypatch, caplog):

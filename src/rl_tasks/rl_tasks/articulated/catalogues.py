@@ -18,6 +18,7 @@ from rl_tasks.articulated.objects import ArticulatedObject
 from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_CATEGORIES, UNSEEN_INSTANCES
 
 SPLIT_FILE = "split-full.json"  # UMPNet's
+SPLIT_EXAMPLE = '{"train": {"Safe": {"train": ["101"], "test": ["102"]}}}'
 # Every worker makes its own catalogue, and reading thousands of objects would outlast its deadline.
 READ_AT_FIRST = 16
 _DEPTH, _SHOWN_NOTES = 4, 10
@@ -75,6 +76,8 @@ def read_catalogue(files: SceneFiles, config: SceneConfig) -> Catalogue:
         return Catalogue()
     try:
         found = dict(_urdfs(scene, None, _DEPTH)) if scene.is_dir() else {scene: None}
+        if len(found) > 1 and (above := _split_file_above(scene)):
+            found = {path: file or above for path, file in found.items()}
     except OSError as error:
         raise InputError(f"Cannot search {scene} ({error}). Check the path.") from error
     if not found:
@@ -109,6 +112,12 @@ def _urdfs(folder: Path, split_file: Path | None, depth: int) -> Iterator[tuple[
             yield path, split_file
 
 
+def _split_file_above(folder: Path) -> Path | None:
+    """A part of a tree, such as one category, keeps the tree's splits."""
+    files = (parent / SPLIT_FILE for parent in folder.absolute().parents[:2])
+    return next(filter(Path.is_file, files), None)
+
+
 def _try_first(paths: Sequence[Path], config: SceneConfig) -> tuple[list[Path], list[str]]:
     """Return the paths but for those seen to be of no use, and notes on those that were read."""
     usable: list[Path] = []
@@ -139,8 +148,8 @@ def _splits_of(found: Mapping[Path, Path | None]) -> tuple[dict[Path, Sequence[s
     """Return the splits of the objects that have any, and notes."""
     lists = {file: _read_splits(file) for file in dict.fromkeys(found.values()) if file}
     if not lists:
-        note = f"There is no {SPLIT_FILE}, so all {len(found)} objects are in every split."
-        return dict.fromkeys(found, SPLITS), [note] * (len(found) > 1)
+        # A lone object is the user's very subject. Of several, none may be scored once trained on.
+        return dict.fromkeys(found, SPLITS if len(found) == 1 else [UNSEEN_INSTANCES]), []
     splits: dict[Path, Sequence[str]] = {}
     for path, file in found.items():
         folder = path.absolute().parent
@@ -167,7 +176,7 @@ def _splits_of(found: Mapping[Path, Path | None]) -> tuple[dict[Path, Sequence[s
 
 def _read_splits(path: Path) -> dict[str, dict[str, str]]:
     """Return the split by folder, and then by category. What is listed both ways is held out."""
-    content = read_json(path, _SPLIT_FORM, '{"train": {"Safe": {"train": ["101"], "test": []}}}')
+    content = read_json(path, _SPLIT_FORM, SPLIT_EXAMPLE)
     splits: dict[str, dict[str, str]] = {}
     for categories in content.values():
         for category, shares in categories.items():

@@ -10,7 +10,7 @@ from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.sim.camera import Conditions
 from rl_core.sim.conditions import TRAINING_TABLES, draw_color, draw_conditions
-from rl_tasks.articulated.catalogues import ObjectFiles
+from rl_tasks.articulated.catalogues import SPLIT_EXAMPLE, SPLIT_FILE, ObjectFiles
 from rl_tasks.articulated.categories import CATEGORIES, HELD_OUT, TRAINED
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.objects import ArticulatedObject
@@ -60,8 +60,10 @@ def draw_object(
     rng = key.rng("object")
     if files:
         if not files.get(key.split):
-            others = ", ".join(files)
-            raise InputError(f"The scene has no object in {key.split}. Choose from: {others}.")
+            raise InputError(
+                f"The scene has no object in {key.split}, only in {', '.join(files)}. Say which "
+                f"objects are for training in a {SPLIT_FILE} in its folder, such as {SPLIT_EXAMPLE}"
+            )
         instances = list(files[key.split].values())[key.index % len(files[key.split])]
         return instances[int(rng.integers(len(instances)))].read(config.scene)[0]
     names = categories_of(key.split)
