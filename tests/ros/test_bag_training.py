@@ -77,8 +77,8 @@ def test_cloth_trains_from_a_bag_with_no_world(cloth_recording, tmp_path, monkey
     }
 
 
-def test_a_bag_that_teaches_a_policy_nothing_is_pointed_out(cloth_recording, bag, tmp_path, capfd):
-    train("cloth", tmp_path / "fling", "--bag", cloth_recording, "--policy", "flingbot")
+def test_a_bag_that_teaches_a_policy_nothing_fails(cloth_recording, bag, tmp_path, capfd):
+    train("cloth", tmp_path / "fling", "--bag", cloth_recording, "--policy", "flingbot", status=1)
     told = capfd.readouterr().err
     assert "Nothing was learned" in told and "Held out 1 episodes" in told
     train("toy", tmp_path / "toy", "--bag", bag)
@@ -110,12 +110,18 @@ def test_a_usable_copy_replaces_one_that_was_dropped(toy_recording, tmp_path):
 
 
 def test_the_bag_brings_the_cell_and_a_checkpoint_what_its_weights_need(cloth_recording, tmp_path):
-    wide = ["--set", "agent.blow_network.width=8", "rounds=4", "--policy", "dextairity_fixed"]
+    wide = [
+        "--set",
+        "agent.blow_network.width=8",
+        "rounds=4",
+        "--policy",
+        "dextairity_random_grasp",
+    ]
     train("cloth", tmp_path / "first", "--bag", cloth_recording, *wide)
     config = train(
         "cloth", tmp_path / "next", "--bag", cloth_recording, "--checkpoint", tmp_path / "first"
     ).config
-    assert config["policy"] == "dextairity_fixed" and config["rounds"] == 2
+    assert config["policy"] == "dextairity_random_grasp" and config["rounds"] == 2
     assert config["agent"]["blow_network"]["width"] == 8
 
 
@@ -157,9 +163,16 @@ def test_a_resumed_run_equals_an_unbroken_one(bag, tmp_path, capfd):
     assert "has labels = none" in capfd.readouterr().err
 
 
-def test_test_scenes_in_a_bag_are_pointed_out(tmp_path):
-    (note,) = read(record(tmp_path, "toy_sim", "policy:=random", "episodes:=1"))[1].notes
-    assert "test scenes of far with seed 0" in note
+def test_test_scenes_in_a_bag_are_never_learned_from(start, bag, tmp_path, capfd):
+    tested = record(tmp_path, "toy_sim", "policy:=random", "episodes:=2")
+    train("toy", tmp_path / "alone", "--bag", tested, status=2)
+    assert "explore:=true" in capfd.readouterr().err
+    train("toy", tmp_path / "mixed", "--bag", tested, bag)
+    learned = read_replay(tmp_path / "mixed", "toy", resolve("toy", shipped=False).task.spec)
+    assert [episode[0].episode.stream.value for episode in learned] == ["train"] * 11
+    words = [f"bag:={tested}", "learn:=true", "shipped_weights:=false", "out:=live"]
+    assert start("rl", "launch", "replay", *words).wait() == 2
+    assert not list((tmp_path / "live").rglob("*.h5"))
 
 
 def test_a_bag_of_another_task_is_refused(bag, tmp_path, capfd):

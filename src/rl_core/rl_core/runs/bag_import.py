@@ -43,7 +43,7 @@ class BagImport:
         logs: Sequence[Path] = (),
     ) -> list[str]:
         """Convert `bags` and `logs`, mix in some shards of `others`, and return lines to print."""
-        setup, reader = self._setup, BagReader(self._setup)
+        setup, reader = self._setup, BagReader(self._setup, reserved=False)
         pieces: dict[bytes, list[Path]] = {}  # by a name of the episode that sorts at random
         for number, episode in enumerate(
             chain(reader.episodes(bags), reader.logged_episodes(logs))

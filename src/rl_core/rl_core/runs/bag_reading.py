@@ -8,11 +8,12 @@ from typing import Any
 
 from rl_core.contracts.config import TaskConfig
 from rl_core.contracts.config_files import Layer, build_config, differing_settings, text_layer
-from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Stream, Transition
+from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Transition
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver
 from rl_core.contracts.registry import find_policy, find_task
 from rl_core.contracts.specs import SpecError
+from rl_core.runs.reserved import REMEDY, check_not_reserved, is_reserved
 from rl_core.runs.setup import Setup
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.labels import Labels
@@ -71,6 +72,20 @@ def lacking(bag: Bag) -> str:
     )
 
 
+def _check_pictures(log: Path, task: str) -> None:
+    """Raise `InputError` if a log is a bag with the task's own test scenes."""
+    try:
+        bag = Bag(log)
+    except InputError:
+        return
+    for record in bag.records():
+        if record.channel.type != TRANSITION:
+            continue
+        message = record.decode()
+        if message.task == task and is_reserved(read_transition(message, task)):
+            raise InputError(f"{bag.path} shows test scenes, which are kept for scores. {REMEDY}")
+
+
 @dataclass
 class Tally:
     """What became of the transitions."""
@@ -116,8 +131,20 @@ class _Run:
 class BagReader:
     """Streams bags. Each transition counts once, and is perceived again if its frames are there."""
 
-    def __init__(self, setup: Setup, observe: Observe = perceive, *, learning: bool = True) -> None:
-        """Unless it is for `learning`, a transition need not have the truth that labels need."""
+    def __init__(
+        self,
+        setup: Setup,
+        observe: Observe = perceive,
+        *,
+        learning: bool = True,
+        reserved: bool = True,
+    ) -> None:
+        """Unless it is for `learning`, a transition need not have the truth that labels need.
+
+        Without `reserved`, the transitions of test scenes are dropped.
+        """
+        self._keeps_reserved = reserved
+        self._reserved_runs: set[str] = set()
         self.tally = Tally()
         self.perceived_last = False  # whether the newest transition had all of its frames
         self.last_stamp = 0  # when it was observed or, if the bag does not say, published
@@ -156,6 +183,9 @@ class BagReader:
         read_log = getattr(self._setup.task, "read_log", None)
         if logs and read_log is None:
             raise InputError(f"The task {self._setup.task_name} reads no logs. Leave out --log.")
+        if getattr(self._setup.task, "reads_camera_bags", False):
+            for log in logs:
+                _check_pictures(log, self._setup.task_name)
         for episode in (episode for log in logs if read_log for episode in read_log(log)):
             if episode[0] in self.seen:
                 self.tally.dropped["It is a copy of an earlier one."] += len(episode)
@@ -176,6 +206,10 @@ class BagReader:
             self._settled.add(recorded)
         if transition is None:
             raise SpecError(f"It is excluded in {labels.path}.")
+        if not self._keeps_reserved:
+            check_not_reserved(recorded)
+        elif is_reserved(recorded):
+            self._reserved_runs.add(recorded.run)
         run = self._run(transition.run)
         moments = step.before, step.after
         has_frames = [self._has_frames(run, moment) for moment in moments]
@@ -234,11 +268,11 @@ class BagReader:
         tally.notes += [f"Skipped {count} messages: {why}" for why, count in unreadable.items()]
         for run, episodes in self.seen.gaps().items():
             tally.notes.append(f"Run {run[:8]} lacks transitions of the episodes {episodes}.")
-        for run, keys in tally.runs.items():
+        for run in tally.runs:
             if run not in self._finder.run_configs:
                 tally.notes.append(f"Run {run[:8]} has no `run_config`; its settings are assumed.")
-            for split, seed in {(k.split, k.seed) for k in keys if k.stream == Stream.TEST}:
+            if run in self._reserved_runs:
                 tally.notes.append(
-                    f"Run {run[:8]} played the test scenes of {split} with seed {seed}. Evaluate "
-                    "what learns from it with another seed, or record with explore:=true."
+                    f"Run {run[:8]} played test scenes, which can be replayed but are never "
+                    f"learned from. {REMEDY}"
                 )

@@ -1,6 +1,5 @@
 """Writes down what a policy would have done with the observations of a bag."""
 
-import csv
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from rl_core.contracts.data import Action, Arrays, Decision, Transition
+from rl_core.contracts.data import Action, Arrays, Chooser, Decision, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
 from rl_core.runs.recorder import REPORT_FILE, SUMMARY_FILE
 from rl_core.runs.report import compress_rows, render_page
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
 from rl_core.storage.files import format_header, write_atomically, write_json
+from rl_core.storage.spreadsheets import write_row
 
 FORMAT, FORMAT_VERSION = "decisions", 1
 DECISIONS_FILE = "decisions.csv"
@@ -27,6 +27,27 @@ def _same(first: Action, second: Action) -> bool:
         np.allclose(values, second.parameters[name], atol=1e-6)
         for name, values in first.parameters.items()
     )
+
+
+def _chosen(recorded: Transition) -> Action:
+    """What was executed is a measurement, such as a base's drive, unless an operator chose it."""
+    overruled = recorded.decision.chooser == Chooser.OPERATOR
+    return recorded.executed if overruled else recorded.decision.action
+
+
+def _agrees(decision: Decision, recorded: Transition) -> bool | None:
+    """Return whether a decision is the recorded one, or None if there was no choice to compare.
+
+    An action with no parameters was forced, like the `place` that ends every round, if it follows
+    an operator's refusal, or if both policies took it without weighing anything.
+    """
+    chosen = _chosen(recorded)
+    same = _same(decision.action, chosen)
+    refused = recorded.decision.chooser == Chooser.OPERATOR
+    weighed = decision.extras or recorded.decision.extras
+    if not chosen.parameters and (refused or (same and not weighed)):
+        return None
+    return same
 
 
 @dataclass
@@ -55,17 +76,19 @@ class DecisionLog:
         }
         title = f"At {time[:-6]} s: {action.primitive}"
         if recorded is not None:
-            same, done = _same(action, recorded.executed), recorded.executed.primitive
-            self._compared, self._agreed = self._compared + 1, self._agreed + same
+            same = _agrees(decision, recorded)
+            done = _chosen(recorded).primitive
             row |= {"run": recorded.run, "episode": recorded.episode.index, "step": recorded.step}
-            row |= {"recorded": done, "same": int(same)}
+            row["recorded"] = done
             title = f"Episode {row['episode']}, step {recorded.step}: {action.primitive}"
-            title += ", as recorded" if same else f"; the recorded {done} differs"
-        with (self.folder / DECISIONS_FILE).open("a", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, _COLUMNS, lineterminator="\n")
-            if not self.count:
-                writer.writeheader()
-            writer.writerow(row)
+            if same is None:
+                title += f"; the recorded {done} was forced"
+            else:
+                self._compared += 1
+                self._agreed += same
+                row["same"] = int(same)
+                title += ", as recorded" if same else f"; the recorded {done} differs"
+        write_row(self.folder / DECISIONS_FILE, _COLUMNS, row, first=not self.count)
         self.count += 1
         if self.pictures and self.count <= DRAWN_DECISIONS:
             self._drawn += compress_rows([ReportRow(title, self._panels(observation, decision))])
@@ -75,11 +98,12 @@ class DecisionLog:
             return list(draw(observation, decision))
         return [Panel("Camera", observation["color"])] if "color" in observation else []
 
-    def save(self, notes: list[str], *, complete: bool) -> None:
-        """Write the summary and the page."""
+    def save(self, notes: list[str], cause: str | None = None) -> None:
+        """Write the summary and the page. `cause` is why the bag was not played to its end."""
         setup = self.setup
         summary = {
             "decisions": self.count,
+            "compared": self._compared,
             "same_as_recorded": self._agreed / self._compared if self._compared else None,
             "bag": str(self.bag),
             "task": setup.task_name,
@@ -87,7 +111,8 @@ class DecisionLog:
             "checkpoint": setup.checkpoint and str(setup.checkpoint),
             "weights": setup.weights and weights_digest(setup.weights),
             "notes": notes,
-            "complete": complete,
+            "complete": cause is None,
+            "cause": cause,
             **format_header(FORMAT, FORMAT_VERSION),
         }
         write_json(self.folder / SUMMARY_FILE, summary)

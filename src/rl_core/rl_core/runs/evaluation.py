@@ -12,6 +12,7 @@ from rl_core.runs.folder import RunFolder
 from rl_core.runs.player import Player
 from rl_core.runs.recorder import EpisodeRecorder
 from rl_core.runs.report import Result
+from rl_core.runs.reserved import check_unseen
 from rl_core.runs.setup import Setup
 from rl_core.runs.stopping import StopRequest
 from rl_core.runs.workers import WorkerPool
@@ -31,6 +32,7 @@ def evaluate(
 ) -> tuple[dict[str, Any], int]:
     """Play greedy episodes into a run folder. Return the summary and the exit status."""
     split = setup.split(split)
+    check_unseen(setup, stream, seed)
     keys = (EpisodeKey(stream, split, seed, index) for index in range(episodes))
     with (
         RunFolder(out, setup, "eval", seed) as folder,
@@ -51,6 +53,7 @@ def evaluate(
                 # In order, so that an interrupted run does not favour its quick episodes.
                 if not stop.wait_for([jobs[0]]):
                     display.log(f"Interrupted after {count - 1} of {episodes} episodes.")
+                    recorder.cause = stop.cause
                     break
                 result = jobs.popleft().result()
                 recorder.add_result(result)

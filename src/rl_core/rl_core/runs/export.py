@@ -6,6 +6,7 @@ from typing import Any
 
 from rl_core.contracts.errors import InputError
 from rl_core.runs import recorder
+from rl_core.runs.reserved import check_may_pass_on
 from rl_core.storage.checkpoints import (
     Checkpoint,
     find_checkpoint,
@@ -15,6 +16,7 @@ from rl_core.storage.checkpoints import (
 )
 from rl_core.storage.files import read_json
 
+_SUFFIX = ".safetensors"
 _SCORE_FIELDS = ("metrics", "policy", "stream", "split", "seed", "episodes")
 
 
@@ -31,9 +33,15 @@ def _without_run_folder(command: str) -> str:
 
 def export_weights(run: Path, out: Path, evaluation: Path | None = None) -> dict[str, Any]:
     """Write a run's newest weights to `out`, with the score of `evaluation`. Return the card."""
+    if out.suffix.lower() not in ("", _SUFFIX):
+        raise InputError(
+            f"Weights are exported only as safetensors, which {out} is not. End it in {_SUFFIX}."
+        )
     if out.exists():
         raise InputError(f"{out} exists already. Remove it, or choose another name.")
-    source = read_checkpoint(find_checkpoint(run))
+    checkpoint = find_checkpoint(run)
+    source = read_checkpoint(checkpoint)
+    check_may_pass_on(checkpoint)
     card = dict(source.card)
     if "command" in card:
         card["command"] = _without_run_folder(card["command"])

@@ -8,6 +8,7 @@ from rl_core.contracts.data import Arrays, Episode, Transition, Weights
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError, check_finite
 from rl_core.runs.folder import RunFolder
+from rl_core.runs.reserved import check_may_pass_on, check_not_reserved
 from rl_core.runs.scalars import ScalarLog
 from rl_core.runs.scores import Score, is_whole, score_episode, summarise
 from rl_core.runs.setup import Setup
@@ -38,6 +39,9 @@ class StoredLearner:
     ) -> None:
         self._setup, self._folder, self._replay = setup, folder, replay
         self._usage = usage or Usage()
+        for source in (setup.checkpoint, *(origin.path for origin in setup.warm_starts.values())):
+            if source:
+                check_may_pass_on(source)
         self._learner = setup.make_learner(folder.seed)
         self._seen = SeenTransitions()
         self._scores: list[Score] = []  # since the last update
@@ -107,12 +111,13 @@ class StoredLearner:
     def add(self, episode: Episode) -> None:
         """Store and learn from the transitions that are new.
 
-        Raises `SpecError`, having changed nothing, if one does not fit, is not finite or lacks
-        the truth that learning needs.
+        Raises `SpecError`, having changed nothing, if one does not fit, is not finite, lacks
+        the truth that learning needs, or shows a test scene.
         """
         spec = self._setup.task.spec
         for transition in episode:
             spec.check_learnable(transition)
+            check_not_reserved(transition)
         while shard_path(self._folder.path, self.episodes).exists():
             self.add_next_shard()  # stored after the checkpoint that was restored
         pieces: list[list[Transition]] = []

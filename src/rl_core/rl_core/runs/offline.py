@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from rl_core.contracts.data import Weights
+from rl_core.contracts.errors import RobotLearningError
 from rl_core.runs.bag_import import HELD_OUT_FOLDER, BagImport
 from rl_core.runs.display import Display, describe
 from rl_core.runs.folder import RunFolder, read_record
@@ -84,11 +85,12 @@ def train_offline(
             with recording_status(setup, folder, learner, stop, dict):
                 deadline = usage.started + budget.seconds - _EXIT_SECONDS
                 _learn(setup, folder, learner, display, stop, budget.steps, deadline)
-        if fresh and learner.iteration and _same_networks(first, learner.weights):
-            display.log(
-                f"Nothing was learned: these episodes give the policy {setup.config.policy} too "
-                "few samples. Record more, with its own primitives and settings."
-            )
+                ended = fresh and learner.iteration and stop.signal is None
+                if ended and _same_networks(first, learner.weights):
+                    raise RobotLearningError(
+                        f"Nothing was learned: these episodes give the policy {setup.config.policy}"
+                        " too few samples. Record more, with its own primitives and settings."
+                    )
         display.log(closing_line(folder, learner, stop, usage))
     return stop.exit_status
 

@@ -1,22 +1,31 @@
 """Scores episodes into a folder: a CSV row each, a summary, a report and an animation."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from rl_core.contracts.data import Episode
+from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.protocols import curve_metrics
 from rl_core.runs.report import DRAWN_EPISODES, Result, draw_episode, render_report
 from rl_core.runs.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
 from rl_core.storage.files import format_header, write_atomically, write_json
+from rl_core.storage.spreadsheets import write_row
 
 FORMAT, FORMAT_VERSION = "summary", 1
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
 FILM_FILE = "animation.webp"
+
+
+def cause_of(error: BaseException) -> str:
+    """Return what a run's results say of the exception that ended it."""
+    if isinstance(error, KeyboardInterrupt):
+        return "Stopped by SIGINT."
+    unforeseen = isinstance(error, Exception) and not isinstance(error, RobotLearningError)
+    return f"{type(error).__name__}: {error}" if unforeseen else str(error)
 
 
 class EpisodeRecorder:
@@ -36,11 +45,14 @@ class EpisodeRecorder:
         self._folder, self._setup, self._planned = folder, setup, planned
         self._results = [Result(score) for score in earlier]
         self._unfinished = 0
+        self.cause: str | None = None  # why the run ended early
 
     def __enter__(self) -> "EpisodeRecorder":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error is not None:
+            self.cause = cause_of(error)
         self.save()
 
     def add(self, episode: Episode, film: bytes | None = None) -> Score | None:
@@ -60,13 +72,8 @@ class EpisodeRecorder:
         row = result.score.row()
         self._folder.mkdir(parents=True, exist_ok=True)
         # Row by row, so that even a killed run leaves its scores.
-        mode = "a" if self._results else "w"
-        with (self._folder / SCORES_FILE).open(mode, newline="", encoding="utf-8") as file:
-            first = self._results[0].score.row() if self._results else row
-            writer = csv.DictWriter(file, list(first), lineterminator="\n")
-            if not self._results:
-                writer.writeheader()
-            writer.writerow(row)
+        columns = list(self._results[0].score.row() if self._results else row)
+        write_row(self._folder / SCORES_FILE, columns, row, first=not self._results)
         self._results.append(result)
 
     def summary(self) -> dict[str, Any]:
@@ -91,6 +98,7 @@ class EpisodeRecorder:
             "planned_episodes": self._planned,
             "unfinished_episodes": self._unfinished,
             "complete": len(scores) >= self._planned,
+            "cause": self.cause,
             **format_header(FORMAT, FORMAT_VERSION),
         }
 

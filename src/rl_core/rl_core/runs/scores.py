@@ -15,6 +15,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Task
 from rl_core.contracts.specs import check_finite
 from rl_core.storage.files import damaged
+from rl_core.storage.spreadsheets import read_rows
 
 SCORES_FILE = "episodes.csv"
 KEY_COLUMNS = ("episode", "stream", "split", "seed", "scene", "steps")
@@ -89,7 +90,7 @@ def read_scores(run: Path, *, growing: bool = False) -> list[Score]:
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
             lines = (line for line in file if line.endswith("\n") or not growing)
-            return [_parse_row(row) for row in csv.DictReader(lines)]
+            return [_parse_row(row) for row in read_rows(lines)]
     except KeyError as error:
         raise damaged(path, "scores", f"it lacks the column {error}") from error
     except (OSError, ValueError, TypeError, csv.Error) as error:

@@ -38,6 +38,11 @@ class StopRequest:
         """0, or the shell's status for the signal that stopped the run."""
         return 0 if self.signal is None else 128 + self.signal
 
+    @property
+    def cause(self) -> str | None:
+        """The signal that stopped the run, in words."""
+        return None if self.signal is None else f"Stopped by {signal.Signals(self.signal).name}."
+
     def wait_for(self, jobs: Collection[Future[Any]], deadline: float = math.inf) -> bool:
         """Return True once all are done, or False at a signal or `deadline` (monotonic seconds).
 

@@ -17,6 +17,7 @@ from rl_core.runs.folder import RECORD_FILE, RunFolder, RunRecord, source_commit
 from rl_core.runs.player import Player
 from rl_core.runs.recorder import EpisodeRecorder
 from rl_core.runs.report import Result
+from rl_core.runs.reserved import check_unseen
 from rl_core.runs.scores import SCORES_FILE, Score
 from rl_core.runs.setup import Setup
 from rl_core.runs.stopping import StopRequest
@@ -134,8 +135,10 @@ class _Table:
             with self._recorder(cell) as recorder:
                 for job in islice(own, max(self._plan.episodes - len(cell.earlier), 0)):
                     if not stop.wait_for([job]):
+                        recorder.cause = stop.cause
                         return False
                     if isinstance(score := job.result(), str):
+                        recorder.cause = score
                         cell.given_up = True  # leaving out only this scene would bias the cell
                         self.faults.append(f"{name}: {score}")
                         display.log(self.faults[-1])
@@ -176,6 +179,8 @@ def _drop_torn_row(cell: Path) -> None:
 
 def make_table(plan: TablePlan, *, out: Path | None, workers: int) -> tuple[TableResults, int]:
     """Play the missing episodes, write up all cells of the folder; return them and a status."""
+    for setup in plan.policies.values():
+        check_unseen(setup, plan.stream, plan.seed)
     resume = out is not None and out.exists()
     pinned = {"stream": plan.stream.value}
     with (

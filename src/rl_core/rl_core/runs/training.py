@@ -22,7 +22,8 @@ from rl_core.runs.display import Display, describe
 from rl_core.runs.folder import RECORD_FILE, RunFolder, read_record
 from rl_core.runs.learning import StoredLearner
 from rl_core.runs.player import Player
-from rl_core.runs.recorder import SUMMARY_FILE
+from rl_core.runs.recorder import SUMMARY_FILE, cause_of
+from rl_core.runs.reserved import REMEDY, is_reserved
 from rl_core.runs.setup import Setup
 from rl_core.runs.stopping import StopRequest
 from rl_core.runs.usage import Usage
@@ -35,7 +36,14 @@ from rl_core.storage.files import (
     learning_folder,
     write_json,
 )
-from rl_core.storage.replay import link_shard, list_shards, read_shard, shard_path, store_shard
+from rl_core.storage.replay import (
+    link_shard,
+    list_shards,
+    read_first,
+    read_shard,
+    shard_path,
+    store_shard,
+)
 
 FORMAT, FORMAT_VERSION = "training", 1
 _FILM_COST = 8  # in episodes
@@ -165,11 +173,12 @@ def recording_status(
     stop: StopRequest,
     metrics: Callable[[], Mapping[str, Any]],
 ) -> Iterator[None]:
-    """Keep summary.json true, however the block ends."""
+    """Keep summary.json true, however the block ends. A run that ends with no sample has failed."""
 
-    def write(status: str) -> None:
+    def write(status: str, cause: str | None = None) -> None:
         summary = {
             "status": status,
+            "cause": cause,
             "task": setup.task_name,
             "policy": setup.config.policy,
             **learner.card(),
@@ -178,16 +187,18 @@ def recording_status(
         }
         write_json(folder.path / SUMMARY_FILE, summary)
 
-    status = "failed"
     write("running")
     try:
         yield
-        status = "finished" if stop.signal is None else "interrupted"
-    except KeyboardInterrupt:
-        status = "interrupted"
+        if stop.signal is None and not learner.samples:
+            raise RobotLearningError(
+                "Nothing was learned: the time was over before the first iteration. "
+                f"Give more --minutes, and go on with --resume --out {folder.path}."
+            )
+    except BaseException as error:
+        write("interrupted" if isinstance(error, KeyboardInterrupt) else "failed", cause_of(error))
         raise
-    finally:
-        write(status)
+    write("finished" if stop.signal is None else "interrupted", stop.cause)
 
 
 def closing_line(folder: RunFolder, learner: StoredLearner, stop: StopRequest, usage: Usage) -> str:
@@ -220,12 +231,15 @@ def _check_same_observations(setup: Setup, replay: Path) -> None:
 
 
 def shards_to_import(setup: Setup, replay: Path) -> list[Path]:
-    """Return the shards of the run `replay`; raise `InputError` if they do not fit `setup`."""
+    """Return a run's shards but for test scenes; raise `InputError` if they do not fit."""
     shards = list_shards(replay)
     if not shards:
         raise InputError(f"{replay} holds no replay. Give the folder of a run that learned.")
     _check_same_observations(setup, replay)
     read_shard(shards[0], setup.task_name, setup.task.spec)
+    shards = [path for path in shards if not ((first := read_first(path)) and is_reserved(first))]
+    if not shards:
+        raise InputError(f"{replay} holds only test scenes, which are kept for scores. {REMEDY}")
     return shards
 
 

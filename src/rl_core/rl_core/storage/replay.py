@@ -131,8 +131,9 @@ def encode_shard(task: str, spec: TaskSpec, episode: Episode) -> bytes:
     return content.getvalue()
 
 
-def _read_transitions(file: h5py.File) -> list[Transition]:
-    stacks = {int(number): dataset[()] for number, dataset in file.get("stacks", {}).items()}
+def _read_transitions(file: h5py.File, count: int | None = None) -> list[Transition]:
+    rows = count and 2 * count  # a transition has at most two in a stack
+    stacks = {int(number): dataset[:rows] for number, dataset in file.get("stacks", {}).items()}
 
     @cache
     def row(stack: int, index: int) -> Array:
@@ -167,20 +168,29 @@ def _read_transitions(file: h5py.File) -> list[Transition]:
             terminated=entry["terminated"],
             truncated=entry["truncated"],
         )
-        for entry in json.loads(file["transitions"][()].tobytes())
+        for entry in json.loads(file["transitions"][()].tobytes())[:count]
     ]
 
 
-def read_shard(path: Path, task: str, spec: TaskSpec) -> list[Transition]:
-    """Load an episode; raise `InputError` if it is damaged, foreign, too new or does not fit."""
+def _read(path: Path, task: str | None, count: int | None = None) -> list[Transition]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             header = json.loads(file.attrs.get("header", "null"))
             check_format(path, header, FORMAT, FORMAT_VERSION)
             check_task(path, header["task"], task)
-            episode = _read_transitions(file)
+            return _read_transitions(file, count)
     except (OSError, RuntimeError, ValueError, LookupError, TypeError) as error:
         raise damaged(path, FORMAT, error) from error
+
+
+def read_first(path: Path) -> Transition | None:
+    """Load only a shard's first transition, if it has any."""
+    return next(iter(_read(path, None, 1)), None)
+
+
+def read_shard(path: Path, task: str, spec: TaskSpec) -> list[Transition]:
+    """Load an episode; raise `InputError` if it is damaged, foreign, too new or does not fit."""
+    episode = _read(path, task)
     try:
         for transition in episode:
             spec.check_transition(transition)

@@ -1,0 +1,38 @@
+"""CSV rows in which no spreadsheet finds a formula, whatever the user's names are."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+# Text that already begins with apostrophes gets one more, so that reading can undo it exactly.
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r\n])")
+
+
+def _guarded(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _plain(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def write_row(
+    path: Path, columns: Sequence[str], row: Mapping[str, object], *, first: bool
+) -> None:
+    """Append a row; the `first` begins the file with a header. Give numbers as numbers."""
+    with path.open("w" if first else "a", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(map(_guarded, columns)), lineterminator="\n")
+        if first:
+            writer.writeheader()
+        writer.writerow({_guarded(name): _guarded(cell) for name, cell in row.items()})
+
+
+def read_rows(lines: Iterable[str]) -> Iterator[dict[str, str]]:
+    """Yield the rows as `write_row` got them; raise `ValueError` for one of another length."""
+    rows = (list(map(_plain, row)) for row in csv.reader(lines) if row)
+    columns = next(rows, [])
+    for number, row in enumerate(rows, start=1):
+        if len(row) != len(columns):
+            raise ValueError(f"row {number} has {len(row)} cells, not {len(columns)}")
+        yield dict(zip(columns, row, strict=True))
