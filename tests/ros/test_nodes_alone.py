@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.action import ActionClient
 from ros_harness import KEY, figures, node_command, toy_episode
@@ -28,6 +29,23 @@ def test_a_runner_alone_names_what_is_missing(start, tmp_path):
     assert runner.wait() == 1
     assert "Waited 0.5 s for the service `reset` of sim_bridge" in runner.stderr
     assert not (tmp_path / "r").exists()
+
+
+@pytest.mark.parametrize(
+    ("odd", "change", "difference"),
+    [
+        ("sim_bridge", {"config": "short.yaml"}, "world.steps = 1, not 3"),
+        ("policy", {"policy": "linear", "shipped_weights": False}, "policy = linear, not random"),
+    ],
+)
+def test_nodes_that_disagree_give_no_scores(odd, change, difference, start, tmp_path):
+    (tmp_path / "short.yaml").write_text("world: {steps: 1}")
+    common = {"task": "toy", "policy": "random"}
+    for name in ("sim_bridge", "perception", "policy"):
+        start(*node_command(name, **common | (change if name == odd else {})))
+    runner = start(*node_command("episode_runner", **common, pictures=False, out="run"))
+    assert runner.wait() == 2 and not (tmp_path / "run").exists()
+    assert f"The node {odd} " in runner.stderr and difference in runner.stderr
 
 
 def test_a_parameter_of_the_wrong_type_is_bad_input(start):

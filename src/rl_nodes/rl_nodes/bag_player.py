@@ -21,7 +21,7 @@ from rl_core.runs.bag_reading import BagReader
 from rl_core.runs.decisions import DecisionLog
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import query_seed
-from rl_core.runs.recorder import REPORT_FILE
+from rl_core.runs.recorder import REPORT_FILE, cause_of
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
 from rl_core.storage.bags.steps import Moment
@@ -48,6 +48,7 @@ class BagPlayer(TaskNode):
 
     seconds_to_stop = 20.0
     has_work_to_save = True
+    leads = True
 
     def stopped_status(self, signal: int) -> int:
         """A run that was cut short did not succeed."""
@@ -69,12 +70,14 @@ class BagPlayer(TaskNode):
             folder.begin()
             log = DecisionLog(folder.path, setup, bag.path, self.parameter("pictures"))
             self.say(f"Playing {bag.path} to the policy {setup.config.policy}.")
-            complete = False
+            cause = None
             try:
                 self._play(self._frames(bag, mapping) if mapping else self._steps(bag), log)
-                complete = True
+            except BaseException as error:
+                cause = cause_of(error)
+                raise
             finally:
-                log.save(self._notes, complete=complete)
+                log.save(self._notes, cause)
                 where = folder.path / REPORT_FILE if log.pictures else folder.path
                 self.say("\n".join([*self._notes, f"{log.count} decisions: {where}"]))
                 self._companions.hand_over()
@@ -88,6 +91,7 @@ class BagPlayer(TaskNode):
         self._observations: dict[str, Any] = {}
         self.subscribe(topics.OBSERVATION, lambda seen: self._observations.update(newest=seen))
         self._companions, self._actor = Companions(self), RemoteActor(self)
+        self.agreement.insist(self._companions.takes_part)
         self._companions.connect()
         self._actor.connect()
         self.wait_for(
@@ -95,6 +99,7 @@ class BagPlayer(TaskNode):
             lambda: self.ros.count_publishers(topics.OBSERVATION.name),
         )
         self.wait_for_discovery()
+        self.agreement.wait()
 
     def _play(self, seen: _Seen, log: DecisionLog) -> None:
         state: Arrays = {}
@@ -113,7 +118,8 @@ class BagPlayer(TaskNode):
     def _steps(self, bag: Bag) -> _Seen:
         """Publish each recorded transition, with the observations that perception makes now."""
         setup, run = self._setup, None
-        reader = BagReader(setup, self._observe, learning=self.parameter("learn"))
+        learn = self.parameter("learn")
+        reader = BagReader(setup, self._observe, learning=learn, reserved=not learn)
         for count, transition in enumerate(reader.transitions([bag]), start=1):
             if not reader.perceived_last:
                 self._advance_to(reader.last_stamp)

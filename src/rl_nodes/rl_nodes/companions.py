@@ -29,6 +29,15 @@ class Companions:
         watches = node.parameter("learn") and node.parameter("rig")
         self._heartbeats = Heartbeats(node, self._patience) if watches else None
 
+    def takes_part(self, name: str) -> bool:
+        """Return whether a node's settings bear on this run.
+
+        Onlookers' do not, and neither do those of a simulator that passes for real drivers.
+        """
+        if name in ("sim_drivers", "sim_base"):
+            return bool(self._node.parameter("drivers") == "sim")
+        return name in self._save or name not in ("learner", "recorder")
+
     def connect(self) -> None:
         """Wait until they listen."""
         for count, (name, save) in enumerate(self._save.items(), start=1):

@@ -11,6 +11,7 @@ from rl_core.runs.film import Film
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.recorder import REPORT_FILE, EpisodeRecorder
+from rl_core.runs.reserved import check_unseen
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_core.storage.messages_sensors import read_color, read_stamp
 from rl_nodes import topics
@@ -51,6 +52,7 @@ class EpisodeRunner(TaskNode):
 
     seconds_to_stop = 20.0
     has_work_to_save = True
+    leads = True
 
     def stopped_status(self, signal: int) -> int:
         """A run that was cut short did not succeed."""
@@ -69,6 +71,8 @@ class EpisodeRunner(TaskNode):
         keys = (EpisodeKey(stream, split, seed, index) for index in range(self._episodes))
         with RunFolder(out, setup, "launch", seed, beside=(BAG_FOLDER, LEARNER_FOLDER)) as folder:
             self._environment, actor = self._connect()
+            if not self._environment.physical:
+                check_unseen(setup, stream, seed)
             folder.begin()
             config = write_config(self.header(), setup.task_name, folder.run_id, setup.config)
             self.publisher(topics.RUN_CONFIG).publish(config)
@@ -105,10 +109,12 @@ class EpisodeRunner(TaskNode):
         environment, actor = RemoteEnvironment(self), RemoteActor(self)
         self._companions = Companions(self)
         self._film = ViewFilm(self) if self.parameter("pictures") else None
+        self.agreement.insist(self._companions.takes_part)
         self._companions.connect()
         environment.connect()
         actor.connect()
         self.wait_for_discovery()
+        self.agreement.wait()
         return environment, actor
 
     def _on_step(self, episode: Episode) -> None:

@@ -9,9 +9,11 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from rl_core.contracts.data import Episode
+from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError
 from rl_core.runs.folder import RunFolder, read_record
 from rl_core.runs.learning import StoredLearner
+from rl_core.runs.reserved import check_not_reserved
 from rl_core.storage.messages import read_transition
 from rl_core.storage.messages_episodes import EpisodeAssembler
 from rl_nodes import topics
@@ -31,6 +33,9 @@ class LearnerNode(TaskNode):
     def run(self) -> None:
         """Learn until stopped; then store what has arrived, and save."""
         setup = self._setup = self.resolve_setup(device=True)
+        # It can learn from any policy in any world, if the observations mean the same.
+        mismatch = setup.task.spec.observation_mismatch
+        self.agreement.insist(on_key=lambda key: bool(mismatch({key: (None, None)})))
         out = self.path_parameter("out")
         resume = out is not None and read_record(out) is not None
         folder = RunFolder(out, setup, "launch", self.parameter("seed"), resume=resume)
@@ -39,6 +44,7 @@ class LearnerNode(TaskNode):
         self._episodes: deque[Episode] = deque()
         self._save_requests: list[Any] = []
         self._received = self._refused = 0
+        self.agreement.wait()
         self._weights = self.publisher(topics.WEIGHTS)
         self.subscribe(topics.TRANSITIONS, self._on_transition)
         # While a request waits, a mutually exclusive group would hold back the transitions.
@@ -48,8 +54,12 @@ class LearnerNode(TaskNode):
         with folder:
             self._learner.begin().save()
             self._publish_weights()
-            with suppress(Stopped):
-                self._learn()
+            try:
+                with suppress(Stopped):
+                    self._learn()
+            except InputError:
+                self._learner.save()
+                raise
             self._receive()
             for episode in [*self._episodes, *self._assembler.flush()]:
                 self._learner.add(episode)
@@ -111,6 +121,7 @@ class LearnerNode(TaskNode):
         try:
             transition = read_transition(message, self._setup.task_name)
             self._setup.task.spec.check_learnable(transition)
+            check_not_reserved(transition)
             self._episodes.extend(self._assembler.add(transition))
         except SpecError as error:
             self._refused += 1

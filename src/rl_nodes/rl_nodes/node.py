@@ -19,6 +19,7 @@ from std_msgs.msg import Header
 from rl_core.contracts.data import WORLD_FRAME
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.setup import Setup, resolve
+from rl_nodes.agreement import Agreement, settings_of
 from rl_nodes.parameters import PARAMETERS
 from rl_nodes.topics import DIAGNOSTICS, Topic
 
@@ -35,6 +36,8 @@ class TaskNode:
 
     seconds_to_stop = 0.5
     has_work_to_save = False
+    leads = False  # it plays the episodes, and reports the results as those of its own settings
+    agreement: Agreement  # from `resolve_setup` on
 
     def __init__(self, name: str, stopping: threading.Event) -> None:
         self.ros = rclpy.create_node(name)
@@ -78,7 +81,10 @@ class TaskNode:
         return Path(value) if value else None
 
     def resolve_setup(self, *, scene: bool = False, device: bool = False) -> Setup:
-        """Build the task from the parameters, with `scene` and `device` only where they matter."""
+        """Build the task from the parameters, with `scene` and `device` only where they matter.
+
+        The other nodes are told the outcome.
+        """
         recorded = None
         if (bag := self.path_parameter("bag")) and not self.parameter("mapping"):
             # Imported only now, since these take a second that other graphs need not wait.
@@ -86,7 +92,7 @@ class TaskNode:
             from rl_core.storage.bags.bag import Bag
 
             _, recorded = first_run(Bag(bag))
-        return resolve(
+        setup = resolve(
             self.parameter("task"),
             policy=self.parameter("policy") or None,
             mode=self.parameter("mode") or None,
@@ -99,6 +105,11 @@ class TaskNode:
             recorded=recorded,
             rig=self.path_parameter("rig"),
         )
+        drives = self.leads or self.ros.get_name() in ("robot_bridge", "base_bridge")
+        drivers = self.parameter("drivers") if drives and self.parameter("rig") else None
+        settings = settings_of(setup, scene=scene, weights=device or self.leads, drivers=drivers)
+        self.agreement = Agreement(self, settings)
+        return setup
 
     def publisher(self, topic: Topic) -> Any:
         """Advertise a topic."""
@@ -143,7 +154,9 @@ class TaskNode:
     def check_stopping(self) -> None:
         """Raise `Stopped` if the process was asked to stop."""
         if self.stopping.is_set():
-            raise Stopped
+            raise Stopped(
+                f"Stopped while {self.status}: by a signal, or because another node had ended."
+            )
 
     def serve(self) -> None:
         """Run callbacks until stopped."""

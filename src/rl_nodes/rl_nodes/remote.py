@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
 from rclpy.action import ActionClient
 
 from rl_core.contracts.data import Action, Arrays, Decision, EpisodeKey, Outcome, Query, Step
 from rl_core.contracts.errors import RobotLearningError
+from rl_core.runs.reserved import PHYSICAL
 from rl_core.storage.messages import read_action, read_arrays, read_decision
 from rl_core.storage.rig_files import is_base_rig
 from rl_interfaces.action import ExecutePrimitive
@@ -40,6 +42,16 @@ class RemoteEnvironment:
         self._newest: dict[str, Any] = {}  # by topic
         for topic in (topics.FEEDBACK, topics.TRUTH, topics.OBSERVATION):
             node.subscribe(topic, partial(self._newest.__setitem__, topic.name))
+
+    @property
+    def _through_drivers(self) -> bool:
+        """A `sim_bridge` that is started alone can have a rig too."""
+        return self._bridge != "sim_bridge" and "sim_bridge" not in self._node.agreement.heard
+
+    @property
+    def physical(self) -> bool:
+        """Whether the scenes are real ones, and not those that the episodes' keys name."""
+        return self._through_drivers and self._node.parameter("drivers") == "real"
 
     def connect(self) -> None:
         """Wait until the other nodes are there."""
@@ -82,6 +94,8 @@ class RemoteEnvironment:
     def _after(self, command_id: str, outcome: Outcome) -> Step:
         feedback = self._arrays(topics.FEEDBACK, self._bridge, command_id)
         truth = self._arrays(topics.TRUTH, self._bridge, command_id)
+        if self._through_drivers:
+            truth = {**truth, PHYSICAL: np.array(self.physical)}
         observation = self._arrays(topics.OBSERVATION, "perception", command_id)
         self.command_ids = (self.command_ids[1], command_id)
         return Step(observation, replace(outcome, feedback=feedback, truth=truth))
