@@ -14,6 +14,7 @@ from rl_core.contracts.data import Episode, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Task
 from rl_core.contracts.specs import check_finite
+from rl_core.runs.reserved import PHYSICAL
 from rl_core.storage.files import damaged
 from rl_core.storage.spreadsheets import read_rows
 
@@ -53,7 +54,8 @@ def score_episode(task: Task, episode: Episode) -> Score:
     check_finite("The metrics", {name: np.array(value) for name, value in metrics.items()})
     digest = hashlib.sha256()
     for name, array in sorted(episode[0].truth.items()):
-        digest.update(name.encode() + array.tobytes())
+        if name != PHYSICAL:  # it tells of the drivers, and not of the start
+            digest.update(name.encode() + array.tobytes())
     return Score(
         episode[0].episode,
         digest.hexdigest()[:16],

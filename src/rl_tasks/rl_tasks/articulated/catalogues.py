@@ -74,6 +74,7 @@ def read_catalogue(files: SceneFiles, config: SceneConfig) -> Catalogue:
         raise InputError("A URDF names its own meshes. Leave the assets out.")
     if (scene := files.scene) is None:
         return Catalogue()
+    found: Mapping[Path, Path | None]
     try:
         found = dict(_urdfs(scene, None, _DEPTH)) if scene.is_dir() else {scene: None}
         if len(found) > 1 and (above := _split_file_above(scene)):
