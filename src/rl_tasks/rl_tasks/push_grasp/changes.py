@@ -30,7 +30,8 @@ def has_lost(config: PushGraspConfig, before: Arrays, after: Arrays) -> bool:
     area = before["area"] - after["area"]
     volume = (before["height"].sum() - after["height"].sum()) * cell
     vanished = area > _LEAST_THING and appeared < area / 4
-    return bool(vanished or (area > _SHUFFLED_AREA and volume > _SHUFFLED_VOLUME))
+    shrank = area > _SHUFFLED_AREA and volume > _SHUFFLED_VOLUME and appeared < 1.5 * area
+    return bool(vanished or shrank)
 
 
 def spread(config: PushGraspConfig, before: Array, after: Array) -> float:
