@@ -129,8 +129,8 @@ def test_a_folder_in_use_is_refused_and_a_dead_worker_ends_the_run(rl, tmp_path)
 
 def test_minutes_end_a_run_that_steps_would_not(rl, tmp_path):
     # A busy machine may not get through the first iteration in this time.
-    rl("train", "toy", "--out", tmp_path, "--steps", 1, "--workers", 1, *ENDLESS)
-    rl("train", "toy", "--out", tmp_path, "--minutes", 0.1, "--workers", 1, "--resume")
+    rl("train", "toy", "--out", tmp_path, "--workers", 1, *ENDLESS, "--steps", 1)
+    rl("train", "toy", "--out", tmp_path, "--minutes", 0.1, "--workers", 1, "--resume", *ENDLESS)
     assert summary(tmp_path)["status"] == "finished"
     assert read_checkpoint(find_checkpoint(tmp_path)).card["samples"] < 10**9
 
