@@ -52,12 +52,9 @@ class Cell:
     def move(self, move):
         share = 1 if move.max_tension is None else self.taut_at
         targets = {arm: self.pose(arm).toward(goal, share) for arm, goal in move.targets.items()}
-        gaps = [
-            np.r_[t.position - self.pose(k).position, t.direction - self.pose(k).direction]
-            for k, t in targets.items()
-        ]
-        if np.abs(gaps).max() > 1e-3:
-            self.take(self.plan(Move(targets, move.speed)))
+        planner = MovePlanner(self.rig, self.planner, self.stage)
+        if trajectory := planner.line(self.joints, Move(targets, move.speed)):
+            self.joints |= {arm: path[-1] for arm, path in trajectory.positions.items()}
 
     def switch_tools(self, arms, on):
         self.on = self.on | set(arms) if on else self.on - set(arms)
@@ -278,9 +275,11 @@ def test_arms_side_by_side_go_slowly_enough_for_either_to_pause(cell):
         assert scene.narrowest_gap().distance > cell.rig.safety.clearance
 
 
-def test_a_rehearsal_shows_the_turn_onto_the_branch_and_refuses_as_the_robot_will(cell):
+def test_a_rehearsal_shows_the_turn_onto_the_branch_and_refuses_as_the_robot_will(tmp_path):
+    wide = {"workspace": {"x": [-1, 1], "z": [0, 1]}}
+    cell = Cell(rig_copy(tmp_path, "two_ur5e", safety=wide))
     planner = MovePlanner(cell.rig, cell.planner, cell.stage)
-    cell.joints["left"] = cell.joints["left"] + [0.5, -0.3, 0, 0, 1.7, 0]  # a flipped wrist
+    cell.joints["left"] = cell.joints["left"] + [0.3, 0, 0, 0, 1.7, 0]  # a flipped wrist
     rehearsal = Rehearsal(cell, planner, cell.joints)
     rehearsal.go_home()
     played = planner.turn_onto_branch(cell.joints).splines["left"](np.linspace(0, 5, 50))

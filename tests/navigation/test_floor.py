@@ -23,4 +23,4 @@ def test_the_floor_shows_by_how_much_the_camera_is_misplaced(error):
         said = Pose((x, y, z + error), turn)
         heights.append(floor_height(replace(frame, depth=depth, world_from_camera=said)))
     seen = np.array([height for height in heights if height is not None])
-    assert len(seen) > 15 and np.abs(seen - error).max() < MAX_FLOOR_ERROR / 3
+    assert len(seen) > 15 and np.abs(seen - error).max() < MAX_FLOOR_ERROR

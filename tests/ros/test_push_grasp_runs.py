@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from cell_harness import TESTED, in_cell
-from clutter import BLUE, arrangement, line, write_log
+from clutter import BLUE, BOX, arrangement, line, write_log
 from rig_copies import rig_copy
 from ros_harness import summary_of
 
@@ -71,8 +71,9 @@ def test_a_log_becomes_replay_that_outlives_it(start, tmp_path):
 
 @pytest.mark.parametrize("name", ["ur5e_robotiq", "franka"])
 def test_a_target_is_retrieved_through_either_rigs_drivers(name, start, probe, tmp_path):
-    """The target is a slanted bar, so the wrist must turn the right way."""
+    """The target is a slanted bar 45 mm thick, so the wrist must turn and the hand hold on."""
     scene = arrangement(tmp_path, line(0.02, 0, BLUE, "bar.urdf", yaw=0.8), line(0.02, 0.15))
+    (tmp_path / "bar.urdf").write_text(BOX.format(0.12, 0.045, 0.045))
     settings = {"push_grasp": {"max_actions": 2}}
     rig = rig_copy(tmp_path, name, {"safety": TESTED["safety"], "settings": settings})
     truths = probe.collect(in_cell(topics.SIM_TRUTH))

@@ -30,9 +30,11 @@ def floor_height(frame: CameraFrame) -> float | None:
     steps = np.diff(points, axis=0)
     is_level = np.abs(steps[..., 2]) < _STEEPEST * np.hypot(steps[..., 0], steps[..., 1])
     is_near = (depth > 0) & (depth < _RANGE)
-    # Near the horizon, the step from one thing to another behind it looks level too.
-    is_low = points[1:, :, 2] < frame.world_from_camera.position[2] - 0.1
-    heights = points[1:, :, 2][is_level & is_near[1:] & is_near[:-1] & is_low]
+    is_level &= is_near[1:] & is_near[:-1]
+    # Level on both sides, since the step from the floor to the foot of a wall looks level too.
+    heights = points[1:-1, :, 2][is_level[1:] & is_level[:-1]]
+    # Near the horizon, so does the step from one thing to another behind it.
+    heights = heights[heights < frame.world_from_camera.position[2] - 0.1]
     if len(heights) < _LEAST_SHARE * depth.size:
         return None
     return float(np.percentile(heights, _LOWEST_SHARE))

@@ -49,16 +49,17 @@ class Ownership:
 
     def check(self) -> None:
         """Raise `DriverTaken` if discovery has found a second owner."""
-        ros = self._node.ros
         for driver, topic in self._topics.items():
-            owners = [
-                (each.node_name, each.node_namespace)
-                for each in ros.get_publishers_info_by_topic(topic)
-            ]
-            if len(owners) > 1:
-                owners.remove((ros.get_name(), ros.get_namespace()))
-                name, namespace = owners[0]
-                raise DriverTaken(driver, f"{name} in {namespace}, on another machine")
+            if self._node.ros.count_publishers(topic) > 1:
+                raise DriverTaken(driver, f"{self._other_publisher(topic)}, on another machine")
+
+    def _other_publisher(self, topic: str) -> str:
+        ros = self._node.ros
+        self._node.wait_for_discovery()  # a node's name comes after its publishers
+        found = ros.get_publishers_info_by_topic(topic)
+        names = [f"{each.node_name} in {each.node_namespace}" for each in found]
+        own = f"{ros.get_name()} in {ros.get_namespace()}"
+        return next((name for name in names if name != own), own)
 
 
 def _holder(address: str) -> str:
