@@ -43,6 +43,9 @@ class CupConfig(Section):
 
     stiffness: float = Field(default=1000.0, ge=100, le=2000)  # N/m; more outruns the guard
     max_force: float = Field(default=20.0, ge=2, le=30)  # from any side; it ends a move
+    # A robot's approach ends at this force, within this distance of where the camera saw a surface.
+    touch_force: float = Field(default=6.0, ge=1, le=30)
+    depth_tolerance: float = Field(default=0.01, ge=0.002, le=0.05)
     hold_force: float = Field(default=80.0, gt=0, le=1000)  # at which a simulated cup comes off
     longest_drag: float = Field(default=0.08, ge=0.02, le=0.3)
     standoff: Length = 0.08  # from where it approaches a surface

@@ -1,6 +1,7 @@
 """An articulated object in PyBullet. It has no weight, and friction keeps its joints in place."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from rl_core.geometry.poses import matrix_from_pose
 from rl_core.sim.bullet import connect
 from rl_core.sim.stand_in import PERIOD
 from rl_tasks.articulated.objects import ArticulatedObject
+from rl_tasks.articulated.pictures import unit
 
 _MASS = 1.0  # kg, of every part: drags are slow, so a file's masses would change nothing
 _SHORTEST_LEVER = 0.05  # metres
+_ON_EDGE = 1e-12  # m²; a line through the edge between two triangles must hit one
 _UNTURNED = (0, 0, 0, 1)
 
 
@@ -26,6 +29,7 @@ class Mechanism:
     def __init__(self, friction: float) -> None:
         """`friction` is the newtons that a part resists with at its far end."""
         self._client, self._friction = connect(), friction
+        self._triangles = lru_cache(maxsize=1)(self._list_triangles)
 
     def load(self, thing: ArticulatedObject) -> None:
         """Begin a new world, so that nothing of the last one can change a result."""
@@ -101,6 +105,37 @@ class Mechanism:
                 if (distance := np.nanmin(np.linalg.norm(points, axis=1))) < within:
                     nearest, within = number, distance
         return nearest
+
+    def first_hit(self, starts: Array, ends: Array) -> tuple[int, Array, Array] | None:
+        """Return where lines between points (N, 3) first enter a part: part, point and normal."""
+        corners, parts, lows, highs = self._triangles(self.thing, *self.joints.tolist())
+        both = np.vstack([starts, ends])
+        near = np.flatnonzero(
+            ((lows <= both.max(axis=0)) & (highs >= both.min(axis=0))).all(axis=1)
+        )
+        if not len(near):
+            return None
+        corners = corners[near]
+        edges = corners[:, [1, 2, 0]] - corners
+        normals = unit(np.cross(edges[:, 0], edges[:, 1]))
+        heights = both @ normals.T - np.einsum("ki,ki->k", corners[:, 0], normals)
+        above, below = heights[: len(starts)], -heights[len(starts) :]
+        lines, faces = np.nonzero((above > 0) & (below >= 0))
+        shares = above[lines, faces] / (above + below)[lines, faces]
+        points = starts[lines] + shares[:, None] * (ends - starts)[lines]
+        turns = np.cross(edges[faces], points[:, None] - corners[faces])
+        inside = (np.einsum("nci,ni->nc", turns, normals[faces]) >= -_ON_EDGE).all(axis=1)
+        if not inside.any():
+            return None
+        first = np.where(inside, shares, np.inf).argmin()
+        return int(parts[near[faces[first]]]), points[first], normals[faces[first]]
+
+    def _list_triangles(self, *state: object) -> tuple[Array, Array, Array, Array]:
+        """Return corners (K, 3, 3), parts (K,) and both bounds (K, 3). `state` keys the cache."""
+        by_part = [part.vertices[part.triangles] for part in self.surfaces()]
+        parts = np.repeat(np.arange(len(by_part)), [len(each) for each in by_part])
+        corners = np.concatenate(by_part).astype(float)
+        return corners, parts, corners.min(axis=1), corners.max(axis=1)
 
     def anchor(self, part: int, point: Array) -> Any:
         """Return a point (3,) in the frame of a part."""

@@ -51,24 +51,24 @@ def refusal(config: ArticulatedConfig, action: Action, grip: Grip) -> str | None
     return None
 
 
-def perform(robot: FeelingRobot, config: ArticulatedConfig, action: Action, grip: Grip) -> Grip:
-    """Run a primitive. One that the arm has no safe way to serve moves nothing."""
-    cup = _Cup(robot, config)
-    if action.primitive == ATTACH:
-        return Grip(cup.attach(**action.parameters))
-    if action.primitive == DRAG:
-        return Grip(True, cup.drag(**action.parameters))
-    if grip.attached:
-        cup.release()
-    return Grip()
-
-
-class _Cup:
-    """Every move within `cup.standoff` of the held surface ends at `cup.max_force`."""
+class Cup:
+    """A cup that floats, as the simulator's does. On an arm it is an `ArmCup`."""
 
     def __init__(self, robot: FeelingRobot, config: ArticulatedConfig) -> None:
         self._robot, self._config, self._arm = robot, config, config.arm_name
         self._settings = config.cup
+        self._park = parked(config.rig)[self._arm]
+
+    def perform(self, action: Action, grip: Grip) -> Grip:
+        """Run a primitive."""
+        if action.primitive == ATTACH:
+            return Grip(self.attach(**action.parameters))
+        if action.primitive == DRAG:
+            return Grip(True, self.drag(**action.parameters))
+        if grip.attached:
+            self.release()
+        self.go_park()
+        return Grip()
 
     @property
     def _pose(self) -> ToolPose:
@@ -90,15 +90,22 @@ class _Cup:
             self._robot.move(move)
         return allowed
 
+    def _turns(self, move: Move) -> bool:
+        """Try a move that leaves the object as it is."""
+        return self._try(move)
+
+    def _pulls(self, move: Move) -> bool:
+        """Try a move that takes the held part along."""
+        return self._try(move)
+
     def attach(self, position: Array, normal: Array) -> bool:
+        """Approach along the normal, and return whether suction has started."""
         standoff = position + self._settings.standoff * normal
-        for aim in aims(self._config.arm, normal, position, standoff)[:_TRIED_AIMS]:
-            moves = self._free(ToolPose(standoff, aim)), self._guarded(ToolPose(position, aim))
-            if all(map(self._try, moves)):
-                self._robot.switch_tools((self._arm,), True)
-                return True
-        self._park()
-        return False
+        aim = aims(self._config.arm, normal, position, standoff)[0]
+        self._robot.move(self._free(ToolPose(standoff, aim)))
+        self._robot.move(self._guarded(ToolPose(position, aim)))
+        self._robot.switch_tools((self._arm,), True)
+        return True
 
     def drag(self, stroke: Array, normal: Array) -> Array:
         """Pull, and then go to where the spring is slack: that is where the part has come."""
@@ -109,7 +116,7 @@ class _Cup:
             (present - found[0]) @ normal < _SQUARE_ENOUGH
         )
         if not still_good:
-            any(self._try(self._brisk(ToolPose(start, aim))) for aim in found[:_TRIED_AIMS])
+            any(self._turns(self._brisk(ToolPose(start, aim))) for aim in found[:_TRIED_AIMS])
         slack, here = robot.force(self._arm), self._pose
         # If the arm would fold into itself, it turns the tool on the way; or else it goes less far.
         others = found[np.argsort(-found @ here.direction)[:_DETOUR_AIMS]]
@@ -118,7 +125,7 @@ class _Cup:
             for share in _SHORTENINGS
             for aim in (here.direction, *others)
         )
-        if any(self._try(self._guarded(end)) for end in ends):
+        if any(self._pulls(self._guarded(end)) for end in ends):
             robot.wait(_SETTLE_SECONDS)
             self._slacken(slack)
         return np.asarray(self._pose.position - start)
@@ -136,17 +143,11 @@ class _Cup:
             self._try(replace(back, max_force=max(settings.max_force, _LEEWAY * newtons)))
 
     def release(self) -> None:
+        """Let go, and back away."""
         self._robot.switch_tools((self._arm,), False)
         pose = self._pose
         self._try(self._brisk(pose.at(pose.position - self._settings.standoff * pose.direction)))
-        self._park()
 
-    def _park(self) -> None:
-        """Go straight if that is safe, or else turn first, or rise first."""
-        park, pose = parked(self._config.rig)[self._arm], self._pose
-        raised = np.append(pose.position[:2], park.position[2])
-        for detour in (park.at(pose.position), pose.at(raised), park.at(raised)):
-            if self._try(self._free(park)):
-                return
-            self._try(self._free(detour))
-        self._robot.move(self._free(park))
+    def go_park(self) -> bool:
+        """Return whether the cup has parked."""
+        return self._try(self._free(self._park))

@@ -3,16 +3,19 @@
 import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
+from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.cells import Station
-from rl_core.control.moves import FeelingRobot
+from rl_core.control.moves import FeelingRobot, parked
+from rl_tasks.articulated.arm_cup import ArmCup, is_at
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, EpisodeState
 from rl_tasks.articulated.motion import part_travel
+from rl_tasks.articulated.obstacles import Obstacles
 from rl_tasks.articulated.pictures import Comparison
-from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP, Grip, perform
+from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP, Grip
 from rl_tasks.articulated.scenes import has_goal
 
-SHOW, MOVE = "show", "move"  # a person's chores
+SHOW, MOVE, REMOVE = "show", "move", "remove"  # a person's chores
 
 
 class RealArticulatedWorld:
@@ -21,6 +24,7 @@ class RealArticulatedWorld:
     def __init__(self, config: ArticulatedConfig, station: Station) -> None:
         self._config, self._station = config, station
         self._state = EpisodeState(config)
+        self._obstacles: Obstacles | None = None
 
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Park, take the reference picture and, for a goal, have a part moved away from it."""
@@ -28,12 +32,33 @@ class RealArticulatedWorld:
         state = self._state = EpisodeState(self._config, goal)
         self._grip, self._seen = Grip(), state.reference
         self._has_moved, self._from_attachment = False, np.zeros(3)
-        station.robot.park()
+        self._park()
         station.ask(SHOW, f"Fix the object in view{', in its goal state,' * goal} and step back.")
         state.reference = station.look(self._feedback())
+        self._obstacles = Obstacles(self._config.arm, state.reference)
         if goal:
             station.ask(MOVE, "Move one part away from the goal, and step back.")
         return self._feedback()
+
+    def _park(self) -> None:
+        """An episode that was cut short, or a person, may have left the arm in the object."""
+        if not self._withdraws():
+            self._station.ask(REMOVE, "The arm has no clear way to park. Take the object away.")
+            self._obstacles = None
+            if not self._withdraws():
+                raise RobotLearningError(
+                    "The camera shows no clear way to `park`. Clear the table, or guide the arm."
+                )
+        self._station.robot.park()
+
+    def _withdraws(self) -> bool:
+        """Return whether the arm has come to where `RealRobot.park` has a clear way."""
+        robot, config = self._station.robot, self._config
+        if is_at(robot.pose(config.arm_name), parked(config.rig)[config.arm_name]):
+            return True
+        seen = self._station.look(self._feedback())
+        self._obstacles = Obstacles(config.arm, seen, self._obstacles)
+        return ArmCup(robot, config, self._obstacles).withdraw(robot.joints()[0])
 
     def _feedback(self) -> Arrays:
         robot = self._station.robot
@@ -45,7 +70,8 @@ class RealArticulatedWorld:
 
     def perform(self, robot: FeelingRobot, action: Action) -> None:
         """Make the action's moves. The last call before `ended` is the one on the real robot."""
-        self._grip = perform(robot, self._config, action, self._state.grip)
+        assert self._obstacles
+        self._grip = ArmCup(robot, self._config, self._obstacles).perform(action, self._state.grip)
 
     def instead(self, action: Action) -> Action | None:
         """End the episode."""
@@ -59,6 +85,7 @@ class RealArticulatedWorld:
     def judge(self, observation: Arrays) -> Outcome:
         """The error is the pictures' difference. A part is at the reference until one has moved."""
         state, view, before, self._seen = self._state, self._config.view, self._seen, observation
+        self._obstacles = Obstacles(self._config.arm, observation, self._obstacles)
         primitive = state.last.primitive if state.last else ""
         if primitive in ("", ATTACH):
             self._knows = not (state.has_goal or self._has_moved)

@@ -9,7 +9,7 @@ from rl_core.contracts.protocols import Spectator
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.meshes import Surface
 from rl_core.sim.camera import Conditions
-from rl_tasks.articulated.real_world import MOVE
+from rl_tasks.articulated.real_world import MOVE, REMOVE
 from rl_tasks.articulated.world import ArticulatedWorld
 
 
@@ -18,10 +18,16 @@ class ArticulatedStandIn:
 
     def __init__(self, world: ArticulatedWorld) -> None:
         self._world = world
+        self._is_removed = False
+        world.make_solid()
 
     def do_chore(self, chore: str, key: EpisodeKey) -> None:
-        """Set the episode's object up in its reference state, or move it from there."""
+        """Set the episode's object up in its reference state, move it from there, or remove it."""
         world = self._world
+        self._is_removed = chore == REMOVE
+        if self._is_removed:
+            world.cell.lay(world.scene.thing)  # so that the cup presses on nothing
+            return
         if chore != MOVE:
             world.reset(key)
         world.cell.mechanism.put(world.start if chore == MOVE else world.scene.reference)
@@ -29,7 +35,8 @@ class ArticulatedStandIn:
     def follow(self, tools: Mapping[str, ToolPose]) -> None:
         """Take a step for each of the cup's poses."""
         (path,) = tools.values()
-        self._world.cell.follow(path)
+        if not self._is_removed:
+            self._world.cell.follow(path)
 
     def switch(self, arm: str, on: bool) -> bool:
         """Start or stop the suction, and return whether it holds."""
@@ -42,7 +49,8 @@ class ArticulatedStandIn:
 
     def sight(self, camera: str) -> tuple[Conditions, Sequence[Surface]]:
         """Return the episode's table and light, and the object."""
-        return self._world.scene.cameras[camera], self._world.cell.mechanism.surfaces()
+        parts = [] if self._is_removed else self._world.cell.mechanism.surfaces()
+        return self._world.scene.cameras[camera], parts
 
     def truth(self) -> Arrays:
         """Return the share of the joint error that is left, and the object's category."""

@@ -15,12 +15,12 @@ from rl_core.sim.stand_in import PERIOD
 from rl_core.sim.view import SceneView
 from rl_tasks.articulated.catalogues import ObjectFiles
 from rl_tasks.articulated.categories import CATEGORIES
-from rl_tasks.articulated.cell import SimulatedCell
+from rl_tasks.articulated.cell import SimulatedCell, SolidCell
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, NOVEL_TURN, EpisodeState
 from rl_tasks.articulated.perceiver import ObjectPerceiver
 from rl_tasks.articulated.pictures import depth_steps
-from rl_tasks.articulated.primitives import perform
+from rl_tasks.articulated.primitives import Cup
 from rl_tasks.articulated.scenes import Scene, draw_scene
 
 _VISIBLE = 30  # pixels that a goal must change
@@ -41,6 +41,10 @@ class ArticulatedWorld:
         self.cell, self._poser = SimulatedCell(config), ArmPoser(config.arm)
         self._perceiver = ObjectPerceiver(config)
         self._spectator: Spectator | None = None
+
+    def make_solid(self) -> None:
+        """Let the object push back on the cup, from the next reset on."""
+        self.cell = SolidCell(self._config)
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene, and take its reference picture."""
@@ -71,7 +75,7 @@ class ArticulatedWorld:
     def execute(self, action: Action) -> Outcome:
         """Run a primitive; raise `RobotLearningError` for one that cannot come next."""
         self._state.check(action)
-        self._state.count(action, perform(self.cell, self._config, action, self._state.grip))
+        self._state.count(action, Cup(self.cell, self._config).perform(action, self._state.grip))
         self._pictures += 1
         return self._outcome()
 

@@ -1,0 +1,167 @@
+"""The primitives on a real arm, which must keep clear of the object that it works on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.control.moves import FeelingRobot, Move, ToolPose
+from rl_core.control.trajectories import OFF_BRANCH
+from rl_tasks.articulated.aiming import aims
+from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.obstacles import Obstacles
+from rl_tasks.articulated.pictures import unit
+from rl_tasks.articulated.primitives import Cup
+from rl_tasks.articulated.ways import Room, Ways
+
+_TRIED_APPROACHES = 6
+_SEARCHES = 3  # for one goal: the safety stage can refuse a leg only once the arm is at its start
+_ARRIVED = 0.005  # metres
+_TURN_STEP = 0.02  # radians of all joints together, between the poses that are checked
+_RETREATS = (1, 0.5)  # shares of `cup.standoff`
+
+
+def is_at(pose: ToolPose, goal: ToolPose) -> bool:
+    """Return whether a tool has arrived."""
+    apart = pose.position - goal.position, pose.direction - goal.direction
+    return bool(np.linalg.norm(apart, axis=1).max() < _ARRIVED)
+
+
+class ArmCup(Cup):
+    """Serves one primitive. It goes round the obstacles, and near them it ends on a force."""
+
+    def __init__(
+        self, robot: FeelingRobot, config: ArticulatedConfig, obstacles: Obstacles
+    ) -> None:
+        super().__init__(robot, config)
+        self._balls = obstacles.balls
+        self._obstacles = obstacles
+        self._ways = Ways(obstacles, self._park)
+        self._trail: list[ToolPose] = []  # where each leg of this primitive began
+        # Once it has, no way onward has been shown, and the next primitive must find one.
+        self._has_bumped = False
+
+    def attach(self, position: Array, normal: Array) -> bool:
+        """Take the squarest aim that has a clear way. If none has, nothing moves."""
+        for standoff in self._standoffs(position, normal):
+            if self._travel(standoff) and self._approach(position):
+                return True
+            if self._has_bumped:
+                break
+        # This is the path that the operator was shown, and it has just proved to be clear.
+        all(self._goes(self._brisk(pose)) for pose in self._trail[::-1])
+        return False
+
+    def _standoffs(self, position: Array, normal: Array) -> Iterator[ToolPose]:
+        """Return poses with a clear approach, along the normal or else the tool; best first."""
+        metres, ways, cup = self._settings.standoff, self._ways, self._balls.of_cup
+        found = aims(self._config.arm, normal, position, position + metres * normal)
+        found = found[ways.fits([ToolPose(position, aim) for aim in found], cup)]
+        poses = (ToolPose(position + metres * out, aim) for aim in found for out in (normal, -aim))
+        clear = (
+            pose
+            for pose in poses
+            if ways.fits([pose])[0]
+            and ways.room(pose, pose.at((pose.position + position) / 2))
+            and ways.room(pose, pose.at(position), cup)
+        )
+        return islice(clear, _TRIED_APPROACHES)
+
+    def _approach(self, position: Array) -> bool:
+        """Go on from the standoff until the cup feels the surface, and start the suction there."""
+        robot, settings, standoff = self._robot, self._settings, self._pose
+        onward = unit(position - standoff.position)
+        deepest = standoff.at(position + settings.depth_tolerance * onward)
+        limit = min(settings.touch_force, settings.max_force)
+        approach = replace(self._guarded(deepest), max_force=limit)
+        if not robot.allows(approach):
+            return False
+        slack = robot.force(self._arm)
+        self._trail.append(standoff)
+        robot.move(approach)
+        felt = robot.force(self._arm) - slack
+        surface = self._pose.position + felt / settings.stiffness
+        if (position - surface) @ onward > settings.depth_tolerance:
+            self._has_bumped = True  # into something that the camera missed
+            return False
+        robot.switch_tools((self._arm,), True)
+        if np.linalg.norm(felt) < limit / 2:
+            # A light part has given way. Bring it back to where the camera saw it.
+            self._try(self._guarded(standoff.at(position)))
+        self._slacken(slack)
+        return True
+
+    def _pulls(self, move: Move) -> bool:
+        """The wrist sensor feels what the tool meets, but not what a link does."""
+        (end,) = move.targets.values()
+        return bool(self._ways.room(self._pose, end, self._balls.of_tool)) and self._try(move)
+
+    def _turns(self, move: Move) -> bool:
+        (end,) = move.targets.values()
+        return bool(self._ways.room(self._pose, end, self._balls.of_cup)) and self._try(move)
+
+    def release(self) -> None:
+        """Let go, and back away along the tool, or else toward the camera or upward."""
+        self._robot.switch_tools((self._arm,), False)
+        pose = self._pose
+        to_eye = unit(self._obstacles.picture.eye - pose.position)
+        headings = -pose.direction, to_eye, np.array([0, 0, 1])
+        ends = (
+            pose.at(pose.position + share * self._settings.standoff * heading)
+            for share in _RETREATS
+            for heading in headings
+        )
+        for end in ends:
+            if self._turns(self._brisk(end)):
+                self._has_bumped = not is_at(self._pose, end)
+                return
+
+    def go_park(self) -> bool:
+        """Return whether the arm has parked. Without a clear way it stays where it is.
+
+        The arm may hide where a part has swung to, so all the way ends on a force.
+        """
+        return is_at(self._pose, self._park) or self._travel(self._park, wary=True)
+
+    def withdraw(self, joints: Array) -> bool:
+        """Let go, wherever the joints (J,) are. Return whether `RealRobot.park` can follow."""
+        kinematics, pose, park = self._balls.kinematics, self._pose, self._park
+        (own,) = kinematics.solve(pose.position[None], pose.direction[None], None, pose.roll)
+        if np.abs(own - joints).max() > OFF_BRANCH:
+            # No straight move begins here. The robot will turn its joints straight to park's.
+            (parked,) = kinematics.solve(park.position[None], park.direction[None])
+            steps = int(np.abs(parked - joints).sum() / _TURN_STEP) + 2
+            return self._ways.room_along(np.linspace(joints, parked, steps)) == Room.WIDE
+        self._robot.switch_tools((self._arm,), False)
+        if self._ways.room(pose, pose) != Room.WIDE:
+            self.release()
+        return self.go_park()
+
+    def _travel(self, goal: ToolPose, *, wary: bool = False) -> bool:
+        """Go round the obstacles, and return whether the tool has arrived."""
+        for _ in range(_SEARCHES):
+            way = None if self._has_bumped else self._ways.find(self._pose, goal, self._allows)
+            if way is None:
+                return False
+            legs = (
+                self._free(end) if room == Room.WIDE and not wary else self._brisk(end)
+                for end, room in way
+            )
+            if all(map(self._goes, legs)):
+                return True
+        return False
+
+    def _allows(self, end: ToolPose) -> bool:
+        return self._robot.allows(self._free(end))
+
+    def _goes(self, move: Move) -> bool:
+        """Return whether a move was allowed, and has reached its end."""
+        start = self._pose
+        if not self._try(move):
+            return False
+        self._trail.append(start)
+        arrived = is_at(self._pose, move.targets[self._arm])
+        self._has_bumped |= not arrived
+        return arrived
