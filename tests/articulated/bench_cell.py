@@ -153,7 +153,9 @@ class BenchCell:
                 path = path[:count]
                 break
         if len(path) and self.touch(path[-1:] if self.sucks else path[:: 3 + 9 * move.is_guarded]):
-            self.touches["held" if self.sucks else "guarded" if move.is_guarded else "free"] += 1
+            # A drag may end with the tool against the part, and the next move then begins so.
+            kind = "leaving" if self.touch(path[:1]) else "guarded" if move.is_guarded else "free"
+            self.touches["held" if self.sucks else kind] += 1
 
     def touch(self, path):
         if not self.things():

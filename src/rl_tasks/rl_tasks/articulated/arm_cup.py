@@ -113,10 +113,11 @@ class ArmCup(Cup):
             for share in _RETREATS
             for heading in headings
         )
-        for end in ends:
-            if self._turns(self._brisk(end)):
-                self._has_bumped = not is_at(self._pose, end)
-                return
+        any(
+            self._goes(self._brisk(end)) or self._has_bumped
+            for end in ends
+            if self._ways.room(pose, end, self._balls.of_cup)
+        )
 
     def go_park(self) -> bool:
         """Return whether the arm has parked. Without a clear way it stays where it is.
@@ -158,10 +159,12 @@ class ArmCup(Cup):
 
     def _goes(self, move: Move) -> bool:
         """Return whether a move was allowed, and has reached its end."""
-        start = self._pose
+        start, slack = self._pose, self._robot.force(self._arm)
         if not self._try(move):
             return False
         self._trail.append(start)
-        arrived = is_at(self._pose, move.targets[self._arm])
-        self._has_bumped |= not arrived
-        return arrived
+        if is_at(self._pose, move.targets[self._arm]):
+            return True
+        self._has_bumped = True
+        self._slacken(slack)
+        return False

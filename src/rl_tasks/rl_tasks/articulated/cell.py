@@ -18,6 +18,7 @@ from rl_tasks.articulated.obstacles import CUP_LENGTH
 _SEAL = 0.012  # metres from a surface within which the bellows finds it
 _DAMPING = 10.0  # N s/m
 _OUTLINES = 12  # lines around the tool
+_BEHIND = 0.5  # the cosine between the tool and a surface's normal from which it is behind the cup
 _SLIP = 0.002  # metres by which a cup's rubber shears before it slips
 _STILL = 1e-7  # radians or metres in one step
 
@@ -185,7 +186,9 @@ class SolidCell(SimulatedCell):
 
     def _touch(self, start: Array, tip: Array) -> None:
         mechanism = self.mechanism
-        if hit := mechanism.first_hit(start[None], tip[None]):
+        hit = mechanism.first_hit(start[None], tip[None])
+        # A drag can take the cup through another part, so it must be able to back out.
+        if hit and hit[2] @ self.tool.direction < _BEHIND:
             self._part, point, normal = hit
             self._anchor = mechanism.anchor(self._part, point)
             self._outside = mechanism.anchor(self._part, point + normal)
