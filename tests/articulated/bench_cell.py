@@ -94,6 +94,9 @@ class BenchCell:
         self.chores.append(chore)
         self.scene.do_chore(chore, self.key)
 
+    def perform(self, text, moves):
+        moves(self)
+
     def simulated_truth(self):
         return self.scene.truth()
 

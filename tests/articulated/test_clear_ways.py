@@ -105,6 +105,15 @@ def test_a_blocked_approach_is_no_attachment(tmp_path):
     assert is_parked(cell) and not cell.sucks
 
 
+def test_an_arm_with_no_clear_way_to_park_waits_until_the_object_is_taken_away(tmp_path):
+    at_park, opposite = "-0.31 -0.3 0.5", "0.31 0.3 0.1"
+    cell = cell_with(tmp_path, *((at, "0.1 0.16 0.1") for at in (at_park, opposite)))
+    cell.angles = cell.planner.joints(ARM, ToolPose(TOP + 0.05 * UP, -UP))
+    cell.observe(cell.world.ended(Action("stop")))
+    cell.reset(key())
+    assert "remove" in cell.chores and is_parked(cell) and not cell.touches
+
+
 def test_an_episode_that_was_cut_short_leaves_the_object_by_a_clear_way(tmp_path):
     cell = cell_with(tmp_path, POST)
     cell.step(attach(TOP, UP))

@@ -18,6 +18,7 @@ from rl_tasks.articulated.ways import Room, Ways
 
 _TRIED_APPROACHES = 6
 _SEARCHES = 3  # for one goal: the safety stage can refuse a leg only once the arm is at its start
+_LAST_STRETCH = 0.025  # metres of an approach in which the cup may be near a surface
 _ARRIVED = 0.005  # metres
 _TURN_STEP = 0.02  # radians of all joints together, between the poses that are checked
 _RETREATS = (1, 0.5)  # shares of `cup.standoff`
@@ -64,7 +65,7 @@ class ArmCup(Cup):
             pose
             for pose in poses
             if ways.fits([pose])[0]
-            and ways.room(pose, pose.at((pose.position + position) / 2))
+            and ways.room(pose, pose.at(position + _LAST_STRETCH * unit(pose.position - position)))
             and ways.room(pose, pose.at(position), cup)
         )
         return islice(clear, _TRIED_APPROACHES)

@@ -57,8 +57,14 @@ class RealArticulatedWorld:
         if is_at(robot.pose(config.arm_name), parked(config.rig)[config.arm_name]):
             return True
         seen = self._station.look(self._feedback())
-        self._obstacles = Obstacles(config.arm, seen, self._obstacles)
-        return ArmCup(robot, config, self._obstacles).withdraw(robot.joints()[0])
+        obstacles = self._obstacles = Obstacles(config.arm, seen, self._obstacles)
+        answers = []  # the last is the real robot's
+
+        def withdraw(mover: FeelingRobot) -> None:
+            answers.append(ArmCup(mover, config, obstacles).withdraw(robot.joints()[0]))
+
+        self._station.perform("Next: the arm goes round the object to `park`.", withdraw)
+        return answers[-1]
 
     def _feedback(self) -> Arrays:
         robot = self._station.robot
