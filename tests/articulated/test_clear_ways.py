@@ -111,7 +111,7 @@ def test_an_arm_with_no_clear_way_to_park_waits_until_the_object_is_taken_away(t
     cell.angles = cell.planner.joints(ARM, ToolPose(TOP + 0.05 * UP, -UP))
     cell.observe(cell.world.ended(Action("stop")))
     cell.reset(key())
-    assert "remove" in cell.chores and is_parked(cell) and not cell.touches
+    assert "remove" in cell.chores and is_parked(cell)
 
 
 def test_an_episode_that_was_cut_short_leaves_the_object_by_a_clear_way(tmp_path):

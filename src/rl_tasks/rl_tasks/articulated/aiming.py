@@ -8,11 +8,9 @@ from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Arm
 from rl_core.geometry.kinematics import Kinematics
 
-# Tool directions: aside from the line from the base to the tip, and down from level.
-_ASIDE, _DOWN = (
-    each.ravel()
-    for each in np.meshgrid(np.radians([-45, -22, 0, 22, 45]), np.radians([5, 25, 45, 65, 85]))
-)
+# Tool directions, in degrees: aside from the line from the base to the tip, and down from level.
+_FAN = (-45, -22, 0, 22, 45), (5, 25, 45, 65, 85)
+_FINE_FAN = range(-77, 78, 11), range(5, 86, 10)
 _LOWEST_JOINT = 0.1  # metres above the base's foot, for all joints from the elbow on
 _LEAST_DEXTERITY = 0.07  # the Jacobian's least singular value; under it a singularity is near
 _MISS = 1e-4  # metres
@@ -20,16 +18,16 @@ _MISS = 1e-4  # metres
 _kinematics = cache(Kinematics)
 
 
-def aims(arm: Arm, normal: Array, start: Array, end: Array) -> Array:
+def aims(arm: Arm, normal: Array, start: Array, end: Array, *, fine: bool = False) -> Array:
     """Return tool directions, (K, 3), best first, with which the arm serves two tips, each (3,).
 
-    If it serves none, they are all returned: a floating cup needs no arm.
+    If it serves none, they are all returned: a floating cup needs no arm. `fine` gives many
+    more, for a place with little room.
     """
+    aside, down = (np.radians(each).ravel() for each in np.meshgrid(*(_FINE_FAN if fine else _FAN)))
     x, y, _ = start - arm.base
-    yaw = np.arctan2(y, x) + _ASIDE
-    fan = np.column_stack(
-        [np.cos(yaw) * np.cos(_DOWN), np.sin(yaw) * np.cos(_DOWN), -np.sin(_DOWN)]
-    )
+    yaw = np.arctan2(y, x) + aside
+    fan = np.column_stack([np.cos(yaw) * np.cos(down), np.sin(yaw) * np.cos(down), -np.sin(down)])
     fan = fan[np.argsort(fan @ normal, kind="stable")]
     tips = np.repeat([start, end], len(fan), axis=0)
     served = _served(_kinematics(arm), tips, np.tile(fan, (2, 1))).reshape(2, -1).all(axis=0)

@@ -18,7 +18,7 @@ from rl_tasks.articulated.ways import Room, Ways
 
 _TRIED_APPROACHES = 6
 _SEARCHES = 3  # for one goal: the safety stage can refuse a leg only once the arm is at its start
-_LAST_STRETCH = 0.025  # metres of an approach in which the cup may be near a surface
+_CUP_ROOM = 0.022  # metres that the cup needs before a surface, to count as clear of it
 _ARRIVED = 0.005  # metres
 _TURN_STEP = 0.02  # radians of all joints together, between the poses that are checked
 _RETREATS = (1, 0.5)  # shares of `cup.standoff`
@@ -58,14 +58,15 @@ class ArmCup(Cup):
     def _standoffs(self, position: Array, normal: Array) -> Iterator[ToolPose]:
         """Return poses with a clear approach, along the normal or else the tool; best first."""
         metres, ways, cup = self._settings.standoff, self._ways, self._balls.of_cup
-        found = aims(self._config.arm, normal, position, position + metres * normal)
+        last_stretch = _CUP_ROOM + self._settings.depth_tolerance
+        found = aims(self._config.arm, normal, position, position + metres * normal, fine=True)
         found = found[ways.fits([ToolPose(position, aim) for aim in found], cup)]
         poses = (ToolPose(position + metres * out, aim) for aim in found for out in (normal, -aim))
         clear = (
             pose
             for pose in poses
             if ways.fits([pose])[0]
-            and ways.room(pose, pose.at(position + _LAST_STRETCH * unit(pose.position - position)))
+            and ways.room(pose, pose.at(position + last_stretch * unit(pose.position - position)))
             and ways.room(pose, pose.at(position), cup)
         )
         return islice(clear, _TRIED_APPROACHES)
