@@ -40,6 +40,8 @@ class ArmCup(Cup):
         self._balls = obstacles.balls
         self._obstacles = obstacles
         self._ways = Ways(obstacles, self._park)
+        # Anywhere else the arm may hide where a part has swung to, so every leg is then guarded.
+        self._saw_from_park = is_at(self._pose, self._park)
         self._trail: list[ToolPose] = []  # where each leg of this primitive began
         # Once it has, no way onward has been shown, and the next primitive must find one.
         self._has_bumped = False
@@ -122,11 +124,8 @@ class ArmCup(Cup):
         )
 
     def go_park(self) -> bool:
-        """Return whether the arm has parked. Without a clear way it stays where it is.
-
-        The arm may hide where a part has swung to, so all the way ends on a force.
-        """
-        return is_at(self._pose, self._park) or self._travel(self._park, wary=True)
+        """Return whether the arm has parked. Without a clear way it stays where it is."""
+        return is_at(self._pose, self._park) or self._travel(self._park)
 
     def withdraw(self, joints: Array) -> bool:
         """Let go, wherever the joints (J,) are. Return whether `RealRobot.park` can follow."""
@@ -142,14 +141,14 @@ class ArmCup(Cup):
             self.release()
         return self.go_park()
 
-    def _travel(self, goal: ToolPose, *, wary: bool = False) -> bool:
+    def _travel(self, goal: ToolPose) -> bool:
         """Go round the obstacles, and return whether the tool has arrived."""
         for _ in range(_SEARCHES):
             way = None if self._has_bumped else self._ways.find(self._pose, goal, self._allows)
             if way is None:
                 return False
             legs = (
-                self._free(end) if room == Room.WIDE and not wary else self._brisk(end)
+                self._free(end) if room == Room.WIDE and self._saw_from_park else self._brisk(end)
                 for end, room in way
             )
             if all(map(self._goes, legs)):
