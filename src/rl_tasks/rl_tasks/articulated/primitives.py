@@ -51,8 +51,13 @@ def refusal(config: ArticulatedConfig, action: Action, grip: Grip) -> str | None
     return None
 
 
+def perform(robot: FeelingRobot, config: ArticulatedConfig, action: Action, grip: Grip) -> Grip:
+    """Run a primitive where nothing is in the way: in the simulator, or to check a rig's reach."""
+    return Cup(robot, config).perform(action, grip)
+
+
 class Cup:
-    """A cup that floats, as the simulator's does. On an arm it is an `ArmCup`."""
+    """It knows of no obstacles. A real robot is moved by an `ArmCup`."""
 
     def __init__(self, robot: FeelingRobot, config: ArticulatedConfig) -> None:
         self._robot, self._config, self._arm = robot, config, config.arm_name
@@ -101,11 +106,13 @@ class Cup:
     def attach(self, position: Array, normal: Array) -> bool:
         """Approach along the normal, and return whether suction has started."""
         standoff = position + self._settings.standoff * normal
-        aim = aims(self._config.arm, normal, position, standoff)[0]
-        self._robot.move(self._free(ToolPose(standoff, aim)))
-        self._robot.move(self._guarded(ToolPose(position, aim)))
-        self._robot.switch_tools((self._arm,), True)
-        return True
+        for aim in aims(self._config.arm, normal, position, standoff)[:_TRIED_AIMS]:
+            moves = self._free(ToolPose(standoff, aim)), self._guarded(ToolPose(position, aim))
+            if all(map(self._try, moves)):
+                self._robot.switch_tools((self._arm,), True)
+                return True
+        self.go_park()
+        return False
 
     def drag(self, stroke: Array, normal: Array) -> Array:
         """Pull, and then go to where the spring is slack: that is where the part has come."""
@@ -149,5 +156,12 @@ class Cup:
         self._try(self._brisk(pose.at(pose.position - self._settings.standoff * pose.direction)))
 
     def go_park(self) -> bool:
-        """Return whether the cup has parked."""
-        return self._try(self._free(self._park))
+        """Go straight if that is safe, or else turn or rise first. Return whether it parked."""
+        park, pose = self._park, self._pose
+        raised = np.append(pose.position[:2], park.position[2])
+        for detour in (park.at(pose.position), pose.at(raised), park.at(raised)):
+            if self._try(self._free(park)):
+                return True
+            self._try(self._free(detour))
+        self._robot.move(self._free(park))
+        return True

@@ -20,7 +20,7 @@ from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, NOVEL_TURN, EpisodeState
 from rl_tasks.articulated.perceiver import ObjectPerceiver
 from rl_tasks.articulated.pictures import depth_steps
-from rl_tasks.articulated.primitives import Cup
+from rl_tasks.articulated.primitives import perform
 from rl_tasks.articulated.scenes import Scene, draw_scene
 
 _VISIBLE = 30  # pixels that a goal must change
@@ -75,7 +75,7 @@ class ArticulatedWorld:
     def execute(self, action: Action) -> Outcome:
         """Run a primitive; raise `RobotLearningError` for one that cannot come next."""
         self._state.check(action)
-        self._state.count(action, Cup(self.cell, self._config).perform(action, self._state.grip))
+        self._state.count(action, perform(self.cell, self._config, action, self._state.grip))
         self._pictures += 1
         return self._outcome()
 
