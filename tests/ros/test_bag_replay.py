@@ -39,7 +39,7 @@ def decisions(run):
 
 def test_a_policy_decides_in_replay_as_it_did_live(start, probe, toy_run, tmp_path):
     live = record(tmp_path, "toy_sim", f"checkpoint:={toy_run}", "episodes:=4")
-    clock = probe.collect(replace(topics.CLOCK, qos=topics.TF.qos))
+    clock = probe.collect(replace(topics.CLOCK, name="/replay/clock", qos=topics.TF.qos))
     words = [f"bag:={live}", f"checkpoint:={toy_run}", "out:=again", "record:=true"]
     # At full speed it can be over before the probe has discovered its clock.
     graph = start("rl", "launch", "replay", *words, "rate:=0.02")
@@ -104,7 +104,7 @@ def test_replay_reaches_no_robot(start, probe, toy_recording, toy_run, tmp_path)
     policy = graph.node("policy")
     policy.suspend()
     try:
-        probe.spin_until(lambda: look() or {"/clock", "/replay/select_action"} <= names)
+        probe.spin_until(lambda: look() or {"/replay/clock", "/replay/select_action"} <= names)
     finally:
         policy.resume()
     probe.spin_until(look)
@@ -112,7 +112,7 @@ def test_replay_reaches_no_robot(start, probe, toy_recording, toy_run, tmp_path)
     assert not moved and not transitions
     assert "/replay/select_action" in names
     outside = {name for name in names if not name.startswith("/replay/")}
-    assert outside == {"/clock", "/diagnostics", "/rosout", "/parameter_events"}
+    assert outside == {"/diagnostics", "/rosout", "/parameter_events"}
     assert not [name for name in names if "execute" in name or "reset" in name or "cmd" in name]
 
 

@@ -28,14 +28,16 @@ def trained(start):
 
 
 def test_the_graph_scores_as_one_process_does_and_its_bag_trains(trained, start, tmp_path):
-    words = ["mode:=retrieve", f"checkpoint:={trained}", "record:=true", "out:=run"]
-    start("rl", "launch", "push_grasp_sim", *words).succeed()
+    words = ["mode:=retrieve", f"checkpoint:={trained}"]
+    start("rl", "launch", "push_grasp_sim", *words, "out:=run").succeed()
     options = ["--mode", "retrieve", "--checkpoint", trained, "--episodes", "3", "--workers", "1"]
     start("rl", "eval", "push_grasp", *options, "--out", "alone").succeed()
     assert read_scores(tmp_path / "run") == read_scores(tmp_path / "alone")
     assert "values by rotation" in (tmp_path / "run" / "report.html").read_text()
-    start("rl", "train", "push_grasp", "--bag", "run", "--out", "offline", *QUICK).succeed()
-    steps = [score.steps for score in read_scores(tmp_path / "run")]
+    words += ["explore:=true", "record:=true", "episodes:=2", "pictures:=false", "out:=data"]
+    start("rl", "launch", "push_grasp_sim", *words).succeed()
+    start("rl", "train", "push_grasp", "--bag", "data", "--out", "offline", *QUICK).succeed()
+    steps = [score.steps for score in read_scores(tmp_path / "data")]
     learned = read_checkpoint(find_checkpoint(tmp_path / "offline")).card["samples"]
     assert sum(steps) - learned in steps  # one episode is held out, by the run's random name
 
