@@ -1,21 +1,11 @@
 """`rl eval` gives no score to arms that cannot make the task's moves."""
 
-from importlib import import_module
-
 import pytest
 from rig_copies import RIGS, rig_copy
 
 from rl_bringup.cli import main
-from rl_core.control.trajectories import Unsafe
-from rl_core.runs.rig_check import PlannedRobot
+from rl_core.runs.rig_check import check_rig
 from rl_core.runs.setup import resolve
-from rl_core.storage.rig_files import read_rig
-
-
-def try_moves(task, path):
-    config = resolve(task, rig=path).config
-    robot = PlannedRobot(config.rig, read_rig(path))
-    import_module(f"rl_tasks.{task}.reach_check").try_moves(robot, config)
 
 
 def refusal(tmp_path, capfd, *arguments):
@@ -44,9 +34,9 @@ def test_arms_that_a_setting_changes_are_checked_too(tmp_path, capfd):
 @pytest.mark.parametrize(
     ("task", "name"), [("push_grasp", "ur5e_robotiq"), ("articulated", "ur5e_suction")]
 )
-def test_one_arm_must_serve_the_whole_of_its_task(tmp_path, task, name):
-    with pytest.raises(Unsafe, match=r"outside safety\.workspace"):
-        try_moves(task, rig_copy(tmp_path, name, safety={"workspace": {"x": [-0.5, 0.0]}}))
+def test_one_arm_must_serve_the_whole_of_its_task(tmp_path, capfd, task, name):
+    rig = rig_copy(tmp_path, name, safety={"workspace": {"x": [-0.5, 0.0]}})
+    assert "outside safety.workspace" in refusal(tmp_path, capfd, task, f"--rig={rig}")
 
 
 @pytest.mark.parametrize(
@@ -55,4 +45,5 @@ def test_one_arm_must_serve_the_whole_of_its_task(tmp_path, task, name):
 )
 def test_shipped_rigs_pass(task, name):
     """`test_safety` plays the same rounds on every cloth rig."""
-    try_moves(task, RIGS / f"{name}.yaml")
+    path = RIGS / f"{name}.yaml"
+    check_rig(resolve(task, rig=path), path)

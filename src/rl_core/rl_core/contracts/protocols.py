@@ -170,6 +170,7 @@ class Task(Protocol):
     `read_log(folder)`: the episodes in another program's log, for `rl train --log`;
     `reads_camera_bags`: true if `read_log` also takes a `--bag` that no run of ours recorded;
     `scene_notes(files)`: lines to print about the user's scene;
+    `try_moves(robot)`: makes its farthest moves, so that `rl eval` can refuse a rig that cannot;
     and, to run on real robots, `default_rig`, `make_real_world` (see `rl_core.control.cells`) and
     `make_stand_in` (see `rl_core.sim.stand_in`) or, for a mobile base, `make_journey` (see
     `rl_core.control.driving`).

@@ -7,8 +7,9 @@ from rl_core.contracts.data import Arrays, Decision, Episode
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import TaskSpec
 from rl_core.control.cells import RealWorld, Station
+from rl_core.runs.rig_check import PlannedRobot
 from rl_core.sim.stand_in import StandInScene
-from rl_tasks.articulated import scoring
+from rl_tasks.articulated import reach_check, scoring
 from rl_tasks.articulated.catalogues import read_catalogue
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import LEARNING_TRUTH, feedback_specs
@@ -59,6 +60,10 @@ class ArticulatedTask:
     def make_real_world(self, station: Station) -> RealWorld:
         """Build the episodes of a real cell."""
         return RealArticulatedWorld(self.config, station)
+
+    def try_moves(self, robot: PlannedRobot) -> None:
+        """Make the farthest moves that a policy could ask for."""
+        reach_check.try_moves(robot, self.config)
 
     def make_stand_in(self, files: SceneFiles) -> StandInScene:
         """Build the object of `drivers:=sim`, with the simulator's own scenes."""

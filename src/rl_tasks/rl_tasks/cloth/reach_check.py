@@ -140,5 +140,5 @@ def _outline(arm: Arm) -> Array:
     half_angle = np.arccos(min(near / far, 1.0))
     curved = far * np.exp(1j * half_angle * np.linspace(-1, 1, 7))
     straight = near + 1j * far * np.sin(half_angle) * np.array([-0.25, 0, 0.25])
-    points = np.concatenate([curved, straight]) * np.exp(1j * arm.base_yaw)
+    points = np.concatenate([curved, straight]) * np.exp(1j * arm.ahead)
     return np.column_stack([points.real + arm.base[0], points.imag + arm.base[1]])

@@ -1,5 +1,7 @@
 """Cloth unfolding on a real cell, where coverage is what perception measures."""
 
+from functools import partial
+
 import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
@@ -110,4 +112,5 @@ class RealClothWorld:
                 self._station.ask(CRUMPLE, "The cloth is out of reach. Drop it mid-table.")
                 return
             name, pick = picks[rng.integers(len(picks))]
-            crumple(self._station.robot, config, name, with_heights(seen, grid, pick))
+            moves = partial(crumple, config=config, arm=name, pick=with_heights(seen, grid, pick))
+            self._station.perform(f"Next: the {name} arm crumples the cloth.", moves)

@@ -8,9 +8,10 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.cells import RealWorld, Station
+from rl_core.control.moves import Robot
 from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.stand_in import StandInScene
-from rl_tasks.push_grasp import scoring
+from rl_tasks.push_grasp import reach_check, scoring
 from rl_tasks.push_grasp.arrangements import Arrangement, read_arrangements
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import feedback_specs
@@ -81,6 +82,10 @@ class PushGraspTask:
     def make_real_world(self, station: Station) -> RealWorld:
         """Build the episodes of a real cell."""
         return RealPushGraspWorld(self.config, station)
+
+    def try_moves(self, robot: Robot) -> None:
+        """Make the farthest moves that a policy could ask for."""
+        reach_check.try_moves(robot, self.config)
 
     def make_stand_in(self, files: SceneFiles) -> StandInScene:
         """Build the blocks of `drivers:=sim`, with the simulator's own scenes."""
