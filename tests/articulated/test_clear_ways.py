@@ -121,3 +121,13 @@ def test_an_episode_that_was_cut_short_leaves_the_object_by_a_clear_way(tmp_path
     cell.touches.clear()
     cell.reset(key())
     assert is_parked(cell) and not cell.touches and "remove" not in cell.chores
+
+
+def test_a_drag_that_had_no_safe_way_is_told_from_one_that_moved_nothing(tmp_path):
+    cell = cell_with(tmp_path)
+    cell.step(attach(TOP, UP))
+    cell.step(drag(0.01 * OUT))
+    assert not cell.outcome.truth["refused"]
+    cell.allows = lambda _: False
+    cell.step(drag(0.01 * OUT))
+    assert cell.outcome.truth["refused"]

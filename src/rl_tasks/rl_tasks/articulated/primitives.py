@@ -35,6 +35,7 @@ class Grip:
 
     attached: bool = False
     travel: Array = field(default_factory=lambda: np.zeros(3))  # metres, in the last drag
+    refused: bool = False  # the last drag had no safe way, so it tells nothing of the part
 
 
 def refusal(config: ArticulatedConfig, action: Action, grip: Grip) -> str | None:
@@ -69,7 +70,7 @@ class Cup:
         if action.primitive == ATTACH:
             return Grip(self.attach(**action.parameters))
         if action.primitive == DRAG:
-            return Grip(True, self.drag(**action.parameters))
+            return self.drag(**action.parameters)
         if grip.attached:
             self.release()
         self.go_park()
@@ -114,7 +115,7 @@ class Cup:
         self.go_park()
         return False
 
-    def drag(self, stroke: Array, normal: Array) -> Array:
+    def drag(self, stroke: Array, normal: Array) -> Grip:
         """Pull, and then go to where the spring is slack: that is where the part has come."""
         robot, start = self._robot, self._pose.position
         found = aims(self._config.arm, normal, start, start + stroke)
@@ -132,10 +133,10 @@ class Cup:
             for share in _SHORTENINGS
             for aim in (here.direction, *others)
         )
-        if any(self._pulls(self._guarded(end)) for end in ends):
+        if pulled := any(self._pulls(self._guarded(end)) for end in ends):
             robot.wait(_SETTLE_SECONDS)
             self._slacken(slack)
-        return np.asarray(self._pose.position - start)
+        return Grip(True, self._pose.position - start, refused=not pulled)
 
     def _slacken(self, slack: Array) -> None:
         """A guard counts from the force that it begins with, so what is left would add up."""

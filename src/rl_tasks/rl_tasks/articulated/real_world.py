@@ -108,6 +108,7 @@ class RealArticulatedWorld:
             "knows_reference": np.array(self._knows),
             "error": simulated.get("error", error) if state.has_goal else error,
             "seen_error": error,
+            "refused": np.array(state.grip.refused),
             "novel": np.array(novel),
             "category": simulated.get("category", np.array(-1, np.int32)),
         }
