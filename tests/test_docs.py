@@ -11,7 +11,11 @@ from rl_bringup.commands.launch import find_graph
 from rl_bringup.graphs import parse_arguments, split_words
 
 REPOSITORY = Path(__file__).resolve().parents[1]
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [
+    REPOSITORY / "README.md",
+    REPOSITORY / "CHANGELOG.md",
+    *sorted(REPOSITORY.glob("docs/*.md")),
+]
 
 pytestmark = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -80,7 +80,7 @@ def test_the_command_scores_a_drawer(tmp_path, capsys):
     )
     printed = capsys.readouterr()
     assert json.loads(printed.out)["metrics"]["error"]["mean"] < 1
-    assert "100" in printed.err
+    assert "'to_tray'" in printed.err
 
 
 def test_a_partnet_folder_stands_upright_in_its_colours(tmp_path):

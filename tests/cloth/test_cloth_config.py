@@ -40,5 +40,6 @@ WRONG = [
 def test_a_setting_that_cannot_work_is_named(setting):
     key = setting.partition("=")[0]
     name = "perception.grid" if key.startswith("perception") else key.rpartition(".")[2]
-    with pytest.raises(InputError, match=name):
+    with pytest.raises(InputError) as raised:
         resolve("cloth", policy="random", overrides=[setting])
+    assert name in str(raised.value).replace(setting, "")  # the message repeats what was typed

@@ -27,8 +27,8 @@ from rl_nodes.real.interlock import WatchdogLost
 from rl_nodes.real.operator_desk import OperatorDesk
 from rl_nodes.real.ownership import DriverTaken, Ownership
 from rl_nodes.real.wiring import Wiring
+from rl_nodes.silences import Patience
 from rl_nodes.stand_ins.grippers import gripper_stand_in
-from rl_nodes.watchdogs import Patience
 
 
 @pytest.fixture

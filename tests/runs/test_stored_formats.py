@@ -132,10 +132,10 @@ def test_nan_is_never_written(tmp_path):
 )
 def test_damage_is_refused_or_harmless(tmp_path, source, read):
     content, intact = source.read_bytes(), plain(read(source))
-    path = tmp_path / "damaged"
+    path = tmp_path / "file"
     for length in (0, 7, len(content) // 2, len(content) - 1):
         path.write_bytes(content[:length])
-        with pytest.raises(InputError, match="damaged"):
+        with pytest.raises(InputError, match=r"\bdamaged"):
             read(path)
     refused = 0
     for place in np.random.default_rng(0).integers(len(content), size=100):

@@ -9,21 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from rl_core.contracts.config_files import flatten
 from rl_core.contracts.errors import InputError
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
-from rl_nodes.topics import Topic
+from rl_nodes.topics import SETTINGS
 
 if TYPE_CHECKING:
     from rl_nodes.node import TaskNode
 
-# The depth is shared by all publishers, so it must exceed the number of nodes.
-SETTINGS = Topic(
-    "settings", DiagnosticStatus, QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-)
 # Only some nodes use these. The others do not tell them, and so agree with any.
 _OF_SOME = ("checkpoint", "scene", "assets", "drivers")
 _SHOWN = 4

@@ -16,7 +16,7 @@ from rl_nodes.cameras import CameraDrivers
 from rl_nodes.node import TaskNode
 from rl_nodes.real.camera_feed import BEST_EFFORT_LOSS, CameraFeed
 from rl_nodes.real.wiring import Wiring
-from rl_nodes.watchdogs import Patience
+from rl_nodes.silences import Patience
 
 _REMEDY = "Check its driver with `rl doctor`."
 

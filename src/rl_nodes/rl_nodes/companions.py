@@ -9,7 +9,7 @@ from std_srvs.srv import Trigger
 from rl_core.contracts.errors import RobotLearningError
 from rl_nodes import topics
 from rl_nodes.node import TaskNode
-from rl_nodes.watchdogs import Heartbeats, Patience
+from rl_nodes.silences import Heartbeats, Patience
 
 _DEAD_SECONDS = 5.0
 _HAND_OVER_SECONDS = 4.0  # more than Fast DDS's default heartbeat, which prompts acknowledgement

@@ -11,7 +11,7 @@ from rl_nodes.real.arm_checks import ArmChecks
 from rl_nodes.real.base_checks import BaseChecks
 from rl_nodes.real.camera_checks import CameraChecks
 from rl_nodes.real.wiring import Wiring, any_wiring
-from rl_nodes.watchdogs import Heartbeats, Patience
+from rl_nodes.silences import Heartbeats, Patience
 
 _LISTEN_SECONDS = 3.0
 _SPIN_SECONDS = 0.01

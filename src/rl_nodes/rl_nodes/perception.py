@@ -14,6 +14,7 @@ from rl_interfaces.msg import FrameStamps, Observation
 from rl_nodes import topics
 from rl_nodes.envelopes import write_arrays
 from rl_nodes.node import TaskNode
+from rl_nodes.real.wiring import any_wiring, shown_frame
 from rl_nodes.sensors import write_cloud, write_image
 
 
@@ -23,6 +24,9 @@ class Perception(TaskNode):
     def run(self) -> None:
         """Serve until stopped."""
         self._perceiver = self.resolve_setup().task.make_perceiver()
+        # On a robot, RViz hears the drivers' tf, in which `world` is not our origin.
+        has_rig = self.parameter("rig")
+        self._shown_in = shown_frame(self, any_wiring(self).drivers) if has_rig else WORLD_FRAME
         self._command: Any = None  # the RobotFeedback that still lacks its observation
         self._newest: dict[str, Any] = {}  # by topic
         self._transforms = TransformTree()
@@ -100,7 +104,7 @@ class Perception(TaskNode):
                 arrays=write_arrays(observation),
             )
         )
-        self._show(header, frames, observation)
+        self._show(Header(stamp=header.stamp, frame_id=self._shown_in), frames, observation)
         self.status, self.figures["last_command"] = "ready", command.command_id
 
     def _show(self, header: Header, frames: list[CameraFrame], observation: Arrays) -> None:

@@ -119,18 +119,22 @@ class RobotBridge(TaskNode):
         self._key, unaided = read_key(episode), self.parameter("unaided")
         if self._wiring.simulated and not unaided:
             self._measured.clear()  # its stand-in brings a new item for each episode
-        if self._interlock.armed:
-            self._consent("Next: the arms go to `park`.", Rehearsal.go_home)
-        else:
-            self._plans.show(Rehearsal.go_home)
-            self._desk.wait_for_enable()
-            self._plans.settle()
         return self._world.reset(self._key, unaided=unaided), Review.NONE
 
     def _consent(self, text: str, moves: Callable[[Rehearsal], None]) -> None:
-        if self._plans.show(moves) and self._supervised:
+        """Show moves, and wait for the enable or, if that has been given, for their approval."""
+        any_arm_moves = self._plans.show(moves)
+        if not self._interlock.armed:
+            self._desk.wait_for_enable()
+        elif any_arm_moves and self._supervised:
             self._desk.ask(MOVE, text)
         self._plans.settle()
+
+    def park(self) -> None:
+        """Switch every tool off, and bring the arms to `park`, once that way has been approved."""
+        self._consent("Next: the arms go to `park`.", Rehearsal.go_home)
+        self.robot.switch_tools(tuple(self._wiring.rig.arms), on=False)
+        self.robot.go_home()
 
     def perform(self, text: str, moves: Callable[[FeelingRobot], None]) -> None:
         """Make moves that are no action, once they have been shown and approved."""

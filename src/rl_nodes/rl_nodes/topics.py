@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
@@ -49,6 +49,7 @@ TRUTH = Topic("truth", Truth, _LATCHED)
 OBSERVATION = Topic("observation", Observation, _LATCHED)
 TRANSITIONS = Topic("transitions", Transition, _LOSSLESS, offered=_KEPT)
 RUN_CONFIG = Topic("run_config", RunConfig, _LATCHED)
+SETTINGS = Topic("settings", DiagnosticStatus, _ALL_LATCHED)  # one from each node
 WEIGHTS = Topic("weights", Weights, _LATCHED)
 TF = Topic("tf", TFMessage, _QUEUED)
 TF_STATIC = Topic("tf_static", TFMessage, _ALL_LATCHED)

@@ -23,9 +23,6 @@ class RealRobot(FeelingRobot, Protocol):
     def joints(self) -> Array:
         """Return the measured joints, of `Rig.joints_shape`."""
 
-    def park(self) -> None:
-        """Switch every tool off, and bring the arms to `park` from wherever they were left."""
-
 
 class Station(Protocol):
     """A real cell, as a task uses it."""
@@ -39,6 +36,9 @@ class Station(Protocol):
 
     def ask(self, chore: str, text: str) -> None:
         """Wait until a person has done what `text` says."""
+
+    def park(self) -> None:
+        """Switch every tool off, and bring the arms to `park` from wherever they were left."""
 
     def perform(self, text: str, moves: Callable[[FeelingRobot], None]) -> None:
         """Make moves that are no action. They are first rehearsed, shown and approved as one is."""

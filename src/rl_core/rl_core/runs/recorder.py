@@ -81,10 +81,16 @@ class EpisodeRecorder:
         setup = self._setup
         scores = [result.score for result in self._results]
         key = scores[0].key if scores else None
+        metrics = summarise(scores)
+        headline = setup.task.headline_metric
+        curve = curve_metrics(setup.task)
+        if metrics and headline not in metrics:  # it needs what only a simulator knows
+            headline = next(iter(metrics))
+            curve = [headline]
         return {
-            "metrics": summarise(scores),
-            "headline_metric": setup.task.headline_metric,
-            "curve_metrics": curve_metrics(setup.task),
+            "metrics": metrics,
+            "headline_metric": headline,
+            "curve_metrics": curve,
             "task": setup.task_name,
             "policy": setup.config.policy,
             "mode": setup.config.mode,
@@ -108,7 +114,7 @@ class EpisodeRecorder:
         write_json(self._folder / SUMMARY_FILE, summary)
         if not self._report:
             return
-        page = render_report(summary, self._results, self._setup.task.headline_metric)
+        page = render_report(summary, self._results, summary["headline_metric"])
         write_atomically(self._folder / REPORT_FILE, page.encode(errors="replace"))
         if film := next((result.film for result in self._results if result.film), None):
             write_atomically(self._folder / FILM_FILE, film)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from colorsys import hsv_to_rgb
 from math import radians
-from typing import Literal
+from typing import Annotated, Literal
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from transforms3d.euler import euler2mat
 
 from rl_core.contracts.config import Section
 from rl_core.contracts.data import Array, EpisodeKey, Stream
+from rl_core.contracts.units import within
 from rl_core.sim.camera import Conditions, Light
 from rl_core.sim.sensor_noise import SensorNoise
 
@@ -26,19 +27,21 @@ class LightConfig(Section):
     table_texture: float = Field(default=0.15, ge=0, le=0.5)  # of the table's brightness
     uneven_light: float = Field(default=0.12, ge=0, le=0.5)  # from the middle of the view to a side
     light_tint: float = Field(default=0.1, ge=0, le=0.5)  # of each colour channel
-    light_tilt: float = Field(default=radians(60), ge=0, le=radians(90))  # from straight above
+    # From straight above.
+    light_tilt: Annotated[float, within(0, radians(90), "radians")] = radians(60)
 
 
 class SensorConfig(Section):
     """The cameras. Each episode draws its noise from a third of each limit up to all of it."""
 
-    depth_noise: float = Field(default=0.003, ge=0, le=0.02)  # standard deviation at 2 m, metres
+    # Standard deviation at 2 m, metres.
+    depth_noise: Annotated[float, within(0, 0.02, "metres")] = 0.003
     depth_holes: float = Field(default=0.02, ge=0, le=0.5)  # the share of all pixels
     edge_holes: float = Field(default=0.6, ge=0, le=0.66)  # the share of pixels at depth edges
     color_noise: float = Field(default=5.0, ge=0, le=30)  # standard deviation, in 8-bit steps
     # The most by which the true pose is off the calibrated one, along and about each axis.
-    position_error: float = Field(default=0.003, ge=0, le=0.05)  # metres
-    angle_error: float = Field(default=radians(0.2), ge=0, le=radians(2))
+    position_error: Annotated[float, within(0, 0.05, "metres")] = 0.003
+    angle_error: Annotated[float, within(0, radians(2), "radians")] = radians(0.2)
 
 
 class Randomised(Section):

@@ -21,7 +21,7 @@ from rl_nodes.real.arm_sensors import SLIDER_REMEDY, CellSensors, sliders
 from rl_nodes.real.findings import Finding, judged, offered, on_time
 from rl_nodes.real.grippers import tool_client
 from rl_nodes.real.wiring import Wiring
-from rl_nodes.watchdogs import Patience
+from rl_nodes.silences import Patience
 
 _READINGS_PER_DEADLINE = 4
 _MAX_SHIFT, _MAX_TURN = 0.005, 0.01  # metres and radians between tf's base and the rig's

@@ -17,7 +17,7 @@ from rl_core.storage.rig_files import driver_joints
 from rl_nodes.node import TaskNode
 from rl_nodes.real.polled_topics import PolledTopics
 from rl_nodes.real.wiring import Wiring
-from rl_nodes.watchdogs import Patience
+from rl_nodes.silences import Patience
 
 MAX_AGE = 2.0  # seconds between a reading's stamp and our clock
 SLIDER_REMEDY = "Play each robot's External Control program, with equal speed sliders."

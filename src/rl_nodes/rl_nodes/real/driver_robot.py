@@ -77,11 +77,6 @@ class DriverRobot:
             self.wait(max_seconds)
         self._disturbed = False
 
-    def park(self) -> None:
-        """Switch every tool off, and bring the arms to `park`."""
-        self.switch_tools(tuple(self._rig.arms), on=False)
-        self.go_home()
-
     def go_home(self) -> None:
         """Bring the arms to `park` from wherever they were left. The tools stay as they are."""
         if turn := self._moves.turn_onto_branch(self.at_rest()):

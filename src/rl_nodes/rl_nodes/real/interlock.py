@@ -16,7 +16,7 @@ from rl_nodes.node import TaskNode
 from rl_nodes.real.lifeline import start_watchdog
 from rl_nodes.real.ownership import DriverTaken, Ownership
 from rl_nodes.real.safe_states import HALT_SECONDS, SafeState, insist
-from rl_nodes.watchdogs import Heartbeats, Patience
+from rl_nodes.silences import Heartbeats, Patience
 
 SECONDS_TO_CLOSE = 4 * HALT_SECONDS  # a halt under way, the last one, and the watchdog's
 

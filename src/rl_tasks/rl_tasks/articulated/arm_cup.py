@@ -128,7 +128,7 @@ class ArmCup(Cup):
         return is_at(self._pose, self._park) or self._travel(self._park)
 
     def withdraw(self, joints: Array) -> bool:
-        """Let go, wherever the joints (J,) are. Return whether `RealRobot.park` can follow."""
+        """Let go, wherever the joints (J,) are. Return whether `Station.park` can follow."""
         kinematics, pose, park = self._balls.kinematics, self._pose, self._park
         (own,) = kinematics.solve(pose.position[None], pose.direction[None], None, pose.roll)
         if np.abs(own - joints).max() > OFF_BRANCH:

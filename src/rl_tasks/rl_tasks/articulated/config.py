@@ -1,14 +1,14 @@
 """Every setting of the articulated task. Metres, seconds, newtons and radians."""
 
 from math import radians
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from rl_core.contracts.config import Section, TrainConfig
 from rl_core.contracts.rig import Rig
 from rl_core.contracts.rig_file import OneArmConfig, rig_beside
-from rl_core.contracts.units import Coordinate, Length, Margin, Point, Share, Speed
+from rl_core.contracts.units import Coordinate, Length, Margin, Point, Share, Speed, up_to, within
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.sim.conditions import Randomised
 
@@ -18,9 +18,11 @@ class SceneConfig(Section):
 
     position: tuple[Coordinate, Coordinate] = (0.14, 0.0)  # of its middle
     shift: Margin = 0.05  # the most by which each scene strays from there,
-    turn: float = Field(default=radians(45), ge=0, le=radians(180))  # and from facing the camera
+    # And from facing the camera.
+    turn: Annotated[float, within(0, radians(180), "radians")] = radians(45)
     least_goal: float = Field(default=0.3, ge=0.05, le=0.5)  # of a joint's range, from its start
-    friction: float = Field(default=1.5, ge=0.1, le=15)  # N, that a part resists at its far end
+    # That a part resists at its far end.
+    friction: Annotated[float, within(0.1, 15, "newtons")] = 1.5
     reuse: PositiveInt = 3  # training episodes that one object serves
     # A user's object is scaled until its longest side is at most this long, and stood on this axis.
     size: Length | None = 0.48
@@ -35,19 +37,20 @@ class ViewConfig(Section):
     radius: Length = 0.48
     table_height: Coordinate = 0.012  # nothing below this is the object
     robot_margin: Margin = 0.012
-    least_change: float = Field(default=0.004, gt=0, le=0.05)  # of depth; less is noise
+    least_change: Annotated[float, up_to(0.05, "metres")] = 0.004  # of depth; less is noise
 
 
 class CupConfig(Section):
     """The suction cup, which swivels, and gives way like a spring."""
 
-    stiffness: float = Field(default=1000.0, ge=100, le=2000)  # N/m; more outruns the guard
-    max_force: float = Field(default=20.0, ge=2, le=30)  # from any side; it ends a move
+    stiffness: Annotated[float, within(100, 2000, "N/m")] = 1000.0  # more outruns the guard
+    max_force: Annotated[float, within(2, 30, "newtons")] = 20.0  # from any side; it ends a move
     # A robot's approach ends at this force, within this distance of where the camera saw a surface.
     touch_force: float = Field(default=6.0, ge=1, le=30)
     depth_tolerance: float = Field(default=0.01, ge=0.002, le=0.05)
-    hold_force: float = Field(default=80.0, gt=0, le=1000)  # at which a simulated cup comes off
-    longest_drag: float = Field(default=0.08, ge=0.02, le=0.3)
+    # At which a simulated cup comes off.
+    hold_force: Annotated[float, up_to(1000, "newtons")] = 80.0
+    longest_drag: Annotated[float, within(0.02, 0.3, "metres")] = 0.08
     standoff: Length = 0.08  # from where it approaches a surface
     travel_speed: Speed = 0.5
     drag_speed: Speed = 0.15

@@ -49,10 +49,10 @@ class RealArticulatedWorld:
                 raise RobotLearningError(
                     "The camera shows no clear way to `park`. Clear the table, or guide the arm."
                 )
-        self._station.robot.park()
+        self._station.park()
 
     def _withdraws(self) -> bool:
-        """Return whether the arm has come to where `RealRobot.park` has a clear way."""
+        """Return whether the arm has come to where `Station.park` has a clear way."""
         robot, config = self._station.robot, self._config
         if is_at(robot.pose(config.arm_name), parked(config.rig)[config.arm_name]):
             return True

@@ -25,6 +25,8 @@ def derive_samples(config: ArticulatedConfig, episode: Episode) -> Iterator[tupl
     attachment: Transition | None = None
     moved: list[bool] = []
     for step in (*episode, None):
+        if step and step.next_truth.get("refused", False):
+            continue  # the arm never pulled, so the part was not tried
         if step and step.executed.primitive == DRAG:
             travel = part_travel(config.view, step.observation["depth"], step.next_observation)
             least = min(_TRULY_MOVED, np.linalg.norm(step.executed.parameters["stroke"]) / 2)

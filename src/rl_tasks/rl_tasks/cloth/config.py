@@ -7,7 +7,6 @@ from pydantic import (
     AfterValidator,
     Field,
     NonNegativeInt,
-    PositiveFloat,
     PositiveInt,
     ValidationInfo,
     field_serializer,
@@ -18,7 +17,17 @@ from pydantic import (
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.contracts.rig import Rig
 from rl_core.contracts.rig_file import rig_beside
-from rl_core.contracts.units import Coordinate, Length, Margin, Share, Speed, ordered
+from rl_core.contracts.units import (
+    Coordinate,
+    Force,
+    Length,
+    Margin,
+    Share,
+    Speed,
+    ordered,
+    up_to,
+    within,
+)
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import PerceptionConfig
 from rl_tasks.cloth.layout import check_layout
@@ -34,15 +43,16 @@ Stiffnesses = Annotated[tuple[_Stiffness, _Stiffness], AfterValidator(ordered)]
 class SceneConfig(Section):
     """The simulated cloth. Each episode draws its own value from every span."""
 
-    spacing: float = Field(default=0.02, ge=0.01, le=0.03)  # between particles
+    spacing: Annotated[float, within(0.01, 0.03, "metres")] = 0.02  # between particles
     areal_density: Densities = (0.1, 0.25)  # kg/m²: from shirting to a tea towel
     shear_stiffness: Stiffnesses = (5.0, 30.0)  # N/m
     bend_stiffness: Stiffnesses = (0.03, 0.15)  # N/m; more than about 3 bends no less
-    garment_size: float = Field(default=0.7, ge=0.2, le=1.0)  # a --scene mesh's longest extent
+    # A --scene mesh's longest extent.
+    garment_size: Annotated[float, within(0.2, 1.0, "metres")] = 0.7
     heap_centre: tuple[Coordinate, Coordinate] = (0.0, 0.0)
     heap_scatter: Margin = 0.05
     grasp_radius: Length = 0.025  # a gripper takes cloth this near to its fingertips
-    jet_speed: float = Field(default=35.0, ge=0, le=100)  # m/s at the nozzle's mouth
+    jet_speed: Annotated[float, within(0, 100, "m/s")] = 35.0  # at the nozzle's mouth
     nozzle_diameter: Length = 0.05
 
 
@@ -55,15 +65,16 @@ class PrimitiveConfig(Section):
     lift_height: Length = 0.6
     carry_speed: Speed = 0.5
     stretch_speed: Speed = 0.25
-    stretch_tension: PositiveFloat = 1.5  # N
+    stretch_tension: Force = 1.5
     stretch_relief: Margin = 0.015  # given back afterwards: the guard overshoots
     max_width: Length = 1.0
     blow_height: Length = 0.12  # of the grippers
     nozzle_y: Coordinate = -0.45
     nozzle_speed: Speed = 0.3
-    blow_seconds: float = Field(default=0.9, gt=0, le=10)
+    blow_seconds: Annotated[float, up_to(10, "seconds")] = 0.9
     blow_offset: Margin = 0.1  # the nozzle moves this far to each side
-    blow_yaw: float = Field(default=radians(30), ge=0, le=radians(60))  # and turns this far
+    # And turns this far.
+    blow_yaw: Annotated[float, within(0, radians(60), "radians")] = radians(30)
     fling_y: Coordinate = 0.2  # where the forward swing ends
     fling_speed: Speed = 0.95
     fling_width: Length = 0.7  # at most
@@ -72,7 +83,7 @@ class PrimitiveConfig(Section):
     place_height: Length = 0.02
     place_pull: Margin = 0.05  # toward -y while lowering, which takes up the slack
     place_speed: Speed = 0.3
-    settle_seconds: float = Field(default=2.0, gt=0, le=30)  # at most
+    settle_seconds: Annotated[float, up_to(30, "seconds")] = 2.0  # at most
 
 
 class ActionConfig(Section):

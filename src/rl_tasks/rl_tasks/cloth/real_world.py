@@ -36,7 +36,7 @@ class RealClothWorld:
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Park, measure a cloth that is new, and have it crumpled."""
         self._state = EpisodeState(self._config)
-        self._station.robot.park()
+        self._station.park()
         if not self._outgrown:
             self._flat_area = self._station.recall(_FLAT_AREA) or self._measure("")
         elif not unaided:

@@ -1,12 +1,12 @@
 """Every setting of the navigation task. Metres and radians."""
 
 import math
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
-from rl_core.contracts.units import Length
+from rl_core.contracts.units import Angle, Length, within
 from rl_core.learning.on_policy.config import PpoConfig
 from rl_core.storage.bags.cameras import CameraTopics
 from rl_tasks.navigation.stages import RECIPES, Stage
@@ -18,9 +18,9 @@ TRAIN, UNSEEN = SPLITS = "train", "unseen"
 class RobotConfig(Section):
     """A round base that steps forward, or turns on the spot."""
 
-    radius: float = Field(default=0.18, ge=0.1, le=0.35)  # that it keeps clear
-    step: float = Field(default=0.25, ge=0.05, le=0.3)
-    turn: float = Field(default=math.radians(15), ge=0.05, le=math.pi / 2)
+    radius: Annotated[float, within(0.1, 0.35, "metres")] = 0.18  # that it keeps clear
+    step: Annotated[float, within(0.05, 0.3, "metres")] = 0.25
+    turn: Annotated[float, within(0.05, math.pi / 2, "radians")] = math.radians(15)
 
 
 class ViewConfig(Section):
@@ -28,8 +28,8 @@ class ViewConfig(Section):
 
     width: int = Field(default=64, ge=16, le=256, multiple_of=8)
     height: int = Field(default=40, ge=16, le=256, multiple_of=8)
-    field_of_view: float = Field(default=1.5, ge=0.5, le=2.2)  # from side to side
-    mount_height: float = Field(default=0.35, ge=0.1, le=1.5)  # of the simulated camera
+    field_of_view: Annotated[float, within(0.5, 2.2, "radians")] = 1.5  # from side to side
+    mount_height: Annotated[float, within(0.1, 1.5, "metres")] = 0.35  # of the simulated camera
 
     @property
     def focal_length(self) -> float:
@@ -53,7 +53,7 @@ class NavigationConfig(TaskConfig):
     style: Literal["home", "factory"] = "home"
     train_buildings: PositiveInt = 10_000
     # For --scene, in the map's frame: (x, y, heading) and (x, y). By default they are drawn.
-    start: tuple[float, float, float] | None = None
+    start: tuple[float, float, Angle] | None = None
     goal: tuple[float, float] | None = None
     arrival: Length = 0.2  # the distance to the goal that counts as success
     max_steps: PositiveInt | None = None  # by default 500 in pointnav, and else 250

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import (
     AfterValidator,
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -19,7 +18,17 @@ from rl_core.contracts.config import Section, TrainConfig
 from rl_core.contracts.data import Array
 from rl_core.contracts.rig import Fingers, Rig
 from rl_core.contracts.rig_file import OneArmConfig, rig_beside
-from rl_core.contracts.units import Coordinate, Length, Margin, Share, Speed, ordered
+from rl_core.contracts.units import (
+    Coordinate,
+    Force,
+    Length,
+    Margin,
+    Share,
+    Speed,
+    ordered,
+    up_to,
+    within,
+)
 from rl_core.geometry.kinematics import within_reach
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import MapGrid, PerceptionConfig
@@ -44,12 +53,12 @@ class SceneConfig(Section):
     packed_blocks: Counts = (6, 12)
     # The most by which an arrangement from a file is shifted and turned in each episode.
     shift: Margin = 0.01
-    turn: float = Field(default=radians(11.25), ge=0, le=radians(180))
-    density: float = Field(default=1100.0, ge=20, le=10_000)  # kg/m³
+    turn: Annotated[float, within(0, radians(180), "radians")] = radians(11.25)
+    density: Annotated[float, within(20, 10_000, "kg/m³")] = 1100.0
     block_friction: float = Field(default=0.5, ge=0.05, le=2)
     table_friction: float = Field(default=1.1, ge=0.05, le=2)
     finger_friction: float = Field(default=1.0, ge=0, le=2)
-    grip_force: float = Field(default=10.0, ge=0, le=20)  # N, of each finger
+    grip_force: Annotated[float, within(0, 20, "newtons")] = 10.0  # of each finger
 
 
 class RandomisationConfig(Randomised):
@@ -79,7 +88,7 @@ class PrimitiveConfig(Section):
 
     travel_height: Length = 0.2
     guard_height: Length = 0.12  # from here down, a force ends the descent
-    guard_force: PositiveFloat = 12.0  # N
+    guard_force: Force = 12.0
     travel_speed: Speed = 0.5
     descent_speed: Speed = 0.2
     grasp_depth: Length = 0.04  # below the grasped cell's height
@@ -88,7 +97,7 @@ class PrimitiveConfig(Section):
     push_length: Length = 0.1
     push_speed: Speed = 0.2
     bin: tuple[Coordinate, Coordinate] = (-0.05, -0.38)  # from the middle of the map
-    settle_seconds: float = Field(default=1.0, gt=0, le=30)  # at most
+    settle_seconds: Annotated[float, up_to(30, "seconds")] = 1.0  # at most
 
 
 class MaskConfig(Section):
@@ -112,9 +121,9 @@ class LabelConfig(Section):
     push_rewards: bool = True  # without them, a push has only its future value
     discount: Share = 0.5
     better_grasp: float = Field(default=1.1, ge=1, le=10)
-    spread_area: NonNegativeFloat = 0.0012
-    huddled_area: NonNegativeFloat = 0.0004
-    changed_area: NonNegativeFloat = 0.0012
+    spread_area: Annotated[float, within(0, 1, "m²")] = 0.0012
+    huddled_area: Annotated[float, within(0, 1, "m²")] = 0.0004
+    changed_area: Annotated[float, within(0, 1, "m²")] = 0.0012
 
 
 class AgentConfig(Section):

@@ -31,7 +31,7 @@ class RealPushGraspWorld:
         self._counted: Arrays = {}  # the last map against which a loss can be told
         self._strayed = False
         self._at_target = False
-        self._station.robot.park()
+        self._station.park()
         target = ", with the target in view," if self._state.retrieving else ""
         self._station.ask(ARRANGE, f"Lay the things out mid-table{target} and step back.")
         return self._state.feedback(self._station.robot.joints())
