@@ -25,7 +25,7 @@ def derive_samples(config: ArticulatedConfig, episode: Episode) -> Iterator[tupl
     attachment: Transition | None = None
     moved: list[bool] = []
     for step in (*episode, None):
-        if step and step.next_truth.get("refused", False):
+        if step is not None and step.next_truth.get("refused"):
             continue  # the arm never pulled, so the part was not tried
         if step and step.executed.primitive == DRAG:
             travel = part_travel(config.view, step.observation["depth"], step.next_observation)
