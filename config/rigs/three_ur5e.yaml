@@ -59,7 +59,7 @@ drivers:
         action: /left/robotiq_gripper_controller/gripper_cmd
         type: ParallelGripperCommand
         open: 0.42  # the 2F-85's knuckle, at an opening of 40 mm
-        closed: 0.7929  # what the joint reads when it has closed on nothing
+        closed: 0.7929
         held_beyond: 0.005  # over one count of 0.0035; null, if it cannot feel cloth
     right:
       controller: /right/scaled_joint_trajectory_controller
@@ -71,7 +71,7 @@ drivers:
         action: /right/robotiq_gripper_controller/gripper_cmd
         type: ParallelGripperCommand
         open: 0.42  # the 2F-85's knuckle, at an opening of 40 mm
-        closed: 0.7929  # what the joint reads when it has closed on nothing
+        closed: 0.7929
         held_beyond: 0.005  # over one count of 0.0035; null, if it cannot feel cloth
     blower:
       controller: /blower/scaled_joint_trajectory_controller

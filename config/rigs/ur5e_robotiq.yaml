@@ -38,7 +38,7 @@ drivers:
         action: /robotiq_gripper_controller/gripper_cmd
         type: ParallelGripperCommand
         open: 0.05  # the 2F-85's knuckle, at an opening of 80 mm
-        closed: 0.7929  # what the joint reads when it has closed on nothing
+        closed: 0.7929
         held_beyond: 0.005  # over one count of 0.0035; null, if it cannot feel cloth
   cameras:
     overhead:  # realsense2_camera as it starts by default, with depth not aligned to colour

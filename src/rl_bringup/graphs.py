@@ -13,6 +13,7 @@ from typing import ClassVar
 
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
+from rl_nodes.causes import FOLDER_VARIABLE, note_cause
 from rl_nodes.parameters import DRIVER_KINDS, PARAMETERS, Parameter, Value
 
 Arguments = dict[str, Value]
@@ -273,10 +274,11 @@ def checked_namespace(text: str) -> str:
     return namespace
 
 
-def node_environment(arguments: Arguments) -> dict[str, str]:
+def node_environment(arguments: Arguments, causes_folder: str) -> dict[str, str]:
     """Return what a launcher adds to its nodes' environment."""
     return {
         "RL_LAUNCHER_PID": str(os.getpid()),  # nodes stop when this process has gone
+        FOLDER_VARIABLE: causes_folder,
         "ROS_AUTOMATIC_DISCOVERY_RANGE": str(arguments["discovery"]).upper(),
     }
 
@@ -311,6 +313,12 @@ def claim_namespace(wanted: str, inner: str = "") -> tuple[str, socket.socket]:
 def survived(name: str) -> str:
     """Return what to say when one of a graph's `expendable` nodes has ended."""
     return f"rl: The {name} has died. The episodes go on without it."
+
+
+def note_exit(name: str, status: int, causes_folder: str) -> None:
+    """Tell the other nodes of one that was killed, and so could not say why it ended."""
+    if status < 0:
+        note_cause(name, f"{name} was killed by signal {-status}.", causes_folder)
 
 
 def failure(exits: Mapping[str, int], leader: str = RUNNER) -> tuple[int, str] | None:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
 from ament_index_python import get_package_prefix
@@ -23,6 +23,7 @@ from rl_bringup.graphs import (
     claim_namespace,
     failure,
     node_environment,
+    note_exit,
     parse_arguments,
     split_words,
     survived,
@@ -53,7 +54,8 @@ class _Launch:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._exits: dict[str, int] = {}
-        self._freezes = Freezes()
+        self._causes = TemporaryDirectory(prefix="rl-causes-")
+        self._freezes = Freezes(self._causes.name)
 
     def start(self, context: Any) -> list[Any]:
         graph = self._graph
@@ -72,7 +74,7 @@ class _Launch:
                 package=NODE_PACKAGE,
                 executable=node.name,
                 ros_arguments=node.ros_arguments(namespace),
-                additional_env=node_environment(arguments),
+                additional_env=node_environment(arguments, self._causes.name),
                 output="screen",
                 sigterm_timeout=str(SECONDS_TO_STOP),
                 on_exit=self._on_exit,
@@ -98,6 +100,7 @@ class _Launch:
 
     def _on_exit(self, event: Any, context: Any) -> list[Any]:
         self._exits[event.action.node_executable] = event.returncode
+        note_exit(event.action.node_executable, event.returncode, self._causes.name)
         if len(self._exits) == len(self._nodes) and (
             found := failure(self._exits, self._graph.leader)
         ):

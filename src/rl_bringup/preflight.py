@@ -4,7 +4,15 @@ import os
 import sys
 from pathlib import Path
 
-from rl_bringup.graphs import Arguments, BaseGraph, Graph, RealGraph, ReplayGraph, domain_id
+from rl_bringup.graphs import (
+    Arguments,
+    BaseGraph,
+    Graph,
+    RealGraph,
+    ReplayGraph,
+    SimGraph,
+    domain_id,
+)
 from rl_bringup.rigs import check_can_park, find_rig
 from rl_core.contracts.config_files import Layer
 from rl_core.contracts.data import EpisodeKey, Stream
@@ -12,6 +20,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs.bag_reading import first_run, lacking
 from rl_core.runs.folder import RunFolder
+from rl_core.runs.rig_check import check_rig
 from rl_core.runs.setup import Setup, real_task, resolve
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
@@ -136,6 +145,8 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
     )
     if type(graph) is RealGraph and paths["rig"]:
         _check_cell(setup, paths["rig"])
+    if isinstance(graph, SimGraph):
+        check_rig(setup, None)
     if not isinstance(graph, ReplayGraph):
         _check_scenes(setup, arguments)
     elif paths["bag"] and paths["mapping"]:

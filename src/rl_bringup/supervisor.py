@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ament_index_python import get_package_prefix
 
@@ -19,6 +20,7 @@ from rl_bringup.graphs import (
     claim_namespace,
     failure,
     node_environment,
+    note_exit,
     survived,
 )
 from rl_core.contracts.errors import RobotLearningError
@@ -39,7 +41,8 @@ class Supervisor:
     def __init__(self) -> None:
         self._running: dict[str, subprocess.Popen[bytes]] = {}
         self._exits: dict[str, int] = {}
-        self._freezes = Freezes()
+        self._causes = TemporaryDirectory(prefix="rl-causes-")
+        self._freezes = Freezes(self._causes.name)
         self._signal = 0
 
     def run(self, graph: Graph | CommandGraph, arguments: Arguments) -> int:
@@ -49,13 +52,13 @@ class Supervisor:
         namespace, claim = claim_namespace(str(arguments["namespace"]), graph.inner_namespace)
         if not arguments["namespace"] and namespace != graph.inner_namespace:
             print(f"rl: Another graph is running, so this one is /{namespace}.", file=sys.stderr)
-        with claim:
+        with claim, self._causes:
             try:
                 for node in graph.nodes(arguments):
                     self._running[node.name] = subprocess.Popen(
                         command_line(node, namespace),
                         stdin=subprocess.DEVNULL,
-                        env=os.environ | node_environment(arguments),
+                        env=os.environ | node_environment(arguments, self._causes.name),
                     )
                 while not (self._exits.keys() - graph.expendable or self._signal):
                     for name in self._poll() & set(graph.expendable):
@@ -75,6 +78,7 @@ class Supervisor:
         for name, process in list(self._running.items()):
             if (status := process.poll()) is not None:
                 self._exits[name] = status
+                note_exit(name, status, self._causes.name)
                 del self._running[name]
         return running - self._running.keys()
 

@@ -17,6 +17,7 @@ from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.cloth.sewing import Corner, sew
 from rl_core.sim.cloth.solver import Cloth, Material
+from rl_tasks.cloth.flatness import lies_flat
 from rl_tasks.cloth.patterns import dress, shirt
 from rl_tasks.cloth.real_world import SPREAD, RealClothWorld
 from rl_tasks.cloth.saved_starts import from_arrays, to_arrays
@@ -82,13 +83,13 @@ def test_a_real_cloth_that_outgrows_its_flat_area_is_measured_again():
     small, large = seeing(0.8 * SQUARE), seeing(SQUARE)
     measured, chores = {"flat_area": float(small["area"])}, []
     robot = SimpleNamespace(
-        park=lambda: None,
         pose=parked(CONFIG.rig).get,
         holding=lambda arm: False,
         joints=lambda: np.zeros(CONFIG.rig.joints_shape),
     )
     station = SimpleNamespace(
         robot=robot,
+        park=lambda: None,
         recall=measured.get,
         remember=measured.__setitem__,
         ask=lambda chore, text: chores.append(chore),
@@ -136,3 +137,9 @@ def test_every_policy_leaves_flat_cloth_alone_but_not_folded_cloth(sights, name)
     policy, (flat, folded) = resolve("cloth", policy=name).make_policy(), sights
     assert [first_action(policy, seen) for seen in flat] == ["place"] * 3
     assert first_action(policy, folded) != "place"
+
+
+def test_heights_say_nothing_of_a_cloth_so_thin_that_its_folds_would_not_show():
+    mask = np.pad(np.ones((30, 30), bool), 10)
+    thin, thick = ({"mask": mask, "height": mask * np.float32(z)} for z in (0.001, 0.008))
+    assert lies_flat(thick, CONFIG) and not lies_flat(thin, CONFIG)

@@ -1,4 +1,4 @@
-"""Where a base's depth camera finds the floor."""
+"""Where a base's depth camera finds the floor, and which clock it has."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from rl_core.contracts.data import EpisodeKey, Pose, Stream
+from rl_core.control.driving import camera_clock_lead
 from rl_core.perception.floor import MAX_FLOOR_ERROR, floor_height
 from rl_core.runs.setup import resolve
 from rl_core.sim.sensor_noise import SensorNoise
@@ -24,3 +25,11 @@ def test_the_floor_shows_by_how_much_the_camera_is_misplaced(error):
         heights.append(floor_height(replace(frame, depth=depth, world_from_camera=said)))
     seen = np.array([height for height in heights if height is not None])
     assert len(seen) > 15 and np.abs(seen - error).max() < MAX_FLOOR_ERROR
+
+
+@pytest.mark.parametrize(
+    ("camera_age", "odometry_age", "lead"),
+    [(0.4, 0.002, 0), (0.08, 3, 3), (0.08, -3, -3), (3.08, 3, 0), (-2.92, -3, 0)],
+)
+def test_a_slow_camera_is_told_from_one_with_another_clock(camera_age, odometry_age, lead):
+    assert camera_clock_lead(camera_age, odometry_age) == lead

@@ -58,7 +58,7 @@ def test_a_controller_is_absent(cell):
         ("silent", "s out of step. Check that every controller answers"),
         ("stall", "Stopped in mid-move: the speed scaling is left 10%, right 0%"),
         ("slow", "Stopped in mid-move: the speed scaling is left 10%, right 5%"),
-        ("no_joint_states", "The joint states of the right arm are stale"),
+        ("no_joint_states", "nothing came while the other arms moved on"),
     ],
 )
 def test_one_arm_fails_and_the_other_is_stopped(fault, cause, cell):

@@ -1,5 +1,7 @@
 """The interlock and the grippers' clients in this process, over real DDS."""
 
+import asyncio
+import signal
 import threading
 import time
 from contextlib import ExitStack
@@ -8,9 +10,12 @@ import numpy as np
 import pytest
 import rclpy
 from action_msgs.srv import CancelGoal
+from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import WrenchStamped
+from rclpy.action import GoalResponse
 from rclpy.time import Time
 from rig_copies import RIGS
+from ros_harness import wait_until
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 from ur_msgs.srv import SetIO
@@ -20,7 +25,7 @@ from rl_core.sim.driven_fingers import Fingers
 from rl_core.sim.stand_in import BareTable
 from rl_nodes.node import Stopped, TaskNode
 from rl_nodes.real.arm_interlock import ArmInterlock
-from rl_nodes.real.arm_sensors import CellSensors
+from rl_nodes.real.arm_sensors import CellSensors, is_relayed
 from rl_nodes.real.driver_robot import DriverRobot
 from rl_nodes.real.grippers import tool_client
 from rl_nodes.real.interlock import WatchdogLost
@@ -28,6 +33,7 @@ from rl_nodes.real.operator_desk import OperatorDesk
 from rl_nodes.real.ownership import DriverTaken, Ownership
 from rl_nodes.real.wiring import Wiring
 from rl_nodes.silences import Patience
+from rl_nodes.stand_ins.goals import GoalServer
 from rl_nodes.stand_ins.grippers import gripper_stand_in
 
 
@@ -109,7 +115,11 @@ class Hand:
 @pytest.mark.parametrize("rig", ["ur5e_robotiq", "franka"])
 @pytest.mark.parametrize("width", [0.0, 0.0012, 0.045])
 def test_a_hold_is_judged_by_the_fingers_once_they_rest(rig, width, bridge):
-    hand = Hand(*bridge(rig), width)
+    hand = Hand(*bridge(rig), 0.0)
+    hand.switch(True)
+    hand.tool.note_empty()
+    hand.switch(False)
+    hand.thing.width = width
     assert hand.switch(True) == hand.thing.is_held == (width > 0)
     assert hand.fingers.gap == width
     assert not hand.switch(False) and hand.fingers.gap > 0.078
@@ -201,7 +211,9 @@ def test_a_blower_that_refuses_to_stop_is_named_and_asked_again(armed):
     assert interlock.halt() and set(states) == {0} and len(warnings) == 1
 
 
-def test_the_watchdog_cancels_for_a_bridge_that_hangs_which_then_sends_nothing(probe, armed):
+def test_the_watchdog_cancels_for_a_bridge_that_hangs_which_then_sends_nothing(
+    probe, armed, closing
+):
     cancels = []
     name = "/fr3_arm_controller/follow_joint_trajectory/_action/cancel_goal"
     probe.node.create_service(
@@ -213,9 +225,13 @@ def test_the_watchdog_cancels_for_a_bridge_that_hangs_which_then_sends_nothing(p
     end = time.monotonic() + 1
     probe.spin_until(lambda: time.monotonic() > end)
     assert not cancels  # at rest, it may plan for as long as it likes
+    signals = []
+    closing.callback(
+        signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda *_: signals.append(1))
+    )
     interlock.promise(0.2)
     probe.spin_until(lambda: interlock._watchdog.poll() is not None)
-    assert cancels and cancels[0] == CancelGoal.Request()
+    assert cancels and cancels[0] == CancelGoal.Request() and signals
     with pytest.raises(WatchdogLost):
         interlock.play({"left": None})
 
@@ -229,6 +245,37 @@ def test_an_owner_on_another_machine_is_named(probe, bridge):
     with pytest.raises(DriverTaken, match="commands /cmd_vel: probe in /, on another machine"):
         node.wait_for("discovery", ours.check)
     ours.sockets[0].close()
+
+
+def test_a_halt_waits_for_a_goal_that_its_controller_accepts_late(armed):
+    node, interlock = armed("franka")
+    controller, accepts_at = interlock.controllers["left"], time.monotonic() + 1.5
+
+    async def accept_late(_goal):
+        while time.monotonic() < accepts_at:
+            await asyncio.sleep(0)
+        return GoalResponse.ACCEPT
+
+    server = GoalServer(
+        node, FollowJointTrajectory, controller.name, lambda goal: None, accept_late
+    )
+    result = FollowJointTrajectory.Result()
+    node.ros.create_timer(
+        0.02, lambda: server.busy and server.cancelled and server.finish(result, succeeded=False)
+    )
+    node.wait_for("the controller", controller.is_ready)
+    interlock.take_over()
+    (goal,) = interlock.play({"left": FollowJointTrajectory.Goal()})
+    assert interlock.halt() and goal.done and server.cancelled_at
+
+
+def test_joints_that_are_only_relayed_are_known(bridge, closing):
+    _, wiring = bridge("franka")
+    assert not is_relayed(wiring, "/joint_states")
+    relay = rclpy.create_node("joint_state_publisher")
+    closing.callback(relay.destroy_node)
+    relay.create_publisher(JointState, "/joint_states", 1)
+    wait_until(lambda: is_relayed(wiring, "/joint_states"))
 
 
 def test_a_second_cell_names_its_own_console(armed):

@@ -71,11 +71,24 @@ def test_a_run_that_holds_test_scenes_leaks_them_nowhere(words, setup, episode, 
 
 @pytest.mark.parametrize(
     ("truth", "status"),
-    [({"physical": True}, 0), ({"review": 0}, 0), ({"review": 0, "physical": False}, 2)],
+    [
+        ({"physical": True}, 0),
+        ({"review": 0}, 0),
+        ({"review": 0, "physical": False}, 2),
+        ({"tally": 0}, 0),
+        ({"tally": 0, "pose": 0}, 2),
+    ],
 )
 def test_a_real_robots_episodes_are_no_test_scenes(truth, status, setup, episode, tmp_path):
     run = run_that_learned(tmp_path, setup, episode, **truth)
     assert command("export", run, "--out", tmp_path / "weights.safetensors") == status
+
+
+def test_a_cells_recording_of_unknown_drivers_is_not_scored_on_its_seed(setup, episode, tmp_path):
+    run = run_that_learned(tmp_path, setup, episode, review=0)
+    words = "eval", "toy", "--episodes", 1, "--workers", 1, "--checkpoint", run
+    assert command(*words, "--out", tmp_path / "same") == 2
+    assert command(*words, "--seed", 1, "--out", tmp_path / "other") == 0
 
 
 def test_weights_are_not_exported_under_another_formats_name(tmp_path, capfd):

@@ -135,6 +135,12 @@ def test_a_packed_chunk_whatever_size_it_states(compression, stated, bombs, tmp_
     assert "unpacks to over the limit of 1 GiB" in refusal(Bag(tmp_path / "a.mcap").records)
 
 
+def test_many_packed_chunks_that_would_each_pass(tmp_path):
+    Chunk("zstd", zstandard.compress(bytes(2**25)), 0, 0, 0, 2**25).write(chunk := RecordBuilder())
+    (tmp_path / "a.mcap").write_bytes(b"\x89MCAP0\r\n" + 70 * chunk.end())
+    assert "1,000 times its packed size" in refusal(Bag(tmp_path / "a.mcap").records)
+
+
 @pytest.mark.parametrize("name", ["a.mcap.zstd", "a.db3.zstd"])
 def test_a_packed_file_of_a_bag(name, bombs, tmp_path):
     (tmp_path / name).write_bytes(bombs["zstd"])

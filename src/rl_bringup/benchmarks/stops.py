@@ -4,6 +4,7 @@ Each trial launches a graph on simulated drivers, whose names no robot has. It i
 base drives, or while two arms move and the blower blows. The base has no timeout of its own.
 """
 
+import json
 import os
 import signal
 import subprocess
@@ -25,6 +26,7 @@ from rl_bringup.graphs import CELL_NAMESPACE, SECONDS_TO_STOP
 from rl_bringup.rigs import find_rig
 from rl_core.contracts.config_files import file_layer, yaml_text
 from rl_core.contracts.errors import RobotLearningError
+from rl_core.runs.recorder import SUMMARY_FILE
 from rl_nodes import topics
 from rl_nodes.broken_ports import remove_broken_ports
 
@@ -79,6 +81,7 @@ class Trial:
     delays: dict[str, float]  # seconds, by part
     status: int  # of `rl launch`
     output: str
+    cause: str  # as the run's summary gives it
 
 
 class _Observer:
@@ -188,7 +191,9 @@ def trial(robot: Robot, event: str, safety: Mapping[str, float] | None = None) -
         observer.wait(lambda: launcher.poll() is not None, 2 * SECONDS_TO_STOP)
         if delays() != told or observer.figures["moving"]:
             raise RobotLearningError(f"After {event}, the robot was made to move again.")
-        return Trial(told, launcher.wait(SECONDS_TO_STOP), output.read_text("utf-8", "replace"))
+        status = launcher.wait(SECONDS_TO_STOP)
+        cause = json.loads(Path(folder, "run", SUMMARY_FILE).read_bytes())["cause"]
+        return Trial(told, status, output.read_text("utf-8", "replace"), cause)
 
 
 def measure(episodes: int) -> dict[str, Any]:

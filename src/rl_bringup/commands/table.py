@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.contracts.data import Stream
     from rl_core.contracts.registry import policy_names
     from rl_core.runs.display import stdout_to_stderr
+    from rl_core.runs.rig_check import check_rig
     from rl_core.runs.setup import resolve
     from rl_core.runs.table import TablePlan, make_table
     from rl_core.runs.workers import default_workers
@@ -56,6 +57,7 @@ def run(args: argparse.Namespace) -> int:
     stream = Stream.VALIDATION if args.validation else Stream.TEST
     with stdout_to_stderr():
         base = setup(shipped=False)
+        check_rig(base, None)
         names = args.policies or policy_names(args.task)
         checkpoints = paths_by_name("--checkpoint", args.checkpoints)
         if unused := [name for name in checkpoints if name not in names]:

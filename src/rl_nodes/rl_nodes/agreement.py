@@ -4,14 +4,16 @@ Only the nodes that write results stop. A server goes on, so that a stray node c
 the user has only the odd one to start again.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from rl_core.contracts.config_files import flatten
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.rig import Rig
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
 from rl_nodes.topics import SETTINGS
@@ -28,7 +30,14 @@ Differences = Mapping[str, tuple[str, str]]  # by key: theirs and ours
 
 def _file_name(path: Path | None) -> str:
     """Machines that share no disk have the same file in different folders."""
+    if path and path.is_file():
+        return f"{path.name} ({crc32(path.read_bytes()):08x})"
     return path.name if path else "none"
+
+
+def settings_of_rig(rig: Rig) -> dict[str, str]:
+    """Return the settings of a node that has a rig, but no task."""
+    return {key: str(value) for key, value in flatten({"rig": rig.model_dump(mode="json")}).items()}
 
 
 def settings_of(setup: Setup, *, scene: bool, weights: bool, drivers: str | None) -> dict[str, str]:
@@ -92,8 +101,11 @@ class Agreement:
 
     def _differences(self, theirs: Mapping[str, str]) -> Differences:
         ours = self._settings
-        same_task = theirs.get("task") == ours["task"]
-        keys = filter(self._on_key, {**ours, **theirs}) if same_task else ["task"]
+        keys: Iterable[str] = ["task"]
+        if "task" not in theirs:
+            keys = filter(self._on_key, theirs)
+        elif theirs["task"] == ours["task"]:
+            keys = filter(self._on_key, {**ours, **theirs})
         return {
             key: (theirs.get(key, "nothing"), ours.get(key, "nothing"))
             for key in keys

@@ -23,7 +23,7 @@ from rl_nodes.real.arm_interlock import ArmInterlock
 from rl_nodes.real.camera_feed import CameraFeed
 from rl_nodes.real.driver_robot import DriverRobot
 from rl_nodes.real.interlock import SECONDS_TO_CLOSE
-from rl_nodes.real.operator_desk import OperatorDesk
+from rl_nodes.real.operator_desk import MOVE, OperatorDesk
 from rl_nodes.real.plan_display import PlanDisplay
 from rl_nodes.real.wiring import Wiring
 
@@ -62,7 +62,7 @@ class Calibrator(TaskNode):
             self.wait_for(f"the topics of {self._name}", lambda: not self._feed.missing())
             seen = list(islice(self._sightings(), self.parameter("views")))
             if not self.parameter("manual"):
-                self._robot.go_home()
+                self._go_home()
         finally:
             self._interlock.close()
         flanges = np.array([flange for flange, _ in seen]).reshape(-1, 4, 4)
@@ -95,10 +95,17 @@ class Calibrator(TaskNode):
                 yield Kinematics(arm).frames(self._robot.at_rest()[self._arm])[-1], sighting
 
     def _rehearse(self, targets: list[ToolPose], robot: Rehearsal) -> None:
-        """It shows every view, though the arm goes home as soon as it has seen enough."""
+        """It shows every view that can be reached, though fewer may be enough."""
         robot.go_home()
         for target in targets:
-            robot.move(Move({self._arm: target}, _SPEED))
+            if robot.allows(move := Move({self._arm: target}, _SPEED)):
+                robot.move(move)
+
+    def _go_home(self) -> None:
+        if self._plans.show(Rehearsal.go_home) and not self._wiring.simulated:
+            self._desk.ask(MOVE, "Next: the arm goes back to `park`.")
+        self._plans.settle()
+        self._robot.go_home()
 
     def _reach(self, target: ToolPose) -> bool:
         if self.parameter("manual"):

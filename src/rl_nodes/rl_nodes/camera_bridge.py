@@ -12,6 +12,7 @@ from rl_core.storage.messages import read_arrays
 from rl_core.storage.messages_drivers import driver_frame
 from rl_core.storage.messages_sensors import read_stamp
 from rl_nodes import topics
+from rl_nodes.agreement import Agreement, settings_of_rig
 from rl_nodes.cameras import CameraDrivers
 from rl_nodes.node import TaskNode
 from rl_nodes.real.camera_feed import BEST_EFFORT_LOSS, CameraFeed
@@ -28,6 +29,7 @@ class CameraBridge(TaskNode):
         """Serve until stopped."""
         wiring = Wiring(self)
         self._rig, self._tree = wiring.rig, wiring.listen_to_tf()
+        self.agreement = Agreement(self, settings_of_rig(self._rig.geometry))
         self._feeds = [CameraFeed(self, wiring, camera) for camera in self._rig.cameras]
         self._patience, self._limit = Patience(self), self._rig.safety.camera_seconds
         self._heard: dict[str, tuple[int, float]] = {}  # by topic: a count, and since when

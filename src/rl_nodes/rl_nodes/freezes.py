@@ -13,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from rl_nodes.causes import note_cause
+
 # Time is counted in looks, so that none passes while the onlooker is itself suspended or starved.
 LOOK_SECONDS = 0.5
 _SUSPENDED_SECONDS = 5.0
@@ -80,7 +82,8 @@ class Deadlock:
 class Freezes:
     """Names and ends a launcher's frozen nodes. The launcher then sees them exit."""
 
-    def __init__(self) -> None:
+    def __init__(self, causes_folder: str) -> None:
+        self._causes_folder = causes_folder
         self._causes: dict[str, str] = {}
         self._deadlocks: dict[str, Deadlock] = {}
         self._suspended: dict[str, float] = {}  # for how many seconds
@@ -108,9 +111,11 @@ class Freezes:
         return self._causes.get(next(iter(exits)))
 
     def _end(self, name: str, pid: int, how: str, number: int) -> None:
+        cause = f"{name} froze: it was {how}."
+        note_cause(name, cause, self._causes_folder)
         with suppress(ProcessLookupError):
             os.kill(pid, number)
             os.kill(pid, signal.SIGCONT)  # second, so that it wakes only to save and stop
         if name not in self._causes:
-            self._causes[name] = f"{name} froze: it was {how}."
+            self._causes[name] = cause
             print(f"rl: Ending {name}, which is {how}.", file=sys.stderr, flush=True)

@@ -20,6 +20,7 @@ from rl_core.contracts.data import WORLD_FRAME
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.setup import Setup, resolve
 from rl_nodes.agreement import Agreement, settings_of
+from rl_nodes.causes import noted_causes
 from rl_nodes.parameters import PARAMETERS
 from rl_nodes.topics import DIAGNOSTICS, Topic
 
@@ -154,9 +155,7 @@ class TaskNode:
     def check_stopping(self) -> None:
         """Raise `Stopped` if the process was asked to stop."""
         if self.stopping.is_set():
-            raise Stopped(
-                f"Stopped while {self.status}: by a signal, or because another node had ended."
-            )
+            raise Stopped(" ".join(noted_causes()) or f"Stopped by a signal while {self.status}.")
 
     def serve(self) -> None:
         """Run callbacks until stopped."""

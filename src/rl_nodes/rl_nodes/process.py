@@ -20,6 +20,7 @@ import psutil
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.threads import ONE_THREAD
 from rl_nodes.broken_ports import remove_broken_ports
+from rl_nodes.causes import note_cause
 from rl_nodes.freezes import LOOK_SECONDS, Deadlock
 
 if TYPE_CHECKING:
@@ -111,6 +112,7 @@ class NodeProcess:
     def _fail(self, message: str, status: int) -> None:
         if self._status is None:
             self._status = status
+            note_cause(self._name, f"{self._name}: {message}")
             with suppress(OSError):  # a dead launcher takes our pipes with it
                 print(f"{self._name}: {message}", file=sys.stderr, flush=True)
 

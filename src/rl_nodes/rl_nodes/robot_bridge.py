@@ -49,6 +49,7 @@ class RobotBridge(TaskNode):
         self._key: EpisodeKey | None = None
         self._measured = dict(wiring.rig.measured.get(self._item, {}))
         self._idle_since = 0.0
+        self._knows_grippers = False
         self._interlock = ArmInterlock(self, wiring)
         try:
             self._desk = OperatorDesk(self, self._interlock, simulated=wiring.simulated)
@@ -135,6 +136,9 @@ class RobotBridge(TaskNode):
         self._consent("Next: the arms go to `park`.", Rehearsal.go_home)
         self.robot.switch_tools(tuple(self._wiring.rig.arms), on=False)
         self.robot.go_home()
+        if not self._knows_grippers:
+            self.robot.try_grippers()
+            self._knows_grippers = True
 
     def perform(self, text: str, moves: Callable[[FeelingRobot], None]) -> None:
         """Make moves that are no action, once they have been shown and approved."""

@@ -7,6 +7,7 @@ import numpy as np
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
+from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
@@ -205,6 +206,9 @@ class SimBase(TaskNode):
 
     def _publish_frame(self, *, moving: bool) -> None:
         frame, header = self._capture(), self.header(_OPTICAL)
+        if not self._clock:  # the camera is on our computer, and not on the base's
+            ahead = round(1e9 * self._rig.simulation.clock_offset)
+            header.stamp = Time(nanoseconds=self.now() - ahead).to_msg()
         millimetres = np.rint(1000 * frame.depth.clip(0, 65)).astype(np.uint16)
         self._pictures["info"].publish(write_camera_info(header, frame))
         self._pictures["color"].publish(write_image(header, frame.color))

@@ -1,6 +1,7 @@
 """Makes a rig's drivers safe when the bridge that started it dies, is suspended or hangs."""
 
 import os
+import signal
 import socket
 import sys
 from contextlib import suppress
@@ -9,7 +10,7 @@ import psutil
 
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_nodes.node import TaskNode
-from rl_nodes.real.lifeline import Lifeline
+from rl_nodes.real.lifeline import HANGS, Lifeline
 from rl_nodes.real.safe_states import HALT_SECONDS, ArmsAtRest, BaseAtRest, SafeState, insist
 from rl_nodes.real.wiring import Wiring, any_wiring
 
@@ -24,13 +25,14 @@ class Watchdog(TaskNode):
 
     def run(self) -> None:
         """Watch until the bridge has gone."""
+        parent = os.getppid()
         try:
-            lifeline = Lifeline(socket.socket(fileno=sys.stdin.fileno()), os.getppid())
+            lifeline = Lifeline(socket.socket(fileno=sys.stdin.fileno()), parent)
         except OSError as error:
             raise InputError("A bridge starts its own watchdog. Start the bridge.") from error
         bridge = "The bridge"
         with suppress(psutil.Error):
-            bridge = psutil.Process(os.getppid()).name()
+            bridge = psutil.Process(parent).name()
         wiring = any_wiring(self)
         state = ArmsAtRest(self, wiring) if isinstance(wiring, Wiring) else BaseAtRest(self, wiring)
         try:
@@ -42,6 +44,8 @@ class Watchdog(TaskNode):
             if is_needed:
                 insist(self, state.command, lambda: None)
         if is_needed and (trouble := lifeline.trouble()):
+            if trouble == HANGS and os.getppid() == parent:
+                os.kill(parent, signal.SIGTERM)  # nothing else would end it, and the run with it
             raise RobotLearningError(f"{bridge} {trouble}, so the drivers were told to stop.")
 
     def _watch(self, lifeline: Lifeline, state: SafeState) -> None:

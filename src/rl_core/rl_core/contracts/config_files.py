@@ -60,7 +60,7 @@ def safe_yaml(source: str, *, check_lists: bool = True) -> YAML:
         if len(runs) > 1 and (found := next(filter(DECIMAL_COMMA.fullmatch, runs), None)):
             raise InputError(
                 f"{source}, line {parent.start_mark.line + 1}: {found[:40]} looks like a decimal "
-                f"comma. Write {found[:40].replace(',', '.')}, or a space after every comma."
+                f"comma. Put a space after every comma, or write {found[:40].replace(',', '.')}."
             )
 
     class Constructor(SafeConstructor):

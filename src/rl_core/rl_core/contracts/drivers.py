@@ -10,7 +10,7 @@ from rl_core.contracts.units import Coordinate, Force, JointAngle, ordered, up_t
 
 # The tf frame that we publish at a rig's origin. A UR's driver has taken `world` for its base.
 TABLE_FRAME = "rl_table"
-_FINGER_JOINTS = ("robotiq_85_left_knuckle_joint", "finger_joint", "finger_joint1")
+_FINGER_JOINTS = ("robotiq_85_left_knuckle_joint", "finger_joint")
 
 
 def _ros_name(name: str) -> str:
@@ -39,8 +39,16 @@ class GripperDriver(Section):
     joint: str | None = None  # its whole name; by default a Robotiq's or a Franka hand's
     joint_states: RosName | None = None  # by default the arm's, or a Franka hand's own
     # It holds something if it rests this far from `closed`. Null for one that cannot feel what it
-    # takes, and always counts as holding.
+    # takes, and always counts as holding. By default just over what an empty one may read.
     held_beyond: Annotated[float, up_to(1, "metres or radians")] | None = None
+
+    @property
+    def least_hold(self) -> float | None:
+        """`held_beyond`, with its default in the unit that the stroke shows."""
+        if "held_beyond" in self.model_fields_set:
+            return self.held_beyond
+        is_in_radians = abs(self.open - self.closed) > 0.2
+        return 0.005 if is_in_radians else 0.00015
 
     @property
     def node(self) -> str:
@@ -92,6 +100,8 @@ class ArmDriver(Section):
         assert self.gripper
         if self.gripper.joint:
             return [self.gripper.joint]
+        if self.gripper.is_franka_hand:  # its topic is its own, and its prefix the robot's type
+            return [f"{lead}finger_joint1" for lead in (self.prefix, "fr3_", "fer_", "panda_")]
         return list(
             dict.fromkeys(lead + name for lead in (self.prefix, "") for name in _FINGER_JOINTS)
         )

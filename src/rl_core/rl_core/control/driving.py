@@ -20,6 +20,7 @@ _COLUMNS = 160  # of a depth picture, about, that are searched for obstacles
 _SIGHT, _VOXEL = 1.2, 0.02  # metres: within which obstacles are remembered, and how finely
 _GONE = 0.15  # metres that the camera must see past a point, to show that it has gone
 _BLIND = 0.05  # the share of the pixels ahead with a depth, under which nothing counts as free
+_SAME_CLOCK = 0.05  # seconds
 _GRAZE = 0.01  # metres of the radius that noise may take, so that the base can leave a wall
 
 
@@ -55,6 +56,16 @@ def approach_speed(remaining: float, top_speed: float, acceleration: float) -> f
     """Return the signed speed from which a base stops in `remaining`, though it answers late."""
     left = abs(remaining)
     return math.copysign(min(top_speed, math.sqrt(acceleration * left), 5 * left), remaining)
+
+
+def camera_clock_lead(camera_age: float, odometry_age: float) -> float:
+    """Return the seconds by which a camera's clock is ahead of the odometry's.
+
+    The ages are the least that their stamps have had on our clock. Odometry comes at once, so its
+    age is its clock's error. A camera is slow, and has either that clock or ours.
+    """
+    is_on_ours = abs(camera_age) < abs(camera_age - odometry_age)
+    return odometry_age if is_on_ours and abs(odometry_age) > _SAME_CLOCK else 0.0
 
 
 class Obstacles:

@@ -13,8 +13,20 @@ from rl_core.control.trajectories import Unsafe
 class Rehearsal:
     """A `FeelingRobot` whose grasps all hold, and whose guarded moves run to their hard limit."""
 
-    def __init__(self, robot: Robot, planner: MovePlanner, joints: Mapping[str, Array]) -> None:
-        """Start as `robot` is now, with each arm's measured `joints` (J,)."""
+    def __init__(
+        self,
+        robot: Robot,
+        planner: MovePlanner,
+        joints: Mapping[str, Array],
+        *,
+        fails: bool = False,
+    ) -> None:
+        """Start as `robot` is now, with each arm's measured `joints` (J,).
+
+        One that `fails` shows the other way: its grasps miss, and its tools are held back at once.
+        """
+        self._fails = fails
+        self.could_fail = False  # whether that other way may differ
         self._planner = planner
         self._joints = dict(joints)  # without the arms that have moved since
         self._poses = {arm: robot.pose(arm) for arm in joints}
@@ -42,6 +54,10 @@ class Rehearsal:
 
     def move(self, move: Move) -> None:
         """Note the targets."""
+        if move.max_tension is not None:
+            self.could_fail = True
+            if self._fails:
+                return
         for arm, target in move.targets.items():
             self.moves |= not apart(target, self._poses[arm]) < ARRIVED
             self._poses[arm] = target
@@ -63,10 +79,11 @@ class Rehearsal:
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
         """Note which tools would be on."""
-        self._holding |= dict.fromkeys(arms, on)
+        self._holding |= dict.fromkeys(arms, on and not self._fails)
 
     def holding(self, arm: str) -> bool:
         """Return whether an arm's gripper would be closed."""
+        self.could_fail = True
         return self._holding[arm]
 
     def wait(self, seconds: float) -> None:

@@ -1,5 +1,6 @@
 """Keeps the generated scenes that scores are measured on away from every learner."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from rl_core.contracts.data import Stream, Transition
@@ -20,9 +21,15 @@ def is_reserved(transition: Transition) -> bool:
     A real robot's episodes have a key too, but it chose no scene: no evaluation can replay them.
     """
     truth = transition.truth
-    # Of the recordings without that mark, only a robot cell's have an operator's review.
-    physical = truth.get(PHYSICAL, "review" in truth)
+    # Of the recordings without that mark, a cell's have a review, and a real base's no true pose.
+    physical = truth.get(PHYSICAL, "review" in truth or ("tally" in truth and "pose" not in truth))
     return transition.episode.stream != Stream.TRAIN and not physical
+
+
+def _may_be_reserved(transition: Transition) -> bool:
+    """A cell's recording without the mark may also be one of `drivers:=sim`."""
+    is_of_a_cell = "review" in transition.truth and PHYSICAL not in transition.truth
+    return is_reserved(transition) or (is_of_a_cell and transition.episode.stream != Stream.TRAIN)
 
 
 def check_not_reserved(transition: Transition) -> None:
@@ -32,7 +39,9 @@ def check_not_reserved(transition: Transition) -> None:
         raise SpecError(f"It shows a {stream} scene, which is kept for scores. {REMEDY}")
 
 
-def _learned_seeds(checkpoint: Path) -> set[tuple[Stream, int]]:
+def _learned_seeds(
+    checkpoint: Path, counts: Callable[[Transition], bool]
+) -> set[tuple[Stream, int]]:
     """Return the streams and seeds of the reserved scenes in a checkpoint's own replay."""
     run = checkpoint.parent.parent
     record = read_record(run) if checkpoint.parent.name == CHECKPOINT_FOLDER else None
@@ -40,12 +49,12 @@ def _learned_seeds(checkpoint: Path) -> set[tuple[Stream, int]]:
         return set()  # it has collected all of its episodes itself
     learned = list_shards(run)[: read_checkpoint(checkpoint).card.get("episodes")]
     firsts = filter(None, map(read_first, learned))
-    return {(each.episode.stream, each.episode.seed) for each in firsts if is_reserved(each)}
+    return {(each.episode.stream, each.episode.seed) for each in firsts if counts(each)}
 
 
 def check_may_pass_on(checkpoint: Path) -> None:
     """Raise `InputError` if weights know reserved scenes: their offspring would not show it."""
-    if _learned_seeds(checkpoint):
+    if _learned_seeds(checkpoint, is_reserved):
         raise InputError(
             f"{checkpoint} has learned from test scenes, so that scores of what comes from it "
             f"would be too good. Train it anew. {REMEDY}"
@@ -54,7 +63,7 @@ def check_may_pass_on(checkpoint: Path) -> None:
 
 def check_unseen(setup: Setup, stream: Stream, seed: int) -> None:
     """Raise `InputError` if the weights have learned from the scenes that are to be scored."""
-    if setup.checkpoint and (stream, seed) in _learned_seeds(setup.checkpoint):
+    if setup.checkpoint and (stream, seed) in _learned_seeds(setup.checkpoint, _may_be_reserved):
         raise InputError(
             f"{setup.checkpoint} has learned from the {stream.value} scenes of seed {seed}. "
             "Score it with another seed."

@@ -17,7 +17,7 @@ from rl_core.geometry.table_frame import base_link
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_nodes.node import TaskNode
 from rl_nodes.real.arm_clients import Controller
-from rl_nodes.real.arm_sensors import SLIDER_REMEDY, CellSensors, sliders
+from rl_nodes.real.arm_sensors import RELAYED, SLIDER_REMEDY, CellSensors, is_relayed, sliders
 from rl_nodes.real.findings import Finding, judged, offered, on_time
 from rl_nodes.real.grippers import tool_client
 from rl_nodes.real.wiring import Wiring
@@ -105,6 +105,10 @@ class ArmChecks:
             )
             yield Finding(f"{arm} joint names", f"on its topic, {sensors.trouble}", remedy)
             return
+        if is_relayed(self._wiring, sensors.topic):
+            yield Finding(
+                f"{arm} joints", f"{sensors.topic} is relayed", f"It comes from {RELAYED}"
+            )
         rate = (sensors.count - self._counts[arm]) / seconds
         remedy = "Raise joint_state_broadcaster's rate, or safety.stale_seconds."
         enough = rate * stale >= _READINGS_PER_DEADLINE

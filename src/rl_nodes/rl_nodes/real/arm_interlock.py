@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.trajectories import Unsafe
 from rl_nodes.node import TaskNode
 from rl_nodes.real.arm_clients import Controller, Goal, Switch
-from rl_nodes.real.arm_sensors import SLIDER_REMEDY, CellSensors, sliders
+from rl_nodes.real.arm_sensors import RELAYED, SLIDER_REMEDY, CellSensors, is_relayed, sliders
 from rl_nodes.real.grippers import Gripper, tool_client
 from rl_nodes.real.interlock import Interlock
 from rl_nodes.real.safe_states import ArmsAtRest, insist
@@ -22,6 +22,7 @@ class ArmInterlock(Interlock):
     def __init__(self, node: TaskNode, wiring: Wiring) -> None:
         self._at_rest = ArmsAtRest(node, wiring)
         super().__init__(node, self._at_rest)
+        self._wiring = wiring
         self._safety = wiring.rig.safety
         self._feeds = CellSensors(node, wiring, self.patience)
         self.sensors = self._feeds.arms
@@ -33,6 +34,10 @@ class ArmInterlock(Interlock):
         self.tools_on: dict[str, bool | None] = dict.fromkeys(self.sensors)  # None: not known
         self.blowing = False  # whether we have switched a blower on, and not yet off again
         self._goals: list[Goal] = []  # trajectories that may be playing
+        self._cancelled: list[Goal] = []  # and those that have yet to end after a halt
+        self._moving: list[str] = []  # the arms that they were sent to
+        # An arm that seemed silent, with its count of readings, and when another was last heard.
+        self._suspicion = ("", 0), 0.0
 
     def connect(self) -> None:
         """Wait until every driver is there. The air goes off first, in case a run left it on."""
@@ -53,7 +58,11 @@ class ArmInterlock(Interlock):
             if isinstance(tool, Gripper):
                 self._wait_for_readings(f"the fingers of the {arm} arm", tool.fingers)
         self.take_over()
+        self.halt()  # a paused arm may still have a goal of a run that was killed with its watchdog
         self.wait_for_watchdog()
+        for sensors in self.sensors.values():
+            if is_relayed(self._wiring, sensors.topic):
+                raise InputError(f"{sensors.topic} comes from {RELAYED}")
 
     def _wait_for_readings(self, what: str, sensor: Any) -> None:
         def heard() -> bool:
@@ -70,6 +79,7 @@ class ArmInterlock(Interlock):
         self.check_may_move()
         self._check_sliders("Refused to move")
         self.promise(self._safety.stale_seconds)
+        self._moving = list(goals)
         self._goals = [self.controllers[arm].send(goal) for arm, goal in goals.items()]
         return self._goals
 
@@ -78,6 +88,22 @@ class ArmInterlock(Interlock):
         seen, in_step = sliders(self.sensors)
         if not in_step:
             raise Unsafe(f"{consequence}: the speed scaling is {seen}. {SLIDER_REMEDY}")
+
+    def _check_heard_together(self) -> None:
+        """An arm whose driver has died has stopped, though its last readings do not show it."""
+        by_silence = sorted(self._moving, key=lambda arm: self.sensors[arm].joints_heard)
+        silent = self.sensors[by_silence[0]]
+        newest = self.sensors[by_silence[-1]].joints_heard
+        if newest - silent.joints_heard <= self._safety.max_lead_seconds:
+            return
+        # After a pause of all the drivers, one is heard first. So it must happen twice over.
+        suspect, heard = self._suspicion
+        if suspect == (by_silence[0], silent.count) and newest > heard:
+            raise RobotLearningError(
+                f"The joint states of the {by_silence[0]} arm are stale: on {silent.topic}, "
+                f"{silent.trouble} while the other arms moved on."
+            )
+        self._suspicion = (by_silence[0], silent.count), newest
 
     def switch(self, arms: list[str], on: bool) -> None:
         """Switch tools together, and wait until their fingers have come to rest."""
@@ -113,6 +139,8 @@ class ArmInterlock(Interlock):
         self._renew_promise()
         if self._goals:
             self._check_sliders("Stopped in mid-move")
+        if len(self._goals) > 1:
+            self._check_heard_together()
         if not (watching or self.blowing):
             return
         for arm, sensors in self.sensors.items():
@@ -129,9 +157,10 @@ class ArmInterlock(Interlock):
         """Cancel the trajectories, stop the air and disarm. A cancelled gripper would let go."""
         for goal in self._goals:
             goal.cancel()  # also one that its controller has yet to accept
+        self._cancelled = [goal for goal in (*self._cancelled, *self._goals) if not goal.done]
         self._goals = []
         self._forget_air()
-        return super().halt()
+        return self._halt(self._cancelled)
 
     def stop_air(self) -> None:
         """Switch the blowers off, and leave the rest as it is."""

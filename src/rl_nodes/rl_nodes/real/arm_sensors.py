@@ -21,6 +21,10 @@ from rl_nodes.silences import Patience
 
 MAX_AGE = 2.0  # seconds between a reading's stamp and our clock
 SLIDER_REMEDY = "Play each robot's External Control program, with equal speed sliders."
+RELAYED = (
+    "joint_state_publisher, which gives old positions new stamps and so would hide a dead driver. "
+    "Give the arm its driver's own `joint_states`."
+)
 
 _KEPT_FORCES = 500
 _SLIDER_TOLERANCE = 0.02
@@ -177,6 +181,11 @@ class CellSensors:
         """Take in what has come."""
         self._clock.seconds = self._node.seconds()
         self._topics.poll()
+
+
+def is_relayed(wiring: Wiring, topic: str) -> bool:
+    """Return whether a topic of the rig file comes from joint_state_publisher."""
+    return any(offer.node_name == "joint_state_publisher" for offer in wiring.offers(topic))
 
 
 def sliders(sensors: Mapping[str, ArmSensors]) -> tuple[str, bool]:

@@ -11,7 +11,7 @@ from nav_msgs.msg import Odometry
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.control.driving import Obstacles, approach_speed
+from rl_core.control.driving import Obstacles, approach_speed, camera_clock_lead
 from rl_core.geometry.planar import seen_from
 from rl_core.geometry.transform_tree import MissingTransform
 from rl_core.perception.floor import FLOOR_REMEDY, MAX_FLOOR_ERROR, floor_height
@@ -46,6 +46,8 @@ class DrivenBase(Interlock):
         self.odometry_frame = ""
         self._frame: tuple[int, CameraFrame] | None = None
         self._odometry_heard = self._frame_heard = 0.0
+        self._simulated = wiring.simulated
+        self._odometry_age = self._camera_age = math.inf  # the least so far, in seconds
         self._has_seen_floor = False
         self._stalled = False  # until a turn shows that the odometry is alive
         self._lacks = ""  # a transform, without which frames are of no use
@@ -96,13 +98,21 @@ class DrivenBase(Interlock):
         is_new = not self._poses or read_stamp(message) != self.stamp
         if is_new and np.isfinite(pose := read_planar(message.pose.pose)).all():
             self._poses.append((read_stamp(message), pose))
+            self._odometry_age = min(self._odometry_age, (self._node.now() - self.stamp) / 1e9)
             self.odometry_frame, self._odometry_heard = message.header.frame_id, self.patience.now
+
+    def _on_odometry_clock(self, stamp: int) -> int:
+        """Convert a frame's stamp, in nanoseconds."""
+        self._camera_age = min(self._camera_age, (self._node.now() - stamp) / 1e9)
+        if self._simulated:  # there is one clock, though we hear of it late
+            return stamp
+        return stamp - round(1e9 * camera_clock_lead(self._camera_age, self._odometry_age))
 
     def _take_frame(self) -> None:
         feed = self._feed
         if feed.missing():
             return
-        stamp = min(feed.stamp(part) or 0 for part in feed.pictures)
+        stamp = self._on_odometry_clock(min(feed.stamp(part) or 0 for part in feed.pictures))
         try:
             frame = driver_frame(self._rig, feed.camera, feed.messages(), self.tree, np.empty(0))
         except MissingTransform as error:

@@ -17,6 +17,7 @@ from rl_core.runs.safe_planning import safe_planning
 from rl_nodes.node import TaskNode
 from rl_nodes.real.arm_clients import Controller, Goal
 from rl_nodes.real.arm_interlock import ArmInterlock
+from rl_nodes.real.grippers import Gripper
 
 _REST_SECONDS, _REST_ANGLE = 0.03, 0.0005  # an arm is at rest if it turns less in this time
 _WATCH_SECONDS = 0.02
@@ -42,9 +43,9 @@ class DriverRobot:
         target = self._targets.get(arm)
         return target if target and apart(target, measured) < 5 * ARRIVED else measured
 
-    def rehearsal(self) -> Rehearsal:
+    def rehearsal(self, *, fails: bool = False) -> Rehearsal:
         """Return a robot that starts as this one is now, and moves nothing."""
-        return Rehearsal(self, self._moves, self._measured())
+        return Rehearsal(self, self._moves, self._measured(), fails=fails)
 
     def joints(self) -> Array:
         """Return the measured joints, of `Rig.joints_shape`."""
@@ -76,6 +77,15 @@ class DriverRobot:
         if self._disturbed:
             self.wait(max_seconds)
         self._disturbed = False
+
+    def try_grippers(self) -> None:
+        """Close the grippers, which must be open and empty, to see where they rest; open them."""
+        tools = self._interlock.tools
+        grippers = {arm: tool for arm, tool in tools.items() if isinstance(tool, Gripper)}
+        self.switch_tools(tuple(grippers), on=True)
+        for gripper in grippers.values():
+            gripper.note_empty()
+        self.switch_tools(tuple(grippers), on=False)
 
     def go_home(self) -> None:
         """Bring the arms to `park` from wherever they were left. The tools stay as they are."""

@@ -18,6 +18,8 @@ from rl_nodes.real.wiring import GRIPPER_ACTIONS, Wiring
 _REST_SECONDS = 0.2  # three readings of a Franka hand
 _START_SECONDS = 0.6  # within which fingers that are going to move have begun to
 _WIDE_ENOUGH = 0.75  # of the stroke, for fingers that were told to open
+_MOST_EMPTY = 0.1  # of the stroke, for fingers that have closed on nothing
+_FRANKA_SPARE = 0.0004  # metres; it refuses to open wider than it has homed, which varies
 _FRANKA_SPEED = 0.1  # m/s, its driver's default
 
 
@@ -35,6 +37,7 @@ class Gripper:
         node.also_destroy.append(self._client)
         self._goal: Goal | None = None
         self._closing = False
+        self._empty = 0.0  # the opening at which it rests when it holds nothing
         self._began = (0.0, 0.0)  # the fingers' stamp and position when the goal was sent
 
     def is_ready(self) -> bool:
@@ -93,10 +96,22 @@ class Gripper:
             return False
         if self._opening(self.fingers.position) > _WIDE_ENOUGH and not self._has_moved:
             return False
-        if self._driver.held_beyond is None:
+        if (least := self._driver.least_hold) is None:
             return True
         stroke = abs(self._driver.open - self._driver.closed)
-        return self._opening(self.fingers.position) * stroke > self._driver.held_beyond
+        return (self._opening(self.fingers.position) - self._empty) * stroke > least
+
+    def note_empty(self) -> None:
+        """Take the fingers, which have closed on nothing, for the measure of later holds.
+
+        Each Robotiq stops a few counts from `closed`, which is as much as a cloth would add.
+        """
+        self._empty = self._opening(self.fingers.position)
+        if abs(self._empty) > _MOST_EMPTY:
+            raise RobotLearningError(
+                f"{self.name} closed on nothing at {self.fingers.position:.3f}, but `closed` is "
+                f"{self._driver.closed:g}. Correct that, or check that the gripper is activated."
+            )
 
     def _has_gripped(self, goal: Goal) -> bool:
         """Unless its controller allows stalling, closing on something aborts, but keeps hold."""
@@ -114,8 +129,15 @@ class FrankaHand(Gripper):
         self._grasp = ActionClient(node.ros, Grasp, self._grasp_name)
         node.also_destroy.append(self._grasp)
 
+    def send(self, on: bool) -> None:
+        """Close or open. To the hand, a goal below its present width is a grasp."""
+        if on or self._closing or self.fingers.position < self._driver.open - _FRANKA_SPARE:
+            super().send(on)
+
     def _send_goal(self, position: float) -> Goal:
-        if not (self._closing and self._grasp.server_is_ready()):
+        if not self._closing:
+            return super()._send_goal(position - _FRANKA_SPARE)
+        if not self._grasp.server_is_ready():
             return super()._send_goal(position)
         # A position is one finger's, and a width is that of both.
         goal = Grasp.Goal(width=2 * position, speed=_FRANKA_SPEED, force=self._driver.max_effort)

@@ -3,7 +3,7 @@
 import math
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,8 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.trajectories import Unsafe
 from rl_nodes import topics
 from rl_nodes.node import TaskNode
-from rl_nodes.real.lifeline import start_watchdog
+from rl_nodes.real.arm_clients import Goal
+from rl_nodes.real.lifeline import HANGS, SUSPENDED, start_watchdog
 from rl_nodes.real.ownership import DriverTaken, Ownership
 from rl_nodes.real.safe_states import HALT_SECONDS, SafeState, insist
 from rl_nodes.silences import Heartbeats, Patience
@@ -122,8 +123,11 @@ class Interlock:
 
     def halt(self) -> bool:
         """Disarm and make the drivers safe. Return whether they have confirmed it."""
+        return self._halt([])
+
+    def _halt(self, cancelled: Sequence[Goal]) -> bool:
         self.armed = False
-        if self._is_owner and not insist(self._node, self._state.command, self._beat):
+        if self._is_owner and not insist(self._node, self._state.command, self._beat, cancelled):
             return False
         self.promise(math.inf)
         return True
@@ -133,7 +137,7 @@ class Interlock:
         if self.halt():
             self._lifeline.dismiss()
         self._lifeline.cut()
-        if self._lifeline.trouble() in ("is suspended", "hangs"):
+        if self._lifeline.trouble() in (SUSPENDED, HANGS):
             # If it woke later, it would stop the drivers of whichever run has them by then.
             self._watchdog.kill()
         elif not self._lifeline.heard:

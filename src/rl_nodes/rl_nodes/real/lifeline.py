@@ -21,6 +21,8 @@ from ament_index_python import get_package_prefix
 
 from rl_nodes.node import TaskNode
 
+ENDED, SUSPENDED, HANGS = "has ended", "is suspended", "hangs"
+
 _BEAT = struct.Struct("d")  # the seconds within which the next beat will come
 _FAREWELL = -1.0
 _BEAT_SECONDS = 0.02
@@ -67,7 +69,7 @@ class Lifeline:
         select.select([self._end], [], [], seconds)
 
     def trouble(self) -> str:
-        """Return what has become of the other process, such as "has died"; empty if it is well."""
+        """Return what has become of the other process, such as `ENDED`; empty if it is well."""
         self._trouble = self._trouble or self._look()
         return self._trouble
 
@@ -80,15 +82,15 @@ class Lifeline:
                 (self._seconds_left,) = _BEAT.unpack(beat)
                 self.heard = True
                 self.dismissed = self._seconds_left == _FAREWELL
-            return "has ended"
+            return ENDED
         except BlockingIOError:
             pass
         except ConnectionResetError:  # it left some of our beats unread, but may have said farewell
             return self._look()
         with suppress(psutil.Error):
             if psutil.Process(self._other).status() == psutil.STATUS_STOPPED:
-                return "is suspended"
-        return "hangs" if self._seconds_left < 0 else ""
+                return SUSPENDED
+        return HANGS if self._seconds_left < 0 else ""
 
 
 def start_watchdog(

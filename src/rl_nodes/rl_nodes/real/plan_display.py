@@ -41,7 +41,13 @@ class PlanDisplay:
         self._shown_from = self._robot.joints()
         rehearsal = self._robot.rehearsal()
         moves(rehearsal)
-        self._desk.show(write_plan(self._frame, rehearsal.paths, self._workspace))
+        paths = dict(rehearsal.paths)
+        if rehearsal.could_fail:
+            moves(other := self._robot.rehearsal(fails=True))
+            for arm, path in other.paths.items():
+                if not np.array_equal(path, paths[arm]):
+                    paths[f"{arm} after a miss"] = path
+        self._desk.show(write_plan(self._frame, paths, self._workspace))
         return rehearsal.moves
 
     def settle(self) -> None:

@@ -1,14 +1,14 @@
 """What a rig's drivers are told when nothing may move, by a bridge and by its watchdog alike."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import Header
 
 from rl_nodes.node import TaskNode
-from rl_nodes.real.arm_clients import Canceller, Request, Switch
+from rl_nodes.real.arm_clients import Canceller, Goal, Request, Switch
 from rl_nodes.real.wiring import BaseWiring, Wiring
 
 HALT_SECONDS = 3.0  # for the drivers to confirm
@@ -84,9 +84,15 @@ class BaseAtRest:
 
 
 def insist(
-    node: TaskNode, command: Callable[[], list[Request]], on_spin: Callable[[], None]
+    node: TaskNode,
+    command: Callable[[], list[Request]],
+    on_spin: Callable[[], None],
+    cancelled: Sequence[Goal] = (),
 ) -> bool:
-    """Repeat a stop, and return whether every driver has confirmed it. Warn of any that has not."""
+    """Repeat a stop. Return whether every driver has confirmed it, and ended the `cancelled` goals.
+
+    Warn of any that has not.
+    """
     began = time.monotonic()
     requests: list[Request] = []
     repeats = 0
@@ -95,13 +101,14 @@ def insist(
         if repeats < _REPEATS and waited >= repeats * _REPEAT_SECONDS:
             requests += command()
             repeats += 1
-        confirmed = {each.name for each in requests if each.succeeded}
-        unconfirmed = sorted({each.name for each in requests} - confirmed)
-        answered = all(each.done for each in requests)
+        playing = {goal.name for goal in cancelled if not goal.done}
+        answered = not playing and all(each.done for each in requests)
         if repeats == _REPEATS and (answered or waited > HALT_SECONDS):
             break
         node.spin_once(_SPIN_SECONDS)
         on_spin()
+    confirmed = {each.name for each in requests if each.succeeded}
+    unconfirmed = playing | {each.name for each in requests if each.name not in confirmed}
     if unconfirmed:
-        node.warn(f"{', '.join(unconfirmed)} did not confirm the stop. Stop it by hand.")
+        node.warn(f"{', '.join(sorted(unconfirmed))} did not confirm the stop. Stop it by hand.")
     return not unconfirmed

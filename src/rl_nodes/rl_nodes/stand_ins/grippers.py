@@ -16,9 +16,11 @@ _ROBOTIQ_SPEED = 0.15  # m/s
 _STALL_TIMEOUT = 0.05  # seconds
 # The 2F-85's knuckle turns 0.7929 rad over 85 mm. Its tolerance is 0.02 rad, and it has 227 counts.
 _GOAL_TOLERANCE, _COUNT = 0.085 * 0.02 / 0.7929, 0.085 / 227  # metres
+_EMPTY_COUNTS = 2  # by which this one stops short of the count that its driver calls closed
 
 _FRANKA_SPEED = 0.1  # m/s
 _FRANKA_EPSILON = 0.005  # metres
+_FRANKA_SHORT = 0.0001  # metres by which this one has homed narrower than its nominal width
 _FRANKA_PERIOD = 1 / 15  # seconds between two joint states
 
 
@@ -69,7 +71,9 @@ class RobotiqStandIn(_Gripper):
 
     def update(self) -> None:
         """Publish the joint, and end the goal if it is time."""
-        position = self._position(_COUNT * round(self._fingers.gap / _COUNT))
+        fingers = self._fingers
+        short = _EMPTY_COUNTS * (1 - fingers.gap / fingers.opening)
+        position = self._position(_COUNT * round(fingers.gap / _COUNT + short))
         self._publish([self._joint], position)
         if not self._server.busy:
             return
@@ -109,8 +113,9 @@ class FrankaHandStandIn(_Gripper):
         self._start(self._gap(goal.width / 2), goal.speed, goal.epsilon.inner, goal.epsilon.outer)
 
     def _start(self, gap: float, speed: float, inner: float, outer: float) -> None:
-        if self._fingers.holds and gap < self._fingers.gap:
-            self._accepted = (1.0, 0.0)
+        is_too_wide = gap > self._fingers.opening - _FRANKA_SHORT
+        if is_too_wide or (self._fingers.holds and gap < self._fingers.gap):
+            self._accepted = (1.0, 0.0)  # none
         else:
             self._accepted = gap - inner, gap + outer
             self._fingers.command(gap, speed)

@@ -46,8 +46,8 @@ class CupConfig(Section):
     stiffness: Annotated[float, within(100, 2000, "N/m")] = 1000.0  # more outruns the guard
     max_force: Annotated[float, within(2, 30, "newtons")] = 20.0  # from any side; it ends a move
     # A robot's approach ends at this force, within this distance of where the camera saw a surface.
-    touch_force: float = Field(default=6.0, ge=1, le=30)
-    depth_tolerance: float = Field(default=0.01, ge=0.002, le=0.05)
+    touch_force: Annotated[float, within(1, 30, "newtons")] = 6.0
+    depth_tolerance: Annotated[float, within(0.002, 0.05, "metres")] = 0.01
     # At which a simulated cup comes off.
     hold_force: Annotated[float, up_to(1000, "newtons")] = 80.0
     longest_drag: Annotated[float, within(0.02, 0.3, "metres")] = 0.08

@@ -34,8 +34,8 @@ from rl_tasks.cloth.layout import check_layout
 from rl_tasks.cloth.randomisation import RandomisationConfig
 from rl_tasks.cloth.variants import VARIANTS
 
-_Density = Annotated[float, Field(ge=0.02, le=2)]
-_Stiffness = Annotated[float, Field(ge=0.001, le=100)]
+_Density = Annotated[float, within(0.02, 2, "kg/m²")]
+_Stiffness = Annotated[float, within(0.001, 100, "N/m")]
 Densities = Annotated[tuple[_Density, _Density], AfterValidator(ordered)]
 Stiffnesses = Annotated[tuple[_Stiffness, _Stiffness], AfterValidator(ordered)]
 

@@ -24,6 +24,8 @@ def lies_flat(observation: Arrays, config: ClothConfig) -> bool:
     height = cv2.medianBlur(observation["height"], 3)  # (S, S) metres above the table
     usual = float(np.median(height[inner]))
     noise = config.perception.min_height
+    if usual < noise:  # so thin that a second layer would not show
+        return False
     folded = height[inner] > max(_FOLD * usual, usual + noise)
     # A sheet that is folded in half is level too, but one layer sticks out from under the other.
     thin = height[rim] < min(_THIN * usual, usual - noise)

@@ -25,7 +25,7 @@ from rosbags import rosbag1
 from rosbags.rosbag1.reader import decompressors
 
 from rl_core.storage.bags.records import Channel, Record
-from rl_core.storage.bags.unpacking import MAX_RECORD_BYTES, open_part, unpack
+from rl_core.storage.bags.unpacking import MAX_RECORD_BYTES, ChunkUnpacker, open_part
 
 Entries = Iterator[Channel | Record]
 Fault = Callable[[str], None]
@@ -48,14 +48,16 @@ class _WholeReads:
 
 
 def _mcap_records(file: IO[bytes], path: Path, fault: Fault) -> Iterator[mcap.McapRecord]:
+    unpack = ChunkUnpacker(path)
     try:
         for record in StreamReader(cast("IO[bytes]", _WholeReads(file)), emit_chunks=True).records:
             if not isinstance(record, mcap.Chunk):
                 yield record
                 continue
             try:
-                data = unpack(record.data, record.compression, f"A chunk of {path}")
-                if len(data) < record.uncompressed_size:
+                data = unpack(record.data, record.compression)
+                # No record has the opcode 0, and the library takes minutes to skip a run of zeros.
+                if len(data) < record.uncompressed_size or data.startswith(b"\0"):
                     raise ValueError("the chunk is not whole")
                 unpacked = replace(record, data=data, compression="")
                 yield from breakup_chunk(unpacked, validate_crc=True)
@@ -171,8 +173,9 @@ def read_ros1(path: Path, fault: Fault) -> Entries:
         reader: Any
         with rosbag1.Reader(path) as reader:
             # The library's own functions would unpack a chunk of any size.
+            unpack = ChunkUnpacker(path)
             bounded = {
-                function: partial(unpack, compression=name, what=f"A chunk of {path}")
+                function: partial(unpack, compression=name)
                 for name, function in decompressors.items()
             }
             for place, chunk in reader.chunks.items():

@@ -59,6 +59,25 @@ def unpack(packed: bytes, compression: str, what: str) -> bytes:
         raise ValueError(f"its {compression} data is damaged") from error
 
 
+class ChunkUnpacker:
+    """Unpacks the chunks of one file. Their sum is limited too, or many small ones would pass."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._left = _limit(path.stat().st_size)  # bytes
+
+    def __call__(self, packed: bytes, compression: str) -> bytes:
+        """Return a chunk, as `unpack` does."""
+        data = unpack(packed, compression, f"A chunk of {self._path}")
+        self._left -= len(data)
+        if self._left < 0:
+            raise InputError(
+                f"{self._path} unpacks to over the limit of {_RATIO_LIMIT}. "
+                "Record it again without compression."
+            )
+        return data
+
+
 def open_part(path: Path) -> IO[bytes]:
     """Open a file of a bag, which may be a .zstd one."""
     if path.suffix.lower() != ".zstd":
