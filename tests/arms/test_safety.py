@@ -312,6 +312,15 @@ def test_the_tables_frame_hangs_from_the_drivers_base(name, frame, ahead):
     assert parent == frame and np.allclose(pose[:3], np.c_[np.eye(3), [ahead, 0, 0]], atol=1e-6)
 
 
+def test_a_move_of_a_few_millimetres_finds_its_speed(cell):
+    """It lasts a period or two, and so does not slow down with each small cut of acceleration."""
+    cell.move(towards(cell, left=(-0.3, -0.3, 0.2)))
+    start, rng = cell.pose("left").position, np.random.default_rng(0)
+    for step in rng.normal(0, 0.002, (300, 3)):
+        trajectory = cell.plan(towards(cell, left=start + step))
+        assert trajectory.peaks("left")[1].max() <= cell.rig.safety.max_joint_acceleration
+
+
 def test_a_pull_is_tared_and_opposes_the_motion():
     pull = Pull(np.array([-0.3, 0, 0]), at_rest=np.array([5.0, 5, 5]))
     for seconds, x in ((0.0, 100), (1.0, 6), (1.01, 8)):

@@ -225,7 +225,7 @@ def test_doctor_finds_a_yaw_from_the_pendant(start, probe, tmp_path):
 
 
 def test_the_robots_own_crumpling_is_shown_and_waits_for_approval(start, probe, tmp_path):
-    cell = Cell(start, probe, tmp_path, "two_ur5e").launch("approve:=true", "unaided:=true")
+    cell = Cell(start, probe, tmp_path).launch("approve:=true", "unaided:=true")
     cell.enable().prompt("robot_move")
     cell.until(lambda: any(len(marker.points) > 3 for marker in cell.plans[-1].markers))
     assert cell.settle() == 0

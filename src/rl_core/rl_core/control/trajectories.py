@@ -123,7 +123,7 @@ class Planner:
             self.joints(arm, target)  # a point far out of reach would take long to sample
         poses = {arm: self.pose(arm, starts[arm]) for arm in move.targets}
         speed = move.speed
-        for _ in range(_TRIES):
+        for attempt in range(_TRIES):
             fractions = progress(poses, Move(move.targets, speed), acceleration, PERIOD)[:, None]
             if len(fractions) * PERIOD > LONGEST_SECONDS:
                 break
@@ -137,7 +137,9 @@ class Planner:
                 return trajectory
             # Some of a joint's acceleration comes from the path's curve, and so from the speed.
             speed /= max(too_fast / _HEADROOM, too_sudden**0.2, 1)
-            acceleration /= max(too_sudden / _HEADROOM, 1)
+            if too_sudden > _HEADROOM:
+                # A short move slows only by whole periods, so the cuts grow until one tells.
+                acceleration /= too_sudden / _HEADROOM ** (1 + 2 * attempt)
         raise Unsafe(
             f"no speed keeps the joints of {' and '.join(move.targets)} within their limits. The "
             "path leaves the branch of `home_joints`, or passes a singularity"

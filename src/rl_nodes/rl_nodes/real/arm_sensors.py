@@ -48,6 +48,7 @@ class ArmSensors:
         self.topic = self.driver.joint_states
         self.names = driver_joints(wiring.rig, arm)
         self._joints: list[float] = []
+        self._other_names: set[str] = set()
         self.stamp = 0.0  # of the joints, in seconds
         self.joints_heard = self.force_heard = -np.inf  # on the clock `patience`
         self.trouble = "nothing came"  # why the last joint state did not count
@@ -76,7 +77,9 @@ class ArmSensors:
         by_name = dict(zip(message.name, message.position, strict=False))
         if absent := [name for name in self.names if name not in by_name]:
             if not self.count:  # other arms and grippers share the topic
-                self.trouble = f"it lacks {absent[0]}, and has {', '.join(by_name) or 'no names'}"
+                self._other_names.update(by_name)
+                names = ", ".join(sorted(self._other_names)) or "no names"
+                self.trouble = f"it lacks {absent[0]}, and has {names}"
             return
         joints = [by_name[name] for name in self.names]
         stamp = read_stamp(message) / 1e9
