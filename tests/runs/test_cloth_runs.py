@@ -37,7 +37,7 @@ def one_round():
     play_episodes(
         [setup.make_environment()],
         setup.make_policy(),
-        [EpisodeKey(Stream.VALIDATION, "normal_rect", 0, 0)],
+        [EpisodeKey(Stream.TRAIN, "normal_rect", 0, 0)],
         spec=setup.task.spec,
         run="test",
         explore=False,
