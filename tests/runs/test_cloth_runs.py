@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from rl_core.contracts.data import EpisodeKey, Stream, Weights
-from rl_core.contracts.errors import InputError
+from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.specs import SpecError
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import play_episodes
@@ -103,7 +103,8 @@ def test_replay_from_another_grid_is_refused(tmp_path, one_round):
         train(cloth("perception.grid.cell=0.02"), replay=folder.path, **options)
     assert not out.exists()
     other_world = cloth("scene.jet_speed=20", "train.report_episodes=0")
-    assert train(other_world, replay=folder.path, **options) == 0
+    with pytest.raises(RobotLearningError, match="Nothing was learned"):  # it is given no steps
+        train(other_world, replay=folder.path, **options)
     assert shard_path(out, 0).exists()
 
 

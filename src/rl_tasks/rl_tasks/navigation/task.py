@@ -90,7 +90,7 @@ class NavigationTask:
         success, shortest = float(tally["distance"] < config.arrival), tally["first_distance"]
         spl = success * (shortest / max(shortest, tally["travelled"]) if shortest else 1)
         lengths = {"straight": tally["straight"], "length": last.step + 1}
-        if "plan" not in episode[0].truth:  # only a simulator has one
+        if "pose" not in last.next_truth:  # only a simulator knows it
             return {"success": success, "straight_spl": spl, **scores, **lengths}
         return {"success": success, "spl": spl, **scores, "geodesic": shortest, **lengths}
 
