@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rl_core.contracts.config_files import file_layer, yaml_text
+from rl_core.config.layers import file_layer, yaml_text
 
 RIGS = Path(__file__).resolve().parents[1] / "config" / "rigs"
 # Those that serve cloth.

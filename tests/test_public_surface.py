@@ -17,13 +17,13 @@ import pytest
 from rl_bringup.cli import build_parser
 from rl_bringup.commands.launch import find_graph
 from rl_core import api
-from rl_core.contracts.base_rig import BaseRig
-from rl_core.contracts.config_files import flatten
+from rl_core.config.base_rig import BaseRig
+from rl_core.config.layers import flatten
+from rl_core.config.rig_file import RigFile
 from rl_core.contracts.registry import find_task
-from rl_core.contracts.rig_file import RigFile
 from rl_core.storage.bags.cameras import TopicMapping
-from rl_nodes import topics
-from rl_nodes.parameters import PARAMETERS
+from rl_nodes.common.parameters import PARAMETERS
+from rl_nodes.messages import topics
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")

@@ -13,8 +13,8 @@ from typing import ClassVar
 
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
-from rl_nodes.causes import FOLDER_VARIABLE, note_cause
-from rl_nodes.parameters import DRIVER_KINDS, PARAMETERS, Parameter, Value
+from rl_nodes.common.exit_causes import FOLDER_VARIABLE, note_cause
+from rl_nodes.common.parameters import DRIVER_KINDS, PARAMETERS, Parameter, Value
 
 Arguments = dict[str, Value]
 

@@ -29,7 +29,7 @@ from rl_bringup.graphs import (
     survived,
 )
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_nodes.freezes import LOOK_SECONDS, Freezes
+from rl_nodes.common.freeze_monitor import LOOK_SECONDS, FreezeMonitor
 
 # launch reads these itself.
 _LAUNCH_ARGUMENTS = ("emulate_tty", "launch-prefix", "launch-prefix-filter", "sigterm_timeout")
@@ -55,7 +55,7 @@ class _Launch:
         self._graph = graph
         self._exits: dict[str, int] = {}
         self._causes = TemporaryDirectory(prefix="rl-causes-")
-        self._freezes = Freezes(self._causes.name)
+        self._freezes = FreezeMonitor(self._causes.name)
 
     def start(self, context: Any) -> list[Any]:
         graph = self._graph

@@ -14,14 +14,14 @@ from rl_bringup.graphs import (
     domain_id,
 )
 from rl_bringup.rigs import check_can_park, find_rig
-from rl_core.contracts.config_files import Layer
+from rl_core.config.layers import Layer
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
-from rl_core.runs.bag_reading import first_run, lacking
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.rig_check import check_rig
 from rl_core.runs.setup import Setup, real_task, resolve
+from rl_core.runs.training.bag_reading import first_run, lacking
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
 from rl_core.storage.rig_files import check_writable, is_base_rig, read_base_rig, read_rig
@@ -41,7 +41,7 @@ def _shows_window(gui: object) -> bool:
     # Nobody is watching a script, and the live view would slow it to real time.
     if gui is False or (gui == "auto" and not sys.stdout.isatty()):
         return False
-    from rl_nodes.window import close_display, open_display
+    from rl_nodes.common.window import close_display, open_display
 
     try:
         open_display()

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from rl_bringup.graphs import Arguments, checked_namespace, domain_id
 from rl_core.contracts.errors import InputError
-from rl_nodes.parameters import DRIVER_KINDS
+from rl_nodes.common.parameters import DRIVER_KINDS
 
 if TYPE_CHECKING:  # it imports NumPy, which `rl --help` must not wait for
-    from rl_core.contracts.drivers import SensorDrivers
-    from rl_core.contracts.rig_file import RigFile
+    from rl_core.config.drivers import SensorDrivers
+    from rl_core.config.rig_file import RigFile
 
 
 def find_rig(name: str) -> Path:
@@ -31,14 +31,14 @@ def find_rig(name: str) -> Path:
 def check_can_park(path: Path, rig: "RigFile") -> None:
     """Raise `InputError` unless the parked arms pass the safety stage."""
     from rl_core.control.moves import parked
-    from rl_core.control.trajectories import Unsafe
+    from rl_core.control.trajectories import UnsafeCommand
     from rl_core.runs.safe_planning import safe_planning
 
     planner, stage = safe_planning(rig)
     try:
         joints = {arm: planner.joints(arm, pose) for arm, pose in parked(rig).items()}
         stage.check(planner.turn(joints, joints), joints)
-    except Unsafe as error:
+    except UnsafeCommand as error:
         raise InputError(f"{path}: the arms cannot park: {error}.") from error
 
 

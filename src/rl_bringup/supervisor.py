@@ -24,7 +24,7 @@ from rl_bringup.graphs import (
     survived,
 )
 from rl_core.contracts.errors import RobotLearningError
-from rl_nodes.freezes import Freezes
+from rl_nodes.common.freeze_monitor import FreezeMonitor
 
 _POLL_SECONDS = 0.05
 
@@ -42,7 +42,7 @@ class Supervisor:
         self._running: dict[str, subprocess.Popen[bytes]] = {}
         self._exits: dict[str, int] = {}
         self._causes = TemporaryDirectory(prefix="rl-causes-")
-        self._freezes = Freezes(self._causes.name)
+        self._freezes = FreezeMonitor(self._causes.name)
         self._signal = 0
 
     def run(self, graph: Graph | CommandGraph, arguments: Arguments) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rl_core.contracts.data import Action, Chooser, Decision, EpisodeKey, Stream, Transition
-from rl_core.runs.map_picture import SIDE
+from rl_core.runs.reporting.map_picture import SIDE
 from rl_tasks.cloth.primitives import aim, move_with
 from rl_tasks.cloth.report import report_rows
 

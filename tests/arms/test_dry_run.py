@@ -85,7 +85,7 @@ def test_the_tension_guard_stops_where_the_cloth_is_said_to_be_taut(robot):
 
 def test_pybullet_prints_nothing_and_leaves_both_streams_working():
     script = (
-        "import sys; from rl_core.sim.arms import ArmScene;"
+        "import sys; from rl_core.sim.planning_scene import ArmScene;"
         "from rl_tasks.cloth.config import ClothConfig;"
         "print('a'); ArmScene(ClothConfig().rig).narrowest_gap();"
         "print('b'); print('c', file=sys.stderr)"

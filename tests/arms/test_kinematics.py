@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.kinematics import MODELS, Kinematics, within_reach
-from rl_core.sim.arms import ArmScene
+from rl_core.sim.planning_scene import PlanningScene
 
 angles = st.floats(-3.1, 3.1)
 joint_sets = st.tuples(*[angles] * 6).map(np.array)
@@ -13,7 +13,7 @@ joint_sets = st.tuples(*[angles] * 6).map(np.array)
 
 @pytest.fixture(scope="module", params=MODELS)
 def scene(request, changed):
-    return ArmScene(changed(left={"model": request.param, "base_yaw": 0.7}))
+    return PlanningScene(changed(left={"model": request.param, "base_yaw": 0.7}))
 
 
 @given(joints=joint_sets)

@@ -12,12 +12,12 @@ from rig_copies import NAMES, RIGS, rig_copy
 from rl_bringup.rigs import check_can_park
 from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.control.typed_actions import action_text, fitted, parse_action
+from rl_core.control.action_text import action_text, fitted, parse_action
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.urdf import load_chain
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
-from rl_core.sim.arms import ArmScene
+from rl_core.sim.planning_scene import PlanningScene
 from rl_core.storage.rig_files import read_rig, update_rig
 from rl_tasks.cloth.primitives import move_with
 
@@ -197,7 +197,7 @@ def test_joints_about_any_axis_agree_with_pybullet(own_urdf, tmp_path):
     axes = iter(["0 0 -1", "0 1 0", "1 0 0", "0 0.6 0.8", "0 -1 0", "1 0 0"])
     *parts, rest = own_urdf.read_text().split('<axis xyz="0 0 1"/>')
     own_urdf.write_text("".join(f'{part}<axis xyz="{next(axes)}"/>' for part in parts) + rest)
-    scene = ArmScene(read_rig(tmp_path / "rig.yaml"))
+    scene = PlanningScene(read_rig(tmp_path / "rig.yaml"))
     for joints in np.random.default_rng(0).uniform(-3, 3, (10, 6)):
         scene.set_joints({"left": joints})
         flange = scene.kinematics["left"].frames(joints)[-1, :3, 3]

@@ -9,17 +9,17 @@ from rig_copies import NAMES, RIGS, rig_copy
 
 from rl_core.control.move_planner import MovePlanner
 from rl_core.control.moves import Move, ToolPose, parked
-from rl_core.control.rehearsal import Rehearsal
+from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.safety import REACTION_SECONDS, joint_limits
-from rl_core.control.tracking import PathWatch, Pull
-from rl_core.control.trajectories import Trajectory, Unsafe
+from rl_core.control.tracking import PathMonitor, TensionSensor
+from rl_core.control.trajectories import Trajectory, UnsafeCommand
 from rl_core.geometry.kinematics import UP, Kinematics, within_reach
 from rl_core.geometry.table_frame import table_in_base
 from rl_core.runs.safe_planning import safe_planning
 from rl_core.runs.setup import resolve
-from rl_core.sim.arms import ArmScene
-from rl_core.sim.driven_arms import DrivenArms
-from rl_core.sim.stand_in import PERIOD
+from rl_core.sim.fake_drivers.arm_scene import PERIOD
+from rl_core.sim.fake_drivers.arms import FakeArms
+from rl_core.sim.planning_scene import PlanningScene
 from rl_core.storage.rig_files import driver_joints, read_rig
 from rl_tasks.cloth.primitives import perform
 from rl_tasks.cloth.reach_check import extreme_rounds, random_rounds
@@ -125,11 +125,11 @@ def assert_within_limits(rig, shapes, paths):
 @pytest.mark.parametrize("name", ["three_ur5e", "franka"])
 def test_what_passes_breaks_no_limit_in_pybullet(name, command):
     cell, rng, verdicts = shipped(name).park(), np.random.default_rng(0), Counter()
-    bodies, shapes = DrivenArms(cell.rig), ArmScene(cell.rig)
+    bodies, shapes = FakeArms(cell.rig), PlanningScene(cell.rig)
     for _ in range(60):
         try:
             cell.take(trajectory := command(cell, rng))
-        except Unsafe as error:
+        except UnsafeCommand as error:
             verdicts[str(error).split()[-1]] += 1
             continue
         verdicts["passed"] += 1
@@ -191,7 +191,7 @@ def test_slower_joints_give_a_slower_move_on_the_same_line(cell, tmp_path):
 def test_a_refusal_names_its_cause(cell, points, cause):
     if points["left"] == (0.0, 0.3, 0.3):
         cell.move(towards(cell, left=(-0.02, -0.3, 0.3), right=(0.02, 0.3, 0.3)))
-    with pytest.raises(Unsafe, match=cause):
+    with pytest.raises(UnsafeCommand, match=cause):
         cell.move(towards(cell, **points)) if np.isfinite(points["left"]).all() else cell.plan(
             towards(cell, **points)
         )
@@ -214,38 +214,38 @@ def test_the_stage_does_not_trust_the_planner(cell, change, cause):
     times, positions, velocities = change(
         good.times, good.positions["left"], good.velocities["left"]
     )
-    with pytest.raises(Unsafe, match=cause):
+    with pytest.raises(UnsafeCommand, match=cause):
         cell.take(Trajectory(times, {"left": positions}, {"left": velocities}))
 
 
 def test_a_narrowed_range_and_an_arm_that_folds_into_itself(cell, tmp_path):
     ranges = {"joint_ranges": {"left_shoulder_pan_joint": [-1.4, -1.0]}}
     narrow = Cell(rig_copy(tmp_path, "two_ur5e", safety=ranges))
-    with pytest.raises(Unsafe, match="shoulder_pan_joint would break its position limit"):
+    with pytest.raises(UnsafeCommand, match="shoulder_pan_joint would break its position limit"):
         narrow.move(towards(narrow, left=(-0.2, 0, 0.3)))
     wide = {"workspace": dict.fromkeys("xyz", (-3, 3))}
     free = Cell(rig_copy(tmp_path, "two_ur5e", safety=wide))
     folded = free.joints["left"] + (0, -0.6, 1.2, 0, 0, 0)
-    with pytest.raises(Unsafe, match=r"left \w+ and left \w+ would come"):
+    with pytest.raises(UnsafeCommand, match=r"left \w+ and left \w+ would come"):
         free.take(free.planner.turn(free.joints, {"left": folded}))
 
 
 def test_an_arm_off_its_branch_is_turned_home_and_never_flipped(cell):
     home = cell.joints["left"]
     cell.joints["left"] = home + np.array([0, 0, 0, np.pi, -2 * home[4], np.pi])  # a flipped wrist
-    with pytest.raises(Unsafe, match="not on the branch"):
+    with pytest.raises(UnsafeCommand, match="not on the branch"):
         cell.plan(towards(cell, left=(-0.2, 0, 0.3)))
     cell.joints["left"] = home + np.array([0, 0, 0, 0, 0, 0.8])
     assert cell.planner.pose("left", cell.joints["left"]).roll == pytest.approx(0.8)
     cell.take(cell.planner.turn(cell.joints, {"left": home}))
     assert cell.planner.is_on_branch("left", cell.joints["left"])
-    with pytest.raises(Unsafe, match="Guide the arms"):
+    with pytest.raises(UnsafeCommand, match="Guide the arms"):
         cell.planner.turn(cell.joints, {"left": home + 2 * np.pi})
 
 
 def test_lag_is_between_the_arms_and_not_behind_the_clock(cell):
     trajectory = cell.plan(towards(cell, left=(-0.2, 0, 0.3), right=(0.2, 0, 0.3)))
-    watch = PathWatch(trajectory, cell.planner.kinematics, cell.joints)
+    watch = PathMonitor(trajectory, cell.planner.kinematics, cell.joints)
     left, right = trajectory.splines.values()
     together = {"left": 0.0, "right": 0.0}
     assert watch.measure({"left": left(0.5), "right": right(0.5)}, together) < (0.005, 0.01)
@@ -256,7 +256,7 @@ def test_lag_is_between_the_arms_and_not_behind_the_clock(cell):
     assert watch.measure({"left": left(0.5), "right": right(0.9)}, later)[1] == 0
     assert watch.measure({"left": left(0.5), "right": right(0.5)}, later)[1] == 0
     alone = cell.plan(towards(cell, left=(-0.2, 0, 0.3)))
-    watch = PathWatch(alone, cell.planner.kinematics, cell.joints)
+    watch = PathMonitor(alone, cell.planner.kinematics, cell.joints)
     assert watch.measure(cell.joints, together)[0] < 1e-6
     assert watch.measure(cell.joints | {"right": right(0.9)}, together)[0] > 0.2
 
@@ -264,10 +264,10 @@ def test_lag_is_between_the_arms_and_not_behind_the_clock(cell):
 def test_arms_side_by_side_go_slowly_enough_for_either_to_pause(cell):
     cell.move(towards(cell, left=(-0.12, 0, 0.3), right=(0.0, 0, 0.3)))
     sideways = replace(towards(cell, left=(0.0, 0, 0.3), right=(0.12, 0, 0.3)), speed=0.8)
-    with pytest.raises(Unsafe, match="if the right arm paused"):
+    with pytest.raises(UnsafeCommand, match="if the right arm paused"):
         cell.stage.check(cell.plan(sideways), cell.joints)
     slowed = MovePlanner(cell.rig, cell.planner, cell.stage).line(cell.joints, sideways)
-    scene, end = ArmScene(cell.rig), slowed.times[-1]
+    scene, end = PlanningScene(cell.rig), slowed.times[-1]
     overrun = cell.rig.safety.max_lead_seconds + REACTION_SECONDS
     for paused_at in np.linspace(0, end, 30):
         left = slowed.splines["left"](min(paused_at + overrun, end))
@@ -280,7 +280,7 @@ def test_a_rehearsal_shows_the_turn_onto_the_branch_and_refuses_as_the_robot_wil
     cell = Cell(rig_copy(tmp_path, "two_ur5e", safety=wide))
     planner = MovePlanner(cell.rig, cell.planner, cell.stage)
     cell.joints["left"] = cell.joints["left"] + [0.3, 0, 0, 0, 1.7, 0]  # a flipped wrist
-    rehearsal = Rehearsal(cell, planner, cell.joints)
+    rehearsal = PreviewRobot(cell, planner, cell.joints)
     rehearsal.go_home()
     played = planner.turn_onto_branch(cell.joints).splines["left"](np.linspace(0, 5, 50))
     tips, _ = cell.planner.kinematics["left"].tool(played)
@@ -322,7 +322,7 @@ def test_a_move_of_a_few_millimetres_finds_its_speed(cell):
 
 
 def test_a_pull_is_tared_and_opposes_the_motion():
-    pull = Pull(np.array([-0.3, 0, 0]), at_rest=np.array([5.0, 5, 5]))
+    pull = TensionSensor(np.array([-0.3, 0, 0]), at_rest=np.array([5.0, 5, 5]))
     for seconds, x in ((0.0, 100), (1.0, 6), (1.01, 8)):
         pull.add(seconds, np.array([x, 9.0, 5]))
     assert pull.tension == 2

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from rl_core.control.moves import ToolPose
 from rl_core.sim.cloth.mesh import rectangle
+from rl_core.sim.rendering.backdrop import LIGHT, Backdrop
 from rl_core.sim.view import SceneView
-from rl_core.sim.view_stage import LIGHT, Stage
 
 SHEET = rectangle(0.4, 0.4, 0.05)
 RED, TABLE = np.array([220, 0, 0]), np.array([200, 200, 200])
@@ -19,7 +19,7 @@ def view(rig):
 
 @pytest.fixture(scope="module")
 def pixel(rig):
-    stage = Stage(rig, 480, 320)
+    stage = Backdrop(rig, 480, 320)
     return lambda point: tuple(stage.project(np.array(point)).round().astype(int)[::-1])
 
 

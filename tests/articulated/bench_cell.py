@@ -16,14 +16,14 @@ from scipy.spatial import KDTree
 from rl_core.contracts.data import EpisodeKey, Query, Stream
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.control.moves import Move, ToolPose, parked
-from rl_core.control.trajectories import Unsafe
+from rl_core.control.trajectories import UnsafeCommand
 from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.meshes import arm_pieces, joined
 from rl_core.runs.safe_planning import safe_planning
 from rl_core.runs.setup import resolve
-from rl_core.sim.camera import TableCamera
-from rl_core.sim.posed_arms import ArmPoser
-from rl_core.sim.stand_in import PERIOD
+from rl_core.sim.fake_drivers.arm_scene import PERIOD
+from rl_core.sim.rendering.camera import TableCamera
+from rl_core.sim.rendering.posed_arms import ArmPoser
 from rl_core.storage.rig_files import read_rig
 
 TOUCH = 0.003  # metres between the points that are strewn on the arm and on the object
@@ -37,7 +37,7 @@ def strewn(surface, spacing):
 
 
 class BenchCell:
-    """A `Station` and its `RealRobot`. It notes each move in which the arm touches the object."""
+    """A `Workcell` and its `RealRobot`. It notes each move in which the arm touches the object."""
 
     def __init__(self, setup, files=None):
         self.setup, self.robot = setup, self
@@ -139,7 +139,7 @@ class BenchCell:
     def allows(self, move):
         try:
             self.plan(move)
-        except Unsafe:
+        except UnsafeCommand:
             return False
         return True
 

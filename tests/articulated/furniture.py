@@ -5,7 +5,7 @@ import numpy as np
 from rl_core.contracts.data import Action, Decision, EpisodeKey, Stream
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
-from rl_tasks.articulated.categories import TRAINED
+from rl_tasks.articulated.assets.categories import TRAINED
 
 SQUARE = ["scene.shift=0", "scene.turn=0"]  # so that a drawer opens along -x
 OUT = np.array([-1.0, 0, 0])

@@ -4,7 +4,7 @@ import pytest
 
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
-from rl_tasks.articulated.catalogues import read_catalogue
+from rl_tasks.articulated.assets.catalogues import read_catalogue
 from rl_tasks.articulated.config import SceneConfig
 
 CONFIG = SceneConfig(size=0.48)

@@ -11,13 +11,13 @@ from scipy.spatial.transform import Rotation
 
 from rl_core.contracts.data import Chooser, Query
 from rl_core.learning.tensors import to_device
-from rl_tasks.articulated.balanced_learning import balanced_rows
-from rl_tasks.articulated.clouds import VECTORS, cloud
-from rl_tasks.articulated.directions import search, sphere, untried
-from rl_tasks.articulated.networks import build_networks
+from rl_tasks.articulated.agent.clouds import VECTORS, cloud
+from rl_tasks.articulated.agent.directions import search, sphere, untried
+from rl_tasks.articulated.agent.networks import build_networks
+from rl_tasks.articulated.agent.planes import crop, make_planes
+from rl_tasks.articulated.agent.schedule import Schedule
+from rl_tasks.articulated.agent.trainers import balanced_rows
 from rl_tasks.articulated.pictures import Comparison, unit
-from rl_tasks.articulated.planes import crop, make_planes
-from rl_tasks.articulated.schedule import Schedule
 
 torch.set_num_threads(1)  # as in `rl`; more would only wait for each other
 

@@ -8,9 +8,9 @@ from urdf_samples import write_cabinet
 
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
-from rl_tasks.articulated import catalogues
+from rl_tasks.articulated.assets import catalogues
 from rl_tasks.articulated.config import ArticulatedConfig
-from rl_tasks.articulated.scenes import draw_object
+from rl_tasks.articulated.sim.scenes import draw_object
 from rl_tasks.articulated.splits import SPLITS
 
 

@@ -24,10 +24,10 @@ from urdf_samples import (
 
 from rl_bringup.cli import main
 from rl_core.sim.bullet import connect
-from rl_tasks.articulated import link_shapes
-from rl_tasks.articulated.link_tree import MAX_JOINTS, LinkTree
-from rl_tasks.articulated.mechanism import Mechanism
-from rl_tasks.articulated.object_files import read_object
+from rl_tasks.articulated.assets import link_shapes
+from rl_tasks.articulated.assets.link_tree import MAX_JOINTS, LinkTree
+from rl_tasks.articulated.assets.object_files import read_object
+from rl_tasks.articulated.sim.mechanism import Mechanism
 from rl_tasks.articulated.splits import SPLITS
 
 CUBE = box("0.1 0.1 0.1")

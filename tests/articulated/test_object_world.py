@@ -22,11 +22,11 @@ from hypothesis import strategies as st
 from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.specs import SpecError
-from rl_tasks.articulated.categories import CATEGORIES, HELD_OUT, TRAINED
+from rl_tasks.articulated.agent.samples import derive_samples
+from rl_tasks.articulated.assets.categories import CATEGORIES, HELD_OUT, TRAINED
+from rl_tasks.articulated.assets.object_builder import ObjectBuilder
 from rl_tasks.articulated.pictures import Comparison
-from rl_tasks.articulated.samples import derive_samples
-from rl_tasks.articulated.scenes import draw_object
-from rl_tasks.articulated.workshop import Workshop
+from rl_tasks.articulated.sim.scenes import draw_object
 
 SETUP = setup_for(*SQUARE, "mode=explore")
 
@@ -51,7 +51,7 @@ def at_a_drawer(environment):
 
 @given(st.sampled_from(list(CATEGORIES)), st.integers(0, 2**32))
 def test_every_object_stands_on_the_table_and_has_a_part_that_moves(category, seed):
-    CATEGORIES[category](shop := Workshop(np.random.default_rng(seed)))
+    CATEGORIES[category](shop := ObjectBuilder(np.random.default_rng(seed)))
     thing = shop.finished(category)
     low, high = thing.bounds
     assert low[2] == pytest.approx(0, abs=1e-6) and 0.2 < (high - low).max() < 0.75

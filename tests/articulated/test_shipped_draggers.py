@@ -9,7 +9,7 @@ from furniture import key, play, setup_for
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.runs.setup import resolve
-from rl_tasks.articulated.categories import TRAINED
+from rl_tasks.articulated.assets.categories import TRAINED
 
 
 def mean_score(setup, keys):

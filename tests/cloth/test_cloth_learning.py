@@ -12,11 +12,11 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.learning.tensors import prefixed, to_device, under
 from rl_core.runs.setup import resolve
-from rl_tasks.cloth import augment
+from rl_tasks.cloth.agent import augment
+from rl_tasks.cloth.agent.features import blow_inputs, grasp_inputs, move_inputs
+from rl_tasks.cloth.agent.samples import derive_samples
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.features import blow_inputs, grasp_inputs, move_inputs
 from rl_tasks.cloth.rules import aim_of
-from rl_tasks.cloth.samples import derive_samples
 from rl_tasks.cloth.variants import VARIANTS
 
 DEXTAIRITY = VARIANTS["dextairity"]

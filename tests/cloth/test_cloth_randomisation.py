@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.runs.setup import resolve
-from rl_core.sim.sensor_noise import SensorNoise
+from rl_core.sim.rendering.sensor_noise import SensorNoise
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.expert import corner_grasp
 from rl_tasks.cloth.primitives import aim
-from rl_tasks.cloth.scenes import draw_start
+from rl_tasks.cloth.sim.expert import corner_grasp
+from rl_tasks.cloth.sim.scenes import draw_start
+from rl_tasks.cloth.sim.variation import TRAINING_TABLES, draw_variation
+from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.task import ClothTask
-from rl_tasks.cloth.variation import TRAINING_TABLES, draw_variation
-from rl_tasks.cloth.world import ClothWorld
 
 DEFAULT = ClothConfig()
 NOISY_FILE = Path(__file__).parents[2] / "config" / "cloth_noisy.yaml"

@@ -13,11 +13,11 @@ from rl_core.sim.cloth.air import GRAVITY, Jet
 from rl_core.sim.cloth.contacts import LONG, make_contacts, refresh_long_list
 from rl_core.sim.cloth.crossings import count_crossings
 from rl_core.sim.cloth.crumple import crumple
-from rl_core.sim.cloth.lanes import WIDTH
 from rl_core.sim.cloth.links import LinkKind, build_links
 from rl_core.sim.cloth.mesh import rectangle
+from rl_core.sim.cloth.simd import WIDTH
 from rl_core.sim.cloth.solver import PERIOD, Cloth, Material
-from rl_core.sim.raster import covered_area
+from rl_core.sim.rendering.raster import covered_area
 
 IDLE = np.zeros((2, 3))
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_core.geometry.kinematics import within_reach
+from rl_tasks.cloth.agent.round_policy import SPACES
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.grasps import edge_grasps, farthest_grasp
-from rl_tasks.cloth.rounds import SPACES
 from rl_tasks.cloth.rules import can_grasp
 
 LEFT, RIGHT = CONFIG.rig.arms["left"], CONFIG.rig.arms["right"]

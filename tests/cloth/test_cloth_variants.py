@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 
 from rl_core.contracts.data import Action, Chooser, EpisodeKey, Query, Stream
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.runs.player import Player
+from rl_core.runs.collection.rollout_worker import RolloutWorker
 from rl_core.runs.setup import resolve
 from rl_core.sim.cloth.solver import Cloth
 from rl_core.storage.checkpoints import Checkpoint, write_checkpoint
+from rl_tasks.cloth.agent.samples import MOVE_GAIN_SCALE, derive_samples
 from rl_tasks.cloth.primitives import aim, move_with, points_of
 from rl_tasks.cloth.rules import aim_of, refusal
-from rl_tasks.cloth.samples import MOVE_GAIN_SCALE, derive_samples
+from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.variants import VARIANTS
-from rl_tasks.cloth.world import ClothWorld
 
 # The primitives of a round before its `place`, and the samples that it gives.
 ROUNDS = {
@@ -133,7 +133,7 @@ def test_shipped_weights_are_those_of_their_own_policy(name):
 
 
 def test_a_diverged_cloth_costs_only_its_episode(monkeypatch):
-    player = Player(resolve("cloth", policy="random"), lambda line: None)
+    player = RolloutWorker(resolve("cloth", policy="random"), lambda line: None)
     monkeypatch.setattr(Cloth, "vertices", property(lambda cloth: cloth.mesh.rest + 20))
     assert "diverged" in player.measure(EpisodeKey(Stream.TEST, "normal_rect", 0, 0))
 

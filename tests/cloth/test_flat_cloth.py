@@ -17,14 +17,14 @@ from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.cloth.sewing import Corner, sew
 from rl_core.sim.cloth.solver import Cloth, Material
-from rl_tasks.cloth.flatness import lies_flat
-from rl_tasks.cloth.patterns import dress, shirt
+from rl_tasks.cloth.agent.flatness import lies_flat
+from rl_tasks.cloth.assets.patterns import dress, shirt
 from rl_tasks.cloth.real_world import SPREAD, RealClothWorld
-from rl_tasks.cloth.saved_starts import from_arrays, to_arrays
-from rl_tasks.cloth.scenes import StartState
+from rl_tasks.cloth.sim.saved_starts import from_arrays, to_arrays
+from rl_tasks.cloth.sim.scenes import StartState
+from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.task import ClothTask
 from rl_tasks.cloth.variants import VARIANTS
-from rl_tasks.cloth.world import ClothWorld
 
 KEY = EpisodeKey(Stream.VALIDATION, "large_rect", 0, 0)
 RNG = np.random.default_rng

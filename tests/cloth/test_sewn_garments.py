@@ -12,8 +12,8 @@ from rl_core.sim.cloth.crossings import count_crossings
 from rl_core.sim.cloth.crumple import crumple
 from rl_core.sim.cloth.sewing import Corner, sew
 from rl_core.sim.cloth.solver import Cloth, Material
-from rl_core.sim.raster import covered_area
-from rl_tasks.cloth.patterns import dress, shirt
+from rl_core.sim.rendering.raster import covered_area
+from rl_tasks.cloth.assets.patterns import dress, shirt
 
 SPACING = 0.02
 

@@ -23,9 +23,9 @@ from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
 from rl_core.storage.start_sets import MAX_STARTS, Origin, read_start_set, write_start_set
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.saved_starts import from_arrays, to_arrays
-from rl_tasks.cloth.scenes import draw_start
-from rl_tasks.cloth.sets import SPLITS
+from rl_tasks.cloth.sim.saved_starts import from_arrays, to_arrays
+from rl_tasks.cloth.sim.scenes import draw_start
+from rl_tasks.cloth.splits import SPLITS
 from rl_tasks.cloth.task import ClothTask
 
 SAMPLE = Path(__file__).with_name("formats") / "1" / "starts.h5"

@@ -14,23 +14,23 @@ from transforms3d.euler import euler2mat
 from rl_core.contracts.data import CameraFrame, Decision, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
-from rl_core.control.driving import Obstacles, drive
+from rl_core.control.driving import CollisionMonitor, drive
 from rl_core.geometry.planar import placed_in, seen_from
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
-from rl_core.runs.loop import LocalEnvironment, Playing
+from rl_core.runs.loop import LocalEnvironment, RunningEpisode
 from rl_core.sim.bullet import connect
-from rl_tasks.navigation.building import CELL, upright_faces
-from rl_tasks.navigation.camera import photograph
-from rl_tasks.navigation.choices import actions_of, expert_choices
+from rl_tasks.navigation.actions import actions_of, expert_choices
+from rl_tasks.navigation.agent.surfaces import normals_of
+from rl_tasks.navigation.assets.building import CELL, upright_faces
 from rl_tasks.navigation.config import NavigationConfig, ViewConfig
 from rl_tasks.navigation.perceiver import NavigationPerceiver, level_mount, view_intrinsics
-from rl_tasks.navigation.scenes import Scenes, building_key
-from rl_tasks.navigation.surfaces import normals_of
+from rl_tasks.navigation.sim.camera import photograph
+from rl_tasks.navigation.sim.scenes import SceneSampler, building_key
 from rl_tasks.navigation.task import NavigationTask
-from rl_tasks.navigation.trip import Trip, tally_of
+from rl_tasks.navigation.tracker import NavigationTracker, tally_of
 
 VIEW = ViewConfig()
-SCENES = Scenes(NavigationConfig(), SceneFiles())
+SCENES = SceneSampler(NavigationConfig(), SceneFiles())
 POSES = st.tuples(st.floats(-9, 9), st.floats(-9, 9), st.floats(-3, 3))
 
 
@@ -41,7 +41,7 @@ def key(index=0, stream=Stream.VALIDATION, split="unseen", seed=0):
 def begin(path=None, index=0, **changes):
     task = NavigationTask(NavigationConfig(**changes))
     environment = LocalEnvironment(task.make_world(SceneFiles(path)), task.make_perceiver())
-    return task, Playing.begin(environment, key(index), task.spec)
+    return task, RunningEpisode.begin(environment, key(index), task.spec)
 
 
 def step(task, playing, action):
@@ -156,7 +156,7 @@ def test_a_larger_or_tilted_camera_gives_the_simulators_view():
 
 
 def test_an_obstacle_is_remembered_while_too_near_to_see_and_forgotten_once_gone():
-    obstacles, intrinsics = Obstacles(0.18, (0.05, 0.6)), view_intrinsics(VIEW)
+    obstacles, intrinsics = CollisionMonitor(0.18, (0.05, 0.6)), view_intrinsics(VIEW)
 
     def see(metres, x):
         depth = np.full((40, 64), metres, np.float32)
@@ -179,12 +179,12 @@ def test_a_camera_that_is_too_high_is_refused(height, cause):
     mount = level_mount(ViewConfig(mount_height=height))
     frame = CameraFrame("", None, np.ones((40, 64)), view_intrinsics(VIEW), mount)
     with pytest.raises(InputError, match=cause):
-        Obstacles(0.18, (0.05, 0.6)).check_frame(frame)
-        Trip(NavigationConfig()).check_frame(frame)
+        CollisionMonitor(0.18, (0.05, 0.6)).check_frame(frame)
+        NavigationTracker(NavigationConfig()).check_frame(frame)
 
 
 def test_a_new_goal_earns_nothing_and_starts_the_count_anew():
-    trip, nearer = Trip(NavigationConfig()), np.array([1.0, 0])
+    trip, nearer = NavigationTracker(NavigationConfig()), np.array([1.0, 0])
     trip.begin(np.zeros(3), np.array([10.0, 0]))
     trip.redirect(nearer)
     tally = tally_of(trip.advance(np.array([0.25, 0, 0]), nearer, drive(0, 0.25)).truth)

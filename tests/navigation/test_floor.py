@@ -9,7 +9,7 @@ from rl_core.contracts.data import EpisodeKey, Pose, Stream
 from rl_core.control.driving import camera_clock_lead
 from rl_core.perception.floor import MAX_FLOOR_ERROR, floor_height
 from rl_core.runs.setup import resolve
-from rl_core.sim.sensor_noise import SensorNoise
+from rl_core.sim.rendering.sensor_noise import SensorNoise
 
 
 @pytest.mark.parametrize("error", [0.0, -0.06, -0.132])

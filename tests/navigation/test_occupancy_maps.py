@@ -9,9 +9,9 @@ from floor_maps import two_rooms, write_map
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
+from rl_tasks.navigation.assets.occupancy_maps import map_notes, read_map
 from rl_tasks.navigation.config import NavigationConfig
-from rl_tasks.navigation.occupancy_maps import map_notes, read_map
-from rl_tasks.navigation.scenes import Scenes
+from rl_tasks.navigation.sim.scenes import SceneSampler
 
 KEY = EpisodeKey(Stream.TEST, "unseen", 0, 0)
 ROOMS = two_rooms()
@@ -76,7 +76,7 @@ def test_a_pixel_at_the_threshold_is_free(threshold, shade, tmp_path):
 def test_places_are_in_the_maps_frame_and_paths_go_through_the_door(tmp_path):
     path = write_map(tmp_path, ROOMS, origin=[10, -5, math.pi / 2])
     config = NavigationConfig(start=(9, -3, 0), goal=(9, -1))
-    scene = Scenes(config, SceneFiles(path)).lay(KEY)
+    scene = SceneSampler(config, SceneFiles(path)).lay(KEY)
     assert scene.start == pytest.approx([2, 1, -math.pi / 2])
     assert scene.distances.at(scene.start) == pytest.approx(2 * math.hypot(1, 2), abs=0.25)
 
@@ -99,7 +99,9 @@ def test_places_are_in_the_maps_frame_and_paths_go_through_the_door(tmp_path):
 )
 def test_a_useless_map_or_goal_is_told(picture, options, settings, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
-        Scenes(NavigationConfig(**settings), SceneFiles(write_map(tmp_path, picture, **options)))
+        SceneSampler(
+            NavigationConfig(**settings), SceneFiles(write_map(tmp_path, picture, **options))
+        )
 
 
 def test_a_missing_image_and_an_image_in_place_of_the_yaml_are_told(tmp_path):

@@ -11,12 +11,12 @@ from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.learning.tensors import under
-from rl_core.runs.loop import LocalEnvironment, Playing
-from rl_tasks.navigation import seeing
+from rl_core.runs.loop import LocalEnvironment, RunningEpisode
+from rl_tasks.navigation.agent import auxiliary_learner
+from rl_tasks.navigation.agent.learned_policy import LearnedPolicy
+from rl_tasks.navigation.agent.learner import NavigationLearner
 from rl_tasks.navigation.config import NavigationConfig
-from rl_tasks.navigation.learned_policy import LearnedPolicy
-from rl_tasks.navigation.learner import NavigationLearner
-from rl_tasks.navigation.stages import RECIPES, Stage
+from rl_tasks.navigation.stages import RECIPES, TrainingStage
 from rl_tasks.navigation.task import NavigationTask
 
 SMALL = {
@@ -35,7 +35,7 @@ def subsets(items):
 def sensible():
     for losses, frozen, end_to_end in product(subsets(LOSSES), subsets(PARTS), (False, True)):
         try:
-            yield Stage(losses=losses, frozen=frozen, end_to_end=end_to_end)
+            yield TrainingStage(losses=losses, frozen=frozen, end_to_end=end_to_end)
         except ValidationError:
             continue
 
@@ -45,7 +45,7 @@ def collect(config, weights):
     policy.load(weights)
     worlds = [task.make_world(SceneFiles()) for _ in range(config.ppo.environments)]
     lanes = [
-        Playing.begin(
+        RunningEpisode.begin(
             LocalEnvironment(world, task.make_perceiver()),
             EpisodeKey(Stream.TRAIN, "train", 0, index),
             task.spec,
@@ -95,14 +95,14 @@ def test_exactly_the_parts_that_are_not_frozen_change(stage, played):
 def test_the_policy_loss_reaches_the_encoder_only_end_to_end(
     method, end_to_end, played, monkeypatch
 ):
-    monkeypatch.setattr(seeing, "_RATE", 0)
-    stage = Stage(losses=LOSSES, frozen=(), method=method, end_to_end=end_to_end)
+    monkeypatch.setattr(auxiliary_learner, "_RATE", 0)
+    stage = TrainingStage(losses=LOSSES, frozen=(), method=method, end_to_end=end_to_end)
     expected = {"policy", "projection"} | ({"encoder"} if end_to_end else set())
     assert changed(played[0], learned(played, stage).weights()) == expected
 
 
 def test_each_other_loss_reaches_its_own_heads_and_the_encoder(played):
-    learner = learned(played, Stage(losses=LOSSES, frozen=()))
+    learner = learned(played, TrainingStage(losses=LOSSES, frozen=()))
     losses, roles = learner._seeing.losses([*chain(*played[1])]), learner._model.roles
     assert len(losses) == 5
     for name, loss in losses.items():
@@ -115,7 +115,7 @@ def test_each_other_loss_reaches_its_own_heads_and_the_encoder(played):
 
 
 def test_a_frozen_encoder_is_not_run_again_and_its_cache_gives_the_same_chances(played):
-    learner = NavigationLearner(NavigationConfig(**SMALL, stages=(Stage(),)), 0, "cpu")
+    learner = NavigationLearner(NavigationConfig(**SMALL, stages=(TrainingStage(),)), 0, "cpu")
     learner.warm_start(played[0])
     sizes = []
     learner._model.roles["encoder"].register_forward_hook(lambda *call: sizes.append(len(call[2])))

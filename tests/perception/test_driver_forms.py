@@ -18,10 +18,10 @@ from rl_core.geometry.poses import matrix_from_pose
 from rl_core.perception.charuco import parse_board
 from rl_core.perception.hand_eye import calibrate, views
 from rl_core.perception.lenses import undistort
-from rl_core.sim.driven_cameras import DrivenCamera, HeldBoard
-from rl_core.sim.posed_arms import ArmPoser
-from rl_core.sim.stand_in import BareTable
-from rl_core.storage.messages_sensors import read_cloud, read_color, read_depth
+from rl_core.sim.fake_drivers.arm_scene import EmptyArmScene
+from rl_core.sim.fake_drivers.cameras import FakeCamera, HeldBoard
+from rl_core.sim.rendering.posed_arms import ArmPoser
+from rl_core.storage.messages.sensors import read_cloud, read_color, read_depth
 from rl_core.storage.rig_files import read_rig
 
 ENCODINGS = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "mono8": 1, "8UC1": 1}
@@ -106,12 +106,14 @@ def test_a_cloud_with_padded_rows_doubles_and_colour(order):
 
 def sight(rig, count):
     arm, camera = rig.arms["left"], rig.cameras["overhead"]
-    board, optics, poser = parse_board("5x4x48"), DrivenCamera(rig, "overhead"), ArmPoser(arm)
+    board, optics, poser = parse_board("5x4x48"), FakeCamera(rig, "overhead"), ArmPoser(arm)
     held, flanges, sightings = HeldBoard(rig, "overhead", "", board), [], []
     for position, direction in islice(views(arm, carries_camera=bool(camera.arm)), count):
         joints = Kinematics(arm).solve(position[None], direction[None])
         surfaces = [poser.near(joints[0], closed=False).surface], []
-        color, _ = optics.capture(joints, BareTable().sight("")[0], surfaces, held.placed(joints))
+        color, _ = optics.capture(
+            joints, EmptyArmScene().sight("")[0], surfaces, held.placed(joints)
+        )
         if sighting := board.find(undistort(color, optics.color_lens)):
             flanges.append(Kinematics(arm).frames(joints[0])[-1])
             sightings.append(sighting)

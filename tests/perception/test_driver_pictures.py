@@ -16,7 +16,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.geometry.poses import matrix_from_pose
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception.lenses import Lens, color_on_depth, undistort
-from rl_core.storage.messages_sensors import read_color, read_depth
+from rl_core.storage.messages.sensors import read_color, read_depth
 
 K = (200.0, 0.0, 79.5, 0.0, 200.0, 59.5, 0.0, 0.0, 1.0)
 

@@ -12,11 +12,11 @@ from rl_core.contracts.errors import InputError
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.meshes import smooth
 from rl_core.perception import RobotFilter, top_down_maps
-from rl_core.sim.arms import ArmScene
-from rl_core.sim.camera import Conditions, TableCamera
 from rl_core.sim.cloth.mesh import rectangle
-from rl_core.sim.posed_arms import ArmPoser
-from rl_core.sim.sensor_noise import SensorNoise
+from rl_core.sim.planning_scene import PlanningScene
+from rl_core.sim.rendering.camera import CameraConditions, TableCamera
+from rl_core.sim.rendering.posed_arms import ArmPoser
+from rl_core.sim.rendering.sensor_noise import SensorNoise
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.primitives import parked
 
@@ -53,7 +53,7 @@ def photograph(surfaces, signs=(0,) * 6, noise=None):
     limits, error = CONFIG.randomisation.sensors, np.eye(4)
     error[:3, :3] = euler2mat(*limits.angle_error * np.array(signs[:3]))
     error[:3, 3] = limits.position_error * np.array(signs[3:])
-    conditions = Conditions(TABLE, pose_error=error, noise=noise)
+    conditions = CameraConditions(TABLE, pose_error=error, noise=noise)
     return TableCamera("overhead", RIG.cameras["overhead"], conditions).capture([], surfaces, 0)
 
 
@@ -72,7 +72,7 @@ def test_no_arm_is_left_at_the_worst_calibration_and_noise(robot, pose, x, y, z,
 
 def test_the_arms_are_drawn_where_pybullet_has_them(pose):
     arms, joints = pose(left=(-0.1, 0.2, 0.1))
-    scene = ArmScene(RIG)
+    scene = PlanningScene(RIG)
     scene.set_joints({"left": joints[1]})
     wrist = scene.flange_position("left")
     height = top_down_maps([photograph(arms)], PERCEPTION).height
@@ -110,7 +110,7 @@ def test_parked_arms_hide_nothing_of_the_largest_cloth_even_off_centre(robot, po
 
 
 def test_a_camera_forgets_arms_that_have_moved(pose):
-    camera = TableCamera("overhead", RIG.cameras["overhead"], Conditions(TABLE))
+    camera = TableCamera("overhead", RIG.cameras["overhead"], CameraConditions(TABLE))
     here, there = pose()[0], pose(left=(-0.1, 0, 0.1))[0]
     for arms in (here, there, there, here):
         frame, fresh = camera.capture(arms, [], 0), photograph(arms)

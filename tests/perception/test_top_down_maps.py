@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tabletop_scenes import BLUE, DARK, GREY, RED, WHITE, WOOD, Sheet, view
 
+from rl_core.config.rig import Camera
 from rl_core.contracts.data import Pose
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig import Camera
 from rl_core.contracts.specs import check_arrays
 from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.perception import MapGrid, PerceptionConfig, point_cloud, top_down_maps

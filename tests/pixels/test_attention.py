@@ -9,9 +9,9 @@ from toy_envs import play, same, setup_for, train
 
 from rl_core.contracts.errors import InputError
 from rl_core.learning.tensors import under
-from rl_tasks.pixels.attention import peaks
-from rl_tasks.pixels.attention_learning import AttentionLearning
-from rl_tasks.pixels.encoders import Networks
+from rl_tasks.pixels.agent.attention import peaks
+from rl_tasks.pixels.agent.attention_trainer import AttentionTrainer
+from rl_tasks.pixels.agent.networks import Networks
 from rl_tasks.pixels.report import over_pixels
 
 
@@ -41,7 +41,7 @@ def test_a_peak_is_found_by_row_and_column_and_only_once(row, column):
 def test_a_pair_is_two_pictures_of_one_episode():
     setup = setup_for("Dot-v0", "attention={form: mask, capacity: 10, batch_size: 200}")
     attention, rng = Networks(setup.config, 0, "cpu").attention, np.random.default_rng(0)
-    learning = AttentionLearning(attention, setup.config.attention, (1, 60, 60), "cpu")
+    learning = AttentionTrainer(attention, setup.config.attention, (1, 60, 60), "cpu")
     steps = [step for episode in play(setup, 3) for step in episode]
     learning.add(steps[0])
     assert learning.draw_pairs(rng) == ([], [])

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
+from rl_tasks.pixels.agent.first_layer import of_all_pixels, of_changes
+from rl_tasks.pixels.agent.networks import FRAMES, Networks
 from rl_tasks.pixels.config import PixelsConfig
-from rl_tasks.pixels.encoders import FRAMES, Networks
-from rl_tasks.pixels.first_layer import of_all_pixels, of_changes
 
 
 def pictures(specks):

@@ -17,10 +17,10 @@ from toy_envs import Cue
 
 from rl_core.contracts.errors import InputError
 from rl_core.learning.on_policy.actor_critic import ActorCritic
+from rl_core.learning.on_policy.algorithms import METHODS
 from rl_core.learning.on_policy.config import A2cConfig, AcktrConfig, PpoConfig
-from rl_core.learning.on_policy.heads import HEADS
+from rl_core.learning.on_policy.distributions import HEADS
 from rl_core.learning.on_policy.kfac import Kfac, decompose
-from rl_core.learning.on_policy.methods import METHODS
 from rl_core.learning.on_policy.normalisers import Normaliser
 from rl_core.learning.on_policy.rollout import Rollout
 

@@ -8,8 +8,8 @@ from gymnasium import spaces
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import play_episodes
-from rl_core.runs.rollouts import RolloutLearner
 from rl_core.runs.setup import resolve
+from rl_core.runs.training.rollout_learner import RolloutLearner
 from rl_core.runs.usage import Usage
 
 torch.set_num_threads(1)  # more would only wait for each other

@@ -8,10 +8,10 @@ from clutter import BLUE, BOX, CENTRE, RED, arrangement, key, line, play, setup_
 
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.poses import matrix_from_pose
-from rl_tasks.push_grasp.arrangements import read_arrangements
+from rl_tasks.push_grasp.agent.samples import derive_samples
+from rl_tasks.push_grasp.assets.arrangements import read_arrangements
 from rl_tasks.push_grasp.config import PushGraspConfig
-from rl_tasks.push_grasp.logs import read_log
-from rl_tasks.push_grasp.samples import derive_samples
+from rl_tasks.push_grasp.log_import import read_log
 from rl_tasks.push_grasp.targets import read_mask
 
 CONFIG = PushGraspConfig()

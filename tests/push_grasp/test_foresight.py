@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_core.runs.setup import resolve
-from rl_tasks.push_grasp.foresight import chances_to_free, find_things
-from rl_tasks.push_grasp.sliding import pushed
+from rl_tasks.push_grasp.agent.lookahead import chances_to_free, find_things
+from rl_tasks.push_grasp.agent.sliding import pushed
+from rl_tasks.push_grasp.agent.views import make_planes
 from rl_tasks.push_grasp.targets import follow_target
-from rl_tasks.push_grasp.views import make_planes
 
 GREEN = (0.2, 0.8, 0.2)
 FINGERS = np.array([(0.006, -0.011), (0.006, 0), (0.006, 0.011)])

@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_core.contracts.data import Decision, Query, Stream
-from rl_tasks.push_grasp.candidates import TurnedScene, action_at, fingers_collide, pose_of
+from rl_tasks.push_grasp.agent.candidates import TurnedScene, action_at, fingers_collide, pose_of
+from rl_tasks.push_grasp.agent.labels import PushResult, push_label
+from rl_tasks.push_grasp.agent.networks import build_networks, masked_values
+from rl_tasks.push_grasp.agent.samples import derive_samples
+from rl_tasks.push_grasp.agent.views import crop, make_planes
 from rl_tasks.push_grasp.changes import has_changed, spread
 from rl_tasks.push_grasp.config import LabelConfig
-from rl_tasks.push_grasp.labels import PushResult, push_label
-from rl_tasks.push_grasp.networks import build_networks, masked_values
 from rl_tasks.push_grasp.primitives import refusal
-from rl_tasks.push_grasp.samples import derive_samples
 from rl_tasks.push_grasp.targets import follow_target
-from rl_tasks.push_grasp.views import crop, make_planes
 
 SMALL = [
     "agent.pretraining_batches=2",

@@ -11,11 +11,11 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from rl_core.runs.bag_reading import BagReader, first_run
 from rl_core.runs.setup import resolve
+from rl_core.runs.training.bag_reading import BagReader, first_run
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.records import Channel, Record
-from rl_core.storage.messages_sensors import image_view
+from rl_core.storage.messages.sensors import image_view
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 INTERFACES = Path(__file__).parents[2] / "src" / "rl_interfaces" / "msg"

@@ -9,11 +9,11 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from rl_core.storage.messages import read_transition
-from rl_core.storage.messages_sensors import read_stamp
+from rl_core.storage.messages.sensors import read_stamp
 from rl_interfaces.srv import AnswerPrompt
-from rl_nodes import topics
-from rl_nodes.envelopes import write_action
-from rl_nodes.real.wiring import SENSOR_QOS
+from rl_nodes.hardware.wiring import SENSOR_QOS
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_action
 
 # A small camera, and deadlines that a busy machine keeps.
 TESTED = {

@@ -20,7 +20,7 @@ from rl_bringup.graphs import GraphNode
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
-from rl_nodes.broken_ports import remove_broken_ports
+from rl_nodes.common.broken_ports import remove_broken_ports
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 TOY = REPOSITORY / "tests" / "toy"

@@ -9,12 +9,12 @@ from geometry_msgs.msg import WrenchStamped
 from rig_copies import RIGS, rig_copy
 
 from rl_bringup.graphs import RealGraph, SimGraph
-from rl_core.runs.scores import read_scores
+from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_transition
 from rl_core.storage.rig_files import read_rig
-from rl_nodes import topics
-from rl_nodes.real.wiring import SENSOR_QOS
+from rl_nodes.hardware.wiring import SENSOR_QOS
+from rl_nodes.messages import topics
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.primitives import DRAG
 

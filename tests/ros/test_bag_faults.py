@@ -20,7 +20,7 @@ from rl_core.runs.setup import resolve
 from rl_core.storage.bags.writer import BagWriter
 from rl_core.storage.checkpoints import find_checkpoint, list_checkpoints, read_checkpoint
 from rl_core.storage.replay import read_replay
-from rl_nodes import envelopes, topics
+from rl_nodes.messages import envelopes, topics
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("domain")]
 

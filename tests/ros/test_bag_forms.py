@@ -31,7 +31,7 @@ from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.records import Channel, Record
 from rl_core.storage.bags.steps import StepFinder
 from rl_core.storage.bags.writer import BagWriter
-from rl_core.storage.messages_sensors import read_color, read_depth, read_stamp
+from rl_core.storage.messages.sensors import read_color, read_depth, read_stamp
 
 pytestmark = pytest.mark.usefixtures("domain")
 

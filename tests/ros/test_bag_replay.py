@@ -25,9 +25,9 @@ from rl_core.runs.setup import resolve
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
 from rl_core.storage.bags.records import Channel, Record
-from rl_core.storage.messages_sensors import read_time
+from rl_core.storage.messages.sensors import read_time
 from rl_core.storage.replay import read_replay
-from rl_nodes import topics
+from rl_nodes.messages import topics
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("domain")]
 

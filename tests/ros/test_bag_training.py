@@ -10,12 +10,12 @@ from ros_harness import record, summary_of
 
 from rl_bringup.cli import main
 from rl_core.contracts.errors import InputError
-from rl_core.runs.scalars import read_scalars
-from rl_core.runs.scores import paired_differences, read_scores
+from rl_core.runs.reporting.scalars import read_scalars
+from rl_core.runs.reporting.scores import paired_differences, read_scores
 from rl_core.runs.setup import resolve
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.replay import read_replay, read_shard
-from rl_tasks.cloth.samples import derive_samples
+from rl_tasks.cloth.agent.samples import derive_samples
 from rl_tasks.cloth.task import ClothTask
 from rl_tasks.cloth.variants import VARIANTS
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from ros_harness import node_command
 
-from rl_nodes.broken_ports import remove_broken_ports
+from rl_nodes.common.broken_ports import remove_broken_ports
 
 PORT_BYTES = 52400
 

@@ -12,11 +12,11 @@ from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
 
 from rl_core.contracts.data import Action, Chooser
-from rl_core.control.cells import Review
+from rl_core.control.workcell import Review
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_action, read_arrays
 from rl_core.storage.rig_files import read_rig
-from rl_nodes import topics
+from rl_nodes.messages import topics
 from rl_tasks.cloth.primitives import lift_by, points_of
 
 pytestmark = pytest.mark.slow

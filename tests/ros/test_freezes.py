@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from ros_harness import slow_config, summary_of, wait_until
 
-from rl_nodes.freezes import Deadlock
+from rl_nodes.common.freeze_monitor import Deadlock
 
 
 @pytest.fixture

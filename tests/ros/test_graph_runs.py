@@ -14,8 +14,8 @@ from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_transition, read_weights
-from rl_core.storage.messages_sensors import image_view
-from rl_nodes import topics
+from rl_core.storage.messages.sensors import image_view
+from rl_nodes.messages import topics
 
 NOISY = Path(__file__).parents[2] / "config" / "cloth_noisy.yaml"
 
@@ -159,7 +159,7 @@ def test_the_live_view_runs_with_the_graph(start, probe, monkeypatch):
 
 def test_the_window_shows_the_picture_and_can_be_closed(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    from rl_nodes.window import Window, close_display, pygame
+    from rl_nodes.common.window import Window, close_display, pygame
 
     window = Window("test")
     picture = np.zeros((30, 80, 3), np.uint8)

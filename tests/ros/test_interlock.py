@@ -20,21 +20,21 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 from ur_msgs.srv import SetIO
 
-from rl_core.control.trajectories import Unsafe
-from rl_core.sim.driven_fingers import Fingers
-from rl_core.sim.stand_in import BareTable
-from rl_nodes.node import Stopped, TaskNode
-from rl_nodes.real.arm_interlock import ArmInterlock
-from rl_nodes.real.arm_sensors import CellSensors, is_relayed
-from rl_nodes.real.driver_robot import DriverRobot
-from rl_nodes.real.grippers import tool_client
-from rl_nodes.real.interlock import WatchdogLost
-from rl_nodes.real.operator_desk import OperatorDesk
-from rl_nodes.real.ownership import DriverTaken, Ownership
-from rl_nodes.real.wiring import Wiring
-from rl_nodes.silences import Patience
-from rl_nodes.stand_ins.goals import GoalServer
-from rl_nodes.stand_ins.grippers import gripper_stand_in
+from rl_core.control.trajectories import UnsafeCommand
+from rl_core.sim.fake_drivers.arm_scene import EmptyArmScene
+from rl_core.sim.fake_drivers.fingers import FakeFingers
+from rl_nodes.common.node import Stopped, TaskNode
+from rl_nodes.common.timeouts import DeadlineClock
+from rl_nodes.fake_drivers.goal_server import GoalServer
+from rl_nodes.fake_drivers.grippers import gripper_stand_in
+from rl_nodes.hardware.arm_interlock import ArmInterlock
+from rl_nodes.hardware.arm_sensors import CellSensors, is_relayed
+from rl_nodes.hardware.grippers import tool_client
+from rl_nodes.hardware.interlock import WatchdogLost
+from rl_nodes.hardware.operator_interface import OperatorInterface
+from rl_nodes.hardware.ownership import DriverTaken, Ownership
+from rl_nodes.hardware.robot import HardwareRobot
+from rl_nodes.hardware.wiring import Wiring
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ def hear(sensors, message):
     next(call for _, kind, call in sensors.topics() if kind is type(message))(message)
 
 
-class Thing(BareTable):
+class Thing(EmptyArmScene):
     def __init__(self, width):
         self.width, self.is_held = width, False
 
@@ -87,7 +87,9 @@ class Thing(BareTable):
 
 
 def fingers_around(thing, node, wiring):
-    fingers = Fingers(wiring.rig.arms["left"], thing, "left", lambda on: thing.switch("left", on))
+    fingers = FakeFingers(
+        wiring.rig.arms["left"], thing, "left", lambda on: thing.switch("left", on)
+    )
     driver = gripper_stand_in(node, wiring, "left", fingers)
     node.ros.create_timer(0.02, lambda: (fingers.step(0.02, np.zeros(3)), driver.update()))
     return fingers
@@ -99,7 +101,7 @@ class Hand:
     def __init__(self, node, wiring, width):
         self.node, self.thing = node, Thing(width)
         self.fingers = fingers_around(self.thing, node, wiring)
-        self.sensors = CellSensors(node, wiring, Patience(node))
+        self.sensors = CellSensors(node, wiring, DeadlineClock(node))
         self.tool = tool_client(node, wiring, "left", self.sensors)
         self.until(lambda: self.tool.is_ready() and self.tool.fingers.count > 3)
 
@@ -160,13 +162,13 @@ def test_arms_that_are_paused_or_unequally_slowed_are_sent_no_trajectory(scaling
     _, interlock = armed("three_ur5e")
     for sensors, scaling in zip(interlock.sensors.values(), scalings, strict=True):
         hear(sensors, Float64(data=float(scaling)))
-    with pytest.raises(Unsafe, match=f"right {scalings[1]}%.*equal speed sliders"):
+    with pytest.raises(UnsafeCommand, match=f"right {scalings[1]}%.*equal speed sliders"):
         interlock.play({"left": None})
 
 
 def test_a_force_counts_only_with_a_new_stamp_of_about_now(bridge):
     node, wiring = bridge("ur5e_robotiq")
-    sensors = CellSensors(node, wiring, Patience(node)).arms["left"]
+    sensors = CellSensors(node, wiring, DeadlineClock(node)).arms["left"]
     for header in (Header(), now := node.header(), now, Header()):
         hear(sensors, WrenchStamped(header=header))
     assert len(sensors.forces) == 1
@@ -175,7 +177,7 @@ def test_a_force_counts_only_with_a_new_stamp_of_about_now(bridge):
 def test_a_fast_sensors_vibration_is_averaged_out_of_the_tare(armed):
     node, interlock = armed("franka")
     wiring, sensors = Wiring(node), interlock.sensors["left"]
-    robot = DriverRobot(node, wiring.rig, interlock)
+    robot = HardwareRobot(node, wiring.rig, interlock)
     interlock.spin()
     home = wiring.rig.arms["left"].home_joints
     hear(sensors, JointState(header=node.header(), name=sensors.names, position=home))
@@ -280,7 +282,7 @@ def test_joints_that_are_only_relayed_are_known(bridge, closing):
 
 def test_a_second_cell_names_its_own_console(armed):
     node, interlock = armed("franka", "/rig2/cell")
-    desk = OperatorDesk(node, interlock, simulated=False)
+    desk = OperatorInterface(node, interlock, simulated=False)
     desk.on_idle = node.stopping.set
     node.say = (said := []).append
     with pytest.raises(Stopped):

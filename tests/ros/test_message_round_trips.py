@@ -27,10 +27,11 @@ from rl_core.contracts.data import (
 )
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError
-from rl_core.storage import messages, messages_sensors
-from rl_core.storage.messages_episodes import EpisodeAssembler
+from rl_core.storage import messages
+from rl_core.storage.messages import sensors as readers
+from rl_core.storage.messages.episodes import EpisodeAssembler
 from rl_interfaces.msg import NamedArray
-from rl_nodes import envelopes, sensors
+from rl_nodes.messages import envelopes, sensors
 
 names = st.text("abc_/é 布", max_size=6)
 shapes = hnp.array_shapes(min_dims=0, max_dims=3, min_side=0, max_side=3)
@@ -89,12 +90,12 @@ def test_camera_frames(data, height, width):
         Pose(data.draw(st.tuples(*[reals] * 3)), data.draw(st.tuples(*[reals] * 4))),
     )
     pose = over_the_wire(sensors.write_transform(Header(), "top", frame.world_from_camera))
-    read = messages_sensors.read_frame(
+    read = readers.read_frame(
         "top",
         over_the_wire(sensors.write_image(Header(), frame.color)),
         over_the_wire(sensors.write_image(Header(), frame.depth)),
         over_the_wire(sensors.write_camera_info(Header(), frame)),
-        messages_sensors.read_pose(pose.transform),
+        readers.read_pose(pose.transform),
     )
     assert bits(read) == bits(frame)
 
@@ -146,7 +147,7 @@ def image(encoding, rows, step, big=False, height=2, width=1):
     ],
 )
 def test_colour_rows_may_be_padded(encoding, rows, expected):
-    assert messages_sensors.read_color(image(encoding, rows, step=7))[:, 0].tolist() == expected
+    assert readers.read_color(image(encoding, rows, step=7))[:, 0].tolist() == expected
 
 
 @pytest.mark.parametrize("big", [False, True])
@@ -155,15 +156,15 @@ def test_millimetre_depth_of_either_byte_order_as_a_bag_reader_gives_it(big):
     message = image("16UC1", rows, step=5, big=big)
     bag = SimpleNamespace(**{n: getattr(message, n) for n in Image.get_fields_and_field_types()})
     bag.data = np.frombuffer(bytes(message.data), np.uint8)
-    assert np.shares_memory(messages_sensors.image_view(bag), bag.data)
-    assert messages_sensors.read_depth(bag).tolist() == [[1.5], [0.25]]
+    assert np.shares_memory(readers.image_view(bag), bag.data)
+    assert readers.read_depth(bag).tolist() == [[1.5], [0.25]]
 
 
 def test_short_and_unknown_images_are_refused():
     with pytest.raises(InputError, match="too little"):
-        messages_sensors.read_color(image("rgb8", [[1, 2, 3]], step=3))
+        readers.read_color(image("rgb8", [[1, 2, 3]], step=3))
     with pytest.raises(InputError, match="Unknown depth encoding 'rgb8'"):
-        messages_sensors.read_depth(image("rgb8", [[1, 2, 3]] * 2, step=3))
+        readers.read_depth(image("rgb8", [[1, 2, 3]] * 2, step=3))
 
 
 def test_clouds_pack_colour_as_rviz_reads_it():

@@ -12,12 +12,12 @@ from ros_harness import node_command, summary_of
 from tf2_msgs.msg import TFMessage
 
 from rl_core.geometry.planar import on_floor
-from rl_core.runs.scores import read_scores
+from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_arrays
-from rl_core.storage.messages_drivers import read_planar
-from rl_nodes import topics
-from rl_nodes.sensors import write_transform
+from rl_core.storage.messages.drivers import read_planar
+from rl_nodes.messages import topics
+from rl_nodes.messages.sensors import write_transform
 
 pytestmark = pytest.mark.slow
 

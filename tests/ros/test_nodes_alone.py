@@ -18,8 +18,8 @@ from rl_core.storage.messages import read_arrays, read_decision
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.msg import RobotFeedback
 from rl_interfaces.srv import Reset, SelectAction
-from rl_nodes import envelopes, sensors, topics
-from rl_nodes.parameters import PARAMETERS
+from rl_nodes.common.parameters import PARAMETERS
+from rl_nodes.messages import envelopes, sensors, topics
 
 
 def test_a_runner_alone_names_what_is_missing(start, tmp_path):

@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger
 
 from rl_interfaces.msg import OperatorPrompt
 from rl_interfaces.srv import AnswerPrompt
-from rl_nodes import topics
+from rl_nodes.messages import topics
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rl_core.runs.scalars import read_scalars
-from rl_core.runs.scores import read_scores
+from rl_core.runs.reporting.scalars import read_scalars
+from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 
 pytestmark = pytest.mark.slow

@@ -9,10 +9,10 @@ from clutter import BLUE, BOX, arrangement, line, write_log
 from rig_copies import rig_copy
 from ros_harness import summary_of
 
-from rl_core.runs.scores import read_scores
+from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_arrays
-from rl_nodes import topics
+from rl_nodes.messages import topics
 
 pytestmark = pytest.mark.slow
 

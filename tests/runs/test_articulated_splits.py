@@ -5,8 +5,8 @@ import numpy as np
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.runs.setup import resolve
 from rl_core.storage.replay import read_replay
-from rl_tasks.articulated.categories import CATEGORIES, TRAINED
-from rl_tasks.articulated.scenes import draw_object
+from rl_tasks.articulated.assets.categories import CATEGORIES, TRAINED
+from rl_tasks.articulated.sim.scenes import draw_object
 from rl_tasks.articulated.splits import SPLITS
 
 # Reports come between two episodes on the same object.

@@ -13,7 +13,7 @@ from rl_core.contracts.specs import SpecError
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
-from rl_core.runs.training import Budget, train
+from rl_core.runs.training.off_policy import Budget, train
 from rl_core.storage.checkpoints import Checkpoint, write_checkpoint
 from rl_core.storage.replay import shard_path, write_shard
 from rl_tasks.cloth import policies

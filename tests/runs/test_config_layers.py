@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_core.contracts.config_files import MAX_CONFIG_BYTES
+from rl_core.config.layers import MAX_CONFIG_BYTES
 from rl_core.contracts.data import Weights
 from rl_core.contracts.errors import InputError
 from rl_core.runs.setup import resolve

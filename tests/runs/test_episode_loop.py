@@ -13,12 +13,12 @@ from PIL import Image
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError
-from rl_core.runs import film
 from rl_core.runs.folder import RunFolder
-from rl_core.runs.learning import StoredLearner
 from rl_core.runs.loop import play_episodes
-from rl_core.runs.recorder import EpisodeRecorder
+from rl_core.runs.reporting import video
+from rl_core.runs.reporting.episode_logger import EpisodeLogger
 from rl_core.runs.setup import resolve
+from rl_core.runs.training.stored_learner import StoredLearner
 from rl_core.storage.replay import read_replay, shard_path, write_shard
 
 
@@ -77,7 +77,7 @@ def test_a_fault_hands_over_the_sound_steps(fault, error):
 def test_the_recorder_scores_whole_episodes_and_saves_when_interrupted(tmp_path):
     setup = toy()
     whole, other = play(setup, 2)
-    with pytest.raises(KeyboardInterrupt), EpisodeRecorder(tmp_path, setup, 5) as recorder:
+    with pytest.raises(KeyboardInterrupt), EpisodeLogger(tmp_path, setup, 5) as recorder:
         for episode in (whole, other[:2], other[1:]):
             recorder.add(episode)
         raise KeyboardInterrupt
@@ -130,17 +130,17 @@ def test_a_transition_without_the_truth_for_learning_is_never_stored(tmp_path, p
 
 
 def test_a_long_film_is_thinned_sped_up_and_ends_on_its_last_picture():
-    camera = film.Film()
+    camera = video.VideoRecorder()
     assert camera.encode() is None
     for index in range(1000):
         camera(np.full((8, 960, 3), 255 if index == 999 else index * 13 % 199, np.uint8), 0.1)
     with Image.open(io.BytesIO(camera.encode())) as animation:
-        assert animation.size == (film.MAX_SIDE, 4)
-        assert film.MAX_FRAMES / 2 <= animation.n_frames <= film.MAX_FRAMES + 1
+        assert animation.size == (video.MAX_SIDE, 4)
+        assert video.MAX_FRAMES / 2 <= animation.n_frames <= video.MAX_FRAMES + 1
         milliseconds = 0
         for frame in range(animation.n_frames):
             animation.seek(frame)
             last = np.asarray(animation.convert("RGB"))
             milliseconds += animation.info["duration"]
     assert last.min() > 245
-    assert milliseconds / 1000 == pytest.approx(film.MAX_SECONDS + 1.5, abs=0.3)
+    assert milliseconds / 1000 == pytest.approx(video.MAX_SECONDS + 1.5, abs=0.3)

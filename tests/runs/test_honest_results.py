@@ -12,10 +12,10 @@ import pytest
 from rl_bringup.cli import main
 from rl_core.contracts.data import Action, Chooser, Decision, EpisodeKey, Stream
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.runs.decisions import DecisionLog
-from rl_core.runs.recorder import EpisodeRecorder
-from rl_core.runs.report import Result
-from rl_core.runs.scores import Score, read_scores
+from rl_core.runs.reporting.decision_logger import DecisionLogger
+from rl_core.runs.reporting.episode_logger import EpisodeLogger
+from rl_core.runs.reporting.report import EpisodeResult
+from rl_core.runs.reporting.scores import Score, read_scores
 from rl_core.runs.setup import resolve
 from rl_core.storage.replay import read_shard, shard_path, write_shard
 
@@ -103,7 +103,7 @@ def test_training_that_got_no_sample_has_failed(tmp_path):
 
 def test_a_halted_runs_report_gives_the_cause(setup, tmp_path):
     cause = "The left arm feels 90 N."
-    with pytest.raises(RobotLearningError), EpisodeRecorder(tmp_path, setup, 1):
+    with pytest.raises(RobotLearningError), EpisodeLogger(tmp_path, setup, 1):
         raise RobotLearningError(cause)
     assert cause in (tmp_path / "report.html").read_text() and summary(tmp_path)["cause"] == cause
 
@@ -111,8 +111,8 @@ def test_a_halted_runs_report_gives_the_cause(setup, tmp_path):
 @pytest.mark.parametrize("name", ["=1+1", "+a", "-a", "@a", "\ta", " =a", "'=a"])
 def test_no_name_reaches_a_csv_as_a_formula(name, setup, episode, tmp_path):
     score = Score(EpisodeKey(Stream.TEST, name, 0, 0), "scene", 1, {name: -0.5})
-    EpisodeRecorder(tmp_path, setup, 1).add_result(Result(score))
-    log = DecisionLog(tmp_path, setup, tmp_path, pictures=False)
+    EpisodeLogger(tmp_path, setup, 1).add_result(EpisodeResult(score))
+    log = DecisionLogger(tmp_path, setup, tmp_path, pictures=False)
     log.add(0, {}, episode[0].decision, replace(episode[0], run=name))
     scores, decisions = (
         next(csv.DictReader((tmp_path / file).read_text().splitlines()))
@@ -126,7 +126,7 @@ def test_a_replay_compares_only_choices(setup, episode, tmp_path):
     place = Decision(Action("place"))
     left_flat = replace(place, extras={"values": np.ones(2)})
     pointed, other = (step.decision for step in episode[:2])
-    log = DecisionLog(tmp_path, setup, tmp_path, pictures=False)
+    log = DecisionLogger(tmp_path, setup, tmp_path, pictures=False)
     for now, then, executed in [
         (place, place, place),  # the end of a round
         (left_flat, replace(pointed, chooser=Chooser.OPERATOR), place),  # after a refusal

@@ -91,7 +91,7 @@ def test_a_file(command, limit, capped):
     ],
 )
 def test_a_message(fields, capped):
-    imports = "import types; from rl_core.storage.messages_sensors import read_color"
+    imports = "import types; from rl_core.storage.messages.sensors import read_color"
     done = capped("-c", f"{imports}; read_color(types.SimpleNamespace({fields}))")
     assert "InputError" in done.stderr and "limit of 8192 pixels" in done.stderr
 

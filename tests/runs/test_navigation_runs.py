@@ -13,15 +13,15 @@ from rosbags.typesys import Stores, get_typestore
 from rl_bringup.cli import main
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.protocols import SceneFiles
-from rl_core.runs.scalars import read_scalars
-from rl_core.runs.scores import read_scores
+from rl_core.runs.reporting.scalars import read_scalars
+from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint, weights_digest
-from rl_tasks.navigation.camera import photograph
+from rl_tasks.navigation.agent.learner import NavigationLearner
 from rl_tasks.navigation.config import NavigationConfig
-from rl_tasks.navigation.learner import NavigationLearner
 from rl_tasks.navigation.perceiver import view_intrinsics
 from rl_tasks.navigation.policies import SPLITNET
-from rl_tasks.navigation.scenes import Scenes
+from rl_tasks.navigation.sim.camera import photograph
+from rl_tasks.navigation.sim.scenes import SceneSampler
 
 STAGES = (
     "stages=[{losses: [visual, motion], frozen: [policy]}, "
@@ -82,7 +82,11 @@ def test_the_shipped_policies_beat_a_random_walk(mode, metric, lead, rl, tmp_pat
 def write_robot_bag(path, names):
     """Ninety RGB-D pictures of factories, as a RealSense's driver publishes them."""
     store, config = get_typestore(Stores.ROS2_JAZZY), NavigationConfig(style="factory")
-    scenes, lens, types = Scenes(config, SceneFiles()), view_intrinsics(config.view, 2), store.types
+    scenes, lens, types = (
+        SceneSampler(config, SceneFiles()),
+        view_intrinsics(config.view, 2),
+        store.types,
+    )
     image, info = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
     region = types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
     with Writer(path, version=9) as bag:

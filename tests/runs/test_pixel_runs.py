@@ -8,7 +8,7 @@ import pytest
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
-from rl_core.runs.scalars import read_scalars
+from rl_core.runs.reporting.scalars import read_scalars
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint, weights_digest
 
 CAR = ["--policy", "a2c", "--workers", 1, "--set", "env=MountainCar-v0", "max_steps=30"]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_core.contracts.data import Action, Decision, EpisodeKey, Stream, Transition
+from rl_core.runs.collection.worker_pool import LEARNER_BYTES, WORKER_BYTES, workers_that_fit
 from rl_core.runs.memory import memory_growth
-from rl_core.runs.workers import LEARNER_BYTES, WORKER_BYTES, workers_that_fit
 from rl_core.storage.seen import SeenTransitions
 
 STEPS = 3

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from safetensors.numpy import save_file
 
-from rl_core.contracts.config_files import file_layer, flatten
+from rl_core.config.layers import file_layer, flatten
 from rl_core.contracts.data import (
     Action,
     Chooser,
@@ -26,7 +26,7 @@ from rl_core.contracts.data import (
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.specs import ArraySpec, SpecError, TaskSpec
 from rl_core.runs.folder import read_record
-from rl_core.runs.scores import read_scores
+from rl_core.runs.reporting.scores import read_scores
 from rl_core.runs.setup import resolve
 from rl_core.storage import checkpoints, replay
 from rl_core.storage.checkpoints import Checkpoint, read_checkpoint, write_checkpoint

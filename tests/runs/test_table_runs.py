@@ -11,7 +11,7 @@ from PIL import Image
 from rl_bringup.cli import main
 from rl_core.contracts.data import Weights
 from rl_core.runs.display import curve_labels
-from rl_core.runs.scores import read_scores
+from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage.checkpoints import Checkpoint, write_checkpoint
 
 TABLE = ("table", "toy", "--workers", 1)

@@ -8,7 +8,7 @@ import pytest
 
 from rl_bringup.cli import main
 from rl_core.contracts.data import Weights
-from rl_core.runs.export import export_weights
+from rl_core.runs.training.export import export_weights
 from rl_core.storage.checkpoints import (
     Checkpoint,
     checkpoint_path,

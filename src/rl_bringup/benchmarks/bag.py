@@ -14,18 +14,18 @@ import numpy as np
 from rosbags.highlevel import AnyReader
 
 from rl_bringup.benchmarks.perception import numpy_maps
-from rl_core.contracts.config_files import yaml_text
+from rl_core.config.layers import yaml_text
 from rl_core.contracts.data import Arrays, CameraFrame, Episode
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.perception import PerceptionConfig
 from rl_core.perception.projection import SAMPLES_PER_CELL
-from rl_core.runs.bag_reading import BagReader, first_run
 from rl_core.runs.setup import resolve
+from rl_core.runs.training.bag_reading import BagReader, first_run
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.messages import read_arrays, read_transition
-from rl_core.storage.messages_sensors import read_frame, read_pose
+from rl_core.storage.messages.sensors import read_frame, read_pose
+from rl_tasks.cloth.agent.samples import derive_samples
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.samples import derive_samples
 from rl_tasks.cloth.variants import VARIANTS
 
 EPISODES = 3  # in the small bag

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from rl_core.contracts.data import EpisodeKey, Stream
-from rl_core.runs.scores import estimate
+from rl_core.runs.reporting.scores import estimate
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.expert import play_expert
+from rl_tasks.cloth.sim.expert import play_expert
 
 
 def measure(episodes: int) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from rl_core.contracts.data import EpisodeKey, Query, Stream
 from rl_core.runs.loop import LocalEnvironment
 from rl_core.sim.cloth.crossings import count_crossings
 from rl_core.sim.cloth.solver import GRIPPERS, PERIOD
+from rl_tasks.cloth.agent.round_policy import RandomPolicy
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.rounds import RandomPolicy
+from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.task import ClothTask
-from rl_tasks.cloth.world import ClothWorld
 
 _WATCH_SECONDS = 3.0
 

@@ -11,10 +11,10 @@ from typing import Any, TypeVar, cast
 
 from rl_core.contracts.data import EpisodeKey, Stream, Transition
 from rl_core.contracts.protocols import Learner, OnPolicyLearner
-from rl_core.runs.lanes import first_places
-from rl_core.runs.player import Player
+from rl_core.runs.collection.rollout_collector import first_places
+from rl_core.runs.collection.rollout_worker import RolloutWorker
+from rl_core.runs.collection.worker_pool import WorkerPool
 from rl_core.runs.setup import Setup, resolve
-from rl_core.runs.workers import WorkerPool
 from rl_core.storage.replay import read_shard, store_shard
 
 EPISODES = 16  # for an on-policy task, four count as a rollout
@@ -37,7 +37,7 @@ def _of_episodes(setup: Setup, pool: WorkerPool, learner: Learner, count: int) -
     keys = [EpisodeKey(Stream.TRAIN, split, 0, index) for index in range(count)]
 
     def collect(some: list[EpisodeKey]) -> list[bytes]:
-        jobs = [pool.submit(Player.collect, weights, key, "") for key in some]
+        jobs = [pool.submit(RolloutWorker.collect, weights, key, "") for key in some]
         return [job.result()[0] for job in jobs]
 
     def learn(shards: list[bytes]) -> int:
@@ -71,7 +71,7 @@ def _of_rollouts(setup: Setup, pool: WorkerPool, learner: OnPolicyLearner, count
     def roll(workers: int) -> list[list[Transition]]:
         lanes = [{k: places[k] for k in list(places)[first::workers]} for first in range(workers)]
         shares = [(some, 0, "", learner.rollout_steps) for some in lanes]
-        parts = pool.one_each(Player.roll, learner.weights(), shares)
+        parts = pool.one_each(RolloutWorker.roll, learner.weights(), shares)
         for part in parts:
             places.update(part.places)
         return [list(chain(*row)) for row in zip(*(part.rows for part in parts), strict=True)]

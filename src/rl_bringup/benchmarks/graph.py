@@ -26,11 +26,11 @@ from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.runs.display import stdout_to_stderr
 from rl_core.runs.loop import play_episodes
-from rl_core.runs.scores import Score, read_scores, score_episode
+from rl_core.runs.reporting.scores import Score, read_scores, score_episode
 from rl_core.runs.setup import Setup, resolve
 from rl_interfaces.action import ExecutePrimitive
-from rl_nodes import topics
-from rl_nodes.broken_ports import remove_broken_ports
+from rl_nodes.common.broken_ports import remove_broken_ports
+from rl_nodes.messages import topics
 
 EPISODES = 20
 _QUEUE = QoSProfile(depth=1000)

@@ -4,12 +4,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from rl_core.contracts.config_files import flatten
+from rl_core.config.layers import flatten
+from rl_core.runs.collection.worker_pool import default_workers
 from rl_core.runs.memory import memory_growth
-from rl_core.runs.scalars import read_scalars
+from rl_core.runs.reporting.scalars import read_scalars
 from rl_core.runs.setup import resolve
-from rl_core.runs.training import Budget, train
-from rl_core.runs.workers import default_workers
+from rl_core.runs.training.off_policy import Budget, train
 
 _FEWEST_EPISODES = 10  # two for each fifth of the run
 

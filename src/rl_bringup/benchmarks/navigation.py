@@ -10,10 +10,10 @@ from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.runs.setup import resolve
 from rl_core.sim.bullet import connect
-from rl_tasks.navigation.building import Building, upright_faces
-from rl_tasks.navigation.choices import actions_of, expert_choices
+from rl_tasks.navigation.actions import actions_of, expert_choices
+from rl_tasks.navigation.assets.building import Building, upright_faces
 from rl_tasks.navigation.config import UNSEEN, NavigationConfig, ViewConfig
-from rl_tasks.navigation.scenes import Scenes
+from rl_tasks.navigation.sim.scenes import SceneSampler
 
 EPISODES = 20
 
@@ -54,7 +54,7 @@ def measure(episodes: int) -> dict[str, Any]:
     setup, client = resolve("navigation", policy="random"), connect()
     config, environment = setup.config, setup.make_environment()
     assert isinstance(config, NavigationConfig)
-    actions, scenes = actions_of(config.robot), Scenes(config, SceneFiles())
+    actions, scenes = actions_of(config.robot), SceneSampler(config, SceneFiles())
     seconds = dict.fromkeys(("ours", "pybullet", "resets"), 0.0)
     for index in range(-1, episodes):
         if index < 1:  # the first compiles

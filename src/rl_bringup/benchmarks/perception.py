@@ -12,7 +12,7 @@ from rl_core.geometry.poses import matrix_from_pose
 from rl_core.perception import MapGrid, top_down_maps
 from rl_core.perception.projection import MERIT_STEPS, OFF_CENTRE_PENALTY, SAMPLES_PER_CELL, project
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.world import ClothWorld
+from rl_tasks.cloth.sim.world import ClothWorld
 
 TOLERANCE = 1e-6  # metres; the two round their last bits differently
 _SCENES = 3

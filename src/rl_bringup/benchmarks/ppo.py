@@ -12,12 +12,12 @@ from torch import nn
 
 from rl_core.contracts.errors import InputError
 from rl_core.runs.folder import RunFolder
-from rl_core.runs.rollouts import RolloutLearner
 from rl_core.runs.setup import Setup, resolve
+from rl_core.runs.training.rollout_learner import RolloutLearner
 from rl_core.runs.usage import Usage
-from rl_tasks.pixels.attention import convolutions
+from rl_tasks.pixels.agent.attention import convolutions
+from rl_tasks.pixels.agent.networks import has_native_bfloat16
 from rl_tasks.pixels.config import PixelsConfig, cells_of
-from rl_tasks.pixels.encoders import has_native_bfloat16
 
 EPISODES = 3  # rollouts that are timed, for each setting
 _SETTINGS = [

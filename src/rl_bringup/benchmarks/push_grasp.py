@@ -12,11 +12,11 @@ from torch.nn import functional
 
 from rl_core.contracts.data import Arrays, EpisodeKey, Query, Stream
 from rl_core.runs.setup import resolve
-from rl_tasks.push_grasp.choosing import PRIMITIVES
+from rl_tasks.push_grasp.agent.masked_policy import PRIMITIVES
+from rl_tasks.push_grasp.agent.networks import build_networks
+from rl_tasks.push_grasp.agent.value_maps import ROTATIONS
+from rl_tasks.push_grasp.agent.views import RADIUS, REACH, make_planes
 from rl_tasks.push_grasp.config import PushGraspConfig
-from rl_tasks.push_grasp.networks import build_networks
-from rl_tasks.push_grasp.value_maps import ROTATIONS
-from rl_tasks.push_grasp.views import RADIUS, REACH, make_planes
 
 EPISODES = 20
 _ORIGINAL_SIDE, _PYRAMID = 320, 256

@@ -24,11 +24,11 @@ from std_srvs.srv import Trigger
 
 from rl_bringup.graphs import CELL_NAMESPACE, SECONDS_TO_STOP
 from rl_bringup.rigs import find_rig
-from rl_core.contracts.config_files import file_layer, yaml_text
+from rl_core.config.layers import file_layer, yaml_text
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.runs.recorder import SUMMARY_FILE
-from rl_nodes import topics
-from rl_nodes.broken_ports import remove_broken_ports
+from rl_core.runs.reporting.episode_logger import SUMMARY_FILE
+from rl_nodes.common.broken_ports import remove_broken_ports
+from rl_nodes.messages import topics
 
 EPISODES = 3  # trials of each robot and event
 EVENTS = ("stop", "ctrl_c", "bridge_killed", "bridge_suspended", "watchdog_killed")

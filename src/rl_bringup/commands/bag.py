@@ -20,8 +20,8 @@ def add_parser(subparsers: Any) -> None:
 
 def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
     """Read a bag as training would, but only decode frames. Return figures, and lines to print."""
-    from rl_core.runs.bag_reading import BagReader, Tally, first_run, lacking
     from rl_core.runs.setup import resolve
+    from rl_core.runs.training.bag_reading import BagReader, ReadCounts, first_run, lacking
     from rl_core.storage.bags.bag import Bag
 
     def decode(_perceiver: object, moment: Any) -> None:
@@ -37,7 +37,7 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
         missing.append(str(error))
     for _ in reader.transitions([bag]) if reader else bag.records() if missing else ():
         pass
-    tally = reader.tally if reader else Tally(notes=bag.faults)
+    tally = reader.tally if reader else ReadCounts(notes=bag.faults)
     if not (tally.transitions or missing):
         missing += list(tally.dropped) or [lacking(bag)]
         tally.notes = [note for note in tally.notes if not note.endswith(missing[0])]

@@ -9,7 +9,7 @@ from rl_bringup.arguments import user_path, whole_number
 from rl_bringup.graphs import CELL_NAMESPACE, CommandGraph
 from rl_bringup.rigs import add_cell_arguments, cell_arguments
 from rl_core.contracts.errors import InputError
-from rl_nodes.parameters import PARAMETERS
+from rl_nodes.common.parameters import PARAMETERS
 
 _SQUARE_PIXELS, _MARGIN_PIXELS = 480, 60
 _SIM_SPEED = 4.0

@@ -21,7 +21,7 @@ def add_parser(subparsers: Any) -> None:
 
 def _settings(first: Path, other: Path) -> dict[str, tuple[Any, Any]] | None:
     """Return both values of each setting that differs, or None if a run has no record."""
-    from rl_core.contracts.config_files import differing_settings
+    from rl_core.config.layers import differing_settings
     from rl_core.runs.folder import read_record
 
     a, b = read_record(first), read_record(other)
@@ -30,7 +30,7 @@ def _settings(first: Path, other: Path) -> dict[str, tuple[Any, Any]] | None:
 
 def run(args: argparse.Namespace) -> int:
     """Compare runs of one kind."""
-    from rl_core.runs.curves import is_training
+    from rl_core.runs.reporting.curves import is_training
 
     if args.plot and args.plot.suffix.lower() != ".png":
         raise InputError(f"The plot is a PNG picture, which {args.plot} is not. End it in .png.")
@@ -54,13 +54,13 @@ def _compare_training(args: argparse.Namespace) -> None:
 
     from rich.table import Column, Table
 
-    from rl_core.runs.curves import learning_curves
     from rl_core.runs.display import plain_console
+    from rl_core.runs.reporting.curves import learning_curves
     from rl_core.storage.files import write_atomically
 
     metric, runs = learning_curves([args.first, *args.others])
     if args.plot:
-        from rl_core.runs.plots import plot_learning_curves
+        from rl_core.runs.reporting.plots import plot_learning_curves
 
         write_atomically(args.plot, plot_learning_curves(runs, metric))
     if args.json:
@@ -84,9 +84,9 @@ def _compare_scores(args: argparse.Namespace) -> None:
     """Print the first run minus each of the others."""
     from rich.table import Column, Table
 
-    from rl_core.runs.curves import shared_curve
     from rl_core.runs.display import format_difference, format_estimate, plain_console
-    from rl_core.runs.scores import paired_differences, read_scores, summarise
+    from rl_core.runs.reporting.curves import shared_curve
+    from rl_core.runs.reporting.scores import paired_differences, read_scores, summarise
     from rl_core.storage.files import write_atomically
 
     scores = {str(path): read_scores(path) for path in (args.first, *args.others)}
@@ -98,7 +98,7 @@ def _compare_scores(args: argparse.Namespace) -> None:
     shared = [name for name in metrics[first] if all(name in each for each in metrics.values())]
     curve, headline = shared_curve(args.first, shared)
     if args.plot:
-        from rl_core.runs.plots import plot_episode_curves
+        from rl_core.runs.reporting.plots import plot_episode_curves
 
         title = f"The same {episodes} scenes"
         write_atomically(args.plot, plot_episode_curves({title: metrics}, curve, headline))

@@ -43,8 +43,8 @@ def _check_installation() -> int:
     from importlib.metadata import entry_points
 
     from rl_core.contracts.registry import find_policy, policy_names
-    from rl_nodes.real.findings import Finding, judged
-    from rl_nodes.self_test import carries_an_image
+    from rl_nodes.common.self_test import carries_an_image
+    from rl_nodes.hardware.findings import Finding, judged
 
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     reach = os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"].lower()

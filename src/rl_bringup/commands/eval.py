@@ -25,11 +25,11 @@ def run(args: argparse.Namespace) -> int:
     os.environ.update(ONE_THREAD)
     from rl_bringup.rigs import find_rig
     from rl_core.contracts.data import Stream
+    from rl_core.runs.collection.worker_pool import default_workers
     from rl_core.runs.display import metrics_table, plain_console, stdout_to_stderr
-    from rl_core.runs.evaluation import evaluate
+    from rl_core.runs.evaluation.evaluate import evaluate
     from rl_core.runs.rig_check import check_rig
     from rl_core.runs.setup import resolve
-    from rl_core.runs.workers import default_workers
 
     stream = Stream.VALIDATION if args.validation else Stream.TEST
     rig = find_rig(args.rig) if args.rig else None

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     """Export, and print the card."""
     import json
 
-    from rl_core.runs.export import export_weights
+    from rl_core.runs.training.export import export_weights
 
     print(json.dumps(export_weights(args.run, args.out, args.eval), indent=2))
     return 0

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from rl_bringup.graphs import CELL_NAMESPACE, GraphNode, checked_namespace, domain_id
-from rl_nodes.parameters import Value
+from rl_nodes.common.parameters import Value
 
 
 def add_parser(subparsers: Any) -> None:
@@ -22,7 +22,7 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Become the console."""
     from rl_bringup.supervisor import command_line
-    from rl_core.control.typed_actions import answer_word
+    from rl_core.control.action_text import answer_word
 
     domain_id()
     namespace = f"{checked_namespace(args.namespace)}/{CELL_NAMESPACE}".strip("/")

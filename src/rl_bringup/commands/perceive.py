@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     import cv2
     import numpy as np
 
-    from rl_core.contracts.config_files import build_config, file_layer, override_layer
+    from rl_core.config.layers import build_config, file_layer, override_layer
     from rl_core.perception import PerceptionConfig, point_cloud, top_down_maps
     from rl_core.perception.fit import fit_grid
     from rl_core.perception.frame_files import read_frame

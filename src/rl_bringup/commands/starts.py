@@ -25,8 +25,8 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Draw the starts that `rl eval` would, and save them."""
     os.environ.update(ONE_THREAD)
+    from rl_core.contracts.capabilities import SavesStarts
     from rl_core.contracts.data import Arrays, Stream
-    from rl_core.contracts.starts import SavesStarts
     from rl_core.runs.display import Display
     from rl_core.runs.folder import source_commit
     from rl_core.runs.setup import resolve

@@ -38,11 +38,11 @@ def run(args: argparse.Namespace) -> int:
 
     from rl_core.contracts.data import Stream
     from rl_core.contracts.registry import policy_names
+    from rl_core.runs.collection.worker_pool import default_workers
     from rl_core.runs.display import stdout_to_stderr
+    from rl_core.runs.evaluation.sweep import SweepPlan, make_table
     from rl_core.runs.rig_check import check_rig
     from rl_core.runs.setup import resolve
-    from rl_core.runs.table import TablePlan, make_table
-    from rl_core.runs.workers import default_workers
 
     setup = partial(
         resolve,
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
             )
         # A user's scene replaces the splits, which would all be the same.
         splits = args.splits or ([None] if args.scene else base.task.splits)
-        plan = TablePlan(
+        plan = SweepPlan(
             base,
             {p: setup(policy=p, checkpoint=checkpoints.get(p), as_shipped=True) for p in names},
             list(dict.fromkeys(map(base.split, splits))),

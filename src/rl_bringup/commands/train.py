@@ -68,7 +68,7 @@ def add_parser(subparsers: Any) -> None:
 
 def _open_bags(args: argparse.Namespace) -> tuple[list[Any], Any]:
     """Return the bags, and the settings of the first run in them."""
-    from rl_core.runs.bag_reading import first_run
+    from rl_core.runs.training.bag_reading import first_run
     from rl_core.storage.bags.bag import Bag
     from rl_core.storage.files import check_task
 
@@ -84,7 +84,7 @@ def _open_bags(args: argparse.Namespace) -> tuple[list[Any], Any]:
 
 
 def _offline_layer(args: argparse.Namespace) -> Any:
-    from rl_core.contracts.config_files import Layer
+    from rl_core.config.layers import Layer
     from rl_core.contracts.registry import find_task
 
     task = find_task(args.task)
@@ -98,13 +98,13 @@ def run(args: argparse.Namespace) -> int:
     os.environ.update(ONE_THREAD)
     from rl_bringup.rigs import find_rig
     from rl_core.contracts.registry import find_task
-    from rl_core.runs.bag_import import DRAFT_FOLDER
+    from rl_core.runs.collection.worker_pool import default_workers
     from rl_core.runs.folder import read_record
-    from rl_core.runs.offline import train_offline
     from rl_core.runs.setup import resolve
-    from rl_core.runs.training import Budget, train
+    from rl_core.runs.training.bag_import import DRAFT_FOLDER
+    from rl_core.runs.training.off_policy import Budget, train
+    from rl_core.runs.training.offline import train_offline
     from rl_core.runs.warm_starts import check_same_sources
-    from rl_core.runs.workers import default_workers
     from rl_core.storage.checkpoints import list_checkpoints
     from rl_core.storage.files import check_task
     from rl_core.storage.replay import REPLAY_FOLDER
@@ -177,7 +177,7 @@ def run(args: argparse.Namespace) -> int:
     with ExitStack() as stack:
         workers = threads = args.workers or default_workers()
         if args.cluster:
-            from rl_core.runs.cluster import Cluster
+            from rl_core.runs.collection.cluster import Cluster
 
             cluster = stack.enter_context(Cluster(args.cluster))
             workers, threads = args.workers or cluster.room, default_workers()
@@ -185,7 +185,7 @@ def run(args: argparse.Namespace) -> int:
                 raise InputError(f"The cluster has room for {cluster.room} workers. Give no more.")
             options["elsewhere"] = cluster.start_worker
         if setup.kind.on_policy:
-            from rl_core.runs.on_policy import train_on_policy  # it imports PyTorch
+            from rl_core.runs.training.on_policy import train_on_policy  # it imports PyTorch
 
             workers = workers if args.cluster else 1
             return train_on_policy(setup, threads=threads, workers=workers, **options)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rl_core.contracts.capabilities import SavesStarts
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.contracts.data import (
     Action,
@@ -35,7 +36,6 @@ from rl_core.contracts.protocols import (
     World,
 )
 from rl_core.contracts.specs import ArraySpec, TaskSpec
-from rl_core.contracts.starts import SavesStarts
 from rl_core.perception import PerceptionConfig, RobotFilter, point_cloud, top_down_maps
 from rl_core.runs import setup
 from rl_core.storage.replay import read_replay

@@ -17,23 +17,23 @@ from std_msgs.msg import Header
 from rl_core.contracts.data import WORLD_FRAME, Arrays, EpisodeKey, Query, Stream, Transition
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver
-from rl_core.runs.bag_reading import BagReader
-from rl_core.runs.decisions import DecisionLog
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import query_seed
-from rl_core.runs.recorder import REPORT_FILE, cause_of
+from rl_core.runs.reporting.decision_logger import DecisionLogger
+from rl_core.runs.reporting.episode_logger import REPORT_FILE, cause_of
+from rl_core.runs.training.bag_reading import BagReader
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
-from rl_core.storage.bags.steps import Moment
+from rl_core.storage.bags.steps import RecordedSensors
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_core.storage.messages import read_arrays
 from rl_interfaces.msg import RobotFeedback
-from rl_nodes import topics
-from rl_nodes.cameras import CameraDrivers
-from rl_nodes.companions import Companions
-from rl_nodes.envelopes import write_arrays, write_config, write_transition
-from rl_nodes.node import TaskNode
-from rl_nodes.remote import RemoteActor
+from rl_nodes.common.camera_publisher import CameraPublisher
+from rl_nodes.common.node import TaskNode
+from rl_nodes.common.remote import RemoteActor
+from rl_nodes.common.transition_publisher import TransitionPublisher
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_arrays, write_config, write_transition
 
 _LONGEST_PAUSE = 5.0  # seconds, at any `rate`
 _REPEAT_SECONDS = 1.0
@@ -68,7 +68,7 @@ class BagPlayer(TaskNode):
             self._connect()
             folder.bags = [bag.path]
             folder.begin()
-            log = DecisionLog(folder.path, setup, bag.path, self.parameter("pictures"))
+            log = DecisionLogger(folder.path, setup, bag.path, self.parameter("pictures"))
             self.say(f"Playing {bag.path} to the policy {setup.config.policy}.")
             cause = None
             try:
@@ -87,10 +87,10 @@ class BagPlayer(TaskNode):
     def _connect(self) -> None:
         self._clock, self._feedback = self.publisher(topics.CLOCK), self.publisher(topics.FEEDBACK)
         self._config = self.publisher(topics.RUN_CONFIG)
-        self._cameras = CameraDrivers(self, self._setup.task.make_perceiver().cameras)
+        self._cameras = CameraPublisher(self, self._setup.task.make_perceiver().cameras)
         self._observations: dict[str, Any] = {}
         self.subscribe(topics.OBSERVATION, lambda seen: self._observations.update(newest=seen))
-        self._companions, self._actor = Companions(self), RemoteActor(self)
+        self._companions, self._actor = TransitionPublisher(self), RemoteActor(self)
         self.agreement.insist(self._companions.takes_part)
         self._companions.connect()
         self._actor.connect()
@@ -101,7 +101,7 @@ class BagPlayer(TaskNode):
         self.wait_for_discovery()
         self.agreement.wait()
 
-    def _play(self, seen: _Seen, log: DecisionLog) -> None:
+    def _play(self, seen: _Seen, log: DecisionLogger) -> None:
         state: Arrays = {}
         frames = EpisodeKey(Stream.TEST, "frames", self.parameter("seed"), 0)
         for stamp, observation, recorded in seen:
@@ -151,7 +151,7 @@ class BagPlayer(TaskNode):
         dropped = [f"Dropped {count} frames: {why}" for why, count in finder.dropped.items()]
         self._notes = [*dropped, *bag.faults]
 
-    def _observe(self, _perceiver: Perceiver | None, moment: Moment) -> Arrays:
+    def _observe(self, _perceiver: Perceiver | None, moment: RecordedSensors) -> Arrays:
         """Show a moment to the perception node."""
         frames = moment.decode()
         self._advance_to(moment.stamp)

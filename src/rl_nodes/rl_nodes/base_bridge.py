@@ -11,21 +11,21 @@ from rclpy.qos import QoSProfile
 
 from rl_core.contracts.data import Array, CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.control.driving import Journey, drive
+from rl_core.control.driving import EpisodeTracker, drive
 from rl_core.geometry.planar import flattened, placed_in
 from rl_core.geometry.transform_tree import MissingTransform
 from rl_core.storage.messages import read_action, read_arrays, read_key
-from rl_core.storage.messages_drivers import read_planar
+from rl_core.storage.messages.drivers import read_planar
 from rl_interfaces.msg import RobotFeedback, Truth
-from rl_nodes import topics
-from rl_nodes.cameras import CameraDrivers
-from rl_nodes.envelopes import write_arrays
-from rl_nodes.node import TaskNode
-from rl_nodes.real.commands import CommandServer
-from rl_nodes.real.driven_base import DrivenBase
-from rl_nodes.real.interlock import SECONDS_TO_CLOSE
-from rl_nodes.real.operator_desk import OperatorDesk
-from rl_nodes.real.wiring import BaseWiring
+from rl_nodes.common.camera_publisher import CameraPublisher
+from rl_nodes.common.node import TaskNode
+from rl_nodes.hardware.base import HardwareBase
+from rl_nodes.hardware.commands import CommandServer
+from rl_nodes.hardware.interlock import SECONDS_TO_CLOSE
+from rl_nodes.hardware.operator_interface import OperatorInterface
+from rl_nodes.hardware.wiring import BaseWiring
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_arrays
 
 _LONGEST_DRIVE = 0.5  # metres
 _TF_SECONDS = 2.0
@@ -35,7 +35,7 @@ class BaseBridge(TaskNode):
     """An episode begins with a goal that is sent after the enable. An earlier one is not kept."""
 
     seconds_to_stop = SECONDS_TO_CLOSE
-    _journey: Journey
+    _journey: EpisodeTracker
     _frame: CameraFrame
 
     def run(self) -> None:
@@ -45,8 +45,11 @@ class BaseBridge(TaskNode):
         self._spec, self._journey = task.spec, task.make_journey()
         self._feedback, self._truth = self.publisher(topics.FEEDBACK), self.publisher(topics.TRUTH)
         (self._camera,) = task.make_perceiver().cameras
-        self._cameras, self._base = CameraDrivers(self, [self._camera]), DrivenBase(self, wiring)
-        self._desk = OperatorDesk(self, self._base, simulated=wiring.simulated)
+        self._cameras, self._base = (
+            CameraPublisher(self, [self._camera]),
+            HardwareBase(self, wiring),
+        )
+        self._desk = OperatorInterface(self, self._base, simulated=wiring.simulated)
         self._goal: tuple[str, Array] | None = None  # its frame, and its place there
         self._sent = self._followed = 0  # counts of goals
         self._known: Any = None  # the stand-in's newest truth

@@ -10,22 +10,22 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.control.moves import Move, ToolPose
-from rl_core.control.rehearsal import Rehearsal
+from rl_core.control.preview_robot import PreviewRobot
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
-from rl_core.perception.charuco import BOARD_CHORE, Sighting, parse_board
+from rl_core.perception.charuco import BOARD_CHORE, BoardDetection, parse_board
 from rl_core.perception.hand_eye import Calibration, calibrate, carrier, views
 from rl_core.perception.lenses import undistort
-from rl_core.storage.messages_sensors import read_color, read_lens
+from rl_core.storage.messages.sensors import read_color, read_lens
 from rl_core.storage.rig_files import update_rig
-from rl_nodes.node import TaskNode
-from rl_nodes.real.arm_interlock import ArmInterlock
-from rl_nodes.real.camera_feed import CameraFeed
-from rl_nodes.real.driver_robot import DriverRobot
-from rl_nodes.real.interlock import SECONDS_TO_CLOSE
-from rl_nodes.real.operator_desk import MOVE, OperatorDesk
-from rl_nodes.real.plan_display import PlanDisplay
-from rl_nodes.real.wiring import Wiring
+from rl_nodes.common.node import TaskNode
+from rl_nodes.hardware.arm_interlock import ArmInterlock
+from rl_nodes.hardware.camera_feed import CameraFeed
+from rl_nodes.hardware.interlock import SECONDS_TO_CLOSE
+from rl_nodes.hardware.operator_interface import MOVE, OperatorInterface
+from rl_nodes.hardware.plan_display import PlanDisplay
+from rl_nodes.hardware.robot import HardwareRobot
+from rl_nodes.hardware.wiring import Wiring
 
 _SPEED = 0.15  # m/s; the safety stage does not know the board's shape
 _TRIES_PER_VIEW = 3
@@ -54,8 +54,8 @@ class Calibrator(TaskNode):
             raise InputError(f"The board is found in colour. Give {self._name} its `color` topic.")
         self._interlock = ArmInterlock(self, wiring)
         try:
-            self._desk = OperatorDesk(self, self._interlock, simulated=wiring.simulated)
-            self._robot = DriverRobot(self, wiring.rig, self._interlock)
+            self._desk = OperatorInterface(self, self._interlock, simulated=wiring.simulated)
+            self._robot = HardwareRobot(self, wiring.rig, self._interlock)
             self._plans = PlanDisplay(self, wiring, self._robot, self._desk)
             self._desk.on_idle = self._plans.refresh
             self._interlock.connect()
@@ -70,7 +70,7 @@ class Calibrator(TaskNode):
         intrinsics = read_lens(self._feed.messages()["info"]).matrix
         self._write(calibrate(links, [sighting for _, sighting in seen], intrinsics))
 
-    def _sightings(self) -> Iterator[tuple[Array, Sighting]]:
+    def _sightings(self) -> Iterator[tuple[Array, BoardDetection]]:
         """Yield the flange's pose (4, 4) in the world, and the board as it is seen from there."""
         arm, count = self._wiring.rig.arms[self._arm], 0
         place = f"Fix the board to the {self._arm} tool, face up and away from the arm's base."
@@ -94,7 +94,7 @@ class Calibrator(TaskNode):
                 self.say(f"View {count}: {len(sighting.points)} corners.")
                 yield Kinematics(arm).frames(self._robot.at_rest()[self._arm])[-1], sighting
 
-    def _rehearse(self, targets: list[ToolPose], robot: Rehearsal) -> None:
+    def _rehearse(self, targets: list[ToolPose], robot: PreviewRobot) -> None:
         """It shows every view that can be reached, though fewer may be enough."""
         robot.go_home()
         for target in targets:
@@ -102,7 +102,7 @@ class Calibrator(TaskNode):
                 robot.move(move)
 
     def _go_home(self) -> None:
-        if self._plans.show(Rehearsal.go_home) and not self._wiring.simulated:
+        if self._plans.show(PreviewRobot.go_home) and not self._wiring.simulated:
             self._desk.ask(MOVE, "Next: the arm goes back to `park`.")
         self._plans.settle()
         self._robot.go_home()
@@ -116,7 +116,7 @@ class Calibrator(TaskNode):
             self._robot.move(move)
         return allowed
 
-    def _look(self) -> Sighting | None:
+    def _look(self) -> BoardDetection | None:
         self._robot.at_rest()
         self._robot.wait(_SWAY_SECONDS)
         feed, after = self._feed, self.now()

@@ -9,15 +9,15 @@ from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.geometry.transform_tree import MissingTransform
 from rl_core.storage.messages import read_arrays
-from rl_core.storage.messages_drivers import driver_frame
-from rl_core.storage.messages_sensors import read_stamp
-from rl_nodes import topics
-from rl_nodes.agreement import Agreement, settings_of_rig
-from rl_nodes.cameras import CameraDrivers
-from rl_nodes.node import TaskNode
-from rl_nodes.real.camera_feed import BEST_EFFORT_LOSS, CameraFeed
-from rl_nodes.real.wiring import Wiring
-from rl_nodes.silences import Patience
+from rl_core.storage.messages.drivers import driver_frame
+from rl_core.storage.messages.sensors import read_stamp
+from rl_nodes.common.camera_publisher import CameraPublisher
+from rl_nodes.common.node import TaskNode
+from rl_nodes.common.settings_check import SettingsCheck, settings_of_rig
+from rl_nodes.common.timeouts import DeadlineClock
+from rl_nodes.hardware.camera_feed import BEST_EFFORT_LOSS, CameraFeed
+from rl_nodes.hardware.wiring import Wiring
+from rl_nodes.messages import topics
 
 _REMEDY = "Check its driver with `rl doctor`."
 
@@ -29,16 +29,16 @@ class CameraBridge(TaskNode):
         """Serve until stopped."""
         wiring = Wiring(self)
         self._rig, self._tree = wiring.rig, wiring.listen_to_tf()
-        self.agreement = Agreement(self, settings_of_rig(self._rig.geometry))
+        self.agreement = SettingsCheck(self, settings_of_rig(self._rig.geometry))
         self._feeds = [CameraFeed(self, wiring, camera) for camera in self._rig.cameras]
-        self._patience, self._limit = Patience(self), self._rig.safety.camera_seconds
+        self._patience, self._limit = DeadlineClock(self), self._rig.safety.camera_seconds
         self._heard: dict[str, tuple[int, float]] = {}  # by topic: a count, and since when
         self._command: Any = None
         for feed in self._feeds:
             for name in feed.names.values():
                 self.wait_for(f"the camera topic {name}", lambda: name not in feed.missing())  # noqa: B023
         self._frames(0, np.zeros(self._rig.joints_shape))  # a missing transform shows now
-        cameras = CameraDrivers(self, list(self._rig.cameras))
+        cameras = CameraPublisher(self, list(self._rig.cameras))
         self.wait_for("perception to subscribe", cameras.are_heard)
         self.subscribe(topics.FEEDBACK, self._on_feedback)
         while True:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from rl_core.contracts.errors import RobotLearningError
-from rl_nodes.node import TaskNode
-from rl_nodes.real.arm_checks import ArmChecks
-from rl_nodes.real.base_checks import BaseChecks
-from rl_nodes.real.camera_checks import CameraChecks
-from rl_nodes.real.wiring import Wiring, any_wiring
-from rl_nodes.silences import Heartbeats, Patience
+from rl_nodes.common.node import TaskNode
+from rl_nodes.common.timeouts import DeadlineClock, Heartbeats
+from rl_nodes.hardware.arm_checks import ArmChecks
+from rl_nodes.hardware.base_checks import BaseChecks
+from rl_nodes.hardware.camera_checks import CameraChecks
+from rl_nodes.hardware.wiring import Wiring, any_wiring
 
 _LISTEN_SECONDS = 3.0
 _SPIN_SECONDS = 0.01
@@ -37,7 +37,7 @@ class Doctor(TaskNode):
         cameras = CameraChecks(self, wiring, tree)
         self.say(f"Listening to the drivers of {wiring.path}.")
         if wiring.simulated:  # it may first have to compile
-            nodes = Heartbeats(self, Patience(self)).statuses
+            nodes = Heartbeats(self, DeadlineClock(self)).statuses
             name = "sim_drivers" if isinstance(wiring, Wiring) else "sim_base"
             any(nodes.get(name) == "ready" for _ in self._spinning(_STAND_IN_SECONDS))
         for _ in self._spinning(self.parameter("timeout")):

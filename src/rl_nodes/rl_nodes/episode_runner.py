@@ -7,28 +7,28 @@ from rich.console import Console
 
 from rl_core.contracts.data import Episode, EpisodeKey, Stream
 from rl_core.runs.display import describe, metrics_table
-from rl_core.runs.film import Film
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import play_episodes
-from rl_core.runs.recorder import REPORT_FILE, EpisodeRecorder
-from rl_core.runs.reserved import check_unseen
+from rl_core.runs.reporting.episode_logger import REPORT_FILE, EpisodeLogger
+from rl_core.runs.reporting.video import VideoRecorder
+from rl_core.runs.reserved_scenes import check_unseen
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
-from rl_core.storage.messages_sensors import read_color, read_stamp
-from rl_nodes import topics
-from rl_nodes.companions import Companions
-from rl_nodes.envelopes import write_config, write_transition
-from rl_nodes.node import TaskNode
-from rl_nodes.remote import RemoteActor, RemoteEnvironment
+from rl_core.storage.messages.sensors import read_color, read_stamp
+from rl_nodes.common.node import TaskNode
+from rl_nodes.common.remote import RemoteActor, RemoteEnvironment
+from rl_nodes.common.transition_publisher import TransitionPublisher
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_config, write_transition
 
 _SAVE_SECONDS = 10.0  # a killed runner leaves a report at most this much older than its CSV
 
 
-class ViewFilm:
+class ViewRecorder:
     """Films the view topic until `finish`."""
 
     def __init__(self, node: TaskNode) -> None:
         self._node = node
-        self._film = Film()
+        self._film = VideoRecorder()
         self._last_stamp: int | None = None
         self._subscription = node.subscribe(topics.VIEW, self._on_picture)
 
@@ -76,7 +76,7 @@ class EpisodeRunner(TaskNode):
             folder.begin()
             config = write_config(self.header(), setup.task_name, folder.run_id, setup.config)
             self.publisher(topics.RUN_CONFIG).publish(config)
-            self._recorder = EpisodeRecorder(folder.path, setup, self._episodes, report=pictures)
+            self._recorder = EpisodeLogger(folder.path, setup, self._episodes, report=pictures)
             self._recorder.save()
             self._next_save = 0.0
             scenes = setup.files.scene.name if setup.files.scene else split
@@ -107,8 +107,8 @@ class EpisodeRunner(TaskNode):
 
     def _connect(self) -> tuple[RemoteEnvironment, RemoteActor]:
         environment, actor = RemoteEnvironment(self), RemoteActor(self)
-        self._companions = Companions(self)
-        self._film = ViewFilm(self) if self.parameter("pictures") else None
+        self._companions = TransitionPublisher(self)
+        self._film = ViewRecorder(self) if self.parameter("pictures") else None
         self.agreement.insist(self._companions.takes_part)
         self._companions.connect()
         environment.connect()

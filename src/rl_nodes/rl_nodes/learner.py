@@ -12,13 +12,13 @@ from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError
 from rl_core.runs.folder import RunFolder, read_record
-from rl_core.runs.learning import StoredLearner
-from rl_core.runs.reserved import check_not_reserved
+from rl_core.runs.reserved_scenes import check_not_reserved
+from rl_core.runs.training.stored_learner import StoredLearner
 from rl_core.storage.messages import read_transition
-from rl_core.storage.messages_episodes import EpisodeAssembler
-from rl_nodes import topics
-from rl_nodes.envelopes import write_weights
-from rl_nodes.node import Stopped, TaskNode
+from rl_core.storage.messages.episodes import EpisodeAssembler
+from rl_nodes.common.node import Stopped, TaskNode
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_weights
 
 _QUIET_POLLS = 3  # other callbacks also end a poll, so one without a transition proves nothing
 _MOST_AT_ONCE = 1000

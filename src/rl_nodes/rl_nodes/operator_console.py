@@ -8,12 +8,12 @@ from typing import Any
 from std_srvs.srv import Trigger
 
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.control.typed_actions import answer_word, parse_action
+from rl_core.control.action_text import answer_word, parse_action
 from rl_interfaces.srv import AnswerPrompt
-from rl_nodes import topics
-from rl_nodes.envelopes import write_action
-from rl_nodes.node import Stopped, TaskNode
-from rl_nodes.real.operator_desk import ACTION, ENABLE, MOVE
+from rl_nodes.common.node import Stopped, TaskNode
+from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_action
 
 _LAST_SECONDS = 2.0
 _MOST_BYTES = 4096

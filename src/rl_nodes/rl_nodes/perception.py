@@ -9,13 +9,13 @@ from rl_core.contracts.data import WORLD_FRAME, Arrays, CameraFrame, Pose
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception import point_cloud
 from rl_core.storage.messages import read_arrays
-from rl_core.storage.messages_sensors import add_transforms, read_frame, read_stamp
+from rl_core.storage.messages.sensors import add_transforms, read_frame, read_stamp
 from rl_interfaces.msg import FrameStamps, Observation
-from rl_nodes import topics
-from rl_nodes.envelopes import write_arrays
-from rl_nodes.node import TaskNode
-from rl_nodes.real.wiring import any_wiring, shown_frame
-from rl_nodes.sensors import write_cloud, write_image
+from rl_nodes.common.node import TaskNode
+from rl_nodes.hardware.wiring import any_wiring, shown_frame
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_arrays
+from rl_nodes.messages.sensors import write_cloud, write_image
 
 
 class Perception(TaskNode):

@@ -19,12 +19,12 @@ import psutil
 
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.threads import ONE_THREAD
-from rl_nodes.broken_ports import remove_broken_ports
-from rl_nodes.causes import note_cause
-from rl_nodes.freezes import LOOK_SECONDS, Deadlock
+from rl_nodes.common.broken_ports import remove_broken_ports
+from rl_nodes.common.exit_causes import note_cause
+from rl_nodes.common.freeze_monitor import LOOK_SECONDS, Deadlock
 
 if TYPE_CHECKING:
-    from rl_nodes.node import TaskNode
+    from rl_nodes.common.node import TaskNode
 
 _HEARTBEAT_SECONDS = 0.5
 _LEAVING_SECONDS = 20.0
@@ -95,7 +95,7 @@ class NodeProcess:
             # Imported only now, so that Ctrl-C during these seconds prints no traceback.
             import rclpy
 
-            from rl_nodes.node import Stopped
+            from rl_nodes.common.node import Stopped
 
             node_type = import_module(f"rl_nodes.{self._name}").NODE
             remove_broken_ports()

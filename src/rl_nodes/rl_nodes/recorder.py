@@ -12,14 +12,14 @@ from rclpy.serialization import deserialize_message
 from std_srvs.srv import Trigger
 
 from rl_core.contracts.errors import InputError
+from rl_core.storage.bags.frame_cache import FrameCache
 from rl_core.storage.bags.records import Channel, Record
-from rl_core.storage.bags.shelf import FrameShelf
 from rl_core.storage.bags.writer import BagWriter
-from rl_core.storage.messages_sensors import read_time, serialised_stamp
-from rl_nodes import topics
-from rl_nodes.channels import describe
-from rl_nodes.node import Stopped, TaskNode
-from rl_nodes.real.wiring import any_wiring
+from rl_core.storage.messages.sensors import read_time, serialised_stamp
+from rl_nodes.common.node import Stopped, TaskNode
+from rl_nodes.hardware.wiring import any_wiring
+from rl_nodes.messages import topics
+from rl_nodes.messages.channels import describe
 
 _ALWAYS = (
     topics.RUN_CONFIG,
@@ -51,7 +51,7 @@ class Recorder(TaskNode):
         if (out := self.path_parameter("out")) is None:
             raise InputError("The recorder needs a folder. Give out:=DIR.")
         self._full = self.parameter("full_streams")
-        self._shelf, self._wanted = FrameShelf[Record](), deque[tuple[str, int]](maxlen=_QUEUE)
+        self._shelf, self._wanted = FrameCache[Record](), deque[tuple[str, int]](maxlen=_QUEUE)
         self._transitions, self._heard_at, self._sync_at = 0, 0.0, 0.0
         self.figures["saved_transitions"] = 0
         with ExitStack() as opened:

@@ -9,31 +9,31 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.control.cells import RealWorld, Review
-from rl_core.control.moves import FeelingRobot
-from rl_core.control.rehearsal import Rehearsal
-from rl_core.control.typed_actions import fitted
+from rl_core.control.action_text import fitted
+from rl_core.control.moves import ForceSensingRobot
+from rl_core.control.preview_robot import PreviewRobot
+from rl_core.control.workcell import RealWorld, Review
 from rl_core.geometry.kinematics import joint_names
 from rl_core.runs.setup import real_task
 from rl_core.storage.messages import read_action, read_arrays, read_key
 from rl_core.storage.rig_files import update_rig
 from rl_interfaces.msg import RobotFeedback, Truth
-from rl_nodes import topics
-from rl_nodes.envelopes import write_arrays
-from rl_nodes.node import TaskNode
-from rl_nodes.parameters import Parameter
-from rl_nodes.real.arm_interlock import ArmInterlock
-from rl_nodes.real.commands import Command, CommandServer
-from rl_nodes.real.driver_robot import DriverRobot
-from rl_nodes.real.interlock import SECONDS_TO_CLOSE
-from rl_nodes.real.operator_desk import MOVE, OperatorDesk
-from rl_nodes.real.plan_display import PlanDisplay
-from rl_nodes.real.wiring import Wiring
-from rl_nodes.sensors import write_joint_state
+from rl_nodes.common.node import TaskNode
+from rl_nodes.common.parameters import Parameter
+from rl_nodes.hardware.arm_interlock import ArmInterlock
+from rl_nodes.hardware.commands import Command, CommandServer
+from rl_nodes.hardware.interlock import SECONDS_TO_CLOSE
+from rl_nodes.hardware.operator_interface import MOVE, OperatorInterface
+from rl_nodes.hardware.plan_display import PlanDisplay
+from rl_nodes.hardware.robot import HardwareRobot
+from rl_nodes.hardware.wiring import Wiring
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_arrays
+from rl_nodes.messages.sensors import write_joint_state
 
 
 class RobotBridge(TaskNode):
-    """Serves `reset` and `execute_primitive`, and is the task's `Station`."""
+    """Serves `reset` and `execute_primitive`, and is the task's `Workcell`."""
 
     seconds_to_stop = SECONDS_TO_CLOSE
 
@@ -52,9 +52,9 @@ class RobotBridge(TaskNode):
         self._knows_grippers = False
         self._interlock = ArmInterlock(self, wiring)
         try:
-            self._desk = OperatorDesk(self, self._interlock, simulated=wiring.simulated)
+            self._desk = OperatorInterface(self, self._interlock, simulated=wiring.simulated)
             self._desk.on_idle = self._while_asking
-            self.robot = DriverRobot(self, wiring.rig, self._interlock)
+            self.robot = HardwareRobot(self, wiring.rig, self._interlock)
             self._plans = PlanDisplay(self, wiring, self.robot, self._desk)
             self._world: RealWorld = real_task(setup).make_real_world(self)
             self._connect()
@@ -122,7 +122,7 @@ class RobotBridge(TaskNode):
             self._measured.clear()  # its stand-in brings a new item for each episode
         return self._world.reset(self._key, unaided=unaided), Review.NONE
 
-    def _consent(self, text: str, moves: Callable[[Rehearsal], None]) -> None:
+    def _consent(self, text: str, moves: Callable[[PreviewRobot], None]) -> None:
         """Show moves, and wait for the enable or, if that has been given, for their approval."""
         any_arm_moves = self._plans.show(moves)
         if not self._interlock.armed:
@@ -133,14 +133,14 @@ class RobotBridge(TaskNode):
 
     def park(self) -> None:
         """Switch every tool off, and bring the arms to `park`, once that way has been approved."""
-        self._consent("Next: the arms go to `park`.", Rehearsal.go_home)
+        self._consent("Next: the arms go to `park`.", PreviewRobot.go_home)
         self.robot.switch_tools(tuple(self._wiring.rig.arms), on=False)
         self.robot.go_home()
         if not self._knows_grippers:
             self.robot.try_grippers()
             self._knows_grippers = True
 
-    def perform(self, text: str, moves: Callable[[FeelingRobot], None]) -> None:
+    def perform(self, text: str, moves: Callable[[ForceSensingRobot], None]) -> None:
         """Make moves that are no action, once they have been shown and approved."""
         self._consent(text, moves)
         moves(self.robot)

@@ -17,19 +17,19 @@ from rl_core.contracts.errors import InputError
 from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.geometry.planar import Planar, on_floor, placed_in, seen_from
 from rl_core.geometry.poses import compose, matrix_from_pose
-from rl_core.sim.driven_base import BareFloor, DrivenBuilding
-from rl_core.sim.sensor_noise import SensorNoise
+from rl_core.sim.fake_drivers.base_scene import EmptyBaseScene, FakeBaseScene
+from rl_core.sim.rendering.sensor_noise import SensorNoise
 from rl_core.storage.messages import read_key
-from rl_core.storage.messages_drivers import read_planar
-from rl_core.storage.messages_sensors import read_stamp
+from rl_core.storage.messages.drivers import read_planar
+from rl_core.storage.messages.sensors import read_stamp
 from rl_interfaces.msg import Truth
-from rl_nodes import topics
-from rl_nodes.envelopes import write_arrays
-from rl_nodes.node import TaskNode
-from rl_nodes.real.wiring import BaseWiring, camera_type
-from rl_nodes.sensors import write_camera_info, write_image, write_transform
+from rl_nodes.common.node import TaskNode
+from rl_nodes.fake_drivers.linger import LINGER_SECONDS, Linger
+from rl_nodes.hardware.wiring import BaseWiring, camera_type
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_arrays
+from rl_nodes.messages.sensors import write_camera_info, write_image, write_transform
 from rl_nodes.sim_bridge import ViewPublisher
-from rl_nodes.stand_ins.linger import LINGER_SECONDS, Linger
 
 _TICK = 0.04  # seconds
 _SETTLING_TICKS = 5  # from laying a scene to sending its goal
@@ -68,11 +68,11 @@ class SimBase(TaskNode):
             began = time.monotonic()
             self._tick()
 
-    def _make_building(self) -> DrivenBuilding:
+    def _make_building(self) -> FakeBaseScene:
         if not self.parameter("task"):
-            return BareFloor()
+            return EmptyBaseScene()
         setup = self.resolve_setup(scene=True)
-        building: DrivenBuilding = setup.task.make_stand_in(setup.files)  # type: ignore[attr-defined]
+        building: FakeBaseScene = setup.task.make_stand_in(setup.files)  # type: ignore[attr-defined]
         building.lay(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, 0))
         return building
 

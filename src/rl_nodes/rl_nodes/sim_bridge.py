@@ -8,19 +8,19 @@ from rclpy.action import ActionServer
 from rclpy.time import Time
 from std_msgs.msg import Header
 
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array, CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError, unknown_choice
-from rl_core.contracts.rig import Rig
 from rl_core.geometry.kinematics import joint_names
 from rl_core.storage.messages import read_action, read_key
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.msg import RobotFeedback, Truth
 from rl_interfaces.srv import Reset
-from rl_nodes import topics
-from rl_nodes.cameras import CameraDrivers
-from rl_nodes.envelopes import write_action, write_arrays
-from rl_nodes.node import TaskNode
-from rl_nodes.sensors import write_image, write_joint_state
+from rl_nodes.common.camera_publisher import CameraPublisher
+from rl_nodes.common.node import TaskNode
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_action, write_arrays
+from rl_nodes.messages.sensors import write_image, write_joint_state
 
 _IDLE_FRAME_SECONDS = 1.0
 
@@ -61,7 +61,7 @@ class SimBridge(TaskNode):
         self._task = setup.task
         self._world = setup.task.make_world(setup.files)
         self._has_scene = False
-        self._cameras = CameraDrivers(self, setup.task.make_perceiver().cameras)
+        self._cameras = CameraPublisher(self, setup.task.make_perceiver().cameras)
         self._frames: Sequence[CameraFrame] = ()
         # A camera keeps running while the scene is still, so a late subscriber misses nothing.
         self._camera_timer = self.ros.create_timer(_IDLE_FRAME_SECONDS, self._publish_frames)

@@ -12,26 +12,26 @@ from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP
 from rl_core.perception.charuco import BOARD_CHORE, parse_board
 from rl_core.runs.setup import real_task
-from rl_core.sim.driven_arms import DrivenArms
-from rl_core.sim.driven_cameras import DrivenCamera, HeldBoard
-from rl_core.sim.driven_fingers import Fingers
-from rl_core.sim.posed_arms import ArmPoser
-from rl_core.sim.stand_in import PERIOD, BareTable, StandInScene
+from rl_core.sim.fake_drivers.arm_scene import PERIOD, EmptyArmScene, FakeArmScene
+from rl_core.sim.fake_drivers.arms import FakeArms
+from rl_core.sim.fake_drivers.cameras import FakeCamera, HeldBoard
+from rl_core.sim.fake_drivers.fingers import FakeFingers
+from rl_core.sim.rendering.posed_arms import ArmPoser
 from rl_core.storage.messages import read_key
 from rl_interfaces.msg import Truth
 from rl_interfaces.srv import AnswerPrompt
-from rl_nodes import topics
-from rl_nodes.envelopes import write_arrays
-from rl_nodes.node import TaskNode
-from rl_nodes.real.operator_desk import ACTION, ENABLE, MOVE
-from rl_nodes.real.wiring import Wiring
+from rl_nodes.common.node import TaskNode
+from rl_nodes.fake_drivers.arm import FakeArmDriver
+from rl_nodes.fake_drivers.broadcasters import Broadcasters
+from rl_nodes.fake_drivers.camera import FakeCameraDriver
+from rl_nodes.fake_drivers.grippers import gripper_stand_in
+from rl_nodes.fake_drivers.linger import LINGER_SECONDS, Linger
+from rl_nodes.fake_drivers.switches import serve_switches
+from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
+from rl_nodes.hardware.wiring import Wiring
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_arrays
 from rl_nodes.sim_bridge import ViewPublisher
-from rl_nodes.stand_ins.arm import ArmStandIn
-from rl_nodes.stand_ins.broadcasters import Broadcasters
-from rl_nodes.stand_ins.camera import CameraStandIn
-from rl_nodes.stand_ins.grippers import gripper_stand_in
-from rl_nodes.stand_ins.linger import LINGER_SECONDS, Linger
-from rl_nodes.stand_ins.switches import serve_switches
 
 _TICK_SECONDS = 0.02  # of the wall clock, between two bursts of readings
 # Always the same: given another timeout, rclpy starts over, and an open goal starves the rest.
@@ -57,13 +57,13 @@ class SimDrivers(TaskNode):
         self._wiring = wiring = Wiring(self)
         self._rig = wiring.rig
         self._scene = self._make_scene()
-        self._bodies = DrivenArms(self._rig)
+        self._bodies = FakeArms(self._rig)
         self._posers = {name: ArmPoser(arm) for name, arm in self._rig.arms.items()}
         self._on = dict.fromkeys(self._rig.arms, False)
         self._board: HeldBoard | None = None
-        self._arms: dict[str, ArmStandIn] = {}
+        self._arms: dict[str, FakeArmDriver] = {}
         self._cameras = {
-            name: CameraStandIn(self, wiring, name, partial(self._fault, name))
+            name: FakeCameraDriver(self, wiring, name, partial(self._fault, name))
             for name in self._rig.cameras
         }
         for name, camera in self._cameras.items():
@@ -88,11 +88,11 @@ class SimDrivers(TaskNode):
         if self._hardest_landing:
             self.say(f"A tool pressed on the table with {self._hardest_landing:.0f} N.")
 
-    def _make_scene(self) -> StandInScene:
+    def _make_scene(self) -> FakeArmScene:
         if not self.parameter("task"):
-            return BareTable()
+            return EmptyArmScene()
         setup = self.resolve_setup(scene=True)
-        scene: StandInScene = real_task(setup).make_stand_in(setup.files)
+        scene: FakeArmScene = real_task(setup).make_stand_in(setup.files)
         stream = Stream.TEST if setup.saved_starts else Stream.VALIDATION
         scene.do_chore("", EpisodeKey(stream, setup.split(None), 0, 0))  # compiles
         return scene
@@ -100,9 +100,9 @@ class SimDrivers(TaskNode):
     def _connect(self) -> None:
         wiring, drivers = self._wiring, self._rig.drivers.arms
         for name, arm in self._bodies.arms.items():
-            self._arms[name] = ArmStandIn(self, wiring, name, arm, partial(self._fault, name))
+            self._arms[name] = FakeArmDriver(self, wiring, name, arm, partial(self._fault, name))
         self._fingers = {
-            name: Fingers(self._rig.arms[name], self._scene, name, partial(self._switch, name))
+            name: FakeFingers(self._rig.arms[name], self._scene, name, partial(self._switch, name))
             for name, driver in drivers.items()
             if driver.gripper
         }
@@ -214,7 +214,7 @@ class SimDrivers(TaskNode):
     def _joints(self) -> Array:
         return np.array([self._bodies.arms[name].joints for name in sorted(self._rig.arms)])
 
-    def _capture(self, name: str, optics: DrivenCamera) -> tuple[Array, Array]:
+    def _capture(self, name: str, optics: FakeCamera) -> tuple[Array, Array]:
         conditions, things = self._scene.sight(name)
         bodies, joints = self._bodies.arms, self._joints()
         arms = [self._posers[k].near(bodies[k].joints, self._on[k]).surface for k in bodies]

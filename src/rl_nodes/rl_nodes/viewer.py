@@ -1,9 +1,9 @@
 """The live view."""
 
-from rl_core.storage.messages_sensors import read_color
-from rl_nodes import topics
-from rl_nodes.node import TaskNode
-from rl_nodes.window import Window, close_display
+from rl_core.storage.messages.sensors import read_color
+from rl_nodes.common.node import TaskNode
+from rl_nodes.common.window import Window, close_display
+from rl_nodes.messages import topics
 
 
 class Viewer(TaskNode):

@@ -9,10 +9,10 @@ from contextlib import suppress
 import psutil
 
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_nodes.node import TaskNode
-from rl_nodes.real.lifeline import HANGS, Lifeline
-from rl_nodes.real.safe_states import HALT_SECONDS, ArmsAtRest, BaseAtRest, SafeState, insist
-from rl_nodes.real.wiring import Wiring, any_wiring
+from rl_nodes.common.node import TaskNode
+from rl_nodes.hardware.bond import HANGS, Bond
+from rl_nodes.hardware.safe_states import HALT_SECONDS, ArmsAtRest, BaseAtRest, SafeState, insist
+from rl_nodes.hardware.wiring import Wiring, any_wiring
 
 _LOOK_SECONDS = 0.02
 _OWN_SECONDS = 3.0  # of silence, after which the bridge takes this process to hang
@@ -27,7 +27,7 @@ class Watchdog(TaskNode):
         """Watch until the bridge has gone."""
         parent = os.getppid()
         try:
-            lifeline = Lifeline(socket.socket(fileno=sys.stdin.fileno()), parent)
+            lifeline = Bond(socket.socket(fileno=sys.stdin.fileno()), parent)
         except OSError as error:
             raise InputError("A bridge starts its own watchdog. Start the bridge.") from error
         bridge = "The bridge"
@@ -48,7 +48,7 @@ class Watchdog(TaskNode):
                 os.kill(parent, signal.SIGTERM)  # nothing else would end it, and the run with it
             raise RobotLearningError(f"{bridge} {trouble}, so the drivers were told to stop.")
 
-    def _watch(self, lifeline: Lifeline, state: SafeState) -> None:
+    def _watch(self, lifeline: Bond, state: SafeState) -> None:
         while not (lifeline.trouble() or self.stopping.is_set()):
             if self.status == "ready":
                 lifeline.beat(_OWN_SECONDS)

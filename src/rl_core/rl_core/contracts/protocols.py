@@ -163,17 +163,7 @@ class PolicyKind:
 class Task(Protocol):
     """A skill to learn. Its registered class is built from an instance of `config_type`.
 
-    It may also have `curve_metrics`: the names of the metrics that trace an episode, in order;
-    `draw_decision(observation, decision)`: the `Panel`s of an action that was never executed;
-    `film(episode, spectator)`: films an evaluated episode afterwards, in place of its world;
-    `offline_settings`: what training from bags changes in its config;
-    `read_log(folder)`: the episodes in another program's log, for `rl train --log`;
-    `reads_camera_bags`: true if `read_log` also takes a `--bag` that no run of ours recorded;
-    `scene_notes(files)`: lines to print about the user's scene;
-    `try_moves(robot)`: makes its farthest moves, so that `rl eval` can refuse a rig that cannot;
-    and, to run on real robots, `default_rig`, `make_real_world` (see `rl_core.control.cells`) and
-    `make_stand_in` (see `rl_core.sim.stand_in`) or, for a mobile base, `make_journey` (see
-    `rl_core.control.driving`).
+    What else it may offer is in `rl_core.capabilities`.
     """
 
     config_type: type[TaskConfig]  # every field has a default

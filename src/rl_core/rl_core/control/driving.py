@@ -30,10 +30,10 @@ def drive(turn: float, forward: float) -> Action:
     return Action(DRIVE, amounts, BASE_FRAME)
 
 
-class Journey(Protocol):
+class EpisodeTracker(Protocol):
     """Keeps a mobile task's episode from odometry. Poses and goals are in the odometry's frame.
 
-    A task that has one offers `make_journey()`, and `make_stand_in(files)`, a `DrivenBuilding`.
+    A task that has one offers `make_journey()`, and `make_stand_in(files)`, a `FakeBaseScene`.
     """
 
     def begin(self, pose: Array, goal: Array) -> Outcome:
@@ -68,7 +68,7 @@ def camera_clock_lead(camera_age: float, odometry_age: float) -> float:
     return odometry_age if is_on_ours and abs(odometry_age) > _SAME_CLOCK else 0.0
 
 
-class Obstacles:
+class CollisionMonitor:
     """What a depth camera has seen near the base. It cannot see its sides, so it remembers."""
 
     def __init__(self, radius: float, heights: tuple[float, float]) -> None:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from rl_core.config.rig_file import RigFile
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig_file import RigFile
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.safety import SafetyStage, TooFastTogether
-from rl_core.control.trajectories import Planner, Trajectory, Unsafe
+from rl_core.control.trajectories import Planner, Trajectory, UnsafeCommand
 
 ARRIVED = 0.001  # metres, and radians of a tool's direction
 
@@ -23,7 +23,7 @@ def apart(first: ToolPose, second: ToolPose) -> float:
 
 
 class MovePlanner:
-    """`starts` are the joints (J,) of every arm, at rest. What cannot be done raises `Unsafe`."""
+    """`starts` are the joints (J,) of every arm, at rest. It raises `UnsafeCommand`."""
 
     def __init__(self, rig: RigFile, planner: Planner, stage: SafetyStage) -> None:
         self.rig = rig
@@ -66,9 +66,9 @@ class MovePlanner:
             try:
                 trajectory = plan(slowing)
                 self.stage.check(trajectory, starts)
-            except Unsafe as error:
+            except UnsafeCommand as error:
                 if not isinstance(error, TooFastTogether) or slowing == _SLOWINGS[-1]:
-                    raise Unsafe(f"Refused to move: {error}.") from error
+                    raise UnsafeCommand(f"Refused to move: {error}.") from error
             else:
                 break
         return trajectory

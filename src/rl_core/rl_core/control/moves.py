@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from transforms3d.utils import normalized_vector
 
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig import Rig
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Robot(Protocol):
         """Keep still until nothing in the scene moves."""
 
 
-class FeelingRobot(Robot, Protocol):
+class ForceSensingRobot(Robot, Protocol):
     """A `Robot` whose primitives can yield to forces, and go another way if one is barred."""
 
     def force(self, arm: str) -> Array:

@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
+from rl_core.config.drivers import Safety
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
-from rl_core.contracts.drivers import Safety
-from rl_core.contracts.rig import Rig
-from rl_core.control.trajectories import LONGEST_SECONDS, JointLimits, Trajectory, Unsafe
+from rl_core.control.trajectories import LONGEST_SECONDS, JointLimits, Trajectory, UnsafeCommand
 from rl_core.geometry.kinematics import Kinematics
 
 LOOK_AHEAD = 0.05  # metres; wider gaps are not measured
@@ -22,7 +22,7 @@ _THICKNESS = 0.15  # metres; no part of a link is farther from the line between 
 _SPEED_TOLERANCE = 1.1  # splines overshoot a little where a move stops speeding up
 
 
-class TooFastTogether(Unsafe):
+class TooFastTogether(UnsafeCommand):
     """The arms would come too near each other if one of them stopped. A slower move may pass."""
 
 
@@ -75,7 +75,7 @@ class SafetyStage:
         self._rig, self._safety, self._limits, self._shapes = rig, safety, limits, shapes
 
     def check(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
-        """Raise `Unsafe` unless the arms, whose joints are all `measured`, may play it."""
+        """Raise `UnsafeCommand` unless the arms, whose joints are all `measured`, may play it."""
         self._check_form(trajectory, measured)
         end = float(trajectory.times[-1])
         times = np.linspace(0, end, int(end / _SAMPLE_SECONDS) + 2)
@@ -97,23 +97,23 @@ class SafetyStage:
                 self._check_out_of_step(trajectory, travels, times[1], late, seconds)
 
     def check_start(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
-        """Raise `Unsafe` unless it starts where the arms are, or they would jump."""
+        """Raise `UnsafeCommand` unless it starts where the arms are, or they would jump."""
         for arm, positions in trajectory.positions.items():
             if np.abs(positions[0] - measured[arm]).max() > START_TOLERANCE:
-                raise Unsafe(f"The trajectory does not start where the {arm} arm is")
+                raise UnsafeCommand(f"The trajectory does not start where the {arm} arm is")
 
     def _check_form(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
         times, arms = trajectory.times, trajectory.positions
         arrays = [times, *arms.values(), *trajectory.velocities.values(), *measured.values()]
         if not all(np.isfinite(array).all() for array in arrays):
-            raise Unsafe("the trajectory or the measured joints hold NaN or infinity")
+            raise UnsafeCommand("the trajectory or the measured joints hold NaN or infinity")
         ordered = len(times) > 1 and times[0] == 0 and (np.diff(times) > 0).all()
         if not (arms and ordered and times[-1] <= LONGEST_SECONDS + 1):
-            raise Unsafe(f"its times must rise from 0 to at most {LONGEST_SECONDS:g} s")
+            raise UnsafeCommand(f"its times must rise from 0 to at most {LONGEST_SECONDS:g} s")
         self.check_start(trajectory, measured)
         for arm in arms:
             if trajectory.velocities[arm][[0, -1]].any():
-                raise Unsafe(f"the {arm} arm would not start and end at rest")
+                raise UnsafeCommand(f"the {arm} arm would not start and end at rest")
 
     def _check_joints(self, arm: str, joints: Array, speeds: Array, accelerations: Array) -> None:
         limits, names = self._limits[arm], self._shapes.kinematics[arm].chain.names
@@ -123,19 +123,19 @@ class SafetyStage:
             "acceleration": accelerations > limits.acceleration,
         }.items():
             if broken.any():
-                raise Unsafe(f"{arm} {names[broken.argmax()]} would break its {limit} limit")
+                raise UnsafeCommand(f"{arm} {names[broken.argmax()]} would break its {limit} limit")
 
     def _check_tool(self, arm: str, tips: Array, period: float) -> None:
         for axis, along in zip("xyz", tips.T, strict=True):
             low, high = getattr(self._safety.workspace, axis)
             if (beyond := np.maximum(low - along, along - high)).max() > 0:
-                raise Unsafe(
+                raise UnsafeCommand(
                     f"the {arm} tool would be at {axis} = {along[beyond.argmax()]:.3f} m, outside "
                     f"safety.workspace ({low:g} to {high:g})"
                 )
         speed = np.linalg.norm(np.diff(tips, axis=0), axis=1).max() / period
         if speed > _SPEED_TOLERANCE * self._rig.max_speed:
-            raise Unsafe(f"the {arm} tool would move at {speed:.2f} m/s, over max_speed")
+            raise UnsafeCommand(f"the {arm} tool would move at {speed:.2f} m/s, over max_speed")
 
     def _check_gaps(
         self, trajectory: Trajectory, measured: Mapping[str, Array], times: Array, travel: Array
@@ -154,7 +154,7 @@ class SafetyStage:
             table, other = self._shapes.gaps(arms)
             for gap, key in ((table, "table_clearance"), (other, "clearance")):
                 if gap.distance < getattr(safety, key):
-                    raise Unsafe(
+                    raise UnsafeCommand(
                         f"{gap.parts} would come within {1000 * max(gap.distance, 0):.1f} mm of "
                         f"each other, under safety.{key}"
                     )

@@ -14,7 +14,7 @@ _ON_PATH = 0.003  # metres of error that say nothing of how far an arm has come
 _FORCE_WINDOW = 0.04  # seconds over which a sensor's noise is averaged
 
 
-class PathWatch:
+class PathMonitor:
     """Compares the measured arms with their trajectory, whatever their drivers claim."""
 
     def __init__(
@@ -55,7 +55,7 @@ class PathWatch:
         return float(lag), max(float(lead), 0.0)
 
 
-class Pull:
+class TensionSensor:
     """The force against one tool's motion. A wrist sensor drifts, so it is tared at the start."""
 
     def __init__(self, heading: Array, at_rest: Array) -> None:

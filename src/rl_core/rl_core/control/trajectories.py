@@ -27,7 +27,7 @@ _TRIES = 12
 _JOINT_MOVE_SPEED = 0.25  # rad/s
 
 
-class Unsafe(RobotLearningError):
+class UnsafeCommand(RobotLearningError):
     """A command was refused before it reached a driver."""
 
 
@@ -119,7 +119,7 @@ class Planner:
             if not np.isfinite(
                 [*target.position, *target.direction, target.roll, move.speed]
             ).all():
-                raise Unsafe(f"the target of the {arm} arm holds NaN or infinity")
+                raise UnsafeCommand(f"the target of the {arm} arm holds NaN or infinity")
             self.joints(arm, target)  # a point far out of reach would take long to sample
         poses = {arm: self.pose(arm, starts[arm]) for arm in move.targets}
         speed = move.speed
@@ -140,7 +140,7 @@ class Planner:
             if too_sudden > _HEADROOM:
                 # A short move slows only by whole periods, so the cuts grow until one tells.
                 acceleration /= too_sudden / _HEADROOM ** (1 + 2 * attempt)
-        raise Unsafe(
+        raise UnsafeCommand(
             f"no speed keeps the joints of {' and '.join(move.targets)} within their limits. The "
             "path leaves the branch of `home_joints`, or passes a singularity"
         )
@@ -149,7 +149,7 @@ class Planner:
         """Plan a slow move in joint space, for arms that a person left off their branch."""
         widest = max(float(np.abs(goals[arm] - starts[arm]).max()) for arm in goals)
         if widest > WIDEST_TURN:
-            raise Unsafe(
+            raise UnsafeCommand(
                 f"a joint is {widest:.1f} rad from `park`. Guide the arms near their `home_joints`"
             )
         speed = min(_JOINT_MOVE_SPEED, *(self._limits[arm].speeds.min() * 0.9 for arm in goals))
@@ -163,7 +163,7 @@ class Planner:
         # A controller settles a little beside its goal. That roll fades out along the path.
         stray = start - joints[0]
         if np.abs(stray).max() > OFF_BRANCH:
-            raise Unsafe(f"the {arm} arm is not on the branch of its `home_joints`")
+            raise UnsafeCommand(f"the {arm} arm is not on the branch of its `home_joints`")
         return np.asarray(joints[1:] + (1 - done) * stray)
 
     def _solve(self, arm: str, poses: ToolPose, start: Array | None) -> Array:
@@ -171,7 +171,7 @@ class Planner:
         joints = kinematics.solve(poses.position, poses.direction, start, poses.roll)
         if miss := worst_miss(kinematics, joints, poses):
             where, _ = miss
-            raise Unsafe(f"{where} is out of reach of the {arm} arm")
+            raise UnsafeCommand(f"{where} is out of reach of the {arm} arm")
         return joints
 
     def _shares(self, trajectory: Trajectory) -> Array:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rl_core.config.rig import Camera, Rig
 from rl_core.contracts.data import Array, CameraFrame, Pose
-from rl_core.contracts.rig import Camera, Rig
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rl_core.config.rig import Arm, Rig
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig import Arm, Rig
 from rl_core.geometry.inverse_kinematics import UP as UP
 from rl_core.geometry.inverse_kinematics import solve_any, solve_ur
 from rl_core.geometry.urdf import UR_MODELS, load_chain

@@ -9,8 +9,8 @@ import numpy as np
 import trimesh
 from numba import njit
 
+from rl_core.config.rig import Arm
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig import Arm
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.tools import WHITE, Part, pedestal_parts, tool_parts
 from rl_core.geometry.urdf import UR_MODELS, Chain, collision_mesh, mesh_path, shapes
@@ -19,7 +19,7 @@ DETAIL = 0.013  # metres; an arm's vertices merge on a grid this fine, about two
 
 
 @dataclass(frozen=True)
-class Surface:
+class VisualMesh:
     """A mesh that is ready to be lit."""
 
     vertices: Array  # (N, 3) float32, metres
@@ -27,13 +27,13 @@ class Surface:
     colors: Array  # (N, 3) float32, 0 to 255
     triangles: Array  # (T, 3) int32
 
-    def moved(self, transform: Array) -> "Surface":
+    def moved(self, transform: Array) -> "VisualMesh":
         """Return this surface after a (4, 4) rigid transform."""
         rotation, shift = (
             transform[:3, :3].T.astype(np.float32),
             transform[:3, 3].astype(np.float32),
         )
-        return Surface(
+        return VisualMesh(
             self.vertices @ rotation + shift, self.normals @ rotation, self.colors, self.triangles
         )
 
@@ -60,23 +60,23 @@ def _vertex_normals(vertices: Array, triangles: Array) -> Array:
     return normals
 
 
-def smooth(vertices: Array, triangles: Array, color: Array | Sequence[float]) -> Surface:
+def smooth(vertices: Array, triangles: Array, color: Array | Sequence[float]) -> VisualMesh:
     """Return a surface shaded smoothly across shared vertices. `color` is (3,) or (N, 3)."""
     vertices, triangles = vertices.astype(np.float32), triangles.astype(np.int32)
     colors = np.full(vertices.shape, color, np.float32)
-    return Surface(vertices, vertex_normals(vertices, triangles), colors, triangles)
+    return VisualMesh(vertices, vertex_normals(vertices, triangles), colors, triangles)
 
 
-def faceted(part: Part) -> Surface:
+def faceted(part: Part) -> VisualMesh:
     """Return a part with crisp edges."""
     corners = part.vertices[part.triangles.ravel()]
     return smooth(corners, np.arange(len(corners)).reshape(-1, 3), part.color)
 
 
-def joined(surfaces: Sequence[Surface]) -> Surface:
+def joined(surfaces: Sequence[VisualMesh]) -> VisualMesh:
     """Return one surface that holds all of `surfaces`."""
     starts = np.cumsum([0] + [len(surface.vertices) for surface in surfaces[:-1]], dtype=np.int32)
-    return Surface(
+    return VisualMesh(
         np.concatenate([surface.vertices for surface in surfaces]),
         np.concatenate([surface.normals for surface in surfaces]),
         np.concatenate([surface.colors for surface in surfaces]),
@@ -84,7 +84,7 @@ def joined(surfaces: Sequence[Surface]) -> Surface:
     )
 
 
-def arm_pieces(arm: Arm, closed: float = 0.0) -> list[tuple[int, Surface]]:
+def arm_pieces(arm: Arm, closed: float = 0.0) -> list[tuple[int, VisualMesh]]:
     """Return an arm's links, tool and pedestal, each in the one of `Kinematics.frames` named."""
     kinematics = Kinematics(arm)
     links = _link_surfaces(kinematics.chain, arm.model in UR_MODELS)
@@ -95,7 +95,7 @@ def arm_pieces(arm: Arm, closed: float = 0.0) -> list[tuple[int, Surface]]:
 
 
 @cache
-def _link_surfaces(chain: Chain, visual: bool) -> list[tuple[int, Surface]]:
+def _link_surfaces(chain: Chain, visual: bool) -> list[tuple[int, VisualMesh]]:
     """Return the URDF's visual meshes, or else the hulls of its collision shapes."""
     found = []
     for carrier, pose, geometry in shapes(chain, "visual" if visual else "collision"):
@@ -108,7 +108,7 @@ def _link_surfaces(chain: Chain, visual: bool) -> list[tuple[int, Surface]]:
     return found
 
 
-def _simplified(path: Path) -> Surface:
+def _simplified(path: Path) -> VisualMesh:
     """Merge nearby vertices. All materials share the merged positions, so no cracks open."""
     scene = trimesh.load_scene(path, process=False)
     # The base's stiff length of cable would hang in the air beside a pedestal.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rl_core.config.rig_file import RigFile
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig_file import RigFile
 from rl_core.geometry.kinematics import Kinematics
 
 

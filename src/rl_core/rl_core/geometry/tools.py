@@ -6,8 +6,8 @@ import numpy as np
 import trimesh
 from transforms3d.euler import euler2mat
 
+from rl_core.config.rig import Arm
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig import Arm
 
 Color = tuple[int, int, int]
 

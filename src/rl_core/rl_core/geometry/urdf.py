@@ -17,9 +17,9 @@ import pybullet_data
 import trimesh
 from transforms3d.euler import euler2mat
 
+from rl_core.config.rig import Arm
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError, unknown_choice
-from rl_core.contracts.rig import Arm
 
 UR_MODELS = ("ur3e", "ur5e")
 _FLANGES = {"ur3e": "wrist_3_link", "ur5e": "wrist_3_link", "panda": "panda_hand"}

@@ -9,7 +9,7 @@ from torch import nn
 STRIDE = 2  # pixels between the places that it values
 
 
-class Dilated(nn.Module):
+class DilatedConvNet(nn.Module):
     """Pictures are (B, C, H, W), and have `radius` spare pixels on every side.
 
     The layers stride over one crop, and dilate over a map. Both give the same value, so a sample

@@ -10,7 +10,7 @@ from torch import nn
 from rl_core.contracts.data import Arrays
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.learning.config import RegressionConfig
-from rl_core.learning.samples import SampleBuffer
+from rl_core.learning.replay_buffer import ReplayBuffer
 from rl_core.learning.tensors import (
     load_module,
     load_optimiser,
@@ -25,15 +25,15 @@ Batch = dict[str, torch.Tensor]
 Augment = Callable[[Batch, np.random.Generator], Batch]
 
 
-class Regression:
+class RegressionTrainer:
     """A network with its samples and optimiser. A sample's `label` is the target."""
 
     def __init__(
         self, name: str, network: nn.Module, augment: Augment, config: RegressionConfig, device: str
     ) -> None:
         """`network` takes a batch's other arrays as keywords, and predicts their labels."""
-        self.samples = SampleBuffer(config.capacity)
-        self.held_out = SampleBuffer(config.capacity)
+        self.samples = ReplayBuffer(config.capacity)
+        self.held_out = ReplayBuffer(config.capacity)
         self._name, self._augment, self._config, self._device = name, augment, config, device
         self._network = network.to(device)
         self._average = deepcopy(self._network).requires_grad_(False)

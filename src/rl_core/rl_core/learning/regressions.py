@@ -5,13 +5,13 @@ from typing import TypeVar
 
 from rl_core.contracts.data import Array, Arrays, Weights
 from rl_core.contracts.errors import InputError
-from rl_core.learning.regression import Regression
+from rl_core.learning.regression import RegressionTrainer
 from rl_core.learning.tensors import prefixed, under
 
-Part = TypeVar("Part", bound=Regression)
+Part = TypeVar("Part", bound=RegressionTrainer)
 
 
-class Regressions(dict[str, Part]):
+class RegressionTrainers(dict[str, Part]):
     """Samples come with their role. Those of a role that it lacks are left out."""
 
     def add(self, samples: Iterable[tuple[str, Arrays]], *, held_out: bool = False) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from ruamel.yaml.error import YAMLError
 
-from rl_core.contracts.config_files import DECIMAL_COMMA, safe_yaml
+from rl_core.config.layers import DECIMAL_COMMA, safe_yaml
 from rl_core.contracts.data import Array, Pose
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.poses import pose_from_matrix

@@ -17,7 +17,7 @@ _MARKER_SHARE = 0.75  # of a square's side
 
 
 @dataclass(frozen=True)
-class Sighting:
+class BoardDetection:
     """N corners of the board in an undistorted picture."""
 
     points: Array  # (N, 3) metres, in the board's frame
@@ -48,7 +48,7 @@ class Board:
         size = [square_pixels * count + 2 * margin for count in (self.columns, self.rows)]
         return np.asarray(self._board.generateImage(size, marginSize=margin))
 
-    def find(self, color: Array) -> Sighting | None:
+    def find(self, color: Array) -> BoardDetection | None:
         """Look for the board in (H, W, 3) RGB."""
         grey = cv2.cvtColor(color, cv2.COLOR_RGB2GRAY)
         # Markers of under three pixels a cell are read far more often when they are enlarged.
@@ -62,7 +62,9 @@ class Board:
         window = max(int(apart * (1 - _MARKER_SHARE) / 2) - 1, 2)
         corners = cv2.cornerSubPix(large, corners, (window, window), (-1, -1), stop)
         points = self._board.getChessboardCorners()[ids.ravel()]
-        return Sighting(points.astype(np.float64), (corners.reshape(-1, 2) - 0.5) / np.float64(2))
+        return BoardDetection(
+            points.astype(np.float64), (corners.reshape(-1, 2) - 0.5) / np.float64(2)
+        )
 
 
 def parse_board(text: str) -> Board:

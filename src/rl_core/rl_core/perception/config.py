@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import PositiveFloat, field_validator
 
+from rl_core.config.units import Margin, up_to, within
 from rl_core.contracts.config import Section
 from rl_core.contracts.data import Array
-from rl_core.contracts.units import Margin, up_to, within
 
 Channel = Annotated[int, within(0, 255, "whole 8-bit levels")]
 

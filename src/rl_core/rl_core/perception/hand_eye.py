@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
+from rl_core.config.rig import Arm, Rig
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError, RobotLearningError, unknown_choice
-from rl_core.contracts.rig import Arm, Rig
-from rl_core.perception.charuco import Sighting
+from rl_core.perception.charuco import BoardDetection
 
 MIN_VIEWS = 6
 MAX_PIXELS = 2.0  # a larger residual is no calibration
@@ -66,7 +66,7 @@ def _numbers(matrix: Array) -> Array:
     return np.append(Rotation.from_matrix(matrix[:3, :3]).as_rotvec(), matrix[:3, 3])
 
 
-def _camera_from_board(sighting: Sighting, intrinsics: Array) -> Array:
+def _camera_from_board(sighting: BoardDetection, intrinsics: Array) -> Array:
     found = cv2.solvePnP(sighting.points, sighting.pixels, intrinsics, np.zeros(5))
     return _matrix(np.append(found[1], found[2]))
 
@@ -82,7 +82,7 @@ def _check_views(links: Array) -> None:
         raise RobotLearningError("The views turn about one axis at most. Tilt the tool both ways.")
 
 
-def calibrate(links: Array, sightings: Sequence[Sighting], intrinsics: Array) -> Calibration:
+def calibrate(links: Array, sightings: Sequence[BoardDetection], intrinsics: Array) -> Calibration:
     """Solve for the camera and the board together, by the corners' error in the pictures.
 
     `links` (V, 4, 4) give the frame that holds the board in the one that holds the camera: the

@@ -27,7 +27,7 @@ _SETTLED = 2**32 - 1  # in place of the pixel, once the sample has taken its val
 
 
 @dataclass(frozen=True)
-class View:
+class KernelFrame:
     """A frame as the kernels take it."""
 
     color: Array  # (H, W, 3) uint8
@@ -45,7 +45,7 @@ class Projection:
     color: Array  # (N, N, 3) uint8, RGB
     measured: Array  # (N, N) bool; a point fell here
     top: Array  # (S, S) float32, world z of each cell's highest point; -inf without one
-    views: Sequence[View]
+    views: Sequence[KernelFrame]
 
 
 def project(
@@ -58,7 +58,7 @@ def project(
     samples_from_world[:2, 3] = -np.array(grid.origin) / pitch
     robot = robot or [np.zeros(frame.depth.shape, bool) for frame in frames]
     views = [
-        View(
+        KernelFrame(
             np.ascontiguousarray(frame.color, np.uint8),
             np.ascontiguousarray(frame.depth, np.float32),
             np.ascontiguousarray(pixels.reshape(frame.depth.shape), bool),

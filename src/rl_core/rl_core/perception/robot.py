@@ -7,9 +7,9 @@ import numpy as np
 from numba import njit
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
+from rl_core.config.rig import Arm, Rig
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig import Arm, Rig
 from rl_core.geometry.cameras import world_from_pixel
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.meshes import arm_pieces

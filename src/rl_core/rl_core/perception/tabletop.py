@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Arrays, CameraFrame
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig import Rig
 from rl_core.contracts.specs import ArraySpec
 from rl_core.perception.config import PerceptionConfig
 from rl_core.perception.maps import top_down_maps

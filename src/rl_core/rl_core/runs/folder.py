@@ -16,7 +16,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from rl_core.contracts.config_files import Layer, config_yaml, flatten
+from rl_core.config.layers import Layer, config_yaml, flatten
 from rl_core.contracts.errors import InputError
 from rl_core.runs.setup import Setup
 from rl_core.runs.warm_starts import WarmStart

@@ -46,7 +46,7 @@ def query_seed(key: EpisodeKey, step: int) -> int:
 
 
 @dataclass
-class Playing:
+class RunningEpisode:
     """An episode under way. A caller may drop all of its transitions but the newest."""
 
     environment: Environment
@@ -55,7 +55,7 @@ class Playing:
     transitions: list[Transition] = field(default_factory=list)
 
     @classmethod
-    def begin(cls, environment: Environment, key: EpisodeKey, spec: TaskSpec) -> "Playing":
+    def begin(cls, environment: Environment, key: EpisodeKey, spec: TaskSpec) -> "RunningEpisode":
         """Reset the environment."""
         start = environment.reset(key)
         spec.check_observation(start.observation)
@@ -114,11 +114,11 @@ def play_episodes(
     """
     waiting = iter(keys)
     idle = list(environments)
-    playing: list[Playing] = []
+    playing: list[RunningEpisode] = []
     try:
         while not should_stop():
             while idle and (key := next(waiting, None)) is not None:
-                playing.append(Playing.begin(idle.pop(0), key, spec))
+                playing.append(RunningEpisode.begin(idle.pop(0), key, spec))
             if not playing:
                 return
             decisions = actor.act([episode.query(explore) for episode in playing])

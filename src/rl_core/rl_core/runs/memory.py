@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_core.runs.scalars import read_scalars
+from rl_core.runs.reporting.scalars import read_scalars
 
 
 def memory_growth(run: Path) -> dict[str, dict[str, float]]:

@@ -4,34 +4,34 @@ from pathlib import Path
 
 import numpy as np
 
+from rl_core.config.drivers import Safety, Workspace
+from rl_core.config.rig import Rig
+from rl_core.config.rig_file import RigFile
 from rl_core.contracts.data import Array
-from rl_core.contracts.drivers import Safety, Workspace
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig import Rig
-from rl_core.contracts.rig_file import RigFile
 from rl_core.control.move_planner import MovePlanner
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.safety import SafetyStage, joint_limits
-from rl_core.control.trajectories import Planner, Unsafe
+from rl_core.control.trajectories import Planner, UnsafeCommand
 from rl_core.runs.setup import Setup
-from rl_core.sim.arms import ArmScene
+from rl_core.sim.planning_scene import PlanningScene
 from rl_core.storage.rig_files import driver_joints, read_rig
 
 _ANYWHERE = (-5.0, 5.0)  # metres: the range of a coordinate
 
 
 class PlannedRobot:
-    """A `FeelingRobot` that plans and checks each move as a real cell does, and takes it as made.
+    """A `ForceSensingRobot` that plans and checks each move as hardware does, and skips it.
 
-    It raises `Unsafe` for a move that the cell would refuse. Its tools hold whatever they close on,
-    and feel nothing, so a guarded move runs to its end.
+    It raises `UnsafeCommand` for a move that the workcell would refuse. Its tools hold whatever
+    they close on, and feel nothing, so a guarded move runs to its end.
     """
 
     def __init__(self, rig: Rig, file: RigFile | None = None) -> None:
         """Park the arms of `rig`, under the `safety` of `file`, or else in an endless workspace."""
         anywhere = Workspace(x=_ANYWHERE, y=_ANYWHERE, z=_ANYWHERE)
         safety = file.safety if file else Safety(workspace=anywhere)
-        shapes = ArmScene(rig)
+        shapes = PlanningScene(rig)
         limits = {}
         for arm, kinematics in shapes.kinematics.items():
             names = (
@@ -62,7 +62,7 @@ class PlannedRobot:
         """Return whether a move could be made from here."""
         try:
             self._ends(move)
-        except Unsafe as error:
+        except UnsafeCommand as error:
             self.refusals.append(str(error))
             return False
         return True
@@ -110,7 +110,7 @@ def check_rig(setup: Setup, path: Path | None) -> None:
         return
     try:
         try_moves(PlannedRobot(rig, read_rig(path) if path else None))
-    except Unsafe as error:
+    except UnsafeCommand as error:
         fault = str(error).rstrip(".")
         raise InputError(
             f"{path or 'The setting `rig`'}: the arms cannot make the moves of {setup.task_name}, "

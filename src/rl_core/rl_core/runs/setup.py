@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from rl_core.config.layers import Layer, build_config, file_layer, override_layer
 from rl_core.contracts.config import TaskConfig
-from rl_core.contracts.config_files import Layer, build_config, file_layer, override_layer
 from rl_core.contracts.data import Stream, Weights
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind, SceneFiles, Task
@@ -97,7 +97,7 @@ class Setup:
 
 
 def real_task(setup: Setup) -> Any:
-    """Return the task, if it has what `rl_core.control.cells` asks for."""
+    """Return the task, if it has what `rl_core.control.workcell` asks for."""
     if not hasattr(setup.task, "make_real_world"):
         raise InputError(f"The task {setup.task_name} runs only in simulation.")
     return setup.task

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig import Rig
 from rl_core.control.moves import Move, ToolPose, parked, progress
 from rl_core.control.trajectories import worst_miss
-from rl_core.sim.arms import LOOK_AHEAD, ArmScene, Gap
+from rl_core.sim.planning_scene import LOOK_AHEAD, Gap, PlanningScene
 
 PERIOD = 0.01  # seconds between the poses that are solved
 COLLISION_STEP = 0.01  # metres that a tool may travel between collision checks
@@ -37,7 +37,7 @@ class DryRunRobot:
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
-        self._scene = ArmScene(rig)
+        self._scene = PlanningScene(rig)
         self.reset()
 
     def reset(self, grips: bool = True, taut_at: float = 1.0) -> None:

@@ -6,13 +6,13 @@ from functools import cache
 import cv2
 import numpy as np
 
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig import Rig
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP, Kinematics
-from rl_core.geometry.meshes import Surface, arm_pieces, joined, smooth
-from rl_core.sim.raster import draw_mesh
-from rl_core.sim.view_stage import LIGHT, WHOLE_CELL, Shot, Stage
+from rl_core.geometry.meshes import VisualMesh, arm_pieces, joined, smooth
+from rl_core.sim.rendering.backdrop import LIGHT, WHOLE_CELL, Backdrop, Shot
+from rl_core.sim.rendering.raster import draw_mesh
 
 OVERSAMPLING = 2
 AIR_COLOR = (205, 238, 255)
@@ -29,10 +29,10 @@ class SceneView:
         self, rig: Rig, width: int = 480, height: int = 320, shot: Shot = WHOLE_CELL
     ) -> None:
         self._rig = rig
-        self._stage = Stage(rig, width, height, shot)
+        self._stage = Backdrop(rig, width, height, shot)
         self._kinematics = {name: Kinematics(arm) for name, arm in rig.arms.items()}
         self._pieces = cache(lambda name, closed: arm_pieces(rig.arms[name], closed))
-        self._last_posed: dict[str, tuple[object, Surface]] = {}
+        self._last_posed: dict[str, tuple[object, VisualMesh]] = {}
         self._frames_drawn = 0
 
     def draw(
@@ -62,7 +62,7 @@ class SceneView:
         self,
         tools: Mapping[str, ToolPose],
         active: Mapping[str, float],
-        things: Sequence[Surface],
+        things: Sequence[VisualMesh],
         table_color: Array,
     ) -> Array:
         """Like `draw`, for any surfaces. A gripper may be `active` by a share of its stroke."""
@@ -87,7 +87,7 @@ class SceneView:
         self._frames_drawn += 1
         return picture
 
-    def _arm(self, name: str, pose: ToolPose | None, closed: float) -> Surface:
+    def _arm(self, name: str, pose: ToolPose | None, closed: float) -> VisualMesh:
         """Return a lit arm, which is reused for as long as it keeps still."""
         arm, kinematics = self._rig.arms[name], self._kinematics[name]
         pose = pose or ToolPose(np.array(arm.park), np.array(arm.tool_direction))
@@ -99,7 +99,7 @@ class SceneView:
             self._last_posed[name] = state, self._lit(whole, gloss=45.0)
         return self._last_posed[name][1]
 
-    def _lit(self, surface: Surface, gloss: float) -> Surface:
+    def _lit(self, surface: VisualMesh, gloss: float) -> VisualMesh:
         """Light whichever side faces the spectator, with a lamp, the sky and a headlight."""
         halfway = (LIGHT + self._stage.toward_eye) / np.linalg.norm(LIGHT + self._stage.toward_eye)
         sources = np.array([self._stage.toward_eye, LIGHT, UP, halfway], np.float32)
@@ -108,7 +108,7 @@ class SceneView:
         brightness = 0.33 + 0.2 * eye + 0.58 * np.maximum(lamp, 0) + 0.06 * sky
         highlight = gloss * np.clip(8 * mirror - 7, 0, 1) ** 2
         colors = surface.colors * brightness[:, None] + highlight[:, None]
-        return Surface(surface.vertices, surface.normals, colors, surface.triangles)
+        return VisualMesh(surface.vertices, surface.normals, colors, surface.triangles)
 
     def _draw_air(self, picture: Array, nozzle: ToolPose) -> None:
         """Add streaks that advance with each frame. They show through the cloth that they lift."""

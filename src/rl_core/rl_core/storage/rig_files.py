@@ -13,10 +13,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.reader import Reader
 
-from rl_core.contracts.base_rig import BaseRig
-from rl_core.contracts.config_files import Layer, build_config, file_layer, text_layer
+from rl_core.config.base_rig import BaseRig
+from rl_core.config.layers import Layer, build_config, file_layer, text_layer
+from rl_core.config.rig_file import RigFile
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig_file import RigFile
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.urdf import load_chain
 from rl_core.storage.files import atomic_file

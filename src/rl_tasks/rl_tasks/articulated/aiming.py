@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from rl_core.config.rig import Arm
 from rl_core.contracts.data import Array
-from rl_core.contracts.rig import Arm
 from rl_core.geometry.kinematics import Kinematics
 
 # Tool directions, in degrees: aside from the line from the base to the tip, and down from level.

@@ -7,14 +7,14 @@ from itertools import islice
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_core.control.moves import FeelingRobot, Move, ToolPose
+from rl_core.control.moves import ForceSensingRobot, Move, ToolPose
 from rl_core.control.trajectories import OFF_BRANCH
 from rl_tasks.articulated.aiming import aims
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.obstacles import Obstacles
+from rl_tasks.articulated.path_planner import Clearance, PathPlanner
 from rl_tasks.articulated.pictures import unit
 from rl_tasks.articulated.primitives import Cup
-from rl_tasks.articulated.ways import Room, Ways
 
 _TRIED_APPROACHES = 6
 _SEARCHES = 3  # for one goal: the safety stage can refuse a leg only once the arm is at its start
@@ -34,12 +34,12 @@ class ArmCup(Cup):
     """Serves one primitive. It goes round the obstacles, and near them it ends on a force."""
 
     def __init__(
-        self, robot: FeelingRobot, config: ArticulatedConfig, obstacles: Obstacles
+        self, robot: ForceSensingRobot, config: ArticulatedConfig, obstacles: Obstacles
     ) -> None:
         super().__init__(robot, config)
         self._balls = obstacles.balls
         self._obstacles = obstacles
-        self._ways = Ways(obstacles, self._park)
+        self._ways = PathPlanner(obstacles, self._park)
         # Anywhere else the arm may hide where a part has swung to, so every leg is then guarded.
         self._saw_from_park = is_at(self._pose, self._park)
         self._trail: list[ToolPose] = []  # where each leg of this primitive began
@@ -128,16 +128,16 @@ class ArmCup(Cup):
         return is_at(self._pose, self._park) or self._travel(self._park)
 
     def withdraw(self, joints: Array) -> bool:
-        """Let go, wherever the joints (J,) are. Return whether `Station.park` can follow."""
+        """Let go, wherever the joints (J,) are. Return whether `Workcell.park` can follow."""
         kinematics, pose, park = self._balls.kinematics, self._pose, self._park
         (own,) = kinematics.solve(pose.position[None], pose.direction[None], None, pose.roll)
         if np.abs(own - joints).max() > OFF_BRANCH:
             # No straight move begins here. The robot will turn its joints straight to park's.
             (parked,) = kinematics.solve(park.position[None], park.direction[None])
             steps = int(np.abs(parked - joints).sum() / _TURN_STEP) + 2
-            return self._ways.room_along(np.linspace(joints, parked, steps)) == Room.WIDE
+            return self._ways.room_along(np.linspace(joints, parked, steps)) == Clearance.WIDE
         self._robot.switch_tools((self._arm,), False)
-        if self._ways.room(pose, pose) != Room.WIDE:
+        if self._ways.room(pose, pose) != Clearance.WIDE:
             self.release()
         return self.go_park()
 
@@ -148,7 +148,9 @@ class ArmCup(Cup):
             if way is None:
                 return False
             legs = (
-                self._free(end) if room == Room.WIDE and self._saw_from_park else self._brisk(end)
+                self._free(end)
+                if room == Clearance.WIDE and self._saw_from_park
+                else self._brisk(end)
                 for end, room in way
             )
             if all(map(self._goes, legs)):

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from rl_core.config.rig import Rig
+from rl_core.config.rig_file import OneArmConfig, rig_beside
+from rl_core.config.units import Coordinate, Length, Margin, Point, Share, Speed, up_to, within
 from rl_core.contracts.config import Section, TrainConfig
-from rl_core.contracts.rig import Rig
-from rl_core.contracts.rig_file import OneArmConfig, rig_beside
-from rl_core.contracts.units import Coordinate, Length, Margin, Point, Share, Speed, up_to, within
 from rl_core.learning.config import NetworkConfig, RegressionConfig
-from rl_core.sim.conditions import Randomised
+from rl_core.sim.rendering.randomisation import SensingRandomisation
 
 
 class SceneConfig(Section):
@@ -56,7 +56,7 @@ class CupConfig(Section):
     drag_speed: Speed = 0.15
 
 
-class Stage(Section):
+class ExplorationConfig(Section):
     """A network acts at random until `start` episodes, and then less so over `length` more."""
 
     start: NonNegativeInt
@@ -73,8 +73,12 @@ class AgentConfig(Section):
     direction_learning: RegressionConfig = RegressionConfig(
         reuse=24, batch_size=48, learning_rate=2e-3, weight_decay=0.03, capacity=100_000
     )
-    position_stage: Stage = Stage(start=96, length=600, final_exploration=0.15)
-    direction_stage: Stage = Stage(start=160, length=800, final_exploration=0.15)
+    position_stage: ExplorationConfig = ExplorationConfig(
+        start=96, length=600, final_exploration=0.15
+    )
+    direction_stage: ExplorationConfig = ExplorationConfig(
+        start=160, length=800, final_exploration=0.15
+    )
     # Exploring episodes begin with this many drags, and get two more at each growth.
     first_drags: PositiveInt = 4
     growth_episodes: PositiveInt = 500
@@ -94,7 +98,7 @@ class ArticulatedConfig(OneArmConfig):
     close_enough: Share = 0.04  # the share of the first difference from the goal that may remain
     rig: Rig = rig_beside(__file__)
     scene: SceneConfig = SceneConfig()
-    randomisation: Randomised = Randomised()
+    randomisation: SensingRandomisation = SensingRandomisation()
     view: ViewConfig = ViewConfig()
     cup: CupConfig = CupConfig()
     agent: AgentConfig = AgentConfig()

@@ -7,8 +7,8 @@ import trimesh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from rl_core.config.rig import Arm
 from rl_core.contracts.data import Array, Arrays
-from rl_core.contracts.rig import Arm
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.meshes import arm_pieces
 from rl_tasks.articulated.perceiver import UNKNOWN

@@ -4,21 +4,21 @@ from functools import partial
 from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
-from rl_tasks.articulated.choosing import DraggingPolicy
+from rl_tasks.articulated.agent.dragging_policy import DraggingPolicy
+from rl_tasks.articulated.agent.normal_rule import NormalRule
 from rl_tasks.articulated.config import ArticulatedConfig
-from rl_tasks.articulated.normal_rule import NormalRule
 
 
 def _policy(name: str, config: ArticulatedConfig, device: str) -> Policy:
-    from rl_tasks.articulated.learned_policy import LearnedPolicy
-    from rl_tasks.articulated.variants import VARIANTS
+    from rl_tasks.articulated.agent.learned_policy import LearnedPolicy
+    from rl_tasks.articulated.agent.variants import VARIANTS
 
     return LearnedPolicy(config, VARIANTS[name], device)
 
 
 def _learner(name: str, config: ArticulatedConfig, seed: int, device: str) -> Learner:
-    from rl_tasks.articulated.learner import ArticulatedLearner
-    from rl_tasks.articulated.variants import VARIANTS
+    from rl_tasks.articulated.agent.learner import ArticulatedLearner
+    from rl_tasks.articulated.agent.variants import VARIANTS
 
     return ArticulatedLearner(config, VARIANTS[name], seed, device)
 

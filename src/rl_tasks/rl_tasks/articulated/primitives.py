@@ -6,7 +6,7 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Array
 from rl_core.contracts.specs import ArraySpec
-from rl_core.control.moves import FeelingRobot, Move, ToolPose, parked
+from rl_core.control.moves import ForceSensingRobot, Move, ToolPose, parked
 from rl_tasks.articulated.aiming import aims
 from rl_tasks.articulated.config import ArticulatedConfig
 
@@ -52,7 +52,9 @@ def refusal(config: ArticulatedConfig, action: Action, grip: Grip) -> str | None
     return None
 
 
-def perform(robot: FeelingRobot, config: ArticulatedConfig, action: Action, grip: Grip) -> Grip:
+def perform(
+    robot: ForceSensingRobot, config: ArticulatedConfig, action: Action, grip: Grip
+) -> Grip:
     """Run a primitive where nothing is in the way: in the simulator, or to check a rig's reach."""
     return Cup(robot, config).perform(action, grip)
 
@@ -60,7 +62,7 @@ def perform(robot: FeelingRobot, config: ArticulatedConfig, action: Action, grip
 class Cup:
     """It knows of no obstacles. A real robot is moved by an `ArmCup`."""
 
-    def __init__(self, robot: FeelingRobot, config: ArticulatedConfig) -> None:
+    def __init__(self, robot: ForceSensingRobot, config: ArticulatedConfig) -> None:
         self._robot, self._config, self._arm = robot, config, config.arm_name
         self._settings = config.cup
         self._park = parked(config.rig)[self._arm]

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from rl_core.contracts.data import Action
-from rl_core.control.trajectories import Unsafe
+from rl_core.control.trajectories import UnsafeCommand
 from rl_core.runs.rig_check import PlannedRobot
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, Grip, perform
@@ -18,7 +18,7 @@ _HEIGHTS = (0.1, 0.35)
 def try_moves(robot: PlannedRobot, config: ArticulatedConfig) -> None:
     """Pull at the top of an object, and at a front that is turned as far as scenes turn it.
 
-    The primitives pass over a move that the arm cannot make, so this raises `Unsafe` for them.
+    The primitives pass over a move that the arm cannot make, so this raises for them.
     """
     middle = np.array([*config.scene.position, 0])
     camera = config.rig.cameras[config.camera_name].world_from_camera
@@ -36,5 +36,5 @@ def try_moves(robot: PlannedRobot, config: ArticulatedConfig) -> None:
             grip = perform(robot, config, drag, grip)
         if not grip.travel.any():
             where = f"the cup cannot pull at {position.round(2).tolist()}"
-            raise Unsafe(". ".join([where, *robot.refusals[:1]]))
+            raise UnsafeCommand(". ".join([where, *robot.refusals[:1]]))
         perform(robot, config, Action(RELEASE), grip)

@@ -4,8 +4,8 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.control.cells import Station
-from rl_core.control.moves import FeelingRobot, parked
+from rl_core.control.moves import ForceSensingRobot, parked
+from rl_core.control.workcell import Workcell
 from rl_tasks.articulated.arm_cup import ArmCup, is_at
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, EpisodeState
@@ -13,7 +13,7 @@ from rl_tasks.articulated.motion import part_travel
 from rl_tasks.articulated.obstacles import Obstacles
 from rl_tasks.articulated.pictures import Comparison
 from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP, Grip
-from rl_tasks.articulated.scenes import has_goal
+from rl_tasks.articulated.sim.scenes import has_goal
 
 SHOW, MOVE, REMOVE = "show", "move", "remove"  # a person's chores
 
@@ -21,7 +21,7 @@ SHOW, MOVE, REMOVE = "show", "move", "remove"  # a person's chores
 class RealArticulatedWorld:
     """A `RealWorld`."""
 
-    def __init__(self, config: ArticulatedConfig, station: Station) -> None:
+    def __init__(self, config: ArticulatedConfig, station: Workcell) -> None:
         self._config, self._station = config, station
         self._state = EpisodeState(config)
         self._obstacles: Obstacles | None = None
@@ -52,7 +52,7 @@ class RealArticulatedWorld:
         self._station.park()
 
     def _withdraws(self) -> bool:
-        """Return whether the arm has come to where `Station.park` has a clear way."""
+        """Return whether the arm has come to where `Workcell.park` has a clear way."""
         robot, config = self._station.robot, self._config
         if is_at(robot.pose(config.arm_name), parked(config.rig)[config.arm_name]):
             return True
@@ -60,7 +60,7 @@ class RealArticulatedWorld:
         obstacles = self._obstacles = Obstacles(config.arm, seen, self._obstacles)
         answers = []  # the last is the real robot's
 
-        def withdraw(mover: FeelingRobot) -> None:
+        def withdraw(mover: ForceSensingRobot) -> None:
             answers.append(ArmCup(mover, config, obstacles).withdraw(robot.joints()[0]))
 
         self._station.perform("Next: the arm goes round the object to `park`.", withdraw)
@@ -74,7 +74,7 @@ class RealArticulatedWorld:
         """Raise `RobotLearningError` if the action cannot come next."""
         self._state.check(action)
 
-    def perform(self, robot: FeelingRobot, action: Action) -> None:
+    def perform(self, robot: ForceSensingRobot, action: Action) -> None:
         """Make the action's moves. The last call before `ended` is the one on the real robot."""
         assert self._obstacles
         self._grip = ArmCup(robot, self._config, self._obstacles).perform(action, self._state.grip)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, Decision, Episode
 from rl_core.contracts.protocols import Panel, ReportRow
-from rl_core.runs.map_picture import SIDE
+from rl_core.runs.reporting.map_picture import SIDE
 from rl_tasks.articulated.perceiver import EMPTY, UNKNOWN
 from rl_tasks.articulated.pictures import Picture
 from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP

@@ -3,11 +3,11 @@
 import numpy as np
 
 from rl_core.contracts.data import Chooser, Episode, Transition
-from rl_tasks.articulated.categories import CATEGORIES
+from rl_tasks.articulated.assets.categories import CATEGORIES
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.perceiver import EMPTY, UNKNOWN
 from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP
-from rl_tasks.articulated.scenes import categories_of
+from rl_tasks.articulated.sim.scenes import categories_of
 
 SUCCESS = 0.1  # the share of the joint error that may be left
 

@@ -6,20 +6,20 @@ from typing import Any, ClassVar
 from rl_core.contracts.data import Arrays, Decision, Episode
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import TaskSpec
-from rl_core.control.cells import RealWorld, Station
+from rl_core.control.workcell import RealWorld, Workcell
 from rl_core.runs.rig_check import PlannedRobot
-from rl_core.sim.stand_in import StandInScene
+from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_tasks.articulated import reach_check, scoring
-from rl_tasks.articulated.catalogues import read_catalogue
+from rl_tasks.articulated.assets.catalogues import read_catalogue
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import LEARNING_TRUTH, feedback_specs
 from rl_tasks.articulated.perceiver import ObjectPerceiver, view_specs
 from rl_tasks.articulated.primitives import PARAMETERS
 from rl_tasks.articulated.real_world import RealArticulatedWorld
 from rl_tasks.articulated.report import decision_panels, report_rows
+from rl_tasks.articulated.sim.fake_scene import FakeArticulatedScene
+from rl_tasks.articulated.sim.world import ArticulatedWorld
 from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_INSTANCES, is_held_out
-from rl_tasks.articulated.stand_in import ArticulatedStandIn
-from rl_tasks.articulated.world import ArticulatedWorld
 
 
 class ArticulatedTask:
@@ -57,7 +57,7 @@ class ArticulatedTask:
         """Tell what was changed or left out in the user's objects."""
         yield from read_catalogue(files, self.config.scene).notes
 
-    def make_real_world(self, station: Station) -> RealWorld:
+    def make_real_world(self, station: Workcell) -> RealWorld:
         """Build the episodes of a real cell."""
         return RealArticulatedWorld(self.config, station)
 
@@ -65,9 +65,9 @@ class ArticulatedTask:
         """Make the farthest moves that a policy could ask for."""
         reach_check.try_moves(robot, self.config)
 
-    def make_stand_in(self, files: SceneFiles) -> StandInScene:
+    def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         """Build the object of `drivers:=sim`, with the simulator's own scenes."""
-        return ArticulatedStandIn(self.make_world(files))
+        return FakeArticulatedScene(self.make_world(files))
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception that simulator, hardware and bags share."""

@@ -14,10 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from rl_core.contracts.config import Section, TaskConfig, TrainConfig
-from rl_core.contracts.rig import Rig
-from rl_core.contracts.rig_file import rig_beside
-from rl_core.contracts.units import (
+from rl_core.config.rig import Rig
+from rl_core.config.rig_file import rig_beside
+from rl_core.config.units import (
     Coordinate,
     Force,
     Length,
@@ -28,6 +27,7 @@ from rl_core.contracts.units import (
     up_to,
     within,
 )
+from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import PerceptionConfig
 from rl_tasks.cloth.layout import check_layout

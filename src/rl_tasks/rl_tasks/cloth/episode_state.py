@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Action, Array, Arrays, Outcome
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.contracts.rig import Rig
 from rl_core.contracts.specs import ArraySpec
 from rl_core.control.moves import Robot
 from rl_tasks.cloth.config import ClothConfig

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rl_core.contracts.rig import Arm, Rig
+from rl_core.config.rig import Arm, Rig
 from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.kinematics import within_reach
 

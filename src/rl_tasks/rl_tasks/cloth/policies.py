@@ -4,21 +4,21 @@ from functools import partial
 from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
+from rl_tasks.cloth.agent.round_policy import RandomPolicy
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.rounds import RandomPolicy
 from rl_tasks.cloth.variants import VARIANTS, Variant
 
 _WEIGHTS = Path(__file__).parent / "weights"
 
 
 def _policy(variant: Variant, config: ClothConfig, device: str) -> Policy:
-    from rl_tasks.cloth.learned_policy import LearnedPolicy
+    from rl_tasks.cloth.agent.learned_policy import LearnedPolicy
 
     return LearnedPolicy(config, variant, device)
 
 
 def _learner(variant: Variant, config: ClothConfig, seed: int, device: str) -> Learner:
-    from rl_tasks.cloth.learner import ClothLearner
+    from rl_tasks.cloth.agent.learner import ClothLearner
 
     return ClothLearner(config, variant, seed, device)
 

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from rl_core.config.units import Share, ordered
 from rl_core.contracts.config import Section
-from rl_core.contracts.units import Share, ordered
-from rl_core.sim.conditions import LightConfig, Randomised
+from rl_core.sim.rendering.randomisation import LightConfig, SensingRandomisation
 
 _Factor = Annotated[float, Field(ge=0.1, le=2)]
 Factors = Annotated[tuple[_Factor, _Factor], AfterValidator(ordered)]
@@ -26,7 +26,7 @@ class PhysicsConfig(Section):
     jet_speed: Factors = (0.85, 1.15)
 
 
-class RandomisationConfig(Randomised):
+class RandomisationConfig(SensingRandomisation):
     """How far appearance, sensing and physics stray from the ideal."""
 
     unseen_table: bool = False  # outside training, tables have hues that training never draws

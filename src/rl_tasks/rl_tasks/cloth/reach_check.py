@@ -6,9 +6,9 @@ from itertools import cycle, product
 
 import numpy as np
 
+from rl_core.config.rig import Arm
 from rl_core.contracts.data import Action, Array
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig import Arm
 from rl_core.control.moves import Robot
 from rl_core.sim.dry_run import DryRunRobot, Findings
 from rl_tasks.cloth.config import ClothConfig

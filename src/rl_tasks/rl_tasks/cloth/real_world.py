@@ -6,8 +6,8 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.control.cells import Station
 from rl_core.control.moves import Robot
+from rl_core.control.workcell import Workcell
 from rl_core.geometry.kinematics import within_reach
 from rl_core.perception.tabletop import AREA_ERROR
 from rl_tasks.cloth.config import ClothConfig
@@ -27,7 +27,7 @@ _CRUMPLED = 0.45  # coverage
 class RealClothWorld:
     """A `RealWorld`."""
 
-    def __init__(self, config: ClothConfig, station: Station) -> None:
+    def __init__(self, config: ClothConfig, station: Workcell) -> None:
         self._config, self._station = config, station
         self._state = EpisodeState(config)
         self._flat_area = 0.0

@@ -7,11 +7,11 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Episode, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
-from rl_core.runs.map_picture import MapPicture, score_colors
+from rl_core.runs.reporting.map_picture import MapPicture, score_colors
+from rl_tasks.cloth.agent.round_policy import left_as_flat
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.primitives import GRASPS, aim, points_of
-from rl_tasks.cloth.rounds import left_as_flat
 from rl_tasks.cloth.rules import aim_of
 
 _GRIPPER_COLORS = ((255, 150, 40), (60, 200, 255))

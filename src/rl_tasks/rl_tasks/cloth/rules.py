@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import WORLD_FRAME, Action, Array
-from rl_core.contracts.rig import Rig
 from rl_core.geometry.kinematics import within_reach
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, lacking

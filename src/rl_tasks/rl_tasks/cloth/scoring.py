@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from rl_core.contracts.data import Chooser, Episode, Transition
+from rl_tasks.cloth.agent.round_policy import left_as_flat
 from rl_tasks.cloth.primitives import GRASPS
-from rl_tasks.cloth.rounds import left_as_flat
 
 
 def coverages(episode: Episode) -> list[float]:

@@ -8,11 +8,11 @@ from rl_core.contracts.data import Arrays, Decision, Episode, EpisodeKey
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
-from rl_core.control.cells import RealWorld, Station
 from rl_core.control.moves import Robot
+from rl_core.control.workcell import RealWorld, Workcell
 from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.cloth.garments import load_garment
-from rl_core.sim.stand_in import StandInScene
+from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_core.storage.start_sets import is_start_set
 from rl_tasks.cloth import reach_check, scoring
 from rl_tasks.cloth.config import ClothConfig
@@ -20,11 +20,11 @@ from rl_tasks.cloth.episode_state import feedback_specs
 from rl_tasks.cloth.primitives import PARAMETERS
 from rl_tasks.cloth.real_world import RealClothWorld
 from rl_tasks.cloth.report import decision_panels, report_rows
-from rl_tasks.cloth.saved_starts import SavedStartsWorld, to_arrays
-from rl_tasks.cloth.scenes import StartStates, draw_start
-from rl_tasks.cloth.sets import SPLITS
-from rl_tasks.cloth.stand_in import ClothStandIn
-from rl_tasks.cloth.world import ClothWorld
+from rl_tasks.cloth.sim.fake_scene import FakeClothScene
+from rl_tasks.cloth.sim.saved_starts import SavedStartsWorld, to_arrays
+from rl_tasks.cloth.sim.scenes import StartStates, draw_start
+from rl_tasks.cloth.sim.world import ClothWorld
+from rl_tasks.cloth.splits import SPLITS
 
 # Labels are divided by the flat area, and the training curves show the coverage.
 _LEARNING_TRUTH = {"flat_area": ArraySpec("float64"), "coverage": ArraySpec("float64")}
@@ -75,7 +75,7 @@ class ClothTask:
             return SavedStartsWorld(self.config, files.scene)
         return ClothWorld(self.config, self._generated_starts(files.scene))
 
-    def make_real_world(self, station: Station) -> RealWorld:
+    def make_real_world(self, station: Workcell) -> RealWorld:
         """Build the episodes of a real cell."""
         return RealClothWorld(self.config, station)
 
@@ -83,9 +83,9 @@ class ClothTask:
         """Make the farthest moves that the policy could ask for."""
         reach_check.try_moves(robot, self.config)
 
-    def make_stand_in(self, files: SceneFiles) -> StandInScene:
+    def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         """Build the cloth of `drivers:=sim`, with the simulator's own scenes."""
-        return ClothStandIn(self.config, self.make_world(files))
+        return FakeClothScene(self.config, self.make_world(files))
 
     def make_starts(self, files: SceneFiles) -> Callable[[EpisodeKey], Arrays]:
         """Return what draws the world's starts, as arrays to save."""

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
+from rl_core.config.units import Angle, Length, within
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
-from rl_core.contracts.units import Angle, Length, within
 from rl_core.learning.on_policy.config import PpoConfig
 from rl_core.storage.bags.cameras import CameraTopics
-from rl_tasks.navigation.stages import RECIPES, Stage
+from rl_tasks.navigation.stages import RECIPES, TrainingStage
 
 BLIND = "blind"
 TRAIN, UNSEEN = SPLITS = "train", "unseen"
@@ -64,7 +64,7 @@ class NavigationConfig(TaskConfig):
     network: NetworkConfig = NetworkConfig()
     train: TrainConfig = TrainConfig(steps=2_000_000, checkpoint_every=60, report_episodes=30)
     recipe: Literal["staged", "new_appearance", "new_task", "pictures_only"] = "staged"
-    stages: tuple[Stage, ...] = ()  # in place of the recipe's
+    stages: tuple[TrainingStage, ...] = ()  # in place of the recipe's
     # The reward is the ground gained along the true path, so a short horizon loses little.
     ppo: PpoConfig = PpoConfig(
         environments=64, rollout_steps=32, epochs=3, clip=0.2, discount=0.96, gae_lambda=0.9
@@ -77,7 +77,7 @@ class NavigationConfig(TaskConfig):
         return self.max_steps or (500 if self.mode == "pointnav" else 250)
 
     @property
-    def planned_stages(self) -> list[Stage]:
+    def planned_stages(self) -> list[TrainingStage]:
         """The stages as they are run. Only pointnav has an expert, and `blind` has no eyes."""
         stages, planned, spare = self.stages or RECIPES[self.recipe], [], 0.0
         for stage in stages:
@@ -87,7 +87,7 @@ class NavigationConfig(TaskConfig):
                 planned.append(stage)
             elif stage.trains("policy"):
                 kept = stage.model_dump(include={"method", "learning_rate"})
-                planned.append(Stage(share=stage.share + spare, **kept))
+                planned.append(TrainingStage(share=stage.share + spare, **kept))
                 spare = 0.0
             else:
                 spare += stage.share

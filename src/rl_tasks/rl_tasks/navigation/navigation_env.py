@@ -9,10 +9,10 @@ from gymnasium import spaces
 from rl_core.contracts.data import Arrays, EpisodeKey, Stream
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.runs.loop import LocalEnvironment
-from rl_tasks.navigation.choices import actions_of
+from rl_tasks.navigation.actions import actions_of
 from rl_tasks.navigation.config import TRAIN, NavigationConfig
 from rl_tasks.navigation.task import NavigationTask
-from rl_tasks.navigation.trip import tally_of
+from rl_tasks.navigation.tracker import tally_of
 
 
 class NavigationEnv(gymnasium.Env[Arrays, int]):

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from rl_core.config.rig import Camera
 from rl_core.contracts.data import Array, Arrays, CameraFrame, Pose
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.rig import Camera
 from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.geometry.poses import matrix_from_pose
 from rl_tasks.navigation.config import ViewConfig

@@ -7,7 +7,7 @@ import numpy as np
 
 from rl_core.contracts.data import Decision, Query, Weights
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
-from rl_tasks.navigation.choices import actions_of, drawn_choices
+from rl_tasks.navigation.actions import actions_of, drawn_choices
 from rl_tasks.navigation.config import NavigationConfig
 
 WEIGHTS = Path(__file__).with_name("weights")
@@ -29,13 +29,13 @@ class RandomWalk:
 
 
 def _policy(config: NavigationConfig, device: str) -> Policy:
-    from rl_tasks.navigation.learned_policy import LearnedPolicy
+    from rl_tasks.navigation.agent.learned_policy import LearnedPolicy
 
     return LearnedPolicy(config, device)
 
 
 def _learner(config: NavigationConfig, seed: int, device: str) -> Learner:
-    from rl_tasks.navigation.learner import NavigationLearner
+    from rl_tasks.navigation.agent.learner import NavigationLearner
 
     return NavigationLearner(config, seed, device)
 

@@ -21,7 +21,7 @@ from rl_tasks.navigation.perceiver import (
     check_field_of_view,
     level_mount,
 )
-from rl_tasks.navigation.trip import NO_EXPERT, TALLY
+from rl_tasks.navigation.tracker import NO_EXPERT, TALLY
 
 _CLIP = 30  # pictures that count as an episode
 _EVERY = 0.2  # seconds

@@ -8,9 +8,9 @@ import numpy as np
 from rl_core.contracts.data import Array, Episode, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
 from rl_core.geometry.planar import placed_in
-from rl_tasks.navigation.choices import NAMES, choice_of
+from rl_tasks.navigation.actions import NAMES, choice_of
+from rl_tasks.navigation.agent.surfaces import nearness_of, normals_of
 from rl_tasks.navigation.config import NavigationConfig
-from rl_tasks.navigation.surfaces import nearness_of, normals_of
 
 _TILE = 160, 100  # pixels across and down
 _MAP = 2 * _TILE[0], 2 * _TILE[1]

@@ -4,15 +4,15 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
+from rl_core.config.units import Share
 from rl_core.contracts.config import Section
-from rl_core.contracts.units import Share
 
 Part = Literal["encoder", "decoder", "motion", "policy"]
 Loss = Literal["visual", "motion", "policy"]
 _LOSS_OF: dict[Part, Loss] = {"decoder": "visual", "motion": "motion", "policy": "policy"}
 
 
-class Stage(Section):
+class TrainingStage(Section):
     """A frozen part still passes gradients on to the encoder."""
 
     share: float = Field(default=1.0, gt=0)  # of train.steps, relative to the other stages'
@@ -30,7 +30,7 @@ class Stage(Section):
         return role not in self.frozen
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> "Stage":
+    def _makes_sense(self) -> "TrainingStage":
         encoder, losses = self.trains("encoder"), self.losses
         for part, loss in _LOSS_OF.items():
             if self.trains(part) and loss not in losses:
@@ -52,14 +52,14 @@ _ALL: tuple[Loss, ...] = ("visual", "motion", "policy")
 _ALL_BUT_ENCODER: tuple[Part, ...] = ("decoder", "motion", "policy")
 RECIPES = {
     "staged": (
-        Stage(share=0.015, losses=("visual", "motion"), frozen=("policy",), pictures=1),
-        Stage(share=0.025, losses=_ALL, frozen=(), method="cloning", learning_rate=1e-3),
-        Stage(share=0.16, losses=_ALL, frozen=(), learning_rate=1e-3),
-        Stage(share=0.8, learning_rate=7e-4),
+        TrainingStage(share=0.015, losses=("visual", "motion"), frozen=("policy",), pictures=1),
+        TrainingStage(share=0.025, losses=_ALL, frozen=(), method="cloning", learning_rate=1e-3),
+        TrainingStage(share=0.16, losses=_ALL, frozen=(), learning_rate=1e-3),
+        TrainingStage(share=0.8, learning_rate=7e-4),
     ),
     "new_appearance": (
-        Stage(losses=_ALL, frozen=_ALL_BUT_ENCODER, method="cloning", end_to_end=True),
+        TrainingStage(losses=_ALL, frozen=_ALL_BUT_ENCODER, method="cloning", end_to_end=True),
     ),
-    "new_task": (Stage(),),
-    "pictures_only": (Stage(losses=("visual",), frozen=_ALL_BUT_ENCODER, pictures=1),),
+    "new_task": (TrainingStage(),),
+    "pictures_only": (TrainingStage(losses=("visual",), frozen=_ALL_BUT_ENCODER, pictures=1),),
 }

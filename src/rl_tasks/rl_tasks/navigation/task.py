@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 from rl_core.contracts.data import Episode
 from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, World
 from rl_core.contracts.specs import ArraySpec, TaskSpec
-from rl_core.control.driving import DRIVE_SPEC, Journey
-from rl_core.sim.driven_base import DrivenBuilding
+from rl_core.control.driving import DRIVE_SPEC, EpisodeTracker
+from rl_core.sim.fake_drivers.base_scene import FakeBaseScene
+from rl_tasks.navigation.assets.occupancy_maps import map_notes
 from rl_tasks.navigation.config import SPLITS, TRAIN, UNSEEN, NavigationConfig
-from rl_tasks.navigation.occupancy_maps import map_notes
 from rl_tasks.navigation.perceiver import NavigationPerceiver
 from rl_tasks.navigation.recordings import read_recording
 from rl_tasks.navigation.report import film_frames, report_rows
-from rl_tasks.navigation.stand_in import BuildingStandIn
-from rl_tasks.navigation.trip import TALLY, Trip, tally_of
-from rl_tasks.navigation.world import STEP_SECONDS, NavigationWorld
+from rl_tasks.navigation.sim.fake_scene import FakeBuildingScene
+from rl_tasks.navigation.sim.world import STEP_SECONDS, NavigationWorld
+from rl_tasks.navigation.tracker import TALLY, NavigationTracker, tally_of
 
 _HEADLINES = {"pointnav": "spl", "explore": "cells", "flee": "distance"}
 _LINE_EVERY = 50  # steps
@@ -68,13 +68,13 @@ class NavigationTask:
         """Build the perception."""
         return NavigationPerceiver(self.config.view)
 
-    def make_journey(self) -> Journey:
+    def make_journey(self) -> EpisodeTracker:
         """Build what keeps a real base's episode."""
-        return Trip(self.config)
+        return NavigationTracker(self.config)
 
-    def make_stand_in(self, files: SceneFiles) -> DrivenBuilding:
+    def make_stand_in(self, files: SceneFiles) -> FakeBaseScene:
         """Build the building in which simulated drivers move."""
-        return BuildingStandIn(self.config, files)
+        return FakeBuildingScene(self.config, files)
 
     def read_log(self, path: Path) -> Iterator[Episode]:
         """Yield clips of any robot's RGB-D bag."""

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt, model_validator
 
+from rl_core.config.rig import Rig
+from rl_core.config.rig_file import OneArmConfig, rig_beside
+from rl_core.config.units import Speed, up_to, within
 from rl_core.contracts.config import Section, TrainConfig
-from rl_core.contracts.rig import Rig
-from rl_core.contracts.rig_file import OneArmConfig, rig_beside
-from rl_core.contracts.units import Speed, up_to, within
 from rl_core.learning.on_policy.config import A2cConfig, AcktrConfig, OnPolicyConfig, PpoConfig
 
 REACH = "reach"  # the `env` that is our own

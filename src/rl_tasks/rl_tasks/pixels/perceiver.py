@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rl_core.contracts.data import Arrays, CameraFrame
 from rl_core.contracts.specs import ArraySpec
 from rl_tasks.pixels.config import REACH, PixelsConfig
-from rl_tasks.pixels.outside import outside_spaces
+from rl_tasks.pixels.sim.gymnasium_world import outside_spaces
 from rl_tasks.pixels.spaces import SEEN, Spaces, scaled
 
 

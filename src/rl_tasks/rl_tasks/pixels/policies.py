@@ -33,13 +33,13 @@ class RandomPolicy:
 
 
 def _policy(config: PixelsConfig, device: str) -> Policy:
-    from rl_tasks.pixels.learned_policy import LearnedPolicy
+    from rl_tasks.pixels.agent.learned_policy import LearnedPolicy
 
     return LearnedPolicy(config, device)
 
 
 def _learner(config: PixelsConfig, seed: int, device: str) -> Learner:
-    from rl_tasks.pixels.learner import PixelsLearner
+    from rl_tasks.pixels.agent.learner import PixelsLearner
 
     return PixelsLearner(config, seed, device)
 

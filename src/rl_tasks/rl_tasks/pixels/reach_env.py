@@ -7,7 +7,7 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Array, EpisodeKey, Stream
 from rl_tasks.pixels.config import PixelsConfig
-from rl_tasks.pixels.reach import ReachWorld
+from rl_tasks.pixels.sim.world import ReachWorld
 from rl_tasks.pixels.spaces import ACT
 
 

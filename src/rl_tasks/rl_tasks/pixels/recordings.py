@@ -14,7 +14,7 @@ from rl_core.perception.frame_files import as_rgb, looks_like_depth, read_pictur
 from rl_core.storage.bags.bag import Bag, list_parts
 from rl_core.storage.clips import clip_episode
 from rl_core.storage.files import BAG_FOLDER
-from rl_core.storage.messages_sensors import read_color
+from rl_core.storage.messages.sensors import read_color
 from rl_tasks.pixels.config import PixelsConfig
 from rl_tasks.pixels.perceiver import spaces_of
 from rl_tasks.pixels.spaces import ACT, SEEN, Spaces, scaled

@@ -5,7 +5,7 @@ import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, Episode
 from rl_core.contracts.protocols import Panel, ReportRow
-from rl_core.runs.map_picture import SIDE
+from rl_core.runs.reporting.map_picture import SIDE
 from rl_tasks.pixels.config import CELL, FIRST_CELL
 from rl_tasks.pixels.spaces import SEEN
 

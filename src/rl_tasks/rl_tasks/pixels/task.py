@@ -13,11 +13,11 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, World
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_tasks.pixels.config import REACH, PixelsConfig
-from rl_tasks.pixels.outside import OutsideWorld
 from rl_tasks.pixels.perceiver import PixelPerceiver, spaces_of
-from rl_tasks.pixels.reach import STEP_SECONDS, ReachWorld
 from rl_tasks.pixels.recordings import read_recording
 from rl_tasks.pixels.report import draw, over_pixels, report_rows
+from rl_tasks.pixels.sim.gymnasium_world import GymnasiumWorld
+from rl_tasks.pixels.sim.world import STEP_SECONDS, ReachWorld
 from rl_tasks.pixels.spaces import ACT, SEEN
 
 
@@ -65,7 +65,7 @@ class PixelsTask:
         """Build the robot's world, or the outside environment."""
         if files.scene or files.assets:
             raise InputError("pixels takes no scene. Name a Gymnasium environment as `env`.")
-        return (ReachWorld if self.config.env == REACH else OutsideWorld)(self.config)
+        return (ReachWorld if self.config.env == REACH else GymnasiumWorld)(self.config)
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception."""

@@ -14,11 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from rl_core.contracts.config import Section, TrainConfig
-from rl_core.contracts.data import Array
-from rl_core.contracts.rig import Fingers, Rig
-from rl_core.contracts.rig_file import OneArmConfig, rig_beside
-from rl_core.contracts.units import (
+from rl_core.config.rig import Fingers, Rig
+from rl_core.config.rig_file import OneArmConfig, rig_beside
+from rl_core.config.units import (
     Coordinate,
     Force,
     Length,
@@ -29,11 +27,13 @@ from rl_core.contracts.units import (
     up_to,
     within,
 )
+from rl_core.contracts.config import Section, TrainConfig
+from rl_core.contracts.data import Array
 from rl_core.geometry.kinematics import within_reach
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import MapGrid, PerceptionConfig
 from rl_core.perception.config import Channel
-from rl_core.sim.conditions import LightConfig, Randomised
+from rl_core.sim.rendering.randomisation import LightConfig, SensingRandomisation
 
 MAX_BLOCKS = 50
 
@@ -61,7 +61,7 @@ class SceneConfig(Section):
     grip_force: Annotated[float, within(0, 20, "newtons")] = 10.0  # of each finger
 
 
-class RandomisationConfig(Randomised):
+class RandomisationConfig(SensingRandomisation):
     """How far appearance, sensing and physics stray from the ideal."""
 
     appearance: LightConfig = LightConfig(light_tilt=radians(45))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Action, Array, Arrays, Outcome
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.contracts.rig import Rig
 from rl_core.contracts.specs import ArraySpec
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, STOP, refusal

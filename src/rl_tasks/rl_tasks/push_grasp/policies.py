@@ -5,19 +5,19 @@ from functools import partial
 from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
-from rl_tasks.push_grasp.choosing import PRIMITIVES, MaskedPolicy
+from rl_tasks.push_grasp.agent.masked_policy import PRIMITIVES, MaskedPolicy
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP
 
 
 def _policy(primitives: Sequence[str], config: PushGraspConfig, device: str) -> Policy:
-    from rl_tasks.push_grasp.learned_policy import LearnedPolicy
+    from rl_tasks.push_grasp.agent.learned_policy import LearnedPolicy
 
     return LearnedPolicy(config, primitives, device)
 
 
 def _learner(primitives: Sequence[str], config: PushGraspConfig, seed: int, device: str) -> Learner:
-    from rl_tasks.push_grasp.learner import PushGraspLearner
+    from rl_tasks.push_grasp.agent.learner import PushGraspLearner
 
     return PushGraspLearner(config, primitives, seed, device)
 

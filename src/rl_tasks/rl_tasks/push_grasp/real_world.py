@@ -3,13 +3,13 @@
 import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
-from rl_core.control.cells import Station
 from rl_core.control.moves import Robot
+from rl_core.control.workcell import Workcell
 from rl_tasks.push_grasp.changes import has_changed, has_lost
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import EpisodeState
 from rl_tasks.push_grasp.primitives import STOP, perform
-from rl_tasks.push_grasp.scenes import retrieves
+from rl_tasks.push_grasp.sim.scenes import retrieves
 from rl_tasks.push_grasp.targets import follow_target
 
 ARRANGE = "arrange"  # a person's chore
@@ -18,7 +18,7 @@ ARRANGE = "arrange"  # a person's chore
 class RealPushGraspWorld:
     """A `RealWorld`."""
 
-    def __init__(self, config: PushGraspConfig, station: Station) -> None:
+    def __init__(self, config: PushGraspConfig, station: Workcell) -> None:
         self._config, self._station = config, station
         self._state = EpisodeState(config)
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, Decision, Episode
 from rl_core.contracts.protocols import Panel, ReportRow
-from rl_core.runs.map_picture import MapPicture, score_colors
-from rl_tasks.push_grasp.candidates import pose_of
+from rl_core.runs.reporting.map_picture import MapPicture, score_colors
+from rl_tasks.push_grasp.agent.candidates import pose_of
+from rl_tasks.push_grasp.agent.value_maps import rotation_grid
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
 from rl_tasks.push_grasp.scoring import result
-from rl_tasks.push_grasp.value_maps import rotation_grid
 
 _FINGER_COLOR, _TARGET_COLOR = (255, 150, 40), (255, 255, 255)
 

@@ -11,8 +11,8 @@ from rl_core.contracts.data import Array, Arrays
 from rl_core.contracts.errors import InputError
 from rl_core.perception.input_files import read_input
 from rl_core.perception.pictures import decode_picture
+from rl_tasks.push_grasp.assets.shapes import Block
 from rl_tasks.push_grasp.config import PushGraspConfig
-from rl_tasks.push_grasp.shapes import Block
 
 _ABSENT = -1
 _TOLERANCE = np.array([8, 45, 45])  # of hue, saturation and value, around what a mask covers

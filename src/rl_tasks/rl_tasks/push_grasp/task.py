@@ -7,22 +7,22 @@ from rl_core.contracts.data import Arrays, Decision, Episode
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
-from rl_core.control.cells import RealWorld, Station
 from rl_core.control.moves import Robot
+from rl_core.control.workcell import RealWorld, Workcell
 from rl_core.perception.tabletop import TabletopPerceiver, map_specs
-from rl_core.sim.stand_in import StandInScene
+from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_tasks.push_grasp import reach_check, scoring
-from rl_tasks.push_grasp.arrangements import Arrangement, read_arrangements
+from rl_tasks.push_grasp.assets.arrangements import Arrangement, read_arrangements
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import feedback_specs
-from rl_tasks.push_grasp.logs import read_log
+from rl_tasks.push_grasp.log_import import read_log
 from rl_tasks.push_grasp.primitives import PARAMETERS
 from rl_tasks.push_grasp.real_world import RealPushGraspWorld
 from rl_tasks.push_grasp.report import decision_panels, report_rows
-from rl_tasks.push_grasp.scenes import SPLITS
-from rl_tasks.push_grasp.stand_in import PushGraspStandIn
+from rl_tasks.push_grasp.sim.fake_scene import FakePushGraspScene
+from rl_tasks.push_grasp.sim.scenes import SPLITS
+from rl_tasks.push_grasp.sim.world import PushGraspWorld
 from rl_tasks.push_grasp.targets import read_mask, target_blocks
-from rl_tasks.push_grasp.world import PushGraspWorld
 
 
 class PushGraspTask:
@@ -79,7 +79,7 @@ class PushGraspTask:
                 raise InputError(f"{each.path} has {count} objects {wanted}. Give a target.mask.")
         return found
 
-    def make_real_world(self, station: Station) -> RealWorld:
+    def make_real_world(self, station: Workcell) -> RealWorld:
         """Build the episodes of a real cell."""
         return RealPushGraspWorld(self.config, station)
 
@@ -87,9 +87,9 @@ class PushGraspTask:
         """Make the farthest moves that a policy could ask for."""
         reach_check.try_moves(robot, self.config)
 
-    def make_stand_in(self, files: SceneFiles) -> StandInScene:
+    def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         """Build the blocks of `drivers:=sim`, with the simulator's own scenes."""
-        return PushGraspStandIn(self.make_world(files))
+        return FakePushGraspScene(self.make_world(files))
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception that simulator, hardware and bags share."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
-from rl_core.learning.on_policy.heads import HEADS, orthogonal
+from rl_core.learning.on_policy.distributions import HEADS, orthogonal
 
 Observations = Mapping[str, torch.Tensor]
 
 
-class Judgement(NamedTuple):
+class ActorCriticOutput(NamedTuple):
     """Of T steps in each of B sequences, in the order of time."""
 
     parameters: torch.Tensor  # (T B, P) of the head's distribution
@@ -73,7 +73,7 @@ class ActorCritic(nn.Module):
 
     def forward(
         self, observations: Observations, memories: torch.Tensor, starts: torch.Tensor | None = None
-    ) -> Judgement:
+    ) -> ActorCriticOutput:
         """Judge T steps of B sequences; T is 1 without `starts`.
 
         Args:
@@ -87,4 +87,4 @@ class ActorCritic(nn.Module):
             features = self.memory(features, memories, starts)
             memory = features[-len(memory) :]
         values = self.value(self.critic(features))[:, 0]
-        return Judgement(self.head(self.actor(features)), values, memory)
+        return ActorCriticOutput(self.head(self.actor(features)), values, memory)

@@ -2,8 +2,8 @@
 
 from pydantic import Field, PositiveInt, model_validator
 
+from rl_core.config.units import Share
 from rl_core.contracts.config import Section
-from rl_core.contracts.units import Share
 
 
 class OnPolicyConfig(Section):

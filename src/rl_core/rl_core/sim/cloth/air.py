@@ -11,9 +11,9 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.geometry.meshes import vertex_normals
-from rl_core.sim.cloth import lanes
-from rl_core.sim.cloth.lanes import WIDTH, Lanes, Vectors, if_less, inlined, kernel, minus, plus
+from rl_core.sim.cloth import simd
 from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.simd import WIDTH, Floats, Vectors, if_less, inlined, kernel, minus, plus
 
 AIR_DENSITY = 1.2  # kg/m³
 GRAVITY = 9.81  # m/s²
@@ -63,7 +63,7 @@ def tangent_ends(mesh: ClothMesh, edges: Array) -> Array:
 
 
 @inlined
-def _halved(times: Lanes) -> Lanes:
+def _halved(times: Floats) -> Floats:
     """Return 2 ** -times, to 0.1% of its greatest value."""
     x = times * (np.log(2) / 8)
     root = 1 / (1 + x * (1 + x * (0.5 + x * (1 / 6))))
@@ -79,14 +79,14 @@ def _wind(points: Vectors, jet: Array) -> Vectors:
     level = np.sqrt(jet[3] ** 2 + jet[4] ** 2)
     heading_x, heading_y, slope = jet[3] / level, jet[4] / level, jet[5] / level
     dx, dy = points[0] - jet[0], points[1] - jet[1]
-    ahead = lanes.maximum(dx * heading_x + dy * heading_y, 0)
+    ahead = simd.maximum(dx * heading_x + dy * heading_y, 0)
     aside = dy * heading_x - dx * heading_y
     # Where the axis meets the table, the jet turns and runs along it.
-    axis_height = lanes.maximum(jet[2] + slope * ahead, mouth)
+    axis_height = simd.maximum(jet[2] + slope * ahead, mouth)
     width, height = mouth + SIDEWAYS_SPREAD * ahead, mouth + UPWARD_SPREAD * ahead
     aside, above = aside / width, (points[2] - axis_height) / height
-    off_axis = lanes.minimum(aside * aside + above * above, 9)
-    forward = speed * mouth / lanes.sqrt(width * height) * _halved(off_axis)
+    off_axis = simd.minimum(aside * aside + above * above, 9)
+    forward = speed * mouth / simd.sqrt(width * height) * _halved(off_axis)
     forward = if_less(0, ahead, if_less(off_axis, 9, forward, 0), 0)
     sideways = forward * SIDEWAYS_SPREAD * aside
     return (
@@ -116,23 +116,21 @@ def accelerate(
     pressure = AIR_DENSITY / 2 / areal_density
     for i in range(0, position.shape[1], WIDTH):
         ux, uy, uz = minus(
-            lanes.gather3(position, tangents, 1, i), lanes.gather3(position, tangents, 0, i)
+            simd.gather3(position, tangents, 1, i), simd.gather3(position, tangents, 0, i)
         )
         vx, vy, vz = minus(
-            lanes.gather3(position, tangents, 3, i), lanes.gather3(position, tangents, 2, i)
+            simd.gather3(position, tangents, 3, i), simd.gather3(position, tangents, 2, i)
         )
         normal = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
-        normal = lanes.times(1 / lanes.length(normal), normal)
-        own = lanes.load3(velocity, i)
-        flow = lanes.times(-1, own)
+        normal = simd.times(1 / simd.length(normal), normal)
+        own = simd.load3(velocity, i)
+        flow = simd.times(-1, own)
         if jet[6] > 0:
-            flow = minus(_wind(lanes.load3(position, i), jet), own)
-        through = lanes.dot(flow, normal)
-        rate = pressure * NORMAL_DRAG * lanes.absolute(through)
+            flow = minus(_wind(simd.load3(position, i), jet), own)
+        through = simd.dot(flow, normal)
+        rate = pressure * NORMAL_DRAG * simd.absolute(through)
         push = rate / (1 + rate * period)
-        rate = pressure * TANGENTIAL_DRAG * lanes.length(flow)
+        rate = pressure * TANGENTIAL_DRAG * simd.length(flow)
         drag = rate / (1 + rate * period)
-        x, y, z = plus(
-            plus(lanes.times(-DAMPING, own), drag, flow), (push - drag) * through, normal
-        )
-        lanes.store3(acceleration, i, lanes.times(lanes.load(moving, 0, i), (x, y, z - GRAVITY)))
+        x, y, z = plus(plus(simd.times(-DAMPING, own), drag, flow), (push - drag) * through, normal)
+        simd.store3(acceleration, i, simd.times(simd.load(moving, 0, i), (x, y, z - GRAVITY)))

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_core.sim.cloth import lanes
-from rl_core.sim.cloth.lanes import WIDTH, dot, kernel, load, load3, minus
+from rl_core.sim.cloth import simd
+from rl_core.sim.cloth.simd import WIDTH, dot, kernel, load, load3, minus
 
 # Room for this many pairs per particle; densely packed spheres need about 14.
 _PAIRS_PER_PARTICLE = 40
@@ -56,7 +56,7 @@ def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float
     barred[own, own // WIDTH] |= ((2 << own % WIDTH) - 1).astype(np.uint16)  # each pair once
     barred[:, -1] |= ~np.uint16((2 << (len(order) - 1) % WIDTH) - 1)  # the padding
     by_tile = np.ascontiguousarray(barred.reshape(-1, _TILE, patches).swapaxes(1, 2))
-    built_at, boxes = lanes.zeros(3, len(members)), lanes.zeros(6, patches + WIDTH)
+    built_at, boxes = simd.zeros(3, len(members)), simd.zeros(6, patches + WIDTH)
     built_at[:] = boxes[:] = _FAR
     room = len(members) * _PAIRS_PER_PARTICLE
     return Contacts(
@@ -65,12 +65,12 @@ def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float
         members[None].astype(np.uint32),
         by_tile.view(np.int64)[..., 0].copy(),
         built_at,
-        lanes.zeros(3, len(members)),
+        simd.zeros(3, len(members)),
         boxes,
         np.zeros((6, room + WIDTH), np.uint32),
-        lanes.zeros(3, room + WIDTH),
+        simd.zeros(3, room + WIDTH),
         np.zeros(3, np.int64),
-        lanes.zeros(3, WIDTH),
+        simd.zeros(3, WIDTH),
     )
 
 
@@ -90,15 +90,15 @@ def refresh_long_list(contacts: Contacts, position: Array) -> None:
     """Rebuild the long list if the particles, (3, P), have moved too far for it."""
     now, built_at = contacts.now, contacts.built_at
     for first in range(0, now.shape[1], WIDTH):
-        lanes.store3(now, first, lanes.gather3(position, contacts.members, 0, first))
+        simd.store3(now, first, simd.gather3(position, contacts.members, 0, first))
     margin = _LONG_MARGIN * contacts.thickness
     if _largest_relative_move(now, built_at) > margin / 2:
         for first in range(0, now.shape[1], WIDTH):
             points = load3(now, first)
-            lanes.store3(built_at, first, points)
+            simd.store3(built_at, first, points)
             for axis in range(3):
-                contacts.boxes[axis, first // WIDTH] = lanes.lowest(points[axis])
-                contacts.boxes[3 + axis, first // WIDTH] = lanes.highest(points[axis])
+                contacts.boxes[axis, first // WIDTH] = simd.lowest(points[axis])
+                contacts.boxes[3 + axis, first // WIDTH] = simd.highest(points[axis])
         _find_pairs(contacts, contacts.thickness + margin)
 
 
@@ -107,19 +107,19 @@ def _largest_relative_move(position: Array, reference: Array) -> float:
     """Leave out the mean move: carrying the whole cloth brings no particles together."""
     if reference[0, 0] == _FAR:
         return _FAR
-    count, zero = position.shape[1], lanes.spread(0)
+    count, zero = position.shape[1], simd.spread(0)
     sums = zero, zero, zero
     for first in range(0, count, WIDTH):
-        sums = lanes.plus(sums, 1 / count, minus(load3(position, first), load3(reference, first)))
-    mean = lanes.total(sums[0]), lanes.total(sums[1]), lanes.total(sums[2])
+        sums = simd.plus(sums, 1 / count, minus(load3(position, first), load3(reference, first)))
+    mean = simd.total(sums[0]), simd.total(sums[1]), simd.total(sums[2])
     largest = zero
     for first in range(0, count, WIDTH):
         move = minus(minus(load3(position, first), load3(reference, first)), mean)
-        largest = lanes.maximum(largest, dot(move, move))
-    return float(np.sqrt(lanes.highest(largest)))
+        largest = simd.maximum(largest, dot(move, move))
+    return float(np.sqrt(simd.highest(largest)))
 
 
-@lanes.inlined
+@simd.inlined
 def _extent(position: Array, axis: int, first: int) -> tuple[float, float]:
     """Return the least and the greatest coordinate of a tile."""
     least = greatest = position[axis, np.uint64(first)]
@@ -139,15 +139,15 @@ def _find_pairs(contacts: Contacts, radius: np.float32) -> None:
         own = tile * _TILE
         extents = _extent(now, 0, own), _extent(now, 1, own), _extent(now, 2, own)
         for first in range(own // WIDTH, patches, WIDTH):
-            squared = lanes.spread(0)
+            squared = simd.spread(0)
             for axis in range(3):
                 above = load(boxes, axis, first) - extents[axis][1]
                 below = extents[axis][0] - load(boxes, 3 + axis, first)
-                gap = lanes.maximum(lanes.maximum(above, below), 0)
+                gap = simd.maximum(simd.maximum(above, below), 0)
                 squared = squared + gap * gap
-            near_patches = lanes.less_bits(squared, limit)
+            near_patches = simd.less_bits(squared, limit)
             while near_patches:
-                other = first + lanes.lowest_bit(near_patches)
+                other = first + simd.lowest_bit(near_patches)
                 near_patches &= near_patches - 1
                 if other >= patches:  # only once the cloth has diverged
                     break
@@ -155,26 +155,26 @@ def _find_pairs(contacts: Contacts, radius: np.float32) -> None:
                 for i in range(_TILE):
                     k = np.uint64(own + i)
                     span = minus(points, (now[0, k], now[1, k], now[2, k]))
-                    near |= lanes.less_bits(dot(span, span), limit) << (WIDTH * i)
+                    near |= simd.less_bits(dot(span, span), limit) << (WIDTH * i)
                 near &= ~excluded[np.uint64(tile), np.uint64(other)]
                 while near and found < room:
-                    bit = lanes.lowest_bit(near) & 63
+                    bit = simd.lowest_bit(near) & 63
                     near &= near - 1
                     pairs[0, np.uint64(found)] = members[0, np.uint64(own + bit // WIDTH)]
                     pairs[1, np.uint64(found)] = members[0, np.uint64(other * WIDTH + bit % WIDTH)]
                     found += 1
     for first in range(0, found, WIDTH):
-        apart = lanes.length(spans(rest, pairs, LONG, first))
-        lanes.store(distances, LONG, first, lanes.minimum(_REST_SHARE * apart, contacts.thickness))
+        apart = simd.length(spans(rest, pairs, LONG, first))
+        simd.store(distances, LONG, first, simd.minimum(_REST_SHARE * apart, contacts.thickness))
     contacts.counts[LONG] = found
 
 
-@lanes.inlined
-def spans(vectors: Array, pairs: Array, which: int, first: int) -> lanes.Vectors:
+@simd.inlined
+def spans(vectors: Array, pairs: Array, which: int, first: int) -> simd.Vectors:
     """Return the second's vector minus the first's, for `WIDTH` pairs of one list."""
     return minus(
-        lanes.gather3(vectors, pairs, 2 * which + 1, first),
-        lanes.gather3(vectors, pairs, 2 * which, first),
+        simd.gather3(vectors, pairs, 2 * which + 1, first),
+        simd.gather3(vectors, pairs, 2 * which, first),
     )
 
 
@@ -186,7 +186,7 @@ def refresh_short_list(contacts: Contacts, position: Array, later: Array) -> Non
     for first in range(0, count, WIDTH):
         now, then = spans(position, pairs, LONG, first), spans(later, pairs, LONG, first)
         reach = load(distances, LONG, first) + margin
-        near = lanes.less_bits(lanes.minimum(dot(now, now), dot(then, then)), reach * reach)
+        near = simd.less_bits(simd.minimum(dot(now, now), dot(then, then)), reach * reach)
         for lane in range(min(WIDTH, count - first)):
             source, target = np.uint64(first + lane), np.uint64(kept)
             pairs[2, target], pairs[3, target] = pairs[0, source], pairs[1, source]

@@ -7,7 +7,7 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth.mesh import ClothMesh
 from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth, Material
-from rl_core.sim.raster import covered_area
+from rl_core.sim.rendering.raster import covered_area
 
 CELL = 0.004  # metres; areas are counted in squares of this side
 

@@ -6,8 +6,8 @@ from enum import IntEnum
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_core.sim.cloth.lanes import WIDTH
 from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.simd import WIDTH
 
 
 class LinkKind(IntEnum):

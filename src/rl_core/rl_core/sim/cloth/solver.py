@@ -9,13 +9,13 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from rl_core.contracts.data import Array
-from rl_core.sim.cloth import lanes
+from rl_core.sim.cloth import simd
 from rl_core.sim.cloth.air import NO_JET, Jet, tangent_ends
 from rl_core.sim.cloth.contacts import make_contacts
 from rl_core.sim.cloth.links import LinkKind, Links, build_links
 from rl_core.sim.cloth.mesh import ClothMesh
 from rl_core.sim.cloth.stepping import PERIOD as PERIOD
-from rl_core.sim.cloth.stepping import TENSION_STEPS, Simulation, run_steps
+from rl_core.sim.cloth.stepping import TENSION_STEPS, SolverState, run_steps
 from rl_core.sim.cloth.substeps import BURST, SUBSTEP, Fabric, Grips, Particles
 
 GRIPPERS = 2
@@ -49,7 +49,7 @@ def _fabric(links: Links, material: Material, particle_mass: float, thickness: f
     stiffness = np.column_stack([soft, [material.stretch] * len(soft)])
     # XPBD's share of a link's error that each end corrects, each time that it is solved.
     shares = 1 / (2 + particle_mass / (stiffness * np.square([[BURST], [SUBSTEP], [SUBSTEP]])))
-    lengths = lanes.zeros(*links.group_lengths.shape)
+    lengths = simd.zeros(*links.group_lengths.shape)
     lengths[:] = links.group_lengths
     return Fabric(
         links.groups,
@@ -76,20 +76,20 @@ class Cloth:
         surface = float(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).sum()) / 2
         particle_mass = material.areal_density * surface / len(own)
 
-        rest, moving = lanes.zeros(3, count), lanes.zeros(1, count)
+        rest, moving = simd.zeros(3, count), simd.zeros(1, count)
         rest[:, own], moving[:, own] = mesh.rest.T, 1
         tangents = np.zeros((4, count), np.uint32)
         tangents[:, own] = own[tangent_ends(mesh, links.ends[is_edge])]
-        self._particles = Particles(*(lanes.zeros(rows, count) for rows in (3, 3, 3, 3, 3, 1)))
+        self._particles = Particles(*(simd.zeros(rows, count) for rows in (3, 3, 3, 3, 3, 1)))
         self._grips = Grips(
             holding=np.zeros(GRIPPERS, bool),
-            anchors=lanes.zeros(GRIPPERS, 3),
+            anchors=simd.zeros(GRIPPERS, 3),
             offsets=np.zeros((GRIPPERS, 3)),
-            strides=lanes.zeros(GRIPPERS, 3),
-            tethers=lanes.zeros(GRIPPERS, count),
-            shifts=lanes.zeros(GRIPPERS, 3),
+            strides=simd.zeros(GRIPPERS, 3),
+            tethers=simd.zeros(GRIPPERS, count),
+            shifts=simd.zeros(GRIPPERS, 3),
         )
-        self._simulation = Simulation(
+        self._simulation = SolverState(
             self._particles,
             _fabric(links, material, particle_mass, self.thickness),
             make_contacts(rest, own, own[links.ends[links.kind != LinkKind.BEND]], self.thickness),

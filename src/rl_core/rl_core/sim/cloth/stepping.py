@@ -8,10 +8,10 @@ import numpy as np
 from numba import njit
 
 from rl_core.contracts.data import Array
-from rl_core.sim.cloth import lanes
+from rl_core.sim.cloth import simd
 from rl_core.sim.cloth.air import accelerate
 from rl_core.sim.cloth.contacts import Contacts
-from rl_core.sim.cloth.lanes import WIDTH, kernel
+from rl_core.sim.cloth.simd import WIDTH, kernel
 from rl_core.sim.cloth.substeps import BURST, SUBSTEP, Fabric, Grips, Particles, run_burst
 
 PERIOD = 0.01  # seconds that one step lasts
@@ -24,7 +24,7 @@ _PRESS_FORCE = 0.05  # N
 _MAX_DESCENT = 1.0  # m/s, of a held particle that catches up with its gripper
 
 
-class Simulation(NamedTuple):
+class SolverState(NamedTuple):
     """All that a step reads and changes."""
 
     particles: Particles
@@ -40,7 +40,7 @@ class Simulation(NamedTuple):
 
 
 @kernel
-def _aim_anchors(simulation: Simulation, grippers: Array) -> None:
+def _aim_anchors(simulation: SolverState, grippers: Array) -> None:
     """Send held particles after their grippers, (G, 3), but not down into other cloth.
 
     A real pile squashes flat under the fingers. Simulated layers are thick and hard, and would be
@@ -58,7 +58,7 @@ def _aim_anchors(simulation: Simulation, grippers: Array) -> None:
 
 
 @kernel
-def _note_tension(simulation: Simulation) -> float:
+def _note_tension(simulation: SolverState) -> float:
     """Return the mean tension of the last few steps."""
     grips, tensions = simulation.grips, simulation.tensions
     pull, squared = 0.0, 1e-18
@@ -77,15 +77,15 @@ def _note_tension(simulation: Simulation) -> float:
 
 @kernel
 def _is_calm(velocity: Array) -> bool:
-    fastest = lanes.spread(0)
+    fastest = simd.spread(0)
     for axis in range(3):
         for i in range(0, velocity.shape[1], WIDTH):
-            fastest = lanes.maximum(fastest, lanes.absolute(lanes.load(velocity, axis, i)))
-    return bool(lanes.highest(fastest) < CALM_SPEED)
+            fastest = simd.maximum(fastest, simd.absolute(simd.load(velocity, axis, i)))
+    return bool(simd.highest(fastest) < CALM_SPEED)
 
 
 @kernel
-def _step(simulation: Simulation, grippers: Array, jet: Array) -> None:
+def _step(simulation: SolverState, grippers: Array, jet: Array) -> None:
     particles, fabric, contacts, grips, tangents, moving, density = simulation[:7]
     position, velocity, outer = particles[:3]
     accelerate(position, velocity, tangents, moving, jet, density, PERIOD, outer)
@@ -101,7 +101,7 @@ def _compiled(sources: str) -> Any:
     """Numba's cache watches a function's own file and its closure, but not what it calls."""
 
     def run_steps(
-        simulation: Simulation, grippers: Array, jets: Array, max_tension: float, calm_steps: int
+        simulation: SolverState, grippers: Array, jets: Array, max_tension: float, calm_steps: int
     ) -> int:
         """Step through `grippers` (T, G, 3) and `jets` (T, 8); return after how many it stopped.
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_core.sim.cloth import lanes
+from rl_core.sim.cloth import simd
 from rl_core.sim.cloth.air import GRAVITY
 from rl_core.sim.cloth.contacts import DEALT, Contacts, refresh_long_list, refresh_short_list, spans
-from rl_core.sim.cloth.lanes import WIDTH, if_less, kernel, load, load3, minus, plus, store3
 from rl_core.sim.cloth.links import LinkKind
+from rl_core.sim.cloth.simd import WIDTH, if_less, kernel, load, load3, minus, plus, store3
 
 SUBSTEP = 0.0005  # seconds; at twice this, edges stretch visibly and layers cross
 BURST = 0.005  # seconds for which one list of contacts and one bending force hold
@@ -117,10 +117,10 @@ def _solve_links(position: Array, fabric: Fabric, kind: int) -> None:
             a, b, rest = groups[group, 0], groups[group, 1], load(lengths, group, 0)
             at_a = load3(position, a)
             span = minus(load3(position, b), at_a)
-            per_length = 1 / lanes.length(span)
+            per_length = 1 / simd.length(span)
             # How far the link is beyond its limits, over its present length.
-            beyond = lanes.maximum(
-                lanes.minimum(0, 1 - least * rest * per_length), 1 - greatest * rest * per_length
+            beyond = simd.maximum(
+                simd.minimum(0, 1 - least * rest * per_length), 1 - greatest * rest * per_length
             )
             pull = if_less(0, rest, soft * (1 - rest * per_length) + (hard - soft) * beyond, 0)
             store3(position, a, plus(at_a, pull, span))
@@ -145,7 +145,7 @@ def _solve_tethers(position: Array, grips: Grips, grip: int) -> None:
     The held particle's tether has no length. Without the others, the few links at a gripper would
     carry the whole cloth, and stretch.
     """
-    anchors, tethers, zero = grips.anchors, grips.tethers, lanes.spread(0)
+    anchors, tethers, zero = grips.anchors, grips.tethers, simd.spread(0)
     for axis in range(3):
         anchors[grip, axis] += grips.strides[grip, axis]
     anchor = anchors[grip, 0], anchors[grip, 1], anchors[grip, 2]
@@ -153,11 +153,11 @@ def _solve_tethers(position: Array, grips: Grips, grip: int) -> None:
     for i in range(0, position.shape[1], WIDTH):
         points = load3(position, i)
         span = minus(anchor, points)
-        pull = lanes.maximum(1 - load(tethers, grip, i) / lanes.length(span), 0)
+        pull = simd.maximum(1 - load(tethers, grip, i) / simd.length(span), 0)
         store3(position, i, plus(points, pull, span))
         shift = plus(shift, pull, span)
     for axis in range(3):
-        grips.shifts[grip, axis] += lanes.total(shift[axis])
+        grips.shifts[grip, axis] += simd.total(shift[axis])
 
 
 @kernel
@@ -167,17 +167,17 @@ def _solve_contacts(particles: Particles, contacts: Contacts, friction: np.float
     pairs, pushes = contacts.pairs, contacts.pushes
     for first in range(0, contacts.counts[DEALT], WIDTH):
         span = spans(position, pairs, DEALT, first)
-        distance, touch = lanes.length(span), load(contacts.distances, DEALT, first)
-        touched = lanes.less_bits(distance, touch)
+        distance, touch = simd.length(span), load(contacts.distances, DEALT, first)
+        touched = simd.less_bits(distance, touch)
         if not touched:
             continue
-        depth, normal = touch - distance, lanes.times(1 / distance, span)
+        depth, normal = touch - distance, simd.times(1 / distance, span)
         slide = minus(span, spans(previous, pairs, DEALT, first))
-        slide = plus(slide, 0 - lanes.dot(slide, normal), normal)
-        stuck = lanes.minimum(friction * depth / lanes.length(slide), 1)
-        store3(pushes, 0, plus(lanes.times(0.5 * depth, normal), -0.5 * stuck, slide))
+        slide = plus(slide, 0 - simd.dot(slide, normal), normal)
+        stuck = simd.minimum(friction * depth / simd.length(slide), 1)
+        store3(pushes, 0, plus(simd.times(0.5 * depth, normal), -0.5 * stuck, slide))
         while touched:
-            lane = np.uint64(lanes.lowest_bit(touched))
+            lane = np.uint64(simd.lowest_bit(touched))
             touched &= touched - 1
             pair = np.uint64(first) + lane
             a, b = pairs[2 * DEALT, pair], pairs[2 * DEALT + 1, pair]
@@ -196,10 +196,10 @@ def _finish(particles: Particles, floor: np.float32, friction: np.float32) -> No
     position, velocity, _, _, previous, touching = particles
     for i in range(0, position.shape[1], WIDTH):
         (x, y, z), before = load3(position, i), load3(previous, i)
-        slide = x - before[0], y - before[1], lanes.spread(0)
-        stuck = lanes.minimum(friction * lanes.maximum(floor - z, 0) / lanes.length(slide), 1)
-        move = minus(plus((x, y, lanes.maximum(z, floor)), 0 - stuck, slide), before)
-        free = if_less(lanes.dot(move, move), load(touching, 0, i) * _STICKING_MOVE**2, 0, 1)
+        slide = x - before[0], y - before[1], simd.spread(0)
+        stuck = simd.minimum(friction * simd.maximum(floor - z, 0) / simd.length(slide), 1)
+        move = minus(plus((x, y, simd.maximum(z, floor)), 0 - stuck, slide), before)
+        free = if_less(simd.dot(move, move), load(touching, 0, i) * _STICKING_MOVE**2, 0, 1)
         store3(position, i, plus(before, free, move))
-        store3(velocity, i, lanes.times(free * (1 / SUBSTEP), move))
-        lanes.store(touching, 0, i, lanes.spread(0))
+        store3(velocity, i, simd.times(free * (1 / SUBSTEP), move))
+        simd.store(touching, 0, i, simd.spread(0))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 
-from rl_core.contracts.config_files import file_layer
+from rl_core.config.layers import file_layer
 from rl_core.contracts.errors import InputError
 from rl_core.storage.bags.parts import READERS
 from rl_core.storage.bags.records import Channel, Record

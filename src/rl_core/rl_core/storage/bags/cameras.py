@@ -8,20 +8,26 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, model_validator
 
+from rl_core.config.layers import build_config, file_layer
+from rl_core.config.rig import RigidPose
+from rl_core.config.units import within
 from rl_core.contracts.config import Section
-from rl_core.contracts.config_files import build_config, file_layer
 from rl_core.contracts.data import WORLD_FRAME
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.contracts.rig import RigidPose
-from rl_core.contracts.units import within
 from rl_core.geometry.poses import compose
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception.lenses import Lens
 from rl_core.storage.bags.bag import Bag
+from rl_core.storage.bags.frame_cache import FrameCache
 from rl_core.storage.bags.records import Record
-from rl_core.storage.bags.shelf import FrameShelf
-from rl_core.storage.bags.steps import IMAGE_TYPES, INFO_TYPE, TF_TYPES, Moment
-from rl_core.storage.messages_sensors import RawFrame, View, add_transforms, read_lens, read_stamp
+from rl_core.storage.bags.steps import IMAGE_TYPES, INFO_TYPE, TF_TYPES, RecordedSensors
+from rl_core.storage.messages.sensors import (
+    RawFrame,
+    RawImage,
+    add_transforms,
+    read_lens,
+    read_stamp,
+)
 
 # How long a depth picture waits for its colour and its transforms: whichever ends first.
 _WAIT, _WAIT_FRAMES = 3 * 10**8, 12  # nanoseconds; later depth pictures
@@ -80,11 +86,11 @@ class FrameFinder:
         self.dropped: Counter[str] = Counter()  # moments that were due, by the reason
         self._bag, self._mapping, self._topics = bag, mapping, mapping.topics()
         self._pace = next(iter(mapping.cameras.values())).depth
-        self._shelf, self._tree = FrameShelf[Any](), TransformTree()
+        self._shelf, self._tree = FrameCache[Any](), TransformTree()
         self._waiting: deque[tuple[int, int]] = deque()  # time received, and stamp
         self._last: int | None = None
 
-    def moments(self) -> Iterator[Moment]:
+    def moments(self) -> Iterator[RecordedSensors]:
         """Yield a moment every so often; raise `InputError` with the cause if there is none."""
         waiting = self._waiting
         for record in self._bag.records():
@@ -120,7 +126,7 @@ class FrameFinder:
             if topic == self._pace:
                 self._waiting.append((record.time, stamp))
 
-    def _moment(self, stamp: int) -> Iterator[Moment]:
+    def _moment(self, stamp: int) -> Iterator[RecordedSensors]:
         if self._last is not None and abs(stamp - self._last) < self._mapping.every * 1e9:
             return
         try:
@@ -131,7 +137,7 @@ class FrameFinder:
             self.dropped[str(error)] += 1
         else:
             self._last = stamp
-            yield Moment(f"frame-{stamp}", stamp, {}, frames)
+            yield RecordedSensors(f"frame-{stamp}", stamp, {}, frames)
 
     def _picture(self, topic: str, stamp: int) -> Any:
         skew = self._mapping.max_skew
@@ -153,10 +159,10 @@ class FrameFinder:
         depth = self._picture(camera.depth, stamp)
         optical, world = depth.header.frame_id, self._mapping.world_frame
         pose = camera.world_from_camera or tree.lookup(world, optical, read_stamp(depth) or stamp)
-        view = View(depth, self._lens(camera, camera.depth_info or camera.info, stamp), pose)
+        view = RawImage(depth, self._lens(camera, camera.depth_info or camera.info, stamp), pose)
         if camera.color is None:
             return RawFrame(name, None, view)
         color = self._picture(camera.color, stamp)
         if camera.depth_info:
             pose = compose(pose, tree.lookup(optical, color.header.frame_id, stamp))
-        return RawFrame(name, View(color, self._lens(camera, camera.info, stamp), pose), view)
+        return RawFrame(name, RawImage(color, self._lens(camera, camera.info, stamp), pose), view)

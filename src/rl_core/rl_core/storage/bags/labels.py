@@ -8,12 +8,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, NonNegativeInt, TypeAdapter
 
+from rl_core.config.layers import build_config, file_layer
+from rl_core.config.units import check_known_quantities
 from rl_core.contracts.config import Section
-from rl_core.contracts.config_files import build_config, file_layer
 from rl_core.contracts.data import Array, Arrays, Transition
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.contracts.specs import Specs
-from rl_core.contracts.units import check_known_quantities
 from rl_core.storage.bags.bag import Bag, part_suffix
 from rl_core.storage.files import BAG_FOLDER
 

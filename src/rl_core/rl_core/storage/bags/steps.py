@@ -14,10 +14,10 @@ from rl_core.contracts.topic_names import CAMERA_PARTS, camera_topic
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception.cloud import check_frames
 from rl_core.storage.bags.bag import Bag
+from rl_core.storage.bags.frame_cache import FrameCache
 from rl_core.storage.bags.records import Record
-from rl_core.storage.bags.shelf import FrameShelf
 from rl_core.storage.messages import read_arrays
-from rl_core.storage.messages_sensors import (
+from rl_core.storage.messages.sensors import (
     RawFrame,
     add_transforms,
     aligned_frame,
@@ -38,7 +38,7 @@ _LATE = 20 * 10**9  # nanoseconds; less than a transform tree remembers
 
 
 @dataclass(frozen=True)
-class Moment:
+class RecordedSensors:
     """All that perception needs for one observation."""
 
     command_id: str
@@ -59,8 +59,8 @@ class RecordedStep:
     """A Transition message and, where the bag has them, the moments before and after it."""
 
     message: Any
-    before: Moment | None
-    after: Moment | None
+    before: RecordedSensors | None
+    after: RecordedSensors | None
 
 
 @dataclass
@@ -70,7 +70,7 @@ class _Command:
     feedback: Arrays | None = None
     observation: Any = None
     pictures: dict[str, Any] = field(default_factory=dict)  # by topic
-    moment: Moment | None = None
+    moment: RecordedSensors | None = None
     stamp: int = 0  # of the feedback
     early_tree: TransformTree | None = None  # as it was soon after, if the observation is late
 
@@ -78,7 +78,7 @@ class _Command:
 class _Cell:
     """The topics of one namespace."""
 
-    def __init__(self, namespace: str, shelf: FrameShelf[Any], tree: TransformTree) -> None:
+    def __init__(self, namespace: str, shelf: FrameCache[Any], tree: TransformTree) -> None:
         self._namespace, self._shelf, self.tree = namespace, shelf, tree
         self._commands: dict[str, _Command] = {}
         self.waiting: deque[Any] = deque()
@@ -100,12 +100,14 @@ class _Cell:
         for command in self._commands.values():
             self._complete(command, last_chance=False)
 
-    def _complete(self, command: _Command, *, last_chance: bool) -> Moment | None:
+    def _complete(self, command: _Command, *, last_chance: bool) -> RecordedSensors | None:
         if (seen := command.observation) is not None and command.moment is None:
             found = [self._frame(command, stamps, last_chance) for stamps in seen.frames]
             if command.feedback is not None and None not in found:
                 frames = [frame for frame in found if frame]
-                command.moment = Moment(seen.command_id, read_stamp(seen), command.feedback, frames)
+                command.moment = RecordedSensors(
+                    seen.command_id, read_stamp(seen), command.feedback, frames
+                )
         return command.moment
 
     def _frame(self, command: _Command, stamps: Any, last_chance: bool) -> RawFrame | None:
@@ -150,7 +152,7 @@ class StepFinder:
 
     def steps(self, bag: Bag) -> Iterator[RecordedStep]:
         """Yield every transition of a bag, in the order of its namespace."""
-        self._shelf = FrameShelf[Any]()
+        self._shelf = FrameCache[Any]()
         self._cells = {"": _Cell("", self._shelf, TransformTree())}
         self._raw_topics: set[str] = set()
         for record in bag.records():

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 from mcap.reader import SeekingReader
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from rl_core.contracts.config_files import yaml_text
+from rl_core.config.layers import yaml_text
 from rl_core.contracts.errors import InputError
 from rl_core.storage.bags.bag import METADATA_FILE, METADATA_KEY, list_parts
 from rl_core.storage.bags.parts import mcap_channel, read_mcap

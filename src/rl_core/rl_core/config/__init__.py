@@ -1,0 +1,1 @@
+"""Reads settings from files and arguments, and describes rigs and their drivers."""

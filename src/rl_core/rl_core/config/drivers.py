@@ -1,0 +1,214 @@
+"""The parts of a rig file that say how to reach its drivers, and what they may be sent."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, model_validator
+
+from rl_core.config.units import Coordinate, Force, JointAngle, ordered, up_to, within
+from rl_core.contracts.config import Section
+
+# The tf frame that we publish at a rig's origin. A UR's driver has taken `world` for its base.
+TABLE_FRAME = "rl_table"
+_FINGER_JOINTS = ("robotiq_85_left_knuckle_joint", "finger_joint")
+
+
+def _ros_name(name: str) -> str:
+    name = "/" + name.strip().strip("/")
+    if not re.fullmatch(r"(/[A-Za-z_]\w*)+", name, re.ASCII) or len(name) > 150:
+        raise ValueError(f"{name!r} is not a ROS name. Write it as `ros2 topic list` does")
+    return name
+
+
+RosName = Annotated[str, AfterValidator(_ros_name)]
+StaleSeconds = Annotated[float, within(0.01, 5, "seconds")]
+Span = Annotated[tuple[Coordinate, Coordinate], AfterValidator(ordered)]
+_GripperPosition = Annotated[float, within(-6.3, 6.3, "metres or radians")]
+_Silence = Annotated[float, within(0.05, 30, "seconds")]
+_Clearance = Annotated[float, within(0.001, 0.04, "metres")]
+
+
+class GripperDriver(Section):
+    """A gripper action. Positions are its joint's, so they may be radians."""
+
+    action: RosName
+    type: Literal["GripperCommand", "ParallelGripperCommand"] = "GripperCommand"
+    open: _GripperPosition
+    closed: _GripperPosition
+    max_effort: Annotated[float, up_to(1000, "newtons")] = 40.0
+    joint: str | None = None  # its whole name; by default a Robotiq's or a Franka hand's
+    joint_states: RosName | None = None  # by default the arm's, or a Franka hand's own
+    # It holds something if it rests this far from `closed`. Null for one that cannot feel what it
+    # takes, and always counts as holding. By default just over what an empty one may read.
+    held_beyond: Annotated[float, up_to(1, "metres or radians")] | None = None
+
+    @property
+    def least_hold(self) -> float | None:
+        """`held_beyond`, with its default in the unit that the stroke shows."""
+        if "held_beyond" in self.model_fields_set:
+            return self.held_beyond
+        is_in_radians = abs(self.open - self.closed) > 0.2
+        return 0.005 if is_in_radians else 0.00015
+
+    @property
+    def node(self) -> str:
+        """The name of the controller or node that serves the action."""
+        return self.action.rpartition("/")[0]
+
+    @property
+    def is_franka_hand(self) -> bool:
+        """Whether the action is the one that franka_gripper serves."""
+        return self.type == "GripperCommand" and self.action.endswith("/gripper_action")
+
+    @model_validator(mode="after")
+    def _moves(self) -> "GripperDriver":
+        if self.open == self.closed:
+            raise ValueError("open and closed must differ")
+        travel = abs(self.open - self.closed)
+        if self.held_beyond and self.held_beyond >= travel:
+            raise ValueError(
+                f"held_beyond is {self.held_beyond:g}. Give it in the unit of open and closed, "
+                f"above 0 and below the {travel:g} between them"
+            )
+        return self
+
+
+class SwitchDriver(Section):
+    """A SetBool service or, with a `pin`, a Universal Robots SetIO service."""
+
+    service: RosName
+    pin: Annotated[int, within(0, 17, "an output's number")] | None = None
+
+
+class ArmDriver(Section):
+    """One arm's trajectory controller, sensors and tool."""
+
+    controller: RosName  # its action is CONTROLLER/follow_joint_trajectory
+    joint_states: RosName = "/joint_states"
+    prefix: str = ""  # before each of the model's joint names
+    joints: tuple[str, ...] = ()  # the driver's names, base first, if they are not the model's
+    base_frame: str | None = None  # in tf; by default the model's base link, after the prefix
+    speed_scaling: RosName | None = None  # Float64, per cent
+    wrench: RosName | None = None  # WrenchStamped, in a frame that is turned as the flange is
+    wrench_by_robot: bool = False  # it is the force that the tool applies, as a Franka's is
+    gripper: GripperDriver | None = None
+    switch: SwitchDriver | None = None
+
+    @property
+    def finger_joints(self) -> list[str]:
+        """The names that its gripper's joint may have."""
+        assert self.gripper
+        if self.gripper.joint:
+            return [self.gripper.joint]
+        if self.gripper.is_franka_hand:  # its topic is its own, and its prefix the robot's type
+            return [f"{lead}finger_joint1" for lead in (self.prefix, "fr3_", "fer_", "panda_")]
+        return list(
+            dict.fromkeys(lead + name for lead in (self.prefix, "") for name in _FINGER_JOINTS)
+        )
+
+    @property
+    def finger_topic(self) -> str:
+        """The topic that has its gripper's joint."""
+        assert self.gripper
+        own = f"{self.gripper.node}/joint_states"
+        return self.gripper.joint_states or (
+            own if self.gripper.is_franka_hand else self.joint_states
+        )
+
+    @model_validator(mode="after")
+    def _has_one_tool(self) -> "ArmDriver":
+        if bool(self.gripper) == bool(self.switch):
+            raise ValueError("give its tool either a gripper or a switch")
+        return self
+
+
+class CameraDriver(Section):
+    """One camera's topics. A name that ends in /compressed or /compressedDepth is compressed."""
+
+    color: RosName | None = None
+    info: RosName | None = None  # the colour's CameraInfo; that of aligned depth too
+    depth: RosName | None = None
+    depth_info: RosName | None = None  # for depth that is not aligned to colour
+    points: RosName | None = None  # a PointCloud2, in place of depth
+    frame: str | None = None  # the optical frame that the rig's pose is of; by default the colour's
+    pose: Literal["rig", "tf"] = "rig"
+    reliability: Literal["auto", "reliable", "best_effort"] = "auto"  # auto: as it is offered
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """The topics that are given, by their keys."""
+        parts = ("color", "info", "depth", "depth_info", "points")
+        return {part: name for part in parts if (name := getattr(self, part))}
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> "CameraDriver":
+        if bool(self.depth) == bool(self.points):
+            raise ValueError("give either depth or points")
+        if not self.info and (self.color or (self.depth and not self.depth_info)):
+            raise ValueError("give info, the CameraInfo topic beside the pictures")
+        if self.points and not (self.info or self.frame):
+            raise ValueError("with points alone, give the camera's optical frame as `frame`")
+        if len(set(self.topics.values())) < len(self.topics):
+            raise ValueError("two of its topics are the same. Aligned depth needs no depth_info")
+        return self
+
+
+class SensorDrivers(Section):
+    """Every camera's driver, by the names in the rig."""
+
+    cameras: dict[str, CameraDriver]
+    tf: RosName = "/tf"  # and the same with _static
+    # The tf frame that the rig's coordinates are in. Any other than ours is the user's to publish.
+    world_frame: str = TABLE_FRAME
+    discovery: Literal["localhost", "subnet"] = "localhost"
+
+    @model_validator(mode="after")
+    def _agree_on_colour(self) -> "SensorDrivers":
+        """A camera without colour sees grey, which the others would take for an object."""
+        if len({bool(each.color or each.points) for each in self.cameras.values()}) > 1:
+            raise ValueError("give every camera its color, or none")
+        return self
+
+
+class Drivers(SensorDrivers):
+    """A cell's drivers."""
+
+    arms: dict[str, ArmDriver]
+
+
+class Workspace(Section):
+    """The box in which every tool's tip must stay. World frame, metres."""
+
+    x: Span
+    y: Span
+    z: Span
+
+
+class Safety(Section):
+    """The limits of the last stage before the drivers. None can be switched off."""
+
+    workspace: Workspace
+    table_clearance: _Clearance = 0.002  # of every link and tool
+    clearance: _Clearance = 0.01  # between arms, and within one
+    joint_speed_share: Annotated[float, within(0.01, 1, "a share")] = 1.0  # of the URDF's limits
+    max_joint_acceleration: Annotated[float, within(0.1, 40, "rad/s²")] = 13.9  # 800°/s²
+    # Narrower ranges than the URDF's, by the driver's joint names.
+    joint_ranges: dict[str, Annotated[tuple[JointAngle, JointAngle], AfterValidator(ordered)]] = {}
+    # A move that ends on a force is slow, so that it stops in time and inertia is no false alarm.
+    guarded_speed: Annotated[float, within(0.02, 0.5, "m/s")] = 0.06
+    guarded_acceleration: Annotated[float, within(0.05, 10, "m/s²")] = 0.4
+    max_force: Force = 40.0  # in such a move, from a side that the guard ignores
+    # A tool that comes down onto the table is guarded over this distance, and stops at this force.
+    landing_distance: Annotated[float, within(0.005, 0.2, "metres")] = 0.03
+    landing_force: Force = 10.0
+    # By which one arm may be ahead of another along their trajectory.
+    max_lead_seconds: Annotated[float, within(0.02, 1, "seconds")] = 0.1
+    # By which a tool may miss the planned moment that fits all best.
+    max_lag: Annotated[float, up_to(0.5, "metres")] = 0.1
+    stale_seconds: StaleSeconds = 0.5  # of silence from joint states or force sensors
+    camera_seconds: _Silence = 3.0  # of silence from a camera
+    runner_seconds: _Silence = 3.0  # of silence from episode_runner
+    # For a driver to answer, or to finish after it should have.
+    answer_seconds: Annotated[float, within(0.05, 60, "seconds")] = 5.0
+    # That a blower stays on between primitives.
+    idle_blower_seconds: Annotated[float, up_to(300, "seconds")] = 20.0

@@ -1,0 +1,137 @@
+"""A2C, PPO and ACKTR: how each changes an actor-critic, given a rollout."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.learning.on_policy.actor_critic import ActorCritic, ActorCriticOutput
+from rl_core.learning.on_policy.config import AcktrConfig, PpoConfig
+from rl_core.learning.on_policy.kfac import Kfac
+from rl_core.learning.on_policy.rollout import Batch, Rollout
+
+# `policy_loss`, `value_loss`, `entropy`, perhaps an `extra_loss`, and any others to log.
+Terms = dict[str, torch.Tensor]
+
+
+class A2c:
+    """The policy gradient (Mnih et al., 2016, arXiv 1602.01783)."""
+
+    def __init__(
+        self, network: ActorCritic, config: Any, device: str, also: Sequence[nn.Module] = ()
+    ) -> None:
+        """`also` are trained with the network: its encoder calls them, but does not own them."""
+        self._network, self._config, self._device = network, config, device
+        self._modules = nn.ModuleList([network, *also])
+        self._trained = [each for each in self._modules.parameters() if each.requires_grad]
+        self.optimiser, self._remaining = self._make_optimiser(), 1.0
+
+    def _make_optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.RMSprop(self._trained, alpha=0.99, eps=1e-5, foreach=True)
+
+    def update(self, rollout: Rollout, steps: float, rng: np.random.Generator) -> dict[str, float]:
+        """Learn from a rollout, after `steps` earlier ones; return the means of the terms."""
+        config, logged = self._config, []
+        self._remaining = config.remaining(steps)
+        rate = self.optimiser.param_groups[0]["lr"] = config.learning_rate * self._remaining
+        for batch in self._batches(rollout, rng):
+            terms = self._loss_terms(self._judge(batch, rng), batch)
+            terms["loss"] = (
+                terms["policy_loss"]
+                + config.value_weight * terms["value_loss"]
+                - config.entropy_weight * terms["entropy"]
+                + terms.pop("extra_loss", 0)
+            )
+            self.optimiser.zero_grad()
+            torch.autograd.backward(terms["loss"])
+            self._descend()
+            logged.append(torch.stack([*terms.values()]).detach())
+        means = torch.stack(logged).mean(0)
+        if not means.isfinite().all():
+            raise RobotLearningError(
+                "Learning diverged: a loss is not finite. Lower learning_rate."
+            )
+        return dict(zip(terms, means.tolist(), strict=True)) | {"learning_rate": rate}
+
+    def _batches(self, rollout: Rollout, rng: np.random.Generator) -> Iterator[Batch]:
+        advantages = rollout.advantages(self._config.discount, self._config.gae_lambda)
+        return rollout.batches(advantages, 1, rng, self._device)
+
+    def _judge(self, batch: Batch, rng: np.random.Generator) -> ActorCriticOutput:
+        judged: ActorCriticOutput = self._network(batch.observations, batch.memories, batch.starts)
+        return judged
+
+    def _loss_terms(self, judged: ActorCriticOutput, batch: Batch) -> Terms:
+        head = self._network.head
+        chances = head.log_probability(judged.parameters, batch.actions)
+        return {
+            "policy_loss": -(batch.advantages * chances).mean(),
+            "value_loss": (judged.values - batch.returns).square().mean(),
+            "entropy": head.entropy(judged.parameters).mean(),
+        }
+
+    def _descend(self) -> None:
+        nn.utils.clip_grad_norm_(self._trained, self._config.max_gradient_norm, foreach=True)
+        self.optimiser.step()
+
+
+class Ppo(A2c):
+    """The clipped objective (Schulman et al., 2017, arXiv 1707.06347)."""
+
+    _config: PpoConfig
+
+    def _make_optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self._trained, eps=1e-5, fused=True)
+
+    def _batches(self, rollout: Rollout, rng: np.random.Generator) -> Iterator[Batch]:
+        config = self._config
+        advantages = rollout.advantages(config.discount, config.gae_lambda)
+        for _ in range(config.epochs):
+            yield from rollout.batches(advantages, config.minibatches, rng, self._device)
+
+    def _loss_terms(self, judged: ActorCriticOutput, batch: Batch) -> Terms:
+        head = self._network.head
+        clip, advantages = self._config.clip * self._remaining, batch.advantages
+        if len(advantages) > 1:
+            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        change = head.log_probability(judged.parameters, batch.actions) - batch.log_probabilities
+        ratios, errors = change.exp(), (judged.values - batch.returns).square()
+        gains = torch.minimum(advantages * ratios, advantages * ratios.clamp(1 - clip, 1 + clip))
+        if self._config.clip_values:
+            clipped = batch.values + (judged.values - batch.values).clamp(-clip, clip)
+            errors = torch.maximum(errors, (clipped - batch.returns).square())
+        return {
+            "policy_loss": -gains.mean(),
+            "value_loss": errors.mean(),
+            "entropy": head.entropy(judged.parameters).mean(),
+            "kl": (ratios - 1 - change).mean(),
+            "clipped": ((ratios - 1).abs() > clip).float().mean(),
+        }
+
+
+class Acktr(A2c):
+    """A2C's loss, with K-FAC's steps (Wu et al., 2017, arXiv 1708.05144)."""
+
+    _config: AcktrConfig
+    optimiser: Kfac
+
+    def _make_optimiser(self) -> Kfac:
+        return Kfac(self._modules, self._config)
+
+    def _judge(self, batch: Batch, rng: np.random.Generator) -> ActorCriticOutput:
+        """The critic counts as a Gaussian of deviation 1 around its value."""
+        with self.optimiser.recording():
+            judged = super()._judge(batch, rng)
+        noise = judged.values.new_tensor(rng.normal(size=len(judged.values)))
+        chances = self._network.head.log_probability(judged.parameters, batch.actions)
+        self.optimiser.estimate(chances + noise * judged.values)
+        return judged
+
+    def _descend(self) -> None:
+        self.optimiser.step()
+
+
+METHODS = {"a2c": A2c, "ppo": Ppo, "acktr": Acktr}

@@ -1,0 +1,1 @@
+"""Plays episodes and rollouts in worker processes, here or on a cluster."""

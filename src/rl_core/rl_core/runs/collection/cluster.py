@@ -1,0 +1,127 @@
+"""Workers as Ray actors. Jobs and results travel in messages, so no disk is shared."""
+
+import logging
+import os
+import socket
+import sys
+import time
+from dataclasses import replace
+from typing import Any
+
+from rl_core.contracts.data import Weights
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.runs.collection.rollout_worker import WorkerServer
+from rl_core.runs.collection.worker_pool import MAX_SILENCE, WORKER_BYTES
+from rl_core.runs.setup import Setup
+from rl_core.runs.threads import ONE_THREAD
+
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+try:
+    import ray
+except ImportError as error:
+    raise InputError("--cluster needs Ray. Run `pip install ray` on every machine.") from error
+
+_REPLACEMENTS = 3  # in one job; more means that the job itself kills its worker
+_CONNECT_SECONDS = 10.0
+
+
+class _Actor:
+    """A `Worker`. If it is lost, a new one does its job again, which gives the same result."""
+
+    def __init__(self) -> None:
+        self.holds: Weights | Setup | None = None
+        self._actor, self._killed = self._start(1), False
+
+    @staticmethod
+    def _start(cores: int) -> Any:
+        options = {"num_cpus": cores, "memory": WORKER_BYTES, "scheduling_strategy": "SPREAD"}
+        return (
+            ray.remote(WorkerServer)
+            .options(**options, runtime_env={"env_vars": ONE_THREAD})
+            .remote()
+        )
+
+    def _answer(self, message: object) -> Any:
+        try:
+            kind, value = ray.get(self._actor.answer.remote(message), timeout=MAX_SILENCE)
+        except ray.exceptions.GetTimeoutError as error:
+            raise RobotLearningError(
+                f"A worker on the cluster gave no answer for {MAX_SILENCE:.0f} seconds. "
+                "See whether it has cores and memory free, with `ray status`."
+            ) from error
+        if kind == "failed":
+            raise value
+        return value
+
+    def ask(self, message: Any) -> Any:
+        if isinstance(message, Setup):
+            self._setup = message
+        for lost in range(_REPLACEMENTS + 1):
+            try:
+                if lost and not isinstance(message, Setup):
+                    self._answer(self._setup)
+                    held = replace(self.holds) if self.holds else None
+                    return self._answer((message[0], held, message[2]))
+                return self._answer(message)
+            except ray.exceptions.RayError as error:
+                cause = str(error).strip().splitlines()[-1]
+                if self._killed or isinstance(error, ray.exceptions.RayTaskError):
+                    break
+                print("A worker was lost. Another takes over its job.", file=sys.stderr, flush=True)
+                # The lost machine's cores went with it, so this one shares whichever are left.
+                ray.kill(self._actor)
+                self._actor = self._start(0)
+        raise RobotLearningError(
+            f"A worker failed on the cluster: {cause} Install the same version on every machine."
+        )
+
+    def kill(self) -> None:
+        self._killed = True
+        ray.kill(self._actor)
+
+    def close(self) -> None:
+        """Ray frees the rest."""
+
+
+def _room(resources: dict[str, float]) -> int:
+    return int(min(resources.get("CPU", 0), resources.get("memory", 0) // WORKER_BYTES))
+
+
+class Cluster:
+    """A connection to a running cluster, of which this machine must be a node."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+
+    def __enter__(self) -> "Cluster":
+        host, _, port = self._address.rpartition(":")
+        try:
+            if self._address != "auto":  # Ray itself would keep trying for many minutes
+                socket.create_connection((host, int(port)), _CONNECT_SECONDS).close()
+            ray.init(self._address, logging_level=logging.ERROR, log_to_driver=False)
+        except (OSError, ValueError, OverflowError, RuntimeError) as error:
+            raise InputError(
+                f"No Ray cluster answers at {self._address}: {str(error).splitlines()[0]}. "
+                "Give the HOST:PORT that `ray start --head` printed, on a machine that has joined."
+            ) from error
+        # Ray takes a moment to free what a run that has just ended held.
+        end = time.monotonic() + _CONNECT_SECONDS
+        while (room := _room(ray.available_resources())) < _room(ray.cluster_resources()):
+            if time.monotonic() > end:
+                break
+            time.sleep(0.2)
+        if not room:
+            ray.shutdown()
+            raise InputError(
+                f"The cluster at {self._address} has no core free, or no memory. "
+                "See `ray status`, or join a machine to it."
+            )
+        self.room = room  # for this many workers
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        ray.shutdown()
+
+    def start_worker(self) -> _Actor:
+        """Start an actor on a core of its own."""
+        return _Actor()

@@ -1,0 +1,1 @@
+"""`rl eval` and `rl table`: scores on scenes that training never sees."""

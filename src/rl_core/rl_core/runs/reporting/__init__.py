@@ -1,0 +1,1 @@
+"""Scores, curves, plots, videos and HTML reports."""

@@ -1,0 +1,120 @@
+"""Scores episodes into a folder: a CSV row each, a summary, a report and an animation."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rl_core.contracts.data import Episode
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.protocols import curve_metrics
+from rl_core.runs.reporting.report import DRAWN_EPISODES, EpisodeResult, draw_episode, render_report
+from rl_core.runs.reporting.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
+from rl_core.runs.setup import Setup
+from rl_core.storage.checkpoints import weights_digest
+from rl_core.storage.files import format_header, write_atomically, write_json
+from rl_core.storage.spreadsheets import write_row
+
+FORMAT, FORMAT_VERSION = "summary", 1
+SUMMARY_FILE = "summary.json"
+REPORT_FILE = "report.html"
+FILM_FILE = "animation.webp"
+
+
+def cause_of(error: BaseException) -> str:
+    """Return what a run's results say of the exception that ended it."""
+    if isinstance(error, KeyboardInterrupt):
+        return "Stopped by SIGINT."
+    unforeseen = isinstance(error, Exception) and not isinstance(error, RobotLearningError)
+    return f"{type(error).__name__}: {error}" if unforeseen else str(error)
+
+
+class EpisodeLogger:
+    """Saves what it has on exit, however the block ends. It keeps no observations."""
+
+    def __init__(
+        self,
+        folder: Path,
+        setup: Setup,
+        planned: int,
+        *,
+        earlier: Sequence[Score] = (),
+        report: bool = True,
+    ) -> None:
+        """`earlier` are the rows that the folder has. Without `report`, nothing is drawn."""
+        self._report = report
+        self._folder, self._setup, self._planned = folder, setup, planned
+        self._results = [EpisodeResult(score) for score in earlier]
+        self._unfinished = 0
+        self.cause: str | None = None  # why the run ended early
+
+    def __enter__(self) -> "EpisodeLogger":
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error is not None:
+            self.cause = cause_of(error)
+        self.save()
+
+    def add(self, episode: Episode, film: bytes | None = None) -> Score | None:
+        """Score an episode. An interrupted one is only counted, since it would bias the means."""
+        if not is_whole(episode):
+            self._unfinished += 1
+            return None
+        task = self._setup.task
+        score = score_episode(task, episode)
+        drawn = self._report and len(self._results) < DRAWN_EPISODES
+        drawing = draw_episode(task, episode) if drawn else ()
+        self.add_result(EpisodeResult(score, drawing, film))
+        return score
+
+    def add_result(self, result: EpisodeResult) -> None:
+        """Record an episode that was scored elsewhere."""
+        row = result.score.row()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # Row by row, so that even a killed run leaves its scores.
+        columns = list(self._results[0].score.row() if self._results else row)
+        write_row(self._folder / SCORES_FILE, columns, row, first=not self._results)
+        self._results.append(result)
+
+    def summary(self) -> dict[str, Any]:
+        """Return what summary.json holds."""
+        setup = self._setup
+        scores = [result.score for result in self._results]
+        key = scores[0].key if scores else None
+        metrics = summarise(scores)
+        headline = setup.task.headline_metric
+        curve = curve_metrics(setup.task)
+        if metrics and headline not in metrics:  # it needs what only a simulator knows
+            headline = next(iter(metrics))
+            curve = [headline]
+        return {
+            "metrics": metrics,
+            "headline_metric": headline,
+            "curve_metrics": curve,
+            "task": setup.task_name,
+            "policy": setup.config.policy,
+            "mode": setup.config.mode,
+            "checkpoint": setup.checkpoint and str(setup.checkpoint),
+            "weights": setup.weights and weights_digest(setup.weights),
+            "scene": setup.files.scene and str(setup.files.scene),
+            "stream": key and key.stream.value,
+            "split": key and key.split,
+            "seed": key and key.seed,
+            "episodes": len(scores),
+            "planned_episodes": self._planned,
+            "unfinished_episodes": self._unfinished,
+            "complete": len(scores) >= self._planned,
+            "cause": self.cause,
+            **format_header(FORMAT, FORMAT_VERSION),
+        }
+
+    def save(self) -> None:
+        """Write the summary, the report and the animation."""
+        summary = self.summary()
+        write_json(self._folder / SUMMARY_FILE, summary)
+        if not self._report:
+            return
+        page = render_report(summary, self._results, summary["headline_metric"])
+        write_atomically(self._folder / REPORT_FILE, page.encode(errors="replace"))
+        if film := next((result.film for result in self._results if result.film), None):
+            write_atomically(self._folder / FILM_FILE, film)

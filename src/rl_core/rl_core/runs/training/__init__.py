@@ -1,0 +1,1 @@
+"""`rl train`: from simulated episodes, from rollouts, or from bags."""

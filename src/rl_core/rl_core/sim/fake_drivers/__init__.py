@@ -1,0 +1,1 @@
+"""The simulated arms, cameras and scenes behind `drivers:=sim`."""

@@ -1,0 +1,78 @@
+"""What lies on the table when a simulator stands in for a rig's drivers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from rl_core.contracts.data import Array, Arrays, EpisodeKey
+from rl_core.contracts.protocols import Spectator
+from rl_core.control.moves import ToolPose
+from rl_core.geometry.meshes import VisualMesh
+from rl_core.sim.rendering.camera import CameraConditions
+
+PERIOD = 0.01  # seconds that one step lasts
+
+
+class FakeArmScene(Protocol):
+    """A task that has one offers `make_stand_in(files)`."""
+
+    def do_chore(self, chore: str, key: EpisodeKey) -> None:
+        """Do what `Workcell.ask` asks of a person."""
+
+    def follow(self, tools: Mapping[str, ToolPose]) -> None:
+        """Take a step for each of every tool's poses, (T, 3)."""
+
+    def switch(self, arm: str, on: bool) -> bool:
+        """Close or open a gripper, or start or stop a tool. Return whether it holds something."""
+
+    def force(self, arm: str) -> Array:
+        """Return the force on a tool, (3,) newtons, world frame."""
+
+    def sight(self, camera: str) -> tuple[CameraConditions, Sequence[VisualMesh]]:
+        """Return a camera's table and light, and what lies there apart from the arms."""
+
+    def truth(self) -> Arrays:
+        """Return what only a simulator knows, to check the cell's own measurements by."""
+
+    def watch(self, spectator: Spectator | None) -> None:
+        """Film the steps for `spectator`, or stop filming."""
+
+
+@runtime_checkable
+class ReportsHeldWidth(Protocol):
+    """A `FakeArmScene` whose things keep the fingers farther apart than cloth does."""
+
+    def held_width(self, arm: str) -> float:
+        """Return the metres between closed fingers; 0 once they hold nothing."""
+
+
+class EmptyArmScene:
+    """A `FakeArmScene` with nothing in it."""
+
+    _CONDITIONS = CameraConditions(np.array([[[150, 135, 115]]]))
+
+    def do_chore(self, chore: str, key: EpisodeKey) -> None:
+        """There is nothing to arrange."""
+
+    def follow(self, tools: Mapping[str, ToolPose]) -> None:
+        """There is nothing to move."""
+
+    def switch(self, arm: str, on: bool) -> bool:
+        """There is nothing to hold."""
+        return False
+
+    def force(self, arm: str) -> Array:
+        """Nothing pulls."""
+        return np.zeros(3)
+
+    def sight(self, camera: str) -> tuple[CameraConditions, Sequence[VisualMesh]]:
+        """Return a plain table."""
+        return self._CONDITIONS, ()
+
+    def truth(self) -> Arrays:
+        """There is nothing to know."""
+        return {}
+
+    def watch(self, spectator: Spectator | None) -> None:
+        """There is nothing to film."""

@@ -1,0 +1,1 @@
+"""Draws what a simulated RGB-D camera sees."""

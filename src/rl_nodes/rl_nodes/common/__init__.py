@@ -1,0 +1,1 @@
+"""What the nodes share. `ros2 launch` imports some of it, so this file imports nothing."""

@@ -1,0 +1,212 @@
+"""What every node shares: parameters, waits with deadlines, and diagnostics."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rclpy
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.exceptions import InvalidParameterTypeException
+from rclpy.executors import SingleThreadedExecutor
+from std_msgs.msg import Header
+
+from rl_core.contracts.data import WORLD_FRAME
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.runs.setup import Setup, resolve
+from rl_nodes.common.exit_causes import noted_causes
+from rl_nodes.common.parameters import PARAMETERS
+from rl_nodes.common.settings_check import SettingsCheck, settings_of
+from rl_nodes.messages.topics import DIAGNOSTICS, Topic
+
+_Value = TypeVar("_Value")
+_POLL_SECONDS = 0.05
+
+
+class Stopped(BaseException):
+    """The process was asked to stop. Like KeyboardInterrupt, this is not a failure."""
+
+
+class TaskNode:
+    """A ROS node for whichever task its parameters name. Subclasses implement `run`."""
+
+    seconds_to_stop = 0.5
+    has_work_to_save = False
+    leads = False  # it plays the episodes, and reports the results as those of its own settings
+    agreement: SettingsCheck  # from `resolve_setup` on
+
+    def __init__(self, name: str, stopping: threading.Event) -> None:
+        self.ros = rclpy.create_node(name)
+        self.stopping = stopping
+        self.status = "starting"
+        self.figures: dict[str, object] = {}  # shown in /diagnostics
+        self.also_destroy: list[Any] = []  # action servers and clients, which rclpy would leave
+        self._warning = ""
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.ros)
+        self._diagnostics = self.publisher(DIAGNOSTICS)
+
+    def run(self) -> None:
+        """Do the node's work, until it is done or `Stopped` is raised."""
+        raise NotImplementedError
+
+    def stopped_status(self, signal: int) -> int:
+        """Return the exit status after a signal. Being stopped is how a server ends."""
+        return 0
+
+    def destroy_node(self) -> None:
+        """Leave the graph."""
+        for entity in self.also_destroy:
+            entity.destroy()
+        self.ros.destroy_node()
+
+    def parameter(self, name: str) -> Any:
+        """Declare one of `PARAMETERS` and return its value."""
+        if not self.ros.has_parameter(name):
+            declared = PARAMETERS[name]
+            descriptor = ParameterDescriptor(description=declared.description, read_only=True)
+            try:
+                self.ros.declare_parameter(name, declared.default, descriptor)
+            except InvalidParameterTypeException as error:
+                raise InputError(f"{error}. Write it like {declared.default!r}.") from error
+        return PARAMETERS[name].checked(name, self.ros.get_parameter(name).value)
+
+    def path_parameter(self, name: str) -> Path | None:
+        """Return a parameter as a path, or None if it is empty."""
+        value = self.parameter(name)
+        return Path(value) if value else None
+
+    def resolve_setup(self, *, scene: bool = False, device: bool = False) -> Setup:
+        """Build the task from the parameters, with `scene` and `device` only where they matter.
+
+        The other nodes are told the outcome.
+        """
+        recorded = None
+        if (bag := self.path_parameter("bag")) and not self.parameter("mapping"):
+            # Imported only now, since these take a second that other graphs need not wait.
+            from rl_core.runs.training.bag_reading import first_run
+            from rl_core.storage.bags.bag import Bag
+
+            _, recorded = first_run(Bag(bag))
+        setup = resolve(
+            self.parameter("task"),
+            policy=self.parameter("policy") or None,
+            mode=self.parameter("mode") or None,
+            checkpoint=self.path_parameter("checkpoint"),
+            config=self.path_parameter("config"),
+            shipped=self.parameter("shipped_weights"),
+            scene=self.path_parameter("scene") if scene else None,
+            assets=self.path_parameter("assets") if scene else None,
+            device=self.parameter("device") if device else "cpu",
+            recorded=recorded,
+            rig=self.path_parameter("rig"),
+        )
+        drives = self.leads or self.ros.get_name() in ("robot_bridge", "base_bridge")
+        drivers = self.parameter("drivers") if drives and self.parameter("rig") else None
+        settings = settings_of(setup, scene=scene, weights=device or self.leads, drivers=drivers)
+        self.agreement = SettingsCheck(self, settings)
+        return setup
+
+    def publisher(self, topic: Topic) -> Any:
+        """Advertise a topic."""
+        # rclpy visits every event handler in every spin. A subscriber warns of a mismatch too.
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        qos = topic.offered or topic.qos
+        return self.ros.create_publisher(
+            topic.message_type, topic.name, qos, event_callbacks=events
+        )
+
+    def subscribe(self, topic: Topic, callback: Callable[[Any], None], *, raw: bool = False) -> Any:
+        """Subscribe to a topic; if `raw`, to its serialised bytes."""
+        # Between two of our nodes, the qualities of service cannot differ.
+        foreign = not topic.message_type.__module__.startswith("rl_interfaces")
+        # rclpy inspects a callback's signature, which some built-in methods lack.
+        return self.ros.create_subscription(
+            topic.message_type,
+            topic.name,
+            lambda message: callback(message),
+            topic.qos,
+            raw=raw,
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=foreign),
+        )
+
+    def now(self) -> int:
+        """Return the ROS time in nanoseconds."""
+        return int(self.ros.get_clock().now().nanoseconds)
+
+    def seconds(self) -> float:
+        """Return the ROS time in seconds."""
+        return self.now() / 1e9
+
+    def header(self, frame: str = WORLD_FRAME) -> Header:
+        """Return a header stamped now."""
+        seconds, nanoseconds = divmod(self.now(), 10**9)
+        return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame)
+
+    def spin_once(self, seconds: float = _POLL_SECONDS) -> None:
+        """Run one callback, if one is due within `seconds`."""
+        self._executor.spin_once(seconds)
+
+    def check_stopping(self) -> None:
+        """Raise `Stopped` if the process was asked to stop."""
+        if self.stopping.is_set():
+            raise Stopped(" ".join(noted_causes()) or f"Stopped by a signal while {self.status}.")
+
+    def serve(self) -> None:
+        """Run callbacks until stopped."""
+        self.status = "ready"
+        while True:
+            self.check_stopping()
+            self.spin_once()
+
+    def wait_for(self, what: str, found: Callable[[], _Value | None]) -> _Value:
+        """Run callbacks until `found` gives something true. Past the deadline, name `what`."""
+        seconds = self.parameter("timeout")
+        deadline = time.monotonic() + seconds
+        self.status = f"waiting for {what}"
+        while not (value := found()):
+            self.check_stopping()
+            if time.monotonic() > deadline:
+                raise RobotLearningError(
+                    f"Waited {seconds:g} s for {what}. "
+                    "Check that it runs and what it says on /diagnostics, or raise `timeout`."
+                )
+            self.spin_once()
+        self.status = "working"
+        return value
+
+    def wait_for_discovery(self) -> None:
+        """A server drops its answer to a client that sees it, but that it has not yet seen."""
+        self.stopping.wait(0.5)
+
+    def result_of(self, what: str, future: Any) -> Any:
+        """Wait for an rclpy future."""
+        self.wait_for(what, future.done)
+        return future.result()
+
+    def say(self, text: str) -> None:
+        """Print for the person watching, who may have gone, and their terminal with them."""
+        with suppress(OSError):
+            print(text, flush=True)
+
+    def warn(self, message: str) -> None:
+        """Log a fault that the node survives, and keep it in /diagnostics."""
+        if message != self._warning:
+            self.ros.get_logger().warning(message)
+        self._warning = message
+
+    def publish_diagnostics(self) -> None:
+        """Say what the node is doing. Called from the process's main thread."""
+        figures = {**self.figures, "last_warning": self._warning}
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.WARN if self._warning else DiagnosticStatus.OK,
+            name=self.ros.get_fully_qualified_name(),
+            message=self.status,
+            values=[KeyValue(key=key, value=str(value)) for key, value in figures.items()],
+        )
+        self._diagnostics.publish(DiagnosticArray(header=self.header(), status=[status]))

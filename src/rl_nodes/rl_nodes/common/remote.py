@@ -1,0 +1,132 @@
+"""The episode loop's `Environment` and `Actor`, with their other halves in other nodes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from rclpy.action import ActionClient
+
+from rl_core.contracts.data import Action, Arrays, Decision, EpisodeKey, Outcome, Query, Step
+from rl_core.contracts.errors import RobotLearningError
+from rl_core.runs.reserved_scenes import PHYSICAL
+from rl_core.storage.messages import read_action, read_arrays, read_decision
+from rl_core.storage.rig_files import is_base_rig
+from rl_interfaces.action import ExecutePrimitive
+from rl_interfaces.srv import Reset, SelectAction
+from rl_nodes.common.node import TaskNode
+from rl_nodes.messages import topics
+from rl_nodes.messages.envelopes import write_action, write_key, write_query
+
+
+def _checked(server: str, answer: Any) -> Any:
+    if answer.error:
+        raise RobotLearningError(f"`{server}` failed: {answer.error}")
+    return answer
+
+
+class RemoteEnvironment:
+    """A bridge that executes, and a perception node that observes."""
+
+    def __init__(self, node: TaskNode) -> None:
+        self._node = node
+        self._bridge = "sim_bridge"
+        if rig := node.path_parameter("rig"):
+            self._bridge = "base_bridge" if is_base_rig(rig) else "robot_bridge"
+        self._reset = node.ros.create_client(Reset, topics.RESET)
+        self._execute = ActionClient(node.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE)
+        node.also_destroy.append(self._execute)
+        self.command_ids = ("", "")  # of the last two commands, the newest last
+        self._newest: dict[str, Any] = {}  # by topic
+        for topic in (topics.FEEDBACK, topics.TRUTH, topics.OBSERVATION):
+            node.subscribe(topic, partial(self._newest.__setitem__, topic.name))
+
+    @property
+    def _through_drivers(self) -> bool:
+        """A `sim_bridge` that is started alone can have a rig too."""
+        return self._bridge != "sim_bridge" and "sim_bridge" not in self._node.agreement.heard
+
+    @property
+    def physical(self) -> bool:
+        """Whether the scenes are real ones, and not those that the episodes' keys name."""
+        return self._through_drivers and self._node.parameter("drivers") == "real"
+
+    def connect(self) -> None:
+        """Wait until the other nodes are there."""
+        node = self._node
+        node.wait_for(
+            f"the service `{topics.RESET}` of {self._bridge}", self._reset.service_is_ready
+        )
+        node.wait_for(
+            f"the action `{topics.EXECUTE_PRIMITIVE}` of {self._bridge}",
+            self._execute.server_is_ready,
+        )
+        node.wait_for(
+            f"the topic `{topics.OBSERVATION.name}` of perception",
+            lambda: node.ros.count_publishers(topics.OBSERVATION.name),
+        )
+
+    def reset(self, key: EpisodeKey) -> Step:
+        """Start an episode."""
+        request = Reset.Request(command_id=uuid4().hex, episode=write_key(key))
+        what = f"{self._bridge} to answer `{topics.RESET}`"
+        answer = _checked(topics.RESET, self._node.result_of(what, self._reset.call_async(request)))
+        return self._after(request.command_id, Outcome({}, {}, stage=answer.stage))
+
+    def step(self, action: Action) -> Step:
+        """Execute an action, then observe."""
+        goal = ExecutePrimitive.Goal(command_id=uuid4().hex, action=write_action(action))
+        what = f"{self._bridge} to execute `{action.primitive}`"
+        handle = self._node.result_of(what, self._execute.send_goal_async(goal))
+        if not handle.accepted:
+            raise RobotLearningError(f"`{topics.EXECUTE_PRIMITIVE}` rejected {action.primitive}.")
+        result = self._node.result_of(what, handle.get_result_async()).result
+        if not _checked(topics.EXECUTE_PRIMITIVE, result).executed.name:
+            raise RobotLearningError(f"{action.primitive} was aborted; see the bridge's message.")
+        executed = read_action(result.executed)
+        outcome = Outcome(
+            {}, {}, executed, result.stage, result.terminated, result.truncated, result.overruled
+        )
+        return self._after(goal.command_id, outcome)
+
+    def _after(self, command_id: str, outcome: Outcome) -> Step:
+        feedback = self._arrays(topics.FEEDBACK, self._bridge, command_id)
+        truth = self._arrays(topics.TRUTH, self._bridge, command_id)
+        if self._through_drivers:
+            truth = {**truth, PHYSICAL: np.array(self.physical)}
+        observation = self._arrays(topics.OBSERVATION, "perception", command_id)
+        self.command_ids = (self.command_ids[1], command_id)
+        return Step(observation, replace(outcome, feedback=feedback, truth=truth))
+
+    def _arrays(self, topic: topics.Topic, sender: str, command_id: str) -> Arrays:
+        self._node.wait_for(
+            f"`{topic.name}` from {sender}",
+            lambda: (
+                topic.name in self._newest and self._newest[topic.name].command_id == command_id
+            ),
+        )
+        return read_arrays(self._newest[topic.name].arrays)
+
+
+class RemoteActor:
+    """A policy node."""
+
+    def __init__(self, node: TaskNode) -> None:
+        self._node = node
+        self._select = node.ros.create_client(SelectAction, topics.SELECT_ACTION)
+
+    def connect(self) -> None:
+        """Wait until the policy is there."""
+        what = f"the service `{topics.SELECT_ACTION}` of policy"
+        self._node.wait_for(what, self._select.service_is_ready)
+
+    def act(self, queries: Sequence[Query]) -> list[Decision]:
+        """Answer each query."""
+        what = f"policy to answer `{topics.SELECT_ACTION}`"
+        answers = (
+            self._node.result_of(what, self._select.call_async(write_query(query)))
+            for query in queries
+        )
+        return [read_decision(_checked(topics.SELECT_ACTION, each).decision) for each in answers]

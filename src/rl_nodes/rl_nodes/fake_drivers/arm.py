@@ -1,0 +1,127 @@
+"""Speaks for one simulated arm as joint_trajectory_controller and the UR broadcasters do."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from control_msgs.action import FollowJointTrajectory
+from geometry_msgs.msg import WrenchStamped
+from rcl_interfaces.msg import ParameterType, ParameterValue
+from rcl_interfaces.srv import GetParameters
+from rclpy.action import GoalResponse
+from std_msgs.msg import Float64, Header
+
+from rl_core.contracts.data import Array
+from rl_core.sim.fake_drivers.arms import FakeArm, rejection
+from rl_core.storage.messages.sensors import read_time
+from rl_core.storage.rig_files import driver_joints
+from rl_nodes.common.node import TaskNode
+from rl_nodes.fake_drivers.goal_server import GoalServer
+from rl_nodes.hardware.wiring import Wiring
+
+_RESULT = FollowJointTrajectory.Result
+_SENSOR_BIAS = 3.0  # N; a wrist sensor is never zero
+_SLOWED = {"stall": 0.0, "slow": 0.5}  # by fault: the share of its speed that is left
+_ABORTS_AFTER = 0.4  # seconds, under the fault `abort`
+
+
+class FakeArmDriver:
+    """`fault` gives the arm's fault, once that is due."""
+
+    def __init__(
+        self, node: TaskNode, wiring: Wiring, name: str, arm: FakeArm, fault: Callable[[], str]
+    ) -> None:
+        self._node, self._arm, self._fault, self._quirks = node, arm, fault, wiring.rig.simulation
+        self.driver, self.names = wiring.rig.drivers.arms[name], driver_joints(wiring.rig, name)
+        self.goals, self._started = 0, 0.0
+        self._rng = np.random.default_rng(list(name.encode()))
+        self._bias = self._rng.uniform(-_SENSOR_BIAS, _SENSOR_BIAS, 3)
+        self._wrench, self._scaling = (
+            topic and node.ros.create_publisher(kind, wiring.name(topic), 10)
+            for topic, kind in (
+                (self.driver.wrench, WrenchStamped),
+                (self.driver.speed_scaling, Float64),
+            )
+        )
+        self._message = WrenchStamped(header=Header(frame_id=f"{self.driver.prefix}tool0"))
+        self._server = None
+        if self._quirks.faults.get(name) != "absent":
+            action = wiring.trajectory_action(name)
+            self._server = GoalServer(node, FollowJointTrajectory, action, self._start, self._judge)
+            parameters = wiring.name(f"{self.driver.controller}/get_parameters")
+            node.ros.create_service(GetParameters, parameters, self._on_parameters)
+
+    @property
+    def scaling(self) -> float:
+        """How fast the trajectory's time runs, 0 to 1."""
+        return self._quirks.speed_scaling / 100 * _SLOWED.get(self._fault(), 1.0)
+
+    @property
+    def cancelled_at(self) -> float:
+        """When a goal was last cancelled, in seconds of the wall clock; 0 if none was."""
+        return self._server.cancelled_at if self._server else 0.0
+
+    def _on_parameters(self, request: Any, response: Any) -> Any:
+        kind = ParameterType.PARAMETER_STRING_ARRAY
+        joints = ParameterValue(type=kind, string_array_value=self.names)
+        response.values = [joints if n == "joints" else ParameterValue() for n in request.names]
+        return response
+
+    def _judge(self, goal: Any) -> Any:
+        points, self.goals = goal.trajectory.points, self.goals + 1
+        times = [read_time(point.time_from_start) / 1e9 for point in points]
+        rows = [point.positions for point in points], [point.velocities for point in points]
+        why = rejection(self.names, goal.trajectory.joint_names, times, *rows)
+        if why := "Controller is not running." if self._fault() == "reject" else why:
+            self._node.ros.get_logger().error(f"{self.driver.controller}: {why}")
+        return GoalResponse.REJECT if why else GoalResponse.ACCEPT
+
+    def _start(self, goal: Any) -> None:
+        points = goal.trajectory.points
+        order = [goal.trajectory.joint_names.index(name) for name in self.names]
+        times = np.array([read_time(point.time_from_start) / 1e9 for point in points])
+        positions = np.array([point.positions for point in points])[:, order]
+        velocities = None
+        if all(len(point.velocities) for point in points):
+            velocities = np.array([point.velocities for point in points])[:, order]
+        self._started = self._node.seconds()
+        if self._fault() != "silent":
+            self._arm.play(times, positions, velocities)
+
+    def finish_goal(self) -> None:
+        """End the goal if it was cancelled, has failed, or has been played."""
+        server, fault = self._server, self._fault()
+        if server is None or not server.busy or fault == "silent":
+            return
+        if server.cancelled:
+            self._arm.hold()
+            server.finish(_RESULT(), succeeded=False)
+        elif fault == "abort" and self._node.seconds() > self._started + _ABORTS_AFTER:
+            self._arm.hold()
+            why = "Aborted due to path tolerance violation"
+            result = _RESULT(error_code=_RESULT.PATH_TOLERANCE_VIOLATED, error_string=why)
+            server.finish(result, succeeded=False)
+        elif self._arm.done:
+            server.finish(_RESULT(), succeeded=True)
+
+    def readings(self, force: Array, count: int) -> list[list[float]]:
+        """Return how the wrist feels a force (3,) in the world frame, `count` times over."""
+        turn = self._arm.kinematics.frames(self._arm.joints)[-1, :3, :3]
+        turn = -turn if self.driver.wrench_by_robot else turn
+        noise = self._rng.normal(0, self._quirks.force_noise, (count, 3))
+        felt: list[list[float]] = (force @ turn + self._bias + noise).tolist()
+        return felt
+
+    def publish_scaling(self) -> None:
+        """Publish the speed scaling, which a UR's broadcaster does at 100 Hz."""
+        if self._scaling:
+            self._scaling.publish(Float64(data=100 * self.scaling))
+
+    def publish_force(self, stamp: Time, felt: list[float]) -> None:
+        """Publish one of the `readings`."""
+        if self._wrench:
+            vector = self._message.wrench.force
+            vector.x, vector.y, vector.z = felt
+            self._message.header.stamp = stamp
+            self._wrench.publish(self._message)

@@ -1,0 +1,149 @@
+"""Speaks for simulated grippers as Robotiq's and Franka's drivers do, with their stock settings."""
+
+from typing import Any
+
+from control_msgs.action import GripperCommand
+from franka_msgs.action import Grasp
+from rclpy.action import GoalResponse
+from sensor_msgs.msg import JointState
+
+from rl_core.sim.fake_drivers.fingers import FakeFingers
+from rl_nodes.common.node import TaskNode
+from rl_nodes.fake_drivers.goal_server import GoalServer
+from rl_nodes.hardware.wiring import GRIPPER_ACTIONS, Wiring
+
+_ROBOTIQ_SPEED = 0.15  # m/s
+_STALL_TIMEOUT = 0.05  # seconds
+# The 2F-85's knuckle turns 0.7929 rad over 85 mm. Its tolerance is 0.02 rad, and it has 227 counts.
+_GOAL_TOLERANCE, _COUNT = 0.085 * 0.02 / 0.7929, 0.085 / 227  # metres
+_EMPTY_COUNTS = 2  # by which this one stops short of the count that its driver calls closed
+
+_FRANKA_SPEED = 0.1  # m/s
+_FRANKA_EPSILON = 0.005  # metres
+_FRANKA_SHORT = 0.0001  # metres by which this one has homed narrower than its nominal width
+_FRANKA_PERIOD = 1 / 15  # seconds between two joint states
+
+
+class _Gripper:
+    def __init__(self, node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers) -> None:
+        driver = wiring.rig.drivers.arms[arm]
+        assert driver.gripper
+        self._node = node
+        self._driver = driver.gripper
+        self._fingers = fingers
+        self._per_metre = (self._driver.open - self._driver.closed) / fingers.opening
+        self._states = node.ros.create_publisher(JointState, wiring.name(driver.finger_topic), 10)
+
+    def _gap(self, position: float) -> float:
+        return (position - self._driver.closed) / self._per_metre
+
+    def _position(self, gap: float) -> float:
+        return float(self._driver.closed + gap * self._per_metre)
+
+    def _publish(self, names: list[str], position: float) -> None:
+        message = JointState(header=self._node.header(""), name=names)
+        message.position = [position] * len(names)
+        message.velocity = [0.0] * len(names)
+        self._states.publish(message)
+
+
+class FakeRobotiqDriver(_Gripper):
+    """It reports no speed, so its controller takes every stroke for stalled."""
+
+    def __init__(self, node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers) -> None:
+        super().__init__(node, wiring, arm, fingers)
+        self._joint = wiring.rig.drivers.arms[arm].finger_joints[0]
+        self._type = GRIPPER_ACTIONS[self._driver.type]
+        name = wiring.name(self._driver.action)
+        self._server = GoalServer(node, self._type, name, self._start, self._judge)
+        self._wanted = fingers.gap
+        self._started = 0.0
+
+    def _judge(self, goal: Any) -> Any:
+        whole = self._type is GripperCommand or len(goal.command.position) == 1
+        return GoalResponse.ACCEPT if whole else GoalResponse.REJECT
+
+    def _start(self, goal: Any) -> None:
+        position = goal.command.position
+        self._wanted = self._gap(position if self._type is GripperCommand else position[0])
+        self._fingers.command(self._wanted, _ROBOTIQ_SPEED)
+        self._started = self._node.seconds()
+
+    def update(self) -> None:
+        """Publish the joint, and end the goal if it is time."""
+        fingers = self._fingers
+        short = _EMPTY_COUNTS * (1 - fingers.gap / fingers.opening)
+        position = self._position(_COUNT * round(fingers.gap / _COUNT + short))
+        self._publish([self._joint], position)
+        if not self._server.busy:
+            return
+        reached = bool(abs(self._fingers.gap - self._wanted) < _GOAL_TOLERANCE)
+        if self._server.cancelled:
+            self._fingers.go_slack()
+            self._server.finish(self._type.Result(), succeeded=False)
+        elif reached or self._node.seconds() > self._started + _STALL_TIMEOUT:
+            result = self._type.Result(stalled=not reached, reached_goal=reached)
+            if self._type is GripperCommand:
+                result.position = position
+            else:
+                result.state.position = [position]
+            self._server.finish(result, succeeded=True)
+
+
+class FakeFrankaHandDriver(_Gripper):
+    """It lets go if a grasp ends beyond its epsilon, is cancelled, or comes while it holds."""
+
+    def __init__(self, node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers) -> None:
+        super().__init__(node, wiring, arm, fingers)
+        driver = wiring.rig.drivers.arms[arm]
+        first = self._driver.joint or f"{driver.prefix}finger_joint1"
+        self._joints = [first, f"{driver.prefix}finger_joint2"]
+        name = wiring.name(self._driver.action)
+        self._commands = GoalServer(node, GripperCommand, name, self._on_command)
+        name = wiring.name(f"{self._driver.node}/grasp")
+        self._grasps = GoalServer(node, Grasp, name, self._on_grasp)
+        self._accepted = (0.0, 0.0)  # the least and greatest gap at which the goal succeeds
+        self._next_state = 0.0
+
+    def _on_command(self, goal: Any) -> None:
+        gap = self._gap(goal.command.position)
+        self._start(gap, _FRANKA_SPEED, _FRANKA_EPSILON, _FRANKA_EPSILON)
+
+    def _on_grasp(self, goal: Any) -> None:
+        self._start(self._gap(goal.width / 2), goal.speed, goal.epsilon.inner, goal.epsilon.outer)
+
+    def _start(self, gap: float, speed: float, inner: float, outer: float) -> None:
+        is_too_wide = gap > self._fingers.opening - _FRANKA_SHORT
+        if is_too_wide or (self._fingers.holds and gap < self._fingers.gap):
+            self._accepted = (1.0, 0.0)  # none
+        else:
+            self._accepted = gap - inner, gap + outer
+            self._fingers.command(gap, speed)
+
+    def update(self) -> None:
+        """Publish the joints, and end the goal once the fingers rest."""
+        fingers = self._fingers
+        position = self._position(fingers.gap)
+        if self._node.seconds() >= self._next_state:
+            self._next_state = self._node.seconds() + _FRANKA_PERIOD
+            self._publish(self._joints, position)
+        for server in (self._commands, self._grasps):
+            if server.busy and (server.cancelled or fingers.at_rest):
+                least, greatest = self._accepted
+                succeeded = bool(least <= fingers.gap <= greatest) and not server.cancelled
+                if not succeeded:
+                    fingers.go_slack()
+                if server is self._grasps:
+                    result = Grasp.Result(success=succeeded)
+                else:  # the goal was of one finger, but the result is of both
+                    result = GripperCommand.Result(position=2 * position, reached_goal=succeeded)
+                server.finish(result, succeeded=succeeded)
+
+
+def gripper_stand_in(
+    node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers
+) -> FakeRobotiqDriver | FakeFrankaHandDriver:
+    """Return the driver that the rig names for an arm's gripper."""
+    gripper = wiring.rig.drivers.arms[arm].gripper
+    kind = FakeFrankaHandDriver if gripper and gripper.is_franka_hand else FakeRobotiqDriver
+    return kind(node, wiring, arm, fingers)

@@ -1,0 +1,60 @@
+"""Shows the operator what the arms are about to do, in the table's frame."""
+
+from collections.abc import Callable
+
+import numpy as np
+from tf2_msgs.msg import TFMessage
+
+from rl_core.config.drivers import TABLE_FRAME
+from rl_core.control.preview_robot import PreviewRobot
+from rl_core.control.safety import START_TOLERANCE
+from rl_core.geometry.poses import pose_from_matrix
+from rl_core.geometry.table_frame import table_in_base
+from rl_nodes.common.node import TaskNode
+from rl_nodes.hardware.markers import write_plan
+from rl_nodes.hardware.operator_interface import OperatorInterface
+from rl_nodes.hardware.robot import HardwareRobot
+from rl_nodes.hardware.wiring import Wiring, shown_frame
+from rl_nodes.messages.sensors import write_transform
+
+
+class PlanDisplay:
+    """Publishes rehearsed moves as markers, and the frame that they are in."""
+
+    def __init__(
+        self, node: TaskNode, wiring: Wiring, robot: HardwareRobot, desk: OperatorInterface
+    ) -> None:
+        self._workspace = wiring.rig.safety.workspace
+        self._frame = shown_frame(node, wiring.drivers)
+        self._robot = robot
+        self._desk = desk
+        self._moves: Callable[[PreviewRobot], None] | None = None
+        self._shown_from = np.zeros(wiring.rig.joints_shape)
+        if wiring.drivers.world_frame == TABLE_FRAME:
+            parent, pose = table_in_base(wiring.rig)
+            link = write_transform(node.header(parent), self._frame, pose_from_matrix(pose))
+            node.publisher(wiring.tf_topics()[1]).publish(TFMessage(transforms=[link]))
+
+    def show(self, moves: Callable[[PreviewRobot], None]) -> bool:
+        """Show what `moves` would do from where the arms are. Return whether any would move."""
+        self._moves = moves
+        self._shown_from = self._robot.joints()
+        rehearsal = self._robot.rehearsal()
+        moves(rehearsal)
+        paths = dict(rehearsal.paths)
+        if rehearsal.could_fail:
+            moves(other := self._robot.rehearsal(fails=True))
+            for arm, path in other.paths.items():
+                if not np.array_equal(path, paths[arm]):
+                    paths[f"{arm} after a miss"] = path
+        self._desk.show(write_plan(self._frame, paths, self._workspace))
+        return rehearsal.moves
+
+    def settle(self) -> None:
+        """Leave the markers as they are, since their moves are about to be made."""
+        self._moves = None
+
+    def refresh(self) -> None:
+        """Show the moves again if somebody has guided an arm while they were deciding."""
+        if self._moves and np.abs(self._robot.joints() - self._shown_from).max() > START_TOLERANCE:
+            self.show(self._moves)

@@ -1,0 +1,1 @@
+"""The graph's topics, and the writing of their messages."""

@@ -1,0 +1,128 @@
+"""What every policy does around its choices: when it attaches, lets go and stops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
+from rl_core.geometry.kinematics import within_reach
+from rl_tasks.articulated.agent.memory import Memory
+from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.pictures import Comparison, unit
+from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, STOP
+
+SHORTEST_DRAG = 0.004  # metres
+_EXCLUSION = 0.1  # metres around a position that was tried
+# Weights of positions. They are not ruled out, since a part may show only its edge, and one that
+# slides along its face differs from the goal only at its rim.
+_WITHOUT_ROOM, _UNCHANGED = 0.3, 0.5
+_PATIENCE = (4, 2)  # failed drags in a row: before a part has moved, and afterwards
+_SAME_SURFACE = 0.015  # metres around a position, over which its normal is averaged
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that one choice is made from."""
+
+    query: Query
+    comparison: Comparison
+    memory: Memory
+    rng: np.random.Generator
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A score for each of the pixels that were offered, (K,), or else a stroke (3,) in metres."""
+
+    value: Array
+    chooser: Chooser = Chooser.POLICY
+    extras: Arrays = field(default_factory=dict)
+
+
+class DraggingPolicy:
+    """A `Policy` that attaches at random among the places of most weight, and drags at random."""
+
+    def __init__(self, config: ArticulatedConfig) -> None:
+        self.config, self.version = config, 0
+
+    def load(self, weights: Weights) -> None:
+        """It has no use for weights."""
+
+    def drags_allowed(self, query: Query) -> int:
+        """Return how many drags an episode may have."""
+        return self.config.max_drags
+
+    def score_positions(self, now: Situation, pixels: Array) -> Choice:
+        """Score flat pixel indices, (K,), from 0 up."""
+        return Choice(now.rng.random(len(pixels)))
+
+    def choose_stroke(self, now: Situation) -> Choice | None:
+        """Return the next drag, or None to let go."""
+        if self.looks_close(now):
+            return None
+        return Choice(self.config.cup.longest_drag * unit(now.rng.normal(size=3)))
+
+    def looks_close(self, now: Situation) -> bool:
+        """Return whether it is heading for the reference, and the pictures hardly differ."""
+        enough = self.config.close_enough * now.memory.first_difference
+        return now.memory.way < 0 and now.comparison.difference <= enough
+
+    def act(self, queries: Sequence[Query]) -> list[Decision]:
+        """Answer each query."""
+        return [self._decide(query) for query in queries]
+
+    def _decide(self, query: Query) -> Decision:
+        seen, view = query.observation, self.config.view
+        comparison, memory = Comparison(view, seen), Memory.recalled(query.state)
+        if not query.state:
+            memory.first_difference = comparison.difference
+        memory.take_in(view, seen)
+        now = Situation(query, comparison, memory, np.random.default_rng(query.seed))
+        action, choice, memory = (self._attached if seen["attached"] else self._parked)(now)
+        memory.stroke = action.parameters.get("stroke", np.zeros(3))
+        memory.depth, memory.last_difference = seen["depth"], comparison.difference
+        chooser, extras = (choice.chooser, choice.extras) if choice else (Chooser.POLICY, {})
+        return Decision(action, chooser, self.version, memory.stored(), extras)
+
+    def _parked(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
+        """Only with the arm out of the way can it tell that the goal is met."""
+        config, memory, picture = self.config, now.memory, now.comparison.now
+        has_goal, left = now.query.observation["has_goal"], now.comparison.difference
+        done = left <= config.close_enough * memory.first_difference if has_goal else memory.moves
+        spent = len(memory.tried) >= config.max_attachments
+        spent |= memory.drags >= self.drags_allowed(now.query)
+        if done or spent or not picture.shows.any():
+            return Action(STOP), None, memory
+        pixels = np.flatnonzero(picture.shows)
+        points, choice = picture.points(pixels).astype(float), self.score_positions(now, pixels)
+        helped = has_goal and memory.moves and left < 0.7 * memory.first_difference
+        shunned = memory.tried[: -1 if helped else None]
+        weights = np.where((cdist(points, shunned) < _EXCLUSION).any(axis=1), 0.1, 1)
+        weights *= np.where(picture.flat.ravel()[pixels], 1, _WITHOUT_ROOM)
+        if has_goal:
+            weights *= np.where(now.comparison.steps.ravel()[pixels], 1, _UNCHANGED)
+        weights *= np.where(within_reach(config.arm, points), 1, 0.5)
+        position = points[(choice.value * weights).argmax()]
+        nearby = pixels[np.linalg.norm(points - position, axis=1) < _SAME_SURFACE]
+        normal = unit(picture.normals(nearby).sum(axis=0) + 1e-3 * (picture.eye - position))
+        action = Action(ATTACH, {"position": position, "normal": normal.astype(float)})
+        return (
+            action,
+            choice,
+            memory.attaching(position, action.parameters["normal"], 1 - 2 * int(has_goal)),
+        )
+
+    def _attached(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
+        """While it explores without a goal, it turns back halfway, or at a limit."""
+        memory, allowed = now.memory, self.drags_allowed(now.query)
+        stuck = len(memory.failed) >= _PATIENCE[bool(memory.moves)]
+        may_turn = now.query.explore and memory.way > 0 and memory.moves
+        if may_turn and (len(memory.failed) or 2 * memory.drags >= allowed):
+            memory.way, memory.failed, stuck = -1, np.zeros((0, 3)), False
+        arrived = memory.way < 0 and not now.comparison.difference
+        if stuck or arrived or memory.drags >= allowed or not (choice := self.choose_stroke(now)):
+            return Action(RELEASE), None, memory
+        memory.drags += 1
+        return Action(DRAG, {"stroke": choice.value, "normal": memory.normal}), choice, memory

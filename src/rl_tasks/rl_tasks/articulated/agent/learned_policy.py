@@ -1,0 +1,117 @@
+"""The policy that attaches and drags as its two networks advise."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from rl_core.contracts.data import Array, Chooser, Query, Weights
+from rl_core.learning.tensors import load_module, to_device, under
+from rl_tasks.articulated.agent.clouds import cloud
+from rl_tasks.articulated.agent.directions import search, sphere, untried
+from rl_tasks.articulated.agent.dragging_policy import (
+    SHORTEST_DRAG,
+    Choice,
+    DraggingPolicy,
+    Situation,
+)
+from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, build_networks, log_to_gap
+from rl_tasks.articulated.agent.planes import RADIUS, STRIDE, make_planes
+from rl_tasks.articulated.agent.schedule import Schedule
+from rl_tasks.articulated.agent.variants import Variant
+from rl_tasks.articulated.config import ArticulatedConfig
+
+_NEAR_ENOUGH = 0.03  # of the first gap
+_HOPELESS = 0.08  # the score under which a part that has moved is taken to be at its limit
+_TURNING_BACK = 0.7  # of the last travel, at most, so that a part cannot swing to and fro
+
+
+class LearnedPolicy(DraggingPolicy):
+    """Until it is given weights, it explores."""
+
+    def __init__(self, config: ArticulatedConfig, variant: Variant, device: str) -> None:
+        super().__init__(config)
+        self._variant, self._device, self._schedule = variant, device, Schedule.after(config, 0)
+        self._networks: dict[str, Any] = {
+            role: each.to(device) for role, each in build_networks(config, 0).items()
+        }
+
+    def load(self, weights: Weights) -> None:
+        """Act with these weights from now on; raise `InputError` if they do not fit."""
+        for role, network in self._networks.items():
+            load_module(network, under(role, weights.tensors), f"{role} network")
+        self._schedule, self.version = Schedule.of(self.config, weights), weights.version
+
+    def drags_allowed(self, query: Query) -> int:
+        """Exploring episodes grow longer as it learns."""
+        return self._schedule.drags if query.explore else self.config.max_drags
+
+    @torch.inference_mode()
+    def score_positions(self, now: Situation, pixels: Array) -> Choice:
+        """Return the chance of moving a part and, for a goal, one that is far from it."""
+        if now.query.explore and now.rng.random() < self._schedule.exploration[POSITION]:
+            return Choice(now.rng.random(len(pixels)), Chooser.EXPLORATION)
+        planes, side = make_planes(now.comparison), len(now.comparison.steps)
+        places = np.array(np.divmod(pixels, side)) // STRIDE
+        (top, left), (rows, columns) = places.min(axis=1), np.ptp(places, axis=1) + 2 * RADIUS + 1
+        # The network values every second place, so four shifted windows cover them all.
+        windows = [
+            planes[:, row : row + rows, column : column + columns]
+            for row in (top, top + 1)
+            for column in (left, left + 1)
+        ]
+        batch = torch.from_numpy(np.stack(windows)).to(self._device).float()
+        chances = self._networks[POSITION](batch, whole=True).sigmoid().cpu().numpy()
+        (down, odd_row), (across, odd_column) = (np.divmod(k, 2) for k in places - [[top], [left]])
+        movable, apart = chances[2 * odd_row + odd_column, :, down, across].T
+        scores = movable * apart if now.query.observation["has_goal"] else movable
+        scores = now.comparison.now.smoothed(pixels, scores)
+        heat = np.zeros(side * side, np.uint8)
+        heat[pixels] = 1 + 254 * scores
+        return Choice(scores, extras={"heat": heat.reshape(side, side)})
+
+    @torch.inference_mode()
+    def choose_stroke(self, now: Situation) -> Choice | None:
+        """Toward the reference, a stroke is as long as the gap that the network sees."""
+        memory, rng, agent = now.memory, now.rng, self.config.agent
+        length, candidates = self.config.cup.longest_drag, sphere(agent.directions, rng)
+        if now.query.explore and rng.random() < self._schedule.exploration[DIRECTION]:
+            direction = candidates[
+                (rng.random(len(candidates)) * untried(candidates, memory.failed)).argmax()
+            ]
+            length *= min(np.exp(rng.uniform(-2, 1)), 1)
+            return Choice(max(length, SHORTEST_DRAG) * direction, Chooser.EXPLORATION)
+        inputs = cloud(now.comparison, now.query.observation["cup"], memory.axis)
+        network = self._networks[DIRECTION]
+        context = network.context(
+            **to_device({k: v[None] for k, v in inputs.items()}, self._device)
+        )
+        gap = float(log_to_gap(context.log_gap))
+        if memory.way < 0:
+            memory.first_gap = max(memory.first_gap, gap)
+            if memory.stroke.any() and gap < max(
+                _NEAR_ENOUGH * memory.first_gap, SHORTEST_DRAG / 2
+            ):
+                return None
+            length = min(max(gap, SHORTEST_DRAG), length)
+
+        def score(directions: Array) -> Array:
+            asked = to_device(
+                {"directions": directions[None], "lengths": np.array([length])}, self._device
+            )
+            scores = memory.way * self._variant.score(network(context, **asked))[0].cpu().numpy()
+            fresh = untried(directions, memory.failed)
+            return np.asarray(np.where(fresh, scores, np.minimum(scores, 0) - 0.01))
+
+        directions, scores = search(score, candidates, agent.refinements, rng)
+        best = directions[scores.argmax()]
+        if memory.way > 0 and memory.moves and scores.max() < _HOPELESS and not now.query.explore:
+            return None
+        if memory.way < 0 and best @ memory.travel < 0:
+            length = min(
+                length, max(_TURNING_BACK * float(np.linalg.norm(memory.travel)), SHORTEST_DRAG)
+            )
+        shown = np.column_stack([directions, memory.way * scores])[: agent.directions]
+        return Choice(
+            length * best, extras={"scored": shown.astype(np.float16), "gap": np.array(gap)}
+        )

@@ -1,0 +1,41 @@
+"""The baseline that learns nothing: it pulls or pushes along the surface's normal."""
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_tasks.articulated.agent.dragging_policy import (
+    SHORTEST_DRAG,
+    Choice,
+    DraggingPolicy,
+    Situation,
+)
+from rl_tasks.articulated.pictures import GREATEST_STEP
+
+
+class NormalRule(DraggingPolicy):
+    """Toward a goal, it turns back with half the stroke whenever the pictures differ more."""
+
+    def score_positions(self, now: Situation, pixels: Array) -> Choice:
+        """Prefer great steps, and those in front of the goal: only a moved part can be there."""
+        steps = now.comparison.steps.ravel()[pixels]
+        return Choice(
+            np.abs(steps) + GREATEST_STEP * (steps > 0) + 0.01 * now.rng.random(len(steps))
+        )
+
+    def choose_stroke(self, now: Situation) -> Choice | None:
+        """Begin by pulling, unless the goal lies behind the surface."""
+        memory, comparison, longest = now.memory, now.comparison, self.config.cup.longest_drag
+        if not memory.stroke.any():
+            steps = comparison.steps[comparison.now.shows & (comparison.steps != 0)]
+            behind = memory.way < 0 and len(steps) and np.median(steps) > 0
+            return Choice(memory.normal * longest * (-1 if behind else 1))
+        length, sign = np.linalg.norm(memory.stroke), np.sign(memory.stroke @ memory.normal)
+        if len(memory.failed) >= (1 if memory.way > 0 and memory.moves else 2):
+            return None
+        if memory.way > 0:
+            return Choice(memory.normal * length * (-sign if len(memory.failed) else sign))
+        if self.looks_close(now):
+            return None
+        if len(memory.failed) or comparison.difference > memory.last_difference:
+            length, sign = length / (2 if memory.moves else 1), -sign
+        return Choice(memory.normal * length * sign) if length >= SHORTEST_DRAG else None

@@ -1,0 +1,128 @@
+"""Fits the two networks on batches that hold each class of sample equally often."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from rl_core.contracts.data import Array, Arrays
+from rl_core.learning.config import RegressionConfig
+from rl_core.learning.regression import Batch, RegressionTrainer
+from rl_core.learning.tensors import to_device
+from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, STATIC, gap_to_log
+from rl_tasks.articulated.agent.planes import without_reference
+from rl_tasks.articulated.agent.samples import MOVED_EITHER_WAY, UNKNOWN_LABEL
+from rl_tasks.articulated.agent.variants import DISTANCE, SIGNED_DISTANCE, Variant
+
+_DISTANCE_WEIGHT, _GAP_WEIGHT = 6.0, 2.0
+_HIDDEN_REFERENCES = 0.4
+_FORGOTTEN_AXES = 0.25  # the share of samples that must do without the last motion
+_SURE_TRAVEL = 0.008  # metres
+
+
+def balanced_rows(kinds: Array, count: int, rng: np.random.Generator) -> Array:
+    """Return up to `count` different rows of `kinds`, (N,), in equal shares for each kind.
+
+    A scarce kind gives what it has.
+    """
+    classes = [np.flatnonzero(kinds == kind) for kind in np.flatnonzero(np.bincount(kinds))]
+    share = max(count // len(classes), 1)
+    return np.concatenate([rng.choice(rows, min(share, len(rows)), False) for rows in classes])
+
+
+def _mean_where(losses: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
+    return (losses * known).sum() / known.sum().clamp(1)
+
+
+class _Balanced(RegressionTrainer):
+    def __init__(
+        self, name: str, network: nn.Module, config: RegressionConfig, device: str
+    ) -> None:
+        super().__init__(name, network, lambda batch, rng: batch, config, device)
+
+    def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
+        raise NotImplementedError
+
+    def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
+        raise NotImplementedError
+
+    def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
+        rows = balanced_rows(self.samples["kind"], self._config.batch_size, rng)
+        batch = to_device(self._varied(self.samples.take(rows), rng), self._device)
+        return self._loss(self._network, batch)
+
+    @torch.no_grad()
+    def held_out_loss(self) -> float:
+        """Return the averaged network's loss on the held-out samples."""
+        batches = self.held_out.batches(self._config.batch_size)
+        losses = [
+            len(each["kind"]) * self._loss(self._average, to_device(each, self._device)).item()
+            for each in batches
+        ]
+        return sum(losses) / len(self.held_out)
+
+
+class PositionTrainer(_Balanced):
+    """Cross-entropy at the executed pixel, in crops that are mirrored at random."""
+
+    def __init__(self, network: nn.Module, config: RegressionConfig, device: str) -> None:
+        super().__init__(POSITION, network, config, device)
+
+    def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
+        """A goal gives the moving part away, so exploring must also be learned without it."""
+        hidden = rng.random(len(samples["kind"])) < _HIDDEN_REFERENCES
+        crops = [
+            (without_reference(crop) if hide else crop)[..., :: rng.choice([1, -1])]
+            for crop, hide in zip(samples["crop"], hidden, strict=True)
+        ]
+        apart = np.where(hidden, np.float32(UNKNOWN_LABEL), samples["apart"])
+        return samples | {"crop": np.stack(crops), "apart": apart}
+
+    def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
+        labels = torch.stack([batch["kind"], batch["apart"]], 1)
+        logits = network(batch["crop"].contiguous(memory_format=torch.channels_last)).flatten(1)
+        losses = functional.binary_cross_entropy_with_logits(
+            logits, labels.clamp(0), reduction="none"
+        )
+        return _mean_where(losses, labels >= 0)
+
+
+class DirectionTrainer(_Balanced):
+    """Every variant also learns the gap to the reference, and the line that a part moves on."""
+
+    def __init__(
+        self, network: nn.Module, config: RegressionConfig, variant: Variant, device: str
+    ) -> None:
+        super().__init__(DIRECTION, network, config, device)
+        self._variant = variant
+
+    def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
+        """The sign of the last motion would give the arrow away, since a policy keeps its way."""
+        count = len(samples["kind"])
+        factors = rng.choice([1, -1], count) * (rng.random(count) > _FORGOTTEN_AXES)
+        samples["anchors"][:, 1] *= factors[:, None]
+        return samples
+
+    def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
+        context = network.context(batch["points"], batch["anchors"], batch["totals"])
+        length, travelled = (batch[name].norm(dim=1).clamp(1e-6) for name in ("stroke", "travel"))
+        judged = network(context, (batch["stroke"] / length[:, None])[:, None], length)[:, 0]
+        kind, share = batch["kind"].long(), (travelled / length).clamp(max=1)
+        known, variant = kind != MOVED_EITHER_WAY, self._variant
+        gaps = functional.smooth_l1_loss(
+            context.log_gap, gap_to_log(batch["gap"].clamp(0)), reduction="none", beta=0.1
+        )
+        along = (context.vectors[:, 0] * batch["travel"]).sum(1) / travelled
+        loss = _GAP_WEIGHT * _mean_where(gaps, batch["gap"] >= 0)
+        loss = loss + _mean_where(1 - along.square(), travelled > _SURE_TRAVEL)
+        if variant.arrow:
+            arrows = functional.cross_entropy(judged[:, :3], kind * known, reduction="none")
+            loss = loss + _mean_where(arrows, known)
+        if variant.distance:
+            loss = loss + _DISTANCE_WEIGHT * functional.mse_loss(judged[:, DISTANCE], share)
+        if variant.signed_distance:
+            errors = (judged[:, SIGNED_DISTANCE] - share * (kind - STATIC)).square()
+            loss = loss + _DISTANCE_WEIGHT * _mean_where(errors, known)
+        return loss

@@ -1,0 +1,1 @@
+"""What scenes are made of: generated, or read from users' files."""

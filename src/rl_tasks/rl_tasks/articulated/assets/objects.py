@@ -1,0 +1,67 @@
+"""An articulated object, whether it was generated or read from a file.
+
+All of it is given in one frame, with every joint at zero. The object stands on z = 0 and faces -x.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.geometry.meshes import VisualMesh
+
+
+@dataclass(frozen=True)
+class Joint:
+    """What carries a part. Its values are metres if it slides, and else radians."""
+
+    parent: int  # the number of a part
+    slides: bool
+    pivot: Array  # (3,) metres
+    axis: Array  # (3,) unit vector
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, eq=False)
+class ArticulatedObject:
+    """Part 0 is fixed, and part k + 1 hangs on joint k. Parts are in depth-first order."""
+
+    name: str
+    parts: Sequence[VisualMesh]
+    joints: Sequence[Joint]
+
+    @property
+    def limits(self) -> Array:
+        """The joints' lower and upper limits, (2, J)."""
+        return np.array([(joint.lower, joint.upper) for joint in self.joints]).T
+
+    @property
+    def bounds(self) -> Array:
+        """The lowest and the highest corner, (2, 3)."""
+        vertices = np.concatenate([part.vertices for part in self.parts])
+        return np.array([vertices.min(axis=0), vertices.max(axis=0)], float)
+
+    def carried_by(self, joint: int) -> Array:
+        """Return the vertices, (N, 3), of all parts that a joint moves."""
+        moved = {joint + 1}
+        for number, each in enumerate(self.joints):
+            moved |= {number + 1} if each.parent in moved else set()
+        return np.concatenate([self.parts[number].vertices for number in sorted(moved)])
+
+    def moved(self, transform: Array, scale: float = 1.0) -> "ArticulatedObject":
+        """Return it scaled about the origin, and then moved by a rigid transform (4, 4)."""
+        turn, shift = transform[:3, :3], transform[:3, 3]
+        parts = [replace(p, vertices=p.vertices * np.float32(scale)) for p in self.parts]
+        joints = [
+            replace(
+                joint,
+                pivot=turn @ (scale * joint.pivot) + shift,
+                axis=turn @ joint.axis,
+                lower=joint.lower * (scale if joint.slides else 1),
+                upper=joint.upper * (scale if joint.slides else 1),
+            )
+            for joint in self.joints
+        ]
+        return ArticulatedObject(self.name, [part.moved(transform) for part in parts], joints)

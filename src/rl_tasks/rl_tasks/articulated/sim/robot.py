@@ -1,0 +1,223 @@
+"""The simulated cell: a suction cup that follows its moves, and pulls through a spring."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rl_core.config.rig import Arm
+from rl_core.contracts.data import Array
+from rl_core.control.moves import Move, ToolPose, parked, progress
+from rl_core.geometry.tools import tool_parts
+from rl_core.sim.fake_drivers.arm_scene import PERIOD
+from rl_tasks.articulated.assets.objects import ArticulatedObject
+from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.obstacles import CUP_LENGTH
+from rl_tasks.articulated.sim.mechanism import Mechanism
+
+_SEAL = 0.012  # metres from a surface within which the bellows finds it
+_DAMPING = 10.0  # N s/m
+_OUTLINES = 12  # lines around the tool
+_BEHIND = 0.5  # the cosine between the tool and a surface's normal from which it is behind the cup
+_SLIP = 0.002  # metres by which a cup's rubber shears before it slips
+_STILL = 1e-7  # radians or metres in one step
+
+
+class SimulatedRobot:
+    """A `ForceSensingRobot` whose cup floats: it goes anywhere, and touches only what it holds."""
+
+    # Where the held point is, and where it was a step ago; world frame.
+    _held: Sequence[float]
+    _was_held: Sequence[float]
+
+    def __init__(self, config: ArticulatedConfig) -> None:
+        self._config, self.mechanism = config, Mechanism(config.scene.friction)
+        self.on_step: Callable[[], None] | None = None
+
+    def lay(self, thing: ArticulatedObject) -> None:
+        """Park before a new object."""
+        self.mechanism.load(thing)
+        self.tool = parked(self._config.rig)[self._config.arm_name]
+        self._let_go()
+
+    def _let_go(self) -> None:
+        self._part: int | None = None
+        self._force: Sequence[float] = (0.0, 0.0, 0.0)
+
+    def to_state(self, joints: Array) -> Array:
+        """Return by how much, (3,) metres, the held point would move if these were the joints."""
+        if not self._part:
+            return np.zeros(3)
+        mechanism, now = self.mechanism, self.mechanism.joints
+        mechanism.put(joints)
+        there = mechanism.locate(self._part, self._anchor)
+        mechanism.put(now)
+        return np.asarray(np.subtract(there, mechanism.locate(self._part, self._anchor)))
+
+    def way_left(self, reference: Array) -> float:
+        """Return the metres that the held point could still go away from the joints (J,)."""
+        if not self._part:
+            return 0.0
+        joints, number = self.mechanism.joints, self._part - 1
+        limits = self.mechanism.thing.limits[:, number]
+        joints[number] = limits[int(joints[number] > reference[number])]
+        return float(np.linalg.norm(self.to_state(joints)))
+
+    def pose(self, arm: str) -> ToolPose:
+        """Return where the cup was last sent."""
+        return self.tool
+
+    def force(self, arm: str) -> Array:
+        """Return what the spring pulls the tool with, (3,) newtons, world frame."""
+        return -np.array(self._force)
+
+    def allows(self, move: Move) -> bool:
+        """It has no arm that could fall short."""
+        return True
+
+    def move(self, move: Move) -> None:
+        """Move until the target is reached or the guard trips."""
+        rig, (target,) = self._config.rig, move.targets.values()
+        paced = Move(move.targets, min(move.speed, rig.max_speed))
+        start = dict.fromkeys(move.targets, self.tool)
+        if len(fractions := progress(start, paced, rig.max_acceleration, PERIOD)):
+            self.follow(self.tool.toward(target, fractions[:, None]), move.max_force)
+
+    def follow(self, path: ToolPose, max_force: float | None = None) -> None:
+        """Take a step for each of the poses (T,), or until the cup feels `max_force` newtons."""
+        step = len(path.position) - 1
+        if self._part is not None or self.on_step:
+            for step, tip in enumerate(path.position.tolist()):
+                self._step(tip)
+                if self.on_step:
+                    self.tool = ToolPose(path.position[step], path.direction[step])
+                    self.on_step()
+                if max_force and math.hypot(*self._force) > max_force:
+                    break
+        self.tool = ToolPose(path.position[step], path.direction[step])
+
+    def _step(self, tip: Sequence[float]) -> None:
+        if self._part is None:
+            return
+        cup, held = self._config.cup, self._held
+        pull = [
+            cup.stiffness * (to - at) - _DAMPING * (at - was) / PERIOD
+            for to, at, was in zip(tip, held, self._was_held, strict=True)
+        ]
+        self._pull(self._part, pull)
+        self._was_held, self._held = held, self.mechanism.locate(self._part, self._anchor)
+        self._force = [cup.stiffness * (to - at) for to, at in zip(tip, self._held, strict=True)]
+        if math.hypot(*self._force) > cup.hold_force:
+            self._let_go()
+
+    def _pull(self, part: int, force: Sequence[float]) -> None:
+        self.mechanism.pull(part, self._held, force)
+
+    def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
+        """Start or stop the suction. It holds whatever surface is at the cup."""
+        if not on:
+            self._let_go()
+        elif self._part is None:
+            self._part = self.mechanism.nearest_part(self.tool.position, _SEAL)
+            self._anchor = self.mechanism.anchor(self._part or 0, self.tool.position)
+            self._held = self._was_held = self.tool.position.tolist()
+
+    def holding(self, arm: str) -> bool:
+        """Return whether the cup holds a surface."""
+        return self._part is not None
+
+    def wait(self, seconds: float) -> None:
+        """Keep still."""
+        self.follow(self.tool.toward(self.tool, np.zeros((max(round(seconds / PERIOD), 1), 1))))
+
+    def wait_until_calm(self, max_seconds: float) -> None:
+        """Friction has stopped a part by the time that the cup lets go."""
+
+
+def _outline(arm: Arm) -> Array:
+    """Return the ends, (2, N, 3) metres from the tip, of lines along a tool's body. z is ahead."""
+    angles = np.linspace(0, 2 * np.pi, _OUTLINES, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(_OUTLINES)])
+    lines = []
+    for part in tool_parts(arm):
+        radius = np.linalg.norm(part.vertices[:, :2], axis=1).max()
+        along = (part.vertices[:, 2] - arm.tool_length).clip(max=-CUP_LENGTH)
+        lines.append([radius * ring + (0, 0, z) for z in (along.min(), along.max())])
+    return np.concatenate(lines, axis=1)
+
+
+class ContactRobot(SimulatedRobot):
+    """A cell whose object pushes back on the cup's tip, with or without suction.
+
+    A pressed cup is the same spring as a held one, but it cannot pull.
+    A part that would swing into the tool's body jams against it.
+    """
+
+    _outside: Sequence[float] | None  # 1 m along the pressed surface's normal, in its part's frame
+
+    def __init__(self, config: ArticulatedConfig) -> None:
+        super().__init__(config)
+        self._outline = _outline(config.arm)
+
+    def _pull(self, part: int, force: Sequence[float]) -> None:
+        mechanism, before = self.mechanism, self.mechanism.joints
+        super()._pull(part, force)
+        if np.abs(mechanism.joints - before).max() > _STILL:
+            # The tool is round, so any two axes across it will do.
+            across = np.linalg.svd(self.tool.direction[None])[2][1:]
+            lines = self.tool.position + self._outline @ np.vstack([across, self.tool.direction])
+            if mechanism.first_hit(lines.reshape(-1, 3), lines[::-1].reshape(-1, 3)):
+                mechanism.put(before)
+
+    def _let_go(self) -> None:
+        super()._let_go()
+        self._outside = None
+        self._sucks = False
+
+    def follow(self, path: ToolPose, max_force: float | None = None) -> None:
+        """Take a step for each of the poses (T,), or until the cup feels `max_force` newtons."""
+        for tip, direction in zip(path.position, path.direction, strict=True):
+            if self._part is None:
+                self._touch(self.tool.position, tip)
+            super().follow(ToolPose(tip[None], direction[None]))
+            self._leave()
+            if max_force and math.hypot(*self._force) > max_force:
+                break
+
+    def _touch(self, start: Array, tip: Array) -> None:
+        mechanism = self.mechanism
+        hit = mechanism.first_hit(start[None], tip[None])
+        # A drag can take the cup through another part, so it must be able to back out.
+        if hit and hit[2] @ self.tool.direction < _BEHIND:
+            self._part, point, normal = hit
+            self._anchor = mechanism.anchor(self._part, point)
+            self._outside = mechanism.anchor(self._part, point + normal)
+            self._held = self._was_held = point.tolist()
+
+    def _leave(self) -> None:
+        """A cup without suction lifts off, or slips along the surface and perhaps off its edge."""
+        if self._part is None or self._sucks:
+            return
+        if self._outside is None:
+            self._let_go()
+            return
+        tip, force = self.tool.position, self._force
+        normal = np.subtract(self.mechanism.locate(self._part, self._outside), self._held)
+        depth = (self._held - tip) @ normal
+        if depth < 0:
+            self._let_go()
+        elif np.linalg.norm(tip + depth * normal - self._held) > _SLIP:
+            self._let_go()
+            self._touch(tip + (depth + _SLIP) * normal, tip)
+            self._force = self._force if self._part is None else force
+
+    def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
+        """Start or stop the suction. A cup that presses goes on pressing."""
+        if on:
+            super().switch_tools(arms, on)
+        self._sucks = on and self._part is not None
+        self._leave()
+
+    def holding(self, arm: str) -> bool:
+        """Return whether the cup holds a surface."""
+        return self._sucks

@@ -1,0 +1,110 @@
+"""Small networks that predict the coverage that an action leads to. `features` feeds them."""
+
+from collections.abc import Sequence
+from inspect import signature
+from itertools import pairwise
+
+import torch
+from torch import nn
+
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.registry import find_network
+from rl_tasks.cloth.agent.features import (
+    AIM_NUMBERS,
+    BLOW_VIEW,
+    CHANNELS,
+    CLOSE_UP,
+    HOLD_NUMBERS,
+    OVERVIEW,
+    POSE_NUMBERS,
+)
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.variants import BLOW, GRASP
+
+_TYPICAL_COVERAGE = 0.6
+_INPUTS = {GRASP: ("overview", "close_ups", "pose"), BLOW: ("view", "hold", "aim", "previous")}
+
+
+class _Encoder(nn.Sequential):
+    """Halves a picture of values from 0 to 255 once per width, and ends in a vector."""
+
+    def __init__(self, side: int, widths: list[int], features: int) -> None:
+        layers: list[nn.Module] = []
+        for before, after in pairwise([CHANNELS, *widths]):
+            layers += [nn.Conv2d(before, after, 4, 2, 1), nn.GroupNorm(1, after), nn.SiLU()]
+        flat = widths[-1] * (side // 2 ** len(widths)) ** 2
+        super().__init__(*layers, nn.Flatten(), nn.Linear(flat, features), nn.SiLU())
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        features: torch.Tensor = super().forward(input / 128)  # type: ignore[no-untyped-call]
+        return features
+
+
+def _head(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    first, second = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden)
+    return nn.Sequential(first, nn.SiLU(), second, nn.SiLU(), nn.Linear(hidden, outputs))
+
+
+class GraspLineNetwork(nn.Module):
+    """Scores a grasp from the whole cloth and from a close-up of each end."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.overview = _Encoder(OVERVIEW[0], [width, 2 * width, 2 * width], 4 * width)
+        self.close_up = _Encoder(CLOSE_UP[0], [width, 2 * width], 2 * width)
+        self.pose = nn.Sequential(nn.Linear(POSE_NUMBERS, 2 * width), nn.SiLU())
+        self.head = _head(10 * width, 6 * width, 2)
+
+    def forward(
+        self, overview: torch.Tensor, close_ups: torch.Tensor, pose: torch.Tensor
+    ) -> torch.Tensor:
+        """Return each grasp's value, and the coverage before it, (K, 2): see `samples`."""
+        ends = self.close_up(close_ups.flatten(0, 1)).view(len(pose), -1)
+        features = torch.cat([self.overview(overview), ends, self.pose(pose)], dim=1)
+        coverage: torch.Tensor = _TYPICAL_COVERAGE + self.head(features)
+        return coverage
+
+
+class BlowNetwork(nn.Module):
+    """Scores aims of the nozzle. One picture may serve many aims."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.view = _Encoder(BLOW_VIEW[0], [width, 2 * width, 2 * width], 6 * width)
+        self.numbers = nn.Sequential(nn.Linear(HOLD_NUMBERS + AIM_NUMBERS, 4 * width), nn.SiLU())
+        self.head = _head(10 * width, 8 * width, 1)
+        # It stays zero while `agent.previous_blow` is off, so such weights can warm-start either.
+        self.previous = nn.Parameter(torch.zeros(AIM_NUMBERS, 4 * width))
+
+    def forward(
+        self, view: torch.Tensor, hold: torch.Tensor, aim: torch.Tensor, previous: torch.Tensor
+    ) -> torch.Tensor:
+        """Return the gain in coverage, (K,), expected of each aim."""
+        numbers = self.numbers(torch.cat([hold.expand(len(aim), -1), aim], dim=1))
+        numbers = numbers + previous @ self.previous
+        gain: torch.Tensor = self.head(
+            torch.cat([self.view(view).expand(len(aim), -1), numbers], 1)
+        )
+        return gain[:, 0]
+
+
+def exploration_name(role: str) -> str:
+    """Return the name, among the weights, of the share of a role's choices that explore."""
+    return f"{role}_exploration"
+
+
+def build_networks(config: ClothConfig, roles: Sequence[str], seed: int) -> dict[str, nn.Module]:
+    """Return a new network for each role, leaving PyTorch's own generator as it was."""
+    chosen = {GRASP: config.agent.grasp_network, BLOW: config.agent.blow_network}
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        networks = {
+            role: find_network("cloth", chosen[role].name)(chosen[role].width) for role in roles
+        }
+    for role, network in networks.items():
+        if set(signature(network.forward).parameters) != set(_INPUTS[role]):
+            raise InputError(
+                f"{chosen[role].name!r} cannot be agent.{role}_network, whose `forward` "
+                f"must take {', '.join(_INPUTS[role])}. Name another network."
+            )
+    return networks

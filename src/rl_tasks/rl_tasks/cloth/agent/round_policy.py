@@ -1,0 +1,161 @@
+"""The order of a round, which every policy shares: grasp, follow up, place."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rl_core.contracts.data import (
+    Action,
+    Array,
+    Arrays,
+    Chooser,
+    Decision,
+    Query,
+    Transition,
+    Weights,
+)
+from rl_core.contracts.errors import InputError
+from rl_tasks.cloth.agent.flatness import lies_flat
+from rl_tasks.cloth.agent.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.grasps import edge_grasps, farthest_grasp
+from rl_tasks.cloth.layout import lacking
+from rl_tasks.cloth.primitives import aim, lift_by, move_with
+from rl_tasks.cloth.rules import arm_for_move
+from rl_tasks.cloth.variants import BLOW, GRASP, VARIANTS, Variant
+
+PREVIOUS_BLOW = "previous_blow"  # in a decision's state: offset and yaw, (2,)
+_SEEN_FLAT = "seen_flat"  # in the extras of a `place` that `lies_flat` chose
+
+
+@dataclass(frozen=True)
+class GraspSpace:
+    """Gives valid candidates (K, 2, 3), and, where they are only a sample, more near the best."""
+
+    candidates: Callable[[Arrays, ClothConfig, np.random.Generator], Array]
+    near: Callable[[Arrays, ClothConfig, Array, np.random.Generator], Array] | None = None
+
+
+SPACES = {
+    "edge": GraspSpace(lambda observation, config, rng: edge_grasps(observation, config)),
+    "farthest": GraspSpace(farthest_grasp),
+    "scaled_pair": GraspSpace(SCALED_PAIRS.sample, SCALED_PAIRS.near),
+    "scaled_move": GraspSpace(SCALED_MOVES.sample, SCALED_MOVES.near),
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The candidate to take, and, if they were scored, all K candidates and their values (K,)."""
+
+    taken: Array | None  # None leaves the cloth as it lies
+    chooser: Chooser = Chooser.POLICY
+    scored: tuple[Array, Array] | None = None
+
+
+class RoundPolicy(ABC):
+    """Takes a valid grasp, follows it up if both grippers hold, and places."""
+
+    def __init__(self, config: ClothConfig, variant: Variant) -> None:
+        for primitive in variant.primitives:
+            if absent := lacking(config.rig, primitive):
+                fitting = [
+                    name
+                    for name, other in VARIANTS.items()
+                    if not any(lacking(config.rig, each) for each in other.primitives)
+                ]
+                raise InputError(
+                    f"The policy {config.policy} needs to {primitive}, but {absent}. "
+                    f"Choose from: {', '.join(fitting)}."
+                )
+        self.config, self.variant = config, variant
+        self.version = 0
+
+    @abstractmethod
+    def choose(
+        self, role: str, candidates: Array, query: Query, rng: np.random.Generator
+    ) -> Choice:
+        """Choose a `grasp` among pairs (K, 2, 3), or a `blow` among aims (K, 2)."""
+
+    def act(self, queries: Sequence[Query]) -> list[Decision]:
+        """Answer queries one by one: in a batch, an answer's rounding depends on the rest."""
+        return [
+            replace(self._decide(query) or Decision(Action("place")), weights_version=self.version)
+            for query in queries
+        ]
+
+    def _decide(self, query: Query) -> Decision | None:
+        moves, then = int(query.observation["moves"]), self.variant.then
+        rng = np.random.default_rng(query.seed)
+        if moves == 0:
+            return self._grasp(query, rng)
+        if not query.observation["holding"].all():
+            return None
+        if then == "aimed_blows" and moves <= self.config.actions.blows:
+            return self._blow(query, rng)
+        if then == "straight_blow" and moves == 1:
+            return Decision(aim(self.config, 0, 0))
+        if then == "fling" and moves == 1:
+            return Decision(Action("fling"))
+        return None
+
+    def _grasp(self, query: Query, rng: np.random.Generator) -> Decision | None:
+        # Training must sometimes lift a flat cloth, or no network would learn what that costs.
+        if not query.explore and lies_flat(query.observation, self.config):
+            return Decision(Action("place"), extras={_SEEN_FLAT: np.array(True)})
+        pairs = SPACES[self.variant.space].candidates(query.observation, self.config, rng)
+        if not len(pairs):
+            return None
+        choice = self.choose(GRASP, pairs, query, rng)
+        if choice.taken is None:
+            action = Action("place")
+        elif self.variant.one_armed:
+            action = move_with(arm_for_move(self.config.rig, choice.taken), choice.taken)
+        else:
+            action = lift_by(choice.taken)
+        return Decision(action, choice.chooser, extras=_extras(GRASP, choice))
+
+    def _blow(self, query: Query, rng: np.random.Generator) -> Decision:
+        config = self.config
+        remembers = config.agent.previous_blow
+        if remembers and query.observation["moves"] == 1:
+            choice = Choice(np.zeros(2))
+        else:
+            limits = (config.primitives.blow_offset, config.primitives.blow_yaw)
+            aims = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)) * limits
+            choice = self.choose(BLOW, aims, query, rng)
+        assert choice.taken is not None
+        state = {PREVIOUS_BLOW: choice.taken} if remembers else {}
+        action = aim(config, *choice.taken)
+        return Decision(action, choice.chooser, state=state, extras=_extras(BLOW, choice))
+
+
+def _extras(role: str, choice: Choice) -> Arrays:
+    if choice.scored is None:
+        return {}
+    candidates, values = choice.scored
+    return {f"{role}_candidates": candidates[..., :2].astype(np.float32), f"{role}_values": values}
+
+
+def left_as_flat(step: Transition) -> bool:
+    """Return whether a policy placed without a grasp, because it took the cloth for flat."""
+    placed = step.executed.primitive == step.decision.action.primitive == "place"
+    return placed and not {_SEEN_FLAT, f"{GRASP}_values"}.isdisjoint(step.decision.extras)
+
+
+class RandomPolicy(RoundPolicy):
+    """The baseline: any of the grasps and blows that `dextairity` chooses among."""
+
+    def __init__(self, config: ClothConfig) -> None:
+        super().__init__(config, VARIANTS["dextairity"])
+
+    def choose(
+        self, role: str, candidates: Array, query: Query, rng: np.random.Generator
+    ) -> Choice:
+        """Choose uniformly."""
+        return Choice(candidates[rng.integers(len(candidates))])
+
+    def load(self, weights: Weights) -> None:
+        """Ignore weights."""

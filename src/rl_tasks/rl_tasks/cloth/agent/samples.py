@@ -1,0 +1,87 @@
+"""Turns episodes into training samples, labelled by what perception measured."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rl_core.contracts.data import Array, Arrays, Episode, Transition
+from rl_tasks.cloth.agent.features import blow_inputs, grasp_inputs, move_inputs
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.primitives import points_of
+from rl_tasks.cloth.rules import aim_of
+from rl_tasks.cloth.variants import BLOW, GRASP, Variant
+
+# A move gains a few hundredths, which would drown in the noise of the optimiser's steps.
+MOVE_GAIN_SCALE = 4
+
+
+def derive_samples(
+    episode: Episode, config: ClothConfig, variant: Variant
+) -> Iterator[tuple[str, Arrays]]:
+    """Yield (role, sample) for the variant's learned choices in rounds that reached their `place`.
+
+    Rounds of other variants give none: what a grasp is worth depends on what follows it.
+    """
+    pending: list[Transition] = []
+    for transition in episode:
+        if transition.executed.primitive != "place":
+            pending.append(transition)
+            continue
+        if transition.next_truth["flat_area"] <= 0:  # it would give labels that are not finite
+            return
+        if pending and _is_round_of(variant, pending, config):
+            if GRASP in variant.roles:
+                yield from _grasp_samples(pending[0], transition, config, variant)
+            if BLOW in variant.roles:
+                yield from _blow_samples(pending, transition, config)
+        pending = []
+
+
+def _is_round_of(variant: Variant, steps: Episode, config: ClothConfig) -> bool:
+    if any(step.executed.primitive not in variant.primitives for step in steps):
+        return False
+    last = steps[-1]
+    if last.executed.primitive != "blow":
+        return True
+    blows = int(last.observation["moves"])
+    if variant.then == "straight_blow":
+        return blows == 1 and bool(np.allclose(aim_of(config, last.executed), 0, atol=1e-3))
+    return blows == config.actions.blows
+
+
+def _grasp_samples(
+    step: Transition, place: Transition, config: ClothConfig, variant: Variant
+) -> Iterator[tuple[str, Arrays]]:
+    """Label a lift by the coverage at the end of its round, and a move by its gain.
+
+    A lift undoes the heap, so its result owes little to the coverage before. A move's owes most.
+    That coverage is a second label, by which a policy learns to tell a flat cloth.
+    """
+    seen, area = step.observation, place.next_observation["area"]
+    if step.executed.primitive != variant.primitives[0] or not seen["mask"].any():
+        return
+    if variant.one_armed:
+        area = MOVE_GAIN_SCALE * (area - seen["area"])
+    features = move_inputs if variant.one_armed else grasp_inputs
+    inputs = features(seen, points_of(step.executed)[None], config.perception.grid)
+    yield GRASP, _sample(inputs, np.array([area, seen["area"]]) / place.next_truth["flat_area"])
+
+
+def _blow_samples(
+    steps: Episode, place: Transition, config: ClothConfig
+) -> Iterator[tuple[str, Arrays]]:
+    """Label a blow by the mean of its gain in coverage at once and the gain left after placing."""
+    previous = None
+    for step in (step for step in steps if step.executed.primitive == "blow"):
+        seen, aim = step.observation, np.array(aim_of(config, step.executed))
+        # An episode that lacks its start may not tell which blow came before.
+        known = previous is not None or seen["moves"] == 1 or not config.agent.previous_blow
+        if known and seen["holding"].all():
+            after = (step.next_observation["area"] + place.next_observation["area"]) / 2
+            gain = (after - seen["area"]) / place.next_truth["flat_area"]
+            yield BLOW, _sample(blow_inputs(seen, aim[None], config, previous), gain)
+        previous = aim
+
+
+def _sample(inputs: Arrays, label: Array) -> Arrays:
+    return {name: array[0] for name, array in inputs.items()} | {"label": np.array(label, "f4")}

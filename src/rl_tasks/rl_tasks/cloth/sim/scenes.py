@@ -1,0 +1,49 @@
+"""Draws the cloth, its colours and its heap for an episode."""
+
+from collections.abc import Callable
+from colorsys import hsv_to_rgb
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl_core.contracts.data import Array, EpisodeKey
+from rl_core.contracts.errors import unknown_choice
+from rl_core.sim.cloth.crumple import crumple
+from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.solver import Cloth, Material
+from rl_tasks.cloth.config import SceneConfig
+from rl_tasks.cloth.splits import SPLITS
+
+
+@dataclass(frozen=True)
+class StartState:
+    """A crumpled cloth at rest on a table. Colours are (3,) RGB, 0 to 255."""
+
+    mesh: ClothMesh
+    material: Material
+    vertices: Array  # (N, 3) float32, metres, world frame
+    cloth_color: Array
+    table_color: Array
+
+
+StartStates = Callable[[EpisodeKey], StartState]
+
+
+def draw_start(config: SceneConfig, garment: ClothMesh | None, key: EpisodeKey) -> StartState:
+    """Return the start that `key` names, with `garment` in place of its split's cloth."""
+    if key.split not in SPLITS:
+        raise unknown_choice("split", key.split, SPLITS)
+    rng = key.rng("scene")
+    mesh = garment or SPLITS[key.split](rng, config.spacing)
+    material = Material(
+        areal_density=rng.uniform(*config.areal_density),
+        shear=rng.uniform(*config.shear_stiffness),
+        bend=rng.uniform(*config.bend_stiffness),
+    )
+    cloth = Cloth(mesh, material)
+    x, y = config.heap_centre + rng.uniform(-config.heap_scatter, config.heap_scatter, 2)
+    crumple(cloth, rng, (x, y))
+    cloth_color = hsv_to_rgb(rng.uniform(), rng.uniform(0.3, 1), rng.uniform(0.6, 1))
+    table_color = hsv_to_rgb(rng.uniform(0.05, 0.15), rng.uniform(0, 0.35), rng.uniform(0.1, 0.95))
+    colors = 255 * np.array([cloth_color, table_color])
+    return StartState(mesh, material, cloth.vertices, *colors)

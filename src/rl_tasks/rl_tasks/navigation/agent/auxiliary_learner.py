@@ -1,0 +1,121 @@
+"""Teaches perception without rewards: to rebuild colour, depth and normals, and to read motion."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from rl_core.contracts.data import Array, Transition
+from rl_tasks.navigation.actions import UNKNOWN, choice_of
+from rl_tasks.navigation.agent.networks import (
+    CHOICES,
+    NEARNESS,
+    NORMALS,
+    RGB,
+    SplitModel,
+    as_pictures,
+)
+from rl_tasks.navigation.agent.surfaces import nearness_of, normals_of
+from rl_tasks.navigation.stages import TrainingStage
+
+BATCH = 32
+_RATE = 2e-3
+_WEIGHTS = {"rgb": 0.25, "depth": 6.0, "normals": 1.0, "egomotion": 0.05, "next_feature": 0.1}
+_MOTION_SHARE = 4  # one in so many pictures has its successor encoded too
+_MIRRORED = np.array([0, 2, 1, UNKNOWN])
+
+
+class AuxiliaryLearner:
+    """The visual and motion losses of one stage."""
+
+    def __init__(
+        self, model: SplitModel, stage: TrainingStage, focal_length: float, device: str
+    ) -> None:
+        self._roles, self._stage, self._device = model.roles, stage, device
+        self._focal_length = focal_length
+        roles = [part for role, part in model.roles.items() if role != "policy"]
+        self._trained = [each for part in roles for each in part.parameters() if each.requires_grad]
+        self.optimiser = torch.optim.Adam(self._trained, _RATE, fused=True)
+
+    def update(
+        self, steps: Sequence[Transition], count: int, remaining: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        """Learn from about `count` of the steps, at the `remaining` share of the rate."""
+        self.optimiser.param_groups[0]["lr"] = _RATE * remaining
+        logged: dict[str, list[float]] = {}
+        order = np.resize(rng.permutation(len(steps)), (max(round(count / BATCH), 1), BATCH))
+        for batch in order:
+            if losses := self.losses([steps[k] for k in batch], rng):
+                self.optimiser.zero_grad()
+                torch.autograd.backward([_WEIGHTS[name] * loss for name, loss in losses.items()])
+                torch.nn.utils.clip_grad_norm_(self._trained, 1.0, foreach=True)
+                self.optimiser.step()
+            for name, loss in losses.items():
+                logged.setdefault(f"{name}_loss", []).append(loss.item())
+        return {name: float(np.mean(values)) for name, values in logged.items()}
+
+    def losses(
+        self, steps: Sequence[Transition], rng: np.random.Generator | None = None
+    ) -> dict[str, torch.Tensor]:
+        """Return the stage's losses. With `rng`, pictures are mirrored, blurred and noisy."""
+        way = -1 if rng and rng.random() < 0.5 else 1
+        choices = np.array([choice_of(step.decision.action) for step in steps])
+        choices = _MIRRORED[choices] if way < 0 else choices
+        pairs = np.flatnonzero((choices != UNKNOWN) & ("motion" in self._stage.losses))
+        pairs = pairs[: max(len(steps) // _MOTION_SHARE, 1)]
+        seen = [step.observation for step in steps] + [
+            steps[k].next_observation for k in pairs.tolist()
+        ]
+        pictures = as_pictures(self._tensor(np.array([each["rgb"][:, ::way] for each in seen])))
+        features = self._roles["encoder"](self._spoilt(pictures, rng) if rng else pictures)
+        losses, count = dict[str, torch.Tensor](), len(steps)
+        if "visual" in self._stage.losses:
+            depth = np.array([each["depth"][:, ::way] for each in seen[:count]])
+            losses |= self._visual(features[:count], pictures[:count], depth)
+        if len(pairs):
+            chosen = self._tensor(choices[pairs])
+            losses |= self._motion(features[self._tensor(pairs)], features[count:], chosen)
+        return losses
+
+    def _tensor(self, array: Array) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)
+
+    def _spoilt(self, pictures: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+        softness, gain, grain = rng.uniform((0, 0.85, 0), (0.8, 1.15, 0.04)).tolist()
+        soft = functional.avg_pool2d(pictures, 3, 1, 1, count_include_pad=False)
+        noise = self._tensor(rng.standard_normal(pictures.shape[1:], np.float32))
+        return torch.lerp(pictures, soft, softness**2).mul(gain).add(gain - 1 + grain * noise)
+
+    def _visual(
+        self, features: torch.Tensor, pictures: torch.Tensor, depth: Array
+    ) -> dict[str, torch.Tensor]:
+        decoded = self._roles["decoder"](features).contiguous()
+        normals, known = (
+            self._tensor(normals_of(depth, self._focal_length)),
+            self._tensor(depth > 0),
+        )
+        errors = (decoded[:, NEARNESS] - self._tensor(nearness_of(depth))).abs()
+        guessed = decoded[:, NORMALS]
+        cosines = (guessed * normals).sum(1) * torch.rsqrt(guessed.square().sum(1) + 1e-3)
+        return {
+            "rgb": (decoded[:, RGB] - pictures).abs().mean(),
+            "depth": (errors * known).sum() / known.sum().clamp(min=1),
+            "normals": 1 - cosines.sum() / normals.square().sum().clamp(min=1),
+        }
+
+    def _motion(
+        self, before: torch.Tensor, after: torch.Tensor, choices: torch.Tensor
+    ) -> dict[str, torch.Tensor]:
+        heads, project = self._roles["motion"], self._roles["projection"]
+        before, after, chosen = (
+            project(before),
+            project(after),
+            functional.one_hot(choices, CHOICES),
+        )
+        logits = heads.get_submodule("egomotion")(torch.cat([before, after], 1))
+        expected = before + heads.get_submodule("change")(torch.cat([before, chosen], 1))
+        return {
+            "egomotion": functional.cross_entropy(logits, choices),
+            "next_feature": 1 - functional.cosine_similarity(expected, after.detach()).mean(),
+        }

@@ -1,0 +1,105 @@
+"""Generates furnished buildings of several rooms. All sizes here are in cells."""
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_tasks.navigation.assets.building import CEILING, ROOMS, THINGS, WALL, Building
+
+_SIDES = (140, 280), (120, 220)
+_NARROWEST_ROOM, _WALL, _DOORS = 48, 2, (17, 26)
+_DOORWAY = 16  # that stays empty on either side of a door
+_AISLE = 13  # around a thing that stands free
+_WALL_PER_DOOR = 90
+_HALL = 0.1  # the chance that a large room stays whole
+_CELLS_PER_THING = 1300
+# Spans of width, depth and metres of height: beds, sofas, cupboards, shelves and counters.
+_ALONG_WALLS = (
+    ((20, 36), (30, 40), (0.4, 0.6)),
+    ((28, 44), (15, 19), (0.7, 0.9)),
+    ((14, 32), (10, 14), (1.6, 2.1)),
+    ((12, 24), (6, 9), (1.0, 1.9)),
+    ((16, 48), (11, 14), (0.5, 0.95)),
+)
+# Desks, seats, crates and tubs, columns, and posts.
+_FREE = (
+    ((16, 32), (12, 18), (0.7, 0.8)),
+    ((8, 14), (8, 14), (0.35, 0.9)),
+    ((8, 24), (8, 24), (0.3, 1.4)),
+    ((5, 9), (5, 9), (1.0, CEILING)),
+    ((1, 4), (1, 4), (1.0, CEILING)),
+)
+
+Box = tuple[slice, slice]
+
+
+def _divide(room: Box, rng: np.random.Generator, rooms: list[Box], walls: list[Box]) -> None:
+    sizes = [span.stop - span.start for span in room]
+    axis = int(sizes[1] * rng.uniform(0.8, 1.25) > sizes[0])
+    fits = sizes[axis] >= 2 * _NARROWEST_ROOM + _WALL
+    if not fits or (walls and rng.random() < (_HALL if sizes[axis] > 130 else 0.5)):
+        rooms.append(room)
+        return
+    span = room[axis]
+    cut = int(rng.integers(span.start + _NARROWEST_ROOM, span.stop - _NARROWEST_ROOM - _WALL + 1))
+    parts = slice(span.start, cut), slice(cut, cut + _WALL), slice(cut + _WALL, span.stop)
+    first, wall, second = ((room[0], part) if axis else (part, room[1]) for part in parts)
+    walls.append(wall)
+    _divide(first, rng, rooms, walls)
+    _divide(second, rng, rooms, walls)
+
+
+def _cut_doors(kinds: Array, reserved: Array, wall: Box, rng: np.random.Generator) -> None:
+    across, along = wall
+    if across.stop - across.start != _WALL:
+        kinds, reserved, across, along = kinds.T, reserved.T, along, across
+    for _ in range(max(int((along.stop - along.start) / _WALL_PER_DOOR + rng.random()), 1)):
+        width = int(rng.integers(*_DOORS))
+        usable = (kinds[[across.start - 1, across.stop], along] != WALL).all(0)
+        places = np.flatnonzero(np.convolve(usable, np.ones(width), "valid") == width)
+        start = along.start + int(rng.choice(places))
+        door = slice(start, start + width)
+        kinds[across, door] = kinds[across.stop, door]
+        reserved[across.start - _DOORWAY : across.stop + _DOORWAY, door] = True
+
+
+def _footprint(room: Box, shape: tuple[int, ...], rng: np.random.Generator) -> tuple[Array, float]:
+    """Return a thing's cells, (X, Y) bool, and its height."""
+    is_free, cells = rng.random() < 0.4, np.zeros(shape, np.uint8)
+    spans = (_FREE if is_free else _ALONG_WALLS)[rng.integers(5)]
+    *size, height = (rng.uniform(*span) for span in spans)
+    size = size[:: -1 if (side := rng.integers(4)) < 2 else 1]
+    low, high = (np.array([getattr(span, end) for span in room]) for end in ("start", "stop"))
+    low, high = low + np.array(size) / 2, high - 1 - np.array(size) / 2
+    middle = low + rng.random(2) * (high - low)
+    if not is_free:
+        middle[side // 2] = (low, high)[side % 2][side // 2]
+    box = middle[::-1].tolist(), size[::-1], rng.uniform(0, 180) * is_free * rng.integers(2)
+    if is_free and rng.random() < 0.4:
+        cv2.ellipse(cells, box, (1,), cv2.FILLED)
+    else:
+        cv2.fillConvexPoly(cells, cv2.boxPoints(box).round().astype(np.int32), (1,))
+    return cells > 0, height
+
+
+def generate_building(rng: np.random.Generator) -> Building:
+    """Return a building of 7 to 14 by 6 to 11 metres, in which doors join all rooms."""
+    x, y = (int(rng.integers(*span)) for span in _SIDES)
+    rooms: list[Box] = []
+    walls: list[Box] = []
+    _divide((slice(_WALL, x - _WALL), slice(_WALL, y - _WALL)), rng, rooms, walls)
+    kinds, reserved = np.full((x, y), WALL, np.uint8), np.zeros((x, y), bool)
+    for number, room in enumerate(rooms):
+        kinds[room] = ROOMS[number % len(ROOMS)]
+    for wall in walls:
+        _cut_doors(kinds, reserved, wall, rng)
+    heights = np.where(kinds == WALL, CEILING, 0).astype(np.float32)
+    for room in rooms:
+        for _ in range(1 + kinds[room].size // _CELLS_PER_THING):
+            cells, height = _footprint(room, kinds.shape, rng)
+            cells &= heights == 0
+            if not (cells & reserved).any():
+                heights[cells], kinds[cells] = height, rng.choice(THINGS)
+                around = np.ones((2 * _AISLE + 1,) * 2, np.uint8)
+                reserved[room] |= cv2.dilate(cells[room].astype(np.uint8), around) > 0
+    return Building(heights, kinds)

@@ -1,0 +1,70 @@
+"""How buildings look. A style is the spans from which each surface's colours are drawn."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_tasks.navigation.assets.building import ROOMS, THINGS
+
+TEXELS = 32  # of a pattern's side
+WALLS = THINGS.stop  # a room's walls have the row of its floor, plus this; the ceiling has this one
+
+
+def _patterns() -> Array:
+    """Return (P, TEXELS, TEXELS) from 0 to 1."""
+    u, v = np.mgrid[:TEXELS, :TEXELS]
+    rng = np.random.default_rng(0)
+    grain = rng.random((TEXELS, TEXELS))
+    planks = 0.7 * rng.random((8, 2))[u // 4, (v + 5 * (u // 4)) % TEXELS // 16] + 0.3 * grain
+    stripes, dots = u // 4 % 2, (u % 8 - 3.5) ** 2 + (v % 8 - 3.5) ** 2 < 5
+    panels = (u % 16 == 0) | (v % 16 == 0)
+    bricks = (v % 8 == 0) | ((u + 8 * (v // 8)) % 16 == 0)
+    checks, hazard = (u // 16 + v // 16) % 2, (u + v) // 8 % 2
+    return np.array([grain, planks, stripes, dots, panels, bricks, checks, hazard], np.float32)
+
+
+PATTERNS = _patterns()
+_GRAIN, _PLANKS, _STRIPES, _DOTS, _PANELS, _BRICKS, _CHECKS, _HAZARD = range(len(PATTERNS))
+_Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class _Finish:
+    patterns: tuple[int, ...]
+    hue: _Span
+    saturation: _Span
+    value: _Span
+    contrast: _Span  # the pattern's brightness, over that of the ground
+
+
+_STYLES = {
+    "home": (
+        _Finish((_PLANKS, _PLANKS, _GRAIN), (0.03, 0.12), (0.3, 0.7), (0.4, 0.75), (0.6, 0.85)),
+        _Finish((_GRAIN, _STRIPES, _DOTS), (0, 1), (0.02, 0.3), (0.75, 0.98), (0.8, 0.95)),
+        _Finish((_GRAIN, _PANELS, _PLANKS), (0, 1), (0.1, 0.8), (0.25, 0.9), (0.6, 0.9)),
+    ),
+    "factory": (
+        _Finish((_CHECKS, _PANELS), (0.4, 0.65), (0.02, 0.25), (0.6, 0.9), (0.55, 0.8)),
+        _Finish((_BRICKS, _BRICKS, _PANELS), (0, 0.1), (0.3, 0.8), (0.25, 0.55), (1.4, 1.8)),
+        _Finish((_HAZARD, _STRIPES, _PANELS), (0.1, 0.65), (0.5, 1), (0.4, 0.9), (0.2, 0.6)),
+    ),
+}
+
+
+def draw_look(style: str, rng: np.random.Generator) -> Array:
+    """Return, for each kind of surface, (K, 6) float32: RGB, contrast, pattern, texels a metre."""
+    floor, wall, thing = _STYLES[style]
+    rows = []
+    for finish, count in ((floor, ROOMS.stop), (thing, len(THINGS)), (wall, ROOMS.stop)):
+        spans = np.array([finish.hue, finish.saturation, finish.value, finish.contrast, (20, 45)])
+        drawn = rng.uniform(spans[:, 0], spans[:, 1], (count, len(spans))).astype(np.float32)
+        colors = 255 * cv2.cvtColor(
+            drawn[None, :, :3] * np.array([360, 1, 1], "f4"), cv2.COLOR_HSV2RGB
+        )
+        patterns = rng.choice(finish.patterns, count)
+        rows.append(np.column_stack([colors[0], drawn[:, 3], patterns, drawn[:, 4]]))
+    look = np.concatenate(rows).astype(np.float32)
+    look[:, :3] *= rng.uniform(0.8, 1.05) * rng.uniform(0.93, 1.07, 3)  # the lamps
+    return look

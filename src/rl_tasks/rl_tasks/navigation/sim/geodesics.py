@@ -1,0 +1,124 @@
+"""Geodesic distances, by SciPy's Dijkstra on a lattice, and the expert that descends them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components, dijkstra
+
+from rl_core.contracts.data import Array
+from rl_tasks.navigation.assets.building import CELL, Building
+from rl_tasks.navigation.config import RobotConfig
+
+_STRIDE = 2  # cells between the lattice's nodes
+SPACING = _STRIDE * CELL
+# With their opposites, 16 directions, along which a path is at most 2.8% longer than a line.
+_MOVES = np.array([(1, 0), (0, 1), (1, 1), (1, -1), (2, 1), (1, 2), (2, -1), (1, -2)])
+_REACH = 2  # nodes around a place, through which its distance is found
+_TURN_COST, _COMFORT, _COMFORT_COST = 0.04, 0.12, 0.5  # in steps; metres of clearance; in steps
+
+
+class Lattice:
+    """The places where a base of some radius fits."""
+
+    def __init__(self, building: Building, radius: float) -> None:
+        self.building, self.radius = building, radius
+        self._fits = fits = building.clearance[::_STRIDE, ::_STRIDE] >= radius
+        cells = np.argwhere(fits)
+        self.places = cells * SPACING + CELL / 2  # (N, 2) metres
+        numbers = np.full(np.add(fits.shape, 4), -1, np.int32)
+        numbers[2:-2, 2:-2][fits] = np.arange(len(cells))
+        ends = numbers[cells[:, :1] + 2 + _MOVES[:, 0], cells[:, 1:] + 2 + _MOVES[:, 1]]
+        lengths = np.broadcast_to(SPACING * np.hypot(*_MOVES.T), ends.shape)[linked := ends >= 0]
+        firsts = np.concatenate([[0], linked.sum(1).cumsum()]).astype(np.int32)
+        links = csr_array((lengths, ends[linked], firsts), (len(cells),) * 2)
+        self._links = links + links.T
+        regions = connected_components(links, directed=False)[1]
+        # The nodes of the largest region. Others are such as the inside of a shelf.
+        self.main = np.flatnonzero(regions == np.bincount(regions, minlength=1).argmax())
+
+    def distances(self, source: Array) -> "GeodesicDistances | None":
+        """Return the distances from a place, (2,) metres, or None if the base does not fit."""
+        gaps = np.hypot(*(self.places - source).T)
+        if gaps[node := gaps.argmin()] > SPACING:
+            return None
+        of_nodes, field = (
+            gaps[node] + dijkstra(self._links, indices=node),
+            np.empty(self._fits.shape),
+        )
+        field[:], field[self._fits] = np.inf, of_nodes
+        return GeodesicDistances(self, np.array(source, float), of_nodes, field)
+
+
+@dataclass(frozen=True)
+class GeodesicDistances:
+    """Metres along the shortest path from `source`; infinite where there is none."""
+
+    lattice: Lattice
+    source: Array
+    of_nodes: Array  # (N,)
+    field: Array  # on the whole lattice
+
+    def at(self, pose: Array) -> float:
+        """Return the distance of a place or a pose."""
+        return float(_distance(self.field, self.source, self.lattice.radius, pose[0], pose[1]))
+
+    def expert(self, pose: Array, robot: RobotConfig) -> int:
+        """Return by how many turns to the left, or to the right if negative, the way leads on."""
+        grids = self.field, self.lattice.building.clearance
+        return int(_advice(*grids, self.source, pose, robot.radius, robot.step, robot.turn))
+
+
+@njit(cache=True)
+def _distance(field: Array, source: Array, radius: float, x: float, y: float) -> float:
+    straight = math.hypot(x - source[0], y - source[1])
+    if straight < 2 * radius:  # no wall fits between two places that near
+        return straight
+    i, j, best = round((x - CELL / 2) / SPACING), round((y - CELL / 2) / SPACING), np.inf
+    for a in range(max(i - _REACH, 0), min(i + _REACH + 1, field.shape[0])):
+        for b in range(max(j - _REACH, 0), min(j + _REACH + 1, field.shape[1])):
+            gap = (a * SPACING + CELL / 2 - x) ** 2 + (b * SPACING + CELL / 2 - y) ** 2
+            if gap < (2 * radius) ** 2:
+                best = min(best, field[a, b] + math.sqrt(gap))
+    return best
+
+
+@njit(cache=True)
+def _room_at(clearance: Array, x: float, y: float) -> float:
+    u, v = x / CELL - 0.5, y / CELL - 0.5
+    i, j = int(u), int(v)
+    if not (0 <= i < clearance.shape[0] - 1 and 0 <= j < clearance.shape[1] - 1):
+        return 0.0
+    low = clearance[i, j] + (u - i) * (clearance[i + 1, j] - clearance[i, j])
+    high = clearance[i, j + 1] + (u - i) * (clearance[i + 1, j + 1] - clearance[i, j + 1])
+    return float(low + (v - j) * (high - low))
+
+
+@njit(cache=True)
+def _advice(
+    field: Array,
+    clearance: Array,
+    goal: Array,
+    pose: Array,
+    radius: float,
+    step: float,
+    turn: float,
+) -> int:
+    """Head where a step gains most, less a little for each turn and for grazing things."""
+    best, best_turns, count = np.inf, 1, int(np.pi / turn + 1e-6)
+    tightest = min(radius + 0.01, _room_at(clearance, pose[0], pose[1]) + 0.005)
+    for turns in range(-count, count + 1):
+        dx, dy = step * math.cos(pose[2] + turns * turn), step * math.sin(pose[2] + turns * turn)
+        room = _room_at(clearance, pose[0] + dx, pose[1] + dy)
+        on_way = min(
+            _room_at(clearance, pose[0] + dx / 3, pose[1] + dy / 3),
+            _room_at(clearance, pose[0] + 2 * dx / 3, pose[1] + 2 * dy / 3),
+        )
+        if on_way >= tightest and room >= radius + 0.01:
+            cost = _distance(field, goal, radius, pose[0] + dx, pose[1] + dy) / step
+            cost += _COMFORT_COST * max(1 - (room - radius) / _COMFORT, 0) + _TURN_COST * abs(turns)
+            if cost < best:
+                best, best_turns = cost, turns
+    return best_turns

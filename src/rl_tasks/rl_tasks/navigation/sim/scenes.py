@@ -1,0 +1,128 @@
+"""Which building an episode plays in, and where it starts and should end."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from rl_core.contracts.data import Array, EpisodeKey, Stream
+from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import SceneFiles
+from rl_core.geometry.planar import seen_from
+from rl_tasks.navigation.assets.floor_plans import generate_building
+from rl_tasks.navigation.assets.occupancy_maps import read_map
+from rl_tasks.navigation.assets.styles import draw_look
+from rl_tasks.navigation.config import TRAIN, NavigationConfig
+from rl_tasks.navigation.sim.geodesics import GeodesicDistances, Lattice
+
+_SHORTEST, _LONGEST = 1.0, 30.0  # metres, along the path
+_EPISODES_PER_VISIT = 8  # in training, so that a building is not made anew for each
+_TRIES = 20
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Places are in the building's frame."""
+
+    look: Array  # see `draw_look`
+    start: Array  # x, y and heading
+    distances: GeodesicDistances  # from the goal in pointnav, and else from the start
+
+
+def building_key(key: EpisodeKey, train_buildings: int) -> EpisodeKey:
+    """Name an episode's building. Validation, and `unseen`, never name one of training's."""
+    if key.split != TRAIN or key.stream == Stream.VALIDATION:
+        return key
+    visit = key.index // (_EPISODES_PER_VISIT if key.stream == Stream.TRAIN else 1)
+    number = EpisodeKey(key.stream, TRAIN, key.seed, visit).rng("visit").integers(train_buildings)
+    return EpisodeKey(Stream.TRAIN, TRAIN, 0, int(number))
+
+
+@lru_cache(96)  # more than the environments that step together
+def _generated(key: EpisodeKey, radius: float) -> Lattice:
+    return Lattice(generate_building(key.rng("building")), radius)
+
+
+@lru_cache(1)
+def _mapped(path: Path, _changed: int, radius: float) -> Lattice:
+    lattice = Lattice(read_map(path), radius)
+    if not len(lattice.main) or np.ptp(lattice.places[lattice.main], axis=0).max() < _SHORTEST:
+        raise InputError(
+            f"{path} has no free space in which a robot of radius {radius:g} m can drive "
+            f"{_SHORTEST:g} m. Check its resolution, negate and free_thresh."
+        )
+    return lattice
+
+
+class SceneSampler:
+    """Generated buildings, or the user's map."""
+
+    def __init__(self, config: NavigationConfig, files: SceneFiles) -> None:
+        self._config, self._map = config, None
+        if files.assets:
+            raise InputError("navigation takes no assets. Leave them out.")
+        if path := files.scene:
+            self._map = _mapped(path, path.stat().st_mtime_ns, config.robot.radius)
+            self.lay(EpisodeKey(Stream.VALIDATION, TRAIN, 0, 0))
+        elif config.start or config.goal:
+            raise InputError("start and goal are places on a map. Give one as the scene.")
+
+    def lay(self, key: EpisodeKey) -> Scene:
+        """Return the scene that `key` names."""
+        config, rng = self._config, key.rng("scene")
+        if key.stream == Stream.TRAIN and key.split != TRAIN:
+            raise InputError(f"The split {key.split} is held out. Learn on {TRAIN}.")
+        lattice = self._map or _generated(
+            building_key(key, config.train_buildings), config.robot.radius
+        )
+        start, distances = self._ends(lattice, rng)
+        if config.mode != "pointnav":
+            distances = lattice.distances(start[:2]) or distances
+        return Scene(draw_look(config.style, key.rng("look")), start, distances)
+
+    def _ends(self, lattice: Lattice, rng: np.random.Generator) -> tuple[Array, GeodesicDistances]:
+        """Return the start, and the distances from the goal."""
+        config, heading = self._config, rng.uniform(-math.pi, math.pi)
+        from_goal = config.goal and given_place(lattice, "goal", config.goal)
+        if config.start:
+            from_start = given_place(lattice, "start", config.start[:2])
+            start = np.append(from_start.source, config.start[2] - lattice.building.origin[2])
+            if from_goal and math.isinf(from_goal.at(start)):
+                raise InputError(
+                    f"The goal {config.goal} is unreachable: no path from the start is wide "
+                    f"enough for a robot of radius {lattice.radius:g} m. Choose another."
+                )
+            if from_goal:
+                return start, from_goal
+            if (goal := _other_end(from_start, rng)) is not None:
+                return start, lattice.distances(goal) or from_start
+        for _ in range(0 if config.start else _TRIES):
+            distances = from_goal or lattice.distances(lattice.places[rng.choice(lattice.main)])
+            if distances and (place := _other_end(distances, rng)) is not None:
+                return np.append(place, heading), distances
+        name = "start" if config.start else "goal"
+        raise InputError(f"The {name} is unreachable from {_SHORTEST:g} m away. Choose another.")
+
+
+def given_place(lattice: Lattice, name: str, place: tuple[float, ...]) -> GeodesicDistances:
+    """Return the distances from (x, y) in the map's frame; raise `InputError` if it is blocked."""
+    distances = lattice.distances(seen_from(lattice.building.origin, (*place, 0))[:2])
+    if distances is None:
+        raise InputError(
+            f"The {name} ({place[0]:g}, {place[1]:g}) is unreachable: it is not free, or within "
+            f"{lattice.radius:g} m of something. Give a free place, in metres in the map's frame."
+        )
+    return distances
+
+
+def _other_end(distances: GeodesicDistances, rng: np.random.Generator) -> Array | None:
+    """Nearly straight paths are rare, as in Habitat's episodes (Savva et al., 2019)."""
+    nodes = np.flatnonzero((distances.of_nodes >= _SHORTEST) & (distances.of_nodes <= _LONGEST))
+    if not len(nodes):
+        return None
+    places = distances.lattice.places[nodes]
+    detours = distances.of_nodes[nodes] / np.hypot(*(places - distances.source).T)
+    weights = np.where(detours < 1.1, 20 * (detours - 0.98) ** 2, 1)
+    return np.asarray(rng.choice(places, p=weights / weights.sum()))

@@ -1,0 +1,99 @@
+"""One episode's bookkeeping, the same in a simulator and on a robot."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Outcome
+from rl_core.contracts.errors import InputError
+from rl_core.control.driving import DRIVE
+from rl_core.geometry.planar import seen_from
+from rl_tasks.navigation.config import NavigationConfig
+from rl_tasks.navigation.perceiver import check_field_of_view
+
+NO_EXPERT = -100  # in place of the truth `expert`: the turns to its heading
+# The entries of the truth `tally`. Distances are from the goal or, without one, from the start.
+TALLY = "reward", "distance", "first_distance", "straight", "travelled", "cells", "bumps"
+_STEP_COST, _ARRIVAL_REWARD, _CELL_REWARD = 0.01, 2.0, 0.1
+_MOUNT_SLACK = 0.15  # metres
+_BUMP = 0.25  # of a step forward, under which it counts as one
+
+
+def tally_of(truth: Arrays) -> dict[str, float]:
+    """Return the entries of `TALLY`."""
+    return dict(zip(TALLY, truth["tally"].tolist(), strict=True))
+
+
+class NavigationTracker:
+    """A `EpisodeTracker`. Unless it is told a distance, it takes the straight line's."""
+
+    def __init__(self, config: NavigationConfig) -> None:
+        self._config = config
+
+    def begin(self, pose: Array, goal: Array, distance: float | None = None) -> Outcome:
+        """Start an episode."""
+        self._start = self._pose = pose
+        self._straight = self._line(goal)
+        self._first = self._distance = self._straight if distance is None else distance
+        self._steps, self._travelled, self._bumps, self._cells = 0, 0.0, 0, set[tuple[int, int]]()
+        return Outcome(self._feedback(goal), self._truth(0))
+
+    def redirect(self, goal: Array) -> None:
+        """Count from here to another goal, so that the change itself earns nothing."""
+        if self._config.mode == "pointnav":
+            self._first = self._distance = self._straight = self._line(goal)
+            self._travelled = 0.0
+
+    def advance(
+        self, pose: Array, goal: Array, executed: Action, distance: float | None = None
+    ) -> Outcome:
+        """Take in where a drive has ended."""
+        config, cells, moved = self._config, len(self._cells), math.dist(pose[:2], self._pose[:2])
+        self._pose, self._steps, self._travelled = pose, self._steps + 1, self._travelled + moved
+        turned = abs(executed.parameters["turn"]) > config.robot.turn / 2
+        self._bumps += not turned and moved < _BUMP * config.robot.step
+        before, self._distance = self._distance, self._line(goal) if distance is None else distance
+        feedback = self._feedback(goal)
+        arrived = config.mode == "pointnav" and self._distance < config.arrival
+        reward = {
+            "pointnav": before - self._distance + _ARRIVAL_REWARD * arrived,
+            "explore": _CELL_REWARD * (len(self._cells) - cells),
+            "flee": self._distance - before,
+        }[config.mode]
+        late = self._steps >= config.step_limit and not arrived
+        return Outcome(feedback, self._truth(reward - _STEP_COST), executed, DRIVE, arrived, late)
+
+    def _line(self, goal: Array) -> float:
+        end = goal if self._config.mode == "pointnav" else self._start
+        return math.dist(self._pose[:2], end[:2])
+
+    def _feedback(self, goal: Array) -> Arrays:
+        """Both are in the frame of the episode's start, which lies in the middle of a cell."""
+        odometry = seen_from(self._start, self._pose)
+        self._cells.add((math.floor(odometry[0] + 0.5), math.floor(odometry[1] + 0.5)))
+        has_goal = self._config.mode == "pointnav"
+        place = seen_from(self._start, (goal[0], goal[1], 0))[:2] * has_goal
+        return {"odometry": odometry.astype(np.float32), "goal": place.astype(np.float32)}
+
+    def _truth(self, reward: float) -> dict[str, Array]:
+        counts = self._straight, self._travelled, len(self._cells), self._bumps
+        tally = np.array([reward, self._distance, self._first, *counts])
+        return {"tally": tally, "expert": np.array(NO_EXPERT)}
+
+    def check_frame(self, frame: CameraFrame) -> None:
+        """Raise `InputError` if the camera cannot serve the policy."""
+        check_field_of_view(frame, self._config.view)
+        height, trained = frame.world_from_camera.position[2], self._config.view.mount_height
+        if abs(height - trained) > _MOUNT_SLACK:
+            raise InputError(
+                f"The camera is {height:.2f} m high, and the policy knows {trained:.2f} m. "
+                f"Train one with --set view.mount_height={height:.2f}."
+            )
+
+    def with_truth(self, outcome: Outcome, truth: Arrays) -> Outcome:
+        """Score by a stand-in's geodesic distances. The reward stays the robot's own."""
+        tally = outcome.truth["tally"].copy()
+        tally[1:3] = truth["distances"]
+        kept = truth if outcome.executed is None else {"pose": truth["pose"]}
+        return replace(outcome, truth={**outcome.truth, **kept, "tally": tally})

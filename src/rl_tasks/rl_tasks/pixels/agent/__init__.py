@@ -1,0 +1,1 @@
+"""The policies, their networks and their learner."""

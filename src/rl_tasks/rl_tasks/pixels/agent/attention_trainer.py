@@ -1,0 +1,76 @@
+"""Teaches the attention from pairs of recent pictures."""
+
+import numpy as np
+import torch
+
+from rl_core.contracts.data import Arrays, Transition
+from rl_core.learning.tensors import load_optimiser, optimiser_arrays, prefixed, under
+from rl_tasks.pixels.agent.attention import Attention
+from rl_tasks.pixels.agent.networks import as_pictures
+from rl_tasks.pixels.config import AttentionConfig
+from rl_tasks.pixels.spaces import SEEN
+
+
+class AttentionTrainer:
+    """Both pictures of a pair are always of one episode."""
+
+    def __init__(
+        self, attention: Attention, config: AttentionConfig, shape: tuple[int, ...], device: str
+    ) -> None:
+        self._attention, self._config, self._device = attention, config, device
+        self._trained = [each for each in attention.parameters() if each.requires_grad]
+        self._optimiser = torch.optim.Adam(self._trained, config.learning_rate)
+        self._pictures = np.zeros((config.capacity, *shape), np.uint8)
+        self._episodes = np.zeros(config.capacity, np.int64)
+        self._added = self._batches = 0
+
+    def add(self, step: Transition) -> None:
+        """Keep a step's picture, in place of the oldest."""
+        slot, key = self._added % len(self._pictures), step.episode
+        self._pictures[slot], self._episodes[slot] = (
+            step.observation[SEEN],
+            key.seed << 31 ^ key.index,
+        )
+        self._added += 1
+
+    def draw_pairs(self, rng: np.random.Generator) -> tuple[list[int], list[int]]:
+        """Return slots of sources, and other slots of the same episodes; none if there are none."""
+        episodes = self._episodes[: self._added]
+        _, groups, sizes = np.unique(episodes, return_inverse=True, return_counts=True)
+        paired = np.flatnonzero(sizes[groups] > 1)
+        sources = rng.choice(paired, self._config.batch_size).tolist() if len(paired) else []
+        mates = (np.setdiff1d(np.flatnonzero(episodes == episodes[k]), k) for k in sources)
+        return sources, [int(rng.choice(each)) for each in mates]
+
+    def update(self, rng: np.random.Generator) -> dict[str, float]:
+        """Learn from as many batches as the pictures so far have earned."""
+        config, losses = self._config, []
+        while self._batches < int(self._added * config.reuse / config.batch_size):
+            self._batches += 1
+            pairs = self.draw_pairs(rng)
+            if pairs[0]:
+                pictures = (torch.from_numpy(self._pictures[slots]) for slots in pairs)
+                loss = self._attention.loss(
+                    *(as_pictures(each.to(self._device)) for each in pictures)
+                )
+                self._optimiser.zero_grad()
+                torch.autograd.backward(loss)
+                torch.nn.utils.clip_grad_norm_(self._trained, 0.5)
+                self._optimiser.step()
+                losses.append(loss.item())
+        return {"attention_loss": float(np.mean(losses))} if losses else {}
+
+    def state(self) -> Arrays:
+        """Return all that an exact resume needs, apart from the weights."""
+        return {
+            "counts": np.array([self._added, self._batches]),
+            "pictures": self._pictures.copy(),
+            "episodes": self._episodes.copy(),
+            **prefixed("optimiser", optimiser_arrays(self._optimiser)),
+        }
+
+    def restore(self, state: Arrays) -> None:
+        """Resume from `state`."""
+        self._added, self._batches = state["counts"].tolist()
+        self._pictures[:], self._episodes[:] = state["pictures"], state["episodes"]
+        load_optimiser(self._optimiser, under("optimiser", state))

@@ -1,0 +1,147 @@
+"""The robot's world: a ball rolls among blocks, and an arm's tip must get above it."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import trimesh
+
+from rl_core.contracts.data import Action, Array, CameraFrame, EpisodeKey, Outcome
+from rl_core.contracts.protocols import Spectator
+from rl_core.control.moves import ToolPose
+from rl_core.geometry.meshes import VisualMesh, faceted, joined, smooth
+from rl_core.geometry.tools import Part
+from rl_core.sim.bullet import connect
+from rl_core.sim.rendering.camera import CameraConditions, TableCamera
+from rl_core.sim.rendering.posed_arms import ArmPoser
+from rl_core.sim.rendering.randomisation import draw_color
+from rl_core.sim.view import SceneView
+from rl_tasks.pixels.config import PixelsConfig
+from rl_tasks.pixels.spaces import ACT
+
+STEP_SECONDS = 0.1
+_SUBSTEPS = 6
+_BALL, _BLOCK, _FENCE = 0.028, 0.024, 0.006  # metres: the radius, and half of the others' sides
+_APART = 0.1  # metres between the middles of all things at the start
+_HEAD_START = 0.2  # metres, at least, from the tip to the ball
+_PROGRESS_REWARD = 5.0  # for each metre that the tip gains on the ball; reaching it gives 1
+# Spans of hue, saturation and value.
+_TABLES, _BLOCKS = ((0, 1), (0, 0.4), (0.2, 0.5)), ((0, 1), (0.4, 1), (0.5, 1))
+_BALLS = ((0.02, 0.12), (0.8, 1), (0.9, 1))
+_SHOT = np.array([0.85, 0.6, 0.6]), np.array([-0.12, 0, 0.15])
+
+
+class ReachWorld:
+    """A `World`. An action is the tip's velocity in x and y, from -1 to 1 of the rig's `max_speed`.
+
+    PyBullet bounces the ball. The arm passes above all things, and touches none.
+    """
+
+    def __init__(self, config: PixelsConfig) -> None:
+        self._config, self._client = config, connect()
+        self._arm = config.arm
+        self._poser = ArmPoser(self._arm)
+        self._spectator: Spectator | None = None
+        self._sphere, self._cube = trimesh.creation.icosphere(1, _BALL), trimesh.creation.box()
+
+    def reset(self, key: EpisodeKey) -> Outcome:
+        """Lay a new scene."""
+        settings, rng, client = self._config.reach, key.rng("scene"), self._client
+        self._tip, ball, *blocks = self._places(rng)
+        client.resetSimulation()
+        client.setPhysicsEngineParameter(
+            fixedTimeStep=STEP_SECONDS, numSubSteps=_SUBSTEPS, restitutionVelocityThreshold=0
+        )
+        self._table, half = draw_color(_TABLES, rng), settings.side / 2 + _FENCE
+        boxes = [self._box(at, (_BLOCK, _BLOCK), draw_color(_BLOCKS, rng)) for at in blocks]
+        for way in (1, -1):
+            boxes.append(self._box((way * half, 0), (_FENCE, half), 1.4 * self._table))
+            boxes.append(self._box((0, way * half), (half, _FENCE), 1.4 * self._table))
+        self._still, sphere = [joined(boxes)], self._sphere
+        self._ball = self._body(1, ball, client.GEOM_SPHERE, radius=_BALL)
+        self._ball_surface = smooth(sphere.vertices, sphere.faces, draw_color(_BALLS, rng))
+        self._roll(*rng.normal(size=2))
+        name, camera = next(iter(self._config.rig.cameras.items()))
+        self._camera = TableCamera(name, camera, CameraConditions(self._table[None, None]))
+        self._still_depth = self._camera.capture(self._still, (), 0).depth
+        self._steps, self._return, self._gap = 0, 0.0, float(np.linalg.norm(ball - self._tip))
+        return Outcome({}, self._look(0))
+
+    def _places(self, rng: np.random.Generator) -> list[Array]:
+        """Return where the tip, the ball and each block start."""
+        settings = self._config.reach
+        while True:
+            places = rng.uniform(-1, 1, (2 + settings.distractors, 2)) * (settings.side / 2 - 0.04)
+            gaps = np.linalg.norm(places[:, None] - places, axis=2) + np.eye(len(places))
+            if gaps[0, 1] > _HEAD_START and gaps[1:, 1:].min() > _APART:
+                return list(places)
+
+    def _body(self, mass: float, at: Sequence[float] | Array, kind: int, **size: object) -> int:
+        client = self._client
+        shape = client.createCollisionShape(kind, **size)
+        body: int = client.createMultiBody(
+            mass, shape, -1, (*at, _BALL), useMaximalCoordinates=True
+        )
+        client.changeDynamics(body, -1, restitution=1, lateralFriction=0, linearDamping=0)
+        return body
+
+    def _box(self, at: Sequence[float] | Array, half: Sequence[float], color: Array) -> VisualMesh:
+        self._body(0, at, self._client.GEOM_BOX, halfExtents=(*half, _BLOCK))
+        vertices = self._cube.vertices * 2 * (*half, _BLOCK) + (*at, _BLOCK)
+        return faceted(Part(vertices, np.array(self._cube.faces), tuple(color)))
+
+    def execute(self, action: Action) -> Outcome:
+        """Move for one step. The tip stops at the fence."""
+        settings, velocity = self._config.reach, action.parameters[ACT]
+        stroke = self._config.rig.max_speed * STEP_SECONDS / max(math.hypot(*velocity), 1)
+        self._tip = (self._tip + stroke * velocity).clip(-settings.side / 2, settings.side / 2)
+        self._client.stepSimulation()
+        self._roll(*self._client.getBaseVelocity(self._ball)[0][:2])
+        before, self._gap = self._gap, float(np.linalg.norm(self._ball_position[:2] - self._tip))
+        self._steps, reached = self._steps + 1, self._gap < settings.touch
+        truth = self._look(_PROGRESS_REWARD * (before - self._gap) + reached)
+        late = self._steps >= settings.max_steps and not reached
+        return Outcome({}, truth, action, ACT, reached, late)
+
+    def _roll(self, x: float, y: float) -> None:
+        """Keep the ball at its speed, which each bounce would lower."""
+        scale = self._config.reach.ball_speed / (math.hypot(x, y) or 1)
+        self._client.resetBaseVelocity(self._ball, (scale * x, scale * y, 0))
+
+    @property
+    def _ball_position(self) -> Array:
+        return np.array(self._client.getBasePositionAndOrientation(self._ball)[0])
+
+    def _look(self, reward: float) -> dict[str, Array]:
+        """Take the picture, and return the truth."""
+        tool = ToolPose(np.append(self._tip, self._arm.park[2]), np.array(self._arm.tool_direction))
+        place = np.eye(4)
+        place[:3, 3] = self._ball_position
+        ball, self._return = self._ball_surface.moved(place), self._return + reward
+        self._frame = self._camera.capture(
+            self._still, [self._poser.posed(tool, False).surface, ball], 0
+        )
+        if self._spectator:
+            things = [*self._still, ball]
+            picture = self._view.draw_things({self._config.arm_name: tool}, {}, things, self._table)
+            self._spectator(picture, STEP_SECONDS)
+        return {
+            "reward": np.array(reward, np.float32),
+            "life_lost": np.array(False),
+            "return": np.array(self._return),
+            "reached": np.array(self._gap < self._config.reach.touch),
+            "moving": self._frame.depth != self._still_depth,  # the ball and the arm
+        }
+
+    def capture(self) -> Sequence[CameraFrame]:
+        """Return the first camera's picture."""
+        return [self._frame]
+
+    def watch(self, spectator: Spectator | None) -> None:
+        """Film the steps for `spectator`, or stop filming."""
+        self._spectator = spectator
+
+    @cached_property
+    def _view(self) -> SceneView:
+        return SceneView(self._config.rig, shot=_SHOT)

@@ -1,0 +1,112 @@
+"""The policy that takes whichever allowed action its networks value most."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import nn
+
+from rl_core.contracts.data import Array, Chooser, Query, Weights
+from rl_core.learning.tensors import load_module, under
+from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene
+from rl_tasks.push_grasp.agent.lookahead import chances_to_free
+from rl_tasks.push_grasp.agent.masked_policy import PRIMITIVES, Choice, MaskedPolicy
+from rl_tasks.push_grasp.agent.networks import build_networks, masked_values
+from rl_tasks.push_grasp.agent.value_maps import value_maps
+from rl_tasks.push_grasp.agent.views import crop
+from rl_tasks.push_grasp.config import PushGraspConfig
+from rl_tasks.push_grasp.primitives import GRASP, PUSH
+
+EXPLORATION = "exploration"  # among the weights: the share of choices that explore
+_FORESIGHT_SHARE = 0.6
+_RANK_POWER = 2.0  # an exploring choice favours the better candidates by this much
+_UNLEARNING_STEPS, _UNLEARNING_RATE, _ANCHORS = 12, 5e-4, 24
+
+
+class LearnedPolicy(MaskedPolicy):
+    """It has one network for each of its primitives."""
+
+    def __init__(self, config: PushGraspConfig, primitives: Sequence[str], device: str) -> None:
+        super().__init__(config, primitives)
+        self._device, self._exploration = device, 1.0
+        self._networks = {
+            k: each.to(device) for k, each in build_networks(config, primitives, 0).items()
+        }
+
+    def load(self, weights: Weights) -> None:
+        """Act with these weights from now on; raise `InputError` if they do not fit."""
+        for role, network in self._networks.items():
+            load_module(network, under(role, weights.tensors), f"{role} network")
+        self._exploration = float(weights.tensors.get(EXPLORATION, 0))
+        self.version = weights.version
+
+    def choose(
+        self, scene: TurnedScene, candidates: Mapping[str, Candidates], futile: Array, query: Query
+    ) -> Choice:
+        """Choose greedily or, while exploring, sometimes any primitive and a candidate by rank."""
+        rng, values = np.random.default_rng(query.seed), dict[str, Array]()
+        explores = query.explore and rng.random() < self._exploration
+        for role, listed in candidates.items():
+            if values and not explores and values[GRASP].max() >= self.config.agent.sure_grasp:
+                break
+            network, failed = (
+                self._networks[role],
+                futile[futile[:, 0] == PRIMITIVES.index(role), 1:],
+            )
+            if len(failed) and self.config.agent.learn_in_test:
+                network = self._without(network, scene, listed, failed, rng)
+            values[role] = masked_values(network, scene, listed)
+        if scene.retrieving and PUSH in values:
+            values[PUSH] = self._foreseen(scene, candidates[PUSH], values[PUSH], futile)
+        role, rank, chooser = max(values, key=lambda each: values[each].max()), 0, Chooser.POLICY
+        if explores:
+            role, chooser = list(values)[rng.integers(len(values))], Chooser.EXPLORATION
+            rank = int(len(values[role]) * rng.random() ** _RANK_POWER)
+        index = int(np.argsort(-values[role], kind="stable")[rank])
+        maps = value_maps(self.config.perception.grid, candidates[role], values[role])
+        return Choice(
+            role, index, chooser, {"value": np.array(values[role][index]), "values": maps}
+        )
+
+    def _foreseen(
+        self, scene: TurnedScene, pushes: Candidates, values: Array, futile: Array
+    ) -> Array:
+        """Mix the values of the best pushes with what imagining them gives.
+
+        After an action that changed nothing, the model is not trusted: it foresaw otherwise.
+        """
+        agent = self.config.agent
+        if len(futile) or not agent.imagined_pushes:
+            return values
+        best = np.argsort(-values, kind="stable")[: agent.imagined_pushes]
+        chances = chances_to_free(self.config, scene.planes, pushes.poses[best])
+        mixed = (1 - _FORESIGHT_SHARE) * values
+        mixed[best] += _FORESIGHT_SHARE * agent.labels.discount * chances
+        return mixed
+
+    def _without(
+        self,
+        network: nn.Module,
+        scene: TurnedScene,
+        listed: Candidates,
+        failed: Array,
+        rng: np.random.Generator,
+    ) -> nn.Module:
+        """Return a copy that has learned that the poses `failed`, (F, 3), are worth nothing.
+
+        Other candidates keep their values, or it would only lower them all alike.
+        """
+        poses = np.vstack([failed, listed.poses[rng.integers(len(listed), size=_ANCHORS)]])
+        grid, network = self.config.perception.grid, deepcopy(network)
+        crops = np.stack([crop(scene.planes, grid, listed.primitive, pose) for pose in poses])
+        pictures = torch.from_numpy(crops).to(self._device).float()
+        labels = network(pictures)[:, 0, 0, 0].detach().clone()
+        labels[: len(failed)] = 0
+        optimiser = torch.optim.Adam(network.parameters(), _UNLEARNING_RATE)
+        for _ in range(_UNLEARNING_STEPS):
+            errors = (network(pictures)[:, 0, 0, 0] - labels) ** 2
+            optimiser.zero_grad()
+            (errors[: len(failed)].mean() + errors[len(failed) :].mean()).backward()
+            optimiser.step()
+        return network

@@ -1,0 +1,79 @@
+"""What every policy does around its choice: follow the target, list the actions, and remember."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
+from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene, action_at
+from rl_tasks.push_grasp.agent.views import HEIGHT, make_planes
+from rl_tasks.push_grasp.changes import has_changed
+from rl_tasks.push_grasp.config import PushGraspConfig
+from rl_tasks.push_grasp.primitives import GRASP, PUSH, STOP
+from rl_tasks.push_grasp.targets import follow_target
+
+PRIMITIVES = (GRASP, PUSH)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of the candidates."""
+
+    primitive: str
+    index: int
+    chooser: Chooser = Chooser.POLICY
+    extras: Arrays = field(default_factory=dict)
+
+
+def offered(scene: TurnedScene, primitives: Sequence[str]) -> dict[str, Candidates]:
+    """Return the candidates of those primitives that have any; as a last resort, any grasp."""
+    if scene.is_empty:
+        return {}
+    found = [scene.grasps, *([scene.pushes] if PUSH in primitives else [])]
+    found = [each for each in found if len(each)] or [scene.unmasked_grasps]
+    return {each.primitive: each for each in found if len(each)}
+
+
+class MaskedPolicy:
+    """A `Policy` that takes a random primitive, and a random one of its candidates."""
+
+    def __init__(self, config: PushGraspConfig, primitives: Sequence[str] = PRIMITIVES) -> None:
+        self.config, self.primitives, self.version = config, primitives, 0
+
+    def load(self, weights: Weights) -> None:
+        """It has no use for weights."""
+
+    def choose(
+        self,
+        scene: TurnedScene,
+        candidates: Mapping[str, Candidates],
+        futile: Array,
+        query: Query,
+    ) -> Choice:
+        """`futile` (F, 4) has the primitive's number and the pose of what has changed nothing."""
+        rng = np.random.default_rng(query.seed)
+        primitive = list(candidates)[rng.integers(len(candidates))]
+        return Choice(primitive, int(rng.integers(len(candidates[primitive]))))
+
+    def act(self, queries: Sequence[Query]) -> list[Decision]:
+        """Answer each query."""
+        return [self._decide(query) for query in queries]
+
+    def _decide(self, query: Query) -> Decision:
+        config, seen, before = self.config, query.observation, query.state
+        state = follow_target(config, seen, before)
+        planes = make_planes(config, seen, state["target"])
+        scene = TurnedScene(config, planes, bool(seen["retrieving"]))
+        if not (candidates := offered(scene, self.primitives)):
+            return Decision(Action(STOP), weights_version=self.version, state=state)
+        futile = np.empty((0, 4))
+        if "tried" in before and not seen["carried"]:
+            unchanged = not has_changed(config, before["millimetres"] / 1000, seen["height"])
+            futile = before["tried"] if unchanged else futile
+        choice = self.choose(scene, candidates, futile, query)
+        pose = candidates[choice.primitive].poses[choice.index]
+        tried = np.vstack([futile, [PRIMITIVES.index(choice.primitive), *pose]])
+        state = {**state, "tried": tried, "millimetres": planes[..., HEIGHT].copy()}
+        action = action_at(config, planes, choice.primitive, pose)
+        return Decision(action, choice.chooser, self.version, state, choice.extras)

@@ -1,0 +1,131 @@
+"""A rough model of how things slide when they are pushed slowly. It knows only their outlines.
+
+A thing is a ring of discs. Lengths are metres, world frame.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from rl_core.contracts.data import Array
+
+DISC = 0.005  # radius
+_STEP = 0.005
+_SWEEPS = 8  # over all contacts, in each step
+_SLOP = 0.0004  # of overlap that is left alone
+
+
+@dataclass(frozen=True)
+class SlidingObjects:
+    """B things on the table."""
+
+    discs: Array  # (N, 2) centres; those of thing b are the rows from ends[b] to ends[b + 1]
+    ends: Array  # (B + 1,)
+    middles: Array  # (B, 2)
+    areas: Array  # (B,) m²
+
+
+def pushed(
+    things: SlidingObjects, fingers: Array, poses: Array, length: float, friction: float
+) -> tuple[Array, Array]:
+    """Return the discs, (K, N, 2), and the things' turns, (K, B), after each of K pushes.
+
+    Args:
+        things: What lies on the table.
+        fingers: The discs, (F, 2), of the closed fingers at the origin, when they push along x.
+        poses: The x, y and yaw, (K, 3), at which the pushes start.
+        length: How far each goes.
+        friction: The coefficient at every contact.
+    """
+    offsets = np.split(things.discs, things.ends[1:-1]) + [fingers]  # noqa: RUF005
+    offsets = [ring - at for ring, at in zip(offsets, [*things.middles, 0], strict=True)]
+    radii = [np.linalg.norm(ring, axis=1) + DISC for ring in offsets]
+    # The table resists a shift in proportion to area, and a turn to that times a lever squared.
+    gives = np.append(1 / things.areas, 0)
+    turns = gives / np.array([0.65 * each.mean() for each in radii]) ** 2
+    bodies = np.column_stack([gives, turns, [each.max() for each in radii]])
+    ends, local = np.append(things.ends, things.ends[-1] + len(fingers)), np.vstack(offsets)
+    states = np.zeros((len(poses), len(bodies), 3))
+    states[:, :-1, :2], states[:, -1] = things.middles, poses
+    discs = np.empty((len(poses), *local.shape))
+    for state, placed in zip(states, discs, strict=True):
+        _push(local, ends, bodies, state, placed, length, friction)
+    return discs[:, : things.ends[-1]], states[:, :-1, 2]
+
+
+@njit(cache=True, fastmath=True)
+def _place(local: Array, ends: Array, state: Array, discs: Array, body: int) -> None:
+    cos, sin = np.cos(state[body, 2]), np.sin(state[body, 2])
+    for i in range(ends[body], ends[body + 1]):
+        discs[i, 0] = state[body, 0] + cos * local[i, 0] - sin * local[i, 1]
+        discs[i, 1] = state[body, 1] + sin * local[i, 0] + cos * local[i, 1]
+
+
+@njit(cache=True, fastmath=True)
+def _push(
+    local: Array, ends: Array, bodies: Array, state: Array, discs: Array, length: float, mu: float
+) -> None:
+    """Move the last body along its yaw. `state`, (B, 3), and `discs` are changed in place."""
+    count, steps, sweep = len(bodies), max(round(length / _STEP), 1), 0
+    moved_in = np.full(count, -9)
+    for body in range(count):
+        _place(local, ends, state, discs, body)
+    for _ in range(steps):
+        before = discs.copy()
+        state[-1, 0] += length / steps * np.cos(state[-1, 2])
+        state[-1, 1] += length / steps * np.sin(state[-1, 2])
+        _place(local, ends, state, discs, count - 1)
+        moved_in[-1] = sweep
+        for _ in range(_SWEEPS):
+            sweep += 1
+            for a in range(count - 1, 0, -1):
+                for b in range(a):
+                    stirred = max(moved_in[a], moved_in[b]) >= sweep - 1
+                    if stirred and _part(ends, bodies, state, discs, before, a, b, mu):
+                        _place(local, ends, state, discs, a)
+                        _place(local, ends, state, discs, b)
+                        moved_in[a] = moved_in[b] = sweep
+
+
+@njit(cache=True, fastmath=True)
+def _part(
+    ends: Array, bodies: Array, state: Array, discs: Array, before: Array, a: int, b: int, mu: float
+) -> bool:
+    """Undo the deepest overlap of two bodies, and some of its slip. Return whether they had one."""
+    bx, by = state[b, 0], state[b, 1]
+    if (state[a, 0] - bx) ** 2 + (state[a, 1] - by) ** 2 > (bodies[a, 2] + bodies[b, 2]) ** 2:
+        return False
+    least, first, second = (2 * DISC - _SLOP) ** 2, -1, -1
+    for i in range(ends[a], ends[a + 1]):
+        if (discs[i, 0] - bx) ** 2 + (discs[i, 1] - by) ** 2 < (bodies[b, 2] + DISC) ** 2:
+            for j in range(ends[b], ends[b + 1]):
+                square = (discs[i, 0] - discs[j, 0]) ** 2 + (discs[i, 1] - discs[j, 1]) ** 2
+                if square < least:
+                    least, first, second = square, i, j
+    if first < 0:
+        return False
+    distance, x, y = np.sqrt(least) + 1e-9, discs[first, 0], discs[first, 1]
+    nx, ny = (x - discs[second, 0]) / distance, (y - discs[second, 1]) / distance
+    apart = _impulse(bodies, state, a, b, x, y, nx, ny, 2 * DISC - distance, 1e30)
+    slip_x = x - before[first, 0] - discs[second, 0] + before[second, 0]
+    slip_y = y - before[first, 1] - discs[second, 1] + before[second, 1]
+    _impulse(bodies, state, a, b, x, y, -ny, nx, slip_x * ny - slip_y * nx, mu * apart)
+    return True
+
+
+@njit(cache=True, fastmath=True)
+def _impulse(
+    bodies: Array, state: Array, a: int, b: int, x: float, y: float, nx: float, ny: float,
+    way: float, most: float,
+) -> float:  # fmt: skip
+    """Part two bodies at (x, y) by `way` along (nx, ny), with at most an impulse. Return that."""
+    lever_a = (x - state[a, 0]) * ny - (y - state[a, 1]) * nx
+    lever_b = (x - state[b, 0]) * ny - (y - state[b, 1]) * nx
+    give = bodies[a, 0] + bodies[a, 1] * lever_a**2 + bodies[b, 0] + bodies[b, 1] * lever_b**2
+    impulse: float = min(max(way / give, -most), most)
+    for body, lever, share in ((a, lever_a, impulse), (b, lever_b, -impulse)):
+        state[body, 0] += share * bodies[body, 0] * nx
+        state[body, 1] += share * bodies[body, 0] * ny
+        state[body, 2] += share * bodies[body, 1] * lever
+    return impulse

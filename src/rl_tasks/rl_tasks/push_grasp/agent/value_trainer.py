@@ -1,0 +1,100 @@
+"""Fits one value network to crops, with a weighted Huber loss and surprise-ranked replay."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from rl_core.contracts.data import Array, Arrays
+from rl_core.learning.config import RegressionConfig
+from rl_core.learning.regression import RegressionTrainer
+from rl_core.learning.replay_buffer import ReplayBuffer
+from rl_core.learning.tensors import to_device
+from rl_tasks.push_grasp.agent.samples import JITTER
+
+_RANK_POWER = 2
+_HEIGHT_FACTORS = (0.85, 1.2)
+_CHANGING = ("label", "weight", "surprise")  # the arrays of a sample that learning rewrites
+
+
+class ValueTrainer(RegressionTrainer):
+    """Samples are those of `samples.make_sample`."""
+
+    def __init__(
+        self,
+        name: str,
+        network: nn.Module,
+        config: RegressionConfig,
+        surprising: float,
+        device: str,
+    ) -> None:
+        """`surprising` is the share of a batch that is drawn by rank of surprise."""
+        super().__init__(name, network, lambda batch, rng: batch, config, device)
+        self._surprising = round(surprising * config.batch_size)
+
+    @property
+    def average(self) -> nn.Module:
+        """The network that the policy gets."""
+        return self._average
+
+    def pretrain(self, samples: Arrays, batches: int, rng: np.random.Generator) -> None:
+        """Learn from stacked samples that are not kept."""
+        for _ in range(batches if samples else 0):
+            rows = rng.integers(len(samples["label"]), size=self._config.batch_size)
+            self.descend(self._loss(samples, rows, rng))
+
+    def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
+        count, ranked = len(self.samples), np.argsort(self.samples["surprise"], kind="stable")
+        rows = rng.integers(count, size=self._config.batch_size)
+        rows[: self._surprising] = ranked[
+            (count * rng.power(_RANK_POWER, self._surprising)).astype(int).clip(max=count - 1)
+        ]
+        return self._loss(self.samples, rows, rng)
+
+    def _loss(
+        self, samples: ReplayBuffer | Arrays, rows: Array, rng: np.random.Generator
+    ) -> torch.Tensor:
+        """Mirroring across the action changes nothing, and along it only a push's way."""
+        stored, side = samples["crop"], samples["crop"].shape[-1] - 2 * JITTER
+        shifts, signs = (
+            rng.integers(2 * JITTER + 1, size=(len(rows), 2)),
+            rng.choice([1, -1], (len(rows), 2)),
+        )
+        crops = [
+            stored[row, :, top : top + side, left : left + side][:, ::across, ::along]
+            for row, (top, left), (across, along) in zip(rows, shifts, signs, strict=True)
+        ]
+        arrays = {
+            "crop": np.stack(crops),
+            "label": samples["label"][rows],
+            "weight": samples["weight"][rows],
+        }
+        batch = to_device(
+            arrays | {"factor": rng.uniform(*_HEIGHT_FACTORS, len(rows))}, self._device
+        )
+        batch["crop"][:, 0] *= batch["factor"].view(-1, 1, 1)
+        ways = self._network(batch["crop"]).flatten(1)
+        mirrored = torch.from_numpy(signs[:, 1] < 0).to(self._device)
+        values = torch.where(mirrored, ways[:, -1], ways[:, 0])
+        samples["surprise"][rows] = (values.detach() - batch["label"]).abs().cpu().numpy()
+        losses = nn.functional.huber_loss(values, batch["label"], reduction="none")
+        return (batch["weight"] * losses).mean()
+
+    @torch.no_grad()
+    def held_out_loss(self) -> float:
+        """Return the averaged network's mean squared error on the held-out samples."""
+        crops = self.held_out["crop"][..., JITTER:-JITTER, JITTER:-JITTER]
+        batch = to_device({"crop": crops, "label": self.held_out["label"]}, self._device)
+        return float(
+            nn.functional.mse_loss(self._average(batch["crop"])[:, 0, 0, 0], batch["label"])
+        )
+
+    def state(self) -> Arrays:
+        """Return all that an exact resume needs, apart from the episodes."""
+        kept = {name: self.samples[name].copy() for name in _CHANGING if len(self.samples)}
+        return {**super().state(), **kept}
+
+    def restore(self, state: Arrays) -> None:
+        """Resume from `state`."""
+        super().restore(state)
+        for name in _CHANGING if len(self.samples) else ():
+            self.samples[name][:] = state[name]

@@ -1,0 +1,106 @@
+"""A parallel gripper in PyBullet, on motors that stand for an arm. It holds only by friction."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.geometry.tools import FINGER_LENGTH, PALM_DEPTH
+from rl_tasks.push_grasp.config import PushGraspConfig
+
+_CARRIAGE, _FINGERS = [0, 1, 2, 3], [4, 5]  # joints: x, y, z and yaw; one for each finger
+_FORCES = [80.0, 80.0, 80.0, 10.0]  # N and N m
+_GAINS = [0.6] * 4
+_FINGER_SPEED = 0.075  # m/s; faster or stronger fingers sink into a block
+_HELD_GAP = 0.003  # metres
+
+
+class SimulatedGripper:
+    """Its pose is (x, y, z, yaw): the fingertips' middle, and the heading of their line."""
+
+    def __init__(self, client: Any, config: PushGraspConfig, pose: Sequence[float]) -> None:
+        self._client, self._force = client, config.scene.grip_force
+        fingers = config.fingers
+        self._stroke, self._closed = fingers.opening / 2, False
+        span = fingers.opening + 2 * fingers.thickness
+        palm = self._box((span, 2 * fingers.width, PALM_DEPTH), FINGER_LENGTH + PALM_DEPTH / 2)
+        finger = self._box((fingers.thickness, fingers.width, FINGER_LENGTH), FINGER_LENGTH / 2)
+        origin, unturned, beside = (0, 0, 0), [(0, 0, 0, 1)] * 6, fingers.thickness / 2
+        sliding, turning = client.JOINT_PRISMATIC, client.JOINT_REVOLUTE
+        self.body = client.createMultiBody(
+            linkMasses=[0.2, 0.2, 0.2, 0.5, 0.2, 0.2],
+            linkCollisionShapeIndices=[-1, -1, -1, palm, finger, finger],
+            linkVisualShapeIndices=[-1] * 6,
+            linkPositions=[*[origin] * 4, (beside, 0, 0), (-beside, 0, 0)],
+            linkOrientations=unturned,
+            linkInertialFramePositions=[origin] * 6,
+            linkInertialFrameOrientations=unturned,
+            linkParentIndices=[0, 1, 2, 3, 4, 4],
+            linkJointTypes=[sliding, sliding, sliding, turning, sliding, sliding],
+            linkJointAxis=[(1, 0, 0), (0, 1, 0), (0, 0, 1), (0, 0, 1), (1, 0, 0), (-1, 0, 0)],
+        )
+        for joint in _FINGERS:
+            # Without anchors, what is held creeps out of the fingers.
+            friction = config.scene.finger_friction
+            client.changeDynamics(self.body, joint, lateralFriction=friction, frictionAnchor=1)
+        # As in a real gripper, a gear keeps the fingers equally far from the middle.
+        left, right = _FINGERS
+        gear = client.createConstraint(
+            self.body, left, self.body, right, client.JOINT_GEAR, (1, 0, 0), origin, origin
+        )
+        client.changeConstraint(gear, gearRatio=-1, erp=0.2, maxForce=200)
+        self.command(closed=False)
+        self.put(pose)
+
+    def _box(self, size: tuple[float, float, float], height: float) -> Any:
+        client, halves = self._client, [side / 2 for side in size]
+        return client.createCollisionShape(
+            client.GEOM_BOX, halfExtents=halves, collisionFramePosition=(0, 0, height)
+        )
+
+    def put(self, pose: Sequence[float]) -> None:
+        """Jump to a pose, with the fingers where they were sent."""
+        rests = [*pose, *[0.0 if self._closed else self._stroke] * 2]
+        for joint, position in enumerate(rests):
+            self._client.resetJointState(self.body, joint, position, 0)
+        self.aim(pose)
+
+    def aim(self, pose: Sequence[float]) -> None:
+        """Set the motors for the next step."""
+        self._client.setJointMotorControlArray(
+            self.body,
+            _CARRIAGE,
+            self._client.POSITION_CONTROL,
+            targetPositions=pose,
+            forces=_FORCES,
+            positionGains=_GAINS,
+        )
+
+    def command(self, *, closed: bool) -> None:
+        """Begin to close or to open."""
+        self._closed = closed
+        for joint in _FINGERS:
+            self._client.setJointMotorControl2(
+                self.body,
+                joint,
+                self._client.POSITION_CONTROL,
+                targetPosition=0.0 if closed else self._stroke,
+                force=self._force,
+                maxVelocity=_FINGER_SPEED,
+            )
+
+    @property
+    def gap(self) -> float:
+        """The metres between the fingers."""
+        return float(sum(state[0] for state in self._client.getJointStates(self.body, _FINGERS)))
+
+    @property
+    def holding(self) -> bool:
+        """Whether something keeps the closed fingers apart."""
+        return self._closed and self.gap > _HELD_GAP
+
+    def force(self) -> Array:
+        """Return what contacts press on it with, (3,) newtons, world frame."""
+        points = self._client.getContactPoints(self.body)
+        return np.array([sum(point[9] * point[7][axis] for point in points) for axis in range(3)])

@@ -1,0 +1,121 @@
+"""Rigid blocks on a table, in PyBullet."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from rl_core.contracts.data import Array, Pose
+from rl_core.geometry.meshes import VisualMesh
+from rl_core.geometry.poses import matrix_from_pose
+from rl_core.sim.bullet import connect
+from rl_core.sim.fake_drivers.arm_scene import PERIOD
+from rl_tasks.push_grasp.assets.shapes import Block, Shape
+from rl_tasks.push_grasp.config import SceneConfig
+
+_SKIN = 0.001  # metres that Bullet adds around every hull
+_STILL_SPEED, _STILL_SPIN = 0.005, 0.15  # m/s and rad/s
+
+
+def _without_skin(corners: Array) -> Array:
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    shares = np.maximum(1 - 2 * _SKIN / (high - low), 0.3)
+    return np.asarray((low + high) / 2 + (corners - (low + high) / 2) * shares)
+
+
+class Pile:
+    """`blocks` are those on the table, by the number that each was added as."""
+
+    def __init__(self, config: SceneConfig) -> None:
+        self.client, self._config = connect(), config
+        self._folder = tempfile.TemporaryDirectory()
+        self._files: dict[Shape, str] = {}
+        self.blocks: dict[int, Block] = {}
+        self._bodies: dict[int, int] = {}
+
+    def clear(self) -> None:
+        """Begin a new world, so that nothing of the last one can change a result."""
+        client = self.client
+        client.resetSimulation()
+        client.setGravity(0, 0, -9.81)
+        client.setPhysicsEngineParameter(
+            fixedTimeStep=PERIOD,
+            numSubSteps=4,
+            numSolverIterations=30,
+            contactERP=0.4,
+            deterministicOverlappingPairs=1,
+        )
+        plane = client.createCollisionShape(client.GEOM_PLANE)
+        table = client.createMultiBody(0, plane, useMaximalCoordinates=True)
+        client.changeDynamics(table, -1, lateralFriction=self._config.table_friction)
+        self.blocks, self._bodies = {}, {}
+
+    def add(self, number: int, block: Block, friction: float) -> None:
+        """Put a block at its pose. `friction` is a factor."""
+        client, config = self.client, self._config
+        self.blocks[number] = block
+        self._bodies[number] = body = client.createMultiBody(
+            config.density * block.shape.volume * block.scale**3,
+            self._collision_shape(block),
+            basePosition=block.pose.position,
+            baseOrientation=block.pose.quaternion_xyzw,
+            useMaximalCoordinates=True,
+        )
+        # Without damping, a cylinder that lies on its side would never stop rolling.
+        client.changeDynamics(
+            body, -1, lateralFriction=friction * config.block_friction, angularDamping=0.9
+        )
+
+    def _collision_shape(self, block: Block) -> Any:
+        """PyBullet joins several hulls only if they come from an OBJ file."""
+        shape = block.shape
+        if shape not in self._files:
+            lines, count = [], 0
+            for corners in map(_without_skin, shape.hulls):
+                lines += [f"o part{count}", *(f"v {x} {y} {z}" for x, y, z in corners.tolist())]
+                first, count = count + 1, count + len(corners)
+                lines += [f"f {first} {k} {k + 1}" for k in range(first + 1, count)]
+            path = Path(self._folder.name, f"{uuid4().hex}.obj")  # it caches files by name
+            path.write_text("\n".join(lines))
+            self._files[shape] = str(path)
+        return self.client.createCollisionShape(
+            self.client.GEOM_MESH, fileName=self._files[shape], meshScale=[block.scale] * 3
+        )
+
+    def remove(self, number: int) -> None:
+        """Take a block away."""
+        self.client.removeBody(self._bodies.pop(number))
+        del self.blocks[number]
+
+    def pose(self, number: int) -> Pose:
+        """Return where a block is."""
+        return Pose(*self.client.getBasePositionAndOrientation(self._bodies[number]))
+
+    def positions(self) -> dict[int, Array]:
+        """Return every block's centre of mass, (3,), world frame."""
+        return {number: np.array(self.pose(number).position) for number in self.blocks}
+
+    def is_still(self) -> bool:
+        """Return whether every block is at rest."""
+        for body in self._bodies.values():
+            speed, spin = self.client.getBaseVelocity(body)
+            if max(map(abs, speed)) > _STILL_SPEED or max(map(abs, spin)) > _STILL_SPIN:
+                return False
+        return True
+
+    def top(self) -> float:
+        """Return a height that no block reaches."""
+        return max((self.client.getAABB(body)[1][2] for body in self._bodies.values()), default=0.0)
+
+    def surfaces(self) -> list[VisualMesh]:
+        """Return the blocks in the world frame, for a camera."""
+        found = []
+        for number, block in self.blocks.items():
+            white = block.shape.surface
+            colors = np.full_like(white.colors, block.color)
+            own = replace(white, vertices=white.vertices * np.float32(block.scale), colors=colors)
+            found.append(own.moved(matrix_from_pose(self.pose(number))))
+        return found

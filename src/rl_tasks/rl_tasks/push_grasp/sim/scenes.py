@@ -1,0 +1,105 @@
+"""Draws an episode's blocks, table and goal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rl_core.contracts.data import Array, EpisodeKey, Pose
+from rl_core.contracts.errors import unknown_choice
+from rl_core.sim.rendering.camera import CameraConditions
+from rl_core.sim.rendering.randomisation import TRAINING_TABLES, draw_color, draw_conditions
+from rl_tasks.push_grasp.assets.arrangements import Arrangement
+from rl_tasks.push_grasp.assets.packings import draw_packing
+from rl_tasks.push_grasp.assets.shapes import Block, toy_blocks
+from rl_tasks.push_grasp.config import PushGraspConfig, TargetConfig
+
+SPLITS = ("random", "packed", "mixed")
+
+_PACKED_SHARE = 0.8  # of `mixed`
+_RETRIEVED_SHARE = 0.9  # in the mode `mixed`; grasping takes far fewer samples than pushing
+_DROP_HEIGHT, _DROP_INSET = 0.2, 0.1  # metres; the second is from the workspace's border
+_HUE_GAP = 18  # of 180, between the target's range and every other block
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What an episode begins with."""
+
+    blocks: Sequence[Block]
+    dropped: bool  # the blocks fall from their poses, one after another
+    friction: float  # a factor on the blocks' own
+    table_color: Array  # (3,) RGB, 0 to 255
+    cameras: dict[str, CameraConditions]
+
+
+def retrieves(config: PushGraspConfig, key: EpisodeKey) -> bool:
+    """Return whether an episode is after one target, and not after every block."""
+    if config.mode == "mixed":
+        return bool(key.rng("mode").uniform() < _RETRIEVED_SHARE)
+    return config.mode == "retrieve"
+
+
+def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: EpisodeKey) -> Scene:
+    """Return the scene that `key` names. Episodes take `files`, if there are any, in turn."""
+    if key.split not in SPLITS:
+        raise unknown_choice("split", key.split, SPLITS)
+    settings, limits, rng = config.scene, config.randomisation, key.rng("scene")
+    table, cameras = draw_color(TRAINING_TABLES, key.rng("table")), sorted(config.rig.cameras)
+    scale, friction, conditions = (
+        1.0,
+        1.0,
+        dict.fromkeys(cameras, CameraConditions(table[None, None])),
+    )
+    if limits.applies_to(key):
+        scale, friction = key.rng("physics").uniform(*np.transpose([limits.size, limits.friction]))
+        conditions = draw_conditions(limits, table, cameras, key.rng("looks"), key.rng("sensors"))
+    packed = key.split == "packed" or (key.split == "mixed" and rng.uniform() < _PACKED_SHARE)
+    if files:
+        jitter = not (config.target.mask and retrieves(config, key))  # a mask stays where it is
+        centre = config.centre + jitter * rng.uniform(-settings.shift, settings.shift, 2)
+        turn = jitter * rng.uniform(-settings.turn, settings.turn)
+        blocks = files[key.index % len(files)].placed(centre, turn)
+    elif packed:
+        count = int(rng.integers(*settings.packed_blocks, endpoint=True))
+        blocks = _painted(
+            draw_packing(count, scale, config.fingers, config.centre, rng), config.target, rng
+        )
+    else:  # the target falls last, so that it shows
+        blocks = _painted(_falling(config, scale, rng), config.target, rng)[::-1]
+    return Scene(blocks, not (files or packed), friction, table, conditions)
+
+
+def _falling(config: PushGraspConfig, scale: float, rng: np.random.Generator) -> list[Block]:
+    shapes, spread = list(toy_blocks().values()), max(config.scene.workspace / 2 - _DROP_INSET, 0)
+    blocks = []
+    for _ in range(rng.integers(*config.scene.dropped_blocks, endpoint=True)):
+        x, y = (config.centre + rng.uniform(-spread, spread, 2)).tolist()
+        pose = Pose((x, y, _DROP_HEIGHT), tuple(Rotation.random(rng=rng).as_quat().tolist()))
+        blocks.append(Block(shapes[rng.integers(len(shapes))], np.zeros(3), pose, scale))
+    return blocks
+
+
+def _painted(
+    blocks: Sequence[Block], target: TargetConfig, rng: np.random.Generator
+) -> list[Block]:
+    """Give the first block the target's colour, and the others any other hue, light or dark."""
+    span = (target.high[0] - target.low[0]) % 180
+    others = target.high[0] + rng.uniform(
+        _HUE_GAP, max(180 - span - _HUE_GAP, _HUE_GAP), len(blocks)
+    )
+    hsv = np.column_stack(
+        [others, rng.uniform(0, 220, len(blocks)), rng.uniform(20, 255, len(blocks))]
+    )
+    hsv[1:, 1] = np.where(hsv[1:, 1] < 40, 0, hsv[1:, 1].clip(120))  # light would shift a pale hue
+    # Brighter than the range's middle, since no face is fully lit.
+    hsv[0] = target.low + np.array([span, *np.subtract(target.high, target.low)[1:]]) * (
+        0.5,
+        0.5,
+        0.8,
+    )
+    hsv[:, 0] %= 180
+    colors = cv2.cvtColor(hsv.astype(np.uint8)[None], cv2.COLOR_HSV2RGB)[0].astype(float)
+    return [replace(block, color=color) for block, color in zip(blocks, colors, strict=True)]
