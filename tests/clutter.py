@@ -7,7 +7,9 @@ from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.setup import resolve
 
-BLUE, RED, BLACK = (0.306, 0.475, 0.655), (0.9, 0.2, 0.2), (0.0, 0.0, 0.0)
+BLUE = (0.306, 0.475, 0.655)
+RED = (0.9, 0.2, 0.2)
+BLACK = (0.0, 0.0, 0.0)
 CENTRE = np.array([-0.1, 0.0])
 STILL = ["scene.shift=0", "scene.turn=0"]
 BOX = """<robot name="box"><link name="only"><collision><geometry>
@@ -48,7 +50,8 @@ def push(start, end):
 
 
 def play(setup, keys, actor=None, explore=False):
-    episodes, actor = [], actor or setup.make_policy()
+    episodes = []
+    actor = actor or setup.make_policy()
     options = {"spec": setup.task.spec, "run": "test", "explore": explore}
     play_episodes([setup.make_environment()], actor, keys, on_episode=episodes.append, **options)
     return episodes

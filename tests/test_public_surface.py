@@ -121,9 +121,10 @@ def python_names():
 
 
 def formats():
-    for file in (REPOSITORY / "src" / "rl_core" / "rl_core").rglob("*.py"):
-        if "\nFORMAT, FORMAT_VERSION = " in file.read_text("utf-8"):
-            module = import_module(f"rl_core.{file.parent.name}.{file.stem}")
+    package = REPOSITORY / "src" / "rl_core" / "rl_core"
+    for file in package.rglob("*.py"):
+        if "\nFORMAT_VERSION = " in file.read_text("utf-8"):
+            module = import_module(".".join(file.relative_to(package.parent).with_suffix("").parts))
             yield f"format {module.FORMAT}"
 
 

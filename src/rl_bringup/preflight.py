@@ -104,7 +104,8 @@ def _recorded_run(paths: Paths, arguments: Arguments) -> tuple[str, Layer | None
 
 
 def _check_frames(setup: Setup, bag: Path, mapping_file: Path) -> None:
-    mapping, cameras = read_mapping(mapping_file), setup.task.make_perceiver().cameras
+    mapping = read_mapping(mapping_file)
+    cameras = setup.task.make_perceiver().cameras
     if set(mapping.cameras) != set(cameras):
         raise InputError(
             f"{mapping_file} has the cameras {', '.join(mapping.cameras)}. "
@@ -117,7 +118,8 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
     """Build what the nodes will build. Return the arguments with nothing left to choose."""
     domain_id()
     paths = {name: _path(arguments, name) for name in _PATHS if name in arguments}
-    learn, seed = arguments["learn"], int(arguments["seed"])
+    learn = arguments["learn"]
+    seed = int(arguments["seed"])
     if not (arguments["shipped_weights"] or learn or paths["checkpoint"]):
         raise InputError("shipped_weights:=false leaves no weights. Add learn:=true.")
     chosen: Arguments
@@ -125,7 +127,9 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
         task, recorded = _recorded_run(paths, arguments)
         chosen = {"task": task}
     else:
-        task, recorded, chosen = graph.task, None, {}
+        task = graph.task
+        recorded = None
+        chosen = {}
         if isinstance(graph, RealGraph):
             paths["rig"], chosen = rig, _ = _choose_rig(task, arguments)
             (read_base_rig if isinstance(graph, BaseGraph) else read_rig)(rig)  # of the right kind

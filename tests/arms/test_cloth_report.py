@@ -9,7 +9,9 @@ from rl_tasks.cloth.primitives import aim, move_with
 from rl_tasks.cloth.report import report_rows
 
 KEY = EpisodeKey(Stream.TEST, "large_rect", 0, 0)
-CLOTH, LOWEST, HIGHEST = (200, 30, 30), (68, 1, 84), (253, 231, 37)
+CLOTH = (200, 30, 30)
+LOWEST = (68, 1, 84)
+HIGHEST = (253, 231, 37)
 LIFT = Action("lift", {"left": np.array([-0.2, 0.3, 0.02]), "right": np.array([0.2, 0.3, 0.02])})
 PLACE = Action("place")
 
@@ -30,7 +32,8 @@ def episode_of(config):
         }
 
     def build(*steps, grips=(True, True)):
-        episode, before = [], observe((False, False))
+        episode = []
+        before = observe((False, False))
         for index, step in enumerate(steps):
             decision = step if isinstance(step, Decision) else Decision(step)
             action = decision.action

@@ -43,7 +43,8 @@ def test_a_circle_around_the_base_is_one_whole_turn_without_a_jump(rig):
 
 @pytest.mark.parametrize("name", ["left", "right", "blower"])
 def test_home_joints_are_the_parked_pose_with_a_level_tool(rig, name):
-    arm, kinematics = rig.arms[name], Kinematics(rig.arms[name])
+    arm = rig.arms[name]
+    kinematics = Kinematics(rig.arms[name])
     joints = kinematics.solve(np.array([arm.park]), np.array([arm.tool_direction]))[0]
     assert joints == pytest.approx(arm.home_joints, abs=0.01)
     assert kinematics.frames(joints)[-1, 2, 0] == pytest.approx(0, abs=1e-5)

@@ -29,9 +29,11 @@ WRIST = {"world_from_camera": None, "arm": "left"} | {
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_shipped_rig_plays_a_round_with_its_own_policy(name):
-    setup, played = resolve("cloth", rig=RIGS / f"{name}.yaml", overrides=["rounds=1"]), []
+    setup = resolve("cloth", rig=RIGS / f"{name}.yaml", overrides=["rounds=1"])
+    played = []
     check_can_park(name, read_rig(RIGS / f"{name}.yaml"))
-    environment, options = setup.make_environment(), {"run": "", "explore": False}
+    environment = setup.make_environment()
+    options = {"run": "", "explore": False}
     policy = setup.make_policy()
     play_episodes(
         [environment], policy, [KEY], spec=setup.task.spec, on_episode=played.extend, **options
@@ -126,7 +128,8 @@ def test_writing_keeps_comments_links_and_every_other_value(encoding, newline, t
     (tmp_path / "real.yaml").write_bytes(text.replace("\n", newline).encode(encoding))
     (path := tmp_path / "link.yaml").symlink_to("real.yaml")
     path.chmod(0o660)
-    before, typed = read_rig(path), path.read_bytes()
+    before = read_rig(path)
+    typed = path.read_bytes()
     update_rig(path, {("measured", "yes: #1", "flat_area"): 0.25})
     assert read_rig(path) == before.model_copy(
         update={"measured": {"yes: #1": {"flat_area": 0.25}}}
@@ -182,10 +185,8 @@ def own_urdf(tmp_path):
 def test_your_own_urdf_is_solved_as_the_closed_form_solves_it(own_urdf, tmp_path):
     rig = read_rig(tmp_path / "rig.yaml")
     check_can_park(own_urdf, rig)
-    own, known = (
-        Kinematics(rig.arms["left"]),
-        Kinematics(read_rig(RIGS / "ur5e_robotiq.yaml").arms["left"]),
-    )
+    own = Kinematics(rig.arms["left"])
+    known = Kinematics(read_rig(RIGS / "ur5e_robotiq.yaml").arms["left"])
     points = np.random.default_rng(0).uniform((-0.3, -0.4, 0), (0, 0.4, 0.4), (50, 3))
     down = np.tile([0.0, 0, -1], (50, 1))
     assert own.solve(points, down)[:, :5] == pytest.approx(

@@ -35,7 +35,9 @@ class Cell:
 
     def park(self, grips=True, taut_at=1.0):
         self.joints = {arm: self.planner.joints(arm, at) for arm, at in parked(self.rig).items()}
-        self.on, self.grips, self.taut_at = set(), grips, taut_at
+        self.on = set()
+        self.grips = grips
+        self.taut_at = taut_at
         return self
 
     def pose(self, arm):
@@ -83,7 +85,8 @@ def towards(cell, speed=0.5, **points):
 
 def random_move(cell, rng):
     """Anywhere in and around the workspace, the table and the other arms included."""
-    box, targets = cell.rig.safety.workspace, {}
+    box = cell.rig.safety.workspace
+    targets = {}
     for arm in rng.permutation(list(cell.joints))[: rng.integers(1, 3)]:
         low, high = np.array([box.x, box.y, box.z]).T
         point = cell.pose(arm).position + rng.uniform(0.2, 1) * (
@@ -96,7 +99,8 @@ def random_move(cell, rng):
 
 def random_spline(cell, rng):
     """What no planner of ours made: few points, with wide swings between them."""
-    count, size = rng.integers(3, 6), rng.uniform(0.05, 0.7)
+    count = rng.integers(3, 6)
+    size = rng.uniform(0.05, 0.7)
     times = np.append(0, rng.uniform(0.15, 0.9, count - 1).cumsum())
     arm = rng.choice(list(cell.joints))
     steps = rng.normal(0, size / 2, (count, len(cell.joints[arm])))
@@ -124,8 +128,11 @@ def assert_within_limits(rig, shapes, paths):
 @pytest.mark.parametrize("command", [random_move, random_spline])
 @pytest.mark.parametrize("name", ["three_ur5e", "franka"])
 def test_what_passes_breaks_no_limit_in_pybullet(name, command):
-    cell, rng, verdicts = shipped(name).park(), np.random.default_rng(0), Counter()
-    bodies, shapes = FakeArms(cell.rig), PlanningScene(cell.rig)
+    cell = shipped(name).park()
+    rng = np.random.default_rng(0)
+    verdicts = Counter()
+    bodies = FakeArms(cell.rig)
+    shapes = PlanningScene(cell.rig)
     for _ in range(60):
         try:
             cell.take(trajectory := command(cell, rng))
@@ -144,7 +151,8 @@ def test_what_passes_breaks_no_limit_in_pybullet(name, command):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_action_that_the_rules_allow_passes(name):
-    cell, config = shipped(name), resolve("cloth", rig=RIGS / f"{name}.yaml").config
+    cell = shipped(name)
+    config = resolve("cloth", rig=RIGS / f"{name}.yaml").config
     rounds = [*extreme_rounds(config), *random_rounds(config, 4, seed=0)]
     for played in rounds:
         cell.park(played.grips, played.taut_at)
@@ -157,7 +165,8 @@ def test_every_action_that_the_rules_allow_passes(name):
 
 def test_two_arms_keep_to_straight_lines_and_in_step(cell):
     move = towards(cell, 1.0, left=(-0.1, 0.2, 0.5), right=(0.4, -0.3, 0.3))
-    trajectory, shares = cell.plan(move), []
+    trajectory = cell.plan(move)
+    shares = []
     for arm, target in move.targets.items():
         joints = trajectory.splines[arm](np.linspace(0, trajectory.times[-1], 99))
         moved = cell.planner.kinematics[arm].tool(joints)[0] - cell.pose(arm).position
@@ -267,7 +276,8 @@ def test_arms_side_by_side_go_slowly_enough_for_either_to_pause(cell):
     with pytest.raises(UnsafeCommand, match="if the right arm paused"):
         cell.stage.check(cell.plan(sideways), cell.joints)
     slowed = MovePlanner(cell.rig, cell.planner, cell.stage).line(cell.joints, sideways)
-    scene, end = PlanningScene(cell.rig), slowed.times[-1]
+    scene = PlanningScene(cell.rig)
+    end = slowed.times[-1]
     overrun = cell.rig.safety.max_lead_seconds + REACTION_SECONDS
     for paused_at in np.linspace(0, end, 30):
         left = slowed.splines["left"](min(paused_at + overrun, end))
@@ -315,7 +325,8 @@ def test_the_tables_frame_hangs_from_the_drivers_base(name, frame, ahead):
 def test_a_move_of_a_few_millimetres_finds_its_speed(cell):
     """It lasts a period or two, and so does not slow down with each small cut of acceleration."""
     cell.move(towards(cell, left=(-0.3, -0.3, 0.2)))
-    start, rng = cell.pose("left").position, np.random.default_rng(0)
+    start = cell.pose("left").position
+    rng = np.random.default_rng(0)
     for step in rng.normal(0, 0.002, (300, 3)):
         trajectory = cell.plan(towards(cell, left=start + step))
         assert trajectory.peaks("left")[1].max() <= cell.rig.safety.max_joint_acceleration

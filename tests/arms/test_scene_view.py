@@ -9,7 +9,8 @@ from rl_core.sim.rendering.backdrop import LIGHT, Backdrop
 from rl_core.sim.view import SceneView
 
 SHEET = rectangle(0.4, 0.4, 0.05)
-RED, TABLE = np.array([220, 0, 0]), np.array([200, 200, 200])
+RED = np.array([220, 0, 0])
+TABLE = np.array([200, 200, 200])
 
 
 @pytest.fixture(scope="module")

@@ -40,20 +40,25 @@ class BenchCell:
     """A `Workcell` and its `RealRobot`. It notes each move in which the arm touches the object."""
 
     def __init__(self, setup, files=None):
-        self.setup, self.robot = setup, self
+        self.setup = setup
+        self.robot = self
         self.scene = setup.task.make_stand_in(files or SceneFiles())
         self.scene.do_chore("", EpisodeKey(Stream.VALIDATION, "train", 0, 0))
         self.world = setup.task.make_real_world(self)
         self.planner, self.stage = safe_planning(RIG)
         self.kinematics = self.planner.kinematics[ARM]
         self.angles = self.planner.joints(ARM, parked(RIG)[ARM])
-        self.perceiver, self.poser = setup.task.make_perceiver(), ArmPoser(RIG.arms[ARM])
+        self.perceiver = setup.task.make_perceiver()
+        self.poser = ArmPoser(RIG.arms[ARM])
         self.skin = [(link, strewn(piece, 0.01)) for link, piece in arm_pieces(RIG.arms[ARM])]
         # All of the arm but the cup, which is meant to touch.
         link, tool = self.skin[-1]
         self.skin[-1] = link, tool[tool[:, 2] < RIG.arms[ARM].tool_length - 0.04]
         self.tree = lru_cache(1)(lambda *_: KDTree(strewn(joined(self.things()), 0.004)))
-        self.sucks, self.moves, self.touches, self.chores = False, [], Counter(), []
+        self.sucks = False
+        self.moves = []
+        self.touches = Counter()
+        self.chores = []
 
     def reset(self, key):
         self.key = key
@@ -84,7 +89,8 @@ class BenchCell:
         return self.scene.sight("front")[1]
 
     def look(self, feedback):
-        rig, (conditions, things) = self.setup.config.rig, self.scene.sight("front")
+        rig = self.setup.config.rig
+        conditions, things = self.scene.sight("front")
         pose = camera_pose(rig, rig.cameras["front"], self.joints())
         camera = TableCamera("front", rig.cameras["front"], conditions, pose)
         frame = camera.capture([self.poser.near(self.angles, False).surface], things, 0)
@@ -123,15 +129,19 @@ class BenchCell:
             self.follow(self.angles)
 
     def plan(self, move):
-        pose, target, starts = self.pose(ARM), move.targets[ARM], {ARM: self.angles}
+        pose = self.pose(ARM)
+        target = move.targets[ARM]
+        starts = {ARM: self.angles}
         if (
             np.abs([pose.position - target.position, pose.direction - target.direction]).max()
             < 1e-3
         ):
             return []
-        speed, acceleration = move.speed, RIG.max_acceleration
+        speed = move.speed
+        acceleration = RIG.max_acceleration
         if move.is_guarded:
-            speed, acceleration = RIG.safety.guarded_speed, RIG.safety.guarded_acceleration
+            speed = RIG.safety.guarded_speed
+            acceleration = RIG.safety.guarded_acceleration
         trajectory = self.planner.line(starts, replace(move, speed=speed), acceleration)
         self.stage.check(trajectory, starts)
         return trajectory.splines[ARM](np.arange(0, trajectory.times[-1] + PERIOD / 2, PERIOD))
@@ -148,7 +158,8 @@ class BenchCell:
         self.scene.follow({ARM: ToolPose(*self.kinematics.tool(angles[None]))})
 
     def move(self, move):
-        path, tare = self.plan(move), self.force(ARM)
+        path = self.plan(move)
+        tare = self.force(ARM)
         self.moves += [move] * bool(len(path))
         for count, angles in enumerate(path, 1):
             self.follow(angles)
@@ -174,7 +185,9 @@ class BenchCell:
 
 def main(split, episodes):
     setup = resolve("articulated")
-    cell, policy, totals = BenchCell(setup), setup.make_policy(), Counter()
+    cell = BenchCell(setup)
+    policy = setup.make_policy()
+    totals = Counter()
     for index in range(int(episodes)):
         cell.touches.clear()
         cell.chores.clear()

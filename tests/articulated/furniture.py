@@ -47,7 +47,8 @@ class Script:
 
 
 def play(setup, keys, actor=None, explore=False, environment=None):
-    episodes, environments = [], [environment or setup.make_environment()]
+    episodes = []
+    environments = [environment or setup.make_environment()]
     options = {"spec": setup.task.spec, "run": "test", "explore": explore}
     play_episodes(
         environments, actor or setup.make_policy(), keys, on_episode=episodes.append, **options

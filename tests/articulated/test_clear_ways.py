@@ -106,7 +106,8 @@ def test_a_blocked_approach_is_no_attachment(tmp_path):
 
 
 def test_an_arm_with_no_clear_way_to_park_waits_until_the_object_is_taken_away(tmp_path):
-    at_park, opposite = "-0.31 -0.3 0.5", "0.31 0.3 0.1"
+    at_park = "-0.31 -0.3 0.5"
+    opposite = "0.31 0.3 0.1"
     cell = cell_with(tmp_path, *((at, "0.1 0.16 0.1") for at in (at_park, opposite)))
     cell.angles = cell.planner.joints(ARM, ToolPose(TOP + 0.05 * UP, -UP))
     cell.observe(cell.world.ended(Action("stop")))

@@ -39,10 +39,13 @@ def episodes():
 @settings(max_examples=8)
 @given(SEEDS, st.sampled_from([1, -1]))
 def test_the_direction_network_turns_and_mirrors_with_the_scene(seen, seed, mirror):
-    rng, comparison = np.random.default_rng(seed), Comparison(SETUP.config.view, seen)
-    network, directions = build_networks(SETUP.config, seed)["direction"], sphere(8, rng)
+    rng = np.random.default_rng(seed)
+    comparison = Comparison(SETUP.config.view, seen)
+    network = build_networks(SETUP.config, seed)["direction"]
+    directions = sphere(8, rng)
     cup = comparison.now.points(rng.choice(np.flatnonzero(comparison.now.shows)))
-    inputs, judged = cloud(comparison, cup, directions[0]), []
+    inputs = cloud(comparison, cup, directions[0])
+    judged = []
     for turn in (np.eye(3), mirror * Rotation.random(rng=rng).as_matrix()):
         points = inputs["points"].astype(np.float32)
         points[:, : 3 * VECTORS] = points[:, : 3 * VECTORS] @ np.kron(np.eye(VECTORS), turn)
@@ -58,7 +61,8 @@ def test_the_direction_network_turns_and_mirrors_with_the_scene(seen, seed, mirr
 def test_a_heat_map_has_the_values_that_its_crops_are_trained_on(seen):
     (decision,) = SETUP.make_policy().act([Query(seen, {}, 0, False)])
     comparison = Comparison(SETUP.config.view, seen)
-    heat, planes = decision.extras["heat"], make_planes(comparison)
+    heat = decision.extras["heat"]
+    planes = make_planes(comparison)
     crops = np.stack([crop(planes, column, row) for row, column in np.argwhere(heat)])
     with torch.no_grad():
         logits = build_networks(SETUP.config, 0)["position"](torch.from_numpy(crops).float())
@@ -70,7 +74,8 @@ def test_a_heat_map_has_the_values_that_its_crops_are_trained_on(seen):
 @given(SEEDS)
 def test_refinement_only_improves_and_leaves_the_candidates_alone(seed):
     rng = np.random.default_rng(seed)
-    best, candidates = unit(rng.normal(size=3)), sphere(64, rng)
+    best = unit(rng.normal(size=3))
+    candidates = sphere(64, rng)
     before = candidates.copy()
     directions, scores = search(lambda each: each @ best, candidates, 3, rng)
     assert np.array_equal(candidates, before) and np.abs(candidates.mean(axis=0)).max() < 0.01
@@ -82,7 +87,8 @@ def test_refinement_only_improves_and_leaves_the_candidates_alone(seed):
 def test_a_batch_holds_each_class_equally_and_no_sample_twice(counts, seed):
     rng = np.random.default_rng(seed)
     kinds = rng.permutation(np.repeat([0, 1, 2], counts))
-    rows, share = balanced_rows(kinds, 24, rng), 24 // np.count_nonzero(counts)
+    rows = balanced_rows(kinds, 24, rng)
+    share = 24 // np.count_nonzero(counts)
     assert len(set(rows)) == len(rows)
     assert np.bincount(kinds[rows], minlength=3).tolist() == [min(n, share) for n in counts]
 
@@ -100,12 +106,15 @@ def test_exploration_falls_in_stages_while_episodes_grow():
 
 
 def test_a_failed_direction_or_position_is_not_tried_again(seen):
-    policy, state, actions = SETUP.make_policy(), {}, []
+    policy = SETUP.make_policy()
+    state = {}
+    actions = []
     while not actions or actions[-1].primitive != "stop":
         attached = np.array(bool(actions) and actions[-1].primitive != "release")
         stuck = {**seen, "attached": attached, "has_goal": np.array(False)}
         (decision,) = policy.act([Query(stuck, state, 0, True)])
-        state, actions = decision.state | {"drags": np.array(0)}, [*actions, decision.action]
+        state = decision.state | {"drags": np.array(0)}
+        actions = [*actions, decision.action]
     assert [each.primitive for each in actions[:6]] == ["attach", *["drag"] * 4, "release"]
     strokes = unit(np.array([each.parameters["stroke"] for each in actions[1:5]]))
     assert all(untried(strokes[k : k + 1], strokes[:k]) for k in range(4))
@@ -146,7 +155,8 @@ def test_each_variant_learns_its_own_outputs(variant, learned, episodes):
 
 def test_a_learner_resumes_exactly_with_its_schedule(episodes):
     setup = setup_for(*AT_ONCE, policy="sgn_mag")
-    whole, resumed = setup.make_learner(0), setup.make_learner(0)
+    whole = setup.make_learner(0)
+    resumed = setup.make_learner(0)
     for episode in episodes[:6]:
         whole.add(episode)
         resumed.add(episode)

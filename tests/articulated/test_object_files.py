@@ -176,7 +176,8 @@ def test_a_screw_cap_slides_and_turns_both_ways_through_an_empty_link(tmp_path):
 
 
 def test_files_from_windows_give_the_same_object(tmp_path):
-    plain, saved = write_cabinet(tmp_path / "1"), write_cabinet(tmp_path / "Küche 2")
+    plain = write_cabinet(tmp_path / "1")
+    saved = write_cabinet(tmp_path / "Küche 2")
     for path in saved, *saved.parent.glob("textured_objs/*"):
         text = (
             path.read_bytes().replace(b"objs/", b"objs\\").replace(b"../images/", b"..\\images\\")

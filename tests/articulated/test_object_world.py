@@ -83,7 +83,8 @@ def test_a_drawer_follows_the_part_of_a_stroke_that_lies_along_it(environment, o
 
 @pytest.mark.parametrize(("part", "stroke"), [(0, 0.08 * OUT), (1, (0, 0.08, 0))])
 def test_a_drag_that_is_resisted_ends_at_the_force_limit_and_has_moved_nothing(part, stroke):
-    environment, forces = SETUP.make_environment(), []
+    environment = SETUP.make_environment()
+    forces = []
     at_a_drawer(environment)
     cell = environment.world.cell
     environment.step(attach(front_of(environment.world, part)))
@@ -166,7 +167,8 @@ def test_a_reused_object_begins_afresh():
     keys = [replace(key(stream=Stream.TRAIN), index=index) for index in (3, 4)]
     first, second = (draw_object(setup.config, {}, each) for each in keys)
     assert np.array_equal(first.parts[0].vertices, second.parts[0].vertices)
-    after_another, alone = play(setup, keys)[1], play(setup, keys[1:])[0]
+    after_another = play(setup, keys)[1]
+    alone = play(setup, keys[1:])[0]
     for one, other in zip(after_another, alone, strict=True):
         assert np.array_equal(one.next_observation["depth"], other.next_observation["depth"])
         assert np.array_equal(one.next_truth["to_reference"], other.next_truth["to_reference"])
@@ -174,7 +176,8 @@ def test_a_reused_object_begins_afresh():
 
 @pytest.mark.parametrize("split", ["unseen_instances", "unseen_categories"])
 def test_a_held_out_episode_is_neither_learned_from_nor_inherited(split):
-    setup, keys = setup_for("max_drags=1"), training_keys(2)
+    setup = setup_for("max_drags=1")
+    keys = training_keys(2)
     first, held_out, second = play(setup, [keys[0], EpisodeKey(Stream.TEST, split, 0, 0), keys[1]])
     (alone,) = play(setup, keys[1:])
     assert np.array_equal(second[0].observation["depth"], alone[0].observation["depth"])

@@ -33,7 +33,8 @@ def test_exploring_finds_more_than_random_drags_do():
 def test_it_opens_a_drawer_that_others_made(shared_data):
     files = SceneFiles(shared_data / "urdf" / "drawer1.urdf")
     setup = replace(setup_for(policy="sgn_mag", shipped=True), files=files)
-    environment, opened = setup.make_environment(), 0
+    environment = setup.make_environment()
+    opened = 0
     for instance in range(6):
         (episode,) = play(setup, [key(instance=instance)], environment=environment)
         world = environment.world

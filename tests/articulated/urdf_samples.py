@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 import trimesh
 
-RED, BLUE = (200, 30, 30), (0, 0, 255)
+RED = (200, 30, 30)
+BLUE = (0, 0, 255)
 SWING = '<limit lower="0" upper="1.5"/>'
 
 
@@ -65,7 +66,8 @@ def obj_text(material, *boxes):
 
 def write_cabinet(folder, kind="revolute", inside=SWING, door=None, extra=(), category="Safe"):
     """A hollow blue body, 1.2 high along y, with a narrow red door at +z that opens outward."""
-    meshes, images = folder / "textured_objs", folder / "images"
+    meshes = folder / "textured_objs"
+    images = folder / "images"
     meshes.mkdir(parents=True)
     images.mkdir()
     boards = [((0.04, 1.2, 0.4), (x, 0, 0)) for x in (-0.48, 0.48)]

@@ -21,7 +21,8 @@ def fresh(policy, *overrides):
 def play(setup, count, split="normal_rect", explore=False):
     episodes = []
     keys = [EpisodeKey(Stream.VALIDATION, split, 0, index) for index in range(count)]
-    environments, policy = [setup.make_environment()], setup.make_policy()
+    environments = [setup.make_environment()]
+    policy = setup.make_policy()
     spec = setup.task.spec
     play_episodes(
         environments, policy, keys, spec=spec, run="t", explore=explore, on_episode=episodes.append

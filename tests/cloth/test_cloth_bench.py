@@ -74,7 +74,8 @@ class Scripted:
     period = 0.3
 
     def __init__(self, end):
-        self.advance, self.vertices = lambda: None, lambda: end
+        self.advance = lambda: None
+        self.vertices = lambda: end
 
 
 def test_the_search_passes_over_every_kind_of_failure():

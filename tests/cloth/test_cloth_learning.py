@@ -56,7 +56,8 @@ def test_mirroring_a_sample_equals_seeing_the_mirrored_scene(monkeypatch):
 def test_mirroring_a_blow_sample_equals_seeing_the_mirrored_scene(monkeypatch):
     seen = seeing(np.array([(-0.3, -0.3), (0.3, -0.3), (0.4, 0.3)]))
     mirrored = seen | {name: seen[name][:, ::-1].copy() for name in ("mask", "height")}
-    aims, previous = np.array([(0.05, 0.3)]), np.array([-0.02, 0.1])
+    aims = np.array([(0.05, 0.3)])
+    previous = np.array([-0.02, 0.1])
     config = ClothConfig(agent={"previous_blow": True})
     monkeypatch.setattr(augment, "_JITTER", 0)
     monkeypatch.setattr(augment, "_draw", lambda like, rng: (-torch.ones(1), torch.ones(1)))
@@ -104,7 +105,8 @@ def test_a_move_and_its_mirror_image_look_the_same():
 @pytest.mark.parametrize(("role", "other"), [("grasp", "blow"), ("blow", "grasp")])
 def test_one_network_is_warm_started_and_the_other_still_explores(untrained, role, other):
     source = fresh("dextairity_fixed" if role == "grasp" else "dextairity_random_grasp")
-    given, learner = source.make_learner(5).weights(), untrained.make_learner(0)
+    given = source.make_learner(5).weights()
+    learner = untrained.make_learner(0)
     before = learner.weights().tensors
     assert not same(under(role, before), under(role, given.tensors))
     learner.warm_start(only(role, given))
@@ -124,7 +126,8 @@ def test_one_network_is_warm_started_and_the_other_still_explores(untrained, rol
 
 
 def test_a_warm_start_ignores_a_spare_network_but_needs_one_that_fits(untrained):
-    both, learner = untrained.make_learner(5).weights(), fresh("flingbot_plus").make_learner(0)
+    both = untrained.make_learner(5).weights()
+    learner = fresh("flingbot_plus").make_learner(0)
     with pytest.raises(InputError, match="no grasp network, and flingbot_plus"):
         learner.warm_start(only("blow", both))
     learner.warm_start(both)
@@ -147,8 +150,10 @@ def test_postponed_blows_neither_learn_nor_turn_greedy_until_their_round(episode
 
 def test_the_policy_comes_to_value_blows_as_they_turned_out(episodes):
     setup = resolve("cloth", shipped=False, overrides=["agent.blow_learning.reuse=1000"])
-    learner, policy = setup.make_learner(0), setup.make_policy()
-    predicted, labels = [], []
+    learner = setup.make_learner(0)
+    policy = setup.make_policy()
+    predicted = []
+    labels = []
     for episode in episodes:
         learner.add(episode)
         labels += [
@@ -173,11 +178,13 @@ def test_a_grasp_is_labelled_by_the_coverage_seen_after_placing(episodes):
     episode = episodes[0]
     samples = list(derive_samples(episode, CONFIG, DEXTAIRITY))
     assert [role for role, _ in samples] == ["grasp", "blow", "blow", "blow", "blow"] * 2
-    flat, placed = episode[0].truth["flat_area"], episode[5].next_observation["area"]
+    flat = episode[0].truth["flat_area"]
+    placed = episode[5].next_observation["area"]
     assert samples[0][1]["label"] == pytest.approx(
         np.array([placed, episode[0].observation["area"]]) / flat
     )
-    before, after = episode[1].observation["area"], episode[1].next_observation["area"]
+    before = episode[1].observation["area"]
+    after = episode[1].next_observation["area"]
     assert samples[1][1]["label"] == pytest.approx(((after + placed) / 2 - before) / flat, abs=1e-6)
 
 
@@ -189,12 +196,14 @@ def test_an_interrupted_episode_gives_its_finished_rounds_only(episodes):
 
 def test_the_policy_comes_to_value_grasps_as_they_turned_out(episodes):
     setup = resolve("cloth", shipped=False, overrides=["agent.grasp_learning.reuse=1500"])
-    learner, policy = setup.make_learner(0), setup.make_policy()
+    learner = setup.make_learner(0)
+    policy = setup.make_policy()
     for episode in episodes:
         learner.add(episode)
     learner.update()
     policy.load(learner.weights())
-    predicted, seen = [], []
+    predicted = []
+    seen = []
     for episode in episodes:
         for step, place in ((episode[0], episode[5]), (episode[6], episode[11])):
             pair = np.stack([step.executed.parameters[arm] for arm in ("left", "right")])
@@ -233,7 +242,8 @@ def test_the_shipped_policy_unfolds_a_garment_that_others_made(shared_data):
 @pytest.mark.parametrize(("goal", "primitive"), [("0.96", "place"), ("null", "lift")])
 def test_the_shipped_policy_leaves_a_flat_cloth_alone_unless_told_not_to(goal, primitive):
     setup = resolve("cloth", overrides=[f"agent.flat_enough={goal}"])
-    world, perceiver = setup.task.make_world(SceneFiles()), setup.task.make_perceiver()
+    world = setup.task.make_world(SceneFiles())
+    perceiver = setup.task.make_perceiver()
     feedback = world.reset(EpisodeKey(Stream.VALIDATION, "large_rect", 0, 0)).feedback
 
     def choice():

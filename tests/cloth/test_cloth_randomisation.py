@@ -67,10 +67,12 @@ def test_training_never_draws_the_hue_of_an_unseen_table(start, index):
 
 
 def test_runs_with_and_without_start_alike_and_then_part():
-    plain, noisy = ClothWorld(DEFAULT), ClothWorld(NOISY)
+    plain = ClothWorld(DEFAULT)
+    noisy = ClothWorld(NOISY)
     assert plain.reset(key(1)).truth == noisy.reset(key(1)).truth
     assert (plain.cloth.vertices == noisy.cloth.vertices).all()
-    (ideal,), (real,) = plain.capture(), noisy.capture()
+    (ideal,) = plain.capture()
+    (real,) = noisy.capture()
     assert ideal.world_from_camera == real.world_from_camera
     assert (real.depth == 0).any() and (ideal.depth > 0).all()
     for world in (plain, noisy):
@@ -91,10 +93,14 @@ def test_noise_depends_on_the_key_and_the_moment_alone(start):
 
 
 def test_a_sensor_errs_as_its_settings_say():
-    depth, color = np.full((300, 400), 2, np.float32), np.full((300, 400, 3), 100, np.uint8)
-    depth[:, 200:], depth[0] = 1, np.inf
+    depth = np.full((300, 400), 2, np.float32)
+    color = np.full((300, 400, 3), 100, np.uint8)
+    depth[:, 200:] = 1
+    depth[0] = np.inf
     noisy_color, noisy = SensorNoise(0.004, 0.05, 0.5, 6).apply(color, depth, 0)
-    far, near, edge = noisy[2:, :199], noisy[2:, 201:], noisy[2:, 199:201]
+    far = noisy[2:, :199]
+    near = noisy[2:, 201:]
+    edge = noisy[2:, 199:201]
     assert far[far > 0].std() == pytest.approx(0.004, rel=0.1)
     assert near[near > 0].std() == pytest.approx(0.001, rel=0.1)
     assert (far == 0).mean() == pytest.approx(0.05, abs=0.015)
@@ -106,14 +112,18 @@ def test_a_sensor_errs_as_its_settings_say():
 
 @pytest.mark.parametrize("stream", [Stream.TRAIN, Stream.VALIDATION], ids=["training", "unseen"])
 def test_perception_measures_coverage_throughout_a_randomised_round(stream):
-    world, perceiver = ClothWorld(NOISY), ClothTask(NOISY).make_perceiver()
+    world = ClothWorld(NOISY)
+    perceiver = ClothTask(NOISY).make_perceiver()
     # Arms above a hanging cloth hide much of what lies on the table beneath them.
-    tolerances, lifted = {"": 0.02, "lift": 0.2, "blow": 0.04, "place": 0.02}, 0
+    tolerances = {"": 0.02, "lift": 0.2, "blow": 0.04, "place": 0.02}
+    lifted = 0
     for index in range(4):
-        outcome, grasp = world.reset(key(index, stream)), corner_grasp(world, NOISY)
+        outcome = world.reset(key(index, stream))
+        grasp = corner_grasp(world, NOISY)
         lifted += grasp is not None
         for action in (grasp, aim(NOISY, 0, 0.2), Action("place"), None) if grasp else ():
-            seen, truth = perceiver.observe(world.capture(), outcome.feedback), outcome.truth
+            seen = perceiver.observe(world.capture(), outcome.feedback)
+            truth = outcome.truth
             error = abs(seen["area"] / truth["flat_area"] - truth["coverage"])
             assert error < tolerances[outcome.stage]
             outcome = action and world.execute(action)
@@ -121,7 +131,8 @@ def test_perception_measures_coverage_throughout_a_randomised_round(stream):
 
 
 def test_no_training_table_or_pattern_spoils_the_area(start):
-    world, perceiver = ClothWorld(DEFAULT, lambda _: start), ClothTask(DEFAULT).make_perceiver()
+    world = ClothWorld(DEFAULT, lambda _: start)
+    perceiver = ClothTask(DEFAULT).make_perceiver()
     errors = []
     for index in range(100):
         outcome = world.reset(key(index, Stream.TRAIN))

@@ -46,7 +46,8 @@ def coverage(cloth):
 @pytest.mark.parametrize("seed", range(4))
 def test_an_untouched_heap_stays_put(mesh, seed):
     cloth = heap(mesh, seed)
-    before, covered = cloth.vertices, coverage(cloth)
+    before = cloth.vertices
+    covered = coverage(cloth)
     run(cloth, 3)
     assert covered < 0.6
     assert np.linalg.norm(cloth.vertices - before, axis=1).mean() < 0.003

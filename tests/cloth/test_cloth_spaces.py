@@ -19,7 +19,8 @@ seeds = st.integers(0, 2**63 - 1)
 
 
 def both_passes(name, seen, seed, config=CONFIG):
-    space, rng = SPACES[name], np.random.default_rng(seed)
+    space = SPACES[name]
+    rng = np.random.default_rng(seed)
     first = space.candidates(seen, config, rng)
     return (
         np.concatenate([first, space.near(seen, config, first[:4], rng)]) if len(first) else first
@@ -111,7 +112,9 @@ def test_a_sample_has_distinct_members_of_every_zoom_and_angle(name):
 
 @pytest.mark.parametrize("name", ["scaled_pair", "scaled_move"])
 def test_a_second_pass_stays_near_the_best(name):
-    seen, space, rng = seeing(SQUARE), SPACES[name], np.random.default_rng(0)
+    seen = seeing(SQUARE)
+    space = SPACES[name]
+    rng = np.random.default_rng(0)
     best = space.candidates(seen, CONFIG, rng)[:1]
     nearby = space.near(seen, CONFIG, best, rng)
     assert len(nearby) > 20

@@ -72,7 +72,8 @@ def test_without_cloth_or_after_a_miss_the_round_ends(name):
 @pytest.mark.parametrize("name", ["flingbot_plus", "flingbot", "pick_and_place"])
 def test_the_greedy_grasp_is_the_best_that_was_scored(name):
     decision = decide(policy_of(name), heap(SQUARE))
-    candidates, values = decision.extras["grasp_candidates"], decision.extras["grasp_values"]
+    candidates = decision.extras["grasp_candidates"]
+    values = decision.extras["grasp_values"]
     best = candidates[values.argmax()]
     np.testing.assert_allclose(points_of(decision.action)[:, :2], best, atol=1e-6)
     assert name == "flingbot_plus" or len(values) > CONFIG.actions.scaled_draws
@@ -80,13 +81,15 @@ def test_the_greedy_grasp_is_the_best_that_was_scored(name):
 
 @every_variant
 def test_a_round_is_played_scored_drawn_and_learned_from(name):
-    episode, setup = round_of(name), fresh(name, "rounds=1")
+    episode = round_of(name)
+    setup = fresh(name, "rounds=1")
     primitives, roles = ROUNDS[name]
     assert [step.executed.primitive for step in episode] == [*primitives, "place"]
     assert setup.task.metrics(episode)["grasp_success"] == 1
     assert len(setup.task.report(episode)[0].panels) == len(primitives) + 2
     assert [role for role, _ in derive_samples(episode, CONFIG, VARIANTS[name])] == roles
-    learner, policy = setup.make_learner(0), setup.make_policy()
+    learner = setup.make_learner(0)
+    policy = setup.make_policy()
     learner.add(episode)
     learner.update()
     policy.load(learner.weights())
@@ -96,8 +99,10 @@ def test_a_round_is_played_scored_drawn_and_learned_from(name):
 
 @every_variant
 def test_a_restored_learner_goes_on_bit_for_bit(name):
-    setup, episode = fresh(name, "agent.exploration_rounds=4"), round_of(name)
-    unbroken, resumed = setup.make_learner(1), setup.make_learner(1)
+    setup = fresh(name, "agent.exploration_rounds=4")
+    episode = round_of(name)
+    unbroken = setup.make_learner(1)
+    resumed = setup.make_learner(1)
     unbroken.warm_start(setup.make_learner(2).weights())
     for learner in (unbroken, resumed):
         learner.add(episode)
@@ -163,7 +168,8 @@ def test_a_move_is_labelled_by_its_gain():
 def test_one_arm_leaves_the_picked_point_at_the_drop(arm):
     world = ClothWorld(CONFIG)
     world.reset(EpisodeKey(Stream.VALIDATION, "normal_rect", 0, 0))
-    side, vertices = 2 * arm - 1, world.cloth.vertices.astype(np.float64)
+    side = 2 * arm - 1
+    vertices = world.cloth.vertices.astype(np.float64)
     particle = (side * vertices[:, 0]).argmax()
     pick = np.append(vertices[particle, :2], max(vertices[particle, 2], 0.005))
     drop = np.array([side * 0.38, 0.1, 0.02])
@@ -205,7 +211,8 @@ def test_grasp_success_counts_the_rounds_that_were_played():
 
 def test_the_previous_blow_is_carried_by_the_state_and_found_again_by_the_learner():
     setup = fresh("dextairity_random_grasp", "rounds=1", "agent.previous_blow=true")
-    (episode,), variant = play(setup, 1), VARIANTS["dextairity_random_grasp"]
+    (episode,) = play(setup, 1)
+    variant = VARIANTS["dextairity_random_grasp"]
     aims = np.array([aim_of(CONFIG, step.executed) for step in episode[1:5]])
     assert aims[0] == pytest.approx((0, 0)) and aims[1:].all()
     carried = [step.decision.state["previous_blow"] for step in episode[1:5]]
@@ -217,7 +224,8 @@ def test_the_previous_blow_is_carried_by_the_state_and_found_again_by_the_learne
     assert len(list(derive_samples(episode[3:], setup.config, variant))) == 1
     assert not any(s["previous"].any() for _, s in derive_samples(episode, CONFIG, variant))
 
-    learner, policy = setup.make_learner(0), setup.make_policy()
+    learner = setup.make_learner(0)
+    policy = setup.make_policy()
     learner.add(episode)
     learner.update()
     policy.load(learner.weights())

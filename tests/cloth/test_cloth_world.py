@@ -49,7 +49,8 @@ def test_rounds_never_stretch_the_cloth_and_seldom_pierce_it(world):
     pierced = 0
     for index in range(12):
         world.reset(key(index))
-        cloth, grasp = world.cloth, corner_grasp(world, CONFIG)
+        cloth = world.cloth
+        grasp = corner_grasp(world, CONFIG)
         assert count_crossings(cloth.vertices, cloth.mesh.triangles) == 0
         for action in (grasp, aim(CONFIG, 0.1, 0.5), aim(CONFIG, 0, 0), PLACE):
             world.execute(action)
@@ -109,7 +110,8 @@ def test_an_episode_repeats_exactly_whether_filmed_or_not_and_whatever_came_befo
 
 def test_scenes_vary_and_streams_never_share_one(world):
     keys = [key(index, "normal_rect", stream) for stream in Stream for index in range(3)]
-    areas, colors = set(), set()
+    areas = set()
+    colors = set()
     for each in keys:
         areas.add(float(world.reset(each).truth["flat_area"]))
         colors.add(tuple(world.start.cloth_color))

@@ -80,8 +80,10 @@ def test_a_garment_that_falls_open_scores_one_only_if_it_has_no_fold():
 
 
 def test_a_real_cloth_that_outgrows_its_flat_area_is_measured_again():
-    small, large = seeing(0.8 * SQUARE), seeing(SQUARE)
-    measured, chores = {"flat_area": float(small["area"])}, []
+    small = seeing(0.8 * SQUARE)
+    large = seeing(SQUARE)
+    measured = {"flat_area": float(small["area"])}
+    chores = []
     robot = SimpleNamespace(
         pose=parked(CONFIG.rig).get,
         holding=lambda arm: False,
@@ -134,7 +136,8 @@ def sights():
 
 @pytest.mark.parametrize("name", [*VARIANTS, "random"])
 def test_every_policy_leaves_flat_cloth_alone_but_not_folded_cloth(sights, name):
-    policy, (flat, folded) = resolve("cloth", policy=name).make_policy(), sights
+    policy = resolve("cloth", policy=name).make_policy()
+    flat, folded = sights
     assert [first_action(policy, seen) for seen in flat] == ["place"] * 3
     assert first_action(policy, folded) != "place"
 

@@ -68,7 +68,8 @@ def test_no_seed_makes_another_split_or_validation_meet_a_training_building():
 @settings(max_examples=8)
 @given(st.integers(0, 10**6))
 def test_the_expert_arrives_by_a_shortest_path_and_rewards_add_up_to_it(index):
-    (task, playing), total = begin(index=index), 0
+    task, playing = begin(index=index)
+    total = 0
     actions = actions_of(task.config.robot)
     while not (playing.transitions and playing.transitions[-1].last):
         total += step(task, playing, actions[expert_choices(playing.now.outcome.truth["expert"])])[
@@ -83,15 +84,19 @@ def test_the_expert_arrives_by_a_shortest_path_and_rewards_add_up_to_it(index):
 
 @pytest.mark.parametrize("index", range(3))
 def test_the_camera_measures_what_pybullets_rays_do(index):
-    scene, client, intrinsics = SCENES.lay(key(index)), connect(), view_intrinsics(VIEW)
-    building, (x, y, heading) = scene.distances.lattice.building, scene.start
+    scene = SCENES.lay(key(index))
+    client = connect()
+    intrinsics = view_intrinsics(VIEW)
+    building = scene.distances.lattice.building
+    x, y, heading = scene.start
     _, depth = photograph(building, scene.look, scene.start, 0.25, intrinsics)
     for top in np.unique(building.heights)[1:]:
         vertices, triangles = upright_faces(building.heights == top, top)
         mesh = {"vertices": vertices.tolist(), "indices": triangles.ravel().tolist()}
         client.createMultiBody(0, client.createCollisionShape(client.GEOM_MESH, **mesh))
     for row in (12, 19, 20, 30):
-        left, up = (31.5 - np.arange(64)) / VIEW.focal_length, (19.5 - row) / VIEW.focal_length
+        left = (31.5 - np.arange(64)) / VIEW.focal_length
+        up = (19.5 - row) / VIEW.focal_length
         ways = (1 + 1j * left) * np.exp(1j * heading)
         ends = np.column_stack([x + 20 * ways.real, y + 20 * ways.imag, [0.25 + 20 * up] * 64])
         hits = [20 * hit[2] for hit in client.rayTestBatch([(x, y, 0.25)] * 64, ends.tolist())]
@@ -135,7 +140,8 @@ def test_fleeing_is_paid_by_the_path_and_ends_by_time(tmp_path):
 
 
 def test_a_larger_or_tilted_camera_gives_the_simulators_view():
-    scene, perceiver = SCENES.lay(key(2)), NavigationPerceiver(VIEW)
+    scene = SCENES.lay(key(2))
+    perceiver = NavigationPerceiver(VIEW)
     shot = scene.distances.lattice.building, scene.look, scene.start, 0.35
     color, depth = photograph(*shot, view_intrinsics(VIEW))
     fine = view_intrinsics(VIEW, 5)
@@ -156,7 +162,8 @@ def test_a_larger_or_tilted_camera_gives_the_simulators_view():
 
 
 def test_an_obstacle_is_remembered_while_too_near_to_see_and_forgotten_once_gone():
-    obstacles, intrinsics = CollisionMonitor(0.18, (0.05, 0.6)), view_intrinsics(VIEW)
+    obstacles = CollisionMonitor(0.18, (0.05, 0.6))
+    intrinsics = view_intrinsics(VIEW)
 
     def see(metres, x):
         depth = np.full((40, 64), metres, np.float32)
@@ -184,7 +191,8 @@ def test_a_camera_that_is_too_high_is_refused(height, cause):
 
 
 def test_a_new_goal_earns_nothing_and_starts_the_count_anew():
-    trip, nearer = NavigationTracker(NavigationConfig()), np.array([1.0, 0])
+    trip = NavigationTracker(NavigationConfig())
+    nearer = np.array([1.0, 0])
     trip.begin(np.zeros(3), np.array([10.0, 0]))
     trip.redirect(nearer)
     tally = tally_of(trip.advance(np.array([0.25, 0, 0]), nearer, drive(0, 0.25)).truth)

@@ -15,12 +15,14 @@ from rl_core.sim.rendering.sensor_noise import SensorNoise
 @pytest.mark.parametrize("error", [0.0, -0.06, -0.132])
 def test_the_floor_shows_by_how_much_the_camera_is_misplaced(error):
     setup = resolve("navigation", policy="random")
-    world, heights = setup.task.make_world(setup.files), []
+    world = setup.task.make_world(setup.files)
+    heights = []
     for index in range(30):
         world.reset(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, index))
         (frame,) = world.capture()
         _, depth = SensorNoise(0.01, 0.01, 0.2, 2.0).apply(frame.color, frame.depth, index)
-        (x, y, z), turn = frame.world_from_camera.position, frame.world_from_camera.quaternion_xyzw
+        x, y, z = frame.world_from_camera.position
+        turn = frame.world_from_camera.quaternion_xyzw
         said = Pose((x, y, z + error), turn)
         heights.append(floor_height(replace(frame, depth=depth, world_from_camera=said)))
     seen = np.array([height for height in heights if height is not None])

@@ -24,7 +24,8 @@ SMALL = {
     "network": {"channels": 4, "features": 16, "memory": 16},
     "ppo": {"environments": 2, "rollout_steps": 8, "minibatches": 1, "epochs": 1},
 }
-PARTS, LOSSES = ("encoder", "decoder", "motion", "policy"), ("visual", "motion", "policy")
+PARTS = ("encoder", "decoder", "motion", "policy")
+LOSSES = ("visual", "motion", "policy")
 ROLES = (*PARTS, "projection")
 
 
@@ -41,7 +42,8 @@ def sensible():
 
 
 def collect(config, weights):
-    task, policy = NavigationTask(config), LearnedPolicy(config, "cpu")
+    task = NavigationTask(config)
+    policy = LearnedPolicy(config, "cpu")
     policy.load(weights)
     worlds = [task.make_world(SceneFiles()) for _ in range(config.ppo.environments)]
     lanes = [
@@ -103,7 +105,8 @@ def test_the_policy_loss_reaches_the_encoder_only_end_to_end(
 
 def test_each_other_loss_reaches_its_own_heads_and_the_encoder(played):
     learner = learned(played, TrainingStage(losses=LOSSES, frozen=()))
-    losses, roles = learner._seeing.losses([*chain(*played[1])]), learner._model.roles
+    losses = learner._seeing.losses([*chain(*played[1])])
+    roles = learner._model.roles
     assert len(losses) == 5
     for name, loss in losses.items():
         reached = set()

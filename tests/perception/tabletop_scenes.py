@@ -8,8 +8,12 @@ from transforms3d.euler import euler2mat
 from rl_core.contracts.data import CameraFrame
 from rl_core.geometry.poses import pose_from_matrix
 
-WHITE, DARK, GREY, WOOD = (240, 240, 235), (18, 18, 20), (128, 128, 128), (170, 120, 70)
-BLUE, RED = (40, 70, 190), (200, 40, 50)
+WHITE = (240, 240, 235)
+DARK = (18, 18, 20)
+GREY = (128, 128, 128)
+WOOD = (170, 120, 70)
+BLUE = (40, 70, 190)
+RED = (200, 40, 50)
 
 
 @dataclass(frozen=True)
@@ -47,10 +51,12 @@ def view(
     name="overhead",
 ):
     """`pose_error` is the (radians of tilt, metres of height) by which calibration is wrong."""
-    focal, middle = 444.0 * pixels / 320, (pixels - 1) / 2
+    focal = 444.0 * pixels / 320
+    middle = (pixels - 1) / 2
     intrinsics = np.array([[focal, 0, middle], [0, focal, middle], [0, 0, 1]])
     pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = euler2mat(np.pi + pitch, 0, 0), position
+    pose[:3, :3] = euler2mat(np.pi + pitch, 0, 0)
+    pose[:3, 3] = position
     v, u = np.indices((pixels, pixels))
     rays = np.stack([(u - middle) / focal, (v - middle) / focal, np.ones(u.shape)], -1)
     rays = rays @ pose[:3, :3].T
@@ -61,7 +67,8 @@ def view(
     for sheet in sorted(sheets, key=lambda sheet: sheet.z):
         distance = (sheet.z - position[2]) / rays[..., 2]
         hit = sheet.covers(position + rays * distance[..., None])
-        depth[hit], color[hit] = distance[hit], sheet.color
+        depth[hit] = distance[hit]
+        color[hit] = sheet.color
     rng = np.random.default_rng(0)
     depth += rng.normal(0, depth_noise, depth.shape)
     color = np.clip(color + rng.normal(0, color_noise, color.shape), 0, 255)

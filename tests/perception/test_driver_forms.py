@@ -45,7 +45,8 @@ def test_conversion_equals_that_of_cv_bridge():
     probe = [SYSTEM_PYTHON, "-I", "-c", "import cv_bridge.boost.cv_bridge_boost"]
     if subprocess.run(["env", "-i", *probe], capture_output=True).returncode:
         pytest.skip("The system's Python has no cv_bridge; Debian's is python3-cv-bridge.")
-    rng, images = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    images = []
     for encoding, size in ENCODINGS.items():
         for big, padding in ((0, 0), (1, 0), (0, 12), (1, 12)):
             step = 7 * size + padding
@@ -88,7 +89,9 @@ def test_the_sample_point_cloud(shared_data):
 def test_a_cloud_with_padded_rows_doubles_and_colour(order):
     layout = [("rgba", f"{order}u4"), ("_", "u1"), *((axis, f"{order}f8") for axis in "zyx")]
     rows = np.zeros((2, 3), layout)
-    rows["x"], rows["z"], rows["rgba"] = [[1, 2, 9], [3, np.nan, 9]], 0.5, 0xFF102030
+    rows["x"] = [[1, 2, 9], [3, np.nan, 9]]
+    rows["z"] = 0.5
+    rows["rgba"] = 0xFF102030
     fields = [
         SimpleNamespace(name=k, offset=v[1], datatype=8) for k, v in rows.dtype.fields.items()
     ]
@@ -105,9 +108,14 @@ def test_a_cloud_with_padded_rows_doubles_and_colour(order):
 
 
 def sight(rig, count):
-    arm, camera = rig.arms["left"], rig.cameras["overhead"]
-    board, optics, poser = parse_board("5x4x48"), FakeCamera(rig, "overhead"), ArmPoser(arm)
-    held, flanges, sightings = HeldBoard(rig, "overhead", "", board), [], []
+    arm = rig.arms["left"]
+    camera = rig.cameras["overhead"]
+    board = parse_board("5x4x48")
+    optics = FakeCamera(rig, "overhead")
+    poser = ArmPoser(arm)
+    held = HeldBoard(rig, "overhead", "", board)
+    flanges = []
+    sightings = []
     for position, direction in islice(views(arm, carries_camera=bool(camera.arm)), count):
         joints = Kinematics(arm).solve(position[None], direction[None])
         surfaces = [poser.near(joints[0], closed=False).surface], []
@@ -128,10 +136,8 @@ def test_calibration_recovers_a_hidden_pose(on_wrist, tmp_path):
     camera = {"world_from_camera": None, "arm": "left", "flange_from_camera": stated}
     true = {"position": [-0.01, 0.08, 0.09], "quaternion_xyzw": [0.03, -0.05, 0.02, 0.998]}
     if not on_wrist:
-        camera, true = (
-            {},
-            {"position": [0.1, 0, 1.6], "quaternion_xyzw": [0.997, 0.05, 0.04, -0.04]},
-        )
+        camera = {}
+        true = {"position": [0.1, 0, 1.6], "quaternion_xyzw": [0.997, 0.05, 0.04, -0.04]}
     changes = {"cameras": {"overhead": camera}, "simulation": {"true_poses": {"overhead": true}}}
     rig = read_rig(rig_copy(tmp_path, "ur5e_robotiq", **changes))
     links, sightings, intrinsics = sight(rig, 24)

@@ -30,13 +30,16 @@ def png(pixels):
 
 
 def rvl(depth):
-    numbers, previous, rest = [], 0, depth.ravel().tolist()
+    numbers = []
+    previous = 0
+    rest = depth.ravel().tolist()
     while rest:
         zeros = next((n for n, value in enumerate(rest) if value), len(rest))
         run = rest[zeros : [*rest, 0].index(0, zeros)]
         numbers += [zeros, len(run)]
         for value in run:
-            step, previous = value - previous, value
+            step = value - previous
+            previous = value
             numbers.append(2 * step if step >= 0 else -2 * step - 1)
         rest = rest[zeros + len(run) :]
     digits = "".join(
@@ -87,7 +90,8 @@ def test_nonsense_is_refused(form, data):
     [("plumb_bob", (-0.4, 0.1, 0.01, 0, 0)), ("equidistant", (-0.3, 0.1, 0, 0))],
 )
 def test_undistortion_puts_a_point_where_a_pinhole_would(model, terms):
-    lens, point = Lens(K, (160, 120), model, terms), np.array([[[0.3, 0.2, 1.0]]])
+    lens = Lens(K, (160, 120), model, terms)
+    point = np.array([[[0.3, 0.2, 1.0]]])
     project = cv2.fisheye.projectPoints if model == "equidistant" else cv2.projectPoints
     seen = project(point, np.zeros(3), np.zeros(3), lens.matrix, np.array(terms))[0].ravel()
     rows, columns = np.indices((120, 160))
@@ -124,7 +128,9 @@ def test_a_hole_in_unaligned_depth_keeps_its_own_colour(hole):
 
 @given(st.integers(0, 999))
 def test_a_lookup_equals_the_product_along_the_path(seed):
-    rng, tree, in_root = np.random.default_rng(seed), TransformTree(), [np.eye(4)]
+    rng = np.random.default_rng(seed)
+    tree = TransformTree()
+    in_root = [np.eye(4)]
     for child in range(1, 7):
         parent = rng.integers(child)
         pose = Pose(

@@ -11,7 +11,8 @@ from rl_core.contracts.errors import InputError
 from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.cloth.mesh import rectangle
 
-SPACING, SIZE = 0.05, 0.7
+SPACING = 0.05
+SIZE = 0.7
 CORNERS = "v 0 0 0\nv 2 0 0\nv 2 0 1\nv 0 0 1\n"
 TOWEL = CORNERS + "f 1 2 3 4\n"
 TOWEL_AREA = SIZE * SIZE / 2

@@ -53,7 +53,8 @@ def perceive(tmp_path, capfd):
             if content is not None:
                 write(tmp_path / name, content)
             arguments += [f"--{flag}", str(tmp_path / name)]
-        status, printed = main(arguments), capfd.readouterr()
+        status = main(arguments)
+        printed = capfd.readouterr()
         if status == 0:
             return json.loads(printed.out)
         assert (status, printed.out, printed.err.count("\n")) == (2, "", 1), printed.err
@@ -72,8 +73,10 @@ def test_reproduces_the_known_values_of_a_real_view(shared_data, tmp_path, capsy
     assert result["points"] == 192_143
     assert result["centroid"] == pytest.approx((0.9292, 0.1666, -0.2269), abs=5e-5)
     assert result["table_height"] == pytest.approx(-0.26, abs=0.015)  # the bin's floor
-    mask, grid = np.load(tmp_path / "maps.npz")["mask"], result["grid"]
-    whisk_handle, bare_floor = (0.944, 0.289), (0.9, 0.1)
+    mask = np.load(tmp_path / "maps.npz")["mask"]
+    grid = result["grid"]
+    whisk_handle = (0.944, 0.289)
+    bare_floor = (0.9, 0.1)
     cells = ((np.array([whisk_handle, bare_floor]) - grid["origin"]) / grid["cell"]).astype(int)
     assert mask[cells[:, 1], cells[:, 0]].tolist() == [True, False]
 
@@ -154,8 +157,10 @@ def test_grey_colour_is_read(perceive):
 
 
 def test_holes_are_not_points(perceive):
-    counts, metres = DEPTH.copy(), FRAME.depth.copy()
-    counts[0, :2], metres[0, :4] = (0, 65535), (0, np.nan, np.inf, 3e38)
+    counts = DEPTH.copy()
+    metres = FRAME.depth.copy()
+    counts[0, :2] = (0, 65535)
+    metres[0, :4] = (0, np.nan, np.inf, 3e38)
     assert perceive(depth=("d.png", counts))["points"] == 320 * 320 - 2
     assert perceive(depth=("d.npy", metres), scale="1")["points"] == 320 * 320 - 4
 

@@ -17,7 +17,8 @@ from rl_core.perception import MapGrid
     hole=st.sampled_from([0.0, -1.0, float("nan")]),
 )
 def test_the_projection_equals_numpy_in_every_cell_and_sample(pitch, z, pixels, size, hole):
-    sheets, position = [Sheet(), Sheet(0.2, 0.3, z, RED)], (0.0123, -0.4, 2)
+    sheets = [Sheet(), Sheet(0.2, 0.3, z, RED)]
+    position = (0.0123, -0.4, 2)
     frame = view(
         sheets, depth_noise=0.002, color_noise=5, pitch=pitch, position=position, pixels=pixels
     )

@@ -21,7 +21,8 @@ from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.primitives import parked
 
 CONFIG = ClothConfig()
-RIG, PERCEPTION = CONFIG.rig, CONFIG.perception
+RIG = CONFIG.rig
+PERCEPTION = CONFIG.perception
 TABLE = np.array([[[150, 110, 70]]])
 WORST_NOISE = SensorNoise(0.003, 0.02, 0.6, 5)
 SIGNS = st.tuples(*[st.sampled_from([-1, 1])] * 6)
@@ -50,7 +51,8 @@ def sheet(width, length, centre):
 
 
 def photograph(surfaces, signs=(0,) * 6, noise=None):
-    limits, error = CONFIG.randomisation.sensors, np.eye(4)
+    limits = CONFIG.randomisation.sensors
+    error = np.eye(4)
     error[:3, :3] = euler2mat(*limits.angle_error * np.array(signs[:3]))
     error[:3, 3] = limits.position_error * np.array(signs[3:])
     conditions = CameraConditions(TABLE, pose_error=error, noise=noise)
@@ -111,9 +113,11 @@ def test_parked_arms_hide_nothing_of_the_largest_cloth_even_off_centre(robot, po
 
 def test_a_camera_forgets_arms_that_have_moved(pose):
     camera = TableCamera("overhead", RIG.cameras["overhead"], CameraConditions(TABLE))
-    here, there = pose()[0], pose(left=(-0.1, 0, 0.1))[0]
+    here = pose()[0]
+    there = pose(left=(-0.1, 0, 0.1))[0]
     for arms in (here, there, there, here):
-        frame, fresh = camera.capture(arms, [], 0), photograph(arms)
+        frame = camera.capture(arms, [], 0)
+        fresh = photograph(arms)
         assert (frame.depth == fresh.depth).all() and (frame.color == fresh.color).all()
 
 

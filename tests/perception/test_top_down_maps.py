@@ -81,9 +81,11 @@ def test_table_seen_beneath_lifted_cloth_does_not_show_through():
 
 
 def test_a_shadow_takes_the_lower_surface_and_a_second_camera_sees_into_it():
-    spread, lifted = Sheet(0.9, 0.5, angle=0), Sheet(0.15, 0.2, 0.3, RED, (0.2, 0.08), 0)
+    spread = Sheet(0.9, 0.5, angle=0)
+    lifted = Sheet(0.15, 0.2, 0.3, RED, (0.2, 0.08), 0)
     hidden = Sheet(0.04, 0.1, 0.03, WHITE, (0.3, 0.08), 0)
-    scene, cell = [spread, lifted, hidden], cell_at(0.295, 0.085)
+    scene = [spread, lifted, hidden]
+    cell = cell_at(0.295, 0.085)
     one = top_down_maps([view(scene)], CONFIG)
     assert not one.measured[cell]
     assert (one.height[cell], *one.color[cell]) == pytest.approx((spread.z, *BLUE), abs=1e-4)
@@ -127,7 +129,8 @@ def test_shade_is_table_and_dark_grey_cloth_is_not():
 
 
 def test_the_floor_around_a_table_is_neither_table_nor_cloth():
-    table, cloth = Sheet(1.05, 1.05, 0.75, WOOD, angle=0), Sheet(z=0.751)
+    table = Sheet(1.05, 1.05, 0.75, WOOD, angle=0)
+    cloth = Sheet(z=0.751)
     maps = top_down_maps([view([table, cloth], DARK, position=(0, 0.08, 2.75))], CONFIG)
     assert maps.table.plane == pytest.approx((0, 0, 0.75), abs=0.001)
     assert overlap(maps.mask, cloth) > 0.97
@@ -148,7 +151,8 @@ def test_a_given_table_settles_what_the_picture_cannot():
     table_height=st.sampled_from([None, -5.0, 0.0, 5.0]),
 )
 def test_any_depth_gives_finite_maps(seed, share, table_height):
-    rng, frame = np.random.default_rng(seed), view([])
+    rng = np.random.default_rng(seed)
+    frame = view([])
     frame.depth[:] = rng.uniform(0.1, 3, frame.depth.shape) * (rng.random((320, 320)) < share)
     frame.depth[160, 160] = 1
     maps = top_down_maps([frame], PerceptionConfig(table_height=table_height))

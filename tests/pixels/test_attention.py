@@ -40,14 +40,16 @@ def test_a_peak_is_found_by_row_and_column_and_only_once(row, column):
 
 def test_a_pair_is_two_pictures_of_one_episode():
     setup = setup_for("Dot-v0", "attention={form: mask, capacity: 10, batch_size: 200}")
-    attention, rng = Networks(setup.config, 0, "cpu").attention, np.random.default_rng(0)
+    attention = Networks(setup.config, 0, "cpu").attention
+    rng = np.random.default_rng(0)
     learning = AttentionTrainer(attention, setup.config.attention, (1, 60, 60), "cpu")
     steps = [step for episode in play(setup, 3) for step in episode]
     learning.add(steps[0])
     assert learning.draw_pairs(rng) == ([], [])
     for step in steps[1:]:
         learning.add(step)
-    kept, (sources, targets) = [*steps[10:], *steps[2:10]], learning.draw_pairs(rng)
+    kept = [*steps[10:], *steps[2:10]]
+    sources, targets = learning.draw_pairs(rng)
     assert all(
         a != b and kept[a].episode == kept[b].episode for a, b in zip(sources, targets, strict=True)
     )
@@ -83,7 +85,8 @@ def test_gradients_go_where_the_options_say(method, form, options, changed, pret
     setup = setup_for(
         "Dot-v0", *settings, policy=method, warm_starts={"attention": pretrained[form]}
     )
-    before, after = setup.make_learner(0).weights().tensors, train(setup, 1, tmp_path).tensors
+    before = setup.make_learner(0).weights().tensors
+    after = train(setup, 1, tmp_path).tensors
     moved = {name for name in before if not np.array_equal(before[name], after[name])}
     assert {name.split(".")[1] for name in moved if name.startswith("attention")} == changed
     assert "body.encoder.linear.weight" in moved
@@ -98,7 +101,8 @@ def test_each_fusion_and_the_objects_reach_the_policy():
         "fusion: none, objects: 2",
     ):
         setup = setup_for("Dot-v0", f"attention={{form: mask, {options}}}")
-        weights, judged = setup.make_learner(0).weights(), []
+        weights = setup.make_learner(0).weights()
+        judged = []
         for shift in (0, 2):
             weights.tensors["attention.mapper.9.bias"] += shift
             judged.append(float(play(setup, 1, weights)[0][0].decision.extras["value"]))
@@ -121,7 +125,8 @@ def test_a_keypoint_lights_a_cell_wherever_it_is(side):
 
 
 def test_a_film_shows_the_map_and_the_keypoints():
-    setup, pictures = setup_for("Dot-v0", "attention={form: keypoints, objects: 2}"), []
+    setup = setup_for("Dot-v0", "attention={form: keypoints, objects: 2}")
+    pictures = []
     setup.task.film(
         play(setup, 1)[0], lambda picture, seconds: pictures.append(picture.astype(int))
     )

@@ -18,9 +18,11 @@ def pictures(specks):
 
 @pytest.mark.parametrize("specks", [0, 1, 20, 2000, 20000])
 def test_outputs_and_gradients_are_those_of_the_plain_layer(specks):
-    frames, layer = pictures(specks), torch.nn.Conv2d(6, 8, 8, 4)
+    frames = pictures(specks)
+    layer = torch.nn.Conv2d(6, 8, 8, 4)
     centred = 4 / 255 * (frames - frames[..., ::4, ::4].float().mean((2, 3), keepdim=True))
-    weights, results = torch.randn(40, 8, 20, 20), []
+    weights = torch.randn(40, 8, 20, 20)
+    results = []
     for output in (layer(centred).relu(), of_all_pixels(layer, frames), of_changes(layer, frames)):
         results.append(
             [output, *torch.autograd.grad((output * weights).mean(), layer.parameters())]
@@ -30,14 +32,16 @@ def test_outputs_and_gradients_are_those_of_the_plain_layer(specks):
 
 
 def test_the_layers_own_output_stays_as_k_fac_recorded_it():
-    layer, outputs = torch.nn.Conv2d(6, 8, 8, 4), []
+    layer = torch.nn.Conv2d(6, 8, 8, 4)
+    outputs = []
     layer.register_forward_hook(lambda layer, inputs, output: outputs.append(output))
     assert of_all_pixels(layer, pictures(20)).min() == 0 > outputs[0].min()
 
 
 @pytest.mark.parametrize("form", ["none", "mask"])
 def test_bfloat16_only_rounds(form):
-    frames, features = {FRAMES: pictures(20)}, []
+    frames = {FRAMES: pictures(20)}
+    features = []
     for rule in ("never", "always"):
         config = PixelsConfig(bfloat16=rule, attention={"form": form})
         encoder = Networks(config, 0, "cpu").actor_critic.encoder

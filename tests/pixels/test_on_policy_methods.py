@@ -24,7 +24,8 @@ from rl_core.learning.on_policy.kfac import Kfac, decompose
 from rl_core.learning.on_policy.normalisers import Normaliser
 from rl_core.learning.on_policy.rollout import Rollout
 
-T, N = 12, 3
+T = 12
+N = 3
 SEEDS = st.integers(0, 2**32)
 SPACES = {
     "discrete": gymnasium.spaces.Discrete(3),
@@ -87,13 +88,15 @@ def test_advantages_and_returns_are_those_of_sb3(seed, discount, gae_lambda):
 @pytest.mark.parametrize("method", ["ppo", "a2c"])
 def test_the_losses_and_the_step_are_those_of_sb3(method, kind):
     torch.manual_seed(0)
-    network, rng = ActorCritic(Plain(), 2, (kind, 3), 0, 64), np.random.default_rng(0)
+    network = ActorCritic(Plain(), 2, (kind, 3), 0, 64)
+    rng = np.random.default_rng(0)
     shared = {"n_steps": T, "ent_coef": 0.01, "device": "cpu"}
     if method == "ppo":
         config = PpoConfig(epochs=1, minibatches=1)
         options = {"learning_rate": 2.5e-4, "n_epochs": 1, "batch_size": T * N, "clip_range": 0.1}
     else:
-        config, options = A2cConfig(), {}
+        config = A2cConfig()
+        options = {}
     environments = DummyVecEnv([lambda: Cue(SPACES[kind])] * N)
     peer = {"ppo": PPO, "a2c": A2C}[method]("MlpPolicy", environments, **shared, **options)
     policy = peer.policy
@@ -106,10 +109,8 @@ def test_the_losses_and_the_step_are_those_of_sb3(method, kind):
     fill(peer.rollout_buffer, rollout := random_rollout(rng, kind))
     peer.set_logger(Logger(None, []))
     peer.train()
-    ours, logged = (
-        METHODS[method](network, config, "cpu").update(rollout, 0, rng),
-        peer.logger.name_to_value,
-    )
+    ours = METHODS[method](network, config, "cpu").update(rollout, 0, rng)
+    logged = peer.logger.name_to_value
     names = {"value_loss": "value_loss", "policy_loss": "policy_loss"}
     if method == "ppo":
         names |= {"policy_loss": "policy_gradient_loss", "loss": "loss", "clipped": "clip_fraction"}
@@ -124,12 +125,11 @@ def test_the_losses_and_the_step_are_those_of_sb3(method, kind):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_rate_falls_to_zero_and_then_nothing_moves(method):
-    network, rng = ActorCritic(Plain(), 2, ("continuous", 3), 4, 8), np.random.default_rng(0)
+    network = ActorCritic(Plain(), 2, ("continuous", 3), 4, 8)
+    rng = np.random.default_rng(0)
     config = {"a2c": A2cConfig, "ppo": PpoConfig, "acktr": AcktrConfig}[method](decay_steps=100)
-    learning, rollout = (
-        METHODS[method](network, config, "cpu"),
-        random_rollout(rng, "continuous", 4),
-    )
+    learning = METHODS[method](network, config, "cpu")
+    rollout = random_rollout(rng, "continuous", 4)
     for steps, share in ((0, 1), (75, 0.25), (120, 0)):
         before = [each.detach().clone() for each in network.parameters()]
         assert learning.update(rollout, steps, rng)["learning_rate"] == share * config.learning_rate
@@ -140,7 +140,8 @@ def test_the_rate_falls_to_zero_and_then_nothing_moves(method):
 @pytest.mark.parametrize("kind", HEADS)
 def test_a_head_draws_from_the_distribution_that_it_scores(kind):
     torch.manual_seed(0)
-    head, rng = HEADS[kind](2, 3), np.random.default_rng(0)
+    head = HEADS[kind](2, 3)
+    rng = np.random.default_rng(0)
     for parameter in head.parameters():
         nn.init.normal_(parameter, std=0.6)
     parameters = head(torch.ones(4000, 2)).detach()
@@ -155,15 +156,19 @@ def test_a_head_draws_from_the_distribution_that_it_scores(kind):
 
 
 def test_the_memory_is_a_gru_that_starts_again_where_it_is_told():
-    network, rng = ActorCritic(Plain(), 2, ("discrete", 3), 4, 0), np.random.default_rng(0)
-    cell, rollout = nn.GRUCell(2, 4), random_rollout(rng, memory=4)
+    network = ActorCritic(Plain(), 2, ("discrete", 3), 4, 0)
+    rng = np.random.default_rng(0)
+    cell = nn.GRUCell(2, 4)
+    rollout = random_rollout(rng, memory=4)
     for suffix, layer in (("ih", network.memory.of_input), ("hh", network.memory.of_memory)):
         getattr(cell, f"weight_{suffix}").data, getattr(cell, f"bias_{suffix}").data = (
             layer.parameters()
         )
     batches = list(rollout.batches(rollout.rewards, 2, rng, "cpu"))
     assert sorted(batch.starts.shape for batch in batches) == [(T, 1), (T, 2)]
-    batch, memory, values = batches[0], 0, []
+    batch = batches[0]
+    memory = 0
+    values = []
     for seen, stored, start in zip(
         batch.observations["x"].view(T, -1, 2), batch.memories, batch.starts, strict=True
     ):
@@ -186,7 +191,8 @@ def test_batches_hold_every_step_once(seed, count):
 
 @given(SEEDS, st.lists(st.integers(1, 9), min_size=1, max_size=5))
 def test_a_normaliser_has_the_moments_of_all_its_batches(seed, sizes):
-    values, normaliser = np.random.default_rng(seed).normal(50, 3, (sum(sizes), 2)), Normaliser(2)
+    values = np.random.default_rng(seed).normal(50, 3, (sum(sizes), 2))
+    normaliser = Normaliser(2)
     for batch in torch.tensor(values).split(sizes):
         normaliser.update(batch)
     assert normaliser.mean.numpy() == pytest.approx(values.mean(axis=0))
@@ -196,10 +202,13 @@ def test_a_normaliser_has_the_moments_of_all_its_batches(seed, sizes):
 @pytest.mark.parametrize("trust_region", [1, 1e-5])
 def test_a_kfac_step_is_the_explicit_kronecker_solve(trust_region):
     torch.manual_seed(0)
-    conv, linear = nn.Conv2d(2, 3, 2, 2), nn.Linear(12, 4)
+    conv = nn.Conv2d(2, 3, 2, 2)
+    linear = nn.Linear(12, 4)
     network = nn.Sequential(conv, nn.Tanh(), nn.Flatten(), linear)
     config = AcktrConfig(trust_region=trust_region, momentum=0)
-    pictures, actions, weights = torch.randn(30, 2, 4, 4), torch.randint(4, (30,)), torch.randn(30)
+    pictures = torch.randn(30, 2, 4, 4)
+    actions = torch.randint(4, (30,))
+    weights = torch.randn(30)
 
     def chances(logits, taken):
         return distributions.Categorical(logits=logits).log_prob(taken)
@@ -208,7 +217,8 @@ def test_a_kfac_step_is_the_explicit_kronecker_solve(trust_region):
         return torch.cat([of(layer.weight).flatten(1), of(layer.bias)[:, None]], 1).detach()
 
     # One sample at a time, and one patch at a time.
-    inputs, slopes = {conv: [], linear: []}, {conv: [], linear: []}
+    inputs = {conv: [], linear: []}
+    slopes = {conv: [], linear: []}
     for picture, action in zip(pictures, actions, strict=True):
         logits = linear(hidden := (first := conv(picture)).tanh().flatten())
         of_first, of_logits = torch.autograd.grad(chances(logits, action), [first, logits])
@@ -219,19 +229,19 @@ def test_a_kfac_step_is_the_explicit_kronecker_solve(trust_region):
                 picture[:, 2 * row : 2 * row + 2, 2 * column : 2 * column + 2].flatten()
             )
             slopes[conv].append(of_first[:, row, column])
-    optimiser, before = Kfac(network, config), {layer: joined(layer) for layer in inputs}
+    optimiser = Kfac(network, config)
+    before = {layer: joined(layer) for layer in inputs}
     with optimiser.recording():
         likelihoods = chances(network(pictures), actions)
     optimiser.estimate(likelihoods)
     (weights * likelihoods).mean().backward()
     optimiser.step()
-    natural, size = {}, 0
+    natural = {}
+    size = 0
     for layer in inputs:
         a = nn.functional.pad(torch.stack(inputs[layer]), (0, 1), value=1).double()
-        g, gradient = (
-            torch.stack(slopes[layer]).double(),
-            joined(layer, lambda each: each.grad).double(),
-        )
+        g = torch.stack(slopes[layer]).double()
+        gradient = joined(layer, lambda each: each.grad).double()
         fisher = torch.kron(g.T @ g / len(pictures), a.T @ a / len(a))
         damped = fisher + config.damping * torch.eye(len(fisher))
         natural[layer] = torch.linalg.solve(damped, gradient.flatten()).view_as(gradient)

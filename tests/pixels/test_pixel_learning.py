@@ -43,7 +43,8 @@ def test_a_time_limit_is_bootstrapped_and_an_end_is_not():
         setup = setup_for(env, *settings, f"max_steps={limit}", policy="a2c")
         learner = setup.make_learner(0)
         weights = learner.weights()
-        weights.tensors["body.value.weight"][:], weights.tensors["body.value.bias"][:] = 0, 4
+        weights.tensors["body.value.weight"][:] = 0
+        weights.tensors["body.value.bias"][:] = 4
         learner.warm_start(weights)
         last = play(setup, 1, weights, explore=True)[0][-1]
         learner.add_steps([last])
@@ -63,10 +64,8 @@ def test_a_time_limit_is_bootstrapped_and_an_end_is_not():
 def test_a_resume_in_the_middle_of_episodes_changes_no_bit(method, env, settings, tmp_path):
     setup = setup_for(env, *settings, policy=method)
     size = setup.config.learning.rollout_size
-    whole, half = (
-        train(setup, 4 * size, tmp_path / "whole"),
-        train(setup, 2 * size, tmp_path / "cut"),
-    )
+    whole = train(setup, 4 * size, tmp_path / "whole")
+    half = train(setup, 2 * size, tmp_path / "cut")
     resumed = train(setup, 4 * size, tmp_path / "cut", resume=True)
     assert same(whole.tensors, resumed.tensors) and not same(whole.tensors, half.tensors)
 
@@ -75,7 +74,8 @@ def test_steps_of_other_weights_never_enter_an_update():
     setup = setup_for("CartPole-v1", "a2c={environments: 2, rollout_steps: 20}", policy="a2c")
     learner = setup.make_learner(1)
     first = learner.weights()
-    own, greedy = play(setup, 5, first, explore=True), play(setup, 5, first)
+    own = play(setup, 5, first, explore=True)
+    greedy = play(setup, 5, first)
     foreign = play(setup, 5, setup.make_learner(2).weights(), explore=True)
     for episodes, version in ((foreign, 0), (greedy, 0), (own, 1), (own, 1)):
         for episode in episodes:
@@ -87,7 +87,9 @@ def test_steps_of_other_weights_never_enter_an_update():
 
 def test_a_live_learner_keeps_its_unfinished_rollout_over_a_restart():
     setup = setup_for("Dot-v0", "a2c={environments: 2, rollout_steps: 4}", policy="a2c")
-    first, second, episodes = setup.make_learner(1), setup.make_learner(1), []
+    first = setup.make_learner(1)
+    second = setup.make_learner(1)
+    episodes = []
     for number in range(3):
         first.add(episode := play(setup, 3, first.weights(), explore=True)[number])
         first.update()

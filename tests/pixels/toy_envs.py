@@ -21,16 +21,19 @@ class Cue(gymnasium.Env):
     observation_space = spaces.Box(-1, 1, (2,))
 
     def __init__(self, actions, delay=0):
-        self.action_space, self.delay = actions, delay
+        self.action_space = actions
+        self.delay = delay
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.cue, self.left = int(self.np_random.integers(2)), self.delay
+        self.cue = int(self.np_random.integers(2))
+        self.left = self.delay
         return np.float32([2 * self.cue - 1, 0]), {}
 
     def step(self, action):
         assert self.action_space.contains(action)
-        over, self.left = not self.left, self.left - 1
+        over = not self.left
+        self.left = self.left - 1
         named = int(np.ravel(action)[0] > 0)
         return np.float32([0, 1]), float(over and named == self.cue), over, False, {}
 
@@ -38,7 +41,8 @@ class Cue(gymnasium.Env):
 class Dot(gymnasium.Env):
     """A bright square jumps about before a still pattern. It pays 1 for naming its side."""
 
-    observation_space, action_space = spaces.Box(0, 255, (60, 60), np.uint8), spaces.Discrete(2)
+    observation_space = spaces.Box(0, 255, (60, 60), np.uint8)
+    action_space = spaces.Discrete(2)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -93,7 +97,8 @@ def train(setup, steps, path, resume=False):
 
 
 def play(setup, count, weights=None, explore=False):
-    episodes, policy = [], setup.make_policy()
+    episodes = []
+    policy = setup.make_policy()
     if weights:
         policy.load(weights)
     keys = [EpisodeKey(Stream.VALIDATION, "default", 0, index) for index in range(count)]

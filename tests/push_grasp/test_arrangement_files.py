@@ -202,7 +202,8 @@ def test_a_log_has_the_resolution_that_it_names(tmp_path):
     write_log(tmp_path, "vpg", [(1, 4, 111.5, 161.5)], [1])
     np.savetxt(tmp_path / "info" / "heightmap-resolution.txt", [0.001])
     ((step,),) = read_log(CONFIG, tmp_path)
-    cells, bar = np.argwhere(step.observation["mask"]), np.add(CENTRE, (0.05, 0))
+    cells = np.argwhere(step.observation["mask"])
+    bar = np.add(CENTRE, (0.05, 0))
     assert CONFIG.perception.grid.to_world(cells.mean(axis=0)) == pytest.approx(bar, abs=0.002)
     assert step.executed.parameters["position"][:2] == pytest.approx(bar)
 

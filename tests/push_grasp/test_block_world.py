@@ -37,7 +37,8 @@ def test_a_grasp_holds_by_friction_alone(tmp_path):
 @pytest.mark.parametrize("yaw", [0.0, 0.6, 2.0])
 def test_fingers_that_land_on_a_bar_stop_and_the_other_way_hold(yaw, tmp_path):
     environment, before = started(tmp_path, [line(name="bar.urdf", yaw=yaw)])
-    lowest, cell = [], environment.world.cell
+    lowest = []
+    cell = environment.world.cell
     cell.on_step = lambda: lowest.append(cell.tool.position[2])
     after = environment.step(grasp(yaw=yaw))
     assert 0.03 < min(lowest) < 0.046 and not after.observation["carried"]
@@ -48,7 +49,8 @@ def test_fingers_that_land_on_a_bar_stop_and_the_other_way_hold(yaw, tmp_path):
 @pytest.mark.parametrize("yaw", [0.0, 0.2, 0.3])
 def test_the_fingers_do_not_sink_into_a_block(yaw, tmp_path):
     environment, _ = started(tmp_path, [line()])
-    depths, cell = [0.0], environment.world.cell
+    depths = [0.0]
+    cell = environment.world.cell
     touching = cell.pile.client.getContactPoints
     cell.on_step = lambda: depths.extend(-point[8] for point in touching(cell.gripper.body))
     assert environment.step(grasp(0.004, 0.005, yaw)).observation["carried"]
@@ -138,8 +140,10 @@ def test_an_action_out_of_reach_is_refused(tmp_path):
 
 def test_an_episode_depends_on_nothing_that_came_before_it_nor_on_filming():
     setup = setup_for(None, "max_actions=4")
-    alone, after_another = play(setup, [key(1)])[0], play(setup, [key(0, "random"), key(1)])[1]
-    world, pictures = setup.make_environment().world, []
+    alone = play(setup, [key(1)])[0]
+    after_another = play(setup, [key(0, "random"), key(1)])[1]
+    world = setup.make_environment().world
+    pictures = []
     world.watch(lambda picture, seconds: pictures.append(picture))
     world.reset(key(1))
     for first, second in zip(alone, after_another, strict=True):
@@ -153,9 +157,11 @@ def test_an_episode_depends_on_nothing_that_came_before_it_nor_on_filming():
 def test_no_grasp_of_a_packed_target_comes_down_freely(index):
     """Asks PyBullet, which knows nothing of the picture by which packings are chosen."""
     setup = setup_for()
-    world, rng = setup.make_environment().world, np.random.default_rng(index)
+    world = setup.make_environment().world
+    rng = np.random.default_rng(index)
     world.reset(key(index))
-    pile, gripper = world.cell.pile, world.cell.gripper
+    pile = world.cell.pile
+    gripper = world.cell.gripper
     assert 6 <= len(pile.blocks) <= 12
     assert all(
         np.linalg.norm(at - pile.blocks[number].pose.position) < 0.002
@@ -180,7 +186,8 @@ def test_both_rigs_can_make_any_grasp_with_the_fingers_where_they_should_be(rig,
     point = np.append(np.add(config.centre, (x, y)), 0.01)
     if not within_reach(config.arm, point):
         point[:2] = config.centre
-    robot, arm = DryRunRobot(config.rig), Kinematics(config.arm)
+    robot = DryRunRobot(config.rig)
+    arm = Kinematics(config.arm)
     perform(robot, config, Action("grasp", {"position": point, "yaw": np.array(yaw)}))
     assert not robot.findings.faults
     (joints,) = arm.solve(point[None], -UP[None], None, arm.roll_for(yaw))

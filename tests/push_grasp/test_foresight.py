@@ -34,7 +34,8 @@ def pair(tmp_path_factory):
 def test_imagined_blocks_end_near_the_simulated_ones(pair, aside, yaw):
     config, environment, planes = pair
     environment.reset(key())
-    things, way = find_things(planes, config.perception.grid), np.exp(1j * yaw)
+    things = find_things(planes, config.perception.grid)
+    way = np.exp(1j * yaw)
     start, end = (
         np.array([at.real, at.imag]) for at in (np.array([-0.05, 0.05]) + 1j * aside) * way
     )

@@ -37,7 +37,8 @@ def scene_of(setup, episode=None):
 @pytest.mark.parametrize("index", range(3))
 def test_every_candidate_is_one_that_the_rig_serves_and_no_finger_collides(index):
     setup = setup_for()
-    config, (scene, _) = setup.config, scene_of(setup, key(index, "random"))
+    config = setup.config
+    scene, _ = scene_of(setup, key(index, "random"))
     untouched = scene.planes.copy()
     for listed in (scene.grasps, scene.pushes):
         assert len(listed) > 20
@@ -78,17 +79,13 @@ def test_a_target_is_not_grasped_with_another_block_in_the_jaws(tmp_path):
 @pytest.mark.parametrize("role", ["grasp", "push"])
 def test_a_map_has_the_values_that_its_crops_are_trained_on(role):
     setup = setup_for()
-    (scene, _), network = (
-        scene_of(setup, key(0, "random")),
-        build_networks(setup.config, [role], 0)[role],
-    )
+    scene, _ = scene_of(setup, key(0, "random"))
+    network = build_networks(setup.config, [role], 0)[role]
     with torch.no_grad():
         network.head[-1].bias += 5
     listed = scene.grasps if role == "grasp" else scene.pushes
-    values, rows = (
-        masked_values(network, scene, listed),
-        np.arange(0, len(listed), len(listed) // 12),
-    )
+    values = masked_values(network, scene, listed)
+    rows = np.arange(0, len(listed), len(listed) // 12)
     crops = np.stack(
         [
             crop(scene.planes, setup.config.perception.grid, role, pose)
@@ -135,7 +132,8 @@ def test_parting_blocks_is_a_change_and_a_spread_but_noise_is_neither(tmp_path):
             "randomisation.episodes=all",
         )
         seen.append(scene_of(setup, key(index))[1])
-    config, (first, again, apart) = setup.config, seen
+    config = setup.config
+    first, again, apart = seen
     assert not has_changed(config, first["height"], again["height"])
     assert has_changed(config, first["height"], apart["height"])
     assert spread(config, first["mask"], apart["mask"]) > config.agent.labels.spread_area
@@ -178,7 +176,8 @@ def test_a_policy_stops_at_an_empty_table_and_without_its_target(tmp_path):
 @pytest.mark.parametrize("learning", [True, False])
 def test_learning_in_a_test_escapes_a_repeated_failure_and_is_then_forgotten(learning):
     setup = setup_for(None, f"agent.learn_in_test={learning}", policy="push_grasp")
-    policy, query = setup.make_policy(), Query(scene_of(setup, key(0, "random"))[1], {}, 0, False)
+    policy = setup.make_policy()
+    query = Query(scene_of(setup, key(0, "random"))[1], {}, 0, False)
     weights = setup.make_learner(0).weights()
     for role in ("grasp", "push"):
         weights.tensors[f"{role}.head.2.bias"][:] = 0.5
@@ -192,7 +191,8 @@ def test_learning_in_a_test_escapes_a_repeated_failure_and_is_then_forgotten(lea
 def test_a_learner_resumes_exactly():
     setup = setup_for(None, *SMALL, policy="push_grasp")
     episodes = play(setup, [key(index, "mixed", Stream.TRAIN) for index in range(6)], explore=True)
-    whole, resumed = setup.make_learner(0), setup.make_learner(0)
+    whole = setup.make_learner(0)
+    resumed = setup.make_learner(0)
     for part in (episodes[:2], episodes[2:4]):
         for episode in part:
             whole.add(episode)
@@ -210,7 +210,8 @@ def test_a_learner_resumes_exactly():
 
 def test_pretraining_teaches_which_grasps_are_free():
     setup = setup_for(None, "agent.grasp_learning.reuse=0.01", policy="grasp_only")
-    learner, network = setup.make_learner(0), build_networks(setup.config, ["grasp"], 0)["grasp"]
+    learner = setup.make_learner(0)
+    network = build_networks(setup.config, ["grasp"], 0)["grasp"]
     for episode in play(setup_for(None, "max_actions=2"), [key(k, "random") for k in range(1, 9)]):
         learner.add(episode)
     learner.update()

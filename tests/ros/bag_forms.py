@@ -98,7 +98,8 @@ def renamed(record, topic):
 
 def changed(record, change):
     """Return the record of the message that `change` has edited in place."""
-    message, types = record.decode(), get_typestore(Stores.EMPTY)
+    message = record.decode()
+    types = get_typestore(Stores.EMPTY)
     types.register(get_types_from_msg(record.channel.definition, record.channel.type))
     change(message)
     return replace(record, data=bytes(types.serialize_cdr(message, record.channel.type)))
@@ -130,10 +131,12 @@ def compressed(record):
     image = record.decode()
     pixels = image_view(image)
     if image.encoding == "rgb8":
-        suffix, form = "compressed", "rgb8; png compressed bgr8"
+        suffix = "compressed"
+        form = "rgb8; png compressed bgr8"
         data = cv2.imencode(".png", pixels[..., ::-1])[1].tobytes()
     else:
-        suffix, form = "compressedDepth", "16UC1; compressedDepth png"
+        suffix = "compressedDepth"
+        form = "16UC1; compressedDepth png"
         millimetres = np.rint(1000 * np.nan_to_num(pixels)).astype(np.uint16)
         data = struct.pack("<iff", 0, np.nan, 7) + cv2.imencode(".png", millimetres)[1].tobytes()
     kind = "sensor_msgs/msg/CompressedImage"
@@ -150,7 +153,8 @@ def with_static_camera(records):
         mount = replace(camera, header=replace(camera.header), child_frame_id="mount")
         turn = type(camera.transform.rotation)(0.0, 0.0, 0.0, 1.0)
         shift = type(camera.transform.translation)(0.0, 0.0, 0.0)
-        camera.header.frame_id, camera.transform = "mount", type(camera.transform)(shift, turn)
+        camera.header.frame_id = "mount"
+        camera.transform = type(camera.transform)(shift, turn)
         message.transforms.append(mount)
 
     first = next(record for record in records if record.channel.topic == "/tf")

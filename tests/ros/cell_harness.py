@@ -32,7 +32,8 @@ def in_cell(topic):
 
 class Cell:
     def __init__(self, start, probe, folder, name="three_ur5e", **changes):
-        self.start, self.probe = start, probe
+        self.start = start
+        self.probe = probe
         self.rig = rig_copy(folder, name, TESTED, SURE_GRASPS, **changes)
         command = node_command("sim_drivers", task="cloth", rig=str(self.rig))
         self.drivers = start(
@@ -95,7 +96,8 @@ class Cell:
 
     def listen_to_joints(self, arm="left"):
         """Keep a moment of an arm's joints. To hear them all the time would take half a core."""
-        heard, node = [], self.probe.node
+        heard = []
+        node = self.probe.node
         topic = f"/{arm}/joint_states"
         subscription = node.create_subscription(JointState, topic, heard.append, SENSOR_QOS)
         self.probe.spin_until(lambda: heard and read_stamp(heard[-1]) > read_stamp(heard[0]) + 2e8)

@@ -54,7 +54,8 @@ class Started:
     """A command in a process group of its own, as under a shell."""
 
     def __init__(self, command, folder, log):
-        self._out, self._err = log.with_suffix(".out"), log.with_suffix(".err")
+        self._out = log.with_suffix(".out")
+        self._err = log.with_suffix(".err")
         with self._out.open("w") as out, self._err.open("w") as err:
             self.process = subprocess.Popen(
                 command,
@@ -200,7 +201,8 @@ KEY = EpisodeKey(Stream.TRAIN, "near", 0, 0)
 
 
 def toy_episode(index):
-    setup, played = resolve("toy", policy="random"), []
+    setup = resolve("toy", policy="random")
+    played = []
     play_episodes(
         [setup.make_environment()],
         setup.make_policy(),

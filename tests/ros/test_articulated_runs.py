@@ -34,7 +34,8 @@ SLIDER = """<robot name="slider">
 
 
 def test_the_shipped_rig_stands_as_the_simulators_does():
-    real, simulated = read_rig(RIGS / "ur5e_suction.yaml"), ArticulatedConfig().rig
+    real = read_rig(RIGS / "ur5e_suction.yaml")
+    simulated = ArticulatedConfig().rig
     assert real.arms == simulated.arms
     assert real.cameras["front"].world_from_camera == simulated.cameras["front"].world_from_camera
 
@@ -67,7 +68,8 @@ def test_through_drivers_a_drag_stops_at_the_limit_and_the_camera_judges_as_the_
         (folder / "slider.urdf").write_text(SLIDER.format(axis=axis))
     settings = {"articulated": {"max_attachments": 1, "cup": {"max_force": (limit := 15)}}}
     rig = rig_copy(tmp_path, "ur5e_suction", {"safety": TESTED["safety"], "settings": settings})
-    heard, wrenches = probe.collect(in_cell(topics.TRANSITIONS)), probe.collect(in_cell(WRENCH))
+    heard = probe.collect(in_cell(topics.TRANSITIONS))
+    wrenches = probe.collect(in_cell(WRENCH))
     words = [f"rig:={rig}", "scene:=objects", "episodes:=2", "policy:=normal", "pictures:=false"]
     graph = start(
         "rl", "launch", "articulated_real", "drivers:=sim", "speed:=4", "out:=run", *words

@@ -32,9 +32,11 @@ class Feed:
 
     def __init__(self, probe):
         topic = topics.TRANSITIONS
-        self.probe, self.sent = probe, []
+        self.probe = probe
+        self.sent = []
         self.publisher = probe.node.create_publisher(topic.message_type, topic.name, topic.offered)
-        self.reports, self._episode = probe.collect(topics.DIAGNOSTICS), toy_episode(0)
+        self.reports = probe.collect(topics.DIAGNOSTICS)
+        self._episode = toy_episode(0)
 
     def send(self, episodes=1):
         for _ in range(episodes):
@@ -74,7 +76,9 @@ def test_the_writers_survive_kills(start):
 
 def test_a_killed_recorder_goes_on_with_its_bag(start, probe, tmp_path):
     command = node_command("recorder", task="toy", policy="random", out="bag")
-    feed, rng, present = Feed(probe), np.random.default_rng(0), 0
+    feed = Feed(probe)
+    rng = np.random.default_rng(0)
+    present = 0
     for _ in range(KILLS):
         saved = feed.kill_amid_work(start(*command), "saved_transitions", rng)
         records = records_of(tmp_path / "bag")
@@ -91,7 +95,9 @@ def test_a_killed_recorder_goes_on_with_its_bag(start, probe, tmp_path):
 
 def test_a_killed_learner_recovers_what_it_missed(start, probe, tmp_path):
     command = node_command("learner", task="toy", shipped_weights=False, out="learner")
-    feed, rng, run = Feed(probe), np.random.default_rng(1), tmp_path / "learner"
+    feed = Feed(probe)
+    rng = np.random.default_rng(1)
+    run = tmp_path / "learner"
     for _ in range(KILLS):
         stored = feed.kill_amid_work(start(*command), "stored", rng)
         assert sum(map(len, read_replay(run, "toy", spec()))) >= stored
@@ -138,7 +144,8 @@ def test_killed_training_from_a_bag_ends_with_the_same_weights(start, toy_record
     small = ["--set", "train.episodes_per_iteration=1", "train.checkpoint_every=1"]
     command = ["rl", "train", "toy", "--bag", toy_recording, *small, "--out"]
     start(*command, "whole").succeed()
-    rng, run = np.random.default_rng(2), tmp_path / "run"
+    rng = np.random.default_rng(2)
+    run = tmp_path / "run"
     for cue in ["Reading", "Reading", "Reading|ing in", *["checkpoint|Finished"] * (KILLS - 1)]:
         killed = start(*command, "run", *["--resume"] * run.exists())
         wait_until(

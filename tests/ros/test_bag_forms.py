@@ -223,7 +223,8 @@ def test_a_bag_given_twice_counts_once(records, toy_recording, tmp_path):
 @pytest.mark.parametrize("form", ["lone mcap", "unchunked", "lone db3", "packed"])
 def test_a_bag_cut_anywhere_gives_a_beginning_of_itself(form, records, tmp_path):
     path = Bag(FORMS[form](tmp_path / "bag", records)).parts[0]
-    whole, counts = path.read_bytes(), []
+    whole = path.read_bytes()
+    counts = []
 
     for length in [len(whole) - 1, *np.random.default_rng(0).integers(len(whole), size=40)]:
         path.write_bytes(whole[:length])

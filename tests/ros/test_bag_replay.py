@@ -79,7 +79,8 @@ def test_a_bag_played_twice_teaches_once(start, toy_recording, tmp_path):
 def test_replay_reaches_no_robot(start, probe, toy_recording, toy_run, tmp_path):
     """A bridge runs in the namespace that the replay is given, and the bag holds commands."""
     start(*node_command("sim_bridge", task="toy", policy="random"))
-    moved, transitions = probe.collect(topics.FEEDBACK), probe.collect(topics.TRANSITIONS)
+    moved = probe.collect(topics.FEEDBACK)
+    transitions = probe.collect(topics.TRANSITIONS)
     probe.spin_until(lambda: probe.node.count_publishers(topics.FEEDBACK.name))
     command = Channel("/cmd_vel", "geometry_msgs/msg/Twist")
     records = [
@@ -127,10 +128,8 @@ def test_a_camera_only_bag_gives_a_report_of_grasps(start, cloth_recording, tmp_
     rows = decisions(tmp_path / "run")
     assert len(rows) == sum("depth" in record.channel.topic for record in records)
     assert rows[0]["primitive"] == "lift"
-    heap, grid = (
-        read(cloth_recording, task="cloth")[0][0][0],
-        resolve("cloth").config.perception.grid,
-    )
+    heap = read(cloth_recording, task="cloth")[0][0][0]
+    grid = resolve("cloth").config.perception.grid
     cloth = grid.cell_centres()[heap.observation["mask"]]
     for point in json.loads(rows[0]["parameters"]).values():
         assert np.linalg.norm(cloth - point[:2], axis=1).min() < 0.02
@@ -145,7 +144,8 @@ def finder(records, mapping, folder):
 
 
 def test_colour_and_depth_are_paired_by_their_nearest_stamps(toy_recording, tmp_path):
-    records, counts = [], dict.fromkeys(("color/image_raw", "depth"), 0)
+    records = []
+    counts = dict.fromkeys(("color/image_raw", "depth"), 0)
 
     def stamp(message, nanoseconds):
         message.header.stamp.sec, message.header.stamp.nanosec = divmod(nanoseconds, 10**9)

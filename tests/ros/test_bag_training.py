@@ -126,7 +126,8 @@ def test_the_bag_brings_the_cell_and_a_checkpoint_what_its_weights_need(cloth_re
 
 
 def test_held_out_episodes_are_whole_and_never_learned(bag, tmp_path):
-    run, spec = tmp_path / "run", resolve("toy", shipped=False).task.spec
+    run = tmp_path / "run"
+    spec = resolve("toy", shipped=False).task.spec
     saved = train("toy", run, "--bag", bag, bag, "--set", "train.held_out_share=0.25")
     held = [read_shard(path, "toy", spec) for path in (run / "replay" / "held_out").iterdir()]
     learned = list(read_replay(run, "toy", spec))

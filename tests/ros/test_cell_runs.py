@@ -45,7 +45,8 @@ def test_a_round_unfolds_as_in_the_simulator(name, start, probe, tmp_path):
     graph = finish(simulate(start, rig, "pictures:=true"), probe)
     assert 20 < int(re.search(r"joints reached (\d+)%", graph.stdout)[1]) <= 100
     start("rl", "eval", "cloth", "--rig", rig, "--episodes", "1", "--out", "alone").succeed()
-    run, alone = tmp_path / "run", tmp_path / "alone"
+    run = tmp_path / "run"
+    alone = tmp_path / "alone"
     assert summary_of(run)["metrics"].keys() == summary_of(alone)["metrics"].keys()
     assert mean(run, "initial_coverage") == pytest.approx(mean(alone, "initial_coverage"), abs=0.02)
     assert mean(run) == pytest.approx(read_arrays(truths[-1].arrays)["coverage"], abs=0.04)
@@ -59,7 +60,8 @@ def test_learning_and_recording_need_no_simulator_truth(start, probe, tmp_path):
     words = ["learn:=true", "record:=true", "full_streams:=true", "episodes:=2", "unaided:=true"]
     finish(simulate(start, rig, *words), probe)
     for step in steps:
-        truth, seen = read_arrays(step.next_truth), read_arrays(step.next_observation)
+        truth = read_arrays(step.next_truth)
+        seen = read_arrays(step.next_observation)
         assert truth["coverage"] == float(seen["area"]) / truth["flat_area"]
     assert mean(tmp_path / "run", "initial_coverage") < 0.7  # the robot crumpled it
     assert read_checkpoint(find_checkpoint(tmp_path / "run"), "cloth").card["samples"] == len(steps)

@@ -12,6 +12,7 @@ def test_the_listener_times_every_command_of_the_same_episodes(domain, tmp_path)
     setup = resolve("toy", policy="random", config=config)
     figures = json.loads(json.dumps(time_graph(setup, 4, config)))
     assert figures["same_scores"] and figures["commands"] == 4 * 3
-    delays, seconds = figures["frame_to_command_ms"], figures["seconds"]
+    delays = figures["frame_to_command_ms"]
+    seconds = figures["seconds"]
     assert 0 < delays["median"] <= delays["p99"] < 1000 * seconds["graph"]
     assert figures["ratios"]["in_process"] == seconds["in_process"] / seconds["graph"]

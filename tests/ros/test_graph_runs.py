@@ -73,7 +73,8 @@ def test_a_seed_gives_the_same_actions_in_one_process_and_through_the_graph(
 
 
 def test_topics_tie_a_transition_to_its_observations_and_config(start, probe, tmp_path):
-    heard, seen = probe.collect(topics.TRANSITIONS), probe.collect(topics.OBSERVATION)
+    heard = probe.collect(topics.TRANSITIONS)
+    seen = probe.collect(topics.OBSERVATION)
     start("rl", "launch", "toy_sim", "policy:=random", "episodes:=99999", slow_config(tmp_path))
 
     def matched():
@@ -92,7 +93,8 @@ def test_topics_tie_a_transition_to_its_observations_and_config(start, probe, tm
 
 
 def test_the_policy_acts_with_what_the_learner_learns(start, probe, tmp_path):
-    heard, published = probe.collect(topics.TRANSITIONS), probe.collect(topics.WEIGHTS)
+    heard = probe.collect(topics.TRANSITIONS)
+    published = probe.collect(topics.WEIGHTS)
     words = ["learn:=true", "shipped_weights:=false", "episodes:=40", "out:=run"]
     graph = start("rl", "launch", "toy_sim", *words, slow_config(tmp_path))
     probe.spin_until(lambda: graph.process.poll() is not None)
@@ -111,7 +113,8 @@ def test_the_policy_acts_with_what_the_learner_learns(start, probe, tmp_path):
 
 def test_nodes_report_their_health_and_show_maps_and_clouds(start, probe, tmp_path):
     reports = probe.collect(topics.DIAGNOSTICS)
-    maps, clouds = probe.collect(topics.MAPS["color"]), probe.collect(topics.POINTS)
+    maps = probe.collect(topics.MAPS["color"])
+    clouds = probe.collect(topics.POINTS)
     start("rl", "launch", "toy_sim", "policy:=random", "episodes:=99999", slow_config(tmp_path))
     names = {"/sim_bridge", "/perception", "/policy", "/episode_runner"}
     probe.spin_until(lambda: maps and clouds and {r.status[0].name for r in reports} == names)

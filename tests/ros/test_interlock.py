@@ -76,7 +76,8 @@ def hear(sensors, message):
 
 class Thing(EmptyArmScene):
     def __init__(self, width):
-        self.width, self.is_held = width, False
+        self.width = width
+        self.is_held = False
 
     def switch(self, arm, on):
         self.is_held = on and self.width > 0
@@ -99,7 +100,8 @@ class Hand:
     """A gripper's client, and its simulated driver with a thing between the fingers."""
 
     def __init__(self, node, wiring, width):
-        self.node, self.thing = node, Thing(width)
+        self.node = node
+        self.thing = Thing(width)
         self.fingers = fingers_around(self.thing, node, wiring)
         self.sensors = CellSensors(node, wiring, DeadlineClock(node))
         self.tool = tool_client(node, wiring, "left", self.sensors)
@@ -176,13 +178,15 @@ def test_a_force_counts_only_with_a_new_stamp_of_about_now(bridge):
 
 def test_a_fast_sensors_vibration_is_averaged_out_of_the_tare(armed):
     node, interlock = armed("franka")
-    wiring, sensors = Wiring(node), interlock.sensors["left"]
+    wiring = Wiring(node)
+    sensors = interlock.sensors["left"]
     robot = HardwareRobot(node, wiring.rig, interlock)
     interlock.spin()
     home = wiring.rig.arms["left"].home_joints
     hear(sensors, JointState(header=node.header(), name=sensors.names, position=home))
     sensors.joints_heard = float("inf")
-    began, milliseconds = node.now(), iter(range(10_000))
+    began = node.now()
+    milliseconds = iter(range(10_000))
 
     def five_readings():
         for _, count in zip(range(5), milliseconds, strict=False):
@@ -198,7 +202,8 @@ def test_a_fast_sensors_vibration_is_averaged_out_of_the_tare(armed):
 
 def test_a_blower_that_refuses_to_stop_is_named_and_asked_again(armed):
     node, interlock = armed("three_ur5e")
-    states, refuses = [], [True]
+    states = []
+    refuses = [True]
 
     def on_request(request, _response):
         states.append(request.state)
@@ -251,7 +256,8 @@ def test_an_owner_on_another_machine_is_named(probe, bridge):
 
 def test_a_halt_waits_for_a_goal_that_its_controller_accepts_late(armed):
     node, interlock = armed("franka")
-    controller, accepts_at = interlock.controllers["left"], time.monotonic() + 1.5
+    controller = interlock.controllers["left"]
+    accepts_at = time.monotonic() + 1.5
 
     async def accept_late(_goal):
         while time.monotonic() < accepts_at:

@@ -178,7 +178,8 @@ def test_clouds_pack_colour_as_rviz_reads_it():
 
 
 def step(episode, number):
-    key, action = EpisodeKey(Stream.TRAIN, "a", 0, episode), Action("wait")
+    key = EpisodeKey(Stream.TRAIN, "a", 0, episode)
+    action = Action("wait")
     made = Transition(
         "run", key, number, "", {}, {}, Decision(action), action, {}, {}, False, False
     )

@@ -105,7 +105,8 @@ def goal_sender(probe):
 
     def send(frame, x):
         goal = PoseStamped()
-        goal.header.frame_id, goal.pose.position.x = frame, x
+        goal.header.frame_id = frame
+        goal.pose.position.x = x
         goals.publish(goal)
 
     return send
@@ -178,7 +179,8 @@ def test_a_goal_in_the_robots_own_frame_stays_where_it_was(start, probe, tmp_pat
     start_drivers(start, rig)
     steps = probe.collect(replace(topics.TRANSITIONS, name="/cell/transitions"))
     words = f"rig:={rig}", "out:=run", "policy:=random", "episodes:=1", "pictures:=false"
-    graph, tf = start("rl", "launch", "navigation_real", *words), probe.publisher(topics.TF)
+    graph = start("rl", "launch", "navigation_real", *words)
+    tf = probe.publisher(topics.TF)
 
     def send_tf(odometry):
         pose = on_floor(read_planar(odometry.pose.pose))

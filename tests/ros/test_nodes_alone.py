@@ -90,7 +90,8 @@ def test_the_learner_counts_once_refuses_bad_truth_and_resumes(start, probe, tmp
 
 def test_the_policy_takes_only_weights_that_fit(start, probe, toy_run):
     start(*node_command("policy", task="toy", checkpoint=str(toy_run), learn=True))
-    reports, publisher = probe.collect(topics.DIAGNOSTICS), probe.publisher(topics.WEIGHTS)
+    reports = probe.collect(topics.DIAGNOSTICS)
+    publisher = probe.publisher(topics.WEIGHTS)
     observation = toy_episode(0)[0].observation
 
     def offer(version, matrix):
@@ -143,7 +144,8 @@ def test_the_bridge_refuses_bad_commands_and_goes_on(start, probe):
 
 def test_the_bridge_publishes_the_joints_of_its_feedback_as_a_joint_state(start, probe):
     start(*node_command("sim_bridge", task="cloth", policy="random"))
-    states, feedback = probe.collect(topics.JOINT_STATES), probe.collect(topics.FEEDBACK)
+    states = probe.collect(topics.JOINT_STATES)
+    feedback = probe.collect(topics.FEEDBACK)
     key = envelopes.write_key(replace(KEY, split="normal_rect"))
     assert not probe.call(Reset, topics.RESET, Reset.Request(episode=key)).error
     probe.spin_until(lambda: states and feedback)
@@ -156,9 +158,11 @@ def test_the_bridge_publishes_the_joints_of_its_feedback_as_a_joint_state(start,
 
 def test_perception_waits_for_a_frame_taken_after_the_command(start, probe):
     start(*node_command("perception", task="toy", policy="random"))
-    observations, reports = probe.collect(topics.OBSERVATION), probe.collect(topics.DIAGNOSTICS)
+    observations = probe.collect(topics.OBSERVATION)
+    reports = probe.collect(topics.DIAGNOSTICS)
     camera = {n: probe.publisher(topic) for n, topic in topics.camera_topics("overhead").items()}
-    tf, feedback = probe.publisher(topics.TF), probe.publisher(topics.FEEDBACK)
+    tf = probe.publisher(topics.TF)
+    feedback = probe.publisher(topics.FEEDBACK)
     world = resolve("toy", policy="random").make_environment().world
 
     def at(second, frame="optical"):

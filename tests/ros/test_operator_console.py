@@ -47,7 +47,8 @@ def test_a_stop_in_any_spelling_waits_for_no_prompt(word, heard, start, probe):
 
 
 def test_early_keys_arm_nothing_and_a_hung_answer_blocks_no_stop(heard, probe, tmp_path):
-    topic, output = in_cell(topics.PROMPT), tmp_path / "output"
+    topic = in_cell(topics.PROMPT)
+    output = tmp_path / "output"
     prompts = probe.node.create_publisher(OperatorPrompt, topic.name, topic.qos)
     prompts.publish(OperatorPrompt(id="1", kind="enable"))
     keys, terminal = pty.openpty()

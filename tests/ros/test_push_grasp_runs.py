@@ -50,7 +50,8 @@ def test_only_completed_episodes_count_to_grasp_success(start, tmp_path):
     command = ["rl", "eval", "push_grasp", "--policy", "random", "--scene", "scenes", "--json"]
     done = start(*command, "--episodes", "2", "--set", "max_actions=8", "--out", "run").succeed()
     assert "a.txt: left out 1 objects outside the workspace, on lines 1" in done.stderr
-    metrics, (crowded, single) = json.loads(done.stdout)["metrics"], read_scores(tmp_path / "run")
+    metrics = json.loads(done.stdout)["metrics"]
+    crowded, single = read_scores(tmp_path / "run")
     assert (crowded.blank, single.blank) == (("grasp_success", "efficiency"), ())
     assert metrics["completion"]["mean"] == 0.5
     assert metrics["efficiency"] == {"mean": 1 / single.steps, "ci95": None}

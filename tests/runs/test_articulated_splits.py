@@ -28,7 +28,8 @@ def test_training_stores_only_pictures_of_training_objects(rl, tmp_path):
     rl("train", "articulated", "--out", run, "--steps", 40, "--workers", 1, "--set", *SETTINGS)
     assert len(list(run.rglob("*.html"))) >= 3
     setup = resolve("articulated", overrides=SETTINGS, shipped=False)
-    episodes, trained = list(read_replay(run, "articulated", setup.task.spec)), set()
+    episodes = list(read_replay(run, "articulated", setup.task.spec))
+    trained = set()
     for first, *_ in episodes:
         assert (first.episode.stream, first.episode.split) == (Stream.TRAIN, "train")
         assert list(CATEGORIES)[first.truth["category"]] in TRAINED

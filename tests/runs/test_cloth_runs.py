@@ -33,7 +33,8 @@ def save(setup, path):
 
 @pytest.fixture(scope="module")
 def one_round():
-    setup, played = cloth("rounds=1", "actions.blows=1", policy="random"), []
+    setup = cloth("rounds=1", "actions.blows=1", policy="random")
+    played = []
     play_episodes(
         [setup.make_environment()],
         setup.make_policy(),
@@ -59,7 +60,8 @@ def test_a_renamed_camera_stays_renamed(tmp_path):
     setup = cloth("rig.cameras.overhead=null", *added)
     with RunFolder(tmp_path / "run", setup, "train", 0) as folder:
         saved = folder.begin().config_layer()
-    file, checkpoint = folder.path / "config.yaml", save(setup, tmp_path / "w")
+    file = folder.path / "config.yaml"
+    checkpoint = save(setup, tmp_path / "w")
     for again in (
         cloth(config=file),
         cloth(saved=saved),
@@ -88,13 +90,15 @@ def test_a_wrong_removal_is_refused(key, message):
 
 
 def test_the_example_overrides_load():
-    config, default = cloth(config=EXAMPLE).config, cloth().config
+    config = cloth(config=EXAMPLE).config
+    default = cloth().config
     assert config.rounds < default.rounds
     assert config.scene.areal_density > default.scene.areal_density
 
 
 def test_replay_from_another_grid_is_refused(tmp_path, one_round):
-    source, out = cloth(), tmp_path / "new"
+    source = cloth()
+    out = tmp_path / "new"
     with RunFolder(tmp_path / "old", source, "train", 0) as folder:
         folder.begin()
     write_shard(shard_path(folder.path, 0), "cloth", source.task.spec, one_round)
@@ -110,7 +114,8 @@ def test_replay_from_another_grid_is_refused(tmp_path, one_round):
 
 @pytest.mark.parametrize("name", ["flat_area", "coverage"])
 def test_learning_needs_the_truth_that_the_world_gives(one_round, name):
-    spec, place = cloth().task.spec, one_round[-1]
+    spec = cloth().task.spec
+    place = one_round[-1]
     spec.check_learnable(one_round[0])
     truth = {key: value for key, value in place.next_truth.items() if key != name}
     with pytest.raises(SpecError, match=name):
@@ -123,7 +128,8 @@ def test_assets_are_refused(tmp_path):
 
 
 def test_progress_says_why_a_round_did_nothing(one_round):
-    progress, (lift, *rest) = cloth().task.progress, one_round
+    progress = cloth().task.progress
+    lift, *rest = one_round
 
     def holding(*held):
         seen = {**lift.next_observation, "holding": np.array(held)}

@@ -45,7 +45,8 @@ def test_shipped_weights_bring_only_their_sections_and_not_to_training(tmp_path,
     write_checkpoint(tmp_path / "w", Checkpoint("toy", stored, weights))
     kind = replace(toy_task.LINEAR, shipped_weights=tmp_path / "w", shipped_sections=("world",))
     monkeypatch.setattr(toy_task, "LINEAR", kind)
-    shipped, fresh = resolve("toy"), resolve("toy", shipped=False)
+    shipped = resolve("toy")
+    fresh = resolve("toy", shipped=False)
     assert (shipped.weights.version, shipped.config.world.steps) == (7, 5)
     assert shipped.config.learner == fresh.config.learner
     assert resolve("toy", checkpoint=tmp_path / "w").config.learner.rate == 0.9

@@ -37,7 +37,8 @@ def weights_of(path):
 
 @pytest.mark.slow
 def test_a_staged_run_reports_and_resumes_exactly_within_a_stage(rl, tmp_path, monkeypatch):
-    whole, cut = tmp_path / "whole", tmp_path / "cut"
+    whole = tmp_path / "whole"
+    cut = tmp_path / "cut"
     command = "train", "navigation", *SMALL, STAGES, "train.report_episodes=2"
     start = [*map(str, command), "--steps", "512", "--out"]
     resume = ["train", "navigation", "--workers", "1", "--resume", "--out"]
@@ -81,13 +82,13 @@ def test_the_shipped_policies_beat_a_random_walk(mode, metric, lead, rl, tmp_pat
 
 def write_robot_bag(path, names):
     """Ninety RGB-D pictures of factories, as a RealSense's driver publishes them."""
-    store, config = get_typestore(Stores.ROS2_JAZZY), NavigationConfig(style="factory")
-    scenes, lens, types = (
-        SceneSampler(config, SceneFiles()),
-        view_intrinsics(config.view, 2),
-        store.types,
-    )
-    image, info = "sensor_msgs/msg/Image", "sensor_msgs/msg/CameraInfo"
+    store = get_typestore(Stores.ROS2_JAZZY)
+    config = NavigationConfig(style="factory")
+    scenes = SceneSampler(config, SceneFiles())
+    lens = view_intrinsics(config.view, 2)
+    types = store.types
+    image = "sensor_msgs/msg/Image"
+    info = "sensor_msgs/msg/CameraInfo"
     region = types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
     with Writer(path, version=9) as bag:
         kinds = image, image, info
@@ -99,7 +100,8 @@ def write_robot_bag(path, names):
             building = scene.distances.lattice.building
             color, depth = photograph(building, scene.look, scene.start, 0.35, lens)
             stamp = types["builtin_interfaces/msg/Time"](second, 0)
-            header, millimetres = types["std_msgs/msg/Header"](stamp, "optical"), 1000 * depth
+            header = types["std_msgs/msg/Header"](stamp, "optical")
+            millimetres = 1000 * depth
             calibration = np.zeros(5), lens.ravel(), np.eye(3).ravel(), np.zeros(12), 0, 0, region
             messages = [
                 types[image](header, 80, 128, "rgb8", 0, 384, color.ravel()),

@@ -22,7 +22,8 @@ def weights_of(path):
 
 @pytest.mark.slow
 def test_a_run_keeps_its_best_though_returns_are_negative_and_resumes_exactly(rl, tmp_path):
-    whole, cut = tmp_path / "whole", tmp_path / "cut"
+    whole = tmp_path / "whole"
+    cut = tmp_path / "cut"
     rl("train", "pixels", "--out", whole, "--steps", 4800, *CAR, *REPORTS)
     rl("train", "pixels", "--out", cut, "--steps", 400, *CAR, "train.report_episodes=0")
     rl("train", "pixels", "--out", cut, "--steps", 4800, "--workers", 1, "--resume")
@@ -38,7 +39,8 @@ def test_a_run_keeps_its_best_though_returns_are_negative_and_resumes_exactly(rl
 def write_camera_bag(path, pictures):
     """Depth comes on a topic whose name does not say so."""
     store = get_typestore(Stores.ROS2_JAZZY)
-    kind, types = "sensor_msgs/msg/Image", store.types
+    kind = "sensor_msgs/msg/Image"
+    types = store.types
     header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](0, 0), "camera")
     with Writer(path, version=9) as bag:
         color, depth = (bag.add_connection(name, kind, typestore=store) for name in ("/a", "/b"))
@@ -58,7 +60,8 @@ def test_attention_learns_alike_from_a_folder_and_from_a_camera_bag(rl, tmp_path
     write_camera_bag(tmp_path / "camera", pictures)
     rl("train", "pixels", "--log", folder, "--out", tmp_path / "one", *SMALL)
     rl("train", "pixels", "--bag", tmp_path / "camera", "--out", tmp_path / "two", *SMALL)
-    one, two = weights_of(tmp_path / "one"), weights_of(tmp_path / "two")
+    one = weights_of(tmp_path / "one")
+    two = weights_of(tmp_path / "two")
     assert weights_digest(one) == weights_digest(two) and one.version == 1
     settings = *SMALL, "attention={form: mask, frozen: all}", "ppo.rollout_steps=4", *REPORTS
     options = "--warm-start", f"attention={tmp_path / 'one'}", "--steps", 1, "--workers", 1

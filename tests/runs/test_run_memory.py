@@ -15,7 +15,8 @@ STEPS = 3
 
 
 def transition(run, index, step):
-    key, action = EpisodeKey(Stream.TRAIN, "near", 0, index), Action("point")
+    key = EpisodeKey(Stream.TRAIN, "near", 0, index)
+    action = Action("point")
     last = step == STEPS - 1
     return Transition(run, key, step, "", {}, {}, Decision(action), action, {}, {}, False, last)
 
@@ -36,7 +37,8 @@ def test_memory_is_flat_over_ten_times_the_usual_run_with_a_full_ring(rl, tmp_pa
 )
 def test_seen_transitions_agree_with_a_set_in_any_order(arrivals):
     everything = [transition(r, i, s) for r in "ab" for i in range(6) for s in range(STEPS)]
-    seen, ids = SeenTransitions(), set()
+    seen = SeenTransitions()
+    ids = set()
     for arrival in arrivals:
         seen.add(transition(*arrival))
         ids.add(transition(*arrival).id)

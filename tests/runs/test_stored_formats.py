@@ -131,7 +131,8 @@ def test_nan_is_never_written(tmp_path):
     [(SHARD, read_toy_shard), (CHECKPOINT, lambda path: read_checkpoint(path).weights.tensors)],
 )
 def test_damage_is_refused_or_harmless(tmp_path, source, read):
-    content, intact = source.read_bytes(), plain(read(source))
+    content = source.read_bytes()
+    intact = plain(read(source))
     path = tmp_path / "file"
     for length in (0, 7, len(content) // 2, len(content) - 1):
         path.write_bytes(content[:length])
@@ -171,7 +172,8 @@ def test_version_1_files_open():
     assert [(t.step, t.truncated) for t in episode] == [(0, False), (1, False), (2, True)]
     assert episode[0].episode == EpisodeKey(Stream.TRAIN, "near", 0, 0)
     assert episode[0].observation["seen"].tolist() == [0.625, 0.375]
-    saved, exported = read_checkpoint(CHECKPOINT), read_checkpoint(VERSION_1 / "toy.safetensors")
+    saved = read_checkpoint(CHECKPOINT)
+    exported = read_checkpoint(VERSION_1 / "toy.safetensors")
     for weights in (saved.weights, exported.weights):
         np.testing.assert_allclose(
             weights.tensors["matrix"], [[0.0492, 0.0307], [0.1051, 0.0597]], atol=1e-3
@@ -190,7 +192,8 @@ def test_a_launch_folder_stands_for_that_of_its_learner(tmp_path):
 
 
 def test_a_version_1_run_resumes_and_exports(rl, tmp_path):
-    run, weights = shutil.copytree(VERSION_1 / "train", tmp_path / "run"), tmp_path / "weights"
+    run = shutil.copytree(VERSION_1 / "train", tmp_path / "run")
+    weights = tmp_path / "weights"
     rl("export", run, "--out", weights, "--eval", VERSION_1 / "eval")
     assert read_checkpoint(weights).card["score"]["episodes"] == 2
     rl("train", "toy", "--out", run, "--resume", "--steps", 9, "--workers", 1)

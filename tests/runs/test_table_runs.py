@@ -15,7 +15,8 @@ from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage.checkpoints import Checkpoint, write_checkpoint
 
 TABLE = ("table", "toy", "--workers", 1)
-BLUE, RED = (0, 114, 178), (213, 94, 0)
+BLUE = (0, 114, 178)
+RED = (213, 94, 0)
 
 
 def weights(path, gain):

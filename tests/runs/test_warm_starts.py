@@ -33,7 +33,9 @@ def rows(path):
 
 
 def test_a_role_replaces_that_of_the_checkpoint_and_is_on_the_card(rl, tmp_path):
-    run, base, other = tmp_path / "run", source(tmp_path / "a", 1), source(tmp_path / "b", 2)
+    run = tmp_path / "run"
+    base = source(tmp_path / "a", 1)
+    other = source(tmp_path / "b", 2)
     rl(*TRAIN, "--out", run, "--steps", 1, "--checkpoint", base, "--warm-start", f"y={other}")
     assert rows(checkpoint_path(run, 0)) == [[1, 1], [2, 2]]
     record = json.loads((run / "run.json").read_text())
@@ -43,7 +45,9 @@ def test_a_role_replaces_that_of_the_checkpoint_and_is_on_the_card(rl, tmp_path)
 
 
 def test_one_role_alone_resumes_exactly_with_or_without_its_source(rl, tmp_path):
-    whole, broken, other = tmp_path / "whole", tmp_path / "broken", source(tmp_path / "b", 0.5)
+    whole = tmp_path / "whole"
+    broken = tmp_path / "broken"
+    other = source(tmp_path / "b", 0.5)
     warm = ("--warm-start", f"x={other}")
     rl(*TRAIN, "--out", whole, "--steps", 36, *warm)
     x, y = rows(checkpoint_path(whole, 0))

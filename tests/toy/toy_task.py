@@ -51,10 +51,12 @@ def position(pixel):
 
 class ToyWorld:
     def __init__(self, config):
-        self.config, self.spectator = config, None
+        self.config = config
+        self.spectator = None
 
     def reset(self, key):
-        self.key, self.step = key, 0
+        self.key = key
+        self.step = 0
         return Outcome(*self._move_dot(error=0.0))
 
     def execute(self, action):
@@ -98,7 +100,9 @@ class ToyPerceiver:
 class ToyTask:
     config_type = ToyConfig
     splits = ("near", "far")
-    train_split, eval_split, headline_metric = "near", "far", "error"
+    train_split = "near"
+    eval_split = "far"
+    headline_metric = "error"
     spec = TaskSpec(
         {
             "color": ArraySpec("uint8", (SIZE, SIZE, 3)),
@@ -142,10 +146,12 @@ def matrix_of(weights):
 class LinearPolicy:
     def __init__(self, config, device):
         self.noise = config.learner.noise
-        self.matrix, self.version = np.zeros((2, 2), np.float32), 0
+        self.matrix = np.zeros((2, 2), np.float32)
+        self.version = 0
 
     def load(self, weights):
-        self.matrix, self.version = matrix_of(weights), weights.version
+        self.matrix = matrix_of(weights)
+        self.version = weights.version
 
     def act(self, queries):
         return [self._decide(query) for query in queries]
@@ -172,10 +178,14 @@ class LinearLearner:
     """Gradient descent with momentum. Its result depends on every action that was collected."""
 
     def __init__(self, config, seed, device):
-        self.rate, self.seed = config.learner.rate, seed
-        self.samples, self.owed, self.version = deque(maxlen=config.learner.capacity), 0, 0
+        self.rate = config.learner.rate
+        self.seed = seed
+        self.samples = deque(maxlen=config.learner.capacity)
+        self.owed = 0
+        self.version = 0
         self.matrix = np.random.default_rng(seed).normal(0, 0.1, (2, 2)).astype(np.float32)
-        self.momentum, self.held_out = np.zeros((2, 2), np.float32), []
+        self.momentum = np.zeros((2, 2), np.float32)
+        self.held_out = []
 
     def add(self, episode):
         for transition in episode:
@@ -199,7 +209,8 @@ class LinearLearner:
             self.momentum = (self.momentum / 2 + weight * np.outer(miss, seen)).astype(np.float32)
             self.matrix = self.matrix - self.rate * self.momentum
             loss = float(miss @ miss)
-        self.owed, self.version = 0, self.version + 1
+        self.owed = 0
+        self.version = self.version + 1
         return {"loss": loss}
 
     def weights(self):
@@ -213,7 +224,8 @@ class LinearLearner:
         return {"matrix": self.matrix, "momentum": self.momentum, "counts": counts}
 
     def restore(self, state):
-        self.matrix, self.momentum = state["matrix"], state["momentum"]
+        self.matrix = state["matrix"]
+        self.momentum = state["momentum"]
         self.owed, self.version = state["counts"].tolist()
 
 

@@ -34,18 +34,22 @@ class LinearPolicy:
     """A `Policy`."""
 
     def __init__(self, config: LampsConfig, device: str) -> None:
-        self._matrix, self._version = np.zeros((LAMPS, LAMPS + 1)), 0
+        self._matrix = np.zeros((LAMPS, LAMPS + 1))
+        self._version = 0
 
     def load(self, weights: Weights) -> None:
-        self._matrix, self._version = _matrix(weights), weights.version
+        self._matrix = _matrix(weights)
+        self._version = weights.version
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         return [self._decide(query) for query in queries]
 
     def _decide(self, query: Query) -> Decision:
-        chances, chooser = self._matrix @ _inputs(query.observation), Chooser.POLICY
+        chances = self._matrix @ _inputs(query.observation)
+        chooser = Chooser.POLICY
         if query.explore:
-            chances, chooser = np.random.default_rng(query.seed).random(LAMPS), Chooser.EXPLORATION
+            chances = np.random.default_rng(query.seed).random(LAMPS)
+            chooser = Chooser.EXPLORATION
         action = Action("press", {"button": np.array(chances.argmax())})
         return Decision(action, chooser, self._version)
 
@@ -54,7 +58,9 @@ class LinearLearner:
     """A `Learner`. It takes one gradient step for each transition."""
 
     def __init__(self, config: LampsConfig, seed: int, device: str) -> None:
-        self._rate, self._matrix, self._version = config.rate, np.zeros((LAMPS, LAMPS + 1)), 0
+        self._rate = config.rate
+        self._matrix = np.zeros((LAMPS, LAMPS + 1))
+        self._version = 0
         self._new: list[Transition] = []
 
     def add(self, episode: Episode) -> None:
@@ -63,14 +69,13 @@ class LinearLearner:
     def update(self) -> Mapping[str, float]:
         loss = 0.0
         for step in self._new:
-            row, inputs = (
-                self._matrix[int(step.executed.parameters["button"])],
-                _inputs(step.observation),
-            )
+            row = self._matrix[int(step.executed.parameters["button"])]
+            inputs = _inputs(step.observation)
             error = float(row @ inputs - step.next_truth["hit"])
             row -= self._rate * error * inputs
             loss += error**2 / len(self._new)
-        self._new, self._version = [], self._version + 1
+        self._new = []
+        self._version = self._version + 1
         return {"loss": loss}
 
     def weights(self) -> Weights:
@@ -83,7 +88,8 @@ class LinearLearner:
         return {"matrix": self._matrix, "counts": np.array([self._version, len(self._new)])}
 
     def restore(self, state: Arrays) -> None:
-        self._matrix, (self._version, unlearned) = state["matrix"].copy(), state["counts"].tolist()
+        self._matrix = state["matrix"].copy()
+        self._version, unlearned = state["counts"].tolist()
         del self._new[: len(self._new) - unlearned]
 
 

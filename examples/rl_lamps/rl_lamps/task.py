@@ -23,7 +23,9 @@ from rl_core.api import (
     TrainConfig,
 )
 
-LAMPS, PRESSES, SIDE = 3, 5, 8  # a lamp is SIDE pixels wide
+LAMPS = 3  # a lamp is SIDE pixels wide
+PRESSES = 5  # a lamp is SIDE pixels wide
+SIDE = 8  # a lamp is SIDE pixels wide
 _INTRINSICS = np.array([[24.0, 0, 11.5], [0, 24.0, 3.5], [0, 0, 1]])
 _LOOKING_DOWN = Pose((0.0, 0.0, 1.0), (1.0, 0.0, 0.0, 0.0))
 
@@ -40,7 +42,8 @@ class LampsWorld:
     """A `World`. All of its randomness comes from the episode's key."""
 
     def reset(self, key: EpisodeKey) -> Outcome:
-        self._lights, self._step = key.rng("lights").integers(256, size=(PRESSES + 1, LAMPS)), 0
+        self._lights = key.rng("lights").integers(256, size=(PRESSES + 1, LAMPS))
+        self._step = 0
         return Outcome({}, {"hit": np.array(False)})
 
     def execute(self, action: Action) -> Outcome:
@@ -72,7 +75,10 @@ class LampsTask:
     """A `Task`."""
 
     config_type = LampsConfig
-    splits, train_split, eval_split, headline_metric = ("any",), "any", "any", "hits"
+    splits = ("any",)
+    train_split = "any"
+    eval_split = "any"
+    headline_metric = "hits"
     spec = TaskSpec(
         observation={"light": ArraySpec("float32", (LAMPS,))},
         primitives={"press": {"button": ArraySpec("int64")}},

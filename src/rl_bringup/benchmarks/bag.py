@@ -41,7 +41,8 @@ def _rl(*arguments: object) -> None:
 
 
 def _record(folder: Path, episodes: int) -> Path:
-    config, out = folder / "camera.yaml", folder / f"record-{episodes}"
+    config = folder / "camera.yaml"
+    out = folder / f"record-{episodes}"
     config.write_text(yaml_text({"rig": {"cameras": {"overhead": _CAMERA}}}))
     words = ["policy:=random", "explore:=true", "record:=true", "pictures:=false", "gui:=false"]
     _rl("launch", "cloth_sim", *words, f"config:={config}", f"episodes:={episodes}", f"out:={out}")
@@ -50,11 +51,13 @@ def _record(folder: Path, episodes: int) -> Path:
 
 def _numpy_observation(frame: CameraFrame, config: PerceptionConfig) -> Arrays:
     """Project, fit the table and threshold. It saves itself the arms, specks and holes."""
-    grid, step = config.grid, SAMPLES_PER_CELL
+    grid = config.grid
+    step = SAMPLES_PER_CELL
     top, z, color = numpy_maps(frame, grid)
     rows, columns = np.indices(z.shape)
     plane = np.stack([rows, columns, np.ones_like(z)], axis=-1, dtype=np.float32)
-    some, heights = plane[::4, ::4].reshape(-1, 3), z[::4, ::4].ravel()
+    some = plane[::4, ::4].reshape(-1, 3)
+    heights = z[::4, ::4].ravel()
     above = heights - np.median(heights)
     for _ in range(2):
         table = np.abs(above) < 0.01
@@ -86,7 +89,8 @@ def _numpy_episodes(bag: Path, config: ClothConfig) -> Iterator[Episode]:
                 continue
             newest[name] = reader.deserialize(data, connection.msgtype)
             if name == "/observation":
-                color, info = newest["color/image_raw"], newest["color/camera_info"]
+                color = newest["color/image_raw"]
+                info = newest["color/camera_info"]
                 pose = read_pose(newest["/tf"].transforms[0].transform)
                 frame = read_frame(
                     "", color, newest["aligned_depth_to_color/image_raw"], info, pose
@@ -109,7 +113,8 @@ def _numpy_episodes(bag: Path, config: ClothConfig) -> Iterator[Episode]:
 
 def _sampling(episodes: Callable[[], Iterable[Episode]], config: ClothConfig) -> tuple[int, float]:
     """Return how many samples the episodes give, and the CPU seconds that they take."""
-    start, variant = time.process_time(), VARIANTS[config.policy]
+    start = time.process_time()
+    variant = VARIANTS[config.policy]
     samples = sum(len(list(derive_samples(each, config, variant))) for each in episodes())
     return samples, time.process_time() - start
 

@@ -19,18 +19,23 @@ _WATCH_SECONDS = 3.0
 def measure(episodes: int) -> dict[str, Any]:
     """Return the mean, 99th percentile and worst of each fault, over large rectangles."""
     config = ClothConfig()
-    world, policy = ClothWorld(config), RandomPolicy(config)
+    world = ClothWorld(config)
+    policy = RandomPolicy(config)
     environment = LocalEnvironment(world, ClothTask(config).make_perceiver())
-    creep, strain, crossings = [], [], []
+    creep = []
+    strain = []
+    crossings = []
     for index in range(episodes):
         key = EpisodeKey(Stream.VALIDATION, "large_rect", 0, index)
         world.reset(key)
-        cloth, heap = world.cloth, world.cloth.vertices
+        cloth = world.cloth
+        heap = world.cloth.vertices
         for _ in range(round(_WATCH_SECONDS / PERIOD)):
             cloth.step(np.zeros((GRIPPERS, 3)))
         creep.append(float(np.linalg.norm(cloth.vertices - heap, axis=1).mean()))
 
-        step, seeds = environment.reset(key), key.rng("bench")
+        step = environment.reset(key)
+        seeds = key.rng("bench")
         cloth = world.cloth
         while not step.outcome.truncated:
             query = Query(step.observation, {}, int(seeds.integers(2**63)), explore=False)

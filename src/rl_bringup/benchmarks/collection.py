@@ -33,7 +33,8 @@ def _timed(work: Callable[[], Value]) -> tuple[float, Value]:
 
 
 def _of_episodes(setup: Setup, pool: WorkerPool, learner: Learner, count: int) -> Costs:
-    weights, split = learner.weights(), setup.task.train_split
+    weights = learner.weights()
+    split = setup.task.train_split
     keys = [EpisodeKey(Stream.TRAIN, split, 0, index) for index in range(count)]
 
     def collect(some: list[EpisodeKey]) -> list[bytes]:
@@ -76,7 +77,8 @@ def _of_rollouts(setup: Setup, pool: WorkerPool, learner: OnPolicyLearner, count
             places.update(part.places)
         return [list(chain(*row)) for row in zip(*(part.rows for part in parts), strict=True)]
 
-    best, learning = {1: math.inf, 2: math.inf}, math.inf
+    best = {1: math.inf, 2: math.inf}
+    learning = math.inf
     for workers in (1, 2) * _TURNS:
         roll(workers)  # which compiles, and takes the lanes over
         seconds = 0.0

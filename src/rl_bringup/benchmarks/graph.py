@@ -110,7 +110,8 @@ def _frame_to_command(stamps: _Stamps, since: float) -> list[float]:
 
 def _play_here(setup: Setup, like: list[Score]) -> tuple[float, list[Score]]:
     """Return the seconds from the end of the first episode to that of the last, and the scores."""
-    ends, scores = [], []
+    ends = []
+    scores = []
 
     def on_episode(episode: Episode) -> None:
         ends.append(time.monotonic())

@@ -35,7 +35,8 @@ from rl_core.storage.replay import list_shards, read_shard, shard_path, write_sh
 EPISODES = 1000  # kills
 _KILLS_PER_FOLDER = 5
 _AMID_WRITING = 0.7  # of the kills wait for a first item; the rest may hit the repair at start
-_LONGEST_LIFE, _PATIENCE = 0.02, 60  # seconds
+_LONGEST_LIFE = 0.02  # seconds
+_PATIENCE = 60  # seconds
 _SIZE = 200_000  # bytes in an item; many times a file's buffer, so that a kill can cut it
 _SPEC = TaskSpec({"data": ArraySpec("uint8", (_SIZE,))}, {"wait": {}})
 _CHANNEL = Channel("/data", "std_msgs/msg/ByteMultiArray")
@@ -47,7 +48,8 @@ def _content(number: int) -> Array:
 
 
 def _step(number: int) -> Transition:
-    seen, wait = {"data": _content(number)}, Action("wait")
+    seen = {"data": _content(number)}
+    wait = Action("wait")
     key = EpisodeKey(Stream.TRAIN, "kills", 0, number)
     return Transition("", key, 0, "", seen, {}, Decision(wait), wait, seen, {}, True, False)
 
@@ -100,7 +102,8 @@ def _kill_once(writer: str, run: Path, first: int, rng: np.random.Generator) -> 
 
 def measure(episodes: int) -> dict[str, Any]:
     """Kill each writer `episodes` times. `lost` and `wrong` count items, and must be zero."""
-    rng, figures = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    figures = {}
     for writer in _WRITERS:
         counts = Counter(kills=0, saved=0, lost=0, wrong=0)
         while counts["kills"] < episodes:
@@ -110,7 +113,8 @@ def measure(episodes: int) -> dict[str, Any]:
                     saved = _kill_once(writer, Path(folder), present, rng)
                     items = _read_back(writer, Path(folder))
                     wrong = sum(item != _content(n).tobytes() for n, item in enumerate(items))
-                    lost, present = max(present + saved - len(items), 0), len(items)
+                    lost = max(present + saved - len(items), 0)
+                    present = len(items)
                     counts.update(kills=1, saved=saved, lost=lost, wrong=wrong)
         figures[writer] = dict(counts)
     return {"writers": figures}

@@ -51,15 +51,20 @@ def _plain_seconds(client: Any, building: Building, poses: list[Array], view: Vi
 
 def measure(episodes: int) -> dict[str, Any]:
     """Follow the expert, and then the same poses in PyBullet. Neither side's loading is timed."""
-    setup, client = resolve("navigation", policy="random"), connect()
-    config, environment = setup.config, setup.make_environment()
+    setup = resolve("navigation", policy="random")
+    client = connect()
+    config = setup.config
+    environment = setup.make_environment()
     assert isinstance(config, NavigationConfig)
-    actions, scenes = actions_of(config.robot), SceneSampler(config, SceneFiles())
+    actions = actions_of(config.robot)
+    scenes = SceneSampler(config, SceneFiles())
     seconds = dict.fromkeys(("ours", "pybullet", "resets"), 0.0)
     for index in range(-1, episodes):
         if index < 1:  # the first compiles
-            seconds, steps = dict.fromkeys(seconds, 0.0), 0
-        key, poses = EpisodeKey(Stream.VALIDATION, UNSEEN, 0, index), []
+            seconds = dict.fromkeys(seconds, 0.0)
+            steps = 0
+        key = EpisodeKey(Stream.VALIDATION, UNSEEN, 0, index)
+        poses = []
         start = time.perf_counter()
         outcome = environment.reset(key).outcome
         begun = time.perf_counter()

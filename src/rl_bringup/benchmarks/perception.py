@@ -21,7 +21,8 @@ _SCENES = 3
 def _back_project(frame: CameraFrame, grid: MapGrid) -> tuple[Array, Array, Array, Array]:
     """Return the pixel, fractional cell row and column, and z of each point on the map."""
     (fx, _, cx), (_, fy, cy), _ = frame.intrinsics
-    depth, (height, width) = frame.depth, frame.depth.shape
+    depth = frame.depth
+    height, width = frame.depth.shape
     x = (np.arange(width) - cx) / fx * depth
     y = (np.arange(height)[:, None] - cy) / fy * depth
     pose = matrix_from_pose(frame.world_from_camera)
@@ -38,14 +39,17 @@ def numpy_maps(frame: CameraFrame, grid: MapGrid) -> tuple[Array, Array, Array]:
     top = np.full(grid.size**2, -np.inf)
     np.maximum.at(top, row.astype(int) * grid.size + column.astype(int), z)
 
-    side, y, x = SAMPLES_PER_CELL * grid.size, SAMPLES_PER_CELL * row, SAMPLES_PER_CELL * column
+    side = SAMPLES_PER_CELL * grid.size
+    y = SAMPLES_PER_CELL * row
+    x = SAMPLES_PER_CELL * column
     row, column = y.astype(int), x.astype(int)
     off_centre = np.maximum(np.abs(y - row - 0.5), np.abs(x - column - 0.5))
     merit = z - OFF_CENTRE_PENALTY * grid.cell / SAMPLES_PER_CELL * off_centre
     # Ties are broken within the key, since a stable sort is several times slower.
     order = np.argsort(np.rint(merit * MERIT_STEPS) * frame.depth.size + pixels)
     samples = (row * side + column)[order]
-    heights, colors = np.zeros(side**2, np.float32), np.zeros((side**2, 3), np.uint8)
+    heights = np.zeros(side**2, np.float32)
+    colors = np.zeros((side**2, 3), np.uint8)
     heights[samples] = z[order]
     colors[samples] = frame.color.reshape(-1, 3)[pixels[order]]
     return top.reshape(grid.size, -1), heights.reshape(side, side), colors.reshape(side, side, 3)
@@ -74,7 +78,9 @@ def measure(episodes: int) -> dict[str, Any]:
     defaults = ClothConfig().model_dump()
     defaults["rig"]["cameras"]["overhead"] |= {"width": 640, "height": 480, "focal_length": 741.3}
     config = ClothConfig.model_validate(defaults | {"randomisation": {"episodes": "all"}})
-    world, frames, grid = ClothWorld(config), list[CameraFrame](), config.perception.grid
+    world = ClothWorld(config)
+    frames: list[CameraFrame] = []
+    grid = config.perception.grid
     for index in range(min(episodes, _SCENES)):
         world.reset(EpisodeKey(Stream.VALIDATION, "large_rect", 0, index))
         frames += world.capture()

@@ -52,7 +52,8 @@ def _theirs(config: PixelsConfig, count: int, in_processes: bool) -> dict[int, f
     from stable_baselines3.common.env_util import make_atari_env
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-    sizes, own = config.network, config.ppo
+    sizes = config.network
+    own = config.ppo
 
     class SameEncoder(BaseFeaturesExtractor):
         def __init__(self, space: Any) -> None:

@@ -19,7 +19,8 @@ from rl_tasks.push_grasp.agent.views import RADIUS, REACH, make_planes
 from rl_tasks.push_grasp.config import PushGraspConfig
 
 EPISODES = 20
-_ORIGINAL_SIDE, _PYRAMID = 320, 256
+_ORIGINAL_SIDE = 320
+_PYRAMID = 256
 
 
 def _normed(before: int, after: int, side: int, stride: int) -> nn.Module:
@@ -54,7 +55,8 @@ class _Pyramid(nn.Module):
         self.head = nn.Sequential(nn.Conv2d(_PYRAMID, _PYRAMID, 3, 1, 1), nn.Conv2d(_PYRAMID, 1, 1))
 
     def forward(self, picture: torch.Tensor) -> torch.Tensor:
-        features, levels = self.stem(picture), []
+        features = self.stem(picture)
+        levels = []
         for stage, sideways in zip(self.stages, self.sideways, strict=True):
             features = stage(features)
             levels.append(sideways(features))
@@ -96,7 +98,9 @@ def measure(episodes: int) -> dict[str, Any]:
     """Time the first decision in `episodes` piles of ten blocks."""
     # Untrained networks are sure of no grasp, so they always value the pushes too.
     setup = resolve("push_grasp", shipped=False)
-    config, policy, environment = setup.config, setup.make_policy(), setup.make_environment()
+    config = setup.config
+    policy = setup.make_policy()
+    environment = setup.make_environment()
     assert isinstance(config, PushGraspConfig)
     keys = [EpisodeKey(Stream.VALIDATION, "random", 0, index) for index in range(episodes)]
     scenes = [environment.reset(key).observation for key in keys]

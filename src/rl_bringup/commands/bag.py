@@ -27,7 +27,10 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
     def decode(_perceiver: object, moment: Any) -> None:
         moment.decode()
 
-    bag, task, reader, missing = Bag(path), None, None, []
+    bag = Bag(path)
+    task = None
+    reader = None
+    missing = []
     try:
         task, recorded = first_run(bag)
         if task:

@@ -11,7 +11,8 @@ from rl_bringup.rigs import add_cell_arguments, cell_arguments
 from rl_core.contracts.errors import InputError
 from rl_nodes.common.parameters import PARAMETERS
 
-_SQUARE_PIXELS, _MARGIN_PIXELS = 480, 60
+_SQUARE_PIXELS = 480
+_MARGIN_PIXELS = 60
 _SIM_SPEED = 4.0
 
 
@@ -58,7 +59,8 @@ def _print(board: Any, path: Path) -> int:
 
     if path.exists() or path.suffix.lower() != ".pdf":
         raise InputError(f"{path} exists, or does not end in .pdf. Give a new PDF's name.")
-    picture, page = Image.fromarray(board.picture(_SQUARE_PIXELS, _MARGIN_PIXELS)), io.BytesIO()
+    picture = Image.fromarray(board.picture(_SQUARE_PIXELS, _MARGIN_PIXELS))
+    page = io.BytesIO()
     picture.save(page, "PDF", resolution=_SQUARE_PIXELS * 0.0254 / board.square)
     write_atomically(path, page.getvalue())
     print(f"Print {path} at 100%, and check that a square is {1000 * board.square:g} mm wide.")

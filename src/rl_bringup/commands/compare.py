@@ -90,7 +90,8 @@ def _compare_scores(args: argparse.Namespace) -> None:
     from rl_core.storage.files import write_atomically
 
     scores = {str(path): read_scores(path) for path in (args.first, *args.others)}
-    first, others = str(args.first), [str(path) for path in args.others]
+    first = str(args.first)
+    others = [str(path) for path in args.others]
     differences = {other: paired_differences(scores[first], scores[other]) for other in others}
     metrics = {name: summarise(rows) for name, rows in scores.items()}
     episodes = len(scores[first])

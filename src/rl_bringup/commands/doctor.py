@@ -49,7 +49,8 @@ def _check_installation() -> int:
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     reach = os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"].lower()
     findings = [Finding("ROS", f"domain {domain_id()}, discovery on {reach}")]
-    carried, remedy = carries_an_image(), "Allow UDP on the loopback interface, and free /dev/shm."
+    carried = carries_an_image()
+    remedy = "Allow UDP on the loopback interface, and free /dev/shm."
     seen = f"an image {'came' if carried else 'did not come'} back"
     findings.append(judged("DDS", seen, carried, remedy))
     for task in sorted(entry_points(group="ros2_robot_learning.tasks").names):

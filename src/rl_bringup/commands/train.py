@@ -135,12 +135,14 @@ def run(args: argparse.Namespace) -> int:
         check_same_sources(args.out, record.warm_starts, warm_starts)
         warm_starts = {role: origin.path for role, origin in record.warm_starts.items()}
         if list_checkpoints(args.out):
-            args.checkpoint, warm_starts = None, {}  # they are in the run's own checkpoints by now
+            args.checkpoint = None  # they are in the run's own checkpoints by now
+            warm_starts = {}  # they are in the run's own checkpoints by now
     elif args.resume and not (args.bags or args.logs) and (args.out / DRAFT_FOLDER).is_dir():
         raise InputError(f"The run in {args.out} ended while it read its bags. Give --bag again.")
     bags, recorded = _open_bags(args) if args.bags else ([], None)
     if bags and not recorded and getattr(find_task(args.task), "reads_camera_bags", False):
-        args.logs, bags = args.bags, []
+        args.logs = args.bags
+        bags = []
     setup = resolve(
         args.task,
         policy=args.policy,
@@ -180,7 +182,8 @@ def run(args: argparse.Namespace) -> int:
             from rl_core.runs.collection.cluster import Cluster
 
             cluster = stack.enter_context(Cluster(args.cluster))
-            workers, threads = args.workers or cluster.room, default_workers()
+            workers = args.workers or cluster.room
+            threads = default_workers()
             if workers > cluster.room:
                 raise InputError(f"The cluster has room for {cluster.room} workers. Give no more.")
             options["elsewhere"] = cluster.start_worker

@@ -59,11 +59,14 @@ class BagPlayer(TaskNode):
         setup = self._setup = self.resolve_setup()
         if (path := self.path_parameter("bag")) is None:
             raise InputError("The player needs a bag. Give bag:=PATH.")
-        bag, mapping = Bag(path), self.path_parameter("mapping")
-        self._now, self._played_at = 0, 0.0  # nanoseconds on /clock; monotonic seconds
+        bag = Bag(path)
+        mapping = self.path_parameter("mapping")
+        self._now = 0  # nanoseconds on /clock; monotonic seconds
+        self._played_at = 0.0  # nanoseconds on /clock; monotonic seconds
         self._notes: list[str] = []
         self._commands = ("", "")
-        out, seed = self.path_parameter("out"), self.parameter("seed")
+        out = self.path_parameter("out")
+        seed = self.parameter("seed")
         with RunFolder(out, setup, "launch", seed, beside=(BAG_FOLDER, LEARNER_FOLDER)) as folder:
             self._connect()
             folder.bags = [bag.path]
@@ -85,12 +88,14 @@ class BagPlayer(TaskNode):
                 self.say(f"Checkpoint: {checkpoint}")
 
     def _connect(self) -> None:
-        self._clock, self._feedback = self.publisher(topics.CLOCK), self.publisher(topics.FEEDBACK)
+        self._clock = self.publisher(topics.CLOCK)
+        self._feedback = self.publisher(topics.FEEDBACK)
         self._config = self.publisher(topics.RUN_CONFIG)
         self._cameras = CameraPublisher(self, self._setup.task.make_perceiver().cameras)
         self._observations: dict[str, Any] = {}
         self.subscribe(topics.OBSERVATION, lambda seen: self._observations.update(newest=seen))
-        self._companions, self._actor = TransitionPublisher(self), RemoteActor(self)
+        self._companions = TransitionPublisher(self)
+        self._actor = RemoteActor(self)
         self.agreement.insist(self._companions.takes_part)
         self._companions.connect()
         self._actor.connect()
@@ -117,7 +122,8 @@ class BagPlayer(TaskNode):
 
     def _steps(self, bag: Bag) -> _Seen:
         """Publish each recorded transition, with the observations that perception makes now."""
-        setup, run = self._setup, None
+        setup = self._setup
+        run = None
         learn = self.parameter("learn")
         reader = BagReader(setup, self._observe, learning=learn, reserved=not learn)
         for count, transition in enumerate(reader.transitions([bag]), start=1):
@@ -155,7 +161,8 @@ class BagPlayer(TaskNode):
         """Show a moment to the perception node."""
         frames = moment.decode()
         self._advance_to(moment.stamp)
-        header, name = self._header(), f"{moment.command_id}@{self._now}"
+        header = self._header()
+        name = f"{moment.command_id}@{self._now}"
         self._commands = (self._commands[1], name)
         arrays = write_arrays(moment.feedback)
         self._feedback.publish(RobotFeedback(header=header, command_id=name, arrays=arrays))
@@ -177,7 +184,8 @@ class BagPlayer(TaskNode):
         if self._now and (rate := self.parameter("rate")):
             pause = min((stamp - self._now) / 1e9 / rate, _LONGEST_PAUSE)
             self.stopping.wait(self._played_at + pause - time.monotonic())
-        self._now, self._played_at = max(stamp, self._now + 1), time.monotonic()
+        self._now = max(stamp, self._now + 1)
+        self._played_at = time.monotonic()
         self._clock.publish(Clock(clock=self._header().stamp))
 
     def _header(self) -> Header:

@@ -42,13 +42,13 @@ class BaseBridge(TaskNode):
         """Serve until stopped, and halt however that ends."""
         task: Any = self.resolve_setup().task
         wiring = self._wiring = BaseWiring(self)
-        self._spec, self._journey = task.spec, task.make_journey()
-        self._feedback, self._truth = self.publisher(topics.FEEDBACK), self.publisher(topics.TRUTH)
+        self._spec = task.spec
+        self._journey = task.make_journey()
+        self._feedback = self.publisher(topics.FEEDBACK)
+        self._truth = self.publisher(topics.TRUTH)
         (self._camera,) = task.make_perceiver().cameras
-        self._cameras, self._base = (
-            CameraPublisher(self, [self._camera]),
-            HardwareBase(self, wiring),
-        )
+        self._cameras = CameraPublisher(self, [self._camera])
+        self._base = HardwareBase(self, wiring)
         self._desk = OperatorInterface(self, self._base, simulated=wiring.simulated)
         self._goal: tuple[str, Array] | None = None  # its frame, and its place there
         self._sent = self._followed = 0  # counts of goals
@@ -85,14 +85,16 @@ class BaseBridge(TaskNode):
         if not np.isfinite(place := read_planar(goal.pose)[:2]).all():
             self.warn("Ignored a goal that is not finite.")
         elif self._listening:
-            self._goal, self._sent = (goal.header.frame_id, place), self._sent + 1
+            self._goal = (goal.header.frame_id, place)
+            self._sent = self._sent + 1
             self._desk.goal_has_come()
         elif not self._base.armed:
             self.warn("Ignored a goal, since the robot is disarmed. Enable it, and send it again.")
 
     def _goal_in_odometry(self) -> Array:
         """It is looked up anew each time, since localisation corrects the odometry's drift."""
-        base, deadline = self._base, time.monotonic() + _TF_SECONDS
+        base = self._base
+        deadline = time.monotonic() + _TF_SECONDS
         stamp = base.stamp  # fixed, so that localisation can catch up with it
         while True:
             assert self._goal

@@ -45,10 +45,8 @@ class Calibrator(TaskNode):
         """Collect views, solve, and write."""
         self._wiring = wiring = Wiring(self)
         self._name, self._arm = carrier(wiring.rig, self.parameter("camera"), self.parameter("arm"))
-        self._camera, self._board = (
-            wiring.rig.cameras[self._name],
-            parse_board(self.parameter("board")),
-        )
+        self._camera = wiring.rig.cameras[self._name]
+        self._board = parse_board(self.parameter("board"))
         self._feed = CameraFeed(self, wiring, self._name)
         if "color" not in self._feed.names:
             raise InputError(f"The board is found in colour. Give {self._name} its `color` topic.")
@@ -72,7 +70,8 @@ class Calibrator(TaskNode):
 
     def _sightings(self) -> Iterator[tuple[Array, BoardDetection]]:
         """Yield the flange's pose (4, 4) in the world, and the board as it is seen from there."""
-        arm, count = self._wiring.rig.arms[self._arm], 0
+        arm = self._wiring.rig.arms[self._arm]
+        count = 0
         place = f"Fix the board to the {self._arm} tool, face up and away from the arm's base."
         if self._camera.arm:
             place = f"Tape the board to the table, {sum(arm.reach) / 2:.1f} m ahead of the base."
@@ -119,7 +118,8 @@ class Calibrator(TaskNode):
     def _look(self) -> BoardDetection | None:
         self._robot.at_rest()
         self._robot.wait(_SWAY_SECONDS)
-        feed, after = self._feed, self.now()
+        feed = self._feed
+        after = self.now()
         feed.forget_pictures()
         seconds = 2 * self._wiring.rig.safety.camera_seconds
         self._interlock.wait(f"a picture of {self._name}", lambda: not feed.missing(after), seconds)
@@ -130,7 +130,8 @@ class Calibrator(TaskNode):
         return sighting
 
     def _write(self, found: Calibration) -> None:
-        name, camera = self._name, self._camera
+        name = self._name
+        camera = self._camera
         key = "flange_from_camera" if camera.arm else "world_from_camera"
         pose = pose_from_matrix(found.mount_from_camera)
         changes: dict[tuple[str, ...], Any] = {

@@ -28,10 +28,12 @@ class CameraBridge(TaskNode):
     def run(self) -> None:
         """Serve until stopped."""
         wiring = Wiring(self)
-        self._rig, self._tree = wiring.rig, wiring.listen_to_tf()
+        self._rig = wiring.rig
+        self._tree = wiring.listen_to_tf()
         self.agreement = SettingsCheck(self, settings_of_rig(self._rig.geometry))
         self._feeds = [CameraFeed(self, wiring, camera) for camera in self._rig.cameras]
-        self._patience, self._limit = DeadlineClock(self), self._rig.safety.camera_seconds
+        self._patience = DeadlineClock(self)
+        self._limit = self._rig.safety.camera_seconds
         self._heard: dict[str, tuple[int, float]] = {}  # by topic: a count, and since when
         self._command: Any = None
         for feed in self._feeds:
@@ -45,7 +47,8 @@ class CameraBridge(TaskNode):
             self.status = "ready"
             self._spin()
             if (command := self._command) is not None:
-                self._command, after = None, read_stamp(command)
+                self._command = None
+                after = read_stamp(command)
                 frames = self._frames(after, read_arrays(command.arrays)["joints"])
                 newest = max(
                     feed.stamp(part) or 0 for feed in self._feeds for part in feed.pictures
@@ -61,7 +64,9 @@ class CameraBridge(TaskNode):
         self._patience.tick()
         for feed in self._feeds:
             for part in feed.pictures:
-                name, count, now = feed.names[part], feed.counts[part], self._patience.now
+                name = feed.names[part]
+                count = feed.counts[part]
+                now = self._patience.now
                 if self._heard.get(name, (None,))[0] != count:
                     self._heard[name] = count, now
                 if now - self._heard[name][1] > self._limit:
@@ -81,7 +86,8 @@ class CameraBridge(TaskNode):
         deadline = self._patience.now + 2 * self._limit
         while missing := feed.missing(after):
             self._wait(deadline, f"{missing[0]} stamped after the last move; is its clock behind?")
-        messages, deadline = feed.messages(), self._patience.now + self._limit
+        messages = feed.messages()
+        deadline = self._patience.now + self._limit
         while True:
             try:
                 return driver_frame(self._rig, feed.camera, messages, self._tree, joints)

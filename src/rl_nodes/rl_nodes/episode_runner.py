@@ -61,9 +61,11 @@ class EpisodeRunner(TaskNode):
     def run(self) -> None:
         """Play, and save what was played however that ends."""
         setup = self._setup = self.resolve_setup(scene=True)
-        self._episodes, seed = self.parameter("episodes"), self.parameter("seed")
+        self._episodes = self.parameter("episodes")
+        seed = self.parameter("seed")
         explore = self.parameter("learn") or self.parameter("explore")
-        pictures, out = self.parameter("pictures"), self.path_parameter("out")
+        pictures = self.parameter("pictures")
+        out = self.path_parameter("out")
         split = setup.split(
             self.parameter("split") or (setup.task.train_split if explore else None)
         )
@@ -106,7 +108,8 @@ class EpisodeRunner(TaskNode):
                 self.say(f"Checkpoint: {checkpoint}")
 
     def _connect(self) -> tuple[RemoteEnvironment, RemoteActor]:
-        environment, actor = RemoteEnvironment(self), RemoteActor(self)
+        environment = RemoteEnvironment(self)
+        actor = RemoteActor(self)
         self._companions = TransitionPublisher(self)
         self._film = ViewRecorder(self) if self.parameter("pictures") else None
         self.agreement.insist(self._companions.takes_part)
@@ -118,7 +121,8 @@ class EpisodeRunner(TaskNode):
         return environment, actor
 
     def _on_step(self, episode: Episode) -> None:
-        setup, newest = self._setup, episode[-1]
+        setup = self._setup
+        newest = episode[-1]
         ids = self._environment.command_ids
         message = write_transition(self.header(), setup.task_name, newest, ids)
         self._companions.transitions.publish(message)

@@ -83,7 +83,8 @@ class LearnerNode(TaskNode):
 
     def _receive(self) -> None:
         """Take the waiting transitions, but return to learning under a stream that never pauses."""
-        last, quiet = self._received + _MOST_AT_ONCE, 0
+        last = self._received + _MOST_AT_ONCE
+        quiet = 0
         while quiet < _QUIET_POLLS and self._received <= last:
             before = self._received
             self.spin_once(0.02)
@@ -111,7 +112,8 @@ class LearnerNode(TaskNode):
             self.warn(f"Missed transitions of {missed}. Replay a bag of them with learn:=true.")
 
     def _publish_weights(self) -> None:
-        setup, weights = self._setup, self._learner.weights
+        setup = self._setup
+        weights = self._learner.weights
         message = write_weights(self.header(), setup.task_name, setup.config.policy, weights)
         self._weights.publish(message)
         self.figures |= {"weights": weights.version, "samples": self._learner.samples}

@@ -102,12 +102,14 @@ class OperatorConsole(TaskNode):
             self.say(str(error))
 
     def _send(self, typed: str) -> Any:
-        word, request = answer_word(typed), Trigger.Request()
+        word = answer_word(typed)
+        request = Trigger.Request()
         name = {"stop": topics.STOP, "enable": topics.ENABLE}.get(word, topics.ANSWER)
         if name == topics.ANSWER:
             request = AnswerPrompt.Request(id=self._prompt.id if self._prompt else "", verdict=word)
             if word not in ("approve", "reject"):
-                request.verdict, request.action = "replace", write_action(parse_action(typed))
+                request.verdict = "replace"
+                request.action = write_action(parse_action(typed))
         if not self._clients[name].service_is_ready():
             raise InputError("No cell is running, so nothing was sent.")
         return self._clients[name].call_async(request)

@@ -92,7 +92,9 @@ class Perception(TaskNode):
         if missing := self._missing():
             self.status = f"waiting for {', '.join(missing)}"
             return
-        command, self._command, self.status = self._command, None, "working"
+        command = self._command
+        self._command = None
+        self.status = "working"
         frames = [self._frame(camera) for camera in self._cameras]
         observation = self._perceiver.observe(frames, read_arrays(command.arrays))
         header = Header(stamp=command.header.stamp, frame_id=WORLD_FRAME)
@@ -105,7 +107,8 @@ class Perception(TaskNode):
             )
         )
         self._show(Header(stamp=header.stamp, frame_id=self._shown_in), frames, observation)
-        self.status, self.figures["last_command"] = "ready", command.command_id
+        self.status = "ready"
+        self.figures["last_command"] = command.command_id
 
     def _show(self, header: Header, frames: list[CameraFrame], observation: Arrays) -> None:
         for name, publisher in self._maps.items():

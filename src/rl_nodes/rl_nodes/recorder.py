@@ -36,7 +36,8 @@ _WITH_FULL_STREAMS = (topics.WEIGHTS, topics.DIAGNOSTICS)
 _STANDING = (topics.RUN_CONFIG, topics.TF_STATIC)
 _SYNC_SECONDS = 1.0
 _QUEUE = 100  # messages of each topic that may wait for the disk
-_QUIET_SECONDS, _DRAIN_SECONDS = 0.2, 5.0
+_QUIET_SECONDS = 0.2
+_DRAIN_SECONDS = 5.0
 
 
 class Recorder(TaskNode):
@@ -51,8 +52,11 @@ class Recorder(TaskNode):
         if (out := self.path_parameter("out")) is None:
             raise InputError("The recorder needs a folder. Give out:=DIR.")
         self._full = self.parameter("full_streams")
-        self._shelf, self._wanted = FrameCache[Record](), deque[tuple[str, int]](maxlen=_QUEUE)
-        self._transitions, self._heard_at, self._sync_at = 0, 0.0, 0.0
+        self._shelf = FrameCache[Record]()
+        self._wanted = deque[tuple[str, int]](maxlen=_QUEUE)
+        self._transitions = 0
+        self._heard_at = 0.0
+        self._sync_at = 0.0
         self.figures["saved_transitions"] = 0
         with ExitStack() as opened:
             self._writer = opened.enter_context(BagWriter(out))

@@ -39,9 +39,12 @@ class RobotBridge(TaskNode):
 
     def run(self) -> None:
         """Serve until stopped, and halt however that ends."""
-        setup, wiring = self.resolve_setup(), Wiring(self)
-        self._wiring, self._spec = wiring, setup.task.spec
-        self._feedback, self._truth = self.publisher(topics.FEEDBACK), self.publisher(topics.TRUTH)
+        setup = self.resolve_setup()
+        wiring = Wiring(self)
+        self._wiring = wiring
+        self._spec = setup.task.spec
+        self._feedback = self.publisher(topics.FEEDBACK)
+        self._truth = self.publisher(topics.TRUTH)
         self._joints = self.publisher(topics.JOINT_STATES)
         self._observation: Any = None
         self.subscribe(topics.OBSERVATION, lambda message: setattr(self, "_observation", message))
@@ -117,7 +120,8 @@ class RobotBridge(TaskNode):
         return replace(outcome, overruled=review in (Review.REJECTED, Review.REPLACED))
 
     def _reset(self, episode: Any) -> tuple[Arrays, Review]:
-        self._key, unaided = read_key(episode), self.parameter("unaided")
+        self._key = read_key(episode)
+        unaided = self.parameter("unaided")
         if self._wiring.simulated and not unaided:
             self._measured.clear()  # its stand-in brings a new item for each episode
         return self._world.reset(self._key, unaided=unaided), Review.NONE
@@ -183,7 +187,8 @@ class RobotBridge(TaskNode):
 
     def look(self, feedback: Arrays, command_id: str = "") -> Arrays:
         """Return the observation of the cell as it is now."""
-        header, name = self.header(), command_id or uuid4().hex
+        header = self.header()
+        name = command_id or uuid4().hex
         arrays = write_arrays(feedback)
         self._feedback.publish(RobotFeedback(header=header, command_id=name, arrays=arrays))
         names = joint_names(self._wiring.rig)

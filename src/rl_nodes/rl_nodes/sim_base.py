@@ -33,12 +33,15 @@ from rl_nodes.sim_bridge import ViewPublisher
 
 _TICK = 0.04  # seconds
 _SETTLING_TICKS = 5  # from laying a scene to sending its goal
-_MAP, _ODOMETRY, _OPTICAL = "map", "odom", "camera_color_optical_frame"
+_MAP = "map"
+_ODOMETRY = "odom"
+_OPTICAL = "camera_color_optical_frame"
 
 
 def _write_pose(pose: Planar) -> Pose:
     flat = on_floor(pose)
-    (x, y, _), (_, _, z, w) = flat.position, flat.quaternion_xyzw
+    x, y, _ = flat.position
+    _, _, z, w = flat.quaternion_xyzw
     return Pose(position=Point(x=x, y=y), orientation=Quaternion(z=z, w=w))
 
 
@@ -53,14 +56,21 @@ class SimBase(TaskNode):
         wiring = BaseWiring(self)
         self._rig = wiring.rig
         self._building = self._make_building()
-        self._odometry, self._ticks, self._commands, self._commanded_at = np.zeros(3), 0, 0, 0
-        self._velocity, self._prompt, self._goal_due = (0.0, 0.0), None, 0
+        self._odometry = np.zeros(3)
+        self._ticks = 0
+        self._commands = 0
+        self._commanded_at = 0
+        self._velocity = (0.0, 0.0)
+        self._prompt = None
+        self._goal_due = 0
         self._connect(wiring)
         self._capture()  # compiles, which would later look like a fault
-        self.status, began = "ready", time.monotonic()
+        self.status = "ready"
+        began = time.monotonic()
         linger = Linger(self)
         while not linger.is_over():
-            answered, soonest = self._commands, began + _TICK / self.parameter("speed")
+            answered = self._commands
+            soonest = began + _TICK / self.parameter("speed")
             while (now := time.monotonic()) < began + _TICK:
                 if self._clock and self._commands > answered and now >= soonest:
                     break
@@ -77,8 +87,11 @@ class SimBase(TaskNode):
         return building
 
     def _connect(self, wiring: BaseWiring) -> None:
-        drivers, publish, name = wiring.rig.drivers, self.ros.create_publisher, wiring.name
-        (self._camera,), (camera,) = wiring.rig.cameras.values(), drivers.cameras.values()
+        drivers = wiring.rig.drivers
+        publish = self.ros.create_publisher
+        name = wiring.name
+        (self._camera,) = wiring.rig.cameras.values()
+        (camera,) = drivers.cameras.values()
         self._mount = self._camera.world_from_camera
         kinds = {part: camera_type(part, topic) for part, topic in camera.topics.items()}
         assert self._mount
@@ -97,8 +110,10 @@ class SimBase(TaskNode):
         self._tf, static = map(self.publisher, wiring.tf_topics())
         static.publish(TFMessage(transforms=self._fixed_links(self._mount)))
         self._clock = self.publisher(topics.CLOCK) if self.parameter("own_clock") else None
-        self._truth, self._view = self.publisher(topics.SIM_TRUTH), ViewPublisher(self)
-        kind, newest = TwistStamped if drivers.stamped else Twist, QoSProfile(depth=1)
+        self._truth = self.publisher(topics.SIM_TRUTH)
+        self._view = ViewPublisher(self)
+        kind = TwistStamped if drivers.stamped else Twist
+        newest = QoSProfile(depth=1)
         self.subscribe(topics.Topic(name(drivers.cmd_vel), kind, newest), self._on_command)
         self.subscribe(topics.Topic(name(drivers.goal), PoseStamped, newest), self._on_goal)
         self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_prompt", prompt))
@@ -150,7 +165,8 @@ class SimBase(TaskNode):
         return quirks.fault == fault and self._commands > quirks.fault_after
 
     def _tick(self) -> None:
-        quirks, self._ticks = self._rig.simulation, self._ticks + 1
+        quirks = self._rig.simulation
+        self._ticks = self._ticks + 1
         if self._clock:
             self._nanoseconds += round(1e9 * _TICK)
         else:
@@ -159,7 +175,8 @@ class SimBase(TaskNode):
         forward, turn = (each * _TICK * is_fresh for each in self._velocity)
         if abs(turn) < quirks.least_turn_rate * _TICK:
             turn = 0.0
-        gain, driven = 1 + quirks.odometry_error, self._building.move(turn, forward)
+        gain = 1 + quirks.odometry_error
+        driven = self._building.move(turn, forward)
         gain *= not self._has_fault("frozen_odometry")
         self._odometry = placed_in(
             placed_in(self._odometry, (0, 0, gain * turn)), (gain * driven, 0, 0)
@@ -181,31 +198,32 @@ class SimBase(TaskNode):
         if not self._has_fault("no_odometry"):
             message = Odometry(header=self.header(_ODOMETRY), child_frame_id="base_link")
             message.pose.pose = _write_pose(self._odometry)
-            message.twist.twist.linear.x, message.twist.twist.angular.z = (
-                driven / _TICK,
-                turn / _TICK,
-            )
+            message.twist.twist.linear.x = driven / _TICK
+            message.twist.twist.angular.z = turn / _TICK
             self._odometries.publish(message)
 
     def _send_goal(self) -> None:
         prompt: Any = self._prompt
         if prompt and prompt.kind == topics.GOAL and self._goals.get_subscription_count() > 1:
             self._goal = self._building.lay(read_key(prompt.episode))
-            self._prompt, self._goal_due = None, self._ticks + _SETTLING_TICKS
+            self._prompt = None
+            self._goal_due = self._ticks + _SETTLING_TICKS
         if self._ticks == self._goal_due:
             pose = _write_pose((*self._goal, 0))
             self._goals.publish(PoseStamped(header=self.header(_MAP), pose=pose))
 
     def _capture(self) -> CameraFrame:
         assert self._mount
-        quirks, intrinsics = self._rig.simulation, intrinsics_matrix(self._camera)
+        quirks = self._rig.simulation
+        intrinsics = intrinsics_matrix(self._camera)
         color, depth = self._building.photograph(self._mount.position, intrinsics)
         depth[depth < quirks.nearest_depth] = np.inf
         noisy = SensorNoise(quirks.depth_noise, 0.01, 0.2, 2.0).apply(color, depth, self._ticks)
         return CameraFrame("", *noisy, intrinsics, self._mount)
 
     def _publish_frame(self, *, moving: bool) -> None:
-        frame, header = self._capture(), self.header(_OPTICAL)
+        frame = self._capture()
+        header = self.header(_OPTICAL)
         if not self._clock:  # the camera is on our computer, and not on the base's
             ahead = round(1e9 * self._rig.simulation.clock_offset)
             header.stamp = Time(nanoseconds=self.now() - ahead).to_msg()

@@ -98,7 +98,8 @@ class SimDrivers(TaskNode):
         return scene
 
     def _connect(self) -> None:
-        wiring, drivers = self._wiring, self._rig.drivers.arms
+        wiring = self._wiring
+        drivers = self._rig.drivers.arms
         for name, arm in self._bodies.arms.items():
             self._arms[name] = FakeArmDriver(self, wiring, name, arm, partial(self._fault, name))
         self._fingers = {
@@ -112,11 +113,13 @@ class SimDrivers(TaskNode):
         serve_switches(self, wiring, self._switch)
         self._broadcasters = Broadcasters(self, wiring, self._arms, self._fault)
         self._clock = self.publisher(topics.CLOCK) if self.parameter("own_clock") else None
-        self._truth, self._view = self.publisher(topics.SIM_TRUTH), ViewPublisher(self)
+        self._truth = self.publisher(topics.SIM_TRUTH)
+        self._view = ViewPublisher(self)
         self._answers = self.ros.create_client(AnswerPrompt, topics.ANSWER)
         self._chore: Any = None
         self._is_laid = False  # until the first chore, the scene is one that served to compile
-        self._done, self._ticks_since_done = "", 0  # the id of a chore that is not yet answered
+        self._done = ""  # the id of a chore that is not yet answered
+        self._ticks_since_done = 0  # the id of a chore that is not yet answered
         self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_chore", prompt))
         self.status = "ready"
 
@@ -216,7 +219,8 @@ class SimDrivers(TaskNode):
 
     def _capture(self, name: str, optics: FakeCamera) -> tuple[Array, Array]:
         conditions, things = self._scene.sight(name)
-        bodies, joints = self._bodies.arms, self._joints()
+        bodies = self._bodies.arms
+        joints = self._joints()
         arms = [self._posers[k].near(bodies[k].joints, self._on[k]).surface for k in bodies]
         board = self._board.placed(joints) if self._board else None
         if self._arms and self._truth.get_subscription_count():
@@ -232,12 +236,14 @@ class SimDrivers(TaskNode):
         if prompt.kind in (ENABLE, ACTION, MOVE):
             return  # these are a real person's
         if prompt.kind == BOARD_CHORE:
-            board, camera = parse_board(self.parameter("board")), self.parameter("camera")
+            board = parse_board(self.parameter("board"))
+            camera = self.parameter("camera")
             self._board = HeldBoard(self._rig, camera, self.parameter("arm"), board)
         else:
             self._scene.do_chore(prompt.kind, read_key(prompt.episode))
             self._is_laid = True
-        self._done, self._ticks_since_done = prompt.id, 0
+        self._done = prompt.id
+        self._ticks_since_done = 0
 
     def _answer_chore(self) -> None:
         self._ticks_since_done += 1

@@ -35,7 +35,9 @@ class MuJoCoCloth:
 
         # By default, warnings of an unstable step go to standard output and to a log file.
         mujoco.set_mju_user_warning(lambda _: None)
-        self.period, self._rest, self._step = step, drop.mesh.rest, mujoco.mj_step
+        self.period = step
+        self._rest = drop.mesh.rest
+        self._step = mujoco.mj_step
         text = _MODEL.format(
             step=step,
             solref=f"{2 * step} 1",  # the stiffest constraints that the step allows

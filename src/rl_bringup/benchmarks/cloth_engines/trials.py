@@ -57,7 +57,8 @@ class Trial:
 def play(drop: Drop, engine: Engine, max_cost: float = math.inf) -> Trial:
     """Play the drop, and give up once it is unstable or has cost more than `max_cost`."""
     cost = mean_strain = worst_strain = 0.0
-    end, fault = drop.start, None
+    end = drop.start
+    fault = None
     for _ in range(round(SECONDS / engine.period)):
         before = time.process_time()
         engine.advance()
@@ -65,7 +66,8 @@ def play(drop: Drop, engine: Engine, max_cost: float = math.inf) -> Trial:
         if not np.isfinite(vertices := engine.vertices()).all():
             fault = "diverged"
             break
-        end, strain = vertices, drop.strain(vertices)
+        end = vertices
+        strain = drop.strain(vertices)
         mean_strain = max(mean_strain, float(strain.mean()))
         worst_strain = max(worst_strain, float(strain.max()))
         if mean_strain > MAX_MEAN_STRAIN or cost > max_cost:

@@ -80,7 +80,8 @@ class BaseRig(Section):
     def _has_one_camera(self) -> "BaseRig":
         if len(self.cameras) != 1 or self.cameras.keys() != self.drivers.cameras.keys():
             raise ValueError("cameras and drivers.cameras must name the same one camera")
-        (camera,), (driver,) = self.cameras.values(), self.drivers.cameras.values()
+        (camera,) = self.cameras.values()
+        (driver,) = self.drivers.cameras.values()
         if not (camera.world_from_camera and (driver.color or driver.points)):
             raise ValueError("the camera needs color, and world_from_camera: its pose on the base")
         return self

@@ -289,7 +289,8 @@ def config_yaml(config: BaseModel) -> str:
 
 def yaml_text(values: object) -> str:
     """Return nested values as YAML, in their own order."""
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml = YAML(typ="safe", pure=True)
+    text = io.StringIO()
     yaml.default_flow_style = False
     yaml.representer.sort_base_mapping_type_on_output = False  # cameras keep their order
     yaml.dump(values, text)

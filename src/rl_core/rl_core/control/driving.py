@@ -14,10 +14,12 @@ from rl_core.geometry.planar import on_floor
 from rl_core.geometry.poses import matrix_from_pose
 
 # It turns on the spot, to the left, by `turn` radians, and then drives `forward` metres.
-DRIVE, BASE_FRAME = "drive", "base_link"
+DRIVE = "drive"
+BASE_FRAME = "base_link"
 DRIVE_SPEC = {DRIVE: {"turn": ArraySpec("float32"), "forward": ArraySpec("float32")}}
 _COLUMNS = 160  # of a depth picture, about, that are searched for obstacles
-_SIGHT, _VOXEL = 1.2, 0.02  # metres: within which obstacles are remembered, and how finely
+_SIGHT = 1.2  # metres: within which obstacles are remembered, and how finely
+_VOXEL = 0.02  # metres: within which obstacles are remembered, and how finely
 _GONE = 0.15  # metres that the camera must see past a point, to show that it has gone
 _BLIND = 0.05  # the share of the pixels ahead with a depth, under which nothing counts as free
 _SAME_CLOCK = 0.05  # seconds
@@ -72,7 +74,8 @@ class CollisionMonitor:
     """What a depth camera has seen near the base. It cannot see its sides, so it remembers."""
 
     def __init__(self, radius: float, heights: tuple[float, float]) -> None:
-        self._radius, self._heights = radius, heights
+        self._radius = radius
+        self._heights = heights
         self._blind = True
         self.forget()
 

@@ -72,7 +72,10 @@ class SafetyStage:
     def __init__(
         self, rig: Rig, safety: Safety, limits: Mapping[str, JointLimits], shapes: Collisions
     ) -> None:
-        self._rig, self._safety, self._limits, self._shapes = rig, safety, limits, shapes
+        self._rig = rig
+        self._safety = safety
+        self._limits = limits
+        self._shapes = shapes
 
     def check(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
         """Raise `UnsafeCommand` unless the arms, whose joints are all `measured`, may play it."""
@@ -103,7 +106,8 @@ class SafetyStage:
                 raise UnsafeCommand(f"The trajectory does not start where the {arm} arm is")
 
     def _check_form(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
-        times, arms = trajectory.times, trajectory.positions
+        times = trajectory.times
+        arms = trajectory.positions
         arrays = [times, *arms.values(), *trajectory.velocities.values(), *measured.values()]
         if not all(np.isfinite(array).all() for array in arrays):
             raise UnsafeCommand("the trajectory or the measured joints hold NaN or infinity")
@@ -116,7 +120,8 @@ class SafetyStage:
                 raise UnsafeCommand(f"the {arm} arm would not start and end at rest")
 
     def _check_joints(self, arm: str, joints: Array, speeds: Array, accelerations: Array) -> None:
-        limits, names = self._limits[arm], self._shapes.kinematics[arm].chain.names
+        limits = self._limits[arm]
+        names = self._shapes.kinematics[arm].chain.names
         for limit, broken in {
             "position": (joints.min(axis=0) < limits.lower) | (joints.max(axis=0) > limits.upper),
             "speed": speeds > limits.speeds,
@@ -145,7 +150,8 @@ class SafetyStage:
         From each pose that it checks, it goes on only as far as leaves half of each clearance,
         however the parts move. So nothing can slip between two checks.
         """
-        safety, arms = self._safety, list(trajectory.positions)
+        safety = self._safety
+        arms = list(trajectory.positions)
         self._shapes.set_joints(measured)
         covered = 0.0
         while True:

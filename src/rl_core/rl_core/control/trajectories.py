@@ -59,7 +59,8 @@ class Trajectory:
 
     def peaks(self, arm: str) -> tuple[Array, Array]:
         """Return each joint's exact greatest speed and acceleration, both (J,)."""
-        (a, b, c, _), spans = self.splines[arm].c, np.diff(self.times)[:, None]
+        a, b, c, _ = self.splines[arm].c
+        spans = np.diff(self.times)[:, None]
         turning = np.clip(-b / np.where(a == 0, np.inf, 3 * a), 0, spans)
         speeds = [3 * a * t**2 + 2 * b * t + c for t in (0, turning, spans)]
         return np.abs(speeds).max(axis=(0, 1)), np.abs([2 * b, 6 * a * spans + 2 * b]).max((0, 1))
@@ -94,7 +95,8 @@ class Planner:
     def __init__(
         self, kinematics: Mapping[str, Kinematics], limits: Mapping[str, JointLimits]
     ) -> None:
-        self.kinematics, self._limits = kinematics, limits
+        self.kinematics = kinematics
+        self._limits = limits
 
     def pose(self, arm: str, joints: Array) -> ToolPose:
         """Return where joints (J,) put an arm's tool."""
@@ -178,6 +180,7 @@ class Planner:
         """Return the greatest shares of any speed limit and any acceleration limit, (2,)."""
         shares = []
         for arm in trajectory.positions:
-            (speeds, accelerations), limits = trajectory.peaks(arm), self._limits[arm]
+            speeds, accelerations = trajectory.peaks(arm)
+            limits = self._limits[arm]
             shares.append([max(speeds / limits.speeds), max(accelerations / limits.acceleration)])
         return np.asarray(np.max(shares, axis=0))

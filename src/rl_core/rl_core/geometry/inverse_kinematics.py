@@ -10,7 +10,8 @@ from rl_core.geometry.urdf import Chain
 
 UP = np.array([0.0, 0.0, 1.0])
 
-_APPROACH_STEPS, _POLISH_STEPS = 12, 12
+_APPROACH_STEPS = 12
+_POLISH_STEPS = 12
 _DAMPING = 1e-6
 _LONGEST_STEP = 0.4  # radians
 
@@ -27,9 +28,12 @@ def solve_ur(chain: Chain, branch: Array, flange: Array, pointing: Array) -> Arr
     """
     shoulder_sign, elbow_sign, wrist_sign = branch
     offsets = chain.origins[:, :3, 3]
-    shoulder_height, sideways = offsets[0, 2], offsets[3, 2]
-    upper_arm, forearm = -offsets[2, 0], -offsets[3, 0]
-    wrist_length, flange_length = -offsets[4, 1], offsets[5, 1]
+    shoulder_height = offsets[0, 2]
+    sideways = offsets[3, 2]
+    upper_arm = -offsets[2, 0]
+    forearm = -offsets[3, 0]
+    wrist_length = -offsets[4, 1]
+    flange_length = offsets[5, 1]
     wrist = flange - flange_length * pointing
 
     # Shoulder, elbow and first wrist joint move in a vertical plane beside the base.
@@ -67,12 +71,14 @@ def solve_any(
     x = start[:3, 0] - _dot(pointing, start[:3, 0])[:, None] * pointing
     x /= np.linalg.norm(x, axis=1, keepdims=True).clip(1e-9)
     goal = np.stack([x, np.cross(pointing, x), pointing], axis=-1)
-    joints, from_flange = np.tile(home, (len(flange), 1)), np.linalg.inv(chain.flange)
+    joints = np.tile(home, (len(flange), 1))
+    from_flange = np.linalg.inv(chain.flange)
     for steps_left in [*range(_APPROACH_STEPS, 0, -1), *[1] * _POLISH_STEPS]:
         frames = frames_of(joints)
         tip = frames[:, -1].copy()
         frames[:, -1] = tip @ from_flange
-        axes, pivots = frames[:, 1:, :3, 2], frames[:, 1:, :3, 3]
+        axes = frames[:, 1:, :3, 2]
+        pivots = frames[:, 1:, :3, 3]
         columns = np.concatenate([np.cross(axes, tip[:, None, :3, 3] - pivots), axes], axis=-1)
         jacobian = columns.transpose(0, 2, 1)
         turn = Rotation.from_matrix(goal @ tip[:, :3, :3].transpose(0, 2, 1)).as_rotvec()

@@ -119,7 +119,8 @@ class Kinematics:
         Angles continue from `start` (J,), by default `home_joints`, without whole turns. For a
         pose out of reach the arm stretches toward it: compare with `tool` to find out.
         """
-        arm, flange = self.arm, positions - self.arm.tool_length * directions
+        arm = self.arm
+        flange = positions - self.arm.tool_length * directions
         if self._closed_form:
             # As if it were bolted facing its work, so that the tool's roll is the same either way.
             local = (flange - arm.base) @ self._facing, directions @ self._facing

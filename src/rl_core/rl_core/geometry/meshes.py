@@ -29,10 +29,8 @@ class VisualMesh:
 
     def moved(self, transform: Array) -> "VisualMesh":
         """Return this surface after a (4, 4) rigid transform."""
-        rotation, shift = (
-            transform[:3, :3].T.astype(np.float32),
-            transform[:3, 3].astype(np.float32),
-        )
+        rotation = transform[:3, :3].T.astype(np.float32)
+        shift = transform[:3, 3].astype(np.float32)
         return VisualMesh(
             self.vertices @ rotation + shift, self.normals @ rotation, self.colors, self.triangles
         )
@@ -62,7 +60,8 @@ def _vertex_normals(vertices: Array, triangles: Array) -> Array:
 
 def smooth(vertices: Array, triangles: Array, color: Array | Sequence[float]) -> VisualMesh:
     """Return a surface shaded smoothly across shared vertices. `color` is (3,) or (N, 3)."""
-    vertices, triangles = vertices.astype(np.float32), triangles.astype(np.int32)
+    vertices = vertices.astype(np.float32)
+    triangles = triangles.astype(np.int32)
     colors = np.full(vertices.shape, color, np.float32)
     return VisualMesh(vertices, vertex_normals(vertices, triangles), colors, triangles)
 

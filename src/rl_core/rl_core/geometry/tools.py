@@ -77,9 +77,11 @@ def _hand(arm: Arm, palm: float, closed: float) -> list[Part]:
     fingers = arm.fingers
     assert fingers
     span = fingers.opening + 2 * fingers.thickness
-    side, length = (fingers.opening * (1 - closed) + fingers.thickness) / 2, arm.tool_length - palm
+    side = (fingers.opening * (1 - closed) + fingers.thickness) / 2
+    length = arm.tool_length - palm
     finger = (fingers.thickness, fingers.width, length)
-    box, turn = trimesh.creation.box(), euler2mat(0, 0, fingers.angle)
+    box = trimesh.creation.box()
+    turn = euler2mat(0, 0, fingers.angle)
     return [
         Part((box.vertices * size + (x, 0, z)) @ turn.T, np.array(box.faces), GRAPHITE)
         for size, x, z in (

@@ -28,7 +28,8 @@ class _Link:
     def insert(self, stamp: int, pose: Pose) -> None:
         index = bisect_left(self.stamps, stamp)
         same = slice(index, index + (self.stamps[index : index + 1] == [stamp]))
-        self.stamps[same], self.poses[same] = [stamp], [pose]
+        self.stamps[same] = [stamp]
+        self.poses[same] = [pose]
         old = bisect_left(self.stamps, self.stamps[-1] - _HISTORY)
         del self.stamps[:old], self.poses[:old]
 
@@ -40,7 +41,8 @@ class _Link:
         index = bisect_left(self.stamps, stamp)
         if self.stamps[index] == stamp:
             return self.poses[index]
-        (early, late), pair = self.stamps[index - 1 : index + 1], self.poses[index - 1 : index + 1]
+        early, late = self.stamps[index - 1 : index + 1]
+        pair = self.poses[index - 1 : index + 1]
         share = (stamp - early) / (late - early)
         position = np.array([1 - share, share]) @ [pose.position for pose in pair]
         turn = Slerp([0, 1], Rotation.from_quat([pose.quaternion_xyzw for pose in pair]))(share)
@@ -61,7 +63,8 @@ class TransformTree:
             return
         if not np.isclose(np.linalg.norm(pose.quaternion_xyzw), 1, atol=0.01):
             return  # as tf2 does
-        parent, child = parent.lstrip("/"), child.lstrip("/")  # ROS 1 allowed the slash
+        parent = parent.lstrip("/")  # ROS 1 allowed the slash
+        child = child.lstrip("/")  # ROS 1 allowed the slash
         link = self._own.get(child)
         if stamp is None:
             self._own[child] = _Link(parent, child, [], [pose])
@@ -72,8 +75,10 @@ class TransformTree:
 
     def lookup(self, target: str, source: str, stamp: int) -> Pose:
         """Return the pose of `source` in `target`; raise `MissingTransform` with what it lacks."""
-        target, source = target.lstrip("/"), source.lstrip("/")
-        up, down = self._to_root(source), self._to_root(target)
+        target = target.lstrip("/")
+        source = source.lstrip("/")
+        up = self._to_root(source)
+        down = self._to_root(target)
         if (up[-1].parent if up else source) != (down[-1].parent if down else target):
             raise MissingTransform(f"tf from {target} to {source}")
         while up and down and up[-1] is down[-1]:

@@ -72,8 +72,10 @@ def read_robot(path: Path) -> Element:
         if path.stat().st_size > MAX_URDF_BYTES:
             raise InputError(f"{path} is over {MAX_URDF_BYTES // 1024**2} MiB. Give a URDF.")
         # Without namespaces, since URDFs use prefixes such as drake: that they never declare.
-        builder, parser = TreeBuilder(), ParserCreate()
-        parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+        builder = TreeBuilder()
+        parser = ParserCreate()
+        parser.StartElementHandler = builder.start
+        parser.EndElementHandler = builder.end
         parser.Parse(path.read_bytes().lstrip(), True)  # PyBullet allows a blank first line
         robot = builder.close()
     except (OSError, ExpatError, LookupError, ValueError) as error:
@@ -100,7 +102,8 @@ def numbers(element: Element | None, key: str, default: str, *counts: int) -> Ar
 
 def origin_of(element: Element) -> Array:
     """Return the transform, (4, 4), of an element's `origin`."""
-    origin, matrix = element.find("origin"), np.eye(4)
+    origin = element.find("origin")
+    matrix = np.eye(4)
     matrix[:3, :3] = euler2mat(*numbers(origin, "rpy", "0 0 0"))
     matrix[:3, 3] = numbers(origin, "xyz", "0 0 0")
     return matrix
@@ -138,19 +141,24 @@ def _chain(path: Path, robot: Element, flange: str) -> Chain:
             f"{path} needs six or more turning joints, and no other kind, from {root} to {flange}. "
             "Check `flange`."
         )
-    carriers, origins, links = {root: (0, np.eye(4))}, {}, [root]
+    carriers = {root: (0, np.eye(4))}
+    origins = {}
+    links = [root]
     for parent in links:
         for child in (name for name in above if link_of(above[name], "parent") == parent):
-            joint, (carrier, pose) = above[child], carriers[parent]
+            joint = above[child]
+            carrier, pose = carriers[parent]
             pose = pose @ origin_of(joint)
             if joint in moving:
                 axis = numbers(joint.find("axis"), "xyz", "1 0 0")
                 turn = np.eye(4) if (axis == (0, 0, 1)).all() else _z_to(axis)
                 origins[carrier] = pose @ turn
-                carrier, pose = carrier + 1, turn.T
+                carrier = carrier + 1
+                pose = turn.T
             carriers[child] = carrier, pose
             links.append(child)
-    base, tip = carriers[link_of(moving[0], "parent")][1], carriers[flange][1]
+    base = carriers[link_of(moving[0], "parent")][1]
+    tip = carriers[flange][1]
     anew = {0: np.linalg.inv(base), len(moving): np.linalg.inv(tip)}
     origins[0] = anew[0] @ origins[0]
     lower, upper, max_speeds = np.array([_limits(joint) for joint in moving]).T
@@ -188,7 +196,8 @@ def mesh_path(urdf: Path, geometry: Element) -> Path:
     A package's folder may also lie higher up, or have been renamed.
     """
     scheme, _, name = geometry.get("filename", "").replace("\\", "/").rpartition("://")
-    name, above = name.strip(), list(Path(os.path.normpath(urdf.absolute())).parents)
+    name = name.strip()
+    above = list(Path(os.path.normpath(urdf.absolute())).parents)
     places = [folder / each for each in (name, unquote(name)) for folder in above[:3]]
     if scheme == "package":
         package, _, inside = name.partition("/")

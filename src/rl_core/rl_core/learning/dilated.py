@@ -19,7 +19,8 @@ class DilatedConvNet(nn.Module):
     def __init__(self, scales: Sequence[float], width: int, radius: int, outputs: int) -> None:
         """`scales` bring each of the C channels to about 1. `radius` is 16 or 32."""
         super().__init__()
-        self._scales, depth = list(scales), radius.bit_length() - 2
+        self._scales = list(scales)
+        depth = radius.bit_length() - 2
         widths = [width * halves // 2 for halves in (2, 2, 3, 4, 6)[: depth + 1]]
         self.first = nn.Conv2d(len(scales), width, 5, STRIDE)
         self.layers = nn.ModuleList(nn.Conv2d(a, b, 3) for a, b in pairwise(widths))

@@ -34,7 +34,10 @@ class RegressionTrainer:
         """`network` takes a batch's other arrays as keywords, and predicts their labels."""
         self.samples = ReplayBuffer(config.capacity)
         self.held_out = ReplayBuffer(config.capacity)
-        self._name, self._augment, self._config, self._device = name, augment, config, device
+        self._name = name
+        self._augment = augment
+        self._config = config
+        self._device = device
         self._network = network.to(device)
         self._average = deepcopy(self._network).requires_grad_(False)
         # Listed once: for small networks, walking the modules costs as much as a step of Adam.
@@ -48,7 +51,8 @@ class RegressionTrainer:
 
     def update(self, rng: np.random.Generator) -> dict[str, float]:
         """Learn from as many batches as the samples so far have earned."""
-        config, before = self._config, self._batches
+        config = self._config
+        before = self._batches
         losses, norms = torch.zeros(2, device=self._device)  # sums
         while self._batches < int(self.samples.added * config.reuse / config.batch_size):
             self._batches += 1

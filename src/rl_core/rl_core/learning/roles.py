@@ -13,7 +13,8 @@ class Roles:
     """A tensor is named `ROLE.NAME`."""
 
     def __init__(self, roles: dict[str, nn.Module], actor_critic: ActorCritic, device: str) -> None:
-        self.roles, self.actor_critic = roles, actor_critic
+        self.roles = roles
+        self.actor_critic = actor_critic
         for part in roles.values():
             part.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

@@ -53,7 +53,8 @@ def load_optimiser(optimiser: torch.optim.Optimizer, arrays: Arrays) -> None:
     parameters = [each for group in optimiser.param_groups for each in group["params"]]
     for key, array in arrays.items():
         index, name = key.split(".")
-        kept, parameter = torch.tensor(array), parameters[int(index)]
+        kept = torch.tensor(array)
+        parameter = parameters[int(index)]
         if kept.shape == parameter.shape:  # a fused step takes its layout to be the parameter's
             kept = torch.empty_like(parameter).copy_(kept)
         whole["state"].setdefault(int(index), {})[name] = kept

@@ -56,9 +56,12 @@ def pictures_of(
     ahead = ahead[np.argsort(-seen[ahead, 2])]  # the nearest point of a pixel is written last
     columns, rows = np.rint(seen[ahead, :2] / seen[ahead, 2:]).T
     inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-    pixels, kept = (rows[inside].astype(int), columns[inside].astype(int)), ahead[inside]
-    color, depth = np.zeros((height, width, 3), np.uint8), np.zeros((height, width), np.float32)
-    color[pixels], depth[pixels] = cloud.colors[kept], seen[kept, 2]
+    pixels = (rows[inside].astype(int), columns[inside].astype(int))
+    kept = ahead[inside]
+    color = np.zeros((height, width, 3), np.uint8)
+    depth = np.zeros((height, width), np.float32)
+    color[pixels] = cloud.colors[kept]
+    depth[pixels] = seen[kept, 2]
     # Perception reads the colour of depth holes too, and would take black for cloth.
     nearest = distance_transform_edt(depth == 0, return_distances=False, return_indices=True)
     return color[tuple(nearest)], depth
@@ -67,7 +70,8 @@ def pictures_of(
 def point_cloud(frames: Sequence[CameraFrame]) -> PointCloud:
     """Return the points of all `frames` together."""
     check_frames(frames)
-    points, colors = [], []
+    points = []
+    colors = []
     for frame in frames:
         rows, columns = np.nonzero(has_depth(frame.depth))
         depth = frame.depth[rows, columns].astype(np.float64)

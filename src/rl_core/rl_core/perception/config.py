@@ -12,7 +12,8 @@ from rl_core.contracts.data import Array
 
 Channel = Annotated[int, within(0, 255, "whole 8-bit levels")]
 
-MIN_GRID_SIZE, MAX_GRID_SIZE = 8, 1024
+MIN_GRID_SIZE = 8
+MAX_GRID_SIZE = 1024
 _MAX_CELL = 0.5  # metres
 _MAX_ORIGIN = 100  # metres
 

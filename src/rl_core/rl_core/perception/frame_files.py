@@ -19,7 +19,8 @@ def read_frame(
     color: Path, depth: Path, depth_scale: float, intrinsics: Path, pose: Path
 ) -> CameraFrame:
     """Read a frame whose depth file counts in units of `depth_scale` metres."""
-    colors, depths = read_picture(color, "colour picture"), read_picture(depth, "depth picture")
+    colors = read_picture(color, "colour picture")
+    depths = read_picture(depth, "depth picture")
     if looks_like_depth(colors):
         swapped = "" if looks_like_depth(depths) else " Are the colour and depth files swapped?"
         raise InputError(

@@ -48,7 +48,8 @@ def board_centre(arm: Arm) -> Array:
 
 def views(arm: Arm, *, carries_camera: bool) -> Iterator[tuple[Array, Array]]:
     """Yield, without end, tip positions and directions (3,) that are tilted all ways."""
-    rng, scatter = np.random.default_rng(0), 0.03 if carries_camera else 0.12
+    rng = np.random.default_rng(0)
+    scatter = 0.03 if carries_camera else 0.12
     while True:
         direction = Rotation.from_rotvec([*rng.uniform(-_TILT, _TILT, 2), 0]).apply([0, 0, -1])
         distance = rng.uniform(0.2, 0.35) if carries_camera else rng.uniform(0.35, 0.6)
@@ -58,7 +59,8 @@ def views(arm: Arm, *, carries_camera: bool) -> Iterator[tuple[Array, Array]]:
 
 def _matrix(numbers: Array) -> Array:
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = Rotation.from_rotvec(numbers[:3]).as_matrix(), numbers[3:]
+    matrix[:3, :3] = Rotation.from_rotvec(numbers[:3]).as_matrix()
+    matrix[:3, 3] = numbers[3:]
     return matrix
 
 
@@ -94,7 +96,8 @@ def calibrate(links: Array, sightings: Sequence[BoardDetection], intrinsics: Arr
     parts = (list(each[:, :3, part]) for each in (inverse, seen) for part in (slice(3), 3))
     camera = np.eye(4)
     turn, shift = cv2.calibrateHandEye(*parts, method=cv2.CALIB_HAND_EYE_PARK)  # type: ignore
-    camera[:3, :3], camera[:3, 3] = turn, shift.ravel()
+    camera[:3, :3] = turn
+    camera[:3, 3] = shift.ravel()
 
     def expected(numbers: Array) -> Array:
         return np.asarray(np.linalg.inv(_matrix(numbers[:6])) @ links @ _matrix(numbers[6:]))

@@ -37,7 +37,8 @@ def _sources(lens: Lens, size: tuple[int, int]) -> tuple[Array, Array]:
         raise InputError(
             f"A {lens.model} lens cannot have {len(lens.distortion)} coefficients. Calibrate it."
         )
-    matrix, terms = lens.matrix, np.array(lens.distortion)
+    matrix = lens.matrix
+    terms = np.array(lens.distortion)
     if lens.model == "equidistant":
         fisheye = cv2.fisheye.initUndistortRectifyMap
         return fisheye(matrix, terms[:4], np.eye(3), matrix, size, cv2.CV_32FC1)

@@ -14,7 +14,8 @@ from rl_core.perception.surface import Surface, sample_surface
 from rl_core.perception.table import UNDERSIDE, Table, color_axis, find_table
 
 SIGMAS = 3.0  # how many standard deviations from the table foreground begins
-_CLIPPED, _ONE = np.float32(250), np.float32(1)
+_CLIPPED = np.float32(250)
+_ONE = np.float32(1)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ def top_down_maps(
     table = find_table(surface, denoised, config)
     foreground = _foreground(surface, table.above(denoised, grid), table, config)
 
-    color, above = surface.color, table.above(surface.z, grid)
+    color = surface.color
+    above = table.above(surface.z, grid)
     _fill_unknown(
         (foreground.ravel(), above.ravel(), color.reshape(-1, 3)),
         np.flatnonzero(~surface.known),
@@ -77,8 +79,10 @@ def _fill_unknown(
         for channel in range(3):
             color[sample, channel] = table_color[channel]
     for k in range(len(hidden)):
-        sample, source = hidden[k], beside_hidden[k]
-        foreground[sample], above[sample] = foreground[source], above[source]
+        sample = hidden[k]
+        source = beside_hidden[k]
+        foreground[sample] = foreground[source]
+        above[sample] = above[source]
         for channel in range(3):
             color[sample, channel] = color[source, channel]
 
@@ -87,7 +91,8 @@ def _fill_unknown(
 def _cells(foreground: Array, above: Array, top: Array) -> tuple[Array, Array]:
     """Return each cell's mask by a vote of its samples, and its height; both (S, S)."""
     step = SAMPLES_PER_CELL
-    mask, height = np.empty(top.shape, np.bool_), np.empty_like(top)
+    mask = np.empty(top.shape, np.bool_)
+    height = np.empty_like(top)
     for row in range(len(top)):
         for column in range(len(top)):
             # The first sample breaks ties, so half-covered cells neither grow nor shrink the mask.
@@ -97,7 +102,8 @@ def _cells(foreground: Array, above: Array, top: Array) -> tuple[Array, Array]:
                 for j in range(step):
                     votes += foreground[step * row + i, step * column + j]
                     highest = max(highest, above[step * row + i, step * column + j])
-            mask[row, column], height[row, column] = 2 * votes > step * step + 1, highest
+            mask[row, column] = 2 * votes > step * step + 1
+            height[row, column] = highest
     return mask, height
 
 
@@ -136,10 +142,14 @@ def _clear_small(
     foreground: Array, top: int, left: int, labels: Array, count: int, min_samples: float
 ) -> None:
     """`labels` numbers the patches in the part of `foreground` that starts at `top` and `left`."""
-    sizes, label, run = np.zeros(count, np.int64), 0, 0
+    sizes = np.zeros(count, np.int64)
+    label = 0
+    run = 0
     for each in labels.ravel():
         if each != label:
-            sizes[label], label, run = sizes[label] + run, each, 0
+            sizes[label] = sizes[label] + run
+            label = each
+            run = 0
         run += 1
     sizes[label] += run
     small = sizes < min_samples
@@ -167,8 +177,11 @@ def _classify(
     red, green, blue = table_color.astype(np.float32)
     along_red, along_green, along_blue = axis.astype(np.float32)
     high, low = np.float32(max_height), np.float32(-UNDERSIDE)
-    shade, tint = np.float32(max_shade), np.float32(max_tint**2)
-    heights, channels, valid = above.reshape(-1), color.reshape(-1), known.reshape(-1)
+    shade = np.float32(max_shade)
+    tint = np.float32(max_tint**2)
+    heights = above.reshape(-1)
+    channels = color.reshape(-1)
+    valid = known.reshape(-1)
     marks = foreground.reshape(-1)
     for i in range(len(marks)):
         r, g = np.float32(channels[3 * i]), np.float32(channels[3 * i + 1])

@@ -53,7 +53,8 @@ def project(
 ) -> Projection:
     """Project all pixels but those that `robot` marks, (H, W) bool for each frame."""
     check_frames(frames)
-    side, pitch = grid.size * SAMPLES_PER_CELL, grid.cell / SAMPLES_PER_CELL
+    side = grid.size * SAMPLES_PER_CELL
+    pitch = grid.cell / SAMPLES_PER_CELL
     samples_from_world = np.diag([1 / pitch, 1 / pitch, 1.0, 1.0])
     samples_from_world[:2, 3] = -np.array(grid.origin) / pitch
     robot = robot or [np.zeros(frame.depth.shape, bool) for frame in frames]
@@ -66,8 +67,10 @@ def project(
         )
         for frame, pixels in zip(frames, robot, strict=True)
     ]
-    z, color = np.zeros((side, side), np.float32), np.zeros((side, side, 3), np.uint8)
-    bids, measured = np.full(side**2, _NO_BID), np.zeros((side, side), bool)
+    z = np.zeros((side, side), np.float32)
+    color = np.zeros((side, side, 3), np.uint8)
+    bids = np.full(side**2, _NO_BID)
+    measured = np.zeros((side, side), bool)
     top = np.full((grid.size, grid.size), -np.inf, np.float32)
     for view in views:
         _bid(
@@ -88,15 +91,25 @@ def _bid(
     A row takes two passes: the arithmetic, which is vectorised, and then the scattered writes.
     """
     rows, columns = depth.shape
-    samples, cells = np.empty(columns, np.int32), np.empty(columns, np.int32)
-    offers, z = np.empty(columns, np.int64), np.empty(columns, np.float32)
-    (xu, xv, xd, x0), (yu, yv, yd, y0), (zu, zv, zd, z0) = matrix[0], matrix[1], matrix[2]
-    edge, per_cell = np.float32(side), np.float32(1 / SAMPLES_PER_CELL)
+    samples = np.empty(columns, np.int32)
+    cells = np.empty(columns, np.int32)
+    offers = np.empty(columns, np.int64)
+    z = np.empty(columns, np.float32)
+    xu, xv, xd, x0 = matrix[0]
+    yu, yv, yd, y0 = matrix[1]
+    zu, zv, zd, z0 = matrix[2]
+    edge = np.float32(side)
+    per_cell = np.float32(1 / SAMPLES_PER_CELL)
     for v in range(rows):
-        xr, yr, zr = xv * v + xd, yv * v + yd, zv * v + zd
+        xr = xv * v + xd
+        yr = yv * v + yd
+        zr = zv * v + zd
         for u in range(columns):
-            d, at = np.float64(depth[v, u]), np.float64(np.int32(u))
-            x, y, height = (xu * at + xr) * d + x0, (yu * at + yr) * d + y0, (zu * at + zr) * d + z0
+            d = np.float64(depth[v, u])
+            at = np.float64(np.int32(u))
+            x = (xu * at + xr) * d + x0
+            y = (yu * at + yr) * d + y0
+            height = (zu * at + zr) * d + z0
             merit = height - penalty * max(abs(x - np.floor(x) - 0.5), abs(y - np.floor(y) - 0.5))
             column, row = np.float32(np.floor(x)), np.float32(np.floor(y))
             # NaN and infinity fail these comparisons too.
@@ -107,10 +120,12 @@ def _bid(
                 np.floor(row * per_cell) * (edge * per_cell) + np.floor(column * per_cell)
             )
             steps = min(max(np.rint(merit * MERIT_STEPS), -_MAX_MERIT), _MAX_MERIT)
-            offers[u], z[u] = np.int64(np.int32(steps)) << 32 | v << 16 | u, height
+            offers[u] = np.int64(np.int32(steps)) << 32 | v << 16 | u
+            z[u] = height
         for u in range(columns):
             if samples[u] >= 0:
-                sample, cell = np.uint32(samples[u]), np.uint32(cells[u])
+                sample = np.uint32(samples[u])
+                cell = np.uint32(cells[u])
                 bids[sample] = max(bids[sample], offers[u])
                 top[cell] = top[cell] if top[cell] > z[u] else z[u]
 
@@ -131,7 +146,8 @@ def _settle(
         bid = bids[sample]
         if bid != _NO_BID and bid & _SETTLED != _SETTLED:
             v, u = bid >> 16 & 0xFFFF, bid & 0xFFFF
-            bids[sample], measured[sample] = bid | _SETTLED, True
+            bids[sample] = bid | _SETTLED
+            measured[sample] = True
             z[sample] = (zu * u + (zv * v + zd)) * depth[v, u] + z0
             for channel in range(3):
                 color[3 * sample + channel] = picture[v, u, channel]

@@ -63,7 +63,8 @@ class RobotFilter:
 @cache
 def _hulls(arm: Arm, margin: float) -> tuple[Array, Array, Array]:
     """Return each hull's link (K,), all edges (E, 2, 3) in their links' frames, and ends (K,)."""
-    links, edges = [], []
+    links = []
+    edges = []
     for link, piece in arm_pieces(arm):
         limits = (piece.vertices @ _DIRECTIONS.T).max(axis=0) + margin
         inside = piece.vertices.mean(axis=0, dtype=np.float64)
@@ -96,29 +97,40 @@ def _spans(
 
     `cameras`, (J + 1, 3, 4), projects from each link's frame.
     """
-    spans, fronts = np.empty((len(links) * height, 3), np.int32), np.empty(len(links) * height)
-    left, right, count = np.empty(height), np.empty(height), 0
+    spans = np.empty((len(links) * height, 3), np.int32)
+    fronts = np.empty(len(links) * height)
+    left = np.empty(height)
+    right = np.empty(height)
+    count = 0
     for hull in range(len(links)):
-        left[:], right[:], front = width, -1.0, np.inf
+        left[:] = width
+        right[:] = -1.0
+        front = np.inf
         camera = cameras[links[hull]]
         for edge in range(ends[hull - 1] if hull else 0, ends[hull]):
-            (ax, ay, az), (bx, by, bz) = (
-                _seen_at(camera, edges[edge, 0]),
-                _seen_at(camera, edges[edge, 1]),
-            )
+            ax, ay, az = _seen_at(camera, edges[edge, 0])
+            bx, by, bz = _seen_at(camera, edges[edge, 1])
             if max(az, bz) < _NEAREST:
                 continue
-            az, bz = max(az, _NEAREST), max(bz, _NEAREST)
-            ax, ay, bx, by, front = ax / az, ay / az, bx / bz, by / bz, min(front, az, bz)
+            az = max(az, _NEAREST)
+            bz = max(bz, _NEAREST)
+            ax = ax / az
+            ay = ay / az
+            bx = bx / bz
+            by = by / bz
+            front = min(front, az, bz)
             top, bottom = max(np.ceil(min(ay, by)), 0), min(np.floor(max(ay, by)) + 1, height)
             slope = (bx - ax) / (by - ay) if ay != by else 0.0
             for row in range(int(top), int(bottom)):
                 x = ax + slope * (row - ay)
-                left[row], right[row] = min(left[row], x), max(right[row], x)
+                left[row] = min(left[row], x)
+                right[row] = max(right[row], x)
         for row in range(height):
             start, stop = int(max(np.ceil(left[row]), 0)), int(min(right[row] + 1, width))
             if start < stop:
-                spans[count, 0], spans[count, 1], spans[count, 2] = row, start, stop
+                spans[count, 0] = row
+                spans[count, 1] = start
+                spans[count, 2] = stop
                 fronts[count] = front
                 count += 1
     return spans[:count], fronts[:count]
@@ -127,6 +139,7 @@ def _spans(
 @njit(cache=True)
 def _mark(robot: Array, depth: Array, spans: Array, fronts: Array) -> None:
     for k in range(len(spans)):
-        row, front = np.uint32(spans[k, 0]), np.float32(fronts[k])
+        row = np.uint32(spans[k, 0])
+        front = np.float32(fronts[k])
         for i in range(np.uint64(spans[k, 1]), np.uint64(spans[k, 2])):
             robot[row, i] |= not ((depth[row, i] > 0) & (depth[row, i] < front))

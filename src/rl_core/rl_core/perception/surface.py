@@ -36,8 +36,11 @@ def sample_surface(
 ) -> Surface:
     """Project `frames` onto `grid`, and fill depth holes and occlusion shadows."""
     points = project(frames, grid, robot)
-    side, known = len(points.z), points.measured.copy()
-    z, color, seen = points.z.ravel(), points.color.reshape(-1, 3), known.ravel()
+    side = len(points.z)
+    known = points.measured.copy()
+    z = points.z.ravel()
+    color = points.color.reshape(-1, 3)
+    seen = known.ravel()
     missing = np.flatnonzero(~seen)
     for stride in (1, side):
         _close_pixel_gaps(z, color, seen, _gaps(seen, missing, side, stride), stride)
@@ -70,11 +73,15 @@ def sample_surface(
 @njit(cache=True)
 def _every(marked: Array, stride: int) -> Array:
     """Return the index of the first marked entry, and of each one `stride` marks later."""
-    indices, count, wait = np.empty(len(marked) // stride + 1, np.int64), 0, 1
+    indices = np.empty(len(marked) // stride + 1, np.int64)
+    count = 0
+    wait = 1
     for i in range(len(marked)):
         wait -= marked[i]
         if wait == 0:
-            indices[count], count, wait = i, count + 1, stride
+            indices[count] = i
+            count = count + 1
+            wait = stride
     return indices[:count]
 
 
@@ -84,17 +91,20 @@ def _gaps(seen: Array, missing: Array, side: int, stride: int) -> Array:
 
     Indices are flat, so `stride` is 1 for rows and `side` for columns.
     """
-    ends, count = np.empty((len(missing), 2), np.int64), 0
+    ends = np.empty((len(missing), 2), np.int64)
+    count = 0
     for start in missing:
         if start < stride or seen[start] or not seen[start - stride]:
             continue
         if stride == 1 and start % side == 0:
             continue
-        limit, end = start - start % side + side if stride == 1 else len(seen), start + stride
+        limit = start - start % side + side if stride == 1 else len(seen)
+        end = start + stride
         while end < limit and not seen[end]:
             end += stride
         if end < limit:
-            ends[count, 0], ends[count, 1] = start - stride, end
+            ends[count, 0] = start - stride
+            ends[count, 1] = end
             count += 1
     return ends[:count]
 
@@ -110,7 +120,8 @@ def _copy(z: Array, color: Array, source: int, target: int) -> None:
 def _close_pixel_gaps(z: Array, color: Array, seen: Array, gaps: Array, stride: int) -> None:
     """Fill narrow gaps from the nearer end, which moves no outline on average."""
     for k in range(len(gaps)):
-        first, last = gaps[k, 0], gaps[k, 1]
+        first = gaps[k, 0]
+        last = gaps[k, 1]
         if last - first > (MAX_PIXEL_GAP + 1) * stride:
             continue
         for gap in range(first + stride, last, stride):
@@ -128,7 +139,8 @@ def _fill_from_lower_side(z: Array, color: Array, sides: Array, gaps: Array, str
     `sides` counts the directions in which a sample has something seen.
     """
     for k in range(len(gaps)):
-        first, last = gaps[k, 0], gaps[k, 1]
+        first = gaps[k, 0]
+        last = gaps[k, 1]
         source = first if z[first] <= z[last] else last
         for gap in range(first + stride, last, stride):
             sides[gap] += 2
@@ -163,20 +175,25 @@ def _marked(pixels: Array, matrix: Array, samples: Array, side: int, z: float) -
 def _nearest_seen(seen: Array, hidden: Array, side: int) -> tuple[Array, Array]:
     """Return those of the ascending `hidden` that adjoin something seen, and the nearest such."""
     far = np.int32(2**30)
-    distance, source = np.empty(len(seen), np.int32), np.empty(len(seen), np.int32)
+    distance = np.empty(len(seen), np.int32)
+    source = np.empty(len(seen), np.int32)
     for sample in range(len(seen)):
-        distance[sample], source[sample] = 0 if seen[sample] else far, sample
+        distance[sample] = 0 if seen[sample] else far
+        source[sample] = sample
     # A chamfer transform: a step along a side costs 3, and a diagonal one 4.
     for step in (1, -1):
         for sample in hidden[::step]:
             column = np.uint32(sample) % np.uint32(side)
-            least, origin = np.int64(distance[sample]), np.int64(sample)
+            least = np.int64(distance[sample])
+            origin = np.int64(sample)
             for rows, columns, cost in ((0, 1, 3), (1, 0, 3), (1, 1, 4), (1, -1, 4)):
                 other = sample - step * (rows * side + columns)
                 inside = 0 <= other < len(seen) and 0 <= column - step * columns < side
                 if inside and distance[other] + cost < least:
-                    least, origin = distance[other] + cost, other
-            distance[sample], source[sample] = least, source[origin]
+                    least = distance[other] + cost
+                    origin = other
+            distance[sample] = least
+            source[sample] = source[origin]
     reached = hidden[distance[hidden] < far]
     return reached, source[reached]
 

@@ -45,7 +45,8 @@ class Table:
 
 @njit(cache=True)
 def _less_ramp(z: Array, first: float, per_column: float, per_row: float) -> Array:
-    above, along = np.empty_like(z), (per_column * np.arange(len(z))).astype(np.float32)
+    above = np.empty_like(z)
+    along = (per_column * np.arange(len(z))).astype(np.float32)
     for row in range(len(z)):
         start = np.float32(first + per_row * row)
         for column in range(len(z)):
@@ -127,19 +128,26 @@ def _outward(positions: Array) -> Array:
 def _trial_planes(points: Array, weights: Array) -> Array:
     """Return nearly level planes through probes, (K, 3)."""
     x, y, z = points[0], points[1], points[2]
-    planes, count = np.zeros((_LEVEL_TRIALS + len(_TRIALS), 3)), _LEVEL_TRIALS
+    planes = np.zeros((_LEVEL_TRIALS + len(_TRIALS), 3))
+    count = _LEVEL_TRIALS
     heights = np.sort(z[:: len(z) // (4 * _LEVEL_TRIALS) | 1].copy())
     for k in range(_LEVEL_TRIALS):
         planes[k, 2] = heights[k * len(heights) // _LEVEL_TRIALS]
     cumulative = np.cumsum(weights)
     for a, b, c in np.searchsorted(cumulative, _TRIALS * cumulative[-1]):
-        ux, uy, uz = x[b] - x[a], y[b] - y[a], z[b] - z[a]
-        vx, vy, vz = x[c] - x[a], y[c] - y[a], z[c] - z[a]
+        ux = x[b] - x[a]
+        uy = y[b] - y[a]
+        uz = z[b] - z[a]
+        vx = x[c] - x[a]
+        vy = y[c] - y[a]
+        vz = z[c] - z[a]
         area = ux * vy - uy * vx
         if abs(area) > 1e-9:
-            by_x, by_y = (uz * vy - uy * vz) / area, (ux * vz - uz * vx) / area
+            by_x = (uz * vy - uy * vz) / area
+            by_y = (ux * vz - uz * vx) / area
             if np.hypot(by_x, by_y) < MAX_SLOPE:
-                planes[count, 0], planes[count, 1] = by_x, by_y
+                planes[count, 0] = by_x
+                planes[count, 1] = by_y
                 planes[count, 2] = z[a] - by_x * x[a] - by_y * y[a]
                 count += 1
     return planes[:count]
@@ -148,9 +156,15 @@ def _trial_planes(points: Array, weights: Array) -> Array:
 @njit(cache=True, fastmath=True)
 def _votes(points: Array, weights: Array, planes: Array, tolerance: float, veto: float) -> Array:
     """Weigh the points on each plane, less `veto` times those just beneath it."""
-    x, y, z, votes = points[0], points[1], points[2], np.empty(len(planes))
+    x = points[0]
+    y = points[1]
+    z = points[2]
+    votes = np.empty(len(planes))
     for k in range(len(planes)):
-        by_x, by_y, height, total = planes[k, 0], planes[k, 1], planes[k, 2], 0.0
+        by_x = planes[k, 0]
+        by_y = planes[k, 1]
+        height = planes[k, 2]
+        total = 0.0
         for i in range(len(z)):
             above = z[i] - by_x * x[i] - by_y * y[i] - height
             vote = 1.0 if above >= -tolerance else -veto
@@ -189,15 +203,26 @@ def _exact_plane(points: Array, weights: Array) -> Array:
 def _least_squares(x: Array, y: Array, z: Array, weights: Array) -> Array:
     """Return the plane that fits weighted points best."""
     total = weights.sum() + 1e-12
-    mean_x, mean_y = (weights * x).sum() / total, (weights * y).sum() / total
+    mean_x = (weights * x).sum() / total
+    mean_y = (weights * y).sum() / total
     # The ridge leaves the plane level where the probes, all in a line, cannot tilt it.
-    xx, xy, yy, xz, yz = 1e-9, 0.0, 1e-9, 0.0, 0.0
+    xx = 1e-9
+    xy = 0.0
+    yy = 1e-9
+    xz = 0.0
+    yz = 0.0
     for i in range(len(z)):
-        u, v, w = x[i] - mean_x, y[i] - mean_y, weights[i]
-        xx, xy, yy = xx + w * u * u, xy + w * u * v, yy + w * v * v
-        xz, yz = xz + w * u * z[i], yz + w * v * z[i]
+        u = x[i] - mean_x
+        v = y[i] - mean_y
+        w = weights[i]
+        xx = xx + w * u * u
+        xy = xy + w * u * v
+        yy = yy + w * v * v
+        xz = xz + w * u * z[i]
+        yz = yz + w * v * z[i]
     determinant = max(xx * yy - xy * xy, 1e-18)
-    by_x, by_y = (xz * yy - yz * xy) / determinant, (yz * xx - xz * xy) / determinant
+    by_x = (xz * yy - yz * xy) / determinant
+    by_y = (yz * xx - xz * xy) / determinant
     return np.array([by_x, by_y, (weights * z).sum() / total - by_x * mean_x - by_y * mean_y])
 
 
@@ -211,7 +236,9 @@ def _noise(above: Array) -> float:
 @njit(cache=True)
 def _spreads(colors: Array, color: Array, weights: Array) -> tuple[float, float]:
     """Return how far `colors`, (P, 3), stray from the table's `color`: along it and across it."""
-    axis, along, distance = color_axis(color), np.empty(len(colors)), np.empty(len(colors))
+    axis = color_axis(color)
+    along = np.empty(len(colors))
+    distance = np.empty(len(colors))
     for i in range(len(colors)):
         r, g, b = colors[i, 0] - color[0], colors[i, 1] - color[1], colors[i, 2] - color[2]
         along[i] = abs(r * axis[0] + g * axis[1] + b * axis[2])

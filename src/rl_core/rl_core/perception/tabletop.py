@@ -33,7 +33,8 @@ class TabletopPerceiver:
 
     def __init__(self, config: PerceptionConfig, rig: Rig) -> None:
         """Fuse the cameras of `rig`, and look for its arms if the feedback has `joints`."""
-        self._config, self._rig = config, rig
+        self._config = config
+        self._rig = rig
         self._cameras = tuple(rig.cameras)
 
     @property
@@ -53,7 +54,8 @@ class TabletopPerceiver:
                 f"There is no frame from the cameras {missing}, only from {sorted(by_name)}. "
                 "Name the cameras as the rig does."
             )
-        frames, robot = [by_name[name] for name in self._cameras], None
+        frames = [by_name[name] for name in self._cameras]
+        robot = None
         if "joints" in feedback:
             robot = [self._robot.pixels(frame, feedback["joints"]) for frame in frames]
         maps = top_down_maps(frames, self._config, robot)

@@ -29,7 +29,8 @@ from rl_core.storage.files import (
     write_json,
 )
 
-FORMAT, FORMAT_VERSION = "run", 1
+FORMAT = "run"
+FORMAT_VERSION = 1
 RECORD_FILE = "run.json"
 # These decide how long a run goes on and what it shows, but not what it learns.
 FREE_ON_RESUME = (
@@ -112,14 +113,17 @@ class RunFolder:
         beside: Collection[str] = (),
     ) -> None:
         """`beside` names the subfolders that other nodes of the same launch may have made."""
-        self._pinned, self._beside = dict(pinned or {}), beside
+        self._pinned = dict(pinned or {})
+        self._beside = beside
         self.run_id = uuid.uuid4().hex
         self.seed = seed
         name = f"{setup.task_name}-{kind}-{datetime.now():%Y%m%d-%H%M%S}-{self.run_id[:4]}"
         self.path = (out or Path("runs", name)).absolute()
         self.record: RunRecord | None = None
         self.bags: list[Path] = []  # for the record, if the run learns from any
-        self._setup, self.kind, self._resume = setup, kind, resume
+        self._setup = setup
+        self.kind = kind
+        self._resume = resume
 
     def __enter__(self) -> "RunFolder":
         self._created = not os.path.lexists(self.path)
@@ -162,7 +166,8 @@ class RunFolder:
             held = f"a run of `rl {record.kind}`" if record else "other files"
             raise InputError(f"{self.path} already holds {held}. Choose another folder{remedy}.")
         self._check_unchanged(record)
-        self.record, self.run_id = record, record.id
+        self.record = record
+        self.run_id = record.id
         for leftover in self.path.rglob(f".*{PARTIAL_SUFFIX}"):
             if leftover.is_file():
                 leftover.unlink(missing_ok=True)

@@ -12,10 +12,12 @@ def memory_growth(run: Path) -> dict[str, dict[str, float]]:
 
     The first fifth is left for kernels to load and for the replay ring to fill.
     """
-    curves, figures = read_scalars(run), {}
+    curves = read_scalars(run)
+    figures = {}
     for name in ("learner", "workers"):
         megabytes = 1000 * np.array(list(curves[f"run/{name}_memory_gb"].values()))
         fifths = np.array_split(megabytes, 5)
-        early, late = float(np.median(fifths[1])), float(np.median(fifths[4]))
+        early = float(np.median(fifths[1]))
+        late = float(np.median(fifths[4]))
         figures[name] = {"early_mb": early, "late_mb": late, "growth_mb": late - early}
     return figures

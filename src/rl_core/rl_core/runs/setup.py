@@ -160,7 +160,8 @@ def resolve(
         kind = find_policy(task, name)
         in_mode = str([defaults["mode"], *_values_of("mode", layers)][-1])
         own_file = kind.shipped_by_mode.get(in_mode, kind.shipped_weights)
-        checkpoint, sections = checkpoint or own_file, kind.shipped_sections
+        checkpoint = checkpoint or own_file
+        sections = kind.shipped_sections
         missing = checkpoint == own_file and not (checkpoint and checkpoint.is_file())
         if missing and (checkpoint or kind.make_learner):
             raise InputError(

@@ -29,7 +29,8 @@ class StopRequest:
 
     def _handle(self, number: int, _frame: FrameType | None) -> None:
         if self.signal is None:
-            self.signal, self._since = number, time.monotonic()
+            self.signal = number
+            self._since = time.monotonic()
         elif number == signal.SIGINT and time.monotonic() - self._since > _REPEAT_SECONDS:
             raise KeyboardInterrupt
 

@@ -36,7 +36,8 @@ class Usage:
             self._sample()
 
     def _sample(self) -> None:
-        parent, workers = psutil.Process(), 0.0
+        parent = psutil.Process()
+        workers = 0.0
         for process in parent.children(recursive=True):
             with suppress(psutil.Error):
                 workers += process.memory_info().rss / 1e9

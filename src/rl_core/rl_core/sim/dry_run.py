@@ -47,7 +47,8 @@ class DryRunRobot:
             grips: Whether closed grippers report that they hold something.
             taut_at: The share of its length after which a move guarded by tension stops.
         """
-        self._grips, self._taut_at = grips, taut_at
+        self._grips = grips
+        self._taut_at = taut_at
         self.findings = Findings()
         self._poses = parked(self._rig)
         self._joints = {k: self._solve(k, [pose], None)[0] for k, pose in self._poses.items()}
@@ -72,8 +73,10 @@ class DryRunRobot:
             poses = [start.toward(target, fraction) for fraction in fractions]
             paths[name] = self._solve(name, poses, self._joints[name])
             self._check_speed(name, np.vstack([self._joints[name], paths[name]]))
-            self._poses[name], self._joints[name] = poses[-1], paths[name][-1]
-            shift, turn = target.position - start.position, target.direction - start.direction
+            self._poses[name] = poses[-1]
+            self._joints[name] = paths[name][-1]
+            shift = target.position - start.position
+            turn = target.direction - start.direction
             length = self._rig.arms[name].tool_length
             angle = np.linalg.norm(turn) + abs(target.roll - start.roll)
             travel = max(travel, float(np.linalg.norm(shift) + length * angle))

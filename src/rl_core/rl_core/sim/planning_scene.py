@@ -19,7 +19,8 @@ from rl_core.sim.bullet import connect, silenced
 
 def load_arm(client: Any, kinematics: Kinematics) -> tuple[int, list[int]]:
     """Put an arm into a PyBullet client. Return its body and the indices of its chain's joints."""
-    arm, path = kinematics.arm, kinematics.chain.path
+    arm = kinematics.arm
+    path = kinematics.chain.path
     try:
         with silenced():
             body = client.loadURDF(
@@ -68,7 +69,8 @@ class PlanningScene:
         ]
 
     def _add_arm(self, name: str) -> None:
-        client, kinematics = self._client, self.kinematics[name]
+        client = self._client
+        kinematics = self.kinematics[name]
         arm = kinematics.arm
         body, joints = load_arm(client, kinematics)
         for index in range(-1, client.getNumJoints(body)):
@@ -79,19 +81,22 @@ class PlanningScene:
                 self._pieces[body, index] = _Piece(name, f"{name} {label}", place)
         if not any(owner == body for owner, _ in self._pieces):
             raise InputError(f"{kinematics.chain.path} has no collision shapes. Add them.")
-        self._bodies[name], self._joints[name] = body, joints
+        self._bodies[name] = body
+        self._joints[name] = joints
         tool = _Piece(name, f"{name} tool", len(joints) + 1)
         self._tools[name] = self._add_parts(tool_parts(arm), tool)
         self._add_parts(pedestal_parts(arm), _Piece(name, f"{name} pedestal", -1))
 
     def _add_parts(self, parts: list[Part], piece: _Piece) -> int:
         """Add one rigid body with a link for each part."""
-        client, count = self._client, len(parts)
+        client = self._client
+        count = len(parts)
         shapes = [
             client.createCollisionShape(client.GEOM_MESH, vertices=part.vertices.tolist())
             for part in parts
         ]
-        zeros, unturned = [(0, 0, 0)] * count, [(0, 0, 0, 1)] * count
+        zeros = [(0, 0, 0)] * count
+        unturned = [(0, 0, 0, 1)] * count
         body: int = client.createMultiBody(
             linkMasses=[0] * count,
             linkCollisionShapeIndices=shapes,
@@ -137,7 +142,8 @@ class PlanningScene:
 
     def gaps(self, arms: Collection[str]) -> tuple[Gap, Gap]:
         """Return how near the named arms come to the table, and to anything else."""
-        closest, owners = self._client.getClosestPoints, self._owners
+        closest = self._client.getClosestPoints
+        owners = self._owners
         points = []
         for a, b in self._body_pairs:
             if owners[a] in arms or owners[b] in arms:

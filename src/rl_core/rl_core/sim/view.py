@@ -89,7 +89,8 @@ class SceneView:
 
     def _arm(self, name: str, pose: ToolPose | None, closed: float) -> VisualMesh:
         """Return a lit arm, which is reused for as long as it keeps still."""
-        arm, kinematics = self._rig.arms[name], self._kinematics[name]
+        arm = self._rig.arms[name]
+        kinematics = self._kinematics[name]
         pose = pose or ToolPose(np.array(arm.park), np.array(arm.tool_direction))
         state = (*pose.position, *pose.direction, pose.roll, closed)
         if name not in self._last_posed or self._last_posed[name][0] != state:

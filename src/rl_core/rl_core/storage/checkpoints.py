@@ -24,7 +24,8 @@ from rl_core.storage.files import (
     write_atomically,
 )
 
-FORMAT, FORMAT_VERSION = "checkpoint", 1
+FORMAT = "checkpoint"
+FORMAT_VERSION = 1
 CHECKPOINT_FOLDER = "checkpoints"
 _HEADER_KEY = "ros2_robot_learning"
 

@@ -33,7 +33,8 @@ from rl_core.storage.files import (
     write_atomically,
 )
 
-FORMAT, FORMAT_VERSION = "replay", 1
+FORMAT = "replay"
+FORMAT_VERSION = 1
 REPLAY_FOLDER = "replay"
 _CHUNK_BYTES = 1 << 20
 
@@ -64,7 +65,8 @@ class _Stacks:
         return {"primitive": action.primitive, "frame": action.frame, "parameters": parameters}
 
     def put_transition(self, transition: Transition) -> dict[str, Any]:
-        key, decision = transition.episode, transition.decision
+        key = transition.episode
+        decision = transition.decision
         return {
             "run": transition.run,
             "stream": key.stream.value,

@@ -56,7 +56,8 @@ def read_rig(path: Path) -> RigFile:
     rig = rig.model_copy(update={"arms": rig.arms | arms})
     published = []
     for name, arm in rig.arms.items():
-        count, names = len(Kinematics(arm).home), driver_joints(rig, name)
+        count = len(Kinematics(arm).home)
+        names = driver_joints(rig, name)
         if len(names) != count:
             raise InputError(f"{path}: drivers.arms.{name}.joints must name {count} joints.")
         published += [(rig.drivers.arms[name].joint_states, joint) for joint in names]
@@ -97,9 +98,11 @@ def check_writable(path: Path) -> None:
 def _with(old: Any, new: Any) -> Any:
     """Return `old` with the leaves of `new`, since comments hang on the maps and lists."""
     if isinstance(old, CommentedMap) and isinstance(new, Mapping):
-        changed, items = old.copy(), {key: _with(old.get(key), new[key]) for key in new}
+        changed = old.copy()
+        items = {key: _with(old.get(key), new[key]) for key in new}
     elif isinstance(old, CommentedSeq) and isinstance(new, list) and len(old) == len(new):
-        changed, items = deepcopy(old), dict(enumerate(new))
+        changed = deepcopy(old)
+        items = dict(enumerate(new))
     else:
         return new
     changed.yaml_set_anchor(None)  # another camera may share the original
@@ -112,8 +115,12 @@ def update_rig(path: Path, changes: Mapping[tuple[str, ...], Any]) -> None:
     """Set the values at the given keys. Comments, order, encoding and permissions are kept."""
     check_writable(path)
     read_rig(path)  # its owner may have been editing it since the run began
-    file, yaml, dumped = path.resolve(), YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.default_flow_style, yaml.width = True, None, 100
+    file = path.resolve()
+    yaml = YAML()
+    dumped = io.StringIO()
+    yaml.preserve_quotes = True
+    yaml.default_flow_style = None
+    yaml.width = 100
     encoding = str(Reader(content := file.read_bytes()).encoding)
     text = content.decode(encoding)
     _, head, body = _HEAD.split(text.replace("\r\n", "\n"))

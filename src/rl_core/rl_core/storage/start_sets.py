@@ -19,7 +19,8 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError, check_finite
 from rl_core.storage.files import check_format, check_task, damaged, format_header, write_atomically
 
-FORMAT, FORMAT_VERSION = "starts", 1
+FORMAT = "starts"
+FORMAT_VERSION = 1
 SUFFIXES = (".h5", ".hdf5")
 MAX_STARTS = 2000
 MAX_BYTES = 1 << 29  # of arrays, unpacked: every worker holds the whole set
@@ -83,7 +84,9 @@ def is_start_set(path: Path) -> bool:
 def write_start_set(path: Path, origin: Origin, starts: Iterable[Arrays]) -> None:
     """Save atomically to a new file. A bad `path` is refused before any start is drawn."""
     _check_new(path)
-    index, pieces, size = [], defaultdict(list), 0
+    index = []
+    pieces = defaultdict(list)
+    size = 0
     for number, start in enumerate(starts):
         check_finite(f"Start {number}", start)
         size += sum(array.nbytes for array in start.values())
@@ -160,7 +163,8 @@ def _read_starts(path: Path, file: h5py.File) -> list[Arrays]:
     for number, start in enumerate(shapes):
         arrays = {}
         for name, shape in start.items():
-            first, used[name] = used[name], used[name] + math.prod(shape)
+            first = used[name]
+            used[name] = used[name] + math.prod(shape)
             arrays[name] = numbers[name][first : used[name]].reshape(shape)
         check_finite(f"start {number}", arrays)
         starts.append(arrays)

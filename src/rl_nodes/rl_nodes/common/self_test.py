@@ -19,7 +19,9 @@ _SECONDS = 20.0
 def carries_an_image() -> bool:
     """Return whether a camera's picture gets from one participant to another."""
     remove_broken_ports()
-    contexts, name, received = [rclpy.Context(), rclpy.Context()], f"_t{uuid4().hex}", list[Any]()
+    contexts = [rclpy.Context(), rclpy.Context()]
+    name = f"_t{uuid4().hex}"
+    received: list[Any] = []
     for context in contexts:
         context.init(args=[])
     sender, receiver = (
@@ -28,7 +30,8 @@ def carries_an_image() -> bool:
     executor = SingleThreadedExecutor(context=contexts[1])
     executor.add_node(receiver)
     receiver.create_subscription(Image, name, lambda image: received.append(image), 1)
-    publisher, end = sender.create_publisher(Image, name, 1), time.monotonic() + _SECONDS
+    publisher = sender.create_publisher(Image, name, 1)
+    end = time.monotonic() + _SECONDS
     while not received and time.monotonic() < end:
         publisher.publish(write_image(Header(), np.zeros((480, 640, 3), np.uint8)))
         executor.spin_once(1.0)

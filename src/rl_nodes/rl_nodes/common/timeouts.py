@@ -16,12 +16,14 @@ class DeadlineClock:
     """
 
     def __init__(self, node: TaskNode) -> None:
-        self._node, self.now = node, 0.0
+        self._node = node
+        self.now = 0.0
         self._last = time.monotonic(), node.seconds()
 
     def tick(self) -> None:
         """Advance. Call this after each spin."""
-        wall, ros = time.monotonic(), self._node.seconds()
+        wall = time.monotonic()
+        ros = self._node.seconds()
         if ros != self._last[1]:
             self.now += min(wall - self._last[0], abs(ros - self._last[1]), _LONGEST_TICK)
             self._last = wall, ros
@@ -31,7 +33,8 @@ class Heartbeats:
     """When each node of this namespace was last heard on /diagnostics."""
 
     def __init__(self, node: TaskNode, patience: DeadlineClock) -> None:
-        self._patience, self._namespace = patience, node.ros.get_namespace().rstrip("/")
+        self._patience = patience
+        self._namespace = node.ros.get_namespace().rstrip("/")
         self._heard: dict[str, float] = {}
         self.statuses: dict[str, str] = {}
         node.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)
@@ -40,7 +43,8 @@ class Heartbeats:
         for status in message.status:
             namespace, _, name = status.name.rpartition("/")
             if namespace == self._namespace:
-                self._heard[name], self.statuses[name] = self._patience.now, status.message
+                self._heard[name] = self._patience.now
+                self.statuses[name] = status.message
 
     def silence(self, name: str) -> float:
         """Return for how long a node has been silent; 0 if it was never heard."""

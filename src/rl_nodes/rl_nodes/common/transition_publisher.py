@@ -60,7 +60,8 @@ class TransitionPublisher:
         if "learner" not in self._save:
             return None
         self.hand_over()
-        node, updates = self._node, deque[Any](maxlen=1)
+        node = self._node
+        updates = deque[Any](maxlen=1)
         subscription = node.subscribe(topics.WEIGHTS, updates.append, raw=True)
         call = self._save["learner"].call_async(Trigger.Request())
         while not call.done():

@@ -32,9 +32,14 @@ class FakeArmDriver:
     def __init__(
         self, node: TaskNode, wiring: Wiring, name: str, arm: FakeArm, fault: Callable[[], str]
     ) -> None:
-        self._node, self._arm, self._fault, self._quirks = node, arm, fault, wiring.rig.simulation
-        self.driver, self.names = wiring.rig.drivers.arms[name], driver_joints(wiring.rig, name)
-        self.goals, self._started = 0, 0.0
+        self._node = node
+        self._arm = arm
+        self._fault = fault
+        self._quirks = wiring.rig.simulation
+        self.driver = wiring.rig.drivers.arms[name]
+        self.names = driver_joints(wiring.rig, name)
+        self.goals = 0
+        self._started = 0.0
         self._rng = np.random.default_rng(list(name.encode()))
         self._bias = self._rng.uniform(-_SENSOR_BIAS, _SENSOR_BIAS, 3)
         self._wrench, self._scaling = (
@@ -69,7 +74,8 @@ class FakeArmDriver:
         return response
 
     def _judge(self, goal: Any) -> Any:
-        points, self.goals = goal.trajectory.points, self.goals + 1
+        points = goal.trajectory.points
+        self.goals = self.goals + 1
         times = [read_time(point.time_from_start) / 1e9 for point in points]
         rows = [point.positions for point in points], [point.velocities for point in points]
         why = rejection(self.names, goal.trajectory.joint_names, times, *rows)
@@ -91,7 +97,8 @@ class FakeArmDriver:
 
     def finish_goal(self) -> None:
         """End the goal if it was cancelled, has failed, or has been played."""
-        server, fault = self._server, self._fault()
+        server = self._server
+        fault = self._fault()
         if server is None or not server.busy or fault == "silent":
             return
         if server.cancelled:

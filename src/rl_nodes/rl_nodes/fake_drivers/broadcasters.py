@@ -19,7 +19,8 @@ from rl_nodes.hardware.wiring import Wiring
 from rl_nodes.messages.sensors import write_transform
 
 _ENCODER_NOISE = 1e-5  # radians
-_UR_RATE, _FRANKA_RATE = 500.0, 1000.0  # readings per second
+_UR_RATE = 500.0  # readings per second
+_FRANKA_RATE = 1000.0  # readings per second
 _SCALING_RATE = 100.0
 
 

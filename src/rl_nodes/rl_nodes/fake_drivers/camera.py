@@ -30,8 +30,11 @@ class FakeCameraDriver:
     """`fault` gives the camera's fault, once that is due."""
 
     def __init__(self, node: TaskNode, wiring: Wiring, name: str, fault: Callable[[], str]) -> None:
-        rig, self._node, self._fault = wiring.rig, node, fault
-        self.optics, self._driver = FakeCamera(rig, name), rig.drivers.cameras[name]
+        rig = wiring.rig
+        self._node = node
+        self._fault = fault
+        self.optics = FakeCamera(rig, name)
+        self._driver = rig.drivers.cameras[name]
         self._quirks = rig.simulation
         self._root, self._root_from_table = tf_root(rig)
         self._color_frame = self._driver.frame or f"{name}_color_optical_frame"
@@ -55,7 +58,8 @@ class FakeCameraDriver:
 
     def update(self, joints: Array, capture: Callable[[FakeCamera], tuple[Array, Array]]) -> None:
         """Publish the frames whose delay is over, and take one if that is due."""
-        now, fault = self._node.seconds(), self._fault()
+        now = self._node.seconds()
+        fault = self._fault()
         if self._driver.pose == "tf" and fault != "no_transform":
             header = self._node.header(self._root)
             pose = compose(self._root_from_table, self.optics.pose(joints))
@@ -76,7 +80,8 @@ class FakeCameraDriver:
 
     def _messages(self, color: Array, depth: Array) -> dict[str, Any]:
         of_color = self._node.header(self._color_frame)
-        of_depth, optics = Header(stamp=of_color.stamp, frame_id=self._depth_frame), self.optics
+        of_depth = Header(stamp=of_color.stamp, frame_id=self._depth_frame)
+        optics = self.optics
         writers: dict[str, Callable[[], Any]] = {
             "info": lambda: write_lens(of_color, optics.color_lens),
             "depth_info": lambda: write_lens(of_depth, optics.depth_lens),

@@ -22,7 +22,9 @@ class GoalServer:
         start: Callable[[Any], None],
         judge: Callable[[Any], Any] = lambda goal: GoalResponse.ACCEPT,
     ) -> None:
-        self._node, self._kind, self._start = node, kind, start
+        self._node = node
+        self._kind = kind
+        self._start = start
         self._goal: Any = None
         self._ended: Any = None
         self.cancelled_at = 0.0  # seconds of the wall clock
@@ -54,7 +56,8 @@ class GoalServer:
 
     def finish(self, result: Any, *, succeeded: bool) -> None:
         """End the goal."""
-        goal, self._goal = self._goal, None
+        goal = self._goal
+        self._goal = None
         if goal.is_cancel_requested:
             goal.canceled()
         else:
@@ -64,6 +67,7 @@ class GoalServer:
     async def _execute(self, goal: Any) -> Any:
         if self.busy:
             self.finish(self._kind.Result(), succeeded=False)
-        self._goal, self._ended = goal, Future(executor=self._node.ros.executor)
+        self._goal = goal
+        self._ended = Future(executor=self._node.ros.executor)
         self._start(goal.request)
         return await self._ended

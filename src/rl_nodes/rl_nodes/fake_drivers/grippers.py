@@ -15,7 +15,8 @@ from rl_nodes.hardware.wiring import GRIPPER_ACTIONS, Wiring
 _ROBOTIQ_SPEED = 0.15  # m/s
 _STALL_TIMEOUT = 0.05  # seconds
 # The 2F-85's knuckle turns 0.7929 rad over 85 mm. Its tolerance is 0.02 rad, and it has 227 counts.
-_GOAL_TOLERANCE, _COUNT = 0.085 * 0.02 / 0.7929, 0.085 / 227  # metres
+_GOAL_TOLERANCE = 0.085 * 0.02 / 0.7929  # metres
+_COUNT = 0.085 / 227  # metres
 _EMPTY_COUNTS = 2  # by which this one stops short of the count that its driver calls closed
 
 _FRANKA_SPEED = 0.1  # m/s

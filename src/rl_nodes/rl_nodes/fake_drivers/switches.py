@@ -16,10 +16,12 @@ def serve_switches(node: TaskNode, wiring: Wiring, switch: Callable[[str, bool],
 
     def on_request(arms: Mapping[int | None, str], request: Any, response: Any) -> Any:
         if isinstance(request, SetBool.Request):
-            arm, on = arms.get(None), request.data
+            arm = arms.get(None)
+            on = request.data
         else:
             digital = request.fun == SetIO.Request.FUN_SET_DIGITAL_OUT
-            arm, on = arms.get(request.pin) if digital else None, request.state > 0.5
+            arm = arms.get(request.pin) if digital else None
+            on = request.state > 0.5
         if arm:
             switch(arm, on)
         response.success = arm is not None

@@ -24,7 +24,8 @@ from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.wiring import Wiring
 
 _READINGS_PER_DEADLINE = 4
-_MAX_SHIFT, _MAX_TURN = 0.005, 0.01  # metres and radians between tf's base and the rig's
+_MAX_SHIFT = 0.005  # metres and radians between tf's base and the rig's
+_MAX_TURN = 0.01  # metres and radians between tf's base and the rig's
 _BASE_REMEDY = (
     "Give the arm the same place in its description as in the rig. `base_yaw` turns `base_link`, "
     "which is half a turn from the `base` that a UR's pendant shows."
@@ -36,7 +37,9 @@ class ArmChecks:
     """It has clients only to see whether their servers are there, and sends them nothing."""
 
     def __init__(self, node: TaskNode, wiring: Wiring, tree: TransformTree) -> None:
-        self._node, self._wiring, self._rig = node, wiring, wiring.rig
+        self._node = node
+        self._wiring = wiring
+        self._rig = wiring.rig
         self._feeds = CellSensors(node, wiring, DeadlineClock(node))
         self._sensors = self._feeds.arms
         self._tree = tree
@@ -69,7 +72,8 @@ class ArmChecks:
 
     def joints(self) -> Array:
         """Return the measured joints, with `home_joints` for an arm that has none."""
-        arms, sensors = self._rig.arms, self._sensors
+        arms = self._rig.arms
+        sensors = self._sensors
         return np.array(
             [sensors[k].joints if sensors[k].count else arms[k].home_joints for k in sorted(arms)]
         )
@@ -98,7 +102,8 @@ class ArmChecks:
             yield judged("speed scaling", seen, in_step, SLIDER_REMEDY)
 
     def _joint_findings(self, arm: str, seconds: float) -> Iterator[Finding]:
-        sensors, stale = self._sensors[arm], self._rig.safety.stale_seconds
+        sensors = self._sensors[arm]
+        stale = self._rig.safety.stale_seconds
         if not sensors.count:
             remedy = (
                 "Set the arm's `prefix` or `joints` to the driver's names, and check the clocks."
@@ -114,7 +119,8 @@ class ArmChecks:
         enough = rate * stale >= _READINGS_PER_DEADLINE
         yield judged(f"{arm} joints", f"all named, at {rate:.0f} Hz", enough, remedy)
         yield on_time(f"{arm} joints", sensors.least_age, stale)
-        kinematics, park = Kinematics(self._rig.arms[arm]), parked(self._rig)[arm]
+        kinematics = Kinematics(self._rig.arms[arm])
+        park = parked(self._rig)[arm]
         home = kinematics.solve(park.position[None], park.direction[None])[0]
         turn = np.abs(sensors.joints - home).max()
         remedy = f"Guide it by hand to about {home.round(2).tolist()} rad."
@@ -142,7 +148,8 @@ class ArmChecks:
         return judged(subject, seen, shift <= _MAX_SHIFT and turn <= _MAX_TURN, _BASE_REMEDY)
 
     def _controller_findings(self, arm: str) -> Iterator[Finding]:
-        controller, answer = self._controllers[arm], self._answers[arm]
+        controller = self._controllers[arm]
+        answer = self._answers[arm]
         seen = f"{controller.name} is {'there' if controller.is_ready() else 'absent'}"
         remedy = "Activate it, and compare the name with `ros2 control list_controllers`."
         yield judged(f"{arm} controller", seen, controller.is_ready(), remedy)

@@ -24,14 +24,17 @@ class Goal:
     """A goal from its sending to its result. It can be cancelled before it has been accepted."""
 
     def __init__(self, client: Any, name: str, goal: Any) -> None:
-        self.name, self.answered, self.rejected = name, False, False
+        self.name = name
+        self.answered = False
+        self.rejected = False
         self._handle: Any = None
         self._result: Any = None
         self._cancelled = False
         client.send_goal_async(goal).add_done_callback(self._on_answer)
 
     def _on_answer(self, future: Any) -> None:
-        self.answered, self.rejected = True, not future.result().accepted
+        self.answered = True
+        self.rejected = not future.result().accepted
         if not self.rejected:
             self._handle = future.result()
             self._result = self._handle.get_result_async()
@@ -80,8 +83,10 @@ class Controller:
     """A FollowJointTrajectory action."""
 
     def __init__(self, node: TaskNode, wiring: Wiring, arm: str) -> None:
-        self.name, self._joints = wiring.trajectory_action(arm), driver_joints(wiring.rig, arm)
-        self._arm, self._client = arm, ActionClient(node.ros, FollowJointTrajectory, self.name)
+        self.name = wiring.trajectory_action(arm)
+        self._joints = driver_joints(wiring.rig, arm)
+        self._arm = arm
+        self._client = ActionClient(node.ros, FollowJointTrajectory, self.name)
         node.also_destroy.append(self._client)
 
     def is_ready(self) -> bool:

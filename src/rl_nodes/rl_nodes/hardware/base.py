@@ -24,7 +24,8 @@ from rl_nodes.hardware.safe_states import BaseAtRest
 from rl_nodes.hardware.wiring import SENSOR_QOS, BaseWiring
 from rl_nodes.messages import topics
 
-_NEAR_METRES, _NEAR_RADIANS = 0.008, 0.012  # within which a move has arrived
+_NEAR_METRES = 0.008  # within which a move has arrived
+_NEAR_RADIANS = 0.012  # within which a move has arrived
 _STALL_SECONDS = 1.0  # of odometry without progress, as against something that the camera missed
 _TURN_STALL_SECONDS = 2.0
 _SETTLE_SECONDS = 5.0  # after which a move that swings about its end is taken as it is
@@ -39,7 +40,8 @@ class HardwareBase(Interlock):
         self._wheels = BaseAtRest(node, wiring)
         super().__init__(node, self._wheels)
         self._rig = wiring.rig
-        drivers, self.tree = wiring.rig.drivers, wiring.listen_to_tf()
+        drivers = wiring.rig.drivers
+        self.tree = wiring.listen_to_tf()
         self.obstacles = CollisionMonitor(wiring.rig.base.radius, wiring.rig.base.obstacle_heights)
         self._feed = CameraFeed(node, wiring, next(iter(drivers.cameras)))
         self._poses: deque[tuple[int, Array]] = deque(maxlen=200)  # with their stamps
@@ -66,7 +68,9 @@ class HardwareBase(Interlock):
 
     def connect(self) -> CameraFrame:
         """Wait for every driver, and return a first frame."""
-        node, drivers, feed = self._node, self._rig.drivers, self._feed
+        node = self._node
+        drivers = self._rig.drivers
+        feed = self._feed
         node.wait_for(
             f"a subscriber to {self._wheels.publisher.msg_type.__name__} on {drivers.cmd_vel} "
             "(see drivers.stamped)",
@@ -99,7 +103,8 @@ class HardwareBase(Interlock):
         if is_new and np.isfinite(pose := read_planar(message.pose.pose)).all():
             self._poses.append((read_stamp(message), pose))
             self._odometry_age = min(self._odometry_age, (self._node.now() - self.stamp) / 1e9)
-            self.odometry_frame, self._odometry_heard = message.header.frame_id, self.patience.now
+            self.odometry_frame = message.header.frame_id
+            self._odometry_heard = self.patience.now
 
     def _on_odometry_clock(self, stamp: int) -> int:
         """Convert a frame's stamp, in nanoseconds."""
@@ -120,7 +125,9 @@ class HardwareBase(Interlock):
             return
         feed.forget_pictures()
         self.obstacles.see(frame, min(self._poses, key=lambda each: abs(each[0] - stamp))[1])
-        self._frame, self._frame_heard, self._lacks = (stamp, frame), self.patience.now, ""
+        self._frame = (stamp, frame)
+        self._frame_heard = self.patience.now
+        self._lacks = ""
 
     def spin(self, *, watching: bool = True) -> None:
         """Hear the sensors once. Raise after a stop or, when `watching`, if one is silent."""
@@ -151,7 +158,8 @@ class HardwareBase(Interlock):
     def _hold(self, speed: float, turn_rate: float) -> None:
         """Command a velocity until the next odometry."""
         self._send(speed, turn_rate)
-        stamp, due = self.stamp, self.patience.now + _COMMAND_SECONDS
+        stamp = self.stamp
+        due = self.patience.now + _COMMAND_SECONDS
         while self.stamp == stamp and self.patience.now < due:
             self.spin()
 
@@ -214,7 +222,8 @@ class HardwareBase(Interlock):
 
     def look(self) -> CameraFrame:
         """Stand still, and return a frame that is taken from now on."""
-        after, deadline = self.stamp, self.patience.now + 2 * self._rig.safety.camera_seconds
+        after = self.stamp
+        deadline = self.patience.now + 2 * self._rig.safety.camera_seconds
         while self._frame is None or self._frame[0] < after:
             self.stand()
             if self.patience.now > deadline:

@@ -21,7 +21,9 @@ from ament_index_python import get_package_prefix
 
 from rl_nodes.common.node import TaskNode
 
-ENDED, SUSPENDED, HANGS = "has ended", "is suspended", "hangs"
+ENDED = "has ended"
+SUSPENDED = "is suspended"
+HANGS = "hangs"
 
 _BEAT = struct.Struct("d")  # the seconds within which the next beat will come
 _FAREWELL = -1.0

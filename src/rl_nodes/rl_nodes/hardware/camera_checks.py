@@ -27,7 +27,9 @@ class CameraChecks:
     """Listens as `camera_bridge` does."""
 
     def __init__(self, node: TaskNode, wiring: Wiring | BaseWiring, tree: TransformTree) -> None:
-        self._node, self._wiring, self._rig = node, wiring, wiring.rig
+        self._node = node
+        self._wiring = wiring
+        self._rig = wiring.rig
         self._tree = tree
         self._feeds = [CameraFeed(node, wiring, camera) for camera in self._rig.cameras]
         self._ages: dict[str, float] = {}
@@ -108,8 +110,10 @@ class CameraChecks:
 
     @staticmethod
     def _table_finding(rig: RigFile, frame: CameraFrame, joints: Array) -> Finding:
-        box, subject = rig.safety.workspace, f"{frame.camera} table"
-        side, middle = max(np.ptp(box.x), np.ptp(box.y), 0.1), np.mean([box.x, box.y], axis=1)
+        box = rig.safety.workspace
+        subject = f"{frame.camera} table"
+        side = max(np.ptp(box.x), np.ptp(box.y), 0.1)
+        middle = np.mean([box.x, box.y], axis=1)
         config = PerceptionConfig(
             grid=MapGrid(origin=(middle - side / 2).tolist(), cell=side / 128)
         )

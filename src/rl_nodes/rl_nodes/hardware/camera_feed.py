@@ -21,7 +21,9 @@ class CameraFeed:
     """The newest message of each of `CameraDriver.topics`."""
 
     def __init__(self, node: TaskNode, wiring: DriverNames, camera: str) -> None:
-        self._node, self._wiring, self.camera = node, wiring, camera
+        self._node = node
+        self._wiring = wiring
+        self.camera = camera
         self.names = wiring.drivers.cameras[camera].topics
         self.pictures = [part for part in self.names if not part.endswith("info")]
         self.topics: dict[str, Topic] = {}  # those that have been subscribed to

@@ -42,7 +42,10 @@ class CommandServer:
         execute: Callable[[Any], Any],
         request_stop: Callable[[str], None],
     ) -> None:
-        self._node, self._reset, self._execute, self._stop = node, reset, execute, request_stop
+        self._node = node
+        self._reset = reset
+        self._execute = execute
+        self._stop = request_stop
         self.pending: Command | None = None
         self._untold = ""  # why the robot halted between two commands; the next one fails with it
         group = ReentrantCallbackGroup()

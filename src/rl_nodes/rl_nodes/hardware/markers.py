@@ -24,7 +24,8 @@ def _point(position: Sequence[float] | Array) -> Point:
 
 def write_plan(frame: str, paths: Mapping[str, list[Array]], workspace: Workspace) -> MarkerArray:
     """Write each tool's path through points (3,), and the workspace's box, in place of the last."""
-    header, spans = Header(frame_id=frame), (workspace.x, workspace.y, workspace.z)
+    header = Header(frame_id=frame)
+    spans = (workspace.x, workspace.y, workspace.z)
     box = _marker(header, "workspace", Marker.CUBE, [b - a for a, b in spans], 1.0, 1.0, 1.0, 0.08)
     box.pose.position = _point([sum(span) / 2 for span in spans])
     markers = [Marker(header=header, action=Marker.DELETEALL), box]
@@ -33,5 +34,6 @@ def write_plan(frame: str, paths: Mapping[str, list[Array]], workspace: Workspac
         for kind, size in ((Marker.LINE_STRIP, 0.006), (Marker.SPHERE_LIST, 0.02)):
             if len(path) > 1:
                 markers.append(_marker(header, arm, kind, [size] * 3, *color, 1.0))
-                markers[-1].id, markers[-1].points = kind, [_point(point) for point in path]
+                markers[-1].id = kind
+                markers[-1].points = [_point(point) for point in path]
     return MarkerArray(markers=markers)

@@ -22,7 +22,9 @@ from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_action, write_key
 
 # The kinds of prompt that are no chore. MOVE is of moves that the robot makes between episodes.
-ENABLE, ACTION, MOVE = "enable", "action", "robot_move"
+ENABLE = "enable"
+ACTION = "action"
+MOVE = "robot_move"
 VERDICTS = {"approve": Review.APPROVED, "reject": Review.REJECTED, "replace": Review.REPLACED}
 
 _PLAN_SECONDS = 0.5  # for a plan to reach its viewers before its prompt does
@@ -35,7 +37,8 @@ class OperatorInterface:
         self._node = node
         self._interlock = interlock
         self._simulated = simulated
-        self._prompts, self._plans = node.publisher(topics.PROMPT), node.publisher(topics.PLAN)
+        self._prompts = node.publisher(topics.PROMPT)
+        self._plans = node.publisher(topics.PLAN)
         self._prompt = OperatorPrompt()
         self._answer: tuple[Review, Action | None] | None = None
         self._fit: Callable[[Action], Action] | None = None
@@ -81,11 +84,15 @@ class OperatorInterface:
         return self._ask(OperatorPrompt(kind=ACTION, text=text, action=write_action(action)))
 
     def _ask(self, prompt: Any) -> tuple[Review, Action | None]:
-        node, seconds = self._node, self._node.parameter("timeout")
-        prompt.id, self._prompt, self._answer = uuid4().hex, prompt, None
+        node = self._node
+        seconds = self._node.parameter("timeout")
+        prompt.id = uuid4().hex
+        self._prompt = prompt
+        self._answer = None
         self._plans.wait_for_all_acked(Duration(seconds=_PLAN_SECONDS))
         self._prompts.publish(prompt)
-        node.status, deadline = "waiting for the operator", time.monotonic() + seconds
+        node.status = "waiting for the operator"
+        deadline = time.monotonic() + seconds
         text = prompt.text
         if prompt.kind != topics.GOAL:
             text += f" Answer in {self._console}."
@@ -100,7 +107,8 @@ class OperatorInterface:
                         f"Nobody answered for {seconds:g} s: {text} Raise `timeout` for more time."
                     )
         finally:
-            self._prompt, node.status = OperatorPrompt(), "working"
+            self._prompt = OperatorPrompt()
+            node.status = "working"
             self._prompts.publish(self._prompt)
         return self._answer
 

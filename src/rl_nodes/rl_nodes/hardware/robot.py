@@ -19,7 +19,8 @@ from rl_nodes.hardware.arm_clients import Controller, Goal
 from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.grippers import Gripper
 
-_REST_SECONDS, _REST_ANGLE = 0.03, 0.0005  # an arm is at rest if it turns less in this time
+_REST_SECONDS = 0.03  # an arm is at rest if it turns less in this time
+_REST_ANGLE = 0.0005  # an arm is at rest if it turns less in this time
 _WATCH_SECONDS = 0.02
 _TARE_SECONDS = 0.08  # over which a force is averaged, however fast its sensor
 _PARK_SPEED = 0.15  # m/s
@@ -29,7 +30,10 @@ class HardwareRobot:
     """Whatever it raises, its caller must halt the interlock."""
 
     def __init__(self, node: TaskNode, rig: RigFile, interlock: ArmInterlock) -> None:
-        self._node, self._rig, self._safety, self._interlock = node, rig, rig.safety, interlock
+        self._node = node
+        self._rig = rig
+        self._safety = rig.safety
+        self._interlock = interlock
         self._sensors = interlock.sensors
         self._planner, self._stage = safe_planning(rig)
         self._moves = MovePlanner(rig, self._planner, self._stage)
@@ -164,7 +168,8 @@ class HardwareRobot:
 
     def _play(self, trajectory: Trajectory, trips: Callable[[], bool] = lambda: False) -> bool:
         """Return whether `trips` ended it early."""
-        interlock, patience = self._interlock, self._interlock.patience
+        interlock = self._interlock
+        patience = self._interlock.patience
         watch = PathMonitor(trajectory, self._kinematics, self._measured())
         written = {
             arm: interlock.controllers[arm].write(trajectory) for arm in trajectory.positions
@@ -172,7 +177,9 @@ class HardwareRobot:
         self._stage.check_start(trajectory, self.at_rest())  # planning took time
         self._disturbed = True
         goals = interlock.play(written)
-        played, clock, watch_at = 0.0, self._node.seconds(), 0.0
+        played = 0.0
+        clock = self._node.seconds()
+        watch_at = 0.0
         sent_at = progressed_at = patience.now
 
         def over() -> bool:
@@ -181,7 +188,8 @@ class HardwareRobot:
                 Controller.check(goal)
             scalings = [self._sensors[arm].scaling for arm in trajectory.positions]
             scaling = min(1.0 if each is None else each for each in scalings)
-            played, clock = played + scaling * (self._node.seconds() - clock), self._node.seconds()
+            played = played + scaling * (self._node.seconds() - clock)
+            clock = self._node.seconds()
             if played < trajectory.times[-1]:
                 progressed_at = patience.now
             self._check_deadlines(goals, sent_at, progressed_at)
@@ -200,7 +208,8 @@ class HardwareRobot:
 
     def _check_deadlines(self, goals: list[Goal], sent_at: float, progressed_at: float) -> None:
         """A controller's own `goal_time` is by default for ever."""
-        now, seconds = self._interlock.patience.now, self._safety.answer_seconds
+        now = self._interlock.patience.now
+        seconds = self._safety.answer_seconds
         for goal in goals:
             if not goal.answered and now - sent_at > seconds:
                 raise RobotLearningError(f"{goal.name} did not answer the goal in {seconds:g} s.")

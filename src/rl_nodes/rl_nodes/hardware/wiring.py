@@ -63,7 +63,9 @@ class DriverNames:
     def __init__(self, node: TaskNode, drivers: SensorDrivers) -> None:
         if (kind := node.parameter("drivers")) not in DRIVER_KINDS:
             raise unknown_choice("kind of drivers", kind, DRIVER_KINDS)
-        self._node, self.drivers, self.simulated = node, drivers, kind == "sim"
+        self._node = node
+        self.drivers = drivers
+        self.simulated = kind == "sim"
 
     def name(self, name: str) -> str:
         """Return the full name of a topic, service or action of the rig file."""
@@ -72,7 +74,9 @@ class DriverNames:
 
     def tf_topics(self) -> tuple[topics.Topic, topics.Topic]:
         """Return the drivers' /tf and /tf_static."""
-        name, moving, static = self.name(self.drivers.tf), topics.TF, topics.TF_STATIC
+        name = self.name(self.drivers.tf)
+        moving = topics.TF
+        static = topics.TF_STATIC
         return (
             topics.Topic(name, moving.message_type, moving.qos),
             topics.Topic(f"{name}_static", static.message_type, static.qos),

@@ -36,7 +36,8 @@ def write_image(header: Header, pixels: Array) -> Image:
 
 def write_camera_info(header: Header, frame: CameraFrame) -> CameraInfo:
     """Write the calibration of an undistorted camera."""
-    (height, width), intrinsics = frame.depth.shape, tuple(frame.intrinsics.ravel().tolist())
+    height, width = frame.depth.shape
+    intrinsics = tuple(frame.intrinsics.ravel().tolist())
     return write_lens(header, Lens(intrinsics, (width, height), "plumb_bob", (0.0,) * 5))
 
 

@@ -36,7 +36,8 @@ def aims(arm: Arm, normal: Array, start: Array, end: Array, *, fine: bool = Fals
 
 def _served(kinematics: Kinematics, tips: Array, directions: Array) -> Array:
     frames = kinematics.frames(kinematics.solve(tips, directions))
-    origins, axes = frames[:, 1:, :3, 3], frames[:, 1:, :3, 2]
+    origins = frames[:, 1:, :3, 3]
+    axes = frames[:, 1:, :3, 2]
     reached = origins[:, -1] + kinematics.arm.tool_length * axes[:, -1]
     jacobians = np.concatenate([np.cross(axes, origins[:, -1:] - origins), axes], axis=2)
     dexterity = np.linalg.eigvalsh(jacobians.transpose(0, 2, 1) @ jacobians)[:, 0]

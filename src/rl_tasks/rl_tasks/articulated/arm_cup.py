@@ -59,7 +59,9 @@ class ArmCup(Cup):
 
     def _standoffs(self, position: Array, normal: Array) -> Iterator[ToolPose]:
         """Return poses with a clear approach, along the normal or else the tool; best first."""
-        metres, ways, cup = self._settings.standoff, self._ways, self._balls.of_cup
+        metres = self._settings.standoff
+        ways = self._ways
+        cup = self._balls.of_cup
         last_stretch = _CUP_ROOM + self._settings.depth_tolerance
         found = aims(self._config.arm, normal, position, position + metres * normal, fine=True)
         found = found[ways.fits([ToolPose(position, aim) for aim in found], cup)]
@@ -75,7 +77,9 @@ class ArmCup(Cup):
 
     def _approach(self, position: Array) -> bool:
         """Go on from the standoff until the cup feels the surface, and start the suction there."""
-        robot, settings, standoff = self._robot, self._settings, self._pose
+        robot = self._robot
+        settings = self._settings
+        standoff = self._pose
         onward = unit(position - standoff.position)
         deepest = standoff.at(position + settings.depth_tolerance * onward)
         limit = min(settings.touch_force, settings.max_force)
@@ -129,7 +133,9 @@ class ArmCup(Cup):
 
     def withdraw(self, joints: Array) -> bool:
         """Let go, wherever the joints (J,) are. Return whether `Workcell.park` can follow."""
-        kinematics, pose, park = self._balls.kinematics, self._pose, self._park
+        kinematics = self._balls.kinematics
+        pose = self._pose
+        park = self._park
         (own,) = kinematics.solve(pose.position[None], pose.direction[None], None, pose.roll)
         if np.abs(own - joints).max() > OFF_BRANCH:
             # No straight move begins here. The robot will turn its joints straight to park's.
@@ -162,7 +168,8 @@ class ArmCup(Cup):
 
     def _goes(self, move: Move) -> bool:
         """Return whether a move was allowed, and has reached its end."""
-        start, slack = self._pose, self._robot.force(self._arm)
+        start = self._pose
+        slack = self._robot.force(self._arm)
         if not self._try(move):
             return False
         self._trail.append(start)

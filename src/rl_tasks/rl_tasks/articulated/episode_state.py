@@ -9,7 +9,8 @@ from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.perceiver import picture_specs
 from rl_tasks.articulated.primitives import STOP, Grip, refusal
 
-NOVEL_TURN, NOVEL_TRAVEL = 0.15, 0.035  # radians and metres from every earlier state
+NOVEL_TURN = 0.15  # radians and metres from every earlier state
+NOVEL_TRAVEL = 0.035  # radians and metres from every earlier state
 
 LEARNING_TRUTH = {
     # Metres from the held point to where it is in the reference. A real cell may not know them.
@@ -33,11 +34,15 @@ class EpisodeState:
     """An episode ends when the policy stops it, or after more actions than it may use."""
 
     def __init__(self, config: ArticulatedConfig, has_goal: bool = False) -> None:
-        self._config, self.has_goal, self.grip = config, has_goal, Grip()
+        self._config = config
+        self.has_goal = has_goal
+        self.grip = Grip()
         specs = picture_specs(config.view).items()
         self.reference: Arrays = {name: np.zeros(spec.shape, spec.dtype) for name, spec in specs}
         self.last: Action | None = None
-        self._actions, self._visited, self._greatest_error = 0, list[Array](), 0.0
+        self._actions = 0
+        self._visited: list[Array] = []
+        self._greatest_error = 0.0
 
     def check(self, action: Action) -> None:
         """Raise `RobotLearningError` for an action that cannot come next."""
@@ -46,7 +51,9 @@ class EpisodeState:
 
     def count(self, action: Action, grip: Grip) -> None:
         """Note an action that was performed."""
-        self.last, self.grip, self._actions = action, grip, self._actions + 1
+        self.last = action
+        self.grip = grip
+        self._actions = self._actions + 1
 
     def feedback(self, cup: Array, joints: Array) -> Arrays:
         """Return what the robot measures about itself, and the reference."""

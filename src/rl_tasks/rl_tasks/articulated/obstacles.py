@@ -30,7 +30,9 @@ class ArmBalls:
 
     def __init__(self, arm: Arm) -> None:
         self.kinematics = Kinematics(arm)
-        links, middles, radii = [], [], []
+        links = []
+        middles = []
+        radii = []
         for link, piece in arm_pieces(arm):
             for points in _slices(piece.vertices, piece.triangles) if link else ():
                 middle = (points.min(axis=0) + points.max(axis=0)) / 2

@@ -14,7 +14,8 @@ from rl_core.control.trajectories import worst_miss
 from rl_tasks.articulated.obstacles import Obstacles
 from rl_tasks.articulated.pictures import unit
 
-_WIDE, _TIGHT = 0.03, 0.008  # metres between the arm's balls and the obstacles
+_WIDE = 0.03  # metres between the arm's balls and the obstacles
+_TIGHT = 0.008  # metres between the arm's balls and the obstacles
 _SLIP = 0.002  # metres by which a ball that begins too near may come nearer
 _STEP = 0.012  # metres between the poses that are checked
 _BRANCH_JUMP = 0.3  # radians in one step

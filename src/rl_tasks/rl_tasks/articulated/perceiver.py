@@ -15,7 +15,8 @@ from rl_core.perception import RobotFilter
 from rl_core.perception.cloud import check_frames, has_depth
 from rl_tasks.articulated.config import ArticulatedConfig, ViewConfig
 
-UNKNOWN, EMPTY = 0, 2**16 - 1  # depths: a hole or the robot; and the table or the room
+UNKNOWN = 0  # depths: a hole or the robot; and the table or the room
+EMPTY = 2**16 - 1  # depths: a hole or the robot; and the table or the room
 _FLYING = 0.02  # metres from both sides of an edge at which a sensor's depth is a mix of them
 _UNSURE = 0.002  # metres from the table_height, within which noise would decide what shows
 _BEYOND = 1.3  # radii of the view from its middle, past which nothing is the object
@@ -40,7 +41,8 @@ class ObjectPerceiver:
     """A `Perceiver`."""
 
     def __init__(self, config: ArticulatedConfig) -> None:
-        self._config, self.cameras = config, (config.camera_name,)
+        self._config = config
+        self.cameras = (config.camera_name,)
 
     @cached_property
     def _robot(self) -> RobotFilter:
@@ -49,7 +51,8 @@ class ObjectPerceiver:
     def observe(self, frames: Sequence[CameraFrame], feedback: Arrays) -> Arrays:
         """Return the arrays of `view_specs`, and the feedback."""
         check_frames(frames)
-        view, frame = self._config.view, self._window(frames[0])
+        view = self._config.view
+        frame = self._window(frames[0])
         known = has_depth(frame.depth)
         if "joints" in feedback:
             known &= ~self._robot.pixels(frame, feedback["joints"])

@@ -70,7 +70,8 @@ class Picture:
     def smoothed(self, pixels: Array, values: Array) -> Array:
         """Return the mean of `values`, (N,), around each of their pixels."""
         maps = np.zeros((self.depth.size, 2), np.float32)
-        maps[pixels, 0], maps[pixels, 1] = values, 1
+        maps[pixels, 0] = values
+        maps[pixels, 1] = 1
         sums = cv2.blur(maps.reshape(*self.depth.shape, 2), _CUP).reshape(-1, 2)[pixels]
         return np.asarray(sums[:, 0] / sums[:, 1])
 

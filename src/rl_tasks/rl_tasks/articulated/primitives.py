@@ -10,7 +10,10 @@ from rl_core.control.moves import ForceSensingRobot, Move, ToolPose, parked
 from rl_tasks.articulated.aiming import aims
 from rl_tasks.articulated.config import ArticulatedConfig
 
-ATTACH, DRAG, RELEASE, STOP = "attach", "drag", "release", "stop"
+ATTACH = "attach"
+DRAG = "drag"
+RELEASE = "release"
+STOP = "stop"
 _VECTOR = ArraySpec("float64", (3,))
 PARAMETERS = {
     ATTACH: {"position": _VECTOR, "normal": _VECTOR},  # the normal points out of the surface
@@ -40,7 +43,9 @@ class Grip:
 
 def refusal(config: ArticulatedConfig, action: Action, grip: Grip) -> str | None:
     """Return why an action cannot come next, if it cannot."""
-    primitive, given, view = action.primitive, action.parameters, config.view
+    primitive = action.primitive
+    given = action.parameters
+    view = config.view
     if primitive in (ATTACH, DRAG) and grip.attached != (primitive == DRAG):
         return "release first" if grip.attached else "attach first"
     if "normal" in given and abs(np.linalg.norm(given["normal"]) - 1) > 0.1:
@@ -63,7 +68,9 @@ class Cup:
     """It knows of no obstacles. A real robot is moved by an `ArmCup`."""
 
     def __init__(self, robot: ForceSensingRobot, config: ArticulatedConfig) -> None:
-        self._robot, self._config, self._arm = robot, config, config.arm_name
+        self._robot = robot
+        self._config = config
+        self._arm = config.arm_name
         self._settings = config.cup
         self._park = parked(config.rig)[self._arm]
 
@@ -119,7 +126,8 @@ class Cup:
 
     def drag(self, stroke: Array, normal: Array) -> Grip:
         """Pull, and then go to where the spring is slack: that is where the part has come."""
-        robot, start = self._robot, self._pose.position
+        robot = self._robot
+        start = self._pose.position
         found = aims(self._config.arm, normal, start, start + stroke)
         present = self._pose.direction
         still_good = (found @ present).max() > np.cos(0.15) and (
@@ -127,7 +135,8 @@ class Cup:
         )
         if not still_good:
             any(self._turns(self._brisk(ToolPose(start, aim))) for aim in found[:_TRIED_AIMS])
-        slack, here = robot.force(self._arm), self._pose
+        slack = robot.force(self._arm)
+        here = self._pose
         # If the arm would fold into itself, it turns the tool on the way; or else it goes less far.
         others = found[np.argsort(-found @ here.direction)[:_DETOUR_AIMS]]
         ends = (
@@ -160,7 +169,8 @@ class Cup:
 
     def go_park(self) -> bool:
         """Go straight if that is safe, or else turn or rise first. Return whether it parked."""
-        park, pose = self._park, self._pose
+        park = self._park
+        pose = self._pose
         raised = np.append(pose.position[:2], park.position[2])
         for detour in (park.at(pose.position), pose.at(raised), park.at(raised)):
             if self._try(self._free(park)):

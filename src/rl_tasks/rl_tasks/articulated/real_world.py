@@ -15,23 +15,29 @@ from rl_tasks.articulated.pictures import Comparison
 from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP, Grip
 from rl_tasks.articulated.sim.scenes import has_goal
 
-SHOW, MOVE, REMOVE = "show", "move", "remove"  # a person's chores
+SHOW = "show"  # a person's chores
+MOVE = "move"  # a person's chores
+REMOVE = "remove"  # a person's chores
 
 
 class RealArticulatedWorld:
     """A `RealWorld`."""
 
     def __init__(self, config: ArticulatedConfig, station: Workcell) -> None:
-        self._config, self._station = config, station
+        self._config = config
+        self._station = station
         self._state = EpisodeState(config)
         self._obstacles: Obstacles | None = None
 
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Park, take the reference picture and, for a goal, have a part moved away from it."""
-        station, goal = self._station, has_goal(self._config, key)
+        station = self._station
+        goal = has_goal(self._config, key)
         state = self._state = EpisodeState(self._config, goal)
-        self._grip, self._seen = Grip(), state.reference
-        self._has_moved, self._from_attachment = False, np.zeros(3)
+        self._grip = Grip()
+        self._seen = state.reference
+        self._has_moved = False
+        self._from_attachment = np.zeros(3)
         self._park()
         station.ask(SHOW, f"Fix the object in view{', in its goal state,' * goal} and step back.")
         state.reference = station.look(self._feedback())
@@ -53,7 +59,8 @@ class RealArticulatedWorld:
 
     def _withdraws(self) -> bool:
         """Return whether the arm has come to where `Workcell.park` has a clear way."""
-        robot, config = self._station.robot, self._config
+        robot = self._station.robot
+        config = self._config
         if is_at(robot.pose(config.arm_name), parked(config.rig)[config.arm_name]):
             return True
         seen = self._station.look(self._feedback())
@@ -90,7 +97,10 @@ class RealArticulatedWorld:
 
     def judge(self, observation: Arrays) -> Outcome:
         """The error is the pictures' difference. A part is at the reference until one has moved."""
-        state, view, before, self._seen = self._state, self._config.view, self._seen, observation
+        state = self._state
+        view = self._config.view
+        before = self._seen
+        self._seen = observation
         self._obstacles = Obstacles(self._config.arm, observation, self._obstacles)
         primitive = state.last.primitive if state.last else ""
         if primitive in ("", ATTACH):

@@ -13,7 +13,10 @@ from rl_tasks.articulated.pictures import Picture
 from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP
 from rl_tasks.articulated.scoring import result
 
-_BACKGROUND, _HIDDEN, _WHITE, _BLACK = (226, 228, 232), (170, 174, 182), (255,) * 3, (20,) * 3
+_BACKGROUND = (226, 228, 232)
+_HIDDEN = (170, 174, 182)
+_WHITE = (255,) * 3
+_BLACK = (20,) * 3
 _SCORE_COLORS = np.array([(30, 90, 255), (150, 150, 150), (255, 50, 30)])  # at -1, 0 and 1
 _TINTS = np.array([(255, 140, 20), (30, 110, 255)])
 _LEAST_STEP = 8  # millimetres
@@ -21,8 +24,10 @@ _ARROW_LENGTH = 0.3  # metres, at a score of 1
 
 
 def _shown(seen: Arrays, prefix: str = "") -> Array:
-    image, depth = seen[f"{prefix}image"].copy(), seen[f"{prefix}depth"]
-    image[depth == EMPTY], image[depth == UNKNOWN] = _BACKGROUND, _HIDDEN
+    image = seen[f"{prefix}image"].copy()
+    depth = seen[f"{prefix}depth"]
+    image[depth == EMPTY] = _BACKGROUND
+    image[depth == UNKNOWN] = _HIDDEN
     return cv2.resize(image, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR)
 
 
@@ -46,11 +51,13 @@ def report_rows(episode: Episode) -> list[ReportRow]:
     """Draw each action of a whole or interrupted episode, but for the one that ends it."""
     rows: list[ReportRow] = []
     for step in episode:
-        seen, primitive = step.observation, step.executed.primitive
+        seen = step.observation
+        primitive = step.executed.primitive
         if primitive == STOP and rows:
             continue
         panels = decision_panels(seen, step.decision, step.executed)
-        after, name = step.next_observation, "goal" if seen["has_goal"] else "start"
+        after = step.next_observation
+        name = "goal" if seen["has_goal"] else "start"
         if primitive == DRAG:
             panels.append(Panel("Before in orange, and after in blue", _blend(seen, "", after)))
         if primitive != ATTACH:
@@ -65,7 +72,9 @@ def decision_panels(
     seen: Arrays, decision: Decision, executed: Action | None = None
 ) -> list[Panel]:
     """Draw what was seen, the action on it, and the scores that it was chosen by."""
-    action, extras, canvas = executed or decision.action, decision.extras, _shown(seen)
+    action = executed or decision.action
+    extras = decision.extras
+    canvas = _shown(seen)
     picture = Picture(seen["image"], seen["depth"], seen["world_from_pixel"])
 
     def pixel(point: Array) -> list[int]:

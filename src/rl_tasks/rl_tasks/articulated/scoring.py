@@ -15,7 +15,8 @@ SUCCESS = 0.1  # the share of the joint error that may be left
 def metrics(episode: Episode, config: ArticulatedConfig) -> dict[str, float | None]:
     """Score a whole episode. A generated object also counts for its category."""
     drags = [step for step in episode if step.executed.primitive == DRAG]
-    truth, novel = episode[-1].next_truth, sum(bool(step.next_truth["novel"]) for step in drags)
+    truth = episode[-1].next_truth
+    novel = sum(bool(step.next_truth["novel"]) for step in drags)
     if config.mode == "goal":
         scores = {"success": float(truth["error"] < SUCCESS), "error": float(truth["error"])}
     else:
@@ -39,13 +40,15 @@ def metrics(episode: Episode, config: ArticulatedConfig) -> dict[str, float | No
 
 def result(step: Transition) -> str:
     """Say what an action did."""
-    primitive, after = step.executed.primitive, step.next_observation
+    primitive = step.executed.primitive
+    after = step.next_observation
     if primitive == ATTACH and not after["attached"]:
         return "attach: the arm has no safe way there"
     if primitive == STOP and np.isin(after["depth"], (UNKNOWN, EMPTY)).all():
         return "stop: no object is in view; check the settings under `view`"
     if primitive == DRAG:
-        stroke, travel = step.executed.parameters["stroke"], after["travel"]
+        stroke = step.executed.parameters["stroke"]
+        travel = after["travel"]
         return (
             f"drag: {1000 * np.linalg.norm(travel):.0f} of {1000 * np.linalg.norm(stroke):.0f} mm"
         )

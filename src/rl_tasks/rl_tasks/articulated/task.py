@@ -27,7 +27,8 @@ class ArticulatedTask:
 
     config_type = ArticulatedConfig
     splits = SPLITS
-    train_split, eval_split = TRAIN, UNSEEN_INSTANCES
+    train_split = TRAIN
+    eval_split = UNSEEN_INSTANCES
     default_rig = "ur5e_suction"
     # A bag holds what it holds: there is nothing to wait for before learning.
     offline_settings: ClassVar[dict[str, Any]] = {

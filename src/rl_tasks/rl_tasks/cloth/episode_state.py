@@ -40,9 +40,11 @@ class EpisodeState:
 
     def count(self, action: Action) -> None:
         """Note an action that was performed."""
-        self._last, self.moves = action, self.moves + 1
+        self._last = action
+        self.moves = self.moves + 1
         if action.primitive == "place":
-            self.rounds, self.moves = self.rounds + 1, 0
+            self.rounds = self.rounds + 1
+            self.moves = 0
 
     def feedback(self, robot: Robot, joints: Array) -> Arrays:
         """Return what the robot measures about itself."""
@@ -59,7 +61,8 @@ class EpisodeState:
         """Return the outcome of the last action, given the cloth's areas in m²."""
         flat_area = max(flat_area, area)  # stretched cloth, or a camera's error, adds no coverage
         truth = {"coverage": np.array(area / flat_area), "flat_area": np.array(flat_area)}
-        stage, goal = self._last.primitive if self._last else "", self._config.stop_coverage
+        stage = self._last.primitive if self._last else ""
+        goal = self._config.stop_coverage
         flat = stage == "place" and goal is not None and area / flat_area >= goal
         out_of_time = self.rounds >= self._config.rounds or self.moves >= MAX_MOVES
         return Outcome(

@@ -31,7 +31,8 @@ def edge_grasps(observation: Arrays, config: ClothConfig) -> Array:
 
 def farthest_grasp(observation: Arrays, config: ClothConfig, rng: np.random.Generator) -> Array:
     """Return the widest valid one of some random pairs on the cloth, (1 or 0, 2, 3)."""
-    grid, cells = config.perception.grid, np.argwhere(observation["mask"])
+    grid = config.perception.grid
+    cells = np.argwhere(observation["mask"])
     if not len(cells):
         return np.empty((0, 2, 3))
     drawn = cells[rng.integers(len(cells), size=(config.actions.random_pairs, 2))]
@@ -71,7 +72,8 @@ def _outline_points(mask: Array, config: ClothConfig) -> Array:
 
     Only points that a gripper reaches count, so a corner beyond them gives way to the nearest.
     """
-    grid, count = config.perception.grid, config.actions.outline_points
+    grid = config.perception.grid
+    count = config.actions.outline_points
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return np.empty((0, 2))

@@ -15,7 +15,9 @@ from rl_core.geometry.kinematics import within_reach
 if TYPE_CHECKING:
     from rl_tasks.cloth.config import ClothConfig
 
-LEFT, RIGHT, BLOWER = "left", "right", "blower"
+LEFT = "left"
+RIGHT = "right"
+BLOWER = "blower"
 GRIPPER_ARMS = (LEFT, RIGHT)
 
 _MAX_CELLS_PER_PIXEL = 1.6  # a finer map is mostly holes
@@ -56,7 +58,9 @@ def check_layout(config: "ClothConfig") -> None:
 
 
 def _check_view(config: "ClothConfig") -> None:
-    rig, grid, heap = config.rig, config.perception.grid, np.array(config.scene.heap_centre)
+    rig = config.rig
+    grid = config.perception.grid
+    heap = np.array(config.scene.heap_centre)
     cells = grid.to_cells(heap + config.scene.heap_scatter * np.array([[-1], [1]]))
     if cells.min() < 0 or cells.max() >= grid.size:
         raise ValueError("scene.heap_centre ± heap_scatter lies off the map of perception.grid")
@@ -76,7 +80,8 @@ def _check_view(config: "ClothConfig") -> None:
 
 
 def _check_holds(config: "ClothConfig") -> None:
-    rig, moves = config.rig, config.primitives
+    rig = config.rig
+    moves = config.primitives
     if rig.min_gripper_distance > min(moves.max_width, moves.fling_width):
         raise ValueError(
             "primitives.max_width and fling_width must be at least rig.min_gripper_distance"
@@ -91,7 +96,8 @@ def _check_holds(config: "ClothConfig") -> None:
 
 
 def _check_blows(config: "ClothConfig") -> None:
-    rig, moves = config.rig, config.primitives
+    rig = config.rig
+    moves = config.primitives
     x, _, z = rig.arms[BLOWER].park
     for offset in (-moves.blow_offset, moves.blow_offset):
         nozzle = (x + offset, moves.nozzle_y, z)

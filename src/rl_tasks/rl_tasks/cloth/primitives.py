@@ -86,7 +86,8 @@ def pick_and_place(robot: Robot, config: ClothConfig, arm: Array, pick: Array, d
 
     The gripper stays closed until `place`, so that its feedback tells whether it took the cloth.
     """
-    settings, name = config.primitives, GRIPPER_ARMS[int(arm)]
+    settings = config.primitives
+    name = GRIPPER_ARMS[int(arm)]
     height = max(settings.move_height, pick[2], drop[2])
     _pick(robot, config, name, pick, height)
     _move_arm(robot, name, np.append(drop[:2], height), settings.move_speed)
@@ -103,7 +104,8 @@ def place(robot: Robot, config: ClothConfig) -> None:
         above = robot.pose(lone).position + np.array([0, 0, settings.approach_height])
         _move_arm(robot, lone, above, settings.approach_speed)
     elif _holds_cloth(robot, config):
-        width, y = _width(robot), settings.hold_y - settings.place_pull
+        width = _width(robot)
+        y = settings.hold_y - settings.place_pull
         lowered = _held(width, y, settings.place_height)
         _move_grippers(robot, lowered, settings.place_speed, lands=True)
         robot.switch_tools(GRIPPER_ARMS, on=False)

@@ -60,7 +60,8 @@ def try_moves(robot: Robot, config: ClothConfig) -> None:
 
 def random_rounds(config: ClothConfig, count: int, seed: int) -> Iterator[Round]:
     """Yield valid lifts followed by blows, a fling, or nothing after a miss; and one-arm moves."""
-    rng, rig = np.random.default_rng(seed), config.rig
+    rng = np.random.default_rng(seed)
+    rig = config.rig
     sides = [GRIPPER_ARMS.index(name) for name in grippers_of(rig)]
     arms = [rig.arms[name] for name in grippers_of(rig)]
     limits = np.array([config.primitives.blow_offset, config.primitives.blow_yaw])
@@ -108,7 +109,8 @@ def _extreme_lifts(config: ClothConfig, left: Array, right: Array) -> Iterator[R
 
     follow_ups = [[Action("fling")]]
     if BLOWER in config.rig.arms:
-        offset, yaw = config.primitives.blow_offset, config.primitives.blow_yaw
+        offset = config.primitives.blow_offset
+        yaw = config.primitives.blow_yaw
         corners = [aim(config, *pose) for pose in product((-offset, offset), (-yaw, yaw))]
         follow_ups.append([corners[index] for index in (0, 1, 2, 3, 0, 2, 1, 3, 1, 0, 3, 2, 0)])
     closest = pairs[np.linalg.norm(pairs[:, 1] - pairs[:, 0], axis=1).argmin()]

@@ -16,7 +16,8 @@ from rl_tasks.cloth.grasps import with_heights
 from rl_tasks.cloth.layout import grippers_of
 from rl_tasks.cloth.primitives import crumple, perform
 
-SPREAD, CRUMPLE = "spread", "crumple"  # a person's chores
+SPREAD = "spread"  # a person's chores
+CRUMPLE = "crumple"  # a person's chores
 
 _FLAT_AREA = "flat_area"
 _LEAST_AREA = 0.01  # m²
@@ -28,7 +29,8 @@ class RealClothWorld:
     """A `RealWorld`."""
 
     def __init__(self, config: ClothConfig, station: Workcell) -> None:
-        self._config, self._station = config, station
+        self._config = config
+        self._station = station
         self._state = EpisodeState(config)
         self._flat_area = 0.0
         self._outgrown = False  # the cloth has covered more than was measured
@@ -96,7 +98,8 @@ class RealClothWorld:
         raise RobotLearningError(f"{problem}Look at `perception/mask`, and run `rl doctor`.")
 
     def _crumple(self, rng: np.random.Generator) -> None:
-        config, grid = self._config, self._config.perception.grid
+        config = self._config
+        grid = self._config.perception.grid
         for tried in range(_TRIES):
             seen = self._station.look(self._feedback())
             if tried and seen["area"] < _CRUMPLED * self._flat_area:

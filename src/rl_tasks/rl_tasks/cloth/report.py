@@ -59,7 +59,8 @@ def _rounds(episode: Episode) -> Iterator[Episode]:
 
 
 def _title(number: int, steps: Episode) -> str:
-    first, last = steps[0], steps[-1]
+    first = steps[0]
+    last = steps[-1]
     before = _extent(first.truth, first.observation)
     after = _extent(last.next_truth, last.next_observation)
     measure = "coverage" if "coverage" in first.truth else "area"
@@ -81,7 +82,8 @@ def _extent(truth: Arrays, observation: Arrays) -> str:
 
 
 def _panels(steps: Episode, config: ClothConfig) -> Iterator[Panel]:
-    first, last = steps[0], steps[-1]
+    first = steps[0]
+    last = steps[-1]
     grid = config.perception.grid
     camera = MapPicture(grid, first.observation["color"])
     yield Panel(f"Camera: {_extent(first.truth, first.observation)}", camera.image)
@@ -128,7 +130,8 @@ def _grasp_points(choice: _Choice) -> Array:
 
 def _lift(choice: _Choice, config: ClothConfig) -> Panel:
     picture = MapPicture(config.perception.grid, choice.seen["color"])
-    points, holding = _grasp_points(choice), choice.holding
+    points = _grasp_points(choice)
+    holding = choice.holding
     picture.line(points)
     for point, color in zip(points, _GRIPPER_COLORS, strict=True):
         picture.dot(point, color)
@@ -140,7 +143,8 @@ def _lift(choice: _Choice, config: ClothConfig) -> Panel:
 
 def _move(choice: _Choice, config: ClothConfig) -> Panel:
     picture = MapPicture(config.perception.grid, choice.seen["color"])
-    points, arm = _grasp_points(choice), int(choice.action.parameters["arm"])
+    points = _grasp_points(choice)
+    arm = int(choice.action.parameters["arm"])
     picture.arrow(points)
     picture.dot(points[0], _GRIPPER_COLORS[arm])
     length = np.linalg.norm(points[1] - points[0])
@@ -168,8 +172,10 @@ def _backdrop(choice: _Choice) -> Array:
 
 def _line_values(choice: _Choice, config: ClothConfig) -> Panel:
     """Colour each cloth cell by the best candidate line that passes through it."""
-    grid, extras = config.perception.grid, choice.decision.extras
-    lines, values = extras["grasp_candidates"][..., :2], extras["grasp_values"]
+    grid = config.perception.grid
+    extras = choice.decision.extras
+    lines = extras["grasp_candidates"][..., :2]
+    values = extras["grasp_values"]
     mask = choice.seen["mask"]
     offsets = grid.cell_centres()[mask][:, None] - lines[:, 0]  # (cells, lines, 2)
     spans = lines[:, 1] - lines[:, 0]

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-GRASP, BLOW = "grasp", "blow"  # the roles of networks, which also prefix their weights
+GRASP = "grasp"  # the roles of networks, which also prefix their weights
+BLOW = "blow"  # the roles of networks, which also prefix their weights
 
 _TRAINING_ROUNDS = 5000
 

@@ -33,5 +33,6 @@ def expert_choices(turns: Array) -> Array:
 def drawn_choices(logs: Array, temperatures: Sequence[float], queries: Sequence[Query]) -> Array:
     """Draw from log-probabilities, (B, 3). A query's seed is its one random number."""
     scaled = (logs - logs.max(1, keepdims=True)) / np.maximum(temperatures, 1e-9)[:, None]
-    sums, draws = np.exp(scaled).cumsum(1), np.array([query.seed % 2**32 for query in queries])
+    sums = np.exp(scaled).cumsum(1)
+    draws = np.array([query.seed % 2**32 for query in queries])
     return np.asarray((sums[:, :-1] <= sums[:, -1:] * draws[:, None] / 2**32).sum(1))

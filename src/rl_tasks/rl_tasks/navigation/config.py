@@ -79,7 +79,9 @@ class NavigationConfig(TaskConfig):
     @property
     def planned_stages(self) -> list[TrainingStage]:
         """The stages as they are run. Only pointnav has an expert, and `blind` has no eyes."""
-        stages, planned, spare = self.stages or RECIPES[self.recipe], [], 0.0
+        stages = self.stages or RECIPES[self.recipe]
+        planned = []
+        spare = 0.0
         for stage in stages:
             if self.mode != "pointnav":
                 stage = stage.model_copy(update={"method": "ppo"})

@@ -42,7 +42,8 @@ class NavigationEnv(gymnasium.Env[Arrays, int]):
     def step(self, action: int) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
         """Step forward at 0, turn left at 1, or right at 2."""
         after = self._environment.step(self._actions[action])
-        ended, tally = after.outcome, tally_of(after.outcome.truth)
+        ended = after.outcome
+        tally = tally_of(after.outcome.truth)
         return after.observation, tally["reward"], ended.terminated, ended.truncated, tally
 
 

@@ -46,13 +46,15 @@ class NavigationPerceiver:
     cameras = (CAMERA,)
 
     def __init__(self, view: ViewConfig) -> None:
-        self._size, self._intrinsics = (view.width, view.height), view_intrinsics(view)
+        self._size = (view.width, view.height)
+        self._intrinsics = view_intrinsics(view)
         self._level = matrix_from_pose(level_mount(view))[:3, :3]
 
     def observe(self, frames: Sequence[CameraFrame], feedback: Arrays) -> Arrays:
         """Return `rgb`, `odometry`, `goal`, and `depth`, which only teaches; it is 0 if unknown."""
         (frame,) = frames
-        rgb, depth = frame.color, frame.depth
+        rgb = frame.color
+        depth = frame.depth
         is_level = frame.world_from_camera.quaternion_xyzw == _AHEAD
         if not (is_level and depth.shape[::-1] == self._size and self._has_same_lens(frame)):
             rgb, depth = self._resampled(frame)
@@ -66,7 +68,8 @@ class NavigationPerceiver:
         turn = matrix_from_pose(frame.world_from_camera)[:3, :3].T @ self._level
         source = frame.intrinsics @ turn @ np.linalg.inv(self._intrinsics)  # of each of our pixels
         side = max(round(frame.intrinsics[0, 0] / self._intrinsics[0, 0]), 1)
-        blurred, backwards = cv2.blur(frame.color, (side | 1,) * 2), cv2.WARP_INVERSE_MAP
+        blurred = cv2.blur(frame.color, (side | 1,) * 2)
+        backwards = cv2.WARP_INVERSE_MAP
         rgb = cv2.warpPerspective(
             blurred, source, self._size, None, cv2.INTER_LINEAR | backwards, cv2.BORDER_REPLICATE
         )

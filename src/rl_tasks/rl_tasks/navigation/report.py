@@ -14,9 +14,13 @@ from rl_tasks.navigation.config import NavigationConfig
 
 _TILE = 160, 100  # pixels across and down
 _MAP = 2 * _TILE[0], 2 * _TILE[1]
-_ROWS, _MOST_FRAMES = 3, 200
-_PAPER, _INK = (245, 245, 240), (60, 60, 70)
-_TRAIL, _GOAL, _ROBOT = (0, 114, 178), (0, 158, 115), (213, 94, 0)
+_ROWS = 3
+_MOST_FRAMES = 200
+_PAPER = (245, 245, 240)
+_INK = (60, 60, 70)
+_TRAIL = (0, 114, 178)
+_GOAL = (0, 158, 115)
+_ROBOT = (213, 94, 0)
 
 
 def _heat(nearness: Array) -> Array:
@@ -30,10 +34,12 @@ def _tinted(normals: Array) -> Array:
 
 
 def _bars(step: Transition) -> Array:
-    canvas, chosen = np.full((*_TILE[::-1], 3), _PAPER, np.uint8), choice_of(step.decision.action)
+    canvas = np.full((*_TILE[::-1], 3), _PAPER, np.uint8)
+    chosen = choice_of(step.decision.action)
     chances = step.decision.extras.get("probabilities", np.arange(len(NAMES)) == chosen)
     for k, (name, chance) in enumerate(zip(NAMES, chances, strict=True)):
-        top, color = 22 + 25 * k, _ROBOT if k == chosen else _TRAIL
+        top = 22 + 25 * k
+        color = _ROBOT if k == chosen else _TRAIL
         cv2.rectangle(canvas, (62, top), (62 + round(90 * float(chance)), top + 18), color, -1)
         cv2.putText(
             canvas, name, (4, top + 14), cv2.FONT_HERSHEY_SIMPLEX, 0.42, _INK, 1, cv2.LINE_AA
@@ -42,7 +48,8 @@ def _bars(step: Transition) -> Array:
 
 
 def _panels(step: Transition, config: NavigationConfig) -> dict[str, Array]:
-    depth, extras = step.observation["depth"], step.decision.extras
+    depth = step.observation["depth"]
+    extras = step.decision.extras
     panels = {"Camera": step.observation["rgb"], "Depth": _heat(nearness_of(depth) * (depth > 0))}
     panels["Normals"] = _tinted(normals_of(depth, config.view.focal_length))
     panels["Choice"] = _bars(step)
@@ -58,10 +65,8 @@ class _TopDown:
     """The trail by odometry, on the building's plan if a simulator has told it."""
 
     def __init__(self, episode: Episode, has_goal: bool) -> None:
-        truth, seen = (
-            episode[0].truth,
-            [episode[0].observation, *(s.next_observation for s in episode)],
-        )
+        truth = episode[0].truth
+        seen = [episode[0].observation, *(s.next_observation for s in episode)]
         start = truth.get("pose", np.zeros(3))
         poses = [placed_in(start, each["odometry"]) for each in seen]
         places = np.array([*poses, placed_in(start, (*seen[-1]["goal"], 0))])[:, :2]
@@ -84,7 +89,9 @@ class _TopDown:
             cv2.drawMarker(self._floor, goal, _GOAL, cv2.MARKER_STAR, 12, 2, cv2.LINE_AA)
 
     def draw(self, steps: int) -> Array:
-        canvas, (x, y), heading = self._floor.copy(), self._pixels[steps], self._headings[steps]
+        canvas = self._floor.copy()
+        x, y = self._pixels[steps]
+        heading = self._headings[steps]
         cv2.polylines(canvas, [np.array(self._pixels[: steps + 1])], False, _TRAIL, 1, cv2.LINE_AA)
         tip = round(x + 12 * np.cos(heading)), round(y - 12 * np.sin(heading))
         cv2.arrowedLine(canvas, (x, y), tip, _ROBOT, 2, cv2.LINE_AA, tipLength=0.5)

@@ -31,7 +31,8 @@ class TrainingStage(Section):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> "TrainingStage":
-        encoder, losses = self.trains("encoder"), self.losses
+        encoder = self.trains("encoder")
+        losses = self.losses
         for part, loss in _LOSS_OF.items():
             if self.trains(part) and loss not in losses:
                 raise ValueError(f"the {part} learns only from the {loss} loss; add it, or freeze")

@@ -27,7 +27,9 @@ class NavigationTask:
     """A `Task`."""
 
     config_type = NavigationConfig
-    splits, train_split, eval_split = SPLITS, TRAIN, UNSEEN
+    splits = SPLITS
+    train_split = TRAIN
+    eval_split = UNSEEN
     default_rig = "mobile_base"
     reads_camera_bags = True
     offline_settings: ClassVar[dict[str, Any]] = {
@@ -37,7 +39,8 @@ class NavigationTask:
     }
 
     def __init__(self, config: NavigationConfig) -> None:
-        self.config, self.headline_metric = config, _HEADLINES[config.mode]
+        self.config = config
+        self.headline_metric = _HEADLINES[config.mode]
 
     @cached_property
     def spec(self) -> TaskSpec:
@@ -82,12 +85,14 @@ class NavigationTask:
 
     def metrics(self, episode: Episode) -> Mapping[str, float | None]:
         """Score an episode. A real robot knows no shortest path, and so has no `spl`."""
-        last, config = episode[-1], self.config
+        last = episode[-1]
+        config = self.config
         tally = tally_of(last.next_truth)
         scores = {name: tally[name] for name in ("cells", "distance", "travelled", "bumps")}
         if config.mode != "pointnav":
             return scores
-        success, shortest = float(tally["distance"] < config.arrival), tally["first_distance"]
+        success = float(tally["distance"] < config.arrival)
+        shortest = tally["first_distance"]
         spl = success * (shortest / max(shortest, tally["travelled"]) if shortest else 1)
         lengths = {"straight": tally["straight"], "length": last.step + 1}
         if "pose" not in last.next_truth:  # only a simulator knows it

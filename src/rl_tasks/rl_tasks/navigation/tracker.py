@@ -15,7 +15,9 @@ from rl_tasks.navigation.perceiver import check_field_of_view
 NO_EXPERT = -100  # in place of the truth `expert`: the turns to its heading
 # The entries of the truth `tally`. Distances are from the goal or, without one, from the start.
 TALLY = "reward", "distance", "first_distance", "straight", "travelled", "cells", "bumps"
-_STEP_COST, _ARRIVAL_REWARD, _CELL_REWARD = 0.01, 2.0, 0.1
+_STEP_COST = 0.01
+_ARRIVAL_REWARD = 2.0
+_CELL_REWARD = 0.1
 _MOUNT_SLACK = 0.15  # metres
 _BUMP = 0.25  # of a step forward, under which it counts as one
 
@@ -36,7 +38,10 @@ class NavigationTracker:
         self._start = self._pose = pose
         self._straight = self._line(goal)
         self._first = self._distance = self._straight if distance is None else distance
-        self._steps, self._travelled, self._bumps, self._cells = 0, 0.0, 0, set[tuple[int, int]]()
+        self._steps = 0
+        self._travelled = 0.0
+        self._bumps = 0
+        self._cells: set[tuple[int, int]] = set()
         return Outcome(self._feedback(goal), self._truth(0))
 
     def redirect(self, goal: Array) -> None:
@@ -49,11 +54,16 @@ class NavigationTracker:
         self, pose: Array, goal: Array, executed: Action, distance: float | None = None
     ) -> Outcome:
         """Take in where a drive has ended."""
-        config, cells, moved = self._config, len(self._cells), math.dist(pose[:2], self._pose[:2])
-        self._pose, self._steps, self._travelled = pose, self._steps + 1, self._travelled + moved
+        config = self._config
+        cells = len(self._cells)
+        moved = math.dist(pose[:2], self._pose[:2])
+        self._pose = pose
+        self._steps = self._steps + 1
+        self._travelled = self._travelled + moved
         turned = abs(executed.parameters["turn"]) > config.robot.turn / 2
         self._bumps += not turned and moved < _BUMP * config.robot.step
-        before, self._distance = self._distance, self._line(goal) if distance is None else distance
+        before = self._distance
+        self._distance = self._line(goal) if distance is None else distance
         feedback = self._feedback(goal)
         arrived = config.mode == "pointnav" and self._distance < config.arrival
         reward = {
@@ -84,7 +94,8 @@ class NavigationTracker:
     def check_frame(self, frame: CameraFrame) -> None:
         """Raise `InputError` if the camera cannot serve the policy."""
         check_field_of_view(frame, self._config.view)
-        height, trained = frame.world_from_camera.position[2], self._config.view.mount_height
+        height = frame.world_from_camera.position[2]
+        trained = self._config.view.mount_height
         if abs(height - trained) > _MOUNT_SLACK:
             raise InputError(
                 f"The camera is {height:.2f} m high, and the policy knows {trained:.2f} m. "

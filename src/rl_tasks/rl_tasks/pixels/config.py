@@ -11,7 +11,8 @@ from rl_core.contracts.config import Section, TrainConfig
 from rl_core.learning.on_policy.config import A2cConfig, AcktrConfig, OnPolicyConfig, PpoConfig
 
 REACH = "reach"  # the `env` that is our own
-FIRST_CELL, CELL = 17.5, 8  # pixels: the middle of what a map's first cell sees, and their spacing
+FIRST_CELL = 17.5  # pixels: the middle of what a map's first cell sees, and their spacing
+CELL = 8  # pixels: the middle of what a map's first cell sees, and their spacing
 
 
 def cells_of(side: int) -> int:
@@ -104,7 +105,8 @@ class PixelsConfig(OneArmConfig):
 
     @model_validator(mode="after")
     def _fits_together(self) -> "PixelsConfig":
-        attention, network = self.attention, self.network
+        attention = self.attention
+        network = self.network
         if attention.form == "none" and (attention.objects or attention.shared_features):
             raise ValueError("attention.objects and shared_features need an attention.form")
         if attention.objects > cells_of(network.side) ** 2:

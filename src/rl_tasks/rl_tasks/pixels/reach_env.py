@@ -16,7 +16,8 @@ class ReachEnv(gymnasium.Env[Array, Array]):
 
     def __init__(self) -> None:
         config = PixelsConfig()
-        self._world, camera = ReachWorld(config), next(iter(config.rig.cameras.values()))
+        self._world = ReachWorld(config)
+        camera = next(iter(config.rig.cameras.values()))
         shape = camera.height, camera.width, 3
         self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
         self.action_space = gymnasium.spaces.Box(-1, 1, (2,))
@@ -34,7 +35,8 @@ class ReachEnv(gymnasium.Env[Array, Array]):
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Move the tip for 0.1 s."""
         after = self._world.execute(Action(ACT, {ACT: np.asarray(action)}))
-        picture, reward = self._world.capture()[0].color, float(after.truth["reward"])
+        picture = self._world.capture()[0].color
+        reward = float(after.truth["reward"])
         return picture, reward, after.terminated, after.truncated, {"is_success": after.terminated}
 
 

@@ -50,7 +50,9 @@ def _pictures(path: Path) -> Iterator[tuple[str, Array]]:
 
 def read_recording(config: PixelsConfig, path: Path) -> Iterator[Episode]:
     """Yield clips of a folder of pictures, in the order of their numbers, or of a bag's cameras."""
-    spaces, clips, count = spaces_of(config), defaultdict(list), 0
+    spaces = spaces_of(config)
+    clips = defaultdict(list)
+    count = 0
     if config.attention.form == "none" or config.attention.frozen == "all":
         raise InputError(
             "Only attention learns from pictures. Set attention.form, and unfreeze it."

@@ -26,7 +26,8 @@ def attention_ratio(episode: Episode) -> float | None:
     steps = [s for s in episode if "attended" in s.decision.extras and "moving" in s.truth]
     if not steps:
         return None
-    side, shape = steps[0].observation[SEEN].shape[-1], steps[0].truth["moving"].shape[::-1]
+    side = steps[0].observation[SEEN].shape[-1]
+    shape = steps[0].truth["moving"].shape[::-1]
     maps = np.array(
         [cv2.resize(over_pixels(s.decision.extras["attended"], side), shape) for s in steps]
     )
@@ -53,7 +54,8 @@ class PixelsTask:
     @cached_property
     def spec(self) -> TaskSpec:
         """The arrays that this task exchanges."""
-        spaces, truth = spaces_of(self.config), {"reward": "float32", "life_lost": "bool"}
+        spaces = spaces_of(self.config)
+        truth = {"reward": "float32", "life_lost": "bool"}
         return TaskSpec(
             {SEEN: spaces.seen},
             {ACT: {ACT: spaces.action}},
@@ -81,7 +83,8 @@ class PixelsTask:
         scores = {"return": float(last.next_truth["return"]), "length": last.step + 1}
         if self.config.env != REACH:
             return scores
-        success, ratio = float(last.next_truth["reached"]), attention_ratio(episode)
+        success = float(last.next_truth["reached"])
+        ratio = attention_ratio(episode)
         return {"success": success, **scores, "attention_ratio": ratio}
 
     def progress(self, episode: Episode) -> str | None:

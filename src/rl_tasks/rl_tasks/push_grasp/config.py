@@ -184,7 +184,9 @@ class PushGraspConfig(OneArmConfig):
 
     @model_validator(mode="after")
     def _fits_together(self) -> "PushGraspConfig":
-        rig, grid, moves = self.rig, self.perception.grid, self.primitives
+        rig = self.rig
+        grid = self.perception.grid
+        moves = self.primitives
         if not (len(rig.arms) == 1 and rig.cameras and self.arm.tool == "gripper"):
             raise ValueError(
                 "the rig needs a camera and one arm with a gripper, as ur5e_robotiq has"

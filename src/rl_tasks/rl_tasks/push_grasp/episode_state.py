@@ -23,7 +23,8 @@ class EpisodeState:
     """An episode ends when its goal is met or lost, or after too many failures or actions."""
 
     def __init__(self, config: PushGraspConfig, retrieving: bool = False) -> None:
-        self._config, self.retrieving = config, retrieving
+        self._config = config
+        self.retrieving = retrieving
         self.carried = False
         self._actions = self._failures = 0
         self._last: Action | None = None
@@ -35,7 +36,9 @@ class EpisodeState:
 
     def count(self, action: Action, carried: bool) -> None:
         """Note an action that was performed."""
-        self._last, self.carried, self._actions = action, carried, self._actions + 1
+        self._last = action
+        self.carried = carried
+        self._actions = self._actions + 1
 
     def feedback(self, joints: Array) -> Arrays:
         """Return what the robot measures about itself, and the goal."""
@@ -57,7 +60,8 @@ class EpisodeState:
             complete: Whether the goal is met.
             lost: Whether it no longer can be.
         """
-        stage, config = self._last.primitive if self._last else "", self._config
+        stage = self._last.primitive if self._last else ""
+        config = self._config
         worked = self.carried if stage == GRASP else moved
         self._failures = 0 if worked or not stage else self._failures + 1
         over = bool(stage) and (complete or lost or stage == STOP)

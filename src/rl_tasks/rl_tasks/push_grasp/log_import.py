@@ -27,7 +27,8 @@ _LAG = 2  # rows by which actions and rewards may differ, when a run is stopped
 # MORE's driver subtracts 180 radians, where it means degrees, and its arm really pushes that way.
 _MORE_PUSH_YAW = -180.0
 _DIPN_PUSH_YAW = 0.0  # with --is_dipn, it subtracts nothing
-_STROKE, _FINGERS = 0.1, 0.01  # metres: the length of MORE's pushes, and half of their width
+_STROKE = 0.1  # metres: the length of MORE's pushes, and half of their width
+_FINGERS = 0.01  # metres: the length of MORE's pushes, and half of their width
 _MOVED = 0.01  # metres of height
 
 
@@ -77,7 +78,9 @@ class _Log:
     """The files of one run."""
 
     def __init__(self, config: PushGraspConfig, folder: Path) -> None:
-        self._config, self._folder, tables = config, folder, folder / "transitions"
+        self._config = config
+        self._folder = folder
+        tables = folder / "transitions"
         self._actions_file = tables / "executed-action.log.txt"
         self.actions, self._lines = _numbered(self._actions_file, 4)
         self.rewards = _numbered(tables / "reward-value.log.txt", 1)[0][:, 0]
@@ -145,7 +148,8 @@ class _Log:
 
     def observation(self, step: int, carried: bool) -> Arrays:
         """Return a step's maps on our grid, with their middle in its middle."""
-        config, grid = self._config, self._config.perception.grid
+        config = self._config
+        grid = self._config.perception.grid
         height = self._height(step)
         color = self._picture("color", step, cv2.IMREAD_COLOR)[..., ::-1]
         if color.shape[:2] != height.shape:
@@ -173,11 +177,14 @@ class _Log:
         }
 
     def decision(self, step: int, seen: Arrays, tracked: Arrays) -> Decision:
-        config, (kind, rotation, row, column) = self._config, self.actions[step]
-        pixel, yaw = np.array([column, row]), 2 * np.pi * rotation / ROTATIONS
+        config = self._config
+        kind, rotation, row, column = self.actions[step]
+        pixel = np.array([column, row])
+        yaw = 2 * np.pi * rotation / ROTATIONS
         if self._more:
             push_yaw = _DIPN_PUSH_YAW if self._dipn else _MORE_PUSH_YAW
-            pixel, yaw = pixel[::-1], (np.pi / 2 if kind else push_yaw) - yaw
+            pixel = pixel[::-1]
+            yaw = (np.pi / 2 if kind else push_yaw) - yaw
         if self._dipn and not kind and rotation == ROTATIONS:
             rotation = 0
         if (
@@ -214,20 +221,24 @@ def read_log(config: PushGraspConfig, folder: Path) -> Iterator[Episode]:
 def _transitions(
     config: PushGraspConfig, log: _Log, steps: range, run: str, key: EpisodeKey
 ) -> Iterator[Transition]:
-    seen, lifted = log.observation(steps.start, False), 0
+    seen = log.observation(steps.start, False)
+    lifted = 0
     truth = {"complete": np.array(False), "lifted": np.array(0, np.int32)}
     tracked: Arrays = {}
     for step in steps:
         tracked = follow_target(config, seen, tracked)
-        decision, reward = log.decision(step, seen, tracked), log.rewards[step]
-        action, last = decision.action, step == steps[-1]
+        decision = log.decision(step, seen, tracked)
+        reward = log.rewards[step]
+        action = decision.action
+        last = step == steps[-1]
         if last and action.primitive == PUSH:
             return
         carried = bool(action.primitive == GRASP and reward >= 1)
         then = (
             {**seen, "carried": np.array(carried)} if last else log.observation(step + 1, carried)
         )
-        lifted, complete = lifted + carried, bool(carried and reward >= _TARGET_REWARD)
+        lifted = lifted + carried
+        complete = bool(carried and reward >= _TARGET_REWARD)
         after = {"complete": np.array(complete), "lifted": np.array(lifted, np.int32)}
         yield Transition(
             run,
@@ -243,4 +254,5 @@ def _transitions(
             terminated=complete and last,
             truncated=False,
         )
-        seen, truth = then, after
+        seen = then
+        truth = after

@@ -10,7 +10,9 @@ from rl_core.control.moves import Move, Robot, ToolPose, parked
 from rl_core.geometry.kinematics import UP, Kinematics, within_reach
 from rl_tasks.push_grasp.config import PushGraspConfig
 
-GRASP, PUSH, STOP = "grasp", "push", "stop"
+GRASP = "grasp"
+PUSH = "push"
+STOP = "stop"
 _POINT = ArraySpec("float64", (3,))
 PARAMETERS = {
     GRASP: {"position": _POINT, "yaw": ArraySpec("float64")},  # the heading of the fingers' line
@@ -54,8 +56,11 @@ class _Hand:
     """The rig's one gripper, pointing down."""
 
     def __init__(self, robot: Robot, config: PushGraspConfig) -> None:
-        self.config, self.settings = config, config.primitives
-        self._robot, self._arm, self._roll = robot, config.arm_name, 0.0
+        self.config = config
+        self.settings = config.primitives
+        self._robot = robot
+        self._arm = config.arm_name
+        self._roll = 0.0
 
     def close(self, closed: bool) -> None:
         self._robot.switch_tools((self._arm,), closed)
@@ -71,7 +76,8 @@ class _Hand:
 
     def descend(self, point: Array, yaw: float) -> bool:
         """Return whether it got there before a force stopped it."""
-        settings, self._roll = self.settings, _kinematics(self.config.arm).roll_for(yaw)
+        settings = self.settings
+        self._roll = _kinematics(self.config.arm).roll_for(yaw)
         self.above(point)
         guarded_from = min(
             max(settings.guard_height, point[2] + settings.grasp_depth), settings.travel_height

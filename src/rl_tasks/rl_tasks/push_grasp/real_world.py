@@ -19,13 +19,15 @@ class RealPushGraspWorld:
     """A `RealWorld`."""
 
     def __init__(self, config: PushGraspConfig, station: Workcell) -> None:
-        self._config, self._station = config, station
+        self._config = config
+        self._station = station
         self._state = EpisodeState(config)
 
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Park, and have the things laid out: the robot cannot take them back out of the bin."""
         self._state = EpisodeState(self._config, retrieves(self._config, key))
-        self._carried, self._lifted = False, 0
+        self._carried = False
+        self._lifted = 0
         self._seen: Arrays = {}
         self._tracked: Arrays = {}
         self._counted: Arrays = {}  # the last map against which a loss can be told
@@ -60,7 +62,9 @@ class RealPushGraspWorld:
 
         Under `drivers:=sim`, the simulator has the last word on what reached the bin.
         """
-        before, self._seen, state = self._seen or observation, observation, self._state
+        before = self._seen or observation
+        self._seen = observation
+        state = self._state
         self._tracked = follow_target(self._config, observation, self._tracked)
         if state.retrieving:
             over = state.carried and not self._tracked["target"].any()

@@ -11,7 +11,8 @@ from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
 from rl_tasks.push_grasp.scoring import result
 
-_FINGER_COLOR, _TARGET_COLOR = (255, 150, 40), (255, 255, 255)
+_FINGER_COLOR = (255, 150, 40)
+_TARGET_COLOR = (255, 255, 255)
 
 
 def report_rows(episode: Episode, config: PushGraspConfig) -> list[ReportRow]:
@@ -35,7 +36,8 @@ def decision_panels(
     seen: Arrays, decision: Decision, config: PushGraspConfig, executed: Action | None = None
 ) -> list[Panel]:
     """Draw what was seen, the action on it, and the values that it was chosen by."""
-    grid, action = config.perception.grid, executed or decision.action
+    grid = config.perception.grid
+    action = executed or decision.action
     camera = MapPicture(grid, seen["color"])
     if action.primitive == PUSH:
         camera.arrow(np.stack([action.parameters["start"], action.parameters["end"]]))
@@ -57,7 +59,8 @@ def decision_panels(
         Panel(caption, MapPicture(grid, heights).image),
     ]
     if "values" in decision.extras:
-        chosen, value = decision.action, float(decision.extras["value"])
+        chosen = decision.action
+        value = float(decision.extras["value"])
         picture = rotation_grid(grid, seen["color"], decision.extras["values"], pose_of(chosen))
         best = (decision.extras["values"].max() - 1) / 254
         scale = f"from blue at 0 to red at {best:.2f}; chosen at {value:.2f}"

@@ -12,7 +12,8 @@ def metrics(episode: Episode) -> dict[str, float | None]:
         for step in actions
         if step.executed.primitive == GRASP
     ]
-    truth, retrieving = episode[-1].next_truth, episode[0].observation["retrieving"]
+    truth = episode[-1].next_truth
+    retrieving = episode[0].observation["retrieving"]
     counts = truth["complete"] and grasps
     return {
         "completion": float(truth["complete"]),
@@ -28,7 +29,8 @@ def metrics(episode: Episode) -> dict[str, float | None]:
 
 def result(step: Transition) -> str:
     """Say what an action did."""
-    primitive, seen = step.executed.primitive, step.observation
+    primitive = step.executed.primitive
+    seen = step.observation
     retrieving = seen["retrieving"]
     if primitive == STOP:
         if step.decision.chooser == Chooser.OPERATOR:

@@ -69,7 +69,8 @@ def follow_target(config: PushGraspConfig, observation: Arrays, before: Arrays) 
 
     Of several patches of its colour, the target is the nearest to where it was.
     """
-    occupied, settings = observation["mask"], config.target
+    occupied = observation["mask"]
+    settings = config.target
     was = before.get("target")
     limits = before.get("target_colors", np.array([settings.low, settings.high]))
     if not observation["retrieving"]:
@@ -99,7 +100,9 @@ def other_targets(
 
     The nearest come first, and none lies in `taken`, (S, S) bool.
     """
-    grid, color, inner = config.perception.grid, observation["color"], np.ones((3, 3), np.uint8)
+    grid = config.perception.grid
+    color = observation["color"]
+    inner = np.ones((3, 3), np.uint8)
     plain = cv2.morphologyEx(color, cv2.MORPH_GRADIENT, inner).max(axis=2) < _PLAIN
     away = np.linalg.norm(grid.cell_centres() - near, axis=2)
     left = (cv2.erode(observation["mask"].astype(np.uint8), inner) > 0) & plain & ~taken
@@ -121,7 +124,8 @@ def other_targets(
 
 def target_blocks(config: PushGraspConfig, blocks: Mapping[int, Block]) -> list[int]:
     """Return which simulated blocks could be the target. No policy knows this."""
-    settings, grid = config.target, config.perception.grid
+    settings = config.target
+    grid = config.perception.grid
     if settings.mask:
         middle = grid.to_world(np.argwhere(read_mask(settings.mask, grid.size)).mean(axis=0))
         away = {k: np.linalg.norm(block.pose.position[:2] - middle) for k, block in blocks.items()}

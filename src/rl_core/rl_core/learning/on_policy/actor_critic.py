@@ -30,12 +30,15 @@ class _Memory(nn.Module):
     def forward(
         self, features: torch.Tensor, memories: torch.Tensor, starts: torch.Tensor
     ) -> torch.Tensor:
-        memory, outputs = memories[0], []
+        memory = memories[0]
+        outputs = []
         inputs = self.of_input(features).unflatten(0, starts.shape)
         for given, stored, start in zip(inputs.unbind(), memories, starts, strict=True):
             memory = torch.where(start[:, None], stored, memory)
-            now, before = given.chunk(3, 1), self.of_memory(memory).chunk(3, 1)
-            reset, keep = torch.sigmoid(now[0] + before[0]), torch.sigmoid(now[1] + before[1])
+            now = given.chunk(3, 1)
+            before = self.of_memory(memory).chunk(3, 1)
+            reset = torch.sigmoid(now[0] + before[0])
+            keep = torch.sigmoid(now[1] + before[1])
             memory = torch.lerp(torch.tanh(now[2] + reset * before[2]), memory, keep)
             outputs.append(memory)
         return torch.cat(outputs)
@@ -64,10 +67,12 @@ class ActorCritic(nn.Module):
             tower: The width of two layers that actor and critic each have alone, or 0 for none.
         """
         super().__init__()
-        self.encoder, self.memory_width = encoder, memory
+        self.encoder = encoder
+        self.memory_width = memory
         self.memory = _Memory(features, memory) if memory else None
         shared = memory or features
-        self.actor, self.critic = _tower(shared, tower), _tower(shared, tower)
+        self.actor = _tower(shared, tower)
+        self.critic = _tower(shared, tower)
         self.value = orthogonal(nn.Linear(tower or shared, 1), 1)
         self.head = HEADS[actions[0]](tower or shared, actions[1])
 
@@ -81,7 +86,8 @@ class ActorCritic(nn.Module):
             memories: (T, B, M) before each step. They are read only at first, and at `starts`.
             starts: (T, B) bool, true where a step does not follow the one before it.
         """
-        features, memory = self.encoder(observations), memories[0]
+        features = self.encoder(observations)
+        memory = memories[0]
         if self.memory is not None:
             starts = memories.new_ones(memories.shape[:2]).bool() if starts is None else starts
             features = self.memory(features, memories, starts)

@@ -24,17 +24,21 @@ class A2c:
         self, network: ActorCritic, config: Any, device: str, also: Sequence[nn.Module] = ()
     ) -> None:
         """`also` are trained with the network: its encoder calls them, but does not own them."""
-        self._network, self._config, self._device = network, config, device
+        self._network = network
+        self._config = config
+        self._device = device
         self._modules = nn.ModuleList([network, *also])
         self._trained = [each for each in self._modules.parameters() if each.requires_grad]
-        self.optimiser, self._remaining = self._make_optimiser(), 1.0
+        self.optimiser = self._make_optimiser()
+        self._remaining = 1.0
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.RMSprop(self._trained, alpha=0.99, eps=1e-5, foreach=True)
 
     def update(self, rollout: Rollout, steps: float, rng: np.random.Generator) -> dict[str, float]:
         """Learn from a rollout, after `steps` earlier ones; return the means of the terms."""
-        config, logged = self._config, []
+        config = self._config
+        logged = []
         self._remaining = config.remaining(steps)
         rate = self.optimiser.param_groups[0]["lr"] = config.learning_rate * self._remaining
         for batch in self._batches(rollout, rng):
@@ -94,11 +98,13 @@ class Ppo(A2c):
 
     def _loss_terms(self, judged: ActorCriticOutput, batch: Batch) -> Terms:
         head = self._network.head
-        clip, advantages = self._config.clip * self._remaining, batch.advantages
+        clip = self._config.clip * self._remaining
+        advantages = batch.advantages
         if len(advantages) > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         change = head.log_probability(judged.parameters, batch.actions) - batch.log_probabilities
-        ratios, errors = change.exp(), (judged.values - batch.returns).square()
+        ratios = change.exp()
+        errors = (judged.values - batch.returns).square()
         gains = torch.minimum(advantages * ratios, advantages * ratios.clamp(1 - clip, 1 + clip))
         if self._config.clip_values:
             clipped = batch.values + (judged.values - batch.values).clamp(-clip, clip)

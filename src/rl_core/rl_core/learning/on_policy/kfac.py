@@ -98,7 +98,10 @@ class Kfac(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         """Step along the natural gradient, by no more than the trust region."""
-        config, rate, steps, size = self._config, self.param_groups[0]["lr"], {}, 0.0
+        config = self._config
+        rate = self.param_groups[0]["lr"]
+        steps = {}
+        size = 0.0
         for layer in self._layers:
             if (state := self.state.get(layer.weight)) and layer.weight.grad is not None:
                 gradient = torch.cat([_grad(each) for each in layer.parameters()], 1)
@@ -109,9 +112,11 @@ class Kfac(torch.optim.Optimizer):
                 size += rate**2 * float((steps[layer] * gradient).sum())
         scale = min(1.0, (config.trust_region / max(size, 1e-30)) ** 0.5)
         for layer, natural in steps.items():
-            state, width = self.state[layer.weight], layer.weight[0].numel()
+            state = self.state[layer.weight]
+            width = layer.weight[0].numel()
             velocity = config.momentum * state.get("velocity", 0) + scale * natural
-            state["velocity"], change = velocity, rate * (1 - config.momentum) * velocity
+            state["velocity"] = velocity
+            change = rate * (1 - config.momentum) * velocity
             layer.weight -= change[:, :width].reshape(layer.weight.shape)
             if layer.bias is not None:
                 layer.bias -= change[:, width]

@@ -26,7 +26,8 @@ class Normaliser(nn.Module):
         """Take in a batch, (B, *shape)."""
         variance, mean = torch.var_mean(values.double(), 0, correction=0)
         self.count += len(values)
-        share, shift = len(values) / self.count, mean - self.mean
+        share = len(values) / self.count
+        shift = mean - self.mean
         self.variance += share * (variance - self.variance + (1 - share) * shift.square())
         self.mean += share * shift
 
@@ -51,7 +52,8 @@ class RewardScaler(Normaliser):
 
     def scaled_rewards(self, rewards: Array, ends: Array) -> Array:
         """Take in a rollout's rewards and where its episodes end, each (T, N), and scale them."""
-        sums, history = self.sums.numpy(), np.empty(rewards.shape)
+        sums = self.sums.numpy()
+        history = np.empty(rewards.shape)
         for step, ended in enumerate(ends):
             history[step] = self._discount * sums + rewards[step]
             sums[:] = history[step] * ~ended

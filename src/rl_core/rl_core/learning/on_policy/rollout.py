@@ -70,7 +70,8 @@ class Rollout:
                 device
             )
 
-        flat, steps = rows.ravel(), (self.actions, self.log_probabilities, self.values, advantages)
+        flat = rows.ravel()
+        steps = (self.actions, self.log_probabilities, self.values, advantages)
         return Batch(
             {name: taken(array, flat) for name, array in self.observations.items()},
             taken(self.memories, rows),

@@ -36,7 +36,8 @@ def rollout_of(
     """Complete a `Rollout`. `next_values` judges the observations that follow some steps."""
     follows = [list(map(_follows, row, above)) for above, row in pairwise(rows)]
     starts = ~np.array([[False] * len(rows[0]), *follows])
-    final_values, places = np.zeros_like(rewards), np.nonzero(last_steps(starts) & ~terminal)
+    final_values = np.zeros_like(rewards)
+    places = np.nonzero(last_steps(starts) & ~terminal)
     if len(places[0]):
         final_values[places] = next_values([rows[t][n] for t, n in np.transpose(places)])
     memories, chances, values = (
@@ -52,7 +53,8 @@ class RolloutBuffer:
     """The steps that a learner's present weights chose. `mark` is their version and fingerprint."""
 
     def __init__(self, config: OnPolicyConfig, mark: Callable[[], tuple[int, Array]]) -> None:
-        self._config, self._mark = config, mark
+        self._config = config
+        self._mark = mark
         self._rows: list[Sequence[Transition]] = []
         self._fresh: list[Transition] = []
         self._recent: deque[Transition] = deque(maxlen=config.rollout_size)
@@ -82,7 +84,8 @@ class RolloutBuffer:
 
     def episode_rows(self) -> Rows:
         """Return the episodes' steps, cut into equal sequences, if they fill a rollout."""
-        fresh, count = self._fresh, self._config.environments
+        fresh = self._fresh
+        count = self._config.environments
         length = len(fresh) // count if len(fresh) >= self._config.rollout_size else 0
         return [fresh[k::length][:count] for k in range(length)]
 

@@ -30,7 +30,8 @@ class _Actor:
 
     def __init__(self) -> None:
         self.holds: Weights | Setup | None = None
-        self._actor, self._killed = self._start(1), False
+        self._actor = self._start(1)
+        self._killed = False
 
     @staticmethod
     def _start(cores: int) -> Any:

@@ -56,7 +56,8 @@ class RolloutCollector:
     """It is told each time where its lanes stand, so that any other can take them over."""
 
     def __init__(self, setup: Setup, actor: Actor) -> None:
-        self._setup, self._actor = setup, actor
+        self._setup = setup
+        self._actor = actor
         self._lanes: dict[int, _Lane] = {}
 
     def collect(
@@ -64,7 +65,9 @@ class RolloutCollector:
     ) -> CollectedSteps:
         """Explore for `steps` steps in each lane."""
         lanes = self._lanes = {k: self._at(k, place, seed) for k, place in places.items()}
-        rows, inference, start = [], 0.0, time.monotonic()
+        rows = []
+        inference = 0.0
+        start = time.monotonic()
         for _ in range(steps):
             asked = time.monotonic()
             decisions = self._actor.act([lane.playing.query(True) for lane in lanes.values()])
@@ -87,12 +90,15 @@ class RolloutCollector:
 
     def _at(self, number: int, place: Arrays, seed: int) -> _Lane:
         """Return the lane if it stands there, or else play its episode again up to there."""
-        actions, index, old = under("actions", place), int(place["index"]), self._lanes.get(number)
+        actions = under("actions", place)
+        index = int(place["index"])
+        old = self._lanes.get(number)
         steps = max(map(len, actions.values()), default=0)
         if old and (old.playing.key.index, len(old.actions)) == (index, steps):
             return old
         environment = old.playing.environment if old else self._setup.make_environment()
-        lane, memory = self._begin(environment, seed, index), under("policy", place)
+        lane = self._begin(environment, seed, index)
+        memory = under("policy", place)
         (primitive,) = self._setup.task.spec.primitives
         for row in zip(*actions.values(), strict=True):
             action = Action(primitive, dict(zip(actions, map(np.asarray, row), strict=True)))

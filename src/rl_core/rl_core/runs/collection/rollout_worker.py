@@ -27,7 +27,8 @@ class RolloutWorker:
     """Plays single episodes. Its public methods are the jobs that workers take."""
 
     def __init__(self, setup: Setup, on_progress: Callable[[str | None], None]) -> None:
-        self._setup, self._on_progress = setup, on_progress
+        self._setup = setup
+        self._on_progress = on_progress
         self._environment = setup.make_environment()
         self.policy = setup.make_policy()
         self._lanes: RolloutCollector | None = None
@@ -74,7 +75,8 @@ class RolloutWorker:
 
     def score(self, key: EpisodeKey, film: bool = False, draw: bool = True) -> EpisodeResult:
         """Play greedily. With `draw`, a run's first few episodes are drawn for its report."""
-        task, spectator = self._setup.task, VideoRecorder()
+        task = self._setup.task
+        spectator = VideoRecorder()
         episode: list[Transition] = []
         afterwards = getattr(task, "film", None)
         self._environment.world.watch(spectator if film and not afterwards else None)

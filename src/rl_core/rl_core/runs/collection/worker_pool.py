@@ -122,7 +122,8 @@ class WorkerPool:
         elsewhere: Callable[[], Worker] | None = None,
     ) -> None:
         """`elsewhere` starts a worker in place of a process of this machine."""
-        self.count, self._start = count, elsewhere or (lambda: _Process(on_progress))
+        self.count = count
+        self._start = elsewhere or (lambda: _Process(on_progress))
         self.job_seconds = 0.0  # a moving average
         self._setup = replace(setup, device="cpu") if elsewhere else setup  # it may have no GPU
         self._workers: list[Worker] = []

@@ -50,7 +50,8 @@ class _Cell:
 
 class _Table:
     def __init__(self, plan: SweepPlan, root: RunFolder) -> None:
-        self._plan, self._root = plan, root
+        self._plan = plan
+        self._root = root
         self.faults: list[str] = []
         self._check_existing_cells()
         known = SweepResults.read(root.path, plan.base).cells
@@ -64,7 +65,8 @@ class _Table:
         self._played = 0
 
     def _folder(self, policy: str, split: str) -> RunFolder:
-        setup, path = self._plan.policies[policy], self._root.path / policy / split
+        setup = self._plan.policies[policy]
+        path = self._root.path / policy / split
         pinned = {"weights": weights_digest(setup.weights) if setup.weights else None}
         return RunFolder(path, setup, "eval", self._plan.seed, resume=path.exists(), pinned=pinned)
 
@@ -88,7 +90,8 @@ class _Table:
             for cell in self._cells:  # a kill after a cell's last row leaves its summary behind
                 self._recorder(cell).save()
             return 0
-        first, count = plan.policies[todo[0].policy], min(workers, self._missing)
+        first = plan.policies[todo[0].policy]
+        count = min(workers, self._missing)
         with WorkerPool(first, count, display.show_step) as pool:
             pool.wait_until_ready()
             self._warn_of_other_code(self._root.begin(), display)
@@ -116,7 +119,8 @@ class _Table:
                 yield cell, pool.submit(RolloutWorker.measure, plan.policies[cell.policy], key)
 
     def _recorder(self, cell: _Cell) -> EpisodeLogger:
-        path, setup = self._root.path / cell.policy / cell.split, self._plan.policies[cell.policy]
+        path = self._root.path / cell.policy / cell.split
+        setup = self._plan.policies[cell.policy]
         planned = max(self._plan.episodes, len(cell.earlier))
         return EpisodeLogger(path, setup, planned, earlier=cell.earlier, report=False)
 
@@ -128,7 +132,8 @@ class _Table:
         display: Display,
     ) -> bool:
         """Record a cell's missing episodes. Return False if a signal came first."""
-        name, own = f"{cell.policy}, {cell.split}", (job for owner, job in jobs if owner is cell)
+        name = f"{cell.policy}, {cell.split}"
+        own = (job for owner, job in jobs if owner is cell)
         with self._folder(cell.policy, cell.split) as folder:
             folder.begin()
             _drop_torn_row(folder.path)

@@ -22,8 +22,11 @@ from rl_core.runs.reporting.scores import (
 from rl_core.runs.setup import Setup
 from rl_core.storage.files import damaged, format_header, write_atomically, write_json
 
-FORMAT, FORMAT_VERSION = "table", 1
-MARKDOWN_FILE, JSON_FILE, PLOT_FILE = "table.md", "table.json", "table.png"
+FORMAT = "table"
+FORMAT_VERSION = 1
+MARKDOWN_FILE = "table.md"
+JSON_FILE = "table.json"
+PLOT_FILE = "table.png"
 _ABSENT = "–"
 
 Metrics = dict[str, Estimate]

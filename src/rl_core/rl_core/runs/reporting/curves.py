@@ -44,7 +44,8 @@ def learning_curves(runs: Sequence[Path]) -> tuple[str, dict[str, dict[str, Lear
 
 
 def _learning_curves(run: Path, metric: str) -> dict[str, LearningCurve]:
-    scalars, curves = read_scalars(run), {}
+    scalars = read_scalars(run)
+    curves = {}
     if f"train/{metric}" not in scalars or "run/minutes" not in scalars:
         raise InputError(f"{run} has not finished an iteration. Train it further, or leave it out.")
     clock = scalars["run/minutes"]

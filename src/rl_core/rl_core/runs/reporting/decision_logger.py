@@ -16,7 +16,8 @@ from rl_core.storage.checkpoints import weights_digest
 from rl_core.storage.files import format_header, write_atomically, write_json
 from rl_core.storage.spreadsheets import write_row
 
-FORMAT, FORMAT_VERSION = "decisions", 1
+FORMAT = "decisions"
+FORMAT_VERSION = 1
 DECISIONS_FILE = "decisions.csv"
 DRAWN_DECISIONS = 60
 _COLUMNS = ("stamp", "run", "episode", "step", "primitive", "parameters", "recorded", "same")
@@ -67,7 +68,8 @@ class DecisionLogger:
         self, stamp: int, observation: Arrays, decision: Decision, recorded: Transition | None
     ) -> None:
         """Note a decision on what was seen at `stamp` nanoseconds, beside the recorded one."""
-        action, time = decision.action, f"{stamp // 10**9}.{stamp % 10**9:09d}"
+        action = decision.action
+        time = f"{stamp // 10**9}.{stamp % 10**9:09d}"
         parameters = json.dumps({name: array.tolist() for name, array in action.parameters.items()})
         row: dict[str, Any] = {
             "stamp": time,

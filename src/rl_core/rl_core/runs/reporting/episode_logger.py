@@ -14,7 +14,8 @@ from rl_core.storage.checkpoints import weights_digest
 from rl_core.storage.files import format_header, write_atomically, write_json
 from rl_core.storage.spreadsheets import write_row
 
-FORMAT, FORMAT_VERSION = "summary", 1
+FORMAT = "summary"
+FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
 FILM_FILE = "animation.webp"
@@ -42,7 +43,9 @@ class EpisodeLogger:
     ) -> None:
         """`earlier` are the rows that the folder has. Without `report`, nothing is drawn."""
         self._report = report
-        self._folder, self._setup, self._planned = folder, setup, planned
+        self._folder = folder
+        self._setup = setup
+        self._planned = planned
         self._results = [EpisodeResult(score) for score in earlier]
         self._unfinished = 0
         self.cause: str | None = None  # why the run ended early

@@ -71,7 +71,8 @@ def plot_episode_curves(
     """Draw a panel for each title, with a line and a 95% band for each run's metrics."""
     styles = _styles(name for runs in panels.values() for name in runs)
     figure, grid = _figure(len(panels), styles)
-    ticks, labels = np.arange(len(curve)), curve_labels(curve, headline)
+    ticks = np.arange(len(curve))
+    labels = curve_labels(curve, headline)
     stride = math.ceil(len(curve) / _MOST_TICKS)
     for axes, (title, runs) in zip(grid, panels.items(), strict=True):
         for name, metrics in runs.items():
@@ -99,7 +100,8 @@ def plot_learning_curves(runs: Mapping[str, Mapping[str, LearningCurve]], metric
     figure, grid = _figure(2, styles)
     for axes, unit in zip(grid, ("samples", "minutes"), strict=True):
         for name, curves in runs.items():
-            exploring, greedy = curves["train"], curves["validation"]
+            exploring = curves["train"]
+            greedy = curves["validation"]
             window = max(1, len(exploring.values) // _WINDOWS_PER_RUN)
             x, y = (
                 np.convolve(values, np.ones(window) / window, "valid")

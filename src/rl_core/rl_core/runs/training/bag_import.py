@@ -15,7 +15,8 @@ from rl_core.storage.bags.bag import Bag
 from rl_core.storage.files import PARTIAL_SUFFIX, format_header, sync_folder, write_json, writing
 from rl_core.storage.replay import REPLAY_FOLDER, link_shard, read_shard, shard_path, write_shard
 
-FORMAT, FORMAT_VERSION = "import", 1
+FORMAT = "import"
+FORMAT_VERSION = 1
 IMPORT_FILE = "import.json"
 HELD_OUT_FOLDER = "held_out"
 DRAFT_FOLDER = f".import{PARTIAL_SUFFIX}"
@@ -25,7 +26,9 @@ class BagImport:
     """Builds the replay in a hidden folder, which `commit` renames and exit otherwise removes."""
 
     def __init__(self, run: Path, setup: Setup, seed: int) -> None:
-        self._run, self._setup, self._seed = run, setup, seed
+        self._run = run
+        self._setup = setup
+        self._seed = seed
         self._draft = run / DRAFT_FOLDER
 
     def __enter__(self) -> "BagImport":
@@ -43,7 +46,8 @@ class BagImport:
         logs: Sequence[Path] = (),
     ) -> list[str]:
         """Convert `bags` and `logs`, mix in some shards of `others`, and return lines to print."""
-        setup, reader = self._setup, BagReader(self._setup, reserved=False)
+        setup = self._setup
+        reader = BagReader(self._setup, reserved=False)
         pieces: dict[bytes, list[Path]] = {}  # by a name of the episode that sorts at random
         for number, episode in enumerate(
             chain(reader.episodes(bags), reader.logged_episodes(logs))
@@ -80,7 +84,8 @@ class BagImport:
 
     def _arrange(self, held_out: list[Path], own: list[Path], mixed: Sequence[Path]) -> None:
         """Shuffle, since a learner takes shards in order and would favour the early ones."""
-        sources, folder = [*own, *mixed], self._draft / REPLAY_FOLDER
+        sources = [*own, *mixed]
+        folder = self._draft / REPLAY_FOLDER
         with writing(self._run):
             (folder / HELD_OUT_FOLDER).mkdir(parents=True)
             for number, path in enumerate(held_out):

@@ -50,7 +50,8 @@ def _recorded_config(message: Any) -> TaskConfig:
 
 def first_run(bag: Bag) -> tuple[str | None, Layer | None]:
     """Return the task of a bag's first run, and its settings for `resolve`; None if unknown."""
-    task, transitions = None, 0
+    task = None
+    transitions = 0
     for record in bag.records():
         if record.channel.type == RUN_CONFIG:
             message = record.decode()
@@ -59,7 +60,8 @@ def first_run(bag: Bag) -> tuple[str | None, Layer | None]:
             values = config.model_dump(mode="json", exclude={"train", "" if learns else "policy"})
             return message.task, Layer(f"The config in {bag.path}", values, stored=True)
         if record.channel.type == TRANSITION:
-            task, transitions = task or record.decode().task, transitions + 1
+            task = task or record.decode().task
+            transitions = transitions + 1
             if transitions > _LATE_CONFIG:
                 break
     return task, None
@@ -154,9 +156,12 @@ class BagReader:
         self.tally = ReadCounts()
         self.perceived_last = False  # whether the newest transition had all of its frames
         self.last_stamp = 0  # when it was observed or, if the bag does not say, published
-        self._setup, self._observe, self._spec = setup, observe, setup.task.spec
+        self._setup = setup
+        self._observe = observe
+        self._spec = setup.task.spec
         self._check = self._spec.check_learnable if learning else self._spec.check_transition
-        self._finder, self._settled = StepFinder(), SeenTransitions()
+        self._finder = StepFinder()
+        self._settled = SeenTransitions()
         self.seen = SeenTransitions()  # usable or not
         self._runs: dict[str | None, _Run] = {}
         self._latest: dict[str, tuple[RecordedSensors, Arrays | None]] = {}  # by run
@@ -255,10 +260,12 @@ class BagReader:
         return self._latest[name][1]
 
     def _run(self, name: str) -> _Run:
-        message, setup = self._finder.run_configs.get(name), self._setup
+        message = self._finder.run_configs.get(name)
+        setup = self._setup
         key = message and message.yaml
         if key not in self._runs:
-            mismatch, config = None, setup.config
+            mismatch = None
+            config = setup.config
             if message is not None:
                 recorded = _recorded_config(message)
                 dumps = (each.model_dump(mode="json") for each in (recorded, config))

@@ -45,7 +45,8 @@ from rl_core.storage.replay import (
     store_shard,
 )
 
-FORMAT, FORMAT_VERSION = "training", 1
+FORMAT = "training"
+FORMAT_VERSION = 1
 _FILM_COST = 8  # in episodes
 _EXIT_SECONDS = 4.0  # for starting Python, writing the last report and ending the workers
 
@@ -106,11 +107,13 @@ class _Training:
         self.validation.report(unfinished_too=True)
 
     def _wants_more(self) -> bool:
-        learner, budget = self.learner, self.budget
+        learner = self.learner
+        budget = self.budget
         return learner.samples < budget.steps and learner.iteration < budget.iterations
 
     def _queue_iteration(self, weights: Weights) -> None:
-        folder, split = self.folder, self.setup.task.train_split
+        folder = self.folder
+        split = self.setup.task.train_split
         first = self.learner.episodes + len(self._queued) * self._size
         jobs = []
         for index in range(first, first + self._size):
@@ -145,7 +148,8 @@ class _Training:
             raise
 
     def _learn(self) -> None:
-        learner, start = self.learner, time.monotonic()
+        learner = self.learner
+        start = time.monotonic()
         faults = [fault for job in self._queued.popleft() if (fault := job.result())]
         if len(faults) == self._size:
             raise RobotLearningError(f"Every episode of an iteration failed. {faults[0]}")

@@ -61,7 +61,8 @@ def train_offline(
     paths = [*(bag.path for bag in bags), *(log.absolute() for log in logs)]
     pinned: Mapping[str, str | None]
     if not paths and out and (record := read_record(out)):
-        paths, pinned = record.bags, record.pinned
+        paths = record.bags
+        pinned = record.pinned
     else:
         pinned = {"bags": ", ".join(map(str, paths)), "labels": _labels_digest(bags)}
         pinned = {**pinned, "source": "logs"} if logs else pinned
@@ -109,14 +110,16 @@ def _learn(
     steps: float,
     deadline: float,
 ) -> None:
-    train, count = setup.config.train, len(list_shards(folder.path))
+    train = setup.config.train
+    count = len(list_shards(folder.path))
 
     def save() -> None:
         losses = learner.validate()
         display.log(f"checkpoint {learner.save().stem}: {describe(losses) or 'saved'}")
 
     save()
-    saved, seconds = learner.iteration, 0.0
+    saved = learner.iteration
+    seconds = 0.0
     while learner.episodes < count and learner.samples < steps and stop.signal is None:
         if (start := time.monotonic()) + seconds > deadline:
             break

@@ -34,7 +34,8 @@ from rl_core.storage.checkpoints import (
 
 BEST_FILE = "best.safetensors"
 _ITERATION_STEPS = 4096  # at least, since a rollout may be too short to be worth a line
-_EXIT_SECONDS, _FIRST_VALIDATION_SECONDS = 4.0, 20.0
+_EXIT_SECONDS = 4.0
+_FIRST_VALIDATION_SECONDS = 20.0
 
 
 @dataclass
@@ -52,10 +53,12 @@ class _Training:
         self._deadline = self.started + self.budget.seconds - _EXIT_SECONDS
         # Seconds for the last validation, which are a guess until one has run, and for a rollout.
         guess = min(_FIRST_VALIDATION_SECONDS, self.budget.seconds / 4)
-        self._reserve, self._rollout = guess * bool(self.setup.config.train.report_episodes), 0.0
+        self._reserve = guess * bool(self.setup.config.train.report_episodes)
+        self._rollout = 0.0
 
     def run(self) -> None:
-        learner, every = self.learner, self.setup.config.train.checkpoint_every
+        learner = self.learner
+        every = self.setup.config.train.checkpoint_every
         while self._wants_more():
             first = learner.samples
             while learner.samples == first or (
@@ -70,13 +73,15 @@ class _Training:
         self._checkpoint()
 
     def _wants_more(self) -> bool:
-        learner, budget = self.learner, self.budget
+        learner = self.learner
+        budget = self.budget
         short = learner.samples < budget.steps and learner.iteration < budget.iterations
         early = time.monotonic() < self._deadline - self._reserve - self._rollout
         return short and early and self.stop.signal is None
 
     def _log(self) -> None:
-        learner, figures = self.learner, self.learner.update()
+        learner = self.learner
+        figures = self.learner.update()
         seconds = time.monotonic() - self.started
         self.display.log(
             f"iteration {learner.iteration} ({learner.samples} samples, "
@@ -88,7 +93,9 @@ class _Training:
 
     def _checkpoint(self) -> None:
         """Only a validation that played all of its episodes can be the best."""
-        path, validation, start = self.learner.save(), self.validation, time.monotonic()
+        path = self.learner.save()
+        validation = self.validation
+        start = time.monotonic()
         if self.stop.signal is not None or not self.setup.config.train.report_episodes:
             return
         validation.start(path, film=True)
@@ -100,7 +107,8 @@ class _Training:
             self._keep_if_best(validation.metrics()[self.setup.task.headline_metric]["mean"])
 
     def _keep_if_best(self, score: float) -> None:
-        path, setup = self.folder.path / BEST_FILE, self.setup
+        path = self.folder.path / BEST_FILE
+        setup = self.setup
         if score >= (read_checkpoint(path).card["validation"] if path.exists() else -math.inf):
             card = self.learner.card() | {"validation": score}
             config = setup.config.model_dump(mode="json")

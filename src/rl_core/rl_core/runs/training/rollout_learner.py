@@ -22,7 +22,8 @@ from rl_core.runs.training.stored_learner import StoredLearner
 from rl_core.runs.usage import Usage
 from rl_core.storage.checkpoints import Checkpoint
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's options
+_TRIM_THRESHOLD = -1  # glibc's options
+_MMAP_THRESHOLD = -3  # glibc's options
 
 
 def _keep_freed_memory() -> None:
@@ -40,14 +41,16 @@ class RolloutLearner(StoredLearner):
     ) -> None:
         _keep_freed_memory()
         super().__init__(setup, folder, usage)
-        self._on_policy, self._pool = cast(OnPolicyLearner, self._learner), pool
+        self._on_policy = cast(OnPolicyLearner, self._learner)
+        self._pool = pool
         self._policy = setup.kind.make_policy(setup.config, setup.device)
         self._lanes = RolloutCollector(setup, self._policy)
         self._places = first_places(self._on_policy.environments)
         self._seconds: dict[str, float] = defaultdict(float)
 
     def _collect(self) -> list[CollectedSteps]:
-        weights, places = self._learner.weights(), self._places
+        weights = self._learner.weights()
+        places = self._places
         job = self._folder.seed, self._folder.run_id, self._on_policy.rollout_steps
         if self._pool is None:
             self._policy.load(weights)
@@ -58,7 +61,8 @@ class RolloutLearner(StoredLearner):
 
     def learn_from_rollout(self) -> None:
         """Step every environment with the present weights, and learn from that."""
-        parts, start = self._collect(), time.monotonic()
+        parts = self._collect()
+        start = time.monotonic()
         for part in parts:
             self._places |= part.places
             for name, seconds in part.seconds.items():
@@ -67,7 +71,8 @@ class RolloutLearner(StoredLearner):
             self._on_policy.add_steps(row := list(chain.from_iterable(pieces)))
             ended = [score_episode(self._setup.task, [step]) for step in row if step.last]
             self._scores += ended
-            self.episodes, self.samples = self.episodes + len(ended), self.samples + len(row)
+            self.episodes = self.episodes + len(ended)
+            self.samples = self.samples + len(row)
         self._seconds["learning"] += time.monotonic() - start
 
     def update(self) -> Mapping[str, float]:
@@ -84,5 +89,6 @@ class RolloutLearner(StoredLearner):
         return state
 
     def _catch_up(self, checkpoint: Checkpoint) -> None:
-        self.episodes, self.samples = checkpoint.card["episodes"], checkpoint.card["samples"]
+        self.episodes = checkpoint.card["episodes"]
+        self.samples = checkpoint.card["samples"]
         self._places = {k: under(f"lane{k}", checkpoint.learner_state) for k in self._places}

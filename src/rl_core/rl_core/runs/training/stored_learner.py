@@ -37,7 +37,9 @@ class StoredLearner:
         usage: Usage | None = None,
         replay: Path | None = None,
     ) -> None:
-        self._setup, self._folder, self._replay = setup, folder, replay
+        self._setup = setup
+        self._folder = folder
+        self._replay = replay
         self._usage = usage or Usage()
         for source in (setup.checkpoint, *(origin.path for origin in setup.warm_starts.values())):
             if source:
@@ -67,7 +69,8 @@ class StoredLearner:
         self._catch_up(checkpoint)
         self._learner.restore(checkpoint.learner_state)
         self.iteration = card["iteration"]
-        self.weights, self.previous_weights = checkpoint.weights, checkpoint.previous_weights
+        self.weights = checkpoint.weights
+        self.previous_weights = checkpoint.previous_weights
         self._usage.earlier_minutes = card["minutes"]
         self._usage.peak_memory_gb = max(self._usage.peak_memory_gb, card["peak_memory_gb"])
 
@@ -133,7 +136,8 @@ class StoredLearner:
     def update(self) -> Mapping[str, float]:
         """Learn from what was added. Return its mean metrics and the learner's figures."""
         figures = {name: float(value) for name, value in self._learner.update().items()}
-        self.previous_weights, self.weights = self.weights, self._finite_weights()
+        self.previous_weights = self.weights
+        self.weights = self._finite_weights()
         self.iteration += 1
         metrics = {name: found["mean"] or 0.0 for name, found in summarise(self._scores).items()}
         self._scores.clear()
@@ -175,7 +179,8 @@ class StoredLearner:
 
     def save(self) -> Path:
         """Write a numbered checkpoint, and remove the oldest beyond `train.keep_checkpoints`."""
-        setup, run = self._setup, self._folder.path
+        setup = self._setup
+        run = self._folder.path
         path = checkpoint_path(run, self.iteration)
         checkpoint = Checkpoint(
             setup.task_name,

@@ -36,8 +36,11 @@ class Validation:
         pool: WorkerPool,
         display: Display,
     ) -> None:
-        self._setup, self._folder, self._learner = setup, folder, learner
-        self._pool, self._display = pool, display
+        self._setup = setup
+        self._folder = folder
+        self._learner = learner
+        self._pool = pool
+        self._display = display
         self._rounds: list[_Round] = []
         self.latest: dict[str, Any] | None = None  # the summary of the newest report
 
@@ -55,7 +58,8 @@ class Validation:
 
         A film of the first costs as much as several episodes.
         """
-        split, weights = self._setup.task.train_split, self._learner.weights
+        split = self._setup.task.train_split
+        weights = self._learner.weights
         keys = [
             EpisodeKey(Stream.VALIDATION, split, self._folder.seed, index)
             for index in range(self._setup.config.train.report_episodes)
@@ -93,7 +97,8 @@ class Validation:
             if (folder / name).exists():
                 write_atomically(run / name, (folder / name).read_bytes())
         self.latest = recorder.summary()
-        metrics, headline = self.latest["metrics"], setup.task.headline_metric
+        metrics = self.latest["metrics"]
+        headline = setup.task.headline_metric
         means = {name: found["mean"] for name, found in metrics.items()}
         self._learner.scalars.add("validation", means, ready.samples)
         self._display.log(

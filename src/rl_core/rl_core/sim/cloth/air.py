@@ -75,16 +75,20 @@ def _halved(times: Floats) -> Floats:
 @inlined
 def _wind(points: Vectors, jet: Array) -> Vectors:
     """Return the air's velocity at `WIDTH` points."""
-    speed, mouth = jet[6], jet[7] / 2
+    speed = jet[6]
+    mouth = jet[7] / 2
     level = np.sqrt(jet[3] ** 2 + jet[4] ** 2)
-    heading_x, heading_y, slope = jet[3] / level, jet[4] / level, jet[5] / level
+    heading_x = jet[3] / level
+    heading_y = jet[4] / level
+    slope = jet[5] / level
     dx, dy = points[0] - jet[0], points[1] - jet[1]
     ahead = simd.maximum(dx * heading_x + dy * heading_y, 0)
     aside = dy * heading_x - dx * heading_y
     # Where the axis meets the table, the jet turns and runs along it.
     axis_height = simd.maximum(jet[2] + slope * ahead, mouth)
     width, height = mouth + SIDEWAYS_SPREAD * ahead, mouth + UPWARD_SPREAD * ahead
-    aside, above = aside / width, (points[2] - axis_height) / height
+    aside = aside / width
+    above = (points[2] - axis_height) / height
     off_axis = simd.minimum(aside * aside + above * above, 9)
     forward = speed * mouth / simd.sqrt(width * height) * _halved(off_axis)
     forward = if_less(0, ahead, if_less(off_axis, 9, forward, 0), 0)

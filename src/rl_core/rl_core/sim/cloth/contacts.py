@@ -19,10 +19,13 @@ _PAIRS_PER_PARTICLE = 40
 # Particles that are near each other at rest, as at a seam, touch at this share of that distance.
 _REST_SHARE = np.float32(0.9)
 # Shares of the thickness. The short list's margin is on top of what speed can cover.
-_LONG_MARGIN, _SHORT_MARGIN = np.float32(0.65), np.float32(0.12)
+_LONG_MARGIN = np.float32(0.65)
+_SHORT_MARGIN = np.float32(0.12)
 _FAR = 1e6  # metres
 _TILE = 64 // WIDTH  # particles, so that a tile against a patch fills the bits of one number
-LONG, SHORT, DEALT = 0, 1, 2  # the last is the short list in the order in which it is solved
+LONG = 0  # the last is the short list in the order in which it is solved
+SHORT = 1  # the last is the short list in the order in which it is solved
+DEALT = 2  # the last is the short list in the order in which it is solved
 
 
 class Contacts(NamedTuple):
@@ -56,7 +59,8 @@ def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float
     barred[own, own // WIDTH] |= ((2 << own % WIDTH) - 1).astype(np.uint16)  # each pair once
     barred[:, -1] |= ~np.uint16((2 << (len(order) - 1) % WIDTH) - 1)  # the padding
     by_tile = np.ascontiguousarray(barred.reshape(-1, _TILE, patches).swapaxes(1, 2))
-    built_at, boxes = simd.zeros(3, len(members)), simd.zeros(6, patches + WIDTH)
+    built_at = simd.zeros(3, len(members))
+    boxes = simd.zeros(6, patches + WIDTH)
     built_at[:] = boxes[:] = _FAR
     room = len(members) * _PAIRS_PER_PARTICLE
     return Contacts(
@@ -88,7 +92,8 @@ def _in_patches(points: Array, particles: Array) -> Array:
 @kernel
 def refresh_long_list(contacts: Contacts, position: Array) -> None:
     """Rebuild the long list if the particles, (3, P), have moved too far for it."""
-    now, built_at = contacts.now, contacts.built_at
+    now = contacts.now
+    built_at = contacts.built_at
     for first in range(0, now.shape[1], WIDTH):
         simd.store3(now, first, simd.gather3(position, contacts.members, 0, first))
     margin = _LONG_MARGIN * contacts.thickness
@@ -107,7 +112,8 @@ def _largest_relative_move(position: Array, reference: Array) -> float:
     """Leave out the mean move: carrying the whole cloth brings no particles together."""
     if reference[0, 0] == _FAR:
         return _FAR
-    count, zero = position.shape[1], simd.spread(0)
+    count = position.shape[1]
+    zero = simd.spread(0)
     sums = zero, zero, zero
     for first in range(0, count, WIDTH):
         sums = simd.plus(sums, 1 / count, minus(load3(position, first), load3(reference, first)))
@@ -131,9 +137,16 @@ def _extent(position: Array, axis: int, first: int) -> tuple[float, float]:
 
 @kernel
 def _find_pairs(contacts: Contacts, radius: np.float32) -> None:
-    now, boxes, members, rest = contacts.now, contacts.boxes, contacts.members, contacts.rest
-    excluded, pairs, distances = contacts.excluded, contacts.pairs, contacts.distances
-    limit, room, found = radius * radius, pairs.shape[1] - WIDTH, 0
+    now = contacts.now
+    boxes = contacts.boxes
+    members = contacts.members
+    rest = contacts.rest
+    excluded = contacts.excluded
+    pairs = contacts.pairs
+    distances = contacts.distances
+    limit = radius * radius
+    room = pairs.shape[1] - WIDTH
+    found = 0
     tiles, patches = excluded.shape
     for tile in range(tiles):
         own = tile * _TILE
@@ -151,7 +164,8 @@ def _find_pairs(contacts: Contacts, radius: np.float32) -> None:
                 near_patches &= near_patches - 1
                 if other >= patches:  # only once the cloth has diverged
                     break
-                points, near = load3(now, other * WIDTH), 0
+                points = load3(now, other * WIDTH)
+                near = 0
                 for i in range(_TILE):
                     k = np.uint64(own + i)
                     span = minus(points, (now[0, k], now[1, k], now[2, k]))
@@ -181,14 +195,19 @@ def spans(vectors: Array, pairs: Array, which: int, first: int) -> simd.Vectors:
 @kernel
 def refresh_short_list(contacts: Contacts, position: Array, later: Array) -> None:
     """Keep the pairs that touch, or nearly, at `position` or at `later`, both (3, P)."""
-    pairs, distances, count = contacts.pairs, contacts.distances, contacts.counts[LONG]
-    margin, kept = _SHORT_MARGIN * contacts.thickness, 0
+    pairs = contacts.pairs
+    distances = contacts.distances
+    count = contacts.counts[LONG]
+    margin = _SHORT_MARGIN * contacts.thickness
+    kept = 0
     for first in range(0, count, WIDTH):
-        now, then = spans(position, pairs, LONG, first), spans(later, pairs, LONG, first)
+        now = spans(position, pairs, LONG, first)
+        then = spans(later, pairs, LONG, first)
         reach = load(distances, LONG, first) + margin
         near = simd.less_bits(simd.minimum(dot(now, now), dot(then, then)), reach * reach)
         for lane in range(min(WIDTH, count - first)):
-            source, target = np.uint64(first + lane), np.uint64(kept)
+            source = np.uint64(first + lane)
+            target = np.uint64(kept)
             pairs[2, target], pairs[3, target] = pairs[0, source], pairs[1, source]
             distances[SHORT, target] = distances[LONG, source]
             kept += near >> lane & 1
@@ -202,12 +221,15 @@ def _deal(contacts: Contacts) -> None:
 
     The pairs that are solved at once then hardly ever share a particle.
     """
-    pairs, distances, count = contacts.pairs, contacts.distances, contacts.counts[SHORT]
+    pairs = contacts.pairs
+    distances = contacts.distances
+    count = contacts.counts[SHORT]
     groups = (count + WIDTH - 1) // WIDTH
     distances[SHORT, count : groups * WIDTH] = 0  # these never touch
     for lane in range(WIDTH):
         for group in range(groups):
-            source, target = np.uint64(lane * groups + group), np.uint64(group * WIDTH + lane)
+            source = np.uint64(lane * groups + group)
+            target = np.uint64(group * WIDTH + lane)
             pairs[4, target], pairs[5, target] = pairs[2, source], pairs[3, source]
             distances[DEALT, target] = distances[SHORT, source]
     contacts.counts[DEALT] = groups * WIDTH

@@ -9,7 +9,8 @@ from rl_core.contracts.data import Array
 def count_crossings(vertices: Array, triangles: Array) -> int:
     """Return how many times an edge pierces a triangle that it shares no vertex with."""
     edges = np.unique(np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
-    ends, corners = vertices[edges].astype(np.float64), vertices[triangles].astype(np.float64)
+    ends = vertices[edges].astype(np.float64)
+    corners = vertices[triangles].astype(np.float64)
     reach = 1.2 * np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1).max()
     near = KDTree(ends.mean(axis=1)).sparse_distance_matrix(
         KDTree(corners.mean(axis=1)), reach, output_type="ndarray"

@@ -8,7 +8,8 @@ from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth
 _LIFT_SPEED = 1.0  # m/s
 _HANG_SECONDS = 0.4
 # A heap can slump too slowly to count as moving, so it is watched for spells until it lies still.
-_SPELL_SECONDS, _MAX_SPELLS = 0.4, 20
+_SPELL_SECONDS = 0.4
+_MAX_SPELLS = 20
 _STILL = 0.0001  # metres in a spell, in the mean
 
 

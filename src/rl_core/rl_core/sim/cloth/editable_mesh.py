@@ -15,8 +15,12 @@ MIN_NORMAL_COSINE = 0.2  # an edit that turns a face further than this folds the
 
 
 def _normal(a: Point, b: Point, c: Point) -> Point:
-    ux, uy, uz = b[0] - a[0], b[1] - a[1], b[2] - a[2]
-    vx, vy, vz = c[0] - a[0], c[1] - a[1], c[2] - a[2]
+    ux = b[0] - a[0]
+    uy = b[1] - a[1]
+    uz = b[2] - a[2]
+    vx = c[0] - a[0]
+    vy = c[1] - a[1]
+    vz = c[2] - a[2]
     return uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
 
 
@@ -87,7 +91,8 @@ class EditableMesh:
             return  # it would pinch a strap
         if a in self.corners and not merge_corners:
             return
-        ring_a, ring_b = self._ring(a), self._ring(b)
+        ring_a = self._ring(a)
+        ring_b = self._ring(b)
         opposite = {vertex for face_id in shared for vertex in self.faces[face_id]}
         if ring_a & ring_b != opposite or self.outline[a] & self.outline[b]:
             return  # it would close a sleeve or a hole

@@ -47,7 +47,9 @@ def build_links(mesh: ClothMesh) -> Links:
     lengths = _lengths(mesh, ends).astype(np.float32)
     if cells is None:
         particle_of_vertex = np.arange(len(mesh.rest))
-        groups, group_lengths, group_kinds = ends, lengths[:, None], kind
+        groups = ends
+        group_lengths = lengths[:, None]
+        group_kinds = kind
     else:
         particle_of_vertex = _by_parity(cells)
         groups, group_lengths, group_kinds = _grouped(particle_of_vertex[ends], lengths, kind)
@@ -91,9 +93,11 @@ def _grouped(ends: Array, lengths: Array, kind: Array) -> tuple[Array, Array, Ar
 def _edges(mesh: ClothMesh) -> tuple[Array, Array, Array]:
     """Return all edges, those between two triangles, and the two far corners of each of these."""
     corners = np.concatenate([np.roll(mesh.triangles, shift, axis=1) for shift in range(3)])
-    edges, far_corners = np.sort(corners[:, :2], axis=1), corners[:, 2]
+    edges = np.sort(corners[:, :2], axis=1)
+    far_corners = corners[:, 2]
     order = np.lexsort(edges.T)
-    edges, far_corners = edges[order], far_corners[order]
+    edges = edges[order]
+    far_corners = far_corners[order]
     repeated = (edges[1:] == edges[:-1]).all(axis=1)
     shared = repeated & (far_corners[1:] != far_corners[:-1])
     across = np.stack([far_corners[:-1][shared], far_corners[1:][shared]], axis=1)

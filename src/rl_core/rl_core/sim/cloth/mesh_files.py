@@ -27,7 +27,8 @@ _log = logging.getLogger(__name__)
 def read_surface(path: Path) -> Trimesh:
     """Return the file's surface, welded and without loose parts, scaled to fit a unit cube."""
     mesh = _parse(path)
-    vertices, faces = np.array(mesh.vertices), np.array(mesh.faces)
+    vertices = np.array(mesh.vertices)
+    faces = np.array(mesh.faces)
     if len(faces) == 0:
         raise InputError(f"{path} has no faces: it holds only points, or no mesh. {_EXPORT_AGAIN}")
     if len(faces) > MAX_TRIANGLES:

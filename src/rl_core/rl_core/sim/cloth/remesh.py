@@ -44,7 +44,8 @@ def remesh(surface: Trimesh, spacing: float) -> tuple[Array, Array]:
 def _outline(surface: Trimesh) -> Array:
     """Return the edges, (E, 2), of hems, of seams between three layers, and of sharp folds."""
     edges = surface.edges_unique[np.bincount(surface.edges_unique_inverse) != 2]
-    hinges, vertices = surface.face_adjacency_edges, np.array(surface.vertices)
+    hinges = surface.face_adjacency_edges
+    vertices = np.array(surface.vertices)
     axis = vertices[hinges[:, 1]] - vertices[hinges[:, 0]]
     tips = vertices[surface.face_adjacency_unshared] - vertices[hinges[:, :1]]
     wings = np.cross(tips, axis[:, None])
@@ -72,7 +73,8 @@ class _Shape:
 
     def __init__(self, surface: Trimesh, outline: Array) -> None:
         samples, faces, *_ = sample_surface(surface, int(40 * surface.area), seed=0)
-        self._surface, self._normals = KDTree(samples), np.array(surface.face_normals[faces])
+        self._surface = KDTree(samples)
+        self._normals = np.array(surface.face_normals[faces])
         lines = [
             np.linspace(start, end, 2 + int(30 * np.linalg.norm(end - start)))
             for start, end in np.array(surface.vertices)[outline]
@@ -91,7 +93,8 @@ class _Shape:
 
 def _edges(mesh: EditableMesh) -> tuple[Array, Array]:
     """Return the edges (E, 2) and their lengths (E,), shortest first."""
-    faces, points = np.array(list(mesh.faces.values())), np.array(mesh.points)
+    faces = np.array(list(mesh.faces.values()))
+    points = np.array(mesh.points)
     following = np.roll(faces, 1, axis=1)
     keys = np.unique(np.minimum(faces, following) * len(points) + np.maximum(faces, following))
     edges = np.stack(np.divmod(keys, len(points)), axis=1)

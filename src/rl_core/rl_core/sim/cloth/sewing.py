@@ -40,7 +40,9 @@ def sew(outline: Sequence[Corner], spacing: float) -> ClothMesh:
     quads = np.stack([index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]], axis=-1)
     quads = quads[_inside(points[quads].mean(axis=2), corners)]
     used, quads = np.unique(quads, return_inverse=True)
-    cells, points, quads = cells[used], points[used], quads.reshape(-1, 4)
+    cells = cells[used]
+    points = points[used]
+    quads = quads.reshape(-1, 4)
 
     sides = np.stack([quads, np.roll(quads, -1, axis=1)], axis=-1).reshape(-1, 2)
     cut = sides[~np.isin(sides @ (len(used), 1), sides @ (1, len(used)))]
@@ -74,7 +76,8 @@ def _inside(points: Array, corners: Array) -> Array:
 
 def _nearest(points: Array, corners: Array) -> tuple[Array, Array]:
     """Return the polygon's nearest side (N,) to points (N, 2), and the way to it (N, 2)."""
-    spans, offsets = np.roll(corners, -1, axis=0) - corners, points[:, None] - corners
+    spans = np.roll(corners, -1, axis=0) - corners
+    offsets = points[:, None] - corners
     along = ((offsets * spans).sum(axis=-1) / (spans**2).sum(axis=-1)).clip(0, 1)
     ways = along[..., None] * spans - offsets
     side = np.linalg.norm(ways, axis=-1).argmin(axis=1)

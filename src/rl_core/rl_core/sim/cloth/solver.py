@@ -69,15 +69,18 @@ class Cloth:
         """Put the cloth on the table in its rest shape."""
         self.mesh = mesh
         self._links = links = build_links(mesh)
-        own, count = links.particle_of_vertex, links.particles
+        own = links.particle_of_vertex
+        count = links.particles
         is_edge = links.kind == LinkKind.STRETCH
         self.thickness = _THICKNESS_SHARE * float(np.median(links.lengths[is_edge]))
         sides = mesh.rest[mesh.triangles[:, 1:]] - mesh.rest[mesh.triangles[:, :1]]
         surface = float(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).sum()) / 2
         particle_mass = material.areal_density * surface / len(own)
 
-        rest, moving = simd.zeros(3, count), simd.zeros(1, count)
-        rest[:, own], moving[:, own] = mesh.rest.T, 1
+        rest = simd.zeros(3, count)
+        moving = simd.zeros(1, count)
+        rest[:, own] = mesh.rest.T
+        moving[:, own] = 1
         tangents = np.zeros((4, count), np.uint32)
         tangents[:, own] = own[tangent_ends(mesh, links.ends[is_edge])]
         self._particles = Particles(*(simd.zeros(rows, count) for rows in (3, 3, 3, 3, 3, 1)))
@@ -124,7 +127,9 @@ class Cloth:
 
     def grip(self, gripper: int, point: Array, radius: float) -> None:
         """Close a gripper at `point`, on the nearest particle if one lies within `radius`."""
-        grips, own, vertices = self._grips, self._links.particle_of_vertex, self.vertices
+        grips = self._grips
+        own = self._links.particle_of_vertex
+        vertices = self.vertices
         distances = np.linalg.norm(vertices - point, axis=1)
         distances[(grips.tethers[grips.holding][:, own] == 0).any(axis=0)] = np.inf
         vertex = int(distances.argmin())
@@ -177,7 +182,8 @@ class Cloth:
         return np.asarray(np.linalg.norm(second - first, axis=1) / links.lengths[is_edge] - 1)
 
     def _distances_along_cloth(self, vertex: int) -> Array:
-        rest, links = self.mesh.rest, self._links
+        rest = self.mesh.rest
+        links = self._links
         if self.mesh.grid is not None:
             return np.asarray(np.linalg.norm(rest - rest[vertex], axis=1))
         # Paths along links are a little long, which errs on the side of slack tethers. A link

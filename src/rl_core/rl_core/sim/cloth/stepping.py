@@ -60,8 +60,10 @@ def _aim_anchors(simulation: SolverState, grippers: Array) -> None:
 @kernel
 def _note_tension(simulation: SolverState) -> float:
     """Return the mean tension of the last few steps."""
-    grips, tensions = simulation.grips, simulation.tensions
-    pull, squared = 0.0, 1e-18
+    grips = simulation.grips
+    tensions = simulation.tensions
+    pull = 0.0
+    squared = 1e-18
     if grips.holding[0] and grips.holding[1]:
         for axis in range(3):
             apart = grips.anchors[1, axis] - grips.anchors[0, axis]

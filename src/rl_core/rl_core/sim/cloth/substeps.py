@@ -73,7 +73,8 @@ def run_burst(particles: Particles, fabric: Fabric, contacts: Contacts, grips: G
     _bend(particles, fabric, later)
     for _ in range(_SUBSTEPS):
         for i in range(0, position.shape[1], WIDTH):
-            before, speed = load3(position, i), load3(velocity, i)
+            before = load3(position, i)
+            speed = load3(velocity, i)
             store3(previous, i, before)
             store3(position, i, plus(before, SUBSTEP, plus(speed, SUBSTEP, load3(acceleration, i))))
         _solve_links(position, fabric, _SHEAR)
@@ -107,14 +108,21 @@ def _bend(particles: Particles, fabric: Fabric, later: Array) -> None:
 
 @kernel
 def _solve_links(position: Array, fabric: Fabric, kind: int) -> None:
-    groups, lengths, springs = fabric.groups, fabric.group_lengths, fabric.springs
-    least, greatest = springs[kind, 0], springs[kind, 1]
-    soft, hard = springs[kind, 2], springs[kind, 3]
+    groups = fabric.groups
+    lengths = fabric.group_lengths
+    springs = fabric.springs
+    least = springs[kind, 0]
+    greatest = springs[kind, 1]
+    soft = springs[kind, 2]
+    hard = springs[kind, 3]
     # Unsigned indices spare the test for negative ones.
-    first, end = np.uint64(fabric.first_group[kind]), np.uint64(fabric.first_group[kind + 1])
+    first = np.uint64(fabric.first_group[kind])
+    end = np.uint64(fabric.first_group[kind + 1])
     if lengths.shape[1] == WIDTH:
         for group in range(first, end):
-            a, b, rest = groups[group, 0], groups[group, 1], load(lengths, group, 0)
+            a = groups[group, 0]
+            b = groups[group, 1]
+            rest = load(lengths, group, 0)
             at_a = load3(position, a)
             span = minus(load3(position, b), at_a)
             per_length = 1 / simd.length(span)
@@ -134,8 +142,12 @@ def _solve_links(position: Array, fabric: Fabric, kind: int) -> None:
         ratio = lengths[link, 0] / np.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
         within = min(max(_ONE, least * ratio), greatest * ratio)
         scale = hard * (_ONE - within) + soft * (within - ratio)
-        x[a], y[a], z[a] = x[a] + scale * dx, y[a] + scale * dy, z[a] + scale * dz
-        x[b], y[b], z[b] = x[b] - scale * dx, y[b] - scale * dy, z[b] - scale * dz
+        x[a] = x[a] + scale * dx
+        y[a] = y[a] + scale * dy
+        z[a] = z[a] + scale * dz
+        x[b] = x[b] - scale * dx
+        y[b] = y[b] - scale * dy
+        z[b] = z[b] - scale * dz
 
 
 @kernel
@@ -145,7 +157,9 @@ def _solve_tethers(position: Array, grips: Grips, grip: int) -> None:
     The held particle's tether has no length. Without the others, the few links at a gripper would
     carry the whole cloth, and stretch.
     """
-    anchors, tethers, zero = grips.anchors, grips.tethers, simd.spread(0)
+    anchors = grips.anchors
+    tethers = grips.tethers
+    zero = simd.spread(0)
     for axis in range(3):
         anchors[grip, axis] += grips.strides[grip, axis]
     anchor = anchors[grip, 0], anchors[grip, 1], anchors[grip, 2]
@@ -163,15 +177,20 @@ def _solve_tethers(position: Array, grips: Grips, grip: int) -> None:
 @kernel
 def _solve_contacts(particles: Particles, contacts: Contacts, friction: np.float32) -> None:
     """Push touching particles apart, with Coulomb friction on their sliding, and mark them."""
-    position, previous, touching = particles.position, particles.previous, particles.touching
-    pairs, pushes = contacts.pairs, contacts.pushes
+    position = particles.position
+    previous = particles.previous
+    touching = particles.touching
+    pairs = contacts.pairs
+    pushes = contacts.pushes
     for first in range(0, contacts.counts[DEALT], WIDTH):
         span = spans(position, pairs, DEALT, first)
-        distance, touch = simd.length(span), load(contacts.distances, DEALT, first)
+        distance = simd.length(span)
+        touch = load(contacts.distances, DEALT, first)
         touched = simd.less_bits(distance, touch)
         if not touched:
             continue
-        depth, normal = touch - distance, simd.times(1 / distance, span)
+        depth = touch - distance
+        normal = simd.times(1 / distance, span)
         slide = minus(span, spans(previous, pairs, DEALT, first))
         slide = plus(slide, 0 - simd.dot(slide, normal), normal)
         stuck = simd.minimum(friction * depth / simd.length(slide), 1)
@@ -195,7 +214,8 @@ def _finish(particles: Particles, floor: np.float32, friction: np.float32) -> No
     """
     position, velocity, _, _, previous, touching = particles
     for i in range(0, position.shape[1], WIDTH):
-        (x, y, z), before = load3(position, i), load3(previous, i)
+        x, y, z = load3(position, i)
+        before = load3(previous, i)
         slide = x - before[0], y - before[1], simd.spread(0)
         stuck = simd.minimum(friction * simd.maximum(floor - z, 0) / simd.length(slide), 1)
         move = minus(plus((x, y, simd.maximum(z, floor)), 0 - stuck, slide), before)

@@ -60,26 +60,33 @@ class FakeArm:
         """Set the arm down at rest, as a person with a teach pendant would."""
         for index, angle in zip(self._indices, joints, strict=True):
             self._client.resetJointState(self._body, index, angle, 0)
-        self.joints, self.speeds = joints.copy(), np.zeros_like(joints)
+        self.joints = joints.copy()
+        self.speeds = np.zeros_like(joints)
         self.hold()
 
     def hold(self) -> None:
         """Drop the trajectory, and stay where the arm is."""
         self._path: PPoly | None = None
-        self._wanted, self._played, self._end = self.joints, 0.0, 0.0
+        self._wanted = self.joints
+        self._played = 0.0
+        self._end = 0.0
 
     def play(self, times: Array, positions: Array, velocities: Array | None) -> None:
         """Replace the trajectory. Points (T, J) without velocities are joined by lines."""
         if times[0] > 0:
-            times, positions = np.append(0, times), np.vstack([self.joints, positions])
+            times = np.append(0, times)
+            positions = np.vstack([self.joints, positions])
             velocities = None if velocities is None else np.vstack([self.speeds, velocities])
         if len(times) == 1:
-            times, positions, velocities = np.array([0, PERIOD]), positions[[0, 0]], None
+            times = np.array([0, PERIOD])
+            positions = positions[[0, 0]]
+            velocities = None
         if velocities is None:
             self._path = make_interp_spline(times, positions, k=1)
         else:
             self._path = CubicHermiteSpline(times, positions, velocities)
-        self._played, self._end = 0.0, float(times[-1])
+        self._played = 0.0
+        self._end = float(times[-1])
 
     def drive(self, scaling: float) -> None:
         """Set the motors for the next step. `scaling`, 0 to 1, slows the trajectory's time."""

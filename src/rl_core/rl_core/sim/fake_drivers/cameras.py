@@ -23,8 +23,11 @@ from rl_core.sim.rendering.sensor_noise import SensorNoise
 # A D435's depth sensor sits 15 mm beside the colour lens, and sees 87° where that sees 69°.
 COLOR_FROM_DEPTH = Pose((0.015, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))
 _DEPTH_FOCAL_SHARE = 0.69
-_SQUARE_PIXELS, _MARGIN_PIXELS, _OVERSAMPLING = 96, 24, 3
-_INK, _PAPER = 25, 235
+_SQUARE_PIXELS = 96
+_MARGIN_PIXELS = 24
+_OVERSAMPLING = 3
+_INK = 25
+_PAPER = 235
 _BOARD_THICKNESS = 0.005  # metres
 
 
@@ -41,8 +44,10 @@ class HeldBoard:
 
     def __init__(self, rig: RigFile, camera: str, arm: str, board: Board) -> None:
         camera, arm = carrier(rig, camera, arm)
-        self._board, self._row = board, sorted(rig.arms).index(arm)
-        self._kinematics, model = Kinematics(rig.arms[arm]), rig.arms[arm]
+        self._board = board
+        self._row = sorted(rig.arms).index(arm)
+        self._kinematics = Kinematics(rig.arms[arm])
+        model = rig.arms[arm]
         self._on_table = bool(rig.cameras[camera].arm)
         self._pose = np.eye(4)  # in the world, or else on the flange
         self._pose[:3, :3] = euler2mat(np.pi, 0, model.ahead)
@@ -69,11 +74,15 @@ class FakeCamera:
     """Takes the pictures that one camera's driver would publish."""
 
     def __init__(self, rig: RigFile, name: str) -> None:
-        camera, quirks, driver = rig.cameras[name], rig.simulation, rig.drivers.cameras[name]
+        camera = rig.cameras[name]
+        quirks = rig.simulation
+        driver = rig.drivers.cameras[name]
         if true_pose := quirks.true_poses.get(name):
             key = "flange_from_camera" if camera.arm else "world_from_camera"
             camera = camera.model_copy(update={key: true_pose})
-        self._rig, self._name, self._camera = rig, name, camera
+        self._rig = rig
+        self._name = name
+        self._camera = camera
         self.aligned = not (driver.depth_info or driver.points)
         wide = camera.model_copy(update={"focal_length": _DEPTH_FOCAL_SHARE * camera.focal_length})
         self._sensors = [camera] if self.aligned else [camera, wide]
@@ -107,7 +116,8 @@ class FakeCamera:
             self._views = [TableCamera(self._name, sensor, clean, at) for sensor, at in poses]
             self._conditions = conditions
         frames = [view.capture(*surfaces, 0) for view in self._views]
-        color, depth = frames[0].color, frames[-1].depth
+        color = frames[0].color
+        depth = frames[-1].depth
         if board:
             self._draw_board(color, frames[0].depth, board, matrix_from_pose(pose))
         ideal = self._columns, self._rows
@@ -119,7 +129,8 @@ class FakeCamera:
 
     def _draw_board(self, color: Array, depth: Array, placed: PlacedBoard, camera: Array) -> None:
         """Draw it wherever it is nearest, with the smooth edges that corners are measured by."""
-        board, (height, width) = placed.board, depth.shape
+        board = placed.board
+        height, width = depth.shape
         texel = board.square / _SQUARE_PIXELS
         corner = (0.5 - _MARGIN_PIXELS) * texel
         board_from_texel = np.array([[texel, 0, corner], [0, texel, corner], [0, 0, 0], [0, 0, 1]])
@@ -127,7 +138,8 @@ class FakeCamera:
         if pose[:3, 2] @ pose[:3, 3] <= 0 or pose[2, 3] <= 0:
             return  # its back, or behind the camera
         seen = self.color_lens.matrix @ (pose @ board_from_texel)[:3]
-        scale, shift = _OVERSAMPLING, (_OVERSAMPLING - 1) / 2
+        scale = _OVERSAMPLING
+        shift = (_OVERSAMPLING - 1) / 2
         finer = np.array([[scale, 0, shift], [0, scale, shift], [0, 0, 1]]) @ seen
         texture = board.picture(_SQUARE_PIXELS, _MARGIN_PIXELS) / np.float32(255)
         layers = np.dstack([_INK + (_PAPER - _INK) * texture, np.ones_like(texture)])

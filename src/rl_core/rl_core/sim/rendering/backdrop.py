@@ -15,7 +15,8 @@ EYE = np.array([0.9, 2.2, 1.42])  # metres, world frame
 TARGET = np.array([0.06, -0.08, 0.31])
 FOCAL_LENGTH = 1.3  # picture widths
 LIGHT = np.array([-0.55, 0.2, 0.811])  # unit vector toward the lamp
-ROOM_TOP, ROOM_BOTTOM = (30, 35, 46), (58, 66, 82)
+ROOM_TOP = (30, 35, 46)
+ROOM_BOTTOM = (58, 66, 82)
 TABLE_MARGIN = 0.2  # metres around the outermost base
 TABLE_THICKNESS = 0.05
 SHADOW_SCALE = 0.5  # shadows are soft, so they are drawn at this share of the picture's size
@@ -30,7 +31,8 @@ class Backdrop:
     """A fixed camera on a table that carries all of a rig's arms."""
 
     def __init__(self, rig: Rig, width: int, height: int, shot: Shot = WHOLE_CELL) -> None:
-        self.size, (eye, target) = (width, height), shot
+        self.size = (width, height)
+        eye, target = shot
         self.toward_eye = (eye - target) / np.linalg.norm(eye - target)
         right = np.cross(UP, self.toward_eye)
         right /= np.linalg.norm(right)

@@ -78,12 +78,14 @@ class TableCamera:
             self._fixtures = tuple(fixtures)
             self._draw(self._backdrop, self._table, fixtures)
         self._draw(self._picture, self._backdrop, surfaces)
-        (color, depth), noise = self._picture, self._conditions.noise
+        color, depth = self._picture
+        noise = self._conditions.noise
         color, depth = noise.apply(color, depth, number) if noise else (color.copy(), depth.copy())
         return CameraFrame(self._name, color, depth, self._intrinsics, self.pose)
 
     def _draw(self, picture: _Picture, behind: _Picture, surfaces: Sequence[VisualMesh]) -> None:
-        light, camera = self._conditions.light, (self._intrinsics, self._camera_from_world)
+        light = self._conditions.light
+        camera = (self._intrinsics, self._camera_from_world)
         for layer, source in zip(picture, behind, strict=True):
             np.copyto(layer, source)
         for surface in surfaces:

@@ -79,7 +79,8 @@ def draw_conditions(
 
 
 def _light(config: LightConfig, rng: np.random.Generator) -> Light:
-    tilt, heading = rng.uniform(0, config.light_tilt), rng.uniform(0, 2 * np.pi)
+    tilt = rng.uniform(0, config.light_tilt)
+    heading = rng.uniform(0, 2 * np.pi)
     toward = euler2mat(0, tilt, heading)[:, 2]
     return Light(toward, rng.uniform(0.3, 0.7), 1 + config.light_tint * rng.uniform(-1, 1, 3))
 

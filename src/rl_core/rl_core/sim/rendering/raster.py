@@ -77,12 +77,19 @@ def _cover(covered: Array, x: Array, y: Array, triangles: Array) -> None:
     height, width = covered.shape
     for t in range(len(triangles)):
         a, b, c = _downward(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
-        ax, ay, bx, by, cx, cy = x[a], y[a], x[b], y[b], x[c], y[c]
-        long, upper = _slope(cx - ax, cy - ay), _slope(bx - ax, by - ay)
+        ax = x[a]
+        ay = y[a]
+        bx = x[b]
+        by = y[b]
+        cx = x[c]
+        cy = y[c]
+        long = _slope(cx - ax, cy - ay)
+        upper = _slope(bx - ax, by - ay)
         lower = _slope(cx - bx, cy - by)
         top, bottom = _between(ay, cy, height)
         for row in range(top, bottom):
-            one, other = ax + long * (row - ay), bx + (upper if row < by else lower) * (row - by)
+            one = ax + long * (row - ay)
+            other = bx + (upper if row < by else lower) * (row - by)
             left, right = _between(min(one, other), max(one, other), width)
             for column in range(left, right):
                 covered[row, column] = True
@@ -97,36 +104,48 @@ def _draw(
     x, y = np.empty(len(vertices)), np.empty(len(vertices))
     # Red, green, blue and 1, all over depth: these are linear across the screen.
     linear = np.zeros((len(vertices), 4))
-    (uu, uv, uw, u0), (vu, vv, vw, v0), (du, dv, dw, d0) = camera[0], camera[1], camera[2]
+    uu, uv, uw, u0 = camera[0]
+    vu, vv, vw, v0 = camera[1]
+    du, dv, dw, d0 = camera[2]
     for i in range(len(vertices)):
-        u, v, w = vertices[i, 0], vertices[i, 1], vertices[i, 2]
+        u = vertices[i, 0]
+        v = vertices[i, 1]
+        w = vertices[i, 2]
         distance = du * u + dv * v + dw * w + d0
         near = 1 / distance if distance >= NEAR_PLANE else 0.0
-        x[i], y[i] = (uu * u + uv * v + uw * w + u0) * near, (vu * u + vv * v + vw * w + v0) * near
+        x[i] = (uu * u + uv * v + uw * w + u0) * near
+        y[i] = (vu * u + vv * v + vw * w + v0) * near
         for channel in range(3):
             linear[i, channel] = min(tints[i, channel], 255.0) * near
         linear[i, 3] = near
     for t in range(len(triangles)):
         a, b, c = _downward(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
-        ax, ay, bx, by, cx, cy = x[a], y[a], x[b], y[b], x[c], y[c]
+        ax = x[a]
+        ay = y[a]
+        bx = x[b]
+        by = y[b]
+        cx = x[c]
+        cy = y[c]
         top, bottom = _between(ay, cy, height)
         if top >= bottom or max(ax, bx, cx) < -1 or min(ax, bx, cx) > width:
             continue
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
         if min(linear[a, 3], linear[b, 3], linear[c, 3]) == 0 or abs(area) < 1e-9:
             continue
-        long, upper = _slope(cx - ax, cy - ay), _slope(bx - ax, by - ay)
+        long = _slope(cx - ax, cy - ay)
+        upper = _slope(bx - ax, by - ay)
         lower = _slope(cx - bx, cy - by)
-        b_by_x, b_by_y = (cy - ay) / area, (ax - cx) / area
-        c_by_x, c_by_y = (ay - by) / area, (bx - ax) / area
-        (ra, ga, ba, na), (rb, gb, bb, nb), (rc, gc, bc, nc) = (
-            (linear[a, 0], linear[a, 1], linear[a, 2], linear[a, 3]),
-            (linear[b, 0], linear[b, 1], linear[b, 2], linear[b, 3]),
-            (linear[c, 0], linear[c, 1], linear[c, 2], linear[c, 3]),
-        )
+        b_by_x = (cy - ay) / area
+        b_by_y = (ax - cx) / area
+        c_by_x = (ay - by) / area
+        c_by_y = (bx - ax) / area
+        ra, ga, ba, na = (linear[a, 0], linear[a, 1], linear[a, 2], linear[a, 3])
+        rb, gb, bb, nb = (linear[b, 0], linear[b, 1], linear[b, 2], linear[b, 3])
+        rc, gc, bc, nc = (linear[c, 0], linear[c, 1], linear[c, 2], linear[c, 3])
         for row in range(top, bottom):
             down = row - ay
-            one, other = ax + long * down, bx + (upper if row < by else lower) * (row - by)
+            one = ax + long * down
+            other = bx + (upper if row < by else lower) * (row - by)
             left, right = _between(min(one, other), max(one, other), width)
             for column in range(left, right):
                 wb = b_by_x * (column - ax) + b_by_y * down

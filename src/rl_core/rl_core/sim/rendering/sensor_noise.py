@@ -53,7 +53,8 @@ def _fields(height: int, width: int) -> tuple[Array, Array, Array, Array]:
         Normal ripples, uniform blotches and uniform chances, each (H', W') float32, and normal
         colour grain, (H', 3 W') int8.
     """
-    rng, shape = np.random.default_rng(0), (height + _SLACK, width + _SLACK)
+    rng = np.random.default_rng(0)
+    shape = (height + _SLACK, width + _SLACK)
 
     def smooth(pixels: float) -> Array:
         field = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), pixels)
@@ -72,7 +73,9 @@ def _add_grain(color: Array, grain: Array, corner: Array, gain: int) -> Array:
     """`color` is (H, 3 W), and `gain` is in 256ths."""
     noisy = np.empty_like(color)
     for row in range(len(color)):
-        clean, offsets, out = color[row], grain[row + corner[0], 3 * corner[1] :], noisy[row]
+        clean = color[row]
+        offsets = grain[row + corner[0], 3 * corner[1] :]
+        out = noisy[row]
         for i in range(len(clean)):
             shift = np.int32(np.int32(offsets[i] * np.int32(gain) + 128) >> 8)
             out[i] = min(max(np.int32(clean[i] + shift), np.int32(0)), np.int32(255))
@@ -85,17 +88,21 @@ def _measure_depth(
 ) -> Array:
     height, width = depth.shape
     sigma, holes, edge_holes = shares
-    step, per_step, half = np.float32(DEPTH_STEP), np.float32(1 / DEPTH_STEP), np.float32(0.5)
+    step = np.float32(DEPTH_STEP)
+    per_step = np.float32(1 / DEPTH_STEP)
+    half = np.float32(0.5)
     measured = np.empty_like(depth)
     padded = np.empty(width + 2, np.float32)
     for row in range(height):
-        above, below = depth[max(row - 1, 0)], depth[min(row + 1, height - 1)]
+        above = depth[max(row - 1, 0)]
+        below = depth[min(row + 1, height - 1)]
         for i in range(width):
             padded[i + 1] = depth[row, i]
         padded[0], padded[-1] = padded[1], padded[-2]
         errors = ripple[row + corners[0, 0], corners[0, 1] :]
         blotches = blotch[row + corners[1, 0], corners[1, 1] :]
-        chances, out = chance[row + corners[2, 0], corners[2, 1] :], measured[row]
+        chances = chance[row + corners[2, 0], corners[2, 1] :]
+        out = measured[row]
         for i in range(width):
             z = padded[i + 1]
             nearest = min(min(padded[i], padded[i + 2]), min(min(above[i], below[i]), z))

@@ -14,7 +14,8 @@ from rl_core.storage.bags.parts import READERS
 from rl_core.storage.bags.records import Channel, Record
 from rl_core.storage.files import BAG_FOLDER
 
-METADATA_FILE, METADATA_KEY = "metadata.yaml", "rosbag2_bagfile_information"
+METADATA_FILE = "metadata.yaml"
+METADATA_KEY = "rosbag2_bagfile_information"
 
 
 def part_suffix(path: Path) -> str | None:
@@ -69,7 +70,9 @@ class Bag:
 
     def records(self) -> Iterator[Record]:
         """Yield the messages as they were written; raise `InputError` if no part can be read."""
-        self.types, self.counts, self.faults = {}, Counter(), []
+        self.types = {}
+        self.counts = Counter()
+        self.faults = []
         if self.is_partial:
             self._note(self.path.name, "is one part of a split bag; give its folder to read all")
         for name in self._absent_parts:

@@ -30,7 +30,8 @@ from rl_core.storage.messages.sensors import (
 )
 
 # How long a depth picture waits for its colour and its transforms: whichever ends first.
-_WAIT, _WAIT_FRAMES = 3 * 10**8, 12  # nanoseconds; later depth pictures
+_WAIT = 3 * 10**8  # nanoseconds; later depth pictures
+_WAIT_FRAMES = 12  # nanoseconds; later depth pictures
 
 TopicName = Annotated[str, AfterValidator(lambda name: "/" + name.strip().lstrip("/"))]
 _FocalLength = Annotated[float, within(20, 100_000, "pixels")]
@@ -84,9 +85,12 @@ class FrameFinder:
 
     def __init__(self, bag: Bag, mapping: TopicMapping) -> None:
         self.dropped: Counter[str] = Counter()  # moments that were due, by the reason
-        self._bag, self._mapping, self._topics = bag, mapping, mapping.topics()
+        self._bag = bag
+        self._mapping = mapping
+        self._topics = mapping.topics()
         self._pace = next(iter(mapping.cameras.values())).depth
-        self._shelf, self._tree = FrameCache[Any](), TransformTree()
+        self._shelf = FrameCache[Any]()
+        self._tree = TransformTree()
         self._waiting: deque[tuple[int, int]] = deque()  # time received, and stamp
         self._last: int | None = None
 
@@ -116,7 +120,8 @@ class FrameFinder:
         return self.dropped.most_common(1)[0][0]
 
     def _take(self, record: Record) -> None:
-        topic, kind = record.channel.name, record.channel.type
+        topic = record.channel.name
+        kind = record.channel.type
         if kind in TF_TYPES:
             add_transforms(self._tree, record.decode(), static=topic.endswith("tf_static"))
         elif kind in self._topics.get(topic, ()):
@@ -155,9 +160,11 @@ class FrameFinder:
         return read_lens(info)
 
     def _frame(self, name: str, stamp: int) -> RawFrame:
-        camera, tree = self._mapping.cameras[name], self._tree
+        camera = self._mapping.cameras[name]
+        tree = self._tree
         depth = self._picture(camera.depth, stamp)
-        optical, world = depth.header.frame_id, self._mapping.world_frame
+        optical = depth.header.frame_id
+        world = self._mapping.world_frame
         pose = camera.world_from_camera or tree.lookup(world, optical, read_stamp(depth) or stamp)
         view = RawImage(depth, self._lens(camera, camera.depth_info or camera.info, stamp), pose)
         if camera.color is None:

@@ -82,7 +82,8 @@ class Labels:
     """Applies a labels file, and remembers which runs each of its entries has named."""
 
     def __init__(self, bag: Bag, learning_truth: Specs) -> None:
-        self.path, self._specs = find_labels(bag), learning_truth
+        self.path = find_labels(bag)
+        self._specs = learning_truth
         self._is_partial = bag.is_partial
         # `exclude: [1,5, 7]` names three episodes, and a truth's shape is checked.
         layers = [file_layer(self.path, check_lists=False)] if self.path else []
@@ -95,7 +96,8 @@ class Labels:
     def apply(self, transition: Transition) -> Transition | None:
         """Return the transition with its corrected truth, or None if it is excluded."""
         excluded = [self._names(episodes, None, transition) for episodes in self._file.exclude]
-        before, after = dict(transition.truth), dict(transition.next_truth)
+        before = dict(transition.truth)
+        after = dict(transition.next_truth)
         for each in self._file.relabel:
             if each.episode is None or self._names(each.episode, each.step, transition):
                 values = {name: self._array(name, each.truth[name], after) for name in each.truth}
@@ -106,7 +108,8 @@ class Labels:
     def _names(self, episodes: str, step: int | None, transition: Transition) -> bool:
         found = _EPISODES.fullmatch(episodes)
         assert found
-        first, last = int(found["first"]), int(found["last"] or found["first"])
+        first = int(found["first"])
+        last = int(found["last"] or found["first"])
         named = transition.run.startswith(found["run"] or "")
         named &= first <= transition.episode.index <= last
         if named and step in (None, transition.step):

@@ -76,7 +76,8 @@ def _indexed_channels(path: Path) -> dict[int, Channel]:
     with suppress(*_MCAP_DAMAGE, OSError, OverflowError), path.open("rb") as file:
         summary = SeekingReader(file, record_size_limit=MAX_RECORD_BYTES).get_summary()
         if summary:
-            channels, schemas = summary.channels.values(), summary.schemas
+            channels = summary.channels.values()
+            schemas = summary.schemas
             return {each.id: mcap_channel(each, schemas.get(each.schema_id)) for each in channels}
     return {}
 

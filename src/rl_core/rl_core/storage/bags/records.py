@@ -47,7 +47,8 @@ class Record:
 
     def decode(self) -> Any:
         """Return the message as plain attributes; raise `InputError` if it cannot be read."""
-        channel, data = self.channel, self.data
+        channel = self.channel
+        data = self.data
         types = _types(channel)
         try:
             if channel.serialization == "ros1":

@@ -25,8 +25,10 @@ from rl_core.storage.messages.sensors import (
     read_time,
 )
 
-TRANSITION, RUN_CONFIG = "rl_interfaces/msg/Transition", "rl_interfaces/msg/RunConfig"
-_FEEDBACK, _OBSERVATION = "rl_interfaces/msg/RobotFeedback", "rl_interfaces/msg/Observation"
+TRANSITION = "rl_interfaces/msg/Transition"
+RUN_CONFIG = "rl_interfaces/msg/RunConfig"
+_FEEDBACK = "rl_interfaces/msg/RobotFeedback"
+_OBSERVATION = "rl_interfaces/msg/Observation"
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"
 TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
@@ -79,7 +81,9 @@ class _Cell:
     """The topics of one namespace."""
 
     def __init__(self, namespace: str, shelf: FrameCache[Any], tree: TransformTree) -> None:
-        self._namespace, self._shelf, self.tree = namespace, shelf, tree
+        self._namespace = namespace
+        self._shelf = shelf
+        self.tree = tree
         self._commands: dict[str, _Command] = {}
         self.waiting: deque[Any] = deque()
         self.newest: _Command | None = None  # the last to have ended
@@ -93,7 +97,8 @@ class _Cell:
         """Perception that compiles its kernels names its frames after the tree has lost them."""
         command = self.newest
         if command and command.observation is None and now > command.stamp + _LATE:
-            command.early_tree, self.newest = deepcopy(self.tree), None
+            command.early_tree = deepcopy(self.tree)
+            self.newest = None
 
     def gather(self) -> None:
         """Take from the shelf what the commands lack, before it is gone."""
@@ -133,7 +138,8 @@ class _Cell:
     def ready(self, most_waiting: int) -> Iterator[RecordedStep]:
         """Yield the transitions that have their moments, or have waited long enough."""
         while self.waiting:
-            message, last_chance = self.waiting[0], len(self.waiting) > most_waiting
+            message = self.waiting[0]
+            last_chance = len(self.waiting) > most_waiting
             before, after = (
                 self._complete(self._commands.get(name, _Command()), last_chance=last_chance)
                 for name in (message.command_id, message.next_command_id)
@@ -176,19 +182,22 @@ class StepFinder:
 
     def _take(self, record: Record) -> bool:
         """Return whether the message was of any use."""
-        kind, topic = record.channel.type, record.channel.name
+        kind = record.channel.type
+        topic = record.channel.name
         if kind in (*IMAGE_TYPES, INFO_TYPE):
             return self._shelve(record)
         if kind not in (TRANSITION, RUN_CONFIG, _FEEDBACK, _OBSERVATION, *TF_TYPES):
             return False
-        cell, message = self._cell(record), record.decode()
+        cell = self._cell(record)
+        message = record.decode()
         if kind == TRANSITION:
             cell.waiting.append(message)
         elif kind == RUN_CONFIG:
             self.run_configs[message.run] = message
         elif kind == _FEEDBACK:
             command = cell.newest = cell.command(message.command_id)
-            command.feedback, command.stamp = read_arrays(message.arrays), read_stamp(message)
+            command.feedback = read_arrays(message.arrays)
+            command.stamp = read_stamp(message)
             self._shelf.command_ended(command.stamp)
         elif kind == _OBSERVATION:
             cell.command(message.command_id).observation = message

@@ -34,7 +34,8 @@ class _Part:
     """One MCAP file being written."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.file, self.mcap = file, Writer(file, _CHUNK_BYTES)
+        self.file = file
+        self.mcap = Writer(file, _CHUNK_BYTES)
         self.mcap.start("ros2", _LIBRARY)
         self._channels: dict[Channel, int] = {}
 
@@ -53,7 +54,8 @@ class BagWriter:
     """Starts a bag, or goes on with one of its own. What `sync` has returned from is saved."""
 
     def __init__(self, folder: Path, part_bytes: int = PART_BYTES) -> None:
-        self.folder, self._part_bytes = folder.absolute(), part_bytes
+        self.folder = folder.absolute()
+        self._part_bytes = part_bytes
         self._part: _Part | None = None
         self._standing: dict[tuple[Channel, bytes], Record] = {}
 
@@ -98,7 +100,8 @@ class BagWriter:
     def write(self, record: Record, *, standing: bool = False) -> None:
         """Add a message. A `standing` one, such as of /tf_static, opens every later part too."""
         with writing(self.folder):
-            part, self._part = self._part or self._start_part(record.time), None
+            part = self._part or self._start_part(record.time)
+            self._part = None
             part.add(record)
             self._part = part  # after a failed write, it must not be finished as if it were whole
         if standing:
@@ -126,7 +129,8 @@ class BagWriter:
         return part
 
     def _finish_part(self) -> None:
-        part, self._part = self._part, None
+        part = self._part
+        self._part = None
         if part:
             with writing(self.folder), part.file:
                 part.mcap.finish()
@@ -171,7 +175,8 @@ def _span(start: int, end: int) -> dict[str, Any]:
 def _metadata(parts: list[Path]) -> dict[str, Any]:
     """Return metadata.yaml in version 8, which names the qualities of service as MCAP does."""
     counts: Counter[Channel] = Counter()
-    files, times = [], list[int]()
+    files = []
+    times: list[int] = []
     for part in parts:
         with part.open("rb") as file:
             summary = SeekingReader(file).get_summary()

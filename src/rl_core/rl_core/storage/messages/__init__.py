@@ -90,7 +90,8 @@ def read_action(message: Any) -> Action:
 
 def read_query(request: Any) -> Query:
     """Read a SelectAction request."""
-    observation, state = read_arrays(request.observation), read_arrays(request.state)
+    observation = read_arrays(request.observation)
+    state = read_arrays(request.state)
     return Query(observation, state, int(request.seed), bool(request.explore))
 
 

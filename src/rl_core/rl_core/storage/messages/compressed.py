@@ -60,11 +60,14 @@ def _rvl(data: Array) -> Array:
         raise ValueError("the size is impossible")
     numbers = _rvl_numbers(data[_RVL_HEADER.size :])
     # Runs alternate: a count of zeros, a count of others, and that many steps in depth.
-    filled, is_step = np.zeros(columns * rows, bool), np.zeros(len(numbers), bool)
+    filled = np.zeros(columns * rows, bool)
+    is_step = np.zeros(len(numbers), bool)
     pixel = at = 0
     while pixel < len(filled):
-        start, count = pixel + int(numbers[at]), int(numbers[at + 1])
-        pixel, at = start + count, at + 2 + count
+        start = pixel + int(numbers[at])
+        count = int(numbers[at + 1])
+        pixel = start + count
+        at = at + 2 + count
         filled[start:pixel] = is_step[at - count : at] = True
     steps = numbers[is_step]
     pixels = np.zeros(len(filled), np.uint16)

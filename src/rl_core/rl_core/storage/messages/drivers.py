@@ -43,7 +43,8 @@ def driver_frame(
 
     `joints`, of `Rig.joints_shape`, place a camera that an arm carries.
     """
-    camera, driver = rig.cameras[name], rig.drivers.cameras[name]
+    camera = rig.cameras[name]
+    driver = rig.drivers.cameras[name]
     first = next(
         messages[part] for part in ("color", "info", "depth", "points") if part in messages
     )
@@ -64,7 +65,8 @@ def driver_frame(
 
     if driver.points:
         from_cloud = matrix_from_pose(tree.lookup(optical, ranges.header.frame_id, stamp))
-        intrinsics, size = intrinsics_matrix(camera), (camera.width, camera.height)
+        intrinsics = intrinsics_matrix(camera)
+        size = (camera.width, camera.height)
         pictures = pictures_of(read_cloud(ranges), from_cloud, intrinsics, size)
         return CameraFrame(name, *pictures, intrinsics, placed)
     color = messages.get("color")

@@ -64,7 +64,9 @@ def image_view(image: Any) -> Array:
         raise unknown_choice("image encoding", image.encoding, _LAYOUTS)
     code, channels = _LAYOUTS[image.encoding]
     dtype = np.dtype((">" if image.is_bigendian else "<") + code)
-    height, width, step = int(image.height), int(image.width), int(image.step)
+    height = int(image.height)
+    width = int(image.width)
+    step = int(image.step)
     pixel = channels * dtype.itemsize
     check_side(f"A {width}×{height} image", max(width, height))
     if step < width * pixel or len(image.data) < height * step:
@@ -108,14 +110,17 @@ def read_depth(image: Any) -> Array:
     encoding, pixels = _pixels(image)
     if encoding not in _UNITS_PER_METRE:
         raise unknown_choice("depth encoding", encoding, _UNITS_PER_METRE)
-    depth, units = pixels[..., 0].astype(np.float32), _UNITS_PER_METRE[encoding]
+    depth = pixels[..., 0].astype(np.float32)
+    units = _UNITS_PER_METRE[encoding]
     return depth if units == 1 else depth / np.float32(units)
 
 
 def read_cloud(cloud: Any) -> PointCloud:
     """Return a PointCloud2's finite points, in its own frame. Without `rgb` they are grey."""
-    order, fields = ">" if cloud.is_bigendian else "<", {each.name: each for each in cloud.fields}
-    shape, strides = (int(cloud.height), int(cloud.width)), (cloud.row_step, cloud.point_step)
+    order = ">" if cloud.is_bigendian else "<"
+    fields = {each.name: each for each in cloud.fields}
+    shape = (int(cloud.height), int(cloud.width))
+    strides = (cloud.row_step, cloud.point_step)
 
     def column(name: str, code: str) -> Array:
         return np.ndarray(shape, order + code, cloud.data, fields[name].offset, strides).ravel()
@@ -176,7 +181,8 @@ class RawFrame:
 
     def decode(self) -> CameraFrame:
         """Return the frame as the depth camera saw it."""
-        view, other = self.depth, self.color
+        view = self.depth
+        other = self.color
         depth = undistort(read_depth(view.image), view.lens)
         if other is None:
             color: Array = np.full((*depth.shape, 3), _GREY, np.uint8)

@@ -11,8 +11,10 @@ from rl_tasks.articulated.perceiver import UNKNOWN
 from rl_tasks.articulated.pictures import Comparison, Picture, unit
 
 # A point's columns: three vectors, and then numbers.
-VECTORS, NUMBERS = 3, 7
-_NEAR, _CHANGED = (56, 32), (36, 36)  # points in the present picture, and in the reference
+VECTORS = 3
+NUMBERS = 7
+_NEAR = (56, 32)  # points in the present picture, and in the reference
+_CHANGED = (36, 36)  # points in the present picture, and in the reference
 POINTS = sum(_NEAR + _CHANGED)
 TOTALS = 4
 _SEARCHED = 400  # changed points among which each finds its nearest
@@ -28,7 +30,8 @@ class _Side:
     """One picture's points, seen from the cup."""
 
     def __init__(self, picture: Picture, changed: Array, cup: Array) -> None:
-        self.picture, self.pixels = picture, np.flatnonzero(picture.shows)
+        self.picture = picture
+        self.pixels = np.flatnonzero(picture.shows)
         self.points = picture.points(self.pixels) - cup
         self.squares = np.einsum("ij,ij->i", self.points, self.points)
         self.changed = changed.ravel()[self.pixels]
@@ -46,15 +49,19 @@ class _Side:
 
 def cloud(comparison: Comparison, cup: Array, axis: Array) -> Arrays:
     """Return the network's inputs. `axis` (3,) is the line that the part last moved on, or 0."""
-    now, steps = comparison.now, comparison.steps
+    now = comparison.now
+    steps = comparison.steps
     sides = [_Side(picture, steps != 0, cup) for picture in (now, comparison.reference)]
-    points, count = np.zeros((POINTS, 3 * VECTORS + NUMBERS), np.float16), 0
+    points = np.zeros((POINTS, 3 * VECTORS + NUMBERS), np.float16)
+    count = 0
     for number, (side, other) in enumerate((sides, sides[::-1])):
         if not len(side.pixels):
             continue
         rows, for_change = side.rows(_NEAR[number], _CHANGED[number])
-        pixels, at = side.pixels[rows], side.points[rows]
-        step, to_other = steps.ravel()[pixels], np.zeros_like(at)
+        pixels = side.pixels[rows]
+        at = side.points[rows]
+        step = steps.ravel()[pixels]
+        to_other = np.zeros_like(at)
         if len(other.searched):
             nearest = other.searched[cdist(at, other.searched, "sqeuclidean").argmin(axis=1)]
             to_other = (nearest - at) * side.changed[rows, None] * (1 - 2 * number)
@@ -70,7 +77,8 @@ def cloud(comparison: Comparison, cup: Array, axis: Array) -> Arrays:
             np.tanh(np.abs(colors[pixels] - held).max(axis=1) / 60),
         ]
         block = np.column_stack([at, side.picture.normals(pixels), to_other, *numbers])
-        points[count : count + len(rows)], count = block, count + len(rows)
+        points[count : count + len(rows)] = block
+        count = count + len(rows)
     pixel_area = (
         np.linalg.norm(np.cross(*now.world_from_pixel[:3, :2].T)) * ((now.eye - cup) ** 2).sum()
     )

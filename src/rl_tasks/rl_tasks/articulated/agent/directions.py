@@ -16,7 +16,8 @@ _LIKE_A_FAILURE = np.cos(np.radians(25))
 def sphere(count: int, rng: np.random.Generator) -> Array:
     """Return evenly spread unit vectors, (count, 3), under a uniformly random rotation."""
     steps = np.arange(count) + 0.5
-    z, turn = 1 - 2 * steps / count, np.pi * (1 + 5**0.5) * steps
+    z = 1 - 2 * steps / count
+    turn = np.pi * (1 + 5**0.5) * steps
     level = np.sqrt(1 - z**2)
     spiral = np.column_stack([level * np.cos(turn), level * np.sin(turn), z])
     return np.asarray(Rotation.random(rng=rng).apply(spiral))
@@ -31,10 +32,12 @@ def search(
     score: Callable[[Array], Array], directions: Array, rounds: int, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Return `directions` (K, 3) and K more for each round, nearer the best, with all scores."""
-    count, scores = len(directions), score(directions)
+    count = len(directions)
+    scores = score(directions)
     for _ in range(rounds):
         weights = np.exp(_SHARPNESS * (scores - scores.max()).astype(float))
         drawn = directions[rng.choice(len(scores), count, p=weights / weights.sum())]
         nearby = unit(drawn + _OFFSET * unit(rng.normal(size=(count, 3))))
-        directions, scores = np.vstack([directions, nearby]), np.append(scores, score(nearby))
+        directions = np.vstack([directions, nearby])
+        scores = np.append(scores, score(nearby))
     return directions, scores

@@ -17,7 +17,8 @@ SHORTEST_DRAG = 0.004  # metres
 _EXCLUSION = 0.1  # metres around a position that was tried
 # Weights of positions. They are not ruled out, since a part may show only its edge, and one that
 # slides along its face differs from the goal only at its rim.
-_WITHOUT_ROOM, _UNCHANGED = 0.3, 0.5
+_WITHOUT_ROOM = 0.3
+_UNCHANGED = 0.5
 _PATIENCE = (4, 2)  # failed drags in a row: before a part has moved, and afterwards
 _SAME_SURFACE = 0.015  # metres around a position, over which its normal is averaged
 
@@ -45,7 +46,8 @@ class DraggingPolicy:
     """A `Policy` that attaches at random among the places of most weight, and drags at random."""
 
     def __init__(self, config: ArticulatedConfig) -> None:
-        self.config, self.version = config, 0
+        self.config = config
+        self.version = 0
 
     def load(self, weights: Weights) -> None:
         """It has no use for weights."""
@@ -74,29 +76,36 @@ class DraggingPolicy:
         return [self._decide(query) for query in queries]
 
     def _decide(self, query: Query) -> Decision:
-        seen, view = query.observation, self.config.view
-        comparison, memory = Comparison(view, seen), Memory.recalled(query.state)
+        seen = query.observation
+        view = self.config.view
+        comparison = Comparison(view, seen)
+        memory = Memory.recalled(query.state)
         if not query.state:
             memory.first_difference = comparison.difference
         memory.take_in(view, seen)
         now = Situation(query, comparison, memory, np.random.default_rng(query.seed))
         action, choice, memory = (self._attached if seen["attached"] else self._parked)(now)
         memory.stroke = action.parameters.get("stroke", np.zeros(3))
-        memory.depth, memory.last_difference = seen["depth"], comparison.difference
+        memory.depth = seen["depth"]
+        memory.last_difference = comparison.difference
         chooser, extras = (choice.chooser, choice.extras) if choice else (Chooser.POLICY, {})
         return Decision(action, chooser, self.version, memory.stored(), extras)
 
     def _parked(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
         """Only with the arm out of the way can it tell that the goal is met."""
-        config, memory, picture = self.config, now.memory, now.comparison.now
-        has_goal, left = now.query.observation["has_goal"], now.comparison.difference
+        config = self.config
+        memory = now.memory
+        picture = now.comparison.now
+        has_goal = now.query.observation["has_goal"]
+        left = now.comparison.difference
         done = left <= config.close_enough * memory.first_difference if has_goal else memory.moves
         spent = len(memory.tried) >= config.max_attachments
         spent |= memory.drags >= self.drags_allowed(now.query)
         if done or spent or not picture.shows.any():
             return Action(STOP), None, memory
         pixels = np.flatnonzero(picture.shows)
-        points, choice = picture.points(pixels).astype(float), self.score_positions(now, pixels)
+        points = picture.points(pixels).astype(float)
+        choice = self.score_positions(now, pixels)
         helped = has_goal and memory.moves and left < 0.7 * memory.first_difference
         shunned = memory.tried[: -1 if helped else None]
         weights = np.where((cdist(points, shunned) < _EXCLUSION).any(axis=1), 0.1, 1)
@@ -116,11 +125,14 @@ class DraggingPolicy:
 
     def _attached(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
         """While it explores without a goal, it turns back halfway, or at a limit."""
-        memory, allowed = now.memory, self.drags_allowed(now.query)
+        memory = now.memory
+        allowed = self.drags_allowed(now.query)
         stuck = len(memory.failed) >= _PATIENCE[bool(memory.moves)]
         may_turn = now.query.explore and memory.way > 0 and memory.moves
         if may_turn and (len(memory.failed) or 2 * memory.drags >= allowed):
-            memory.way, memory.failed, stuck = -1, np.zeros((0, 3)), False
+            memory.way = -1
+            memory.failed = np.zeros((0, 3))
+            stuck = False
         arrived = memory.way < 0 and not now.comparison.difference
         if stuck or arrived or memory.drags >= allowed or not (choice := self.choose_stroke(now)):
             return Action(RELEASE), None, memory

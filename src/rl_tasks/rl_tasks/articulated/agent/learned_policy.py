@@ -31,7 +31,9 @@ class LearnedPolicy(DraggingPolicy):
 
     def __init__(self, config: ArticulatedConfig, variant: Variant, device: str) -> None:
         super().__init__(config)
-        self._variant, self._device, self._schedule = variant, device, Schedule.after(config, 0)
+        self._variant = variant
+        self._device = device
+        self._schedule = Schedule.after(config, 0)
         self._networks: dict[str, Any] = {
             role: each.to(device) for role, each in build_networks(config, 0).items()
         }
@@ -40,7 +42,8 @@ class LearnedPolicy(DraggingPolicy):
         """Act with these weights from now on; raise `InputError` if they do not fit."""
         for role, network in self._networks.items():
             load_module(network, under(role, weights.tensors), f"{role} network")
-        self._schedule, self.version = Schedule.of(self.config, weights), weights.version
+        self._schedule = Schedule.of(self.config, weights)
+        self.version = weights.version
 
     def drags_allowed(self, query: Query) -> int:
         """Exploring episodes grow longer as it learns."""
@@ -51,9 +54,11 @@ class LearnedPolicy(DraggingPolicy):
         """Return the chance of moving a part and, for a goal, one that is far from it."""
         if now.query.explore and now.rng.random() < self._schedule.exploration[POSITION]:
             return Choice(now.rng.random(len(pixels)), Chooser.EXPLORATION)
-        planes, side = make_planes(now.comparison), len(now.comparison.steps)
+        planes = make_planes(now.comparison)
+        side = len(now.comparison.steps)
         places = np.array(np.divmod(pixels, side)) // STRIDE
-        (top, left), (rows, columns) = places.min(axis=1), np.ptp(places, axis=1) + 2 * RADIUS + 1
+        top, left = places.min(axis=1)
+        rows, columns = np.ptp(places, axis=1) + 2 * RADIUS + 1
         # The network values every second place, so four shifted windows cover them all.
         windows = [
             planes[:, row : row + rows, column : column + columns]
@@ -73,8 +78,11 @@ class LearnedPolicy(DraggingPolicy):
     @torch.inference_mode()
     def choose_stroke(self, now: Situation) -> Choice | None:
         """Toward the reference, a stroke is as long as the gap that the network sees."""
-        memory, rng, agent = now.memory, now.rng, self.config.agent
-        length, candidates = self.config.cup.longest_drag, sphere(agent.directions, rng)
+        memory = now.memory
+        rng = now.rng
+        agent = self.config.agent
+        length = self.config.cup.longest_drag
+        candidates = sphere(agent.directions, rng)
         if now.query.explore and rng.random() < self._schedule.exploration[DIRECTION]:
             direction = candidates[
                 (rng.random(len(candidates)) * untried(candidates, memory.failed)).argmax()

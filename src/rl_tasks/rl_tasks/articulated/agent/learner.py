@@ -20,7 +20,9 @@ class ArticulatedLearner:
     """A `Learner`."""
 
     def __init__(self, config: ArticulatedConfig, variant: Variant, seed: int, device: str) -> None:
-        self._config, self._seed, agent = config, seed, config.agent
+        self._config = config
+        self._seed = seed
+        agent = config.agent
         networks = build_networks(config, seed)
         self._parts = RegressionTrainers(
             {
@@ -77,5 +79,6 @@ class ArticulatedLearner:
 
     def restore(self, state: Arrays) -> None:
         """Resume from `state`."""
-        self._updates, self._episodes = int(state["updates"]), int(state["episodes"])
+        self._updates = int(state["updates"])
+        self._episodes = int(state["episodes"])
         self._parts.restore(state)

@@ -14,7 +14,8 @@ from rl_tasks.articulated.pictures import unit
 
 _SURE_TRAVEL = 0.008  # metres; the line of a shorter one is mostly noise
 _TURNING_TRAVEL = 0.02  # metres
-_ZERO, _NONE = partial(np.zeros, 3), partial(np.zeros, (0, 3))
+_ZERO = partial(np.zeros, 3)
+_NONE = partial(np.zeros, (0, 3))
 
 
 @dataclass
@@ -66,7 +67,9 @@ class Memory:
                 before = unit(self.travel) * np.sign(self.travel @ travel)
                 turn = np.cross(before, unit(travel))
                 self.normal = Rotation.from_rotvec(turn).apply(self.normal)
-            self.moves, self.travel, self.failed = self.moves + 1, travel, _NONE()
+            self.moves = self.moves + 1
+            self.travel = travel
+            self.failed = _NONE()
         else:
             self.failed = np.vstack([self.failed, unit(self.stroke)])
         if length > _SURE_TRAVEL:

@@ -12,9 +12,12 @@ from rl_tasks.articulated.agent.clouds import NUMBERS, TOTALS, VECTORS
 from rl_tasks.articulated.agent.planes import CHANNELS, FULL_SCALE, RADIUS
 from rl_tasks.articulated.config import ArticulatedConfig
 
-POSITION, DIRECTION = "position", "direction"
+POSITION = "position"
+DIRECTION = "direction"
 BACKWARD, STATIC, FORWARD = range(3)  # the arrow of time's classes
-_ANCHORS, _POOLED, _MIXED = 2, 4, 3  # vectors
+_ANCHORS = 2  # vectors
+_POOLED = 4  # vectors
+_MIXED = 3  # vectors
 
 
 class PositionNetwork(DilatedConvNet):
@@ -76,8 +79,10 @@ class DirectionNetwork(nn.Module):
     def context(self, points: torch.Tensor, anchors: torch.Tensor, totals: torch.Tensor) -> Context:
         """Take a batch of what `clouds.cloud` gives."""
         at, normal, to_other = torch.split(points[..., : 3 * VECTORS], 3, -1)
-        numbers, used = points[..., 3 * VECTORS :], points[..., 3 * VECTORS, None]
-        place, shift = _squashed(at, 0.15), _squashed(to_other, 0.04)
+        numbers = points[..., 3 * VECTORS :]
+        used = points[..., 3 * VECTORS, None]
+        place = _squashed(at, 0.15)
+        shift = _squashed(to_other, 0.04)
         vectors = torch.cat([place, normal, shift], -1)  # (B, N, 9)
         height = (at * normal).sum(-1)
         own = [
@@ -91,7 +96,8 @@ class DirectionNetwork(nn.Module):
         ]
         inputs = [numbers, torch.stack(own, -1), self._dots(vectors, anchors)]
         first = self.first(torch.cat(inputs, -1)) * used
-        mean, early = first.mean(1), self._pooled(0, first, vectors)
+        mean = first.mean(1)
+        early = self._pooled(0, first, vectors)
         second = self.second(torch.cat([first, self._dots(vectors, early)], -1))
         second = nn.functional.silu(second + self.summary(torch.cat([mean, totals], 1))[:, None])
         second = second * used

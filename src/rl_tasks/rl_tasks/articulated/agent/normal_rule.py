@@ -24,12 +24,15 @@ class NormalRule(DraggingPolicy):
 
     def choose_stroke(self, now: Situation) -> Choice | None:
         """Begin by pulling, unless the goal lies behind the surface."""
-        memory, comparison, longest = now.memory, now.comparison, self.config.cup.longest_drag
+        memory = now.memory
+        comparison = now.comparison
+        longest = self.config.cup.longest_drag
         if not memory.stroke.any():
             steps = comparison.steps[comparison.now.shows & (comparison.steps != 0)]
             behind = memory.way < 0 and len(steps) and np.median(steps) > 0
             return Choice(memory.normal * longest * (-1 if behind else 1))
-        length, sign = np.linalg.norm(memory.stroke), np.sign(memory.stroke @ memory.normal)
+        length = np.linalg.norm(memory.stroke)
+        sign = np.sign(memory.stroke @ memory.normal)
         if len(memory.failed) >= (1 if memory.way > 0 and memory.moves else 2):
             return None
         if memory.way > 0:
@@ -37,5 +40,6 @@ class NormalRule(DraggingPolicy):
         if self.looks_close(now):
             return None
         if len(memory.failed) or comparison.difference > memory.last_difference:
-            length, sign = length / (2 if memory.moves else 1), -sign
+            length = length / (2 if memory.moves else 1)
+            sign = -sign
         return Choice(memory.normal * length * sign) if length >= SHORTEST_DRAG else None

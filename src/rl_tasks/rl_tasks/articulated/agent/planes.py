@@ -10,18 +10,22 @@ from rl_core.contracts.data import Array
 from rl_tasks.articulated.perceiver import UNKNOWN
 from rl_tasks.articulated.pictures import GREATEST_STEP, Comparison, unit
 
-CHANNELS, FULL_SCALE = 13, 127
+CHANNELS = 13
+FULL_SCALE = 127
 STRIDE = 2  # pixels of the picture in one of a plane
 RADIUS = 16  # pixels of a plane that the network sees to each side
 
-_REFERENCE, _STEPS = 2, 9  # the channel of its outline, and the first of the steps to it
+_REFERENCE = 2  # the channel of its outline, and the first of the steps to it
+_STEPS = 9  # the channel of its outline, and the first of the steps to it
 _AROUND = np.ones((3, 3), np.uint8)
 
 
 def make_planes(comparison: Comparison) -> Array:
     """Return (CHANNELS, N, N) int8, with a margin of `RADIUS` and one more pixel at the end."""
-    now, kept = comparison.now, np.s_[::STRIDE, ::STRIDE]
-    shows, steps = now.shows[kept].astype(np.float32), comparison.steps[kept]
+    now = comparison.now
+    kept = np.s_[::STRIDE, ::STRIDE]
+    shows = now.shows[kept].astype(np.float32)
+    steps = comparison.steps[kept]
     metres = now.depth[kept] * shows * np.float32(0.001)
 
     def relief(side: int) -> Array:
@@ -30,7 +34,8 @@ def make_planes(comparison: Comparison) -> Array:
 
     rows, columns = np.nonzero(shows)
     pixels = STRIDE * (rows * len(now.depth) + columns)
-    points, normals = now.points(pixels), now.normals(pixels)
+    points = now.points(pixels)
+    normals = now.normals(pixels)
     surface = np.zeros((3, *shows.shape), np.float32)
     facing = (normals * unit(now.eye - points)).sum(axis=1)
     surface[:, rows, columns] = facing, normals[:, 2], points[:, 2] / 0.6
@@ -55,7 +60,8 @@ def make_planes(comparison: Comparison) -> Array:
 def without_reference(planes: Array) -> Array:
     """Return the planes of the same picture, had it been its own reference."""
     alone = planes.copy()
-    alone[_REFERENCE], alone[_STEPS:] = planes[0], 0
+    alone[_REFERENCE] = planes[0]
+    alone[_STEPS:] = 0
     return alone
 
 

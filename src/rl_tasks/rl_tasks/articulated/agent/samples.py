@@ -35,7 +35,8 @@ def derive_samples(config: ArticulatedConfig, episode: Episode) -> Iterator[tupl
             continue
         if attachment and (any(moved) or (moved and step)):
             yield POSITION, _position_sample(config, attachment, any(moved))
-        attachment, moved = step if step and step.executed.primitive == ATTACH else None, []
+        attachment = step if step and step.executed.primitive == ATTACH else None
+        moved = []
 
 
 def _gap(truth: Arrays) -> float:
@@ -44,7 +45,8 @@ def _gap(truth: Arrays) -> float:
 
 
 def _position_sample(config: ArticulatedConfig, step: Transition, moved: bool) -> Arrays:
-    comparison, gap = Comparison(config.view, step.observation), _gap(step.next_truth)
+    comparison = Comparison(config.view, step.observation)
+    gap = _gap(step.next_truth)
     pixel = comparison.now.project(step.executed.parameters["position"]).tolist()
     return {
         "crop": crop(make_planes(comparison), *pixel),
@@ -54,7 +56,9 @@ def _position_sample(config: ArticulatedConfig, step: Transition, moved: bool) -
 
 
 def _direction_sample(config: ArticulatedConfig, step: Transition, travel: Array) -> Arrays:
-    seen, stroke, gap = step.observation, step.executed.parameters["stroke"], _gap(step.truth)
+    seen = step.observation
+    stroke = step.executed.parameters["stroke"]
+    gap = _gap(step.truth)
     if not has_moved(stroke, travel):
         kind = STATIC
     elif gap < 0:

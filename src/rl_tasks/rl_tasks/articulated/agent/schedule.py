@@ -26,7 +26,8 @@ class Schedule:
     @classmethod
     def after(cls, config: ArticulatedConfig, episodes: int) -> "Schedule":
         """Return the schedule after so many episodes."""
-        agent, exploration = config.agent, {}
+        agent = config.agent
+        exploration = {}
         for role, stage in stages(config).items():
             span = stage.start, stage.start + stage.length
             exploration[role] = float(np.interp(episodes, span, (1, stage.final_exploration)))

@@ -16,7 +16,8 @@ from rl_tasks.articulated.agent.planes import without_reference
 from rl_tasks.articulated.agent.samples import MOVED_EITHER_WAY, UNKNOWN_LABEL
 from rl_tasks.articulated.agent.variants import DISTANCE, SIGNED_DISTANCE, Variant
 
-_DISTANCE_WEIGHT, _GAP_WEIGHT = 6.0, 2.0
+_DISTANCE_WEIGHT = 6.0
+_GAP_WEIGHT = 2.0
 _HIDDEN_REFERENCES = 0.4
 _FORGOTTEN_AXES = 0.25  # the share of samples that must do without the last motion
 _SURE_TRAVEL = 0.008  # metres
@@ -109,8 +110,10 @@ class DirectionTrainer(_Balanced):
         context = network.context(batch["points"], batch["anchors"], batch["totals"])
         length, travelled = (batch[name].norm(dim=1).clamp(1e-6) for name in ("stroke", "travel"))
         judged = network(context, (batch["stroke"] / length[:, None])[:, None], length)[:, 0]
-        kind, share = batch["kind"].long(), (travelled / length).clamp(max=1)
-        known, variant = kind != MOVED_EITHER_WAY, self._variant
+        kind = batch["kind"].long()
+        share = (travelled / length).clamp(max=1)
+        known = kind != MOVED_EITHER_WAY
+        variant = self._variant
         gaps = functional.smooth_l1_loss(
             context.log_gap, gap_to_log(batch["gap"].clamp(0)), reduction="none", beta=0.1
         )

@@ -7,7 +7,8 @@ import torch
 
 from rl_tasks.articulated.agent.networks import BACKWARD, FORWARD, STATIC
 
-DISTANCE, SIGNED_DISTANCE = 3, 4  # among the network's outputs, after the arrow's logits
+DISTANCE = 3  # among the network's outputs, after the arrow's logits
+SIGNED_DISTANCE = 4  # among the network's outputs, after the arrow's logits
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ SPLIT_FILE = "split-full.json"  # UMPNet's
 SPLIT_EXAMPLE = '{"train": {"Safe": {"train": ["101"], "test": ["102"]}}}'
 # Every worker makes its own catalogue, and reading thousands of objects would outlast its deadline.
 READ_AT_FIRST = 16
-_DEPTH, _SHOWN_NOTES = 4, 10
+_DEPTH = 4
+_SHOWN_NOTES = 10
 
 _Share = Literal["train", "test"]
 _SPLIT_FORM = TypeAdapter(dict[_Share, dict[str, dict[_Share, list[str | StrictInt]]]])
@@ -122,7 +123,8 @@ def _split_file_above(folder: Path) -> Path | None:
 def _try_first(paths: Sequence[Path], config: SceneConfig) -> tuple[list[Path], list[str]]:
     """Return the paths but for those seen to be of no use, and notes on those that were read."""
     usable: list[Path] = []
-    faults, notes = [], []
+    faults = []
+    notes = []
     for path in paths:
         try:
             if len(usable) < READ_AT_FIRST:

@@ -9,7 +9,9 @@ _SIDES = ("left", "right")
 
 def _case(shop: ObjectBuilder, width: Span, depth: Span, height: Span) -> tuple[float, Span, Span]:
     """Add a body that is open at the front, on legs or not. Return its depth and its spans."""
-    deep, y, floor = shop.any(*depth), around(0, shop.any(*width)), 0.05 * shop.chance(0.4)
+    deep = shop.any(*depth)
+    y = around(0, shop.any(*width))
+    floor = 0.05 * shop.chance(0.4)
     z = floor, floor + shop.any(*height)
     shop.shell((0, deep), y, z, "front")
     shop.legs((0, deep), y, floor)
@@ -48,14 +50,17 @@ def _dresser(shop: ObjectBuilder) -> None:
 def _refrigerator(shop: ObjectBuilder) -> None:
     depth, y, z = _case(shop, (0.2, 0.34), (0.2, 0.3), (0.38, 0.52))
     _shelves(shop, depth, y, z, 4)
-    side, thick = shop.one_of(*_SIDES), shop.any(0.025, 0.05)
+    side = shop.one_of(*_SIDES)
+    thick = shop.any(0.025, 0.05)
     for row in shop.cuts(z, 1 + shop.chance(0.6)):
         shop.door(y, row, side, thick, decorated=0)
 
 
 def _microwave(shop: ObjectBuilder) -> None:
     depth, y, z = _case(shop, (0.34, 0.48), (0.22, 0.34), (0.18, 0.3))
-    side, width, thick = shop.one_of(*_SIDES), shop.any(0.08, 0.12), shop.any(0.015, 0.035)
+    side = shop.one_of(*_SIDES)
+    width = shop.any(0.08, 0.12)
+    thick = shop.any(0.015, 0.035)
     edge = y[0] + width if side == "left" else y[1] - width
     panel, opening = ((y[0], edge), (edge, y[1]))[:: 1 if side == "left" else -1]
     shop.block((-thick, depth), panel, z, shop.color())
@@ -66,7 +71,9 @@ def _microwave(shop: ObjectBuilder) -> None:
 
 
 def _laptop(shop: ObjectBuilder) -> None:
-    x, y, base = (0, shop.any(0.2, 0.32)), around(0, shop.any(0.28, 0.45)), shop.any(0.022, 0.04)
+    x = (0, shop.any(0.2, 0.32))
+    y = around(0, shop.any(0.28, 0.45))
+    base = shop.any(0.022, 0.04)
     shop.block(x, y, (0, base))
     shop.block((0.4 * x[1], 0.9 * x[1]), inset(y, 0.02), (base, base + 0.001), shop.trim)
     shop.block((0.02, 0.3 * x[1]), around(0, 0.09), (base, base + 0.001), shop.color())
@@ -75,7 +82,9 @@ def _laptop(shop: ObjectBuilder) -> None:
 
 
 def _bin(shop: ObjectBuilder) -> None:
-    depth, height, is_round = shop.any(0.18, 0.3), shop.any(0.14, 0.34), shop.chance(0.4)
+    depth = shop.any(0.18, 0.3)
+    height = shop.any(0.14, 0.34)
+    is_round = shop.chance(0.4)
     x, y = (0, depth), around(0, depth * (1 if is_round else shop.any(0.8, 1.5)))
     if is_round:
         shop.block(x, y, (0, height), axis=2)
@@ -84,7 +93,8 @@ def _bin(shop: ObjectBuilder) -> None:
         shop.shell(x, y, (0, height), "top")
     if shop.chance(0.5):
         shop.block((-0.04, 0.02), around(0, 0.07), (0.015, 0.03), shop.trim)
-    z, side = (height + 0.002, height + shop.any(0.012, 0.045)), shop.one_of(*_SIDES, *["back"] * 4)
+    z = (height + 0.002, height + shop.any(0.012, 0.045))
+    side = shop.one_of(*_SIDES, *["back"] * 4)
     shop.lid(
         inset(x, -0.005), inset(y, -0.005), z, side, shop.any(1.3, 1.9), 2 if is_round else None
     )
@@ -92,11 +102,17 @@ def _bin(shop: ObjectBuilder) -> None:
 
 def _window(shop: ObjectBuilder) -> None:
     y, z = around(0, shop.any(0.36, 0.58)), (0.0, shop.any(0.32, 0.52))
-    width, thick, sideways = shop.any(0.02, 0.045), shop.any(0.018, 0.028), shop.chance(0.65)
+    width = shop.any(0.02, 0.045)
+    thick = shop.any(0.018, 0.028)
+    sideways = shop.chance(0.65)
     shop.frame((0, 2 * thick + 0.01), y, z, width)
     shop.block((-0.04, 0.1), y, (0, 0.02))
-    y, z, glass, bar = inset(y, width), inset(z, width), shop.color(), shop.any(0.018, 0.035)
-    whole, first = (y if sideways else z), int(shop.chance(0.5))
+    y = inset(y, width)
+    z = inset(z, width)
+    glass = shop.color()
+    bar = shop.any(0.018, 0.035)
+    whole = y if sideways else z
+    first = int(shop.chance(0.5))
     halves = (whole[0], sum(whole) / 2), (sum(whole) / 2, whole[1])
     for track, half in enumerate((first, 1 - first)):
         if not track or shop.chance(0.4):
@@ -112,7 +128,9 @@ def _switch(shop: ObjectBuilder) -> None:
     y, z = around(0, shop.any(0.3, 0.45)), (0.02, shop.any(0.36, 0.48))
     shop.block((0, shop.any(0.03, 0.1)), y, z)
     shop.block((-0.03, 0.16), y, (0, 0.02), shop.trim)
-    middle, reach, kind = sum(z) / 2, shop.any(0.12, 0.17), shop.one_of("rocker", "knife", "slider")
+    middle = sum(z) / 2
+    reach = shop.any(0.12, 0.17)
+    kind = shop.one_of("rocker", "knife", "slider")
     for column in shop.cuts(inset(y, 0.03), 1 + shop.chance(0.3)):
         across = around(sum(column) / 2, shop.any(0.09, 0.11))
         shop.block((-0.004, 0), inset(across, -0.008), around(middle, 2 * reach), shop.trim)
@@ -134,7 +152,8 @@ def _switch(shop: ObjectBuilder) -> None:
 
 def _chair(shop: ObjectBuilder) -> None:
     x, y = (0, shop.any(0.2, 0.28)), around(0, shop.any(0.22, 0.34))
-    seat, top = shop.any(0.14, 0.24), shop.any(0.42, 0.54)
+    seat = shop.any(0.14, 0.24)
+    top = shop.any(0.42, 0.54)
     shop.legs((0.02, x[1] + 0.03), inset(y, -0.02), seat)
     for side in (y[0] - 0.01, y[1] + 0.01):
         shop.block((0.02, x[1]), around(side, 0.02), (seat - 0.02, seat), shop.trim)
@@ -147,7 +166,8 @@ def _chair(shop: ObjectBuilder) -> None:
 
 def _stapler(shop: ObjectBuilder) -> None:
     y, x = around(0, shop.any(0.3, 0.44)), (0, shop.any(0.08, 0.14))
-    side, height = shop.one_of(*_SIDES), shop.any(0.06, 0.1)
+    side = shop.one_of(*_SIDES)
+    height = shop.any(0.06, 0.1)
     shop.block(x, y, (0, 0.03))
     shop.block(x, around(y[side == "left"] * 0.88, 0.05), (0, height), shop.trim)
     shop.lid(x, inset(y, 0.01), (height, height + shop.any(0.025, 0.05)), side, shop.any(0.8, 1.5))
@@ -155,7 +175,9 @@ def _stapler(shop: ObjectBuilder) -> None:
 
 
 def _toolbox(shop: ObjectBuilder) -> None:
-    x, y, top = (0, shop.any(0.2, 0.32)), around(0, shop.any(0.26, 0.42)), shop.any(0.08, 0.24)
+    x = (0, shop.any(0.2, 0.32))
+    y = around(0, shop.any(0.26, 0.42))
+    top = shop.any(0.08, 0.24)
     shop.shell(x, y, (0, top), "top")
     shop.block(x, around(shop.any(-0.06, 0.06), 0.01), (0, 0.8 * top), shop.trim)
     way = {"left": Y, "right": -Y, "back": X}[shop.one_of(*_SIDES, "back")]
@@ -189,8 +211,11 @@ def _oven(shop: ObjectBuilder) -> None:
 
 
 def _carton(shop: ObjectBuilder) -> None:
-    x, y, top = (0, shop.any(0.2, 0.32)), around(0, shop.any(0.28, 0.44)), shop.any(0.1, 0.28)
-    shop.wall, shop.facing = 0.006, shop.paint
+    x = (0, shop.any(0.2, 0.32))
+    y = around(0, shop.any(0.28, 0.44))
+    top = shop.any(0.1, 0.28)
+    shop.wall = 0.006
+    shop.facing = shop.paint
     shop.shell(x, y, (0, top), "top")
     shop.block((-0.001, 0), around(0, 0.1), around(top / 2, 0.05), shop.trim)
     flaps = {"left": (0.002, y[1]), "right": (y[0], -0.002)} if shop.chance(0.7) else {"back": y}
@@ -199,7 +224,9 @@ def _carton(shop: ObjectBuilder) -> None:
 
 
 def _desk(shop: ObjectBuilder) -> None:
-    x, y, top = (0, shop.any(0.24, 0.34)), around(0, shop.any(0.4, 0.56)), shop.any(0.28, 0.42)
+    x = (0, shop.any(0.24, 0.34))
+    y = around(0, shop.any(0.4, 0.56))
+    top = shop.any(0.28, 0.42)
     z = top - shop.any(0.08, 0.13), top
     shop.legs(x, y, top)
     shop.shell(x, inset(y, 0.04), z, "front")
@@ -212,8 +239,11 @@ def _washer(shop: ObjectBuilder) -> None:
     width, height = shop.any(0.3, 0.42), shop.any(0.4, 0.52)
     shop.block((0, shop.any(0.26, 0.36)), around(0, width), (0, height))
     shop.block((-0.008, 0), around(0, width), (height - 0.07, height), shop.color())
-    size, thick = shop.any(0.6, 0.75) * width, shop.any(0.02, 0.04)
-    y, z, left = around(0, size), around(0.44 * height, size), shop.chance(0.5)
+    size = shop.any(0.6, 0.75) * width
+    thick = shop.any(0.02, 0.04)
+    y = around(0, size)
+    z = around(0.44 * height, size)
+    left = shop.chance(0.5)
     shop.block((-0.002, 0), inset(y, 0.02), inset(z, 0.02), shop.trim, 0)
     shop.hinge((-0.003, y[left], 0), -Z if left else Z, shop.any(1.4, 1.9))
     shop.block((-thick, -0.003), y, z, shop.facing, 0)
@@ -221,7 +251,8 @@ def _washer(shop: ObjectBuilder) -> None:
 
 
 def _pot(shop: ObjectBuilder) -> None:
-    size, top = shop.any(0.2, 0.34), shop.any(0.1, 0.22)
+    size = shop.any(0.2, 0.34)
+    top = shop.any(0.1, 0.22)
     x, y = (0, size), around(0, size)
     shop.block(x, y, (0, top), axis=2)
     shop.block(inset(x, 0.008), inset(y, 0.008), (top, top + 0.001), shop.color(), 2)

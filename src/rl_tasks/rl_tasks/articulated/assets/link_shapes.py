@@ -18,7 +18,8 @@ from rl_core.geometry.meshes import VisualMesh, smooth
 from rl_core.geometry.urdf import collision_mesh, mesh_path, numbers, origin_of
 from rl_core.perception.input_files import read_input
 
-MAX_MESH_MEBIBYTES, MAX_TRIANGLES = 32, 500_000
+MAX_MESH_MEBIBYTES = 32
+MAX_TRIANGLES = 500_000
 FARTHEST = 1e6  # in the file's unit; areas overflow float32 not far beyond
 _FORMATS = ("obj", "stl", "ply", "off", "glb", "gltf")
 _GREY = "0.7 0.7 0.7"
@@ -34,7 +35,8 @@ class LinkShapes:
     """Reads one URDF's links, and counts their triangles."""
 
     def __init__(self, path: Path, robot: Element) -> None:
-        self._path, self._triangles = path, 0
+        self._path = path
+        self._triangles = 0
         self._colors = {
             each.get("name"): each.find("color") for each in robot.iterfind(".//material[color]")
         }
@@ -62,7 +64,8 @@ class LinkShapes:
 
     def _surfaces(self, link: Element, kind: str) -> Iterator[VisualMesh]:
         for element in link.findall(kind):
-            color, material = element.find("material/color"), element.find("material[@name]")
+            color = element.find("material/color")
+            material = element.find("material[@name]")
             if color is None and material is not None:
                 color = self._colors.get(material.get("name"))
             plain = 255 * numbers(color, "rgba", _GREY, 4, 3)[:3].clip(0, 1)

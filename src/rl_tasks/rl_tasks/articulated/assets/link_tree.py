@@ -14,8 +14,10 @@ from rl_core.geometry.urdf import numbers, origin_of, read_robot
 from rl_tasks.articulated.assets.link_shapes import FARTHEST, LinkShapes
 from rl_tasks.articulated.assets.objects import ArticulatedObject, Joint
 
-MAX_JOINTS, MAX_LINKS = 120, 900  # PyBullet's bodies have at most 128 joints
-_MOVING, _HELD = ("revolute", "continuous", "prismatic"), ("planar", "floating")
+MAX_JOINTS = 120  # PyBullet's bodies have at most 128 joints
+MAX_LINKS = 900  # PyBullet's bodies have at most 128 joints
+_MOVING = ("revolute", "continuous", "prismatic")
+_HELD = ("planar", "floating")
 _ORIGINS = ("joint/origin", "link/visual/origin", "link/collision/origin")
 _NO_POINTS = np.empty((0, 3), np.float32)
 _NOTHING = VisualMesh(_NO_POINTS, _NO_POINTS, _NO_POINTS, np.empty((0, 3), np.int32))
@@ -26,7 +28,8 @@ class LinkTree:
 
     def __init__(self, path: Path, movable: Collection[str] | None) -> None:
         """If there are `movable` links, the joints of all others stay fixed."""
-        self._path, self._movable = path, movable
+        self._path = path
+        self._movable = movable
         self.notes: list[str] = []
         self.joint_names: list[str] = []
         self._joints: list[Joint] = []
@@ -48,8 +51,10 @@ class LinkTree:
         self.thing = ArticulatedObject(path.stem, list(map(joined, self._parts)), self._joints)
 
     def _read(self, robot: Element) -> None:
-        links, above = self._links(robot), self._joints_above(robot)
-        order, shapes = self._depth_first(links, above), LinkShapes(self._path, robot)
+        links = self._links(robot)
+        above = self._joints_above(robot)
+        order = self._depth_first(links, above)
+        shapes = LinkShapes(self._path, robot)
         surfaces = {name: shapes.of(links[name]) for name in order}
         self.notes += shapes.notes
         if absent := set(self._movable or ()) - links.keys():
@@ -106,7 +111,8 @@ class LinkTree:
                 f"{self._path}: no joints connect the links {waiting[0]!r} and {waiting[1]!r}. "
                 "Add a fixed joint."
             )
-        order, parents = [], {name: _end(joint, "parent") for name, joint in above.items()}
+        order = []
+        parents = {name: _end(joint, "parent") for name, joint in above.items()}
         while waiting:
             order.append(waiting.pop())
             waiting += [name for name in reversed(parents) if parents[name] == order[-1]]
@@ -149,7 +155,8 @@ class LinkTree:
         if joint.find("mimic") is not None:
             self._note(joint, "mimics another, but moves by itself here")
         axis = pose[:3, :3] @ numbers(joint.find("axis"), "xyz", "1 0 0")
-        slides, axis = joint.get("type") == "prismatic", axis / np.linalg.norm(axis)
+        slides = joint.get("type") == "prismatic"
+        axis = axis / np.linalg.norm(axis)
         self._joints.append(Joint(parent, slides, pose[:3, 3], axis, *sorted((lower, upper))))
         self.joint_names.append(joint.get("name", ""))
         self._parts.append([_NOTHING])

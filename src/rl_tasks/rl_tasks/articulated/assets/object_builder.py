@@ -44,9 +44,12 @@ class ObjectBuilder:
     """Shapes go onto the newest part, or onto the fixed one after `fixed`."""
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self.rng, self._shapes, self._joints = rng, [list[VisualMesh]()], list[Joint]()
+        self.rng = rng
+        self._shapes = [list[VisualMesh]()]
+        self._joints: list[Joint] = []
         self._part = 0
-        self.paint, self.trim = self.color(), self.color()
+        self.paint = self.color()
+        self.trim = self.color()
         self.facing = self.paint if self.chance(0.4) else self.color()  # of doors and lids
         self.wall = self.any(0.012, 0.025)
         self._handle = self.one_of("none", "knob", "bar", "bar", "plate")
@@ -77,7 +80,8 @@ class ObjectBuilder:
         self, x: Span, y: Span, z: Span, color: Array | None = None, axis: int | None = None
     ) -> None:
         """Add a box or, along an `axis`, the cylinder that fills it."""
-        unit, spans = _unit(axis), np.array([x, y, z], np.float32)
+        unit = _unit(axis)
+        spans = np.array([x, y, z], np.float32)
         vertices = unit.vertices * np.abs(spans[:, 1] - spans[:, 0]) + spans.mean(axis=1)
         colors = np.full_like(unit.colors, self.paint if color is None else color)
         self._shapes[self._part].append(VisualMesh(vertices, unit.normals, colors, unit.triangles))
@@ -124,7 +128,8 @@ class ObjectBuilder:
 
     def legs(self, x: Span, y: Span, height: float) -> None:
         """Add a leg in each corner."""
-        side, axis = self.any(0.018, 0.04), 2 if self.chance(0.5) else None
+        side = self.any(0.018, 0.04)
+        axis = 2 if self.chance(0.5) else None
         for left in (x[0], x[1] - side) if height else ():
             for near in (y[0], y[1] - side):
                 self.block((left, left + side), (near, near + side), (0, height), self.trim, axis)
@@ -154,7 +159,8 @@ class ObjectBuilder:
 
     def door(self, y: Span, z: Span, side: str, thick: float = 0, decorated: float = 0.3) -> None:
         """Add a door over an opening, hinged at its `left`, `right`, `top` or `bottom`."""
-        thick, upright = thick or self.wall, side in ("left", "right")
+        thick = thick or self.wall
+        upright = side in ("left", "right")
         near, far = (y if upright else z)[:: -1 if side in ("left", "top") else 1]
         pivot = (-thick, near, 0) if upright else (-thick, 0, near)
         axis = {"left": -Z, "right": Z, "top": Y, "bottom": -Y}[side]

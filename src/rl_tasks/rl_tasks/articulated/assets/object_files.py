@@ -52,7 +52,8 @@ def read_object(path: Path, size: float | None, up: str) -> tuple[ArticulatedObj
         example = '{"orientation": [0, 0, 0, 1], "moveable_link": ["link_0"]}'
         meta = read_json(beside, TypeAdapter(_Meta), example)
     tree = LinkTree(path, meta.moveable_link)
-    thing, notes = tree.thing, tree.notes
+    thing = tree.thing
+    notes = tree.notes
     joints = [with_usable_limits(thing, number) for number in range(len(thing.joints))]
     for name, given, kept in zip(tree.joint_names, thing.joints, joints, strict=True):
         if kept is not given:

@@ -14,13 +14,17 @@ from rl_tasks.articulated.pictures import unit
 _FULL_TURN = 2 * np.pi - 0.01  # files round it down
 _DRAWN_OUT = 0.8  # of a sliding part's own length
 _FARTHEST_REACH = 0.9  # of the size, from the middle: the default view holds no more
-_PIXELS, _ELEVATION, _DISTANCE = 96, np.radians(30), 4.0  # of the views, at an object of size 1
+_PIXELS = 96  # of the views, at an object of size 1
+_ELEVATION = np.radians(30)  # of the views, at an object of size 1
+_DISTANCE = 4.0  # of the views, at an object of size 1
 _AS_GOOD = 0.8  # of the pixels in the best view
 
 
 def with_usable_limits(thing: ArticulatedObject, number: int) -> Joint:
     """Return a joint, itself if its limits suit the object's size."""
-    joint, bounds, vertices = thing.joints[number], thing.bounds, thing.carried_by(number)
+    joint = thing.joints[number]
+    bounds = thing.bounds
+    vertices = thing.carried_by(number)
     diagonal = float(np.linalg.norm(bounds[1] - bounds[0]))
     lower, upper = joint.lower, joint.upper
     if max(-lower, upper) <= diagonal if joint.slides else upper - lower < _FULL_TURN:
@@ -30,17 +34,21 @@ def with_usable_limits(thing: ArticulatedObject, number: int) -> Joint:
     if joint.slides:
         length = max(float(np.ptp(vertices @ joint.axis)), diagonal / 20)
         # A drawer lies a little toward its opening. A pane lies far to the side that stops it.
-        reach, lean = _DRAWN_OUT * length, float(offset @ joint.axis)
+        reach = _DRAWN_OUT * length
+        lean = float(offset @ joint.axis)
         way = -lean if abs(lean) > length / 4 else lean
         way = 1.0 if abs(way) < 1e-3 * length else way
     else:
         # A door swings away from the body. A knob's middle stays put, so it turns both ways.
-        reach, swing = np.pi / 2, np.cross(joint.axis, centre - joint.pivot)
+        reach = np.pi / 2
+        swing = np.cross(joint.axis, centre - joint.pivot)
         way = float(swing @ offset)
         way *= abs(way) > 1e-3 * diagonal**2
     rest = float(np.clip(0, lower, upper))
     if joint.slides and abs(rest) > diagonal - reach:  # the part would never be in view
-        lower, upper, rest = lower - rest, upper - rest, 0.0
+        lower = lower - rest
+        upper = upper - rest
+        rest = 0.0
     if way and lower < rest - reach and upper > rest + reach:
         lower, upper = (rest, upper) if way > 0 else (lower, rest)
     return replace(joint, lower=max(lower, rest - reach), upper=min(upper, rest + reach))
@@ -57,7 +65,8 @@ def fitted(thing: ArticulatedObject, size: float | None, front: Array | None) ->
     good = [
         turn for turn, count in zip(turns, shown, strict=True) if count >= _AS_GOOD * max(shown)
     ]
-    bounds, transform = thing.bounds, np.eye(4)
+    bounds = thing.bounds
+    transform = np.eye(4)
     longest = np.ptp(bounds, axis=0).max()
     scale = size / np.clip(_reach(thing) / _FARTHEST_REACH, longest, 2 * longest) if size else 1.0
     transform[:3, :3] = min(good, key=lambda turn: round((turn @ unit(front))[0], 2))
@@ -71,7 +80,8 @@ def _centre(vertices: Array) -> Array:
 
 def _reach(thing: ArticulatedObject) -> float:
     """Return how far from the middle one joint can take a part."""
-    middle, farthest = thing.bounds.mean(axis=0), 0.0
+    middle = thing.bounds.mean(axis=0)
+    farthest = 0.0
     for number, joint in enumerate(thing.joints):
         arms = thing.carried_by(number) - joint.pivot
         for value in np.linspace(joint.lower, joint.upper, 5):
@@ -101,12 +111,15 @@ def _opening(thing: ArticulatedObject) -> Array:
 
 def _moving_pixels(thing: ArticulatedObject, turn: Array) -> int:
     """Count what a camera at -x, and above, sees of the moving parts after a turn (3, 3)."""
-    bounds, (sin, cos) = thing.bounds, (np.sin(_ELEVATION), np.cos(_ELEVATION))
-    camera_from_object, size = np.eye(4), np.linalg.norm(bounds[1] - bounds[0])
+    bounds = thing.bounds
+    sin, cos = (np.sin(_ELEVATION), np.cos(_ELEVATION))
+    camera_from_object = np.eye(4)
+    size = np.linalg.norm(bounds[1] - bounds[0])
     optical = np.array([(0, -1, 0), (-sin, 0, -cos), (cos, 0, -sin)]) @ turn / size
     camera_from_object[:3, :3] = optical
     camera_from_object[:3, 3] = (0, 0, _DISTANCE) - optical @ bounds.mean(axis=0)
-    focal, middle = _DISTANCE * _PIXELS, _PIXELS / 2
+    focal = _DISTANCE * _PIXELS
+    middle = _PIXELS / 2
     camera = np.array([(focal, 0, middle), (0, focal, middle), (0, 0, 1)]), camera_from_object
     color = np.zeros((_PIXELS, _PIXELS, 3), np.uint8)
     depth = np.full(color.shape[:2], np.inf, np.float32)

@@ -52,7 +52,8 @@ class ArticulatedObject:
 
     def moved(self, transform: Array, scale: float = 1.0) -> "ArticulatedObject":
         """Return it scaled about the origin, and then moved by a rigid transform (4, 4)."""
-        turn, shift = transform[:3, :3], transform[:3, 3]
+        turn = transform[:3, :3]
+        shift = transform[:3, 3]
         parts = [replace(p, vertices=p.vertices * np.float32(scale)) for p in self.parts]
         joints = [
             replace(

@@ -28,16 +28,20 @@ class Mechanism:
 
     def __init__(self, friction: float) -> None:
         """`friction` is the newtons that a part resists with at its far end."""
-        self._client, self._friction = connect(), friction
+        self._client = connect()
+        self._friction = friction
         self._triangles = lru_cache(maxsize=1)(self._list_triangles)
 
     def load(self, thing: ArticulatedObject) -> None:
         """Begin a new world, so that nothing of the last one can change a result."""
-        client, joints, self.thing = self._client, thing.joints, thing
+        client = self._client
+        joints = thing.joints
+        self.thing = thing
         client.resetSimulation()
         client.setTimeStep(PERIOD)
         self._pivots = np.array([np.zeros(3), *(joint.pivot for joint in joints)])
-        count, kinds = len(joints), (client.JOINT_REVOLUTE, client.JOINT_PRISMATIC)
+        count = len(joints)
+        kinds = (client.JOINT_REVOLUTE, client.JOINT_PRISMATIC)
         self._body = client.createMultiBody(
             linkMasses=[_MASS] * count,
             linkCollisionShapeIndices=[-1] * count,
@@ -103,7 +107,8 @@ class Mechanism:
             if near.any():
                 points = trimesh.triangles.closest_point(corners[near], np.zeros((near.sum(), 3)))
                 if (distance := np.nanmin(np.linalg.norm(points, axis=1))) < within:
-                    nearest, within = number, distance
+                    nearest = number
+                    within = distance
         return nearest
 
     def first_hit(self, starts: Array, ends: Array) -> tuple[int, Array, Array] | None:
@@ -119,7 +124,8 @@ class Mechanism:
         edges = corners[:, [1, 2, 0]] - corners
         normals = unit(np.cross(edges[:, 0], edges[:, 1]))
         heights = both @ normals.T - np.einsum("ki,ki->k", corners[:, 0], normals)
-        above, below = heights[: len(starts)], -heights[len(starts) :]
+        above = heights[: len(starts)]
+        below = -heights[len(starts) :]
         lines, faces = np.nonzero((above > 0) & (below >= 0))
         shares = above[lines, faces] / (above + below)[lines, faces]
         points = starts[lines] + shares[:, None] * (ends - starts)[lines]

@@ -31,7 +31,8 @@ class SimulatedRobot:
     _was_held: Sequence[float]
 
     def __init__(self, config: ArticulatedConfig) -> None:
-        self._config, self.mechanism = config, Mechanism(config.scene.friction)
+        self._config = config
+        self.mechanism = Mechanism(config.scene.friction)
         self.on_step: Callable[[], None] | None = None
 
     def lay(self, thing: ArticulatedObject) -> None:
@@ -48,7 +49,8 @@ class SimulatedRobot:
         """Return by how much, (3,) metres, the held point would move if these were the joints."""
         if not self._part:
             return np.zeros(3)
-        mechanism, now = self.mechanism, self.mechanism.joints
+        mechanism = self.mechanism
+        now = self.mechanism.joints
         mechanism.put(joints)
         there = mechanism.locate(self._part, self._anchor)
         mechanism.put(now)
@@ -58,7 +60,8 @@ class SimulatedRobot:
         """Return the metres that the held point could still go away from the joints (J,)."""
         if not self._part:
             return 0.0
-        joints, number = self.mechanism.joints, self._part - 1
+        joints = self.mechanism.joints
+        number = self._part - 1
         limits = self.mechanism.thing.limits[:, number]
         joints[number] = limits[int(joints[number] > reference[number])]
         return float(np.linalg.norm(self.to_state(joints)))
@@ -77,7 +80,8 @@ class SimulatedRobot:
 
     def move(self, move: Move) -> None:
         """Move until the target is reached or the guard trips."""
-        rig, (target,) = self._config.rig, move.targets.values()
+        rig = self._config.rig
+        (target,) = move.targets.values()
         paced = Move(move.targets, min(move.speed, rig.max_speed))
         start = dict.fromkeys(move.targets, self.tool)
         if len(fractions := progress(start, paced, rig.max_acceleration, PERIOD)):
@@ -99,13 +103,15 @@ class SimulatedRobot:
     def _step(self, tip: Sequence[float]) -> None:
         if self._part is None:
             return
-        cup, held = self._config.cup, self._held
+        cup = self._config.cup
+        held = self._held
         pull = [
             cup.stiffness * (to - at) - _DAMPING * (at - was) / PERIOD
             for to, at, was in zip(tip, held, self._was_held, strict=True)
         ]
         self._pull(self._part, pull)
-        self._was_held, self._held = held, self.mechanism.locate(self._part, self._anchor)
+        self._was_held = held
+        self._held = self.mechanism.locate(self._part, self._anchor)
         self._force = [cup.stiffness * (to - at) for to, at in zip(tip, self._held, strict=True)]
         if math.hypot(*self._force) > cup.hold_force:
             self._let_go()
@@ -160,7 +166,8 @@ class ContactRobot(SimulatedRobot):
         self._outline = _outline(config.arm)
 
     def _pull(self, part: int, force: Sequence[float]) -> None:
-        mechanism, before = self.mechanism, self.mechanism.joints
+        mechanism = self.mechanism
+        before = self.mechanism.joints
         super()._pull(part, force)
         if np.abs(mechanism.joints - before).max() > _STILL:
             # The tool is round, so any two axes across it will do.
@@ -201,7 +208,8 @@ class ContactRobot(SimulatedRobot):
         if self._outside is None:
             self._let_go()
             return
-        tip, force = self.tool.position, self._force
+        tip = self.tool.position
+        force = self._force
         normal = np.subtract(self.mechanism.locate(self._part, self._outside), self._held)
         depth = (self._held - tip) @ normal
         if depth < 0:

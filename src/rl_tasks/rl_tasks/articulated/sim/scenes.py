@@ -67,22 +67,27 @@ def draw_object(
         instances = list(files[key.split].values())[key.index % len(files[key.split])]
         return instances[int(rng.integers(len(instances)))].read(config.scene)[0]
     names = categories_of(key.split)
-    name, shop = names[key.index % len(names)], ObjectBuilder(rng)
+    name = names[key.index % len(names)]
+    shop = ObjectBuilder(rng)
     CATEGORIES[name](shop)
     return shop.finished(name)
 
 
 def draw_scene(config: ArticulatedConfig, files: ObjectFiles, key: EpisodeKey) -> Scene:
     """Return the scene that `key` names."""
-    rng, thing = key.rng("scene"), draw_object(config, files, key)
-    table, cameras = draw_color(TRAINING_TABLES, key.rng("table")), sorted(config.rig.cameras)
+    rng = key.rng("scene")
+    thing = draw_object(config, files, key)
+    table = draw_color(TRAINING_TABLES, key.rng("table"))
+    cameras = sorted(config.rig.cameras)
     conditions = dict.fromkeys(cameras, CameraConditions(table[None, None]))
     if config.randomisation.applies_to(key):
         draws = key.rng("looks"), key.rng("sensors")
         conditions = draw_conditions(config.randomisation, table, cameras, *draws)
     thing = thing.moved(_placement(config, thing, rng))
-    (lower, upper), count = thing.limits, len(thing.joints)
-    reference, starts = _shares(rng, count), []
+    lower, upper = thing.limits
+    count = len(thing.joints)
+    reference = _shares(rng, count)
+    starts = []
     for joint in rng.permutation(count) if has_goal(config, key) else ():
         start = reference.copy()
         while abs(start[joint] - reference[joint]) < config.scene.least_goal:
@@ -99,7 +104,8 @@ def _shares(rng: np.random.Generator, count: int) -> Array:
 def _placement(
     config: ArticulatedConfig, thing: ArticulatedObject, rng: np.random.Generator
 ) -> Array:
-    settings, camera = config.scene, config.rig.cameras[config.camera_name].world_from_camera
+    settings = config.scene
+    camera = config.rig.cameras[config.camera_name].world_from_camera
     assert camera
     x, y = np.subtract(settings.position, camera.position[:2])
     transform = np.eye(4)

@@ -37,8 +37,10 @@ class ArticulatedWorld:
 
     def __init__(self, config: ArticulatedConfig, files: ObjectFiles) -> None:
         """Take objects from `files`, or else generate them."""
-        self._config, self._files = config, files
-        self.cell, self._poser = SimulatedRobot(config), ArmPoser(config.arm)
+        self._config = config
+        self._files = files
+        self.cell = SimulatedRobot(config)
+        self._poser = ArmPoser(config.arm)
         self._perceiver = ObjectPerceiver(config)
         self._spectator: Spectator | None = None
 
@@ -48,7 +50,8 @@ class ArticulatedWorld:
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene, and take its reference picture."""
-        config, cell = self._config, self.cell
+        config = self._config
+        cell = self.cell
         scene = self.scene = draw_scene(config, self._files, key)
         cell.lay(scene.thing)
         joints = self._arm.joints[None]
@@ -58,7 +61,8 @@ class ArticulatedWorld:
         ]
         self._pictures = self._steps = 0
         self._state = EpisodeState(config, bool(scene.starts))
-        self._state.reference, self.start = self._look_at(scene.reference), scene.reference
+        self._state.reference = self._look_at(scene.reference)
+        self.start = scene.reference
         for self.start in scene.starts:
             seen = self._look_at(self.start)["depth"]
             steps = depth_steps(config.view, seen, self._state.reference["depth"])
@@ -81,7 +85,8 @@ class ArticulatedWorld:
 
     def capture(self) -> Sequence[CameraFrame]:
         """Take a picture with every camera. Its noise is new after each primitive."""
-        arm, parts = [self._arm.surface], self.cell.mechanism.surfaces()
+        arm = [self._arm.surface]
+        parts = self.cell.mechanism.surfaces()
         return [camera.capture(arm, parts, self._pictures) for camera in self._cameras]
 
     def watch(self, spectator: Spectator | None) -> None:
@@ -104,7 +109,9 @@ class ArticulatedWorld:
         return -1 if self._files else list(CATEGORIES).index(self.scene.thing.name)
 
     def _outcome(self) -> Outcome:
-        state, cell, joints = self._state, self.cell, self.cell.mechanism.joints
+        state = self._state
+        cell = self.cell
+        joints = self.cell.mechanism.joints
         units = [NOVEL_TRAVEL if joint.slides else NOVEL_TURN for joint in self.scene.thing.joints]
         truth = {
             "to_reference": cell.to_state(self.scene.reference).astype(np.float32),
@@ -124,7 +131,8 @@ class ArticulatedWorld:
     def _film(self) -> None:
         self._steps += 1
         if self._spectator is not None and self._steps % _STEPS_PER_PICTURE == 0:
-            tools, parts = {self._config.arm_name: self.cell.tool}, self.cell.mechanism.surfaces()
+            tools = {self._config.arm_name: self.cell.tool}
+            parts = self.cell.mechanism.surfaces()
             picture = self._view.draw_things(tools, {}, parts, self.scene.table_color)
             if self.scene.starts:
                 goal = cv2.resize(self._state.reference["image"], (_INSET, _INSET))

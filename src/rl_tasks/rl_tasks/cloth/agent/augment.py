@@ -53,7 +53,8 @@ def augment_blows(batch: Batch, rng: np.random.Generator) -> Batch:
 
 def _draw(like: torch.Tensor, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
     """Return a sign and a zoom for each sample."""
-    signs, zooms = rng.choice([-1, 1], len(like)), rng.uniform(*_ZOOM, len(like))
+    signs = rng.choice([-1, 1], len(like))
+    zooms = rng.uniform(*_ZOOM, len(like))
     return like.new_tensor(signs), like.new_tensor(zooms)
 
 
@@ -71,7 +72,8 @@ def _warp(
     A negative factor mirrors. Nothing turns, so bilinear sampling is a product with one matrix for
     each axis, which is several times faster than `grid_sample`.
     """
-    count, side = len(images), images.shape[-1]
+    count = len(images)
+    side = images.shape[-1]
     ticks = torch.arange(side, device=images.device) - (side - 1) / 2
     shifts = images.new_tensor(rng.uniform(-_JITTER, _JITTER, (2, count, 1)))
     sources = ticks / torch.stack([down, across])[..., None] + shifts

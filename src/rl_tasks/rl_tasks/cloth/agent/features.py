@@ -19,14 +19,17 @@ OVERVIEW = (24, 0.04)
 CLOSE_UP = (12, 0.0125)
 SURROUNDINGS = (12, 0.03)
 BLOW_VIEW = (32, 0.035)
-POSE_NUMBERS, HOLD_NUMBERS, AIM_NUMBERS = 7, 3, 2
+POSE_NUMBERS = 7
+HOLD_NUMBERS = 3
+AIM_NUMBERS = 2
 
 _HEIGHT_SCALE = 0.25  # metres
 _STEP_SCALE = 0.04  # metres: about two simulated layers
 _LENGTH_SCALE = 0.4  # metres
 _AIM_SCALE = (10, 2)  # brings offset and yaw to about -1 to 1
 # In cloth sizes, the root of the area seen: a lift's overview, and its middle beyond the line.
-_LIFT_VIEW_SIDE, _LIFT_VIEW_AHEAD = 2.3, 0.4
+_LIFT_VIEW_SIDE = 2.3
+_LIFT_VIEW_AHEAD = 0.4
 _LEAST_SIZE = 0.05  # metres
 _BLOW_VIEW_AHEAD = 0.38  # metres from the holding line to the middle of the picture
 
@@ -63,7 +66,8 @@ def move_inputs(observation: Arrays, pairs: Array, grid: MapGrid) -> Arrays:
     bare table, so the second close-up is a wider one of the pick. A move does the same anywhere and
     in any direction, so the pose leaves those out.
     """
-    image, pick = _cloth_image(observation), pairs[:, 0, :2]
+    image = _cloth_image(observation)
+    pick = pairs[:, 0, :2]
     length, along, across, beyond = _line_frames(observation, pairs, grid)
     size = np.full_like(length, np.sqrt(observation["area"]))
     pose = np.zeros((len(pairs), POSE_NUMBERS), np.float32)
@@ -104,7 +108,8 @@ def _line_frames(observation: Arrays, pairs: Array, grid: MapGrid) -> tuple[Arra
         Its length (K,); unit axes (K, 2) along it, and across it toward the cloth's centroid; and
         how far to its left that centroid lies, (K,).
     """
-    first, span = pairs[:, 0, :2], pairs[:, 1, :2] - pairs[:, 0, :2]
+    first = pairs[:, 0, :2]
+    span = pairs[:, 1, :2] - pairs[:, 0, :2]
     length = np.linalg.norm(span, axis=1)
     along = np.where(length[:, None] > 0, span / length[:, None].clip(1e-12), (1, 0))
     across = along[:, ::-1] * (-1, 1)

@@ -8,7 +8,8 @@ from rl_tasks.cloth.config import ClothConfig
 
 _THICKEST = 0.035  # metres: a simulated garment lies lower, and a heap with a level top higher
 # In usual heights of the cloth: a fold at least doubles the layers, and a wrinkle does not.
-_FOLD, _THIN = 1.75, 0.5
+_FOLD = 1.75
+_THIN = 0.5
 _THIN_RIM = 0.12  # the share of a flat garment's outline that its neck and hems may leave thin
 _AROUND = np.ones((3, 3), np.uint8)
 

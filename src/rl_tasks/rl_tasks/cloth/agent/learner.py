@@ -18,7 +18,9 @@ class ClothLearner:
     """A `Learner`."""
 
     def __init__(self, config: ClothConfig, variant: Variant, seed: int, device: str) -> None:
-        self._config, self._variant, self._seed = config, variant, seed
+        self._config = config
+        self._variant = variant
+        self._seed = seed
         agent = config.agent
         methods = {
             GRASP: (augment_moves if variant.one_armed else augment_grasps, agent.grasp_learning),
@@ -80,7 +82,8 @@ class ClothLearner:
 
     def restore(self, state: Arrays) -> None:
         """Resume from `state`."""
-        self._updates, self._rounds = int(state["updates"]), int(state["rounds"])
+        self._updates = int(state["updates"])
+        self._rounds = int(state["rounds"])
         self._parts.restore(state)
         for role in self._parts:
             self._first_exploration[role] = float(state[f"first_{exploration_name(role)}"])

@@ -70,7 +70,8 @@ class RoundPolicy(ABC):
                     f"The policy {config.policy} needs to {primitive}, but {absent}. "
                     f"Choose from: {', '.join(fitting)}."
                 )
-        self.config, self.variant = config, variant
+        self.config = config
+        self.variant = variant
         self.version = 0
 
     @abstractmethod
@@ -87,7 +88,8 @@ class RoundPolicy(ABC):
         ]
 
     def _decide(self, query: Query) -> Decision | None:
-        moves, then = int(query.observation["moves"]), self.variant.then
+        moves = int(query.observation["moves"])
+        then = self.variant.then
         rng = np.random.default_rng(query.seed)
         if moves == 0:
             return self._grasp(query, rng)

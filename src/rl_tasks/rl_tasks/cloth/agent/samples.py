@@ -57,7 +57,8 @@ def _grasp_samples(
     A lift undoes the heap, so its result owes little to the coverage before. A move's owes most.
     That coverage is a second label, by which a policy learns to tell a flat cloth.
     """
-    seen, area = step.observation, place.next_observation["area"]
+    seen = step.observation
+    area = place.next_observation["area"]
     if step.executed.primitive != variant.primitives[0] or not seen["mask"].any():
         return
     if variant.one_armed:
@@ -73,7 +74,8 @@ def _blow_samples(
     """Label a blow by the mean of its gain in coverage at once and the gain left after placing."""
     previous = None
     for step in (step for step in steps if step.executed.primitive == "blow"):
-        seen, aim = step.observation, np.array(aim_of(config, step.executed))
+        seen = step.observation
+        aim = np.array(aim_of(config, step.executed))
         # An episode that lacks its start may not tell which blow came before.
         known = previous is not None or seen["moves"] == 1 or not config.agent.previous_blow
         if known and seen["holding"].all():

@@ -44,11 +44,14 @@ class ScaledSpace(ABC):
 
         That is where hems and corners are, which a dense search would find by itself.
         """
-        grid, mask, count = config.perception.grid, observation["mask"], config.actions.scaled_draws
+        grid = config.perception.grid
+        mask = observation["mask"]
+        count = config.actions.scaled_draws
         cells = np.argwhere(mask)
         if not len(cells):
             return np.empty((0, 2, 3))
-        draws, spare = count * _DRAWS_PER_CANDIDATE, int(count * _EMPTY_SHARE)
+        draws = count * _DRAWS_PER_CANDIDATE
+        spare = int(count * _EMPTY_SHARE)
         starts = cells[rng.integers(len(cells), size=draws)] + rng.uniform(-0.5, 0.5, (draws, 2))
         starts[: 4 * spare] = rng.uniform(0, grid.size, (4 * spare, 2))
         zooms, turns = rng.integers((len(ZOOMS), self.directions), size=(draws, 2)).T
@@ -110,7 +113,8 @@ class ScaledSpace(ABC):
 class _ScaledPairs(ScaledSpace):
     """Left and right grasp points. Two that both miss the cloth leave it as it lies."""
 
-    directions, pixel_at = 16, 0.5
+    directions = 16
+    pixel_at = 0.5
 
     def _allows(self, config: ClothConfig, pairs: Array, on_cloth: Array) -> Array:
         alike = on_cloth[:, 0] == on_cloth[:, 1]
@@ -123,7 +127,8 @@ class _ScaledPairs(ScaledSpace):
 class _ScaledMoves(ScaledSpace):
     """A pick on the cloth and a drop off it."""
 
-    directions, pixel_at = 8, 0.0
+    directions = 8
+    pixel_at = 0.0
 
     def _allows(self, config: ClothConfig, pairs: Array, on_cloth: Array) -> Array:
         return np.asarray(on_cloth[:, 0] & ~on_cloth[:, 1] & can_move(config.rig, pairs).any(1))
@@ -134,4 +139,5 @@ class _ScaledMoves(ScaledSpace):
         return moves
 
 
-SCALED_PAIRS, SCALED_MOVES = _ScaledPairs(), _ScaledMoves()
+SCALED_PAIRS = _ScaledPairs()
+SCALED_MOVES = _ScaledMoves()

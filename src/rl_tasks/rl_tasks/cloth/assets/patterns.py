@@ -23,7 +23,8 @@ def dress(rng: np.random.Generator, spacing: float) -> ClothMesh:
     """Draw a dress with a waist and a flared skirt. Every other one has cap sleeves."""
     length = rng.uniform(0.7, 0.9)
     chest = length * rng.uniform(0.19, 0.24)
-    hem, waist = chest * rng.uniform(1.3, 1.8), chest * rng.uniform(0.8, 0.95)
+    hem = chest * rng.uniform(1.3, 1.8)
+    waist = chest * rng.uniform(0.8, 0.95)
     skirt = [Corner(0, 0, False), Corner(hem, 0, True), Corner(waist, 0.58 * length, True)]
     top = _top(rng, chest, length, sleeve=rng.uniform(0.07, 0.12) * rng.integers(2))
     return sew(mirrored([*skirt, *top]), spacing)
@@ -31,8 +32,10 @@ def dress(rng: np.random.Generator, spacing: float) -> ClothMesh:
 
 def _top(rng: np.random.Generator, chest: float, length: float, sleeve: float) -> list[Corner]:
     """Return the outline from the armpit to the middle of the neck."""
-    neck, neck_depth = chest * rng.uniform(0.3, 0.4), rng.uniform(0.03, 0.08)
-    armpit, shoulder = length - rng.uniform(0.8, 0.95) * chest, length - 0.15 * chest
+    neck = chest * rng.uniform(0.3, 0.4)
+    neck_depth = rng.uniform(0.03, 0.08)
+    armpit = length - rng.uniform(0.8, 0.95) * chest
+    shoulder = length - 0.15 * chest
     collar = [
         Corner(neck, length, False),
         Corner(0.6 * neck, length - neck_depth, False),

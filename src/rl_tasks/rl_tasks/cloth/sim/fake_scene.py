@@ -21,12 +21,14 @@ class FakeClothScene(EmptyArmScene):
     """A `FakeArmScene` with the cloths and heaps of `world`. It is bare until the first chore."""
 
     def __init__(self, config: ClothConfig, world: ClothWorld) -> None:
-        self._config, self._world = config, world
+        self._config = config
+        self._world = world
         self._has_cloth = False
 
     def do_chore(self, chore: str, key: EpisodeKey) -> None:
         """Bring the episode's cloth, in its heap or spread out."""
-        world, self._has_cloth = self._world, True
+        world = self._world
+        self._has_cloth = True
         world.reset(key)
         if chore == SPREAD:
             flat = Cloth(world.start.mesh, world.variation.material).vertices

@@ -88,8 +88,11 @@ class SimulatedRobot:
         absent = np.zeros_like(next(iter(paths.values())).position)
         tips = [paths[arm].position if arm in paths else absent for arm in GRIPPER_ARMS]
         grippers = np.stack(tips, axis=1)
-        scene, nozzle, cloth = self._config.scene, paths.get(BLOWER), self.cloth
-        untouched, done = not any(self.active.values()), 0
+        scene = self._config.scene
+        nozzle = paths.get(BLOWER)
+        cloth = self.cloth
+        untouched = not any(self.active.values())
+        done = 0
         while done < len(grippers):
             part = slice(done, done + 1 if self.on_step else len(grippers))
             if untouched and cloth.calm_steps >= _CALM_STEPS:
@@ -97,7 +100,8 @@ class SimulatedRobot:
                     return
                 done = part.stop
             else:
-                jet, speed = None, scene.jet_speed * self.active.get(BLOWER, False)
+                jet = None
+                speed = scene.jet_speed * self.active.get(BLOWER, False)
                 if nozzle:
                     aim = nozzle.position[part], nozzle.direction[part]
                     jet = Jet(*aim, speed, scene.nozzle_diameter)

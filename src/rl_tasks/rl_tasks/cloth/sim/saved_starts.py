@@ -29,7 +29,8 @@ def to_arrays(record: Any, prefix: str = "") -> dict[str, Array]:
     """Return a start's fields by dotted names, such as `mesh.rest`, without those that are None."""
     arrays: dict[str, Array] = {}
     for field in fields(record):
-        name, value = prefix + field.name, getattr(record, field.name)
+        name = prefix + field.name
+        value = getattr(record, field.name)
         if is_dataclass(value):
             arrays |= to_arrays(value, f"{name}.")
         elif value is not None:

@@ -30,7 +30,8 @@ class Variation:
 
 def draw_variation(config: ClothConfig, start: StartState, key: EpisodeKey) -> Variation:
     """Return the cell that `key` names. It leaves the heap as it is, so that runs can be paired."""
-    settings, cameras = config.randomisation, sorted(config.rig.cameras)
+    settings = config.randomisation
+    cameras = sorted(config.rig.cameras)
     varied = settings.applies_to(key)
     table = start.table_color
     if settings.unseen_table and key.stream != Stream.TRAIN:
@@ -41,14 +42,17 @@ def draw_variation(config: ClothConfig, start: StartState, key: EpisodeKey) -> V
         ideal = dict.fromkeys(cameras, CameraConditions(table[None, None]))
         return Variation(start.material, config.scene.jet_speed, start.cloth_color, table, ideal)
 
-    rng, physics, nominal = key.rng("physics"), settings.physics, start.material
+    rng = key.rng("physics")
+    physics = settings.physics
+    nominal = start.material
     material = replace(
         nominal,
         table_friction=nominal.table_friction * rng.uniform(*physics.table_friction),
         cloth_friction=nominal.cloth_friction * rng.uniform(*physics.cloth_friction),
     )
     jet_speed = config.scene.jet_speed * rng.uniform(*physics.jet_speed)
-    rng, looks = key.rng("appearance"), settings.appearance
+    rng = key.rng("appearance")
+    looks = settings.appearance
     conditions = draw_conditions(settings, table, cameras, rng, key.rng("sensors"))
     patterned = rng.uniform() < looks.patterned_cloths
     colors = _pattern(start, rng) if patterned else start.cloth_color

@@ -42,7 +42,8 @@ class ClothWorld:
         self._starts = starts or partial(draw_start, config.scene, None)
         self._posers = {name: ArmPoser(arm) for name, arm in config.rig.arms.items()}
         self._spectator: Spectator | None = None
-        self._state, self._steps = EpisodeState(config), 0
+        self._state = EpisodeState(config)
+        self._steps = 0
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Drop a new heap."""
@@ -55,7 +56,8 @@ class ClothWorld:
         scene = config.scene.model_copy(update={"jet_speed": varied.jet_speed})
         self.cell = SimulatedRobot(config.model_copy(update={"scene": scene}), self.cloth)
         self._cameras: dict[str, TableCamera] = {}
-        self._state, self._steps = EpisodeState(config), 0
+        self._state = EpisodeState(config)
+        self._steps = 0
         return self.outcome()
 
     def execute(self, action: Action) -> Outcome:
@@ -77,7 +79,8 @@ class ClothWorld:
 
     def capture(self) -> Sequence[CameraFrame]:
         """Take a picture with every camera. Its noise is new after each primitive."""
-        rig, joints = self._config.rig, self._joints()
+        rig = self._config.rig
+        joints = self._joints()
         for name, camera in rig.cameras.items():
             pose = camera_pose(rig, camera, joints)
             if name not in self._cameras or self._cameras[name].pose != pose:
@@ -104,7 +107,8 @@ class ClothWorld:
     def _film(self) -> None:
         self._steps += 1
         if self._spectator is not None and self._steps % _STEPS_PER_PICTURE == 0:
-            varied, cloth = self.variation, self.cloth
+            varied = self.variation
+            cloth = self.cloth
             picture = self._view.draw(
                 self.cell.tools,
                 self.cell.active,
@@ -117,7 +121,8 @@ class ClothWorld:
 
     def outcome(self) -> Outcome:
         """Return the feedback and the truth as they stand."""
-        vertices, mesh = self.cloth.vertices, self.cloth.mesh
+        vertices = self.cloth.vertices
+        mesh = self.cloth.mesh
         # The comparison is false for NaN too.
         if not np.abs(vertices).max() < 10:
             raise SpecError(

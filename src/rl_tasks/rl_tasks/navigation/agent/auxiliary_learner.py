@@ -32,7 +32,9 @@ class AuxiliaryLearner:
     def __init__(
         self, model: SplitModel, stage: TrainingStage, focal_length: float, device: str
     ) -> None:
-        self._roles, self._stage, self._device = model.roles, stage, device
+        self._roles = model.roles
+        self._stage = stage
+        self._device = device
         self._focal_length = focal_length
         roles = [part for role, part in model.roles.items() if role != "policy"]
         self._trained = [each for part in roles for each in part.parameters() if each.requires_grad]
@@ -69,7 +71,8 @@ class AuxiliaryLearner:
         ]
         pictures = as_pictures(self._tensor(np.array([each["rgb"][:, ::way] for each in seen])))
         features = self._roles["encoder"](self._spoilt(pictures, rng) if rng else pictures)
-        losses, count = dict[str, torch.Tensor](), len(steps)
+        losses: dict[str, torch.Tensor] = {}
+        count = len(steps)
         if "visual" in self._stage.losses:
             depth = np.array([each["depth"][:, ::way] for each in seen[:count]])
             losses |= self._visual(features[:count], pictures[:count], depth)
@@ -91,10 +94,8 @@ class AuxiliaryLearner:
         self, features: torch.Tensor, pictures: torch.Tensor, depth: Array
     ) -> dict[str, torch.Tensor]:
         decoded = self._roles["decoder"](features).contiguous()
-        normals, known = (
-            self._tensor(normals_of(depth, self._focal_length)),
-            self._tensor(depth > 0),
-        )
+        normals = self._tensor(normals_of(depth, self._focal_length))
+        known = self._tensor(depth > 0)
         errors = (decoded[:, NEARNESS] - self._tensor(nearness_of(depth))).abs()
         guessed = decoded[:, NORMALS]
         cosines = (guessed * normals).sum(1) * torch.rsqrt(guessed.square().sum(1) + 1e-3)
@@ -107,12 +108,11 @@ class AuxiliaryLearner:
     def _motion(
         self, before: torch.Tensor, after: torch.Tensor, choices: torch.Tensor
     ) -> dict[str, torch.Tensor]:
-        heads, project = self._roles["motion"], self._roles["projection"]
-        before, after, chosen = (
-            project(before),
-            project(after),
-            functional.one_hot(choices, CHOICES),
-        )
+        heads = self._roles["motion"]
+        project = self._roles["projection"]
+        before = project(before)
+        after = project(after)
+        chosen = functional.one_hot(choices, CHOICES)
         logits = heads.get_submodule("egomotion")(torch.cat([before, after], 1))
         expected = before + heads.get_submodule("change")(torch.cat([before, chosen], 1))
         return {

@@ -22,11 +22,11 @@ class LearnedPolicy:
     def __init__(
         self, config: NavigationConfig, device: str, model: SplitModel | None = None
     ) -> None:
-        self._config, self._device, self._version = config, device, 0
-        self._model, self._actions = (
-            model or SplitModel(config, 0, device),
-            actions_of(config.robot),
-        )
+        self._config = config
+        self._device = device
+        self._version = 0
+        self._model = model or SplitModel(config, 0, device)
+        self._actions = actions_of(config.robot)
         self._blank = {TRAIL: blank_trail(), MEMORY: np.zeros(config.network.memory, np.float32)}
 
     def load(self, weights: Weights) -> None:
@@ -43,9 +43,13 @@ class LearnedPolicy:
         def stacked(each: Sequence[Arrays], name: str) -> Array:
             return np.array([arrays[name] for arrays in each])
 
-        config, model, states = self._config, self._model, [each or self._blank for each in states]
-        trails, has_goal = stacked(states, TRAIL), config.mode == "pointnav"
-        poses, goals = stacked(observations, "odometry"), stacked(observations, "goal")
+        config = self._config
+        model = self._model
+        states = [each or self._blank for each in states]
+        trails = stacked(states, TRAIL)
+        has_goal = config.mode == "pointnav"
+        poses = stacked(observations, "odometry")
+        goals = stacked(observations, "goal")
         senses = sense(trails, poses, goals, has_goal, config.robot.step)
         arrays = {"senses": senses, MEMORY: stacked(states, MEMORY)}
         inputs = {name: torch.from_numpy(each).to(self._device) for name, each in arrays.items()}

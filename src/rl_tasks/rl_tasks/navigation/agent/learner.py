@@ -25,15 +25,20 @@ from rl_tasks.navigation.policies import SPLITNET, WEIGHTS
 from rl_tasks.navigation.tracker import NO_EXPERT
 
 _LAST_RATE = 0.1  # of a stage's first, to which its rates fall
-_KEPT_PICTURES, _PICTURE_REUSE, _MOST_HELD_OUT = 20_000, 16, 512  # from bags
+_KEPT_PICTURES = 20_000  # from bags
+_PICTURE_REUSE = 16  # from bags
+_MOST_HELD_OUT = 512  # from bags
 
 
 class NavigationLearner:
     """An `OnPolicyLearner`. A stage without the policy loss learns from anybody's steps."""
 
     def __init__(self, config: NavigationConfig, seed: int, device: str) -> None:
-        self._config, self._seed, self._device = config, seed, device
-        self._model, self.environments = SplitModel(config, seed, device), config.ppo.environments
+        self._config = config
+        self._seed = seed
+        self._device = device
+        self._model = SplitModel(config, seed, device)
+        self.environments = config.ppo.environments
         self.rollout_steps = config.ppo.rollout_steps
         self._policy = LearnedPolicy(config, device, self._model)
         self._gathering = RolloutBuffer(
@@ -51,7 +56,8 @@ class NavigationLearner:
 
     def _transfer_from_shipped(self) -> None:
         """A checkpoint replaces these afterwards. It may also have other sizes."""
-        path, config = WEIGHTS / "splitnet.safetensors", self._config
+        path = WEIGHTS / "splitnet.safetensors"
+        config = self._config
         if config.recipe != "new_task":  # the policy stays, so it must be this mode's
             path = SPLITNET.shipped_by_mode.get(config.mode, path)
         try:
@@ -60,8 +66,12 @@ class NavigationLearner:
             self._model.load(SplitModel(self._config, self._seed, self._device).arrays())
 
     def _enter(self, number: int) -> None:
-        config, model, stage = self._config, self._model, self._stages[number]
-        self._number, self._stage, self._entered = number, stage, self._steps
+        config = self._config
+        model = self._model
+        stage = self._stages[number]
+        self._number = number
+        self._stage = stage
+        self._entered = self._steps
         for role, part in model.roles.items():
             part.requires_grad_(stage.trains(role))
         self._seeing: AuxiliaryLearner | None = None
@@ -125,7 +135,8 @@ class NavigationLearner:
 
     def _learn(self, rows: Rows) -> None:
         self._check_trained()
-        rng, figures = np.random.default_rng([self._seed, self._version]), dict[str, float]()
+        rng = np.random.default_rng([self._seed, self._version])
+        figures: dict[str, float] = {}
         steps = list(chain.from_iterable(rows))
         if self._method:  # first, while the cached features are still the encoder's
             figures |= self._method.update(self._rollout(rows), self._decayed, rng)
@@ -136,7 +147,8 @@ class NavigationLearner:
         for name, value in figures.items():
             self._figures[name].append(value)
         self._steps += len(steps) or self._unseen
-        self._version, self._unseen = self._version + 1, 0
+        self._version = self._version + 1
+        self._unseen = 0
         self._gathering.weights_changed()
         if self._steps >= self._end and self._number + 1 < len(self._stages):
             self._enter(self._number + 1)
@@ -208,7 +220,8 @@ class NavigationLearner:
         ].tolist()
         self._model.load(under("weights", state))
         self._enter(number)
-        self._entered, self._unseen = entered, 0
+        self._entered = entered
+        self._unseen = 0
         roles = zip(self._model.roles, state["untrained"], strict=True)
         self._untrained = {role for role, untrained in roles if untrained}
         self._gathering.weights_changed()

@@ -13,7 +13,9 @@ from rl_tasks.navigation.config import BLIND, NavigationConfig
 
 CHOICES = 3  # forward, left and right
 BEARINGS = 24
-RGB, NEARNESS, NORMALS = slice(0, 3), 3, slice(4, 7)  # the decoder's channels
+RGB = slice(0, 3)  # the decoder's channels
+NEARNESS = 3  # the decoder's channels
+NORMALS = slice(4, 7)  # the decoder's channels
 
 
 def _block(before: int, after: int, side: int = 3, stride: int = 1) -> nn.Module:
@@ -87,7 +89,8 @@ class _PolicyInput(nn.Module):
 
     def __init__(self, eyes: Mapping[str, nn.Module], features: int, width: int) -> None:
         super().__init__()
-        self._eyes, self.senses = eyes, _layer(SENSES, features // 2)
+        self._eyes = eyes
+        self.senses = _layer(SENSES, features // 2)
         self.mix = _layer(features // 2 + features * bool(eyes), width)
 
     def forward(self, observations: Mapping[str, torch.Tensor]) -> torch.Tensor:
@@ -105,7 +108,8 @@ class SplitModel(Roles):
     """Its roles are encoder, decoder, projection, motion and policy. `blind` has only the last."""
 
     def __init__(self, config: NavigationConfig, seed: int, device: str) -> None:
-        sizes, cells = config.network, config.view.width * config.view.height // 64
+        sizes = config.network
+        cells = config.view.width * config.view.height // 64
         eyes: dict[str, nn.Module] = {}
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)

@@ -8,13 +8,18 @@ from numba import njit
 from rl_core.contracts.data import Array
 
 _KEPT = 256  # steps forward
-_BEARINGS, _RINGS = 12, (0.15, 0.7, 1.6, 3.5)  # the rings' edges, in metres
+_BEARINGS = 12  # the rings' edges, in metres
+_RINGS = (0.15, 0.7, 1.6, 3.5)  # the rings' edges, in metres
 _BUMP_RANGE = 0.6  # metres
-_HERE, _TRAIL = 12, 14  # where those begin
+_HERE = 12  # where those begin
+_TRAIL = 14  # where those begin
 _BUMPS = _TRAIL + _BEARINGS * (len(_RINGS) - 1)
 SENSES = _BUMPS + _BEARINGS
 # The head of a trail: the last pose and choice, the steps forward, and the steps since it moved.
-_CHOICE, _COUNT, _IDLE, _HEAD = 3, 4, 5, 6
+_CHOICE = 3
+_COUNT = 4
+_IDLE = 5
+_HEAD = 6
 
 
 def blank_trail() -> Array:
@@ -33,8 +38,10 @@ def note_choices(trails: Array, choices: Array) -> None:
 def _point_at(into: Array, pose: Array, x: float, y: float) -> None:
     distance = math.hypot(x - pose[0], y - pose[1])
     bearing = math.atan2(y - pose[1], x - pose[0]) - pose[2]
-    into[0], into[1] = math.log1p(distance) - 1, min(distance, 1.0)
-    into[2], into[3] = 2 * math.cos(bearing), 2 * math.sin(bearing)
+    into[0] = math.log1p(distance) - 1
+    into[1] = min(distance, 1.0)
+    into[2] = 2 * math.cos(bearing)
+    into[3] = 2 * math.sin(bearing)
 
 
 @njit(cache=True, fastmath=True)
@@ -42,8 +49,11 @@ def sense(trails: Array, poses: Array, goals: Array, has_goal: bool, step: float
     """Extend trails, (B, T), in place, and return (B, SENSES) in the base's own frame."""
     senses = np.zeros((len(trails), SENSES), np.float32)
     for k in range(len(trails)):
-        trail, pose, out = trails[k], poses[k], senses[k]
-        body, choice = trail[_HEAD:].reshape(-1, 3), int(trail[_CHOICE])
+        trail = trails[k]
+        pose = poses[k]
+        out = senses[k]
+        body = trail[_HEAD:].reshape(-1, 3)
+        choice = int(trail[_CHOICE])
         moved = math.hypot(pose[0] - trail[0], pose[1] - trail[1])
         bumped = choice == 0 and moved < 0.8 * step
         if choice == 0:

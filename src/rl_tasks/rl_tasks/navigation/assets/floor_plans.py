@@ -7,7 +7,9 @@ from rl_core.contracts.data import Array
 from rl_tasks.navigation.assets.building import CEILING, ROOMS, THINGS, WALL, Building
 
 _SIDES = (140, 280), (120, 220)
-_NARROWEST_ROOM, _WALL, _DOORS = 48, 2, (17, 26)
+_NARROWEST_ROOM = 48
+_WALL = 2
+_DOORS = (17, 26)
 _DOORWAY = 16  # that stays empty on either side of a door
 _AISLE = 13  # around a thing that stands free
 _WALL_PER_DOOR = 90
@@ -65,7 +67,8 @@ def _cut_doors(kinds: Array, reserved: Array, wall: Box, rng: np.random.Generato
 
 def _footprint(room: Box, shape: tuple[int, ...], rng: np.random.Generator) -> tuple[Array, float]:
     """Return a thing's cells, (X, Y) bool, and its height."""
-    is_free, cells = rng.random() < 0.4, np.zeros(shape, np.uint8)
+    is_free = rng.random() < 0.4
+    cells = np.zeros(shape, np.uint8)
     spans = (_FREE if is_free else _ALONG_WALLS)[rng.integers(5)]
     *size, height = (rng.uniform(*span) for span in spans)
     size = size[:: -1 if (side := rng.integers(4)) < 2 else 1]
@@ -88,7 +91,8 @@ def generate_building(rng: np.random.Generator) -> Building:
     rooms: list[Box] = []
     walls: list[Box] = []
     _divide((slice(_WALL, x - _WALL), slice(_WALL, y - _WALL)), rng, rooms, walls)
-    kinds, reserved = np.full((x, y), WALL, np.uint8), np.zeros((x, y), bool)
+    kinds = np.full((x, y), WALL, np.uint8)
+    reserved = np.zeros((x, y), bool)
     for number, room in enumerate(rooms):
         kinds[room] = ROOMS[number % len(ROOMS)]
     for wall in walls:
@@ -99,7 +103,8 @@ def generate_building(rng: np.random.Generator) -> Building:
             cells, height = _footprint(room, kinds.shape, rng)
             cells &= heights == 0
             if not (cells & reserved).any():
-                heights[cells], kinds[cells] = height, rng.choice(THINGS)
+                heights[cells] = height
+                kinds[cells] = rng.choice(THINGS)
                 around = np.ones((2 * _AISLE + 1,) * 2, np.uint8)
                 reserved[room] |= cv2.dilate(cells[room].astype(np.uint8), around) > 0
     return Building(heights, kinds)

@@ -97,7 +97,8 @@ def read_map(path: Path) -> Building:
     if not free.any():
         raise InputError(f"{path} has no free space. Check its negate, mode and free_thresh.")
     y, x, depth, width = cv2.boundingRect(free)
-    metres, area = settings.resolution, free.sum() * settings.resolution**2
+    metres = settings.resolution
+    area = free.sum() * settings.resolution**2
     if max(width, depth) * metres > MAX_METRES or area > MAX_FREE_AREA:
         raise InputError(
             f"The free space in {path} is over the limit of {MAX_METRES} m a side or "
@@ -109,11 +110,13 @@ def read_map(path: Path) -> Building:
         cv2.resize(blocked, size, interpolation=cv2.INTER_AREA) > 0.01, 1, constant_values=1
     )
     _, labels, stats, _ = cv2.connectedComponentsWithStats(solid.astype(np.uint8))
-    numbers, is_thing = np.arange(len(stats)), stats[:, cv2.CC_STAT_AREA] * CELL**2 < _LARGEST_THING
+    numbers = np.arange(len(stats))
+    is_thing = stats[:, cv2.CC_STAT_AREA] * CELL**2 < _LARGEST_THING
     is_thing[labels[0, 0]] = False
     heights = np.where(is_thing, np.random.default_rng(0).uniform(0.5, 2, len(stats)), CEILING)
     kinds = np.where(is_thing, THINGS[0] + numbers % len(THINGS), WALL)
-    heights[0], kinds[0] = 0, ROOMS[0]
+    heights[0] = 0
+    kinds[0] = ROOMS[0]
     *corner, yaw = settings.origin
     corner_at = complex(*corner) + complex(x * metres - CELL, y * metres - CELL) * complex(
         math.cos(yaw), math.sin(yaw)

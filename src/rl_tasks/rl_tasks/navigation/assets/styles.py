@@ -18,10 +18,12 @@ def _patterns() -> Array:
     rng = np.random.default_rng(0)
     grain = rng.random((TEXELS, TEXELS))
     planks = 0.7 * rng.random((8, 2))[u // 4, (v + 5 * (u // 4)) % TEXELS // 16] + 0.3 * grain
-    stripes, dots = u // 4 % 2, (u % 8 - 3.5) ** 2 + (v % 8 - 3.5) ** 2 < 5
+    stripes = u // 4 % 2
+    dots = (u % 8 - 3.5) ** 2 + (v % 8 - 3.5) ** 2 < 5
     panels = (u % 16 == 0) | (v % 16 == 0)
     bricks = (v % 8 == 0) | ((u + 8 * (v // 8)) % 16 == 0)
-    checks, hazard = (u // 16 + v // 16) % 2, (u + v) // 8 % 2
+    checks = (u // 16 + v // 16) % 2
+    hazard = (u + v) // 8 % 2
     return np.array([grain, planks, stripes, dots, panels, bricks, checks, hazard], np.float32)
 
 

@@ -10,7 +10,8 @@ from rl_tasks.navigation.assets.building import CEILING, CELL, WALL, Building
 from rl_tasks.navigation.assets.styles import PATTERNS, TEXELS, WALLS
 
 _PATTERN_MEANS = PATTERNS.mean((1, 2))
-_LIGHT_OF_X, _LIGHT_OF_Y = 0.72, 0.9  # on upright faces; level ones have 1
+_LIGHT_OF_X = 0.72  # on upright faces; level ones have 1
+_LIGHT_OF_Y = 0.9  # on upright faces; level ones have 1
 
 
 def photograph(
@@ -21,7 +22,8 @@ def photograph(
     `pose` is x, y and heading in the building. The axis passes through the picture's middle.
     """
     shape = round(2 * intrinsics[1, 2] + 1), round(2 * intrinsics[0, 2] + 1)
-    color, depth = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32)
+    color = np.empty((*shape, 3), np.uint8)
+    depth = np.empty(shape, np.float32)
     _cast(color, depth, building.heights, building.kinds, look, pose, height, intrinsics[0, 0])
     return color, depth
 
@@ -29,7 +31,8 @@ def photograph(
 @njit(inline="always")
 def _paint(pixel: Array, surface: Array, u: float, v: float, light: float, size: float) -> None:
     """A pattern fades to its mean where a pixel, of `size` metres, covers many of its texels."""
-    pattern, scale = int(surface[4]), surface[5]
+    pattern = int(surface[4])
+    scale = surface[5]
     texel = PATTERNS[pattern, int(u * scale) & (TEXELS - 1), int(v * scale) & (TEXELS - 1)]
     mean = _PATTERN_MEANS[pattern]
     texel = mean + (texel - mean) / (1 + 0.15 * (size * scale) ** 2)
@@ -50,34 +53,49 @@ def _cast(
     focal: float,
 ) -> None:
     """Walk each ray through the grid, and fill its column from the bottom up."""
-    (rows, columns), (x, y, heading) = depth.shape, pose
+    rows, columns = depth.shape
+    x, y, heading = pose
     for column in range(columns):
         left = ((columns - 1) / 2 - column) / focal
         dx = math.cos(heading) - left * math.sin(heading) + 1e-9
         dy = math.sin(heading) + left * math.cos(heading) + 1e-9
         i, j = int(x / CELL), int(y / CELL)
-        next_x, next_y = ((i + (dx > 0)) * CELL - x) / dx, ((j + (dy > 0)) * CELL - y) / dy
-        by_x, by_y, near, across_x, room = abs(CELL / dx), abs(CELL / dy), 0.0, True, kinds[i, j]
+        next_x = ((i + (dx > 0)) * CELL - x) / dx
+        next_y = ((j + (dy > 0)) * CELL - y) / dy
+        by_x = abs(CELL / dx)
+        by_y = abs(CELL / dy)
+        near = 0.0
+        across_x = True
+        room = kinds[i, j]
         row = rows - 1
         rise = -row / 2 / focal
         while row >= 0:
-            top, kind, far = heights[i, j], kinds[i, j], min(next_x, next_y)
+            top = heights[i, j]
+            kind = kinds[i, j]
+            far = min(next_x, next_y)
             room = kind if top == 0 else room
             while row >= 0 and (kind == WALL or eye + rise * (far if rise < 0 else near) <= top):
-                pixel, z = color[row, column], eye + rise * near
+                pixel = color[row, column]
+                z = eye + rise * near
                 if z > CEILING or (z > top and kind != WALL):  # the ceiling, a top, or the floor
                     at = ((CEILING if rise > 0 else top) - eye) / rise
-                    surface, size = look[WALLS if rise > 0 else kind], at / focal
+                    surface = look[WALLS if rise > 0 else kind]
+                    size = at / focal
                     _paint(pixel, surface, x + at * dx, y + at * dy, 1.0, size * (1 + at) / 2)
                 else:
-                    at, surface = near, look[WALLS + room if kind == WALL else kind]
+                    at = near
+                    surface = look[WALLS + room if kind == WALL else kind]
                     along = y + at * dy if across_x else x + at * dx
                     light = _LIGHT_OF_X if across_x else _LIGHT_OF_Y
                     _paint(pixel, surface, along, z, light, at / focal)
                 depth[row, column] = at
-                row, rise = row - 1, rise + 1 / focal
-            near, across_x = far, next_x < next_y
+                row = row - 1
+                rise = rise + 1 / focal
+            near = far
+            across_x = next_x < next_y
             if across_x:
-                i, next_x = i + (1 if dx > 0 else -1), next_x + by_x
+                i = i + (1 if dx > 0 else -1)
+                next_x = next_x + by_x
             else:
-                j, next_y = j + (1 if dy > 0 else -1), next_y + by_y
+                j = j + (1 if dy > 0 else -1)
+                next_y = next_y + by_y

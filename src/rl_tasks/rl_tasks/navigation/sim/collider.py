@@ -18,14 +18,17 @@ class Collider:
     """Everything in a building stands on the floor, so a ball meets what the base would."""
 
     def __init__(self, radius: float) -> None:
-        self._client, self._radius = connect(), radius
+        self._client = connect()
+        self._radius = radius
         self._building: Building | None = None
 
     def enter(self, building: Building) -> None:
         """Load a building."""
         if building is self._building:
             return
-        client, self._building, self._bodies = self._client, building, []
+        client = self._client
+        self._building = building
+        self._bodies = []
         client.resetSimulation()
         self._ball = client.createCollisionShape(client.GEOM_SPHERE, radius=self._radius)
         vertices, triangles = upright_faces(building.heights > 0, 1.0)
@@ -48,7 +51,9 @@ class Collider:
     def driven(self, pose: Array, distance: float) -> Array:
         """Return the pose after driving ahead, or until contact. It does not slide."""
         x, y, heading = pose.tolist()
-        dx, dy, reached = math.cos(heading), math.sin(heading), 0.0
+        dx = math.cos(heading)
+        dy = math.sin(heading)
+        reached = 0.0
         count = math.ceil(abs(distance) / _PROBE)
         for tried in (distance * (k + 1) / count for k in range(count)):
             if self._touches(x + tried * dx, y + tried * dy):

@@ -21,7 +21,8 @@ class FakeBuildingScene:
     """A `FakeBaseScene`. Its truth counts the `contacts` that the obstacle stop let happen."""
 
     def __init__(self, config: NavigationConfig, files: SceneFiles) -> None:
-        self._config, self._scenes = config, SceneSampler(config, files)
+        self._config = config
+        self._scenes = SceneSampler(config, files)
         self._body = _BODY_SHARE * config.robot.radius
         self._contacts = Collider(self._body)
 
@@ -33,8 +34,11 @@ class FakeBuildingScene:
     def lay(self, key: EpisodeKey) -> Array:
         """Put the base at an episode's start, and return its goal."""
         scene = self._scene = self._scenes.lay(key)
-        self._distances, self._pose, self._plan = scene.distances, scene.start, scene_truth(scene)
-        self._building, self._touches = scene.distances.lattice.building, 0
+        self._distances = scene.distances
+        self._pose = scene.start
+        self._plan = scene_truth(scene)
+        self._building = scene.distances.lattice.building
+        self._touches = 0
         self._first = self._distance = scene.distances.at(scene.start)
         self._contacts.enter(self._building)
         return placed_in(self._building.origin, (*scene.distances.source, 0))[:2]
@@ -45,7 +49,8 @@ class FakeBuildingScene:
             distances = given_place(self._distances.lattice, "goal", tuple(goal))
             if math.isinf(first := distances.at(self._scene.start)):
                 raise InputError("The goal is unreachable: no path is wide enough. Choose another.")
-            self._distances, self._first = distances, first
+            self._distances = distances
+            self._first = first
 
     def move(self, turn: float, forward: float) -> float:
         """Turn, drive until something is in the way, and return the metres driven."""

@@ -17,14 +17,17 @@ SPACING = _STRIDE * CELL
 # With their opposites, 16 directions, along which a path is at most 2.8% longer than a line.
 _MOVES = np.array([(1, 0), (0, 1), (1, 1), (1, -1), (2, 1), (1, 2), (2, -1), (1, -2)])
 _REACH = 2  # nodes around a place, through which its distance is found
-_TURN_COST, _COMFORT, _COMFORT_COST = 0.04, 0.12, 0.5  # in steps; metres of clearance; in steps
+_TURN_COST = 0.04  # in steps; metres of clearance; in steps
+_COMFORT = 0.12  # in steps; metres of clearance; in steps
+_COMFORT_COST = 0.5  # in steps; metres of clearance; in steps
 
 
 class Lattice:
     """The places where a base of some radius fits."""
 
     def __init__(self, building: Building, radius: float) -> None:
-        self.building, self.radius = building, radius
+        self.building = building
+        self.radius = radius
         self._fits = fits = building.clearance[::_STRIDE, ::_STRIDE] >= radius
         cells = np.argwhere(fits)
         self.places = cells * SPACING + CELL / 2  # (N, 2) metres
@@ -44,11 +47,10 @@ class Lattice:
         gaps = np.hypot(*(self.places - source).T)
         if gaps[node := gaps.argmin()] > SPACING:
             return None
-        of_nodes, field = (
-            gaps[node] + dijkstra(self._links, indices=node),
-            np.empty(self._fits.shape),
-        )
-        field[:], field[self._fits] = np.inf, of_nodes
+        of_nodes = gaps[node] + dijkstra(self._links, indices=node)
+        field = np.empty(self._fits.shape)
+        field[:] = np.inf
+        field[self._fits] = of_nodes
         return GeodesicDistances(self, np.array(source, float), of_nodes, field)
 
 
@@ -76,7 +78,9 @@ def _distance(field: Array, source: Array, radius: float, x: float, y: float) ->
     straight = math.hypot(x - source[0], y - source[1])
     if straight < 2 * radius:  # no wall fits between two places that near
         return straight
-    i, j, best = round((x - CELL / 2) / SPACING), round((y - CELL / 2) / SPACING), np.inf
+    i = round((x - CELL / 2) / SPACING)
+    j = round((y - CELL / 2) / SPACING)
+    best = np.inf
     for a in range(max(i - _REACH, 0), min(i + _REACH + 1, field.shape[0])):
         for b in range(max(j - _REACH, 0), min(j + _REACH + 1, field.shape[1])):
             gap = (a * SPACING + CELL / 2 - x) ** 2 + (b * SPACING + CELL / 2 - y) ** 2
@@ -107,7 +111,9 @@ def _advice(
     turn: float,
 ) -> int:
     """Head where a step gains most, less a little for each turn and for grazing things."""
-    best, best_turns, count = np.inf, 1, int(np.pi / turn + 1e-6)
+    best = np.inf
+    best_turns = 1
+    count = int(np.pi / turn + 1e-6)
     tightest = min(radius + 0.01, _room_at(clearance, pose[0], pose[1]) + 0.005)
     for turns in range(-count, count + 1):
         dx, dy = step * math.cos(pose[2] + turns * turn), step * math.sin(pose[2] + turns * turn)
@@ -120,5 +126,6 @@ def _advice(
             cost = _distance(field, goal, radius, pose[0] + dx, pose[1] + dy) / step
             cost += _COMFORT_COST * max(1 - (room - radius) / _COMFORT, 0) + _TURN_COST * abs(turns)
             if cost < best:
-                best, best_turns = cost, turns
+                best = cost
+                best_turns = turns
     return best_turns

@@ -60,7 +60,8 @@ class SceneSampler:
     """Generated buildings, or the user's map."""
 
     def __init__(self, config: NavigationConfig, files: SceneFiles) -> None:
-        self._config, self._map = config, None
+        self._config = config
+        self._map = None
         if files.assets:
             raise InputError("navigation takes no assets. Leave them out.")
         if path := files.scene:
@@ -71,7 +72,8 @@ class SceneSampler:
 
     def lay(self, key: EpisodeKey) -> Scene:
         """Return the scene that `key` names."""
-        config, rng = self._config, key.rng("scene")
+        config = self._config
+        rng = key.rng("scene")
         if key.stream == Stream.TRAIN and key.split != TRAIN:
             raise InputError(f"The split {key.split} is held out. Learn on {TRAIN}.")
         lattice = self._map or _generated(
@@ -84,7 +86,8 @@ class SceneSampler:
 
     def _ends(self, lattice: Lattice, rng: np.random.Generator) -> tuple[Array, GeodesicDistances]:
         """Return the start, and the distances from the goal."""
-        config, heading = self._config, rng.uniform(-math.pi, math.pi)
+        config = self._config
+        heading = rng.uniform(-math.pi, math.pi)
         from_goal = config.goal and given_place(lattice, "goal", config.goal)
         if config.start:
             from_start = given_place(lattice, "start", config.start[:2])

@@ -35,15 +35,19 @@ class NavigationWorld:
     """A `World`. Its odometry is exact, and its frames are placed in the base's frame."""
 
     def __init__(self, config: NavigationConfig, files: SceneFiles) -> None:
-        self._config, self._scenes = config, SceneSampler(config, files)
-        self._contacts, self._trip = Collider(config.robot.radius), NavigationTracker(config)
-        self._intrinsics, self._mount = view_intrinsics(config.view), level_mount(config.view)
+        self._config = config
+        self._scenes = SceneSampler(config, files)
+        self._contacts = Collider(config.robot.radius)
+        self._trip = NavigationTracker(config)
+        self._intrinsics = view_intrinsics(config.view)
+        self._mount = level_mount(config.view)
         self._spectator: Spectator | None = None
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Enter the scene that `key` names."""
         scene = self._scene = self._scenes.lay(key)
-        self._building, self._pose = scene.distances.lattice.building, scene.start
+        self._building = scene.distances.lattice.building
+        self._pose = scene.start
         self._contacts.enter(self._building)
         self._distance = scene.distances.at(scene.start)
         begun = self._trip.begin(scene.start, scene.distances.source, self._distance)
@@ -51,8 +55,10 @@ class NavigationWorld:
 
     def execute(self, action: Action) -> Outcome:
         """Turn, and then drive until the distance is covered or something is in the way."""
-        turn, forward = float(action.parameters["turn"]), float(action.parameters["forward"])
-        before, distances = self._pose + np.array([0, 0, turn]), self._scene.distances
+        turn = float(action.parameters["turn"])
+        forward = float(action.parameters["forward"])
+        before = self._pose + np.array([0, 0, turn])
+        distances = self._scene.distances
         pose = self._pose = self._contacts.driven(before, forward) if forward else before
         executed = drive(turn, math.copysign(math.dist(pose[:2], before[:2]), forward))
         # In a nook between the lattice's nodes, the last distance is the best that is known.
@@ -64,7 +70,8 @@ class NavigationWorld:
         return replace(outcome, truth={**outcome.truth, **self._truth()})
 
     def _truth(self) -> Arrays:
-        config, distances = self._config, self._scene.distances
+        config = self._config
+        distances = self._scene.distances
         expert = (
             distances.expert(self._pose, config.robot) if config.mode == "pointnav" else NO_EXPERT
         )

@@ -72,7 +72,8 @@ class Attention(nn.Module):
 
     def __init__(self, config: AttentionConfig, colors: int, channels: int) -> None:
         super().__init__()
-        self._config, count = config, config.keypoints if config.form == "keypoints" else 1
+        self._config = config
+        count = config.keypoints if config.form == "keypoints" else 1
         self.features = convolutions(colors, channels).requires_grad_(config.frozen != "all")
         self.mapper = convolutions(colors, channels, normed=True).append(
             nn.Conv2d(channels, count, 1)
@@ -105,8 +106,10 @@ class Attention(nn.Module):
         A change that neither map covers costs too. That teaches before the decoder is any good.
         """
         with torch.no_grad():
-            mixed, (left, _) = self.features(sources), self.maps(sources)
-        features, (entered, _) = self.features(targets), self.maps(targets)
+            mixed = self.features(sources)
+            left, _ = self.maps(sources)
+        features = self.features(targets)
+        entered, _ = self.maps(targets)
         for old, new in zip(left.unbind(1), entered.unbind(1), strict=True):
             mixed = torch.lerp((1 - old[:, None]) * mixed, features, new[:, None])
         moved, alone = (

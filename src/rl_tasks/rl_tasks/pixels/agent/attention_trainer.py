@@ -17,7 +17,9 @@ class AttentionTrainer:
     def __init__(
         self, attention: Attention, config: AttentionConfig, shape: tuple[int, ...], device: str
     ) -> None:
-        self._attention, self._config, self._device = attention, config, device
+        self._attention = attention
+        self._config = config
+        self._device = device
         self._trained = [each for each in attention.parameters() if each.requires_grad]
         self._optimiser = torch.optim.Adam(self._trained, config.learning_rate)
         self._pictures = np.zeros((config.capacity, *shape), np.uint8)
@@ -26,11 +28,10 @@ class AttentionTrainer:
 
     def add(self, step: Transition) -> None:
         """Keep a step's picture, in place of the oldest."""
-        slot, key = self._added % len(self._pictures), step.episode
-        self._pictures[slot], self._episodes[slot] = (
-            step.observation[SEEN],
-            key.seed << 31 ^ key.index,
-        )
+        slot = self._added % len(self._pictures)
+        key = step.episode
+        self._pictures[slot] = step.observation[SEEN]
+        self._episodes[slot] = key.seed << 31 ^ key.index
         self._added += 1
 
     def draw_pairs(self, rng: np.random.Generator) -> tuple[list[int], list[int]]:
@@ -44,7 +45,8 @@ class AttentionTrainer:
 
     def update(self, rng: np.random.Generator) -> dict[str, float]:
         """Learn from as many batches as the pictures so far have earned."""
-        config, losses = self._config, []
+        config = self._config
+        losses = []
         while self._batches < int(self._added * config.reuse / config.batch_size):
             self._batches += 1
             pairs = self.draw_pairs(rng)
@@ -72,5 +74,6 @@ class AttentionTrainer:
     def restore(self, state: Arrays) -> None:
         """Resume from `state`."""
         self._added, self._batches = state["counts"].tolist()
-        self._pictures[:], self._episodes[:] = state["pictures"], state["episodes"]
+        self._pictures[:] = state["pictures"]
+        self._episodes[:] = state["episodes"]
         load_optimiser(self._optimiser, under("optimiser", state))

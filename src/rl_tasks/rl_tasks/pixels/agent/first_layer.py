@@ -36,7 +36,9 @@ def _pass_changes(
     picture: Array, background: Array, weights: Array, cells: Array, backward: bool
 ) -> None:
     """Add a picture's changes times `weights` to `cells` or, backward, the other way round."""
-    words, still, side = picture.view(np.uint32), background.view(np.uint32), len(cells)
+    words = picture.view(np.uint32)
+    still = background.view(np.uint32)
+    side = len(cells)
     for color, y in np.ndindex(words.shape[:2]):
         differs = np.uint32(0)
         for word in range(words.shape[2]):
@@ -47,7 +49,8 @@ def _pass_changes(
                 continue
             for row in range(max(y // _STRIDE - 1, 0), min(y // _STRIDE + 1, side)):
                 for column in range(max(x // _STRIDE - 1, 0), min(x // _STRIDE + 1, side)):
-                    down, along = y - _STRIDE * row, x - _STRIDE * column
+                    down = y - _STRIDE * row
+                    along = x - _STRIDE * column
                     for k in range(cells.shape[2]):
                         if backward:
                             weights[color, down, along, k] += change * cells[row, column, k]
@@ -60,7 +63,8 @@ def _forward(
     frames: Array, background: Array, weights: Array, common: Array, offsets: Array, out: Array
 ) -> None:
     for picture in range(len(frames)):
-        cells, offset = out[picture], offsets[picture]
+        cells = out[picture]
+        offset = offsets[picture]
         for row, column in np.ndindex(cells.shape[:2]):
             for k in range(len(offset)):
                 cells[row, column, k] = common[row, column, k] + offset[k]
@@ -76,9 +80,11 @@ def _backward(
 ) -> None:
     """Add to the gradients `of` the weights, the common part and the offsets."""
     cells = np.empty_like(of[1])
-    flat, common = cells.reshape(-1), of[1].reshape(-1)
+    flat = cells.reshape(-1)
+    common = of[1].reshape(-1)
     for picture in range(len(frames)):
-        lit, slope = out[picture].reshape(-1), slopes[picture].reshape(-1)
+        lit = out[picture].reshape(-1)
+        slope = slopes[picture].reshape(-1)
         for k in range(len(flat)):
             flat[k] = slope[k] * np.float32(lit[k] > 0)
             common[k] += flat[k]
@@ -97,7 +103,8 @@ class _OfChanges(torch.autograd.Function):
         out = torch.empty(len(frames), *terms[1].shape)
         weights, common, offsets = (each.detach().contiguous().numpy() for each in terms)
         _forward(frames, background, weights, common, offsets, out.numpy())
-        ctx.pictures, ctx.shapes = (frames, background), [each.shape for each in terms]
+        ctx.pictures = (frames, background)
+        ctx.shapes = [each.shape for each in terms]
         ctx.save_for_backward(out)
         return out
 
@@ -105,7 +112,8 @@ class _OfChanges(torch.autograd.Function):
     def backward(ctx: Any, *slopes: torch.Tensor) -> Any:
         frames, background = ctx.pictures
         weights, common, offsets = (np.zeros(shape, np.float32) for shape in ctx.shapes)
-        out, slope = ctx.saved_tensors[0].detach().numpy(), slopes[0].contiguous().numpy()
+        out = ctx.saved_tensors[0].detach().numpy()
+        slope = slopes[0].contiguous().numpy()
         _backward(frames, background, out, slope, (weights, common, offsets))
         return None, None, *map(torch.from_numpy, (weights, common, offsets))
 
@@ -127,7 +135,8 @@ def of_changes(layer: nn.Conv2d, frames: torch.Tensor) -> torch.Tensor:
     if np.mean(pictures[1 :: len(pictures) // _SAMPLED] != background) > _MOST_CHANGED:
         return of_all_pixels(layer, frames)
     with torch.autocast("cpu", enabled=False):
-        weight, still = _GAIN * layer.weight, torch.from_numpy(background).float()
+        weight = _GAIN * layer.weight
+        still = torch.from_numpy(background).float()
         common = functional.conv2d(still, weight, layer.bias, _STRIDE).permute(1, 2, 0)
         terms = weight.permute(1, 2, 3, 0), common, -_means(frames) @ weight.sum((2, 3)).T
     out: torch.Tensor = _OfChanges.apply(pictures, background, *terms)  # type: ignore[no-untyped-call]

@@ -23,7 +23,9 @@ class LearnedPolicy:
     """A `Policy`. It draws its actions while it explores, and else takes the likeliest."""
 
     def __init__(self, config: PixelsConfig, device: str) -> None:
-        self._networks, self._device, self._version = Networks(config, 0, device), device, 0
+        self._networks = Networks(config, 0, device)
+        self._device = device
+        self._version = 0
         self._frames = stacked_frames(config)
         self._blank = np.zeros(config.network.memory, np.float32)
 
@@ -38,7 +40,8 @@ class LearnedPolicy:
     @torch.inference_mode()
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer each query. A drawn action comes with all that learning from it needs."""
-        network, fingerprint = self._networks.actor_critic, self._networks.fingerprint
+        network = self._networks.actor_critic
+        fingerprint = self._networks.fingerprint
         frames = [with_frame(q.state, q.observation[SEEN], self._frames) for q in queries]
         before = [query.state.get(MEMORY, self._blank) for query in queries]
         judged = network({FRAMES: self._tensor(frames)}, self._tensor(before)[None])
@@ -59,6 +62,7 @@ class LearnedPolicy:
             if query.explore:
                 extras |= {"log_probability": chances[k, ...], MEMORY: before[k]}
                 extras["fingerprint"] = fingerprint
-            action, state = Action(ACT, {ACT: actions[k]}), {FRAMES: frames[k], MEMORY: after[k]}
+            action = Action(ACT, {ACT: actions[k]})
+            state = {FRAMES: frames[k], MEMORY: after[k]}
             decisions.append(Decision(action, Chooser.POLICY, self._version, state, extras))
         return decisions

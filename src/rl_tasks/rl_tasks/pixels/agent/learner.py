@@ -32,9 +32,14 @@ class PixelsLearner:
     """An `OnPolicyLearner`. Steps that other weights chose teach only the attention."""
 
     def __init__(self, config: PixelsConfig, seed: int, device: str) -> None:
-        self._config, self._seed, self._device, learning = config, seed, device, config.learning
-        self._networks, spaces = Networks(config, seed, device), spaces_of(config)
-        self.environments, attention = learning.environments, self._networks.attention
+        self._config = config
+        self._seed = seed
+        self._device = device
+        learning = config.learning
+        self._networks = Networks(config, seed, device)
+        spaces = spaces_of(config)
+        self.environments = learning.environments
+        attention = self._networks.attention
         self.rollout_steps = learning.rollout_steps
         reached = [attention.features, attention.mapper] if attention else []
         reached *= config.attention.policy_gradients
@@ -54,7 +59,8 @@ class PixelsLearner:
             learning, lambda: (self._version, self._networks.fingerprint)
         )
         # Once a policy has acted with these weights, they change only with a rollout.
-        self._fingerprints, self._steers = set[float](), False
+        self._fingerprints: set[float] = set()
+        self._steers = False
         self._figures: dict[str, list[float]] = defaultdict(list)
         self._version = self._steps = 0
         self._lacks_attention = config.attention.frozen != "nothing" and attention is not None
@@ -95,9 +101,11 @@ class PixelsLearner:
             raise InputError(
                 "attention.frozen needs a trained one. Start anew, with --warm-start attention=RUN."
             )
-        rng, figures = np.random.default_rng([self._seed, self._version]), {}
+        rng = np.random.default_rng([self._seed, self._version])
+        figures = {}
         if rows:
-            rollout, encoder = self._rollout(rows), self._networks.actor_critic.encoder
+            rollout = self._rollout(rows)
+            encoder = self._networks.actor_critic.encoder
             figures = self._method.update(rollout, self._steps, rng)
             self._steps += rollout.rewards.size
             if isinstance(encoder, VectorEncoder):

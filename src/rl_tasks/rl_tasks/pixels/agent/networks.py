@@ -57,8 +57,11 @@ class PictureEncoder(nn.Module):
 
     def __init__(self, config: PixelsConfig, colors: int, attention: Attention | None) -> None:
         super().__init__()
-        self._config, self._colors, self._attention = config.attention, colors, [attention]
-        channels, frames = config.network.channels, stacked_frames(config)
+        self._config = config.attention
+        self._colors = colors
+        self._attention = [attention]
+        channels = config.network.channels
+        frames = stacked_frames(config)
         self.own = None if self._config.shared_features else convolutions(frames * colors, channels)
         channels *= 1 if self.own else frames
         size = channels * cells_of(config.network.side) ** 2
@@ -71,13 +74,17 @@ class PictureEncoder(nn.Module):
     def forward(self, observations: Mapping[str, torch.Tensor]) -> torch.Tensor:
         """Return (B, features)."""
         frames = observations[FRAMES]
-        kind, rule = frames.device.type, self._bfloat16
+        kind = frames.device.type
+        rule = self._bfloat16
         rounds = rule == "always" or (rule == "if_native" and has_native_bfloat16(kind))
         with torch.autocast(kind, torch.bfloat16, rounds):
             return self._encode(frames).float()
 
     def _encode(self, frames: torch.Tensor) -> torch.Tensor:
-        config, (attention,), features, more = self._config, self._attention, None, []
+        config = self._config
+        (attention,) = self._attention
+        features = None
+        more = []
         if self.own:
             first, _, *others = self.own
             features = self._first(cast(nn.Conv2d, first), frames)
@@ -101,8 +108,11 @@ class Networks(Roles):
     """The actor-critic and any attention."""
 
     def __init__(self, config: PixelsConfig, seed: int, device: str) -> None:
-        self._config, spaces, sizes = config, spaces_of(config), config.network
-        size, attends = spaces.seen.shape[0], config.attention.form != "none"
+        self._config = config
+        spaces = spaces_of(config)
+        sizes = config.network
+        size = spaces.seen.shape[0]
+        attends = config.attention.form != "none"
         if attends and not spaces.is_picture:
             raise InputError(f"{config.env} shows no pictures. Set attention.form to none.")
         with torch.random.fork_rng(devices=[]):
@@ -110,13 +120,12 @@ class Networks(Roles):
             self.attention = Attention(config.attention, size, sizes.channels) if attends else None
             encoder: nn.Module
             if spaces.is_picture:
-                encoder, width, tower = (
-                    PictureEncoder(config, size, self.attention),
-                    sizes.features,
-                    0,
-                )
+                encoder = PictureEncoder(config, size, self.attention)
+                width = sizes.features
+                tower = 0
             else:
-                width, tower = size * stacked_frames(config), sizes.tower
+                width = size * stacked_frames(config)
+                tower = sizes.tower
                 encoder = VectorEncoder(width)
             network = ActorCritic(encoder, width, spaces.actions, sizes.memory, tower)
         body = nn.ModuleDict({k: part for k, part in network.named_children() if k != HEAD})

@@ -49,7 +49,8 @@ def _is_picture(space: Any) -> bool:
 def outside_spaces(name: str, side: int) -> Spaces:
     """Return an environment's spaces, or raise `InputError` if no network fits them."""
     with _make(name, side) as environment:
-        shown, taken = environment.observation_space, environment.action_space
+        shown = environment.observation_space
+        taken = environment.action_space
     kinds = {spaces.Discrete: "discrete", spaces.MultiBinary: "binary", spaces.Box: "continuous"}
     if type(taken) not in kinds or not shown.is_np_flattenable:
         raise InputError(
@@ -67,7 +68,8 @@ class GymnasiumWorld:
     """A `World`. An Atari episode is a whole game, but nothing counts past the loss of a life."""
 
     def __init__(self, config: PixelsConfig) -> None:
-        self._config, self._spaces = config, outside_spaces(config.env, config.network.side)
+        self._config = config
+        self._spaces = outside_spaces(config.env, config.network.side)
         self._env = _make(config.env, config.network.side)
         game = self._env.unwrapped
         self._fires = self._spaces.is_atari and game.get_action_meanings()[_FIRE] == "FIRE"
@@ -76,7 +78,9 @@ class GymnasiumWorld:
         """Start the episode that `key` seeds."""
         seed = int(key.rng("scene").integers(2**31))  # many take no more bits
         shown, info = self._env.reset(seed=seed)
-        self._steps, self._return, self._lives = 0, 0.0, info.get("lives", 0)
+        self._steps = 0
+        self._return = 0.0
+        self._lives = info.get("lives", 0)
         if self._fires:
             shown, self._return, *_ = self._env.step(_FIRE)
         return Outcome(self._feedback(shown), self._truth(0, False) | {"seed": np.array(seed)})
@@ -88,8 +92,10 @@ class GymnasiumWorld:
         if died and self._fires and not (over or late):  # some games wait for it
             shown, more, over, late, info = self._env.step(_FIRE)
             reward += more
-        self._steps, self._return = self._steps + 1, self._return + float(reward)
-        self._lives, late = info.get("lives", 0), late or self._steps >= self._config.max_steps
+        self._steps = self._steps + 1
+        self._return = self._return + float(reward)
+        self._lives = info.get("lives", 0)
+        late = late or self._steps >= self._config.max_steps
         truth = self._truth(np.sign(reward) if self._spaces.is_atari else reward, died)
         return Outcome(
             self._feedback(shown), truth, action, ACT, bool(over), bool(late and not over)
@@ -110,7 +116,8 @@ class GymnasiumWorld:
         return {SEEN: np.array(spaces.flatten(self._env.observation_space, shown), np.float32)}
 
     def _truth(self, reward: float, died: bool) -> dict[str, Array]:
-        reward_array, total = np.array(reward, np.float32), np.array(float(self._return))
+        reward_array = np.array(reward, np.float32)
+        total = np.array(float(self._return))
         return {"reward": reward_array, "life_lost": np.array(died), "return": total}
 
     def capture(self) -> Sequence[CameraFrame]:

@@ -22,12 +22,15 @@ from rl_tasks.pixels.spaces import ACT
 
 STEP_SECONDS = 0.1
 _SUBSTEPS = 6
-_BALL, _BLOCK, _FENCE = 0.028, 0.024, 0.006  # metres: the radius, and half of the others' sides
+_BALL = 0.028  # metres: the radius, and half of the others' sides
+_BLOCK = 0.024  # metres: the radius, and half of the others' sides
+_FENCE = 0.006  # metres: the radius, and half of the others' sides
 _APART = 0.1  # metres between the middles of all things at the start
 _HEAD_START = 0.2  # metres, at least, from the tip to the ball
 _PROGRESS_REWARD = 5.0  # for each metre that the tip gains on the ball; reaching it gives 1
 # Spans of hue, saturation and value.
-_TABLES, _BLOCKS = ((0, 1), (0, 0.4), (0.2, 0.5)), ((0, 1), (0.4, 1), (0.5, 1))
+_TABLES = ((0, 1), (0, 0.4), (0.2, 0.5))
+_BLOCKS = ((0, 1), (0.4, 1), (0.5, 1))
 _BALLS = ((0.02, 0.12), (0.8, 1), (0.9, 1))
 _SHOT = np.array([0.85, 0.6, 0.6]), np.array([-0.12, 0, 0.15])
 
@@ -39,33 +42,41 @@ class ReachWorld:
     """
 
     def __init__(self, config: PixelsConfig) -> None:
-        self._config, self._client = config, connect()
+        self._config = config
+        self._client = connect()
         self._arm = config.arm
         self._poser = ArmPoser(self._arm)
         self._spectator: Spectator | None = None
-        self._sphere, self._cube = trimesh.creation.icosphere(1, _BALL), trimesh.creation.box()
+        self._sphere = trimesh.creation.icosphere(1, _BALL)
+        self._cube = trimesh.creation.box()
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene."""
-        settings, rng, client = self._config.reach, key.rng("scene"), self._client
+        settings = self._config.reach
+        rng = key.rng("scene")
+        client = self._client
         self._tip, ball, *blocks = self._places(rng)
         client.resetSimulation()
         client.setPhysicsEngineParameter(
             fixedTimeStep=STEP_SECONDS, numSubSteps=_SUBSTEPS, restitutionVelocityThreshold=0
         )
-        self._table, half = draw_color(_TABLES, rng), settings.side / 2 + _FENCE
+        self._table = draw_color(_TABLES, rng)
+        half = settings.side / 2 + _FENCE
         boxes = [self._box(at, (_BLOCK, _BLOCK), draw_color(_BLOCKS, rng)) for at in blocks]
         for way in (1, -1):
             boxes.append(self._box((way * half, 0), (_FENCE, half), 1.4 * self._table))
             boxes.append(self._box((0, way * half), (half, _FENCE), 1.4 * self._table))
-        self._still, sphere = [joined(boxes)], self._sphere
+        self._still = [joined(boxes)]
+        sphere = self._sphere
         self._ball = self._body(1, ball, client.GEOM_SPHERE, radius=_BALL)
         self._ball_surface = smooth(sphere.vertices, sphere.faces, draw_color(_BALLS, rng))
         self._roll(*rng.normal(size=2))
         name, camera = next(iter(self._config.rig.cameras.items()))
         self._camera = TableCamera(name, camera, CameraConditions(self._table[None, None]))
         self._still_depth = self._camera.capture(self._still, (), 0).depth
-        self._steps, self._return, self._gap = 0, 0.0, float(np.linalg.norm(ball - self._tip))
+        self._steps = 0
+        self._return = 0.0
+        self._gap = float(np.linalg.norm(ball - self._tip))
         return Outcome({}, self._look(0))
 
     def _places(self, rng: np.random.Generator) -> list[Array]:
@@ -93,13 +104,16 @@ class ReachWorld:
 
     def execute(self, action: Action) -> Outcome:
         """Move for one step. The tip stops at the fence."""
-        settings, velocity = self._config.reach, action.parameters[ACT]
+        settings = self._config.reach
+        velocity = action.parameters[ACT]
         stroke = self._config.rig.max_speed * STEP_SECONDS / max(math.hypot(*velocity), 1)
         self._tip = (self._tip + stroke * velocity).clip(-settings.side / 2, settings.side / 2)
         self._client.stepSimulation()
         self._roll(*self._client.getBaseVelocity(self._ball)[0][:2])
-        before, self._gap = self._gap, float(np.linalg.norm(self._ball_position[:2] - self._tip))
-        self._steps, reached = self._steps + 1, self._gap < settings.touch
+        before = self._gap
+        self._gap = float(np.linalg.norm(self._ball_position[:2] - self._tip))
+        self._steps = self._steps + 1
+        reached = self._gap < settings.touch
         truth = self._look(_PROGRESS_REWARD * (before - self._gap) + reached)
         late = self._steps >= settings.max_steps and not reached
         return Outcome({}, truth, action, ACT, reached, late)
@@ -118,7 +132,8 @@ class ReachWorld:
         tool = ToolPose(np.append(self._tip, self._arm.park[2]), np.array(self._arm.tool_direction))
         place = np.eye(4)
         place[:3, 3] = self._ball_position
-        ball, self._return = self._ball_surface.moved(place), self._return + reward
+        ball = self._ball_surface.moved(place)
+        self._return = self._return + reward
         self._frame = self._camera.capture(
             self._still, [self._poser.posed(tool, False).surface, ball], 0
         )

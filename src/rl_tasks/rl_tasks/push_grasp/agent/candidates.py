@@ -61,7 +61,9 @@ class TurnedScene:
     """The planes around all that matters, once for each heading: `pictures`, (H, N, N, 4)."""
 
     def __init__(self, config: PushGraspConfig, planes: Array, retrieving: bool) -> None:
-        self._config, self.retrieving, grid = config, retrieving, config.perception.grid
+        self._config = config
+        self.retrieving = retrieving
+        grid = config.perception.grid
         self.planes = planes
         wanted = np.argwhere(planes[..., TARGET if retrieving else HEIGHT]).astype(np.float32)
         self.is_empty = not len(wanted)
@@ -75,18 +77,21 @@ class TurnedScene:
             [turned(planes, grid, self._middle, yaw, self._radius) for yaw in self._yaws]
         )
         self._height, _, target, reach = np.ascontiguousarray(np.moveaxis(self.pictures, -1, 0))
-        self._target, self._reached = target > 127, reach == 255
+        self._target = target > 127
+        self._reached = reach == 255
         self._occupied = self._height > 1000 * config.perception.min_height
 
     def _lattice(self, pictures: Array, ahead: int = 0) -> Array:
         """Return what lies `ahead` pixels from each place that a network can value, (H, M, M)."""
-        first, end = RADIUS[PUSH], pictures.shape[1] - RADIUS[PUSH]
+        first = RADIUS[PUSH]
+        end = pictures.shape[1] - RADIUS[PUSH]
         return pictures[:, first:end:STRIDE, first + ahead : end + ahead : STRIDE]
 
     def _listed(self, primitive: str, weights: Array) -> Candidates:
         """List the nonzero `weights`, (H, ways, M, M)."""
         places = np.argwhere(weights)
-        listed, (heading, way) = weights[tuple(places.T)], places.T[:2]
+        listed = weights[tuple(places.T)]
+        heading, way = places.T[:2]
         places[:, 2:] = RADIUS[PUSH] + STRIDE * places[:, 2:]
         across, along = PIXEL * (places[:, 2:] - self._radius).T
         along = along + (primitive == PUSH) * PIXEL * PUSH_LEAD * (2 * way - 1)
@@ -103,11 +108,9 @@ class TurnedScene:
 
     @cached_property
     def _fingers_free(self) -> Array:
-        config, fingers, margin = (
-            self._config,
-            self._config.fingers,
-            self._config.masks.finger_margin - _FLESH,
-        )
+        config = self._config
+        fingers = self._config.fingers
+        margin = self._config.masks.finger_margin - _FLESH
         under = _highest(self._height, fingers.thickness / 2 + margin, fingers.width / 2 + margin)
         apart = min(round((fingers.opening + fingers.thickness) / 2 / PIXEL), RADIUS[PUSH])
         highest = np.maximum(self._lattice(under, -apart), self._lattice(under, apart))
@@ -119,11 +122,10 @@ class TurnedScene:
 
         It is 0 between parallel faces, and 2 on a square corner.
         """
-        fingers, (rows, columns) = (
-            self._config.fingers,
-            RADIUS[PUSH] + STRIDE * np.array([rows, columns]),
-        )
-        half, stroke = _pixels(fingers.width / 2), min(_pixels(fingers.opening / 2), RADIUS[PUSH])
+        fingers = self._config.fingers
+        rows, columns = RADIUS[PUSH] + STRIDE * np.array([rows, columns])
+        half = _pixels(fingers.width / 2)
+        stroke = min(_pixels(fingers.opening / 2), RADIUS[PUSH])
         across, along = np.arange(-half - _SLIP, half + _SLIP + 1), np.arange(-stroke, stroke + 1)
         tips = 1000 * _grasp_heights(self._config, self._height[heading, rows, columns] / 1000)
         heights = self._height[
@@ -140,11 +142,13 @@ class TurnedScene:
     def grasps(self) -> Candidates:
         """Grasps inside a thing, or the target, with free fingers and nothing to squeeze out."""
         weights = (self._on_goal & self._fingers_free).astype(np.float32)
-        places, steepest = np.nonzero(weights), self._config.masks.steepest_wedge
+        places = np.nonzero(weights)
+        steepest = self._config.masks.steepest_wedge
         wedges = self._wedges(*places)
         weights[places] = (wedges <= steepest) * (1 - _WEDGE_PENALTY * wedges / steepest)
         if self.retrieving and weights.any():
-            fingers, masks = self._config.fingers, self._config.masks
+            fingers = self._config.fingers
+            masks = self._config.masks
             # The target's rim is mixed with what lies beside it, and is no other thing.
             others = self._occupied & ~_highest(
                 self._target.astype(np.uint8), 2.5 * PIXEL, 2.5 * PIXEL
@@ -167,14 +171,18 @@ class TurnedScene:
     @cached_property
     def pushes(self) -> Candidates:
         """Pushes that start on free table, soon meet something, and leave it room on the map."""
-        config, fingers, masks = self._config, self._config.fingers, self._config.masks
-        front, margin = fingers.width / 2, masks.push_margin - _FLESH
+        config = self._config
+        fingers = self._config.fingers
+        masks = self._config.masks
+        front = fingers.width / 2
+        margin = masks.push_margin - _FLESH
         under = _highest(self._height, front + margin, fingers.thickness + margin)
         free = (under <= 1000 * config.primitives.push_height - _BELOW_TIPS) & self._reached
         in_lane = _highest(self._occupied.astype(np.uint8), 0, fingers.thickness / 2) > 0
         meeting = min(_pixels(front + margin + masks.push_run_up), RADIUS[PUSH])
         length = round(config.primitives.push_length / PIXEL)
-        met, room = in_lane.cumsum(2, np.int16), (self._reached & ~in_lane).cumsum(2, np.int16)
+        met = in_lane.cumsum(2, np.int16)
+        room = (self._reached & ~in_lane).cumsum(2, np.int16)
         ways = []
         for sign, all_room in ((1, room[:, :, -1:]), (-1, room[:, :, :1])):
             start = -sign * PUSH_LEAD
@@ -218,7 +226,8 @@ def pose_of(action: Action) -> Array:
 
 def fingers_collide(config: PushGraspConfig, planes: Array, position: Array, yaw: float) -> bool:
     """Return whether the open fingers would come down on something, at a point (3,)."""
-    fingers, radius = config.fingers, RADIUS[PUSH]
+    fingers = config.fingers
+    radius = RADIUS[PUSH]
     heights = turned(planes, config.perception.grid, position[:2], yaw, radius)[..., HEIGHT]
     away = PIXEL * np.abs(np.arange(-radius, radius + 1))
     along = (away > fingers.opening / 2) & (away < fingers.opening / 2 + fingers.thickness)

@@ -10,7 +10,8 @@ from rl_tasks.push_grasp.config import LabelConfig, Rule
 from rl_tasks.push_grasp.primitives import GRASP
 
 _SPREAD_LABEL = 0.8
-_GOAL_BETTER, _GOAL_SPREAD = 1 / 20, 0.5 / 20
+_GOAL_BETTER = 1 / 20
+_GOAL_SPREAD = 0.5 / 20
 _WORTH_TRYING = 0.05  # under this, one grasp's value over another's is only noise
 
 
@@ -29,7 +30,8 @@ def push_label(config: LabelConfig, rule: Rule, result: PushResult) -> float:
     """Return a push's label."""
     if not result.changed or result.spread < -config.huddled_area:
         return 0.0
-    before, after = result.grasp_before, result.grasp_after
+    before = result.grasp_before
+    after = result.grasp_after
     future = config.discount * min(max(after, result.push_after), 1)
     if not config.push_rewards:
         return future

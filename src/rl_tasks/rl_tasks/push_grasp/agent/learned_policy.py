@@ -21,7 +21,9 @@ from rl_tasks.push_grasp.primitives import GRASP, PUSH
 EXPLORATION = "exploration"  # among the weights: the share of choices that explore
 _FORESIGHT_SHARE = 0.6
 _RANK_POWER = 2.0  # an exploring choice favours the better candidates by this much
-_UNLEARNING_STEPS, _UNLEARNING_RATE, _ANCHORS = 12, 5e-4, 24
+_UNLEARNING_STEPS = 12
+_UNLEARNING_RATE = 5e-4
+_ANCHORS = 24
 
 
 class LearnedPolicy(MaskedPolicy):
@@ -29,7 +31,8 @@ class LearnedPolicy(MaskedPolicy):
 
     def __init__(self, config: PushGraspConfig, primitives: Sequence[str], device: str) -> None:
         super().__init__(config, primitives)
-        self._device, self._exploration = device, 1.0
+        self._device = device
+        self._exploration = 1.0
         self._networks = {
             k: each.to(device) for k, each in build_networks(config, primitives, 0).items()
         }
@@ -45,23 +48,25 @@ class LearnedPolicy(MaskedPolicy):
         self, scene: TurnedScene, candidates: Mapping[str, Candidates], futile: Array, query: Query
     ) -> Choice:
         """Choose greedily or, while exploring, sometimes any primitive and a candidate by rank."""
-        rng, values = np.random.default_rng(query.seed), dict[str, Array]()
+        rng = np.random.default_rng(query.seed)
+        values: dict[str, Array] = {}
         explores = query.explore and rng.random() < self._exploration
         for role, listed in candidates.items():
             if values and not explores and values[GRASP].max() >= self.config.agent.sure_grasp:
                 break
-            network, failed = (
-                self._networks[role],
-                futile[futile[:, 0] == PRIMITIVES.index(role), 1:],
-            )
+            network = self._networks[role]
+            failed = futile[futile[:, 0] == PRIMITIVES.index(role), 1:]
             if len(failed) and self.config.agent.learn_in_test:
                 network = self._without(network, scene, listed, failed, rng)
             values[role] = masked_values(network, scene, listed)
         if scene.retrieving and PUSH in values:
             values[PUSH] = self._foreseen(scene, candidates[PUSH], values[PUSH], futile)
-        role, rank, chooser = max(values, key=lambda each: values[each].max()), 0, Chooser.POLICY
+        role = max(values, key=lambda each: values[each].max())
+        rank = 0
+        chooser = Chooser.POLICY
         if explores:
-            role, chooser = list(values)[rng.integers(len(values))], Chooser.EXPLORATION
+            role = list(values)[rng.integers(len(values))]
+            chooser = Chooser.EXPLORATION
             rank = int(len(values[role]) * rng.random() ** _RANK_POWER)
         index = int(np.argsort(-values[role], kind="stable")[rank])
         maps = value_maps(self.config.perception.grid, candidates[role], values[role])
@@ -98,7 +103,8 @@ class LearnedPolicy(MaskedPolicy):
         Other candidates keep their values, or it would only lower them all alike.
         """
         poses = np.vstack([failed, listed.poses[rng.integers(len(listed), size=_ANCHORS)]])
-        grid, network = self.config.perception.grid, deepcopy(network)
+        grid = self.config.perception.grid
+        network = deepcopy(network)
         crops = np.stack([crop(scene.planes, grid, listed.primitive, pose) for pose in poses])
         pictures = torch.from_numpy(crops).to(self._device).float()
         labels = network(pictures)[:, 0, 0, 0].detach().clone()

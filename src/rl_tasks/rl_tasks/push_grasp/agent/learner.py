@@ -27,7 +27,9 @@ class PushGraspLearner:
     def __init__(
         self, config: PushGraspConfig, roles: Sequence[str], seed: int, device: str
     ) -> None:
-        self._config, self._seed, agent = config, seed, config.agent
+        self._config = config
+        self._seed = seed
+        agent = config.agent
         methods = {GRASP: agent.grasp_learning, PUSH: agent.push_learning}
         self._parts = RegressionTrainers(
             {
@@ -61,7 +63,8 @@ class PushGraspLearner:
     def update(self) -> Mapping[str, float]:
         """Learn in proportion to what was added. Grasps come first, since they label pushes."""
         self._updates += 1
-        rng, config = np.random.default_rng([self._seed, self._updates]), self._config
+        rng = np.random.default_rng([self._seed, self._updates])
+        config = self._config
         figures = {"executed": float(self._actions), EXPLORATION: self._exploration}
         for role, part in self._parts.items():
             if self._untrained[role] and self._scenes:
@@ -78,16 +81,17 @@ class PushGraspLearner:
         new = range(self._labelled, pushes.added)
         old = range(self._relabelled, self._relabelled + len(new) // 2)
         self._label(pushes, sorted({count % len(pushes) for count in (*new, *old)}))
-        self._labelled, self._relabelled = (
-            new.stop,
-            old.stop % max(len(pushes), 1) if new.start else 0,
-        )
+        self._labelled = new.stop
+        self._relabelled = old.stop % max(len(pushes), 1) if new.start else 0
 
     def _label(self, pushes: ReplayBuffer, rows: Iterable[int]) -> None:
-        config, settings = self._config, self._config.agent.labels
+        config = self._config
+        settings = self._config.agent.labels
         for row in rows:
-            retrieving, changed = bool(pushes["retrieving"][row]), bool(pushes["changed"][row])
-            rule, values = rule_of(config, retrieving), [0.0, 0.0, 0.0]
+            retrieving = bool(pushes["retrieving"][row])
+            changed = bool(pushes["changed"][row])
+            rule = rule_of(config, retrieving)
+            values = [0.0, 0.0, 0.0]
             if changed and not pushes["ended"][row]:
                 before, after = (
                     TurnedScene(config, pushes[k][row], retrieving) for k in ("before", "after")
@@ -99,7 +103,8 @@ class PushGraspLearner:
             label = push_label(
                 settings, rule, PushResult(changed, float(pushes["spread"][row]), *values)
             )
-            pushes["label"][row], pushes["weight"][row] = label, label_weight(rule, PUSH, label)
+            pushes["label"][row] = label
+            pushes["weight"][row] = label_weight(rule, PUSH, label)
 
     def _best(self, role: str, scene: TurnedScene) -> float:
         if scene.is_empty:

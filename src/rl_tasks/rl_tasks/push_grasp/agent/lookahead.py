@@ -24,7 +24,8 @@ _AROUND = np.ones((3, 3), np.uint8)
 
 def find_things(planes: Array, grid: MapGrid) -> SlidingObjects:
     """Part what is on the map along its seams. The target is the first thing."""
-    occupied, target = planes[..., HEIGHT] > 0, planes[..., TARGET] > 0
+    occupied = planes[..., HEIGHT] > 0
+    target = planes[..., TARGET] > 0
     inside = cv2.erode((occupied & ~target).astype(np.uint8), _AROUND) > 0
     plain = (inside & (planes[..., SEAMS] < _SEAM)).astype(np.uint8)
     _, patches, figures, _ = cv2.connectedComponentsWithStats(plain, connectivity=4)
@@ -35,7 +36,9 @@ def find_things(planes: Array, grid: MapGrid) -> SlidingObjects:
         (seeds == 0).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     owners = seeds[seeds > 0][nearest - 1] * occupied
-    rings, middles, areas = [], [], []
+    rings = []
+    middles = []
+    areas = []
     for number in np.unique(seeds)[1:]:
         whole = (owners == number).astype(np.uint8)
         inner = cv2.erode(whole, _AROUND)
@@ -53,9 +56,11 @@ def find_things(planes: Array, grid: MapGrid) -> SlidingObjects:
 
 def chances_to_free(config: PushGraspConfig, planes: Array, poses: Array) -> Array:
     """Return how surely, (K,) from 0 to 1, pushes from (K, 3) leave room to grasp the target."""
-    fingers, grid = config.fingers, config.perception.grid
+    fingers = config.fingers
+    grid = config.perception.grid
     things = find_things(planes, grid)
-    own, grasps = things.ends[1], _grasps(things.discs[: things.ends[1]], fingers)
+    own = things.ends[1]
+    grasps = _grasps(things.discs[: things.ends[1]], fingers)
     if not len(grasps):
         return np.zeros(len(poses))
     tips = np.linspace(-1, 1, 3) * max(fingers.thickness - DISC, 0)
@@ -88,6 +93,7 @@ def _grasps(ring: Array, fingers: Fingers) -> Array:
     for k in np.flatnonzero((widths <= nearby + _NARROW) & (widths < fingers.opening)):
         along, across = seen[k].real, seen[k].imag
         slack = max(min(fingers.opening - widths[k] - 4 * DISC, np.ptp(along)), 0) / 2
-        middle, aside = (along.max() + along.min()) / 2, 0.3j * (np.ptp(across) + 2 * DISC)
+        middle = (along.max() + along.min()) / 2
+        aside = 0.3j * (np.ptp(across) + 2 * DISC)
         grasps += [(turns[k], middle + a * slack + b * aside) for a, b in _SHIFTS]
     return np.array(grasps, np.complex64)

@@ -39,7 +39,9 @@ class MaskedPolicy:
     """A `Policy` that takes a random primitive, and a random one of its candidates."""
 
     def __init__(self, config: PushGraspConfig, primitives: Sequence[str] = PRIMITIVES) -> None:
-        self.config, self.primitives, self.version = config, primitives, 0
+        self.config = config
+        self.primitives = primitives
+        self.version = 0
 
     def load(self, weights: Weights) -> None:
         """It has no use for weights."""
@@ -61,7 +63,9 @@ class MaskedPolicy:
         return [self._decide(query) for query in queries]
 
     def _decide(self, query: Query) -> Decision:
-        config, seen, before = self.config, query.observation, query.state
+        config = self.config
+        seen = query.observation
+        before = query.state
         state = follow_target(config, seen, before)
         planes = make_planes(config, seen, state["target"])
         scene = TurnedScene(config, planes, bool(seen["retrieving"]))

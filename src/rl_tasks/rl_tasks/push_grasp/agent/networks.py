@@ -42,12 +42,15 @@ def build_networks(
 @torch.inference_mode()
 def masked_values(network: nn.Module, scene: TurnedScene, candidates: Candidates) -> Array:
     """Return the candidates' values, (K,), from 0 up. Only their surroundings are computed."""
-    values, radius = np.zeros(len(candidates), np.float32), RADIUS[candidates.primitive]
+    values = np.zeros(len(candidates), np.float32)
+    radius = RADIUS[candidates.primitive]
     device = next(network.parameters()).device
     for heading in np.unique(candidates.places[:, 0]):
         own = candidates.places[:, 0] == heading
-        way, pixels = candidates.places[own, 1], candidates.places[own, 2:]
-        (top, left), (bottom, right) = pixels.min(axis=0), pixels.max(axis=0) + 1
+        way = candidates.places[own, 1]
+        pixels = candidates.places[own, 2:]
+        top, left = pixels.min(axis=0)
+        bottom, right = pixels.max(axis=0) + 1
         picture = scene.pictures[
             heading, None, top - radius : bottom + radius, left - radius : right + radius, :REACH
         ]

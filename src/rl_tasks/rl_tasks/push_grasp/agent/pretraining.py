@@ -10,7 +10,8 @@ from rl_tasks.push_grasp.agent.samples import make_sample
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP
 
-_FREE_GRASP, _FACING_PUSH = 0.5, 0.25
+_FREE_GRASP = 0.5
+_FACING_PUSH = 0.25
 _PER_SCENE = 16  # samples of each label
 
 

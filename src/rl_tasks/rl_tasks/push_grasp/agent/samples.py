@@ -55,8 +55,10 @@ def derive_samples(config: PushGraspConfig, episode: Episode) -> Iterator[tuple[
         if step.executed.primitive == GRASP:
             yield from ((GRASP, sample) for sample in _grasp_samples(config, step, before))
             continue
-        pose, retrieving = pose_of(step.executed), bool(step.observation["retrieving"])
-        seen, then = step.observation, step.next_observation
+        pose = pose_of(step.executed)
+        retrieving = bool(step.observation["retrieving"])
+        seen = step.observation
+        then = step.next_observation
         facts = {
             "changed": np.array(has_changed(config, seen["height"], then["height"])),
             "spread": np.array(spread(config, seen["mask"], then["mask"])),
@@ -76,16 +78,13 @@ def _in_hindsight(
     config: PushGraspConfig, step: Transition, planes: Array
 ) -> Iterator[tuple[Array, Array]]:
     """Yield a push's planes before and after, with a hemmed-in block near it as the target."""
-    seen, ends = step.observation, step.executed.parameters
-    middle, then = (
-        (ends["start"] + ends["end"])[:2] / 2,
-        {**step.next_observation, "retrieving": np.array(True)},
-    )
+    seen = step.observation
+    ends = step.executed.parameters
+    middle = (ends["start"] + ends["end"])[:2] / 2
+    then = {**step.next_observation, "retrieving": np.array(True)}
     for first in other_targets(config, seen, planes[..., TARGET] > 0, middle):
-        second, before = (
-            follow_target(config, then, first),
-            make_planes(config, seen, first["target"]),
-        )
+        second = follow_target(config, then, first)
+        before = make_planes(config, seen, first["target"])
         followed = abs(second["target"].sum() / first["target"].sum() - 1) < _SAME_AREA
         if followed and not len(TurnedScene(config, before, retrieving=True).grasps):
             yield before, make_planes(config, then, second["target"])
@@ -96,7 +95,8 @@ def _grasp_samples(config: PushGraspConfig, step: Transition, planes: Array) -> 
 
     One stands for them all. Its own heading, half a turn on, is the same crop mirrored.
     """
-    retrieving, pose = bool(step.observation["retrieving"]), pose_of(step.executed)
+    retrieving = bool(step.observation["retrieving"])
+    pose = pose_of(step.executed)
     label = float(step.next_truth["complete"] if retrieving else step.next_observation["carried"])
     weight = label_weight(rule_of(config, retrieving), GRASP, label)
     yield make_sample(config, planes, GRASP, pose, label, weight)

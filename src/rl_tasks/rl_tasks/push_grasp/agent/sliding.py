@@ -45,9 +45,11 @@ def pushed(
     gives = np.append(1 / things.areas, 0)
     turns = gives / np.array([0.65 * each.mean() for each in radii]) ** 2
     bodies = np.column_stack([gives, turns, [each.max() for each in radii]])
-    ends, local = np.append(things.ends, things.ends[-1] + len(fingers)), np.vstack(offsets)
+    ends = np.append(things.ends, things.ends[-1] + len(fingers))
+    local = np.vstack(offsets)
     states = np.zeros((len(poses), len(bodies), 3))
-    states[:, :-1, :2], states[:, -1] = things.middles, poses
+    states[:, :-1, :2] = things.middles
+    states[:, -1] = poses
     discs = np.empty((len(poses), *local.shape))
     for state, placed in zip(states, discs, strict=True):
         _push(local, ends, bodies, state, placed, length, friction)
@@ -67,7 +69,9 @@ def _push(
     local: Array, ends: Array, bodies: Array, state: Array, discs: Array, length: float, mu: float
 ) -> None:
     """Move the last body along its yaw. `state`, (B, 3), and `discs` are changed in place."""
-    count, steps, sweep = len(bodies), max(round(length / _STEP), 1), 0
+    count = len(bodies)
+    steps = max(round(length / _STEP), 1)
+    sweep = 0
     moved_in = np.full(count, -9)
     for body in range(count):
         _place(local, ends, state, discs, body)
@@ -93,20 +97,28 @@ def _part(
     ends: Array, bodies: Array, state: Array, discs: Array, before: Array, a: int, b: int, mu: float
 ) -> bool:
     """Undo the deepest overlap of two bodies, and some of its slip. Return whether they had one."""
-    bx, by = state[b, 0], state[b, 1]
+    bx = state[b, 0]
+    by = state[b, 1]
     if (state[a, 0] - bx) ** 2 + (state[a, 1] - by) ** 2 > (bodies[a, 2] + bodies[b, 2]) ** 2:
         return False
-    least, first, second = (2 * DISC - _SLOP) ** 2, -1, -1
+    least = (2 * DISC - _SLOP) ** 2
+    first = -1
+    second = -1
     for i in range(ends[a], ends[a + 1]):
         if (discs[i, 0] - bx) ** 2 + (discs[i, 1] - by) ** 2 < (bodies[b, 2] + DISC) ** 2:
             for j in range(ends[b], ends[b + 1]):
                 square = (discs[i, 0] - discs[j, 0]) ** 2 + (discs[i, 1] - discs[j, 1]) ** 2
                 if square < least:
-                    least, first, second = square, i, j
+                    least = square
+                    first = i
+                    second = j
     if first < 0:
         return False
-    distance, x, y = np.sqrt(least) + 1e-9, discs[first, 0], discs[first, 1]
-    nx, ny = (x - discs[second, 0]) / distance, (y - discs[second, 1]) / distance
+    distance = np.sqrt(least) + 1e-9
+    x = discs[first, 0]
+    y = discs[first, 1]
+    nx = (x - discs[second, 0]) / distance
+    ny = (y - discs[second, 1]) / distance
     apart = _impulse(bodies, state, a, b, x, y, nx, ny, 2 * DISC - distance, 1e30)
     slip_x = x - before[first, 0] - discs[second, 0] + before[second, 0]
     slip_y = y - before[first, 1] - discs[second, 1] + before[second, 1]

@@ -44,13 +44,16 @@ def rotation_grid(grid: MapGrid, color: Array, maps: Array, chosen: Array) -> Ar
     corner = ((cells.min(axis=0) + cells.max(axis=0) + 1 - side) // 2).clip(0, _SIDE - side)
 
     def shown(picture: Array, scale: int) -> Array:
-        (top, left), (bottom, right) = scale * corner, scale * (corner + side)
+        top, left = scale * corner
+        bottom, right = scale * (corner + side)
         square = picture[top:bottom, left:right][::-1]
         return cv2.resize(square, (_TILE, _TILE), interpolation=cv2.INTER_NEAREST_EXACT)
 
-    scene, tiles = shown(cv2.resize(color, (4 * _SIDE, 4 * _SIDE)), 4), []
+    scene = shown(cv2.resize(color, (4 * _SIDE, 4 * _SIDE)), 4)
+    tiles = []
     for rotation, levels in enumerate(np.ceil(255 * (maps / maps.max())).astype(np.uint8)):
-        levels, yaw = shown(levels, 1), rotation * np.pi / HEADINGS
+        levels = shown(levels, 1)
+        yaw = rotation * np.pi / HEADINGS
         heat = cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1]
         tile = np.where(levels[..., None] > 0, heat, scene // 2)
         dx, dy = round(8 * np.cos(yaw)), -round(8 * np.sin(yaw))

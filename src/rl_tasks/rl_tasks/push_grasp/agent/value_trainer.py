@@ -43,7 +43,8 @@ class ValueTrainer(RegressionTrainer):
             self.descend(self._loss(samples, rows, rng))
 
     def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
-        count, ranked = len(self.samples), np.argsort(self.samples["surprise"], kind="stable")
+        count = len(self.samples)
+        ranked = np.argsort(self.samples["surprise"], kind="stable")
         rows = rng.integers(count, size=self._config.batch_size)
         rows[: self._surprising] = ranked[
             (count * rng.power(_RANK_POWER, self._surprising)).astype(int).clip(max=count - 1)
@@ -54,11 +55,10 @@ class ValueTrainer(RegressionTrainer):
         self, samples: ReplayBuffer | Arrays, rows: Array, rng: np.random.Generator
     ) -> torch.Tensor:
         """Mirroring across the action changes nothing, and along it only a push's way."""
-        stored, side = samples["crop"], samples["crop"].shape[-1] - 2 * JITTER
-        shifts, signs = (
-            rng.integers(2 * JITTER + 1, size=(len(rows), 2)),
-            rng.choice([1, -1], (len(rows), 2)),
-        )
+        stored = samples["crop"]
+        side = samples["crop"].shape[-1] - 2 * JITTER
+        shifts = rng.integers(2 * JITTER + 1, size=(len(rows), 2))
+        signs = rng.choice([1, -1], (len(rows), 2))
         crops = [
             stored[row, :, top : top + side, left : left + side][:, ::across, ::along]
             for row, (top, left), (across, along) in zip(rows, shifts, signs, strict=True)

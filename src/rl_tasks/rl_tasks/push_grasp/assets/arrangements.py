@@ -69,7 +69,8 @@ def _read(path: Path, assets: Path, workspace: float) -> Arrangement:
     lines = {n: line for n, line in lines.items() if line and not line.startswith("#")}
     if len(lines) > MAX_BLOCKS:
         raise InputError(f"{path} has {len(lines)} objects, and the limit is {MAX_BLOCKS}.")
-    fields, readings = {}, []
+    fields = {}
+    readings = []
     for number, line in lines.items():
         with _naming(path, number):
             fields[number] = _fields(line)
@@ -173,7 +174,8 @@ def _as_in_vrep(shape: Shape, turn: Array, position: Array) -> list[Array]:
     tight, sides = trimesh.bounds.oriented_bounds(corners)
     boxed = tight[:3, :3] if sides.prod() < _TIGHTER * np.ptp(corners, axis=0).prod() else np.eye(3)
     corners = corners @ boxed.T
-    middle, (x, _, z) = (corners.min(axis=0) + corners.max(axis=0)) / 2, np.ptp(corners, axis=0)
+    middle = (corners.min(axis=0) + corners.max(axis=0)) / 2
+    x, _, z = np.ptp(corners, axis=0)
     turns = [turn @ _SWAP, turn] if x > z else [turn, turn @ _SWAP]
     gaps = [position[2] + ((corners - middle) @ each[2]).min() for each in turns]
     resting = [

@@ -15,7 +15,8 @@ from rl_core.geometry.urdf import rigid_meshes
 from rl_core.sim.bullet import silenced
 from rl_tasks.push_grasp.assets.shapes import Shape, make_shape
 
-MAX_BYTES, MAX_TRIANGLES = 20 * 2**20, 50_000
+MAX_BYTES = 20 * 2**20
+MAX_TRIANGLES = 50_000
 _SIZES = (0.004, 0.4)  # metres: the least and the greatest extent
 _FLAT = 1e-5  # metres
 _DENT = 0.003  # metres; a mesh with nothing deeper inside its hull is convex
@@ -55,7 +56,8 @@ def _read_mesh(path: Path) -> trimesh.Trimesh:
 
 
 def _convex_parts(mesh: trimesh.Trimesh) -> Iterator[Array]:
-    hull, middles = mesh.convex_hull, mesh.triangles_center[:: len(mesh.faces) // 1000 + 1]
+    hull = mesh.convex_hull
+    middles = mesh.triangles_center[:: len(mesh.faces) // 1000 + 1]
     offsets = (hull.face_normals * hull.triangles[:, 0]).sum(axis=1)
     if (offsets - middles @ hull.face_normals.T).min(axis=1).max() < _DENT:
         yield hull.vertices

@@ -15,7 +15,8 @@ from rl_tasks.push_grasp.assets.shapes import SIDE, Block, Shape, toy_blocks
 _GAP = 0.001  # metres between neighbours
 _SHIFT = 0.03  # metres from the middle of the workspace, at most
 _UNTIDINESS = 0.015  # metres of noise on a place's distance from the target
-_PIXEL, _HALF = 0.002, 60  # of the picture in which grasps are looked for
+_PIXEL = 0.002  # of the picture in which grasps are looked for
+_HALF = 60  # of the picture in which grasps are looked for
 _HEADINGS = 16  # in half a turn: twice as many as a policy has
 _TRIES = 2000
 
@@ -32,7 +33,8 @@ def draw_packing(
             break
     else:
         raise InputError(f"{count} blocks cannot hem a target in. Raise scene.packed_blocks.")
-    turn, centre = rng.uniform(0, 2 * np.pi), centre + rng.uniform(-_SHIFT, _SHIFT, 2)
+    turn = rng.uniform(0, 2 * np.pi)
+    centre = centre + rng.uniform(-_SHIFT, _SHIFT, 2)
     blocks = []
     for shape, at, yaw in placed:
         x, y = (centre + scale * euler2mat(0, 0, turn)[:2, :2] @ at).tolist()
@@ -49,12 +51,16 @@ def _outlines(shape: Shape, at: Array, yaw: float, scale: float) -> list[Array]:
 
 def _pack(count: int, rng: np.random.Generator) -> list[_Placed]:
     """Put each block's bounding box against those before it, as near to the first as it goes."""
-    shapes, placed = list(toy_blocks().values()), list[_Placed]()
-    middles, halves = np.empty((0, 2)), np.empty((0, 2))
+    shapes = list(toy_blocks().values())
+    placed: list[_Placed] = []
+    middles = np.empty((0, 2))
+    halves = np.empty((0, 2))
     for _ in range(count):
-        shape, yaw = shapes[rng.integers(len(shapes))], rng.integers(4) * np.pi / 2
+        shape = shapes[rng.integers(len(shapes))]
+        yaw = rng.integers(4) * np.pi / 2
         corners = np.concatenate(_outlines(shape, np.zeros(2), yaw, 1))
-        half, places = (np.ptp(corners, axis=0) + _GAP) / 2, np.zeros((1, 2))
+        half = (np.ptp(corners, axis=0) + _GAP) / 2
+        places = np.zeros((1, 2))
         if placed:
             sides = [
                 middles + np.where(axis, side * (halves + half), flush * (halves - half))
@@ -67,7 +73,8 @@ def _pack(count: int, rng: np.random.Generator) -> list[_Placed]:
             places = places[~overlaps.all(axis=2).any(axis=1)]
         away = np.linalg.norm(places, axis=1) + rng.uniform(0, _UNTIDINESS, len(places))
         place = places[away.argmin()]
-        middles, halves = np.vstack([middles, place]), np.vstack([halves, half])
+        middles = np.vstack([middles, place])
+        halves = np.vstack([halves, half])
         placed.append((shape, place - (corners.min(axis=0) + corners.max(axis=0)) / 2, yaw))
     return placed
 
@@ -81,7 +88,8 @@ def has_free_grasp(outlines: Sequence[Sequence[Array]], fingers: Fingers) -> boo
     apart = round((fingers.opening + fingers.thickness) / 2 / _PIXEL)
     hulls = [[cv2.convexHull(part.astype(np.float32)) for part in parts] for parts in outlines]
     for heading in np.arange(_HEADINGS) * np.pi / _HEADINGS:
-        turn, picture = euler2mat(0, 0, heading)[:2, :2], np.zeros((2 * _HALF,) * 2, np.uint8)
+        turn = euler2mat(0, 0, heading)[:2, :2]
+        picture = np.zeros((2 * _HALF,) * 2, np.uint8)
         for number, parts in reversed(list(enumerate(hulls))):
             for part in parts:
                 sixteenths = (16 * (part @ turn / _PIXEL + _HALF)).astype(np.int32)

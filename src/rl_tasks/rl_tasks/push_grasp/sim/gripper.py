@@ -9,7 +9,8 @@ from rl_core.contracts.data import Array
 from rl_core.geometry.tools import FINGER_LENGTH, PALM_DEPTH
 from rl_tasks.push_grasp.config import PushGraspConfig
 
-_CARRIAGE, _FINGERS = [0, 1, 2, 3], [4, 5]  # joints: x, y, z and yaw; one for each finger
+_CARRIAGE = [0, 1, 2, 3]  # joints: x, y, z and yaw; one for each finger
+_FINGERS = [4, 5]  # joints: x, y, z and yaw; one for each finger
 _FORCES = [80.0, 80.0, 80.0, 10.0]  # N and N m
 _GAINS = [0.6] * 4
 _FINGER_SPEED = 0.075  # m/s; faster or stronger fingers sink into a block
@@ -20,14 +21,19 @@ class SimulatedGripper:
     """Its pose is (x, y, z, yaw): the fingertips' middle, and the heading of their line."""
 
     def __init__(self, client: Any, config: PushGraspConfig, pose: Sequence[float]) -> None:
-        self._client, self._force = client, config.scene.grip_force
+        self._client = client
+        self._force = config.scene.grip_force
         fingers = config.fingers
-        self._stroke, self._closed = fingers.opening / 2, False
+        self._stroke = fingers.opening / 2
+        self._closed = False
         span = fingers.opening + 2 * fingers.thickness
         palm = self._box((span, 2 * fingers.width, PALM_DEPTH), FINGER_LENGTH + PALM_DEPTH / 2)
         finger = self._box((fingers.thickness, fingers.width, FINGER_LENGTH), FINGER_LENGTH / 2)
-        origin, unturned, beside = (0, 0, 0), [(0, 0, 0, 1)] * 6, fingers.thickness / 2
-        sliding, turning = client.JOINT_PRISMATIC, client.JOINT_REVOLUTE
+        origin = (0, 0, 0)
+        unturned = [(0, 0, 0, 1)] * 6
+        beside = fingers.thickness / 2
+        sliding = client.JOINT_PRISMATIC
+        turning = client.JOINT_REVOLUTE
         self.body = client.createMultiBody(
             linkMasses=[0.2, 0.2, 0.2, 0.5, 0.2, 0.2],
             linkCollisionShapeIndices=[-1, -1, -1, palm, finger, finger],
@@ -54,7 +60,8 @@ class SimulatedGripper:
         self.put(pose)
 
     def _box(self, size: tuple[float, float, float], height: float) -> Any:
-        client, halves = self._client, [side / 2 for side in size]
+        client = self._client
+        halves = [side / 2 for side in size]
         return client.createCollisionShape(
             client.GEOM_BOX, halfExtents=halves, collisionFramePosition=(0, 0, height)
         )

@@ -17,7 +17,8 @@ from rl_tasks.push_grasp.assets.shapes import Block, Shape
 from rl_tasks.push_grasp.config import SceneConfig
 
 _SKIN = 0.001  # metres that Bullet adds around every hull
-_STILL_SPEED, _STILL_SPIN = 0.005, 0.15  # m/s and rad/s
+_STILL_SPEED = 0.005  # m/s and rad/s
+_STILL_SPIN = 0.15  # m/s and rad/s
 
 
 def _without_skin(corners: Array) -> Array:
@@ -30,7 +31,8 @@ class Pile:
     """`blocks` are those on the table, by the number that each was added as."""
 
     def __init__(self, config: SceneConfig) -> None:
-        self.client, self._config = connect(), config
+        self.client = connect()
+        self._config = config
         self._folder = tempfile.TemporaryDirectory()
         self._files: dict[Shape, str] = {}
         self.blocks: dict[int, Block] = {}
@@ -51,11 +53,13 @@ class Pile:
         plane = client.createCollisionShape(client.GEOM_PLANE)
         table = client.createMultiBody(0, plane, useMaximalCoordinates=True)
         client.changeDynamics(table, -1, lateralFriction=self._config.table_friction)
-        self.blocks, self._bodies = {}, {}
+        self.blocks = {}
+        self._bodies = {}
 
     def add(self, number: int, block: Block, friction: float) -> None:
         """Put a block at its pose. `friction` is a factor."""
-        client, config = self.client, self._config
+        client = self.client
+        config = self._config
         self.blocks[number] = block
         self._bodies[number] = body = client.createMultiBody(
             config.density * block.shape.volume * block.scale**3,
@@ -73,10 +77,12 @@ class Pile:
         """PyBullet joins several hulls only if they come from an OBJ file."""
         shape = block.shape
         if shape not in self._files:
-            lines, count = [], 0
+            lines = []
+            count = 0
             for corners in map(_without_skin, shape.hulls):
                 lines += [f"o part{count}", *(f"v {x} {y} {z}" for x, y, z in corners.tolist())]
-                first, count = count + 1, count + len(corners)
+                first = count + 1
+                count = count + len(corners)
                 lines += [f"f {first} {k} {k + 1}" for k in range(first + 1, count)]
             path = Path(self._folder.name, f"{uuid4().hex}.obj")  # it caches files by name
             path.write_text("\n".join(lines))

@@ -17,25 +17,31 @@ _STEPS_PER_LOOK = 10  # between two checks of whether all is still
 _DROP_STEPS = 25  # between two falling blocks
 _STROKE_STEPS = 100  # at most
 _FINGERS_STILL = 1e-4  # metres in a step
-_BIN_RADIUS, _BIN_HEIGHT = 0.12, 0.05  # metres
+_BIN_RADIUS = 0.12  # metres
+_BIN_HEIGHT = 0.05  # metres
 
 
 class SimulatedRobot:
     """A `Robot`. While the blocks are still and the gripper is above them, nothing is simulated."""
 
     def __init__(self, config: PushGraspConfig) -> None:
-        self._config, self._finger_yaw = config, Kinematics(config.arm).finger_yaw
+        self._config = config
+        self._finger_yaw = Kinematics(config.arm).finger_yaw
         self.pile = Pile(config.scene)
         self.on_step: Callable[[], None] | None = None
 
     def lay(self, scene: Scene) -> None:
         """Park, and let a scene's blocks come to rest. Any that roll out of the workspace go."""
-        config, pile = self._config, self.pile
+        config = self._config
+        pile = self.pile
         pile.clear()
-        self.tool, self.lifted = parked(config.rig)[config.arm_name], list[int]()
+        self.tool = parked(config.rig)[config.arm_name]
+        self.lifted: list[int] = []
         self._at = [*self.tool.position.tolist(), self._finger_yaw]
         self.gripper = SimulatedGripper(pile.client, config, self._at)
-        self._clear_above, self._steps, self._jumped = math.inf, 0, False
+        self._clear_above = math.inf
+        self._steps = 0
+        self._jumped = False
         self._fingers_rest = True
         for number, block in enumerate(scene.blocks):
             pile.add(number, block, scene.friction)
@@ -52,7 +58,8 @@ class SimulatedRobot:
 
     def move(self, move: Move) -> None:
         """Move until the target is reached or the guard trips."""
-        rig, (target,) = self._config.rig, move.targets.values()
+        rig = self._config.rig
+        (target,) = move.targets.values()
         paced = Move(move.targets, min(move.speed, rig.max_speed))
         fractions = progress(
             dict.fromkeys(move.targets, self.tool), paced, rig.max_acceleration, PERIOD
@@ -62,7 +69,8 @@ class SimulatedRobot:
 
     def follow(self, path: ToolPose, max_force: float | None = None) -> None:
         """Take a step for each of the poses (T,), or until `max_force` newtons oppose them."""
-        heading, rolls = path.position[-1] - self.tool.position, np.ravel(path.roll)
+        heading = path.position[-1] - self.tool.position
+        rolls = np.ravel(path.roll)
         self._fingers_rest = False  # what they hold may slip
         against = -heading / max(float(np.linalg.norm(heading)), 1e-9)
         for step, at in enumerate(
@@ -80,14 +88,16 @@ class SimulatedRobot:
                 self.gripper.put(self._at)
             self.gripper.aim(at)
             self.pile.client.stepSimulation()
-            self._clear_above, self._steps = math.inf, self._steps + 1
+            self._clear_above = math.inf
+            self._steps = self._steps + 1
             if (
                 self._steps % _STEPS_PER_LOOK == 0
                 and not self.gripper.holding
                 and self.pile.is_still()
             ):
                 self._clear_above = self.pile.top() + 0.005
-        self._at, self._jumped = at, not simulated
+        self._at = at
+        self._jumped = not simulated
         if self.on_step:
             self.on_step()
         return simulated

@@ -20,7 +20,8 @@ SPLITS = ("random", "packed", "mixed")
 
 _PACKED_SHARE = 0.8  # of `mixed`
 _RETRIEVED_SHARE = 0.9  # in the mode `mixed`; grasping takes far fewer samples than pushing
-_DROP_HEIGHT, _DROP_INSET = 0.2, 0.1  # metres; the second is from the workspace's border
+_DROP_HEIGHT = 0.2  # metres; the second is from the workspace's border
+_DROP_INSET = 0.1  # metres; the second is from the workspace's border
 _HUE_GAP = 18  # of 180, between the target's range and every other block
 
 
@@ -46,13 +47,14 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
     """Return the scene that `key` names. Episodes take `files`, if there are any, in turn."""
     if key.split not in SPLITS:
         raise unknown_choice("split", key.split, SPLITS)
-    settings, limits, rng = config.scene, config.randomisation, key.rng("scene")
-    table, cameras = draw_color(TRAINING_TABLES, key.rng("table")), sorted(config.rig.cameras)
-    scale, friction, conditions = (
-        1.0,
-        1.0,
-        dict.fromkeys(cameras, CameraConditions(table[None, None])),
-    )
+    settings = config.scene
+    limits = config.randomisation
+    rng = key.rng("scene")
+    table = draw_color(TRAINING_TABLES, key.rng("table"))
+    cameras = sorted(config.rig.cameras)
+    scale = 1.0
+    friction = 1.0
+    conditions = dict.fromkeys(cameras, CameraConditions(table[None, None]))
     if limits.applies_to(key):
         scale, friction = key.rng("physics").uniform(*np.transpose([limits.size, limits.friction]))
         conditions = draw_conditions(limits, table, cameras, key.rng("looks"), key.rng("sensors"))
@@ -73,7 +75,8 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
 
 
 def _falling(config: PushGraspConfig, scale: float, rng: np.random.Generator) -> list[Block]:
-    shapes, spread = list(toy_blocks().values()), max(config.scene.workspace / 2 - _DROP_INSET, 0)
+    shapes = list(toy_blocks().values())
+    spread = max(config.scene.workspace / 2 - _DROP_INSET, 0)
     blocks = []
     for _ in range(rng.integers(*config.scene.dropped_blocks, endpoint=True)):
         x, y = (config.centre + rng.uniform(-spread, spread, 2)).tolist()

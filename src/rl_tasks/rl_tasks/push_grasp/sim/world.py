@@ -24,7 +24,8 @@ from rl_tasks.push_grasp.targets import target_blocks
 
 _MOVED = 0.005  # metres
 _STEPS_PER_PICTURE = 12
-_EYE, _LOOKED_AT = np.array([0.62, 0.52, 0.56]), np.array([-0.03, -0.05, 0.1])  # from the middle
+_EYE = np.array([0.62, 0.52, 0.56])  # from the middle
+_LOOKED_AT = np.array([-0.03, -0.05, 0.1])  # from the middle
 
 
 class PushGraspWorld:
@@ -34,15 +35,18 @@ class PushGraspWorld:
 
     def __init__(self, config: PushGraspConfig, files: Sequence[Arrangement] = ()) -> None:
         """Begin episodes from `files`, or else from generated scenes."""
-        self._config, self._files = config, files
+        self._config = config
+        self._files = files
         self.cell = SimulatedRobot(config)
         self._parked = ArmPoser(config.arm).posed(parked(config.rig)[config.arm_name], False)
         self._spectator: Spectator | None = None
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene."""
-        config, cell = self._config, self.cell
-        self.scene, cell.on_step = draw_scene(config, self._files, key), None
+        config = self._config
+        cell = self.cell
+        self.scene = draw_scene(config, self._files, key)
+        cell.on_step = None
         cell.lay(self.scene)
         self._state = EpisodeState(config, retrieves(config, key))
         self._wanted = set(cell.pile.blocks)
@@ -77,7 +81,8 @@ class PushGraspWorld:
 
     def capture(self) -> Sequence[CameraFrame]:
         """Take a picture with every camera. Its noise is new after each primitive."""
-        arm, blocks = [self._parked.surface], self.cell.pile.surfaces()
+        arm = [self._parked.surface]
+        blocks = self.cell.pile.surfaces()
         return [camera.capture(arm, blocks, self._pictures) for camera in self._cameras]
 
     def watch(self, spectator: Spectator | None) -> None:
@@ -94,7 +99,8 @@ class PushGraspWorld:
 
     @property
     def _on_map(self) -> set[int]:
-        grid, positions = self._config.perception.grid, self.cell.pile.positions().items()
+        grid = self._config.perception.grid
+        positions = self.cell.pile.positions().items()
         cells = {number: grid.to_cells(at) for number, at in positions}
         return {k for k, cell in cells.items() if cell.min() > 0 and cell.max() < grid.size}
 
@@ -122,8 +128,10 @@ class PushGraspWorld:
     def _film(self) -> None:
         self._steps += 1
         if self._spectator is not None and self._steps % _STEPS_PER_PICTURE == 0:
-            cell, arm = self.cell, self._config.arm_name
+            cell = self.cell
+            arm = self._config.arm_name
             closed = {arm: 1 - cell.gripper.gap / self._config.fingers.opening}
-            things, table = cell.pile.surfaces(), self.scene.table_color
+            things = cell.pile.surfaces()
+            table = self.scene.table_color
             picture = self._view.draw_things({arm: cell.tool}, closed, things, table)
             self._spectator(picture, _STEPS_PER_PICTURE * PERIOD)
