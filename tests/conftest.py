@@ -1,10 +1,11 @@
 """Fixtures that every area's tests share."""
 
-from pathlib import Path
+import os
 
 import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
+from paths import REPOSITORY, TOY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -12,7 +13,16 @@ settings.load_profile("seeded")
 # change with unrelated code, and with the tests that ran before it. No setting turns that off.
 providers._get_local_constants = lambda: providers._local_constants
 
-REPOSITORY = Path(__file__).resolve().parents[1]
+
+pytest_plugins = ["command_fixtures", "rig_fixtures", "ros_fixtures", "tiers"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def toy_registered():
+    """Commands that the tests start find the toy task, as pytest does through `pythonpath`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(TOY), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -2,15 +2,14 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
+from paths import REPOSITORY
 
 from rl_bringup.cli import build_parser
 from rl_bringup.commands.launch import find_graph
 from rl_bringup.graphs import parse_arguments, split_words
 
-REPOSITORY = Path(__file__).resolve().parents[1]
 PAGES = [
     REPOSITORY / "README.md",
     REPOSITORY / "CHANGELOG.md",

@@ -1,11 +1,9 @@
 """The wheel declares what the colcon packages do. `.ci/wheel` builds and runs it."""
 
 from importlib.metadata import entry_points
-from pathlib import Path
 
 import pytest
-
-REPOSITORY = Path(__file__).resolve().parents[1]
+from paths import REPOSITORY
 
 tomllib = pytest.importorskip("tomllib")
 SETTINGS = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import gymnasium
 import pytest
+from paths import REPOSITORY
 
 from rl_bringup.cli import build_parser
 from rl_bringup.commands.launch import find_graph
@@ -25,7 +26,6 @@ from rl_core.storage.bags.cameras import TopicMapping
 from rl_nodes.common.parameters import PARAMETERS
 from rl_nodes.messages import topics
 
-REPOSITORY = Path(__file__).resolve().parents[1]
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
 DOCS = REPOSITORY / "docs"
 

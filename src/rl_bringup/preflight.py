@@ -14,13 +14,15 @@ from rl_bringup.graphs import (
     domain_id,
 )
 from rl_bringup.rigs import check_can_park, find_rig
+from rl_core.capabilities import HasDefaultRig, RunsOnArms
 from rl_core.config.layers import Layer
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs.folder import RunFolder
+from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
 from rl_core.runs.rig_check import check_rig
-from rl_core.runs.setup import Setup, real_task, resolve
+from rl_core.runs.setup import Setup
 from rl_core.runs.training.bag_reading import first_run, lacking
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
@@ -67,7 +69,9 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
     """Return the rig file, and the arguments that it decides."""
     name = str(arguments["rig"])
     if arguments["drivers"] == "sim":
-        return find_rig(name or getattr(find_task(task), "default_rig", "")), {}
+        if not name and isinstance(task_type := find_task(task), HasDefaultRig):
+            name = task_type.default_rig
+        return find_rig(name), {}
     if not name:
         raise InputError("Give rig:=FILE, your copy of one in config/rigs; or try drivers:=sim.")
     for key in ("split", "scene", "assets", "gui", "speed"):
@@ -81,9 +85,9 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
 
 
 def _check_cell(setup: Setup, path: Path) -> None:
-    real_task(setup)
+    setup.capability(RunsOnArms, "runs only in simulation")
     rig = read_rig(path)
-    if getattr(setup.config, "rig", None) != rig.geometry:
+    if setup.rig != rig.geometry:
         raise InputError(f"The config changes `rig`, which must be as in {path}. Change it there.")
     check_can_park(path, rig)
 
@@ -135,17 +139,19 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
             (read_base_rig if isinstance(graph, BaseGraph) else read_rig)(rig)  # of the right kind
         chosen["gui"] = _shows_window(chosen.get("gui", arguments["gui"]))
     setup = resolve(
-        task,
-        policy=str(arguments["policy"]) or None,
-        mode=str(arguments["mode"]) or None,
-        checkpoint=paths["checkpoint"],
-        config=paths["config"],
-        scene=paths.get("scene"),
-        assets=paths.get("assets"),
-        device=str(arguments["device"]),
-        shipped=bool(arguments["shipped_weights"]),
-        recorded=recorded,
-        rig=paths.get("rig"),
+        SetupRequest(
+            task,
+            policy=str(arguments["policy"]) or None,
+            mode=str(arguments["mode"]) or None,
+            checkpoint=paths["checkpoint"],
+            config=paths["config"],
+            scene=paths.get("scene"),
+            assets=paths.get("assets"),
+            device=str(arguments["device"]),
+            weights=WeightsSource.SHIPPED if arguments["shipped_weights"] else WeightsSource.FRESH,
+            recorded=recorded,
+            rig=paths.get("rig"),
+        )
     )
     if type(graph) is RealGraph and paths["rig"]:
         _check_cell(setup, paths["rig"])

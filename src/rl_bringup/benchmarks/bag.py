@@ -19,7 +19,7 @@ from rl_core.contracts.data import Arrays, CameraFrame, Episode
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.perception import PerceptionConfig
 from rl_core.perception.projection import SAMPLES_PER_CELL
-from rl_core.runs.setup import resolve
+from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
 from rl_core.runs.training.bag_reading import BagReader, first_run
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.messages import read_arrays, read_transition
@@ -130,7 +130,9 @@ def measure(episodes: int) -> dict[str, Any]:
     with TemporaryDirectory() as folder:
         bags = {"small": _record(Path(folder), episodes)}
         bags["large"] = large = _record(Path(folder), _LARGER * episodes)
-        setup = resolve("cloth", shipped=False, recorded=first_run(Bag(large))[1])
+        setup = resolve(
+            SetupRequest("cloth", weights=WeightsSource.FRESH, recorded=first_run(Bag(large))[1])
+        )
         config = setup.config
         assert isinstance(config, ClothConfig)
 

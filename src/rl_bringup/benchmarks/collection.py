@@ -14,7 +14,8 @@ from rl_core.contracts.protocols import Learner, OnPolicyLearner
 from rl_core.runs.collection.rollout_collector import first_places
 from rl_core.runs.collection.rollout_worker import RolloutWorker
 from rl_core.runs.collection.worker_pool import WorkerPool
-from rl_core.runs.setup import Setup, resolve
+from rl_core.runs.resolution import SetupRequest, resolve
+from rl_core.runs.setup import Setup
 from rl_core.storage.replay import read_shard, store_shard
 
 EPISODES = 16  # for an on-policy task, four count as a rollout
@@ -92,7 +93,7 @@ def _of_rollouts(setup: Setup, pool: WorkerPool, learner: OnPolicyLearner, count
 
 
 def _figures(task: str, episodes: int) -> dict[str, float]:
-    setup = resolve(task)
+    setup = resolve(SetupRequest(task))
     learner = setup.make_learner(0)
     with WorkerPool(setup, 2, lambda line: None) as pool:
         pool.wait_until_ready()

@@ -27,7 +27,8 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.runs.display import stdout_to_stderr
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.reporting.scores import Score, read_scores, score_episode
-from rl_core.runs.setup import Setup, resolve
+from rl_core.runs.resolution import SetupRequest, resolve
+from rl_core.runs.setup import Setup
 from rl_interfaces.action import ExecutePrimitive
 from rl_nodes.common.broken_ports import remove_broken_ports
 from rl_nodes.messages import topics
@@ -153,7 +154,7 @@ def time_graph(setup: Setup, episodes: int, config: Path | None = None) -> dict[
 
 def measure(episodes: int) -> dict[str, Any]:
     """Time cloth with its shipped policy."""
-    setup = resolve("cloth")
+    setup = resolve(SetupRequest("cloth"))
     figures = time_graph(setup, episodes)
     rounds = episodes * setup.config.model_dump()["rounds"]
     rates = {side: rounds / seconds for side, seconds in figures["seconds"].items()}

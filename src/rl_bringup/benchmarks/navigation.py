@@ -8,7 +8,7 @@ import numpy as np
 
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.contracts.protocols import SceneFiles
-from rl_core.runs.setup import resolve
+from rl_core.runs.resolution import SetupRequest, resolve
 from rl_core.sim.bullet import connect
 from rl_tasks.navigation.actions import actions_of, expert_choices
 from rl_tasks.navigation.assets.building import Building, upright_faces
@@ -51,7 +51,7 @@ def _plain_seconds(client: Any, building: Building, poses: list[Array], view: Vi
 
 def measure(episodes: int) -> dict[str, Any]:
     """Follow the expert, and then the same poses in PyBullet. Neither side's loading is timed."""
-    setup = resolve("navigation", policy="random")
+    setup = resolve(SetupRequest("navigation", policy="random"))
     client = connect()
     config = setup.config
     environment = setup.make_environment()

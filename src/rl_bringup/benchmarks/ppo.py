@@ -12,7 +12,8 @@ from torch import nn
 
 from rl_core.contracts.errors import InputError
 from rl_core.runs.folder import RunFolder
-from rl_core.runs.setup import Setup, resolve
+from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
+from rl_core.runs.setup import Setup
 from rl_core.runs.training.rollout_learner import RolloutLearner
 from rl_core.runs.usage import Usage
 from rl_tasks.pixels.agent.attention import convolutions
@@ -91,7 +92,7 @@ def _theirs(config: PixelsConfig, count: int, in_processes: bool) -> dict[int, f
 
 def measure(episodes: int) -> dict[str, Any]:
     """Time `episodes` rollouts by the wall clock, for each side at each of its settings."""
-    setup = resolve("pixels", overrides=_SETTINGS, shipped=False)
+    setup = resolve(SetupRequest("pixels", overrides=_SETTINGS, weights=WeightsSource.FRESH))
     config = setup.config
     assert isinstance(config, PixelsConfig)
     try:  # first, since our learner changes how the process allocates memory
@@ -103,7 +104,11 @@ def measure(episodes: int) -> dict[str, Any]:
     rates["ours"] = _ours(setup, episodes, config.ppo.rollout_size)
     ours = in_float32 = max(rates["ours"].values())
     if has_native_bfloat16("cpu"):
-        setup = resolve("pixels", overrides=[*_SETTINGS, "bfloat16=if_native"], shipped=False)
+        setup = resolve(
+            SetupRequest(
+                "pixels", overrides=[*_SETTINGS, "bfloat16=if_native"], weights=WeightsSource.FRESH
+            )
+        )
         rates["ours_in_bfloat16"] = _ours(setup, episodes, config.ppo.rollout_size)
         ours = max(ours, *rates["ours_in_bfloat16"].values())
     ratios = {"sb3": ours / theirs, "sb3_in_float32": in_float32 / theirs}

@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from rl_core.contracts.data import Arrays, EpisodeKey, Query, Stream
-from rl_core.runs.setup import resolve
+from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
 from rl_tasks.push_grasp.agent.masked_policy import PRIMITIVES
 from rl_tasks.push_grasp.agent.networks import build_networks
 from rl_tasks.push_grasp.agent.value_maps import ROTATIONS
@@ -97,7 +97,7 @@ def _milliseconds(decide: Callable[[Arrays], object], scenes: list[Arrays]) -> f
 def measure(episodes: int) -> dict[str, Any]:
     """Time the first decision in `episodes` piles of ten blocks."""
     # Untrained networks are sure of no grasp, so they always value the pushes too.
-    setup = resolve("push_grasp", shipped=False)
+    setup = resolve(SetupRequest("push_grasp", weights=WeightsSource.FRESH))
     config = setup.config
     policy = setup.make_policy()
     environment = setup.make_environment()

@@ -20,7 +20,7 @@ def add_parser(subparsers: Any) -> None:
 
 def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
     """Read a bag as training would, but only decode frames. Return figures, and lines to print."""
-    from rl_core.runs.setup import resolve
+    from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
     from rl_core.runs.training.bag_reading import BagReader, ReadCounts, first_run, lacking
     from rl_core.storage.bags.bag import Bag
 
@@ -34,7 +34,7 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
     try:
         task, recorded = first_run(bag)
         if task:
-            setup = resolve(task, shipped=False, recorded=recorded)
+            setup = resolve(SetupRequest(task, weights=WeightsSource.FRESH, recorded=recorded))
             reader = BagReader(setup, decode)
     except RobotLearningError as error:
         missing.append(str(error))

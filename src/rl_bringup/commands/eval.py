@@ -28,23 +28,25 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.runs.collection.worker_pool import default_workers
     from rl_core.runs.display import metrics_table, plain_console, stdout_to_stderr
     from rl_core.runs.evaluation.evaluate import evaluate
+    from rl_core.runs.resolution import SetupRequest, resolve
     from rl_core.runs.rig_check import check_rig
-    from rl_core.runs.setup import resolve
 
     stream = Stream.VALIDATION if args.validation else Stream.TEST
     rig = find_rig(args.rig) if args.rig else None
     with stdout_to_stderr():
         setup = resolve(
-            args.task,
-            policy=args.policy,
-            mode=args.mode,
-            checkpoint=args.checkpoint,
-            config=args.config,
-            overrides=args.overrides,
-            scene=args.scene,
-            assets=args.assets,
-            device=args.device,
-            rig=rig,
+            SetupRequest(
+                args.task,
+                policy=args.policy,
+                mode=args.mode,
+                checkpoint=args.checkpoint,
+                config=args.config,
+                overrides=args.overrides,
+                scene=args.scene,
+                assets=args.assets,
+                device=args.device,
+                rig=rig,
+            )
         )
         check_rig(setup, rig)
         summary, status = evaluate(

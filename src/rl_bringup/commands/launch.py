@@ -55,9 +55,10 @@ def find_graph(name: str) -> Graph:
         raise unknown_choice("graph", name, graphs)
     graph = graphs[name.removesuffix(".launch.py")]
     if isinstance(graph, RealGraph):
+        from rl_core.capabilities import RunsOnBase
         from rl_core.contracts.registry import find_task
 
-        return BaseGraph(graph.task) if hasattr(find_task(graph.task), "make_journey") else graph
+        return BaseGraph(graph.task) if isinstance(find_task(graph.task), RunsOnBase) else graph
     return graph
 
 

@@ -25,11 +25,11 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Draw the starts that `rl eval` would, and save them."""
     os.environ.update(ONE_THREAD)
-    from rl_core.contracts.capabilities import SavesStarts
+    from rl_core.capabilities import SavesStarts
     from rl_core.contracts.data import Arrays, Stream
     from rl_core.runs.display import Display
     from rl_core.runs.folder import source_commit
-    from rl_core.runs.setup import resolve
+    from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
     from rl_core.storage.start_sets import MAX_STARTS, Origin, is_start_set, write_start_set
 
     if args.episodes > MAX_STARTS:
@@ -37,12 +37,14 @@ def run(args: argparse.Namespace) -> int:
     if args.scene and is_start_set(args.scene):
         raise InputError(f"{args.scene} is a set of starts already. Play it with `rl eval`.")
     setup = resolve(
-        args.task,
-        config=args.config,
-        overrides=args.overrides,
-        scene=args.scene,
-        assets=args.assets,
-        shipped=False,
+        SetupRequest(
+            args.task,
+            config=args.config,
+            overrides=args.overrides,
+            scene=args.scene,
+            assets=args.assets,
+            weights=WeightsSource.FRESH,
+        )
     )
     if not isinstance(setup.task, SavesStarts):
         raise InputError(f"The {args.task} task cannot save its starts. Share the --seed instead.")

@@ -34,18 +34,17 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Play what the folder lacks, and print its table."""
     os.environ.update(ONE_THREAD)
-    from functools import partial
+    from dataclasses import replace
 
     from rl_core.contracts.data import Stream
     from rl_core.contracts.registry import policy_names
     from rl_core.runs.collection.worker_pool import default_workers
     from rl_core.runs.display import stdout_to_stderr
     from rl_core.runs.evaluation.sweep import SweepPlan, make_table
+    from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
     from rl_core.runs.rig_check import check_rig
-    from rl_core.runs.setup import resolve
 
-    setup = partial(
-        resolve,
+    request = SetupRequest(
         args.task,
         mode=args.mode,
         config=args.config,
@@ -56,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     )
     stream = Stream.VALIDATION if args.validation else Stream.TEST
     with stdout_to_stderr():
-        base = setup(shipped=False)
+        base = resolve(replace(request, weights=WeightsSource.FRESH))
         check_rig(base, None)
         names = args.policies or policy_names(args.task)
         checkpoints = paths_by_name("--checkpoint", args.checkpoints)
@@ -66,9 +65,10 @@ def run(args: argparse.Namespace) -> int:
             )
         # A user's scene replaces the splits, which would all be the same.
         splits = args.splits or ([None] if args.scene else base.task.splits)
+        shipped = replace(request, weights=WeightsSource.AS_SHIPPED)
         plan = SweepPlan(
             base,
-            {p: setup(policy=p, checkpoint=checkpoints.get(p), as_shipped=True) for p in names},
+            {p: resolve(replace(shipped, policy=p, checkpoint=checkpoints.get(p))) for p in names},
             list(dict.fromkeys(map(base.split, splits))),
             base.episodes(args.episodes, stream),
             args.seed or 0,

@@ -8,7 +8,7 @@ from typing import Any
 
 from rl_core.contracts.errors import InputError
 
-_QUICK = "-m", "not slow", "-n", "2", "--dist", "loadfile"  # the user's own options win
+_QUICK = "-m", "not slow", "-n", "2", "--dist", "worksteal"  # the user's own options win
 
 
 def add_parser(subparsers: Any) -> None:

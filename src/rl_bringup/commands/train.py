@@ -84,12 +84,14 @@ def _open_bags(args: argparse.Namespace) -> tuple[list[Any], Any]:
 
 
 def _offline_layer(args: argparse.Namespace) -> Any:
+    from rl_core.capabilities import HasOfflineSettings
     from rl_core.config.layers import Layer
     from rl_core.contracts.registry import find_task
 
     task = find_task(args.task)
-    settings = getattr(task, "offline_settings", None) if args.bags or args.logs else None
-    return settings and Layer("The settings for training from bags", settings)
+    if (args.bags or args.logs) and isinstance(task, HasOfflineSettings):
+        return Layer("The settings for training from bags", task.offline_settings)
+    return None
 
 
 def run(args: argparse.Namespace) -> int:
@@ -97,10 +99,11 @@ def run(args: argparse.Namespace) -> int:
     started = time.monotonic()
     os.environ.update(ONE_THREAD)
     from rl_bringup.rigs import find_rig
+    from rl_core.capabilities import reads_camera_bags
     from rl_core.contracts.registry import find_task
     from rl_core.runs.collection.worker_pool import default_workers
     from rl_core.runs.folder import read_record
-    from rl_core.runs.setup import resolve
+    from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
     from rl_core.runs.training.bag_import import DRAFT_FOLDER
     from rl_core.runs.training.off_policy import Budget, train
     from rl_core.runs.training.offline import train_offline
@@ -140,24 +143,26 @@ def run(args: argparse.Namespace) -> int:
     elif args.resume and not (args.bags or args.logs) and (args.out / DRAFT_FOLDER).is_dir():
         raise InputError(f"The run in {args.out} ended while it read its bags. Give --bag again.")
     bags, recorded = _open_bags(args) if args.bags else ([], None)
-    if bags and not recorded and getattr(find_task(args.task), "reads_camera_bags", False):
+    if bags and not recorded and reads_camera_bags(find_task(args.task)):
         args.logs = args.bags
         bags = []
     setup = resolve(
-        args.task,
-        policy=args.policy,
-        mode=args.mode,
-        checkpoint=args.checkpoint,
-        config=args.config,
-        overrides=args.overrides + ([f"train.steps={args.steps}"] if args.steps else []),
-        scene=args.scene,
-        assets=args.assets,
-        device=args.device,
-        shipped=False,
-        saved=record.config_layer() if record else _offline_layer(args),
-        warm_starts=warm_starts,
-        rig=find_rig(args.rig) if args.rig else None,
-        recorded=None if record else recorded,
+        SetupRequest(
+            args.task,
+            policy=args.policy,
+            mode=args.mode,
+            checkpoint=args.checkpoint,
+            config=args.config,
+            overrides=args.overrides + ([f"train.steps={args.steps}"] if args.steps else []),
+            scene=args.scene,
+            assets=args.assets,
+            device=args.device,
+            weights=WeightsSource.FRESH,
+            saved=record.config_layer() if record else _offline_layer(args),
+            warm_starts=warm_starts,
+            rig=find_rig(args.rig) if args.rig else None,
+            recorded=None if record else recorded,
+        )
     )
     offline = bool(bags or args.logs or (record and record.bags))
     unlimited = (args.minutes or offline) and not args.steps

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rl_core.contracts.capabilities import SavesStarts
+from rl_core.capabilities import SavesStarts
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.contracts.data import (
     Action,
@@ -37,7 +37,8 @@ from rl_core.contracts.protocols import (
 )
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.perception import PerceptionConfig, RobotFilter, point_cloud, top_down_maps
-from rl_core.runs import setup
+from rl_core.runs import resolution
+from rl_core.runs.setup import Setup
 from rl_core.storage.replay import read_replay
 from rl_core.storage.start_sets import is_start_set, read_start_set
 
@@ -93,8 +94,9 @@ def resolve(
     checkpoint: Path | None = None,
     config: Path | None = None,
     overrides: Sequence[str] = (),
-) -> setup.Setup:
+) -> Setup:
     """Return the `config`, `task` and `weights` that `rl eval` would use with these options."""
-    return setup.resolve(
+    request = resolution.SetupRequest(
         task, policy=policy, checkpoint=checkpoint, config=config, overrides=overrides
     )
+    return resolution.resolve(request)

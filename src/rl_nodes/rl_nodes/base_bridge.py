@@ -9,6 +9,7 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from rclpy.qos import QoSProfile
 
+from rl_core.capabilities import RunsOnBase
 from rl_core.contracts.data import Array, CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.driving import EpisodeTracker, drive
@@ -40,13 +41,13 @@ class BaseBridge(TaskNode):
 
     def run(self) -> None:
         """Serve until stopped, and halt however that ends."""
-        task: Any = self.resolve_setup().task
+        setup = self.resolve_setup()
         wiring = self._wiring = BaseWiring(self)
-        self._spec = task.spec
-        self._journey = task.make_journey()
+        self._spec = setup.task.spec
+        self._journey = setup.capability(RunsOnBase, "does not run on a mobile base").make_journey()
         self._feedback = self.publisher(topics.FEEDBACK)
         self._truth = self.publisher(topics.TRUTH)
-        (self._camera,) = task.make_perceiver().cameras
+        (self._camera,) = setup.task.make_perceiver().cameras
         self._cameras = CameraPublisher(self, [self._camera])
         self._base = HardwareBase(self, wiring)
         self._desk = OperatorInterface(self, self._base, simulated=wiring.simulated)

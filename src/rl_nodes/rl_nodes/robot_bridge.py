@@ -7,14 +7,14 @@ from uuid import uuid4
 
 import numpy as np
 
+from rl_core.capabilities import RunsOnArms
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.action_text import fitted
 from rl_core.control.moves import ForceSensingRobot
 from rl_core.control.preview_robot import PreviewRobot
-from rl_core.control.workcell import RealWorld, Review
+from rl_core.control.workcell import Review
 from rl_core.geometry.kinematics import joint_names
-from rl_core.runs.setup import real_task
 from rl_core.storage.messages import read_action, read_arrays, read_key
 from rl_core.storage.rig_files import update_rig
 from rl_interfaces.msg import RobotFeedback, Truth
@@ -59,7 +59,8 @@ class RobotBridge(TaskNode):
             self._desk.on_idle = self._while_asking
             self.robot = HardwareRobot(self, wiring.rig, self._interlock)
             self._plans = PlanDisplay(self, wiring, self.robot, self._desk)
-            self._world: RealWorld = real_task(setup).make_real_world(self)
+            task = setup.capability(RunsOnArms, "runs only in simulation")
+            self._world = task.make_real_world(self)
             self._connect()
             while True:
                 self._serve_once()

@@ -11,6 +11,7 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
+from rl_core.capabilities import HasFakeBaseScene
 from rl_core.contracts.data import CameraFrame, EpisodeKey, Stream
 from rl_core.contracts.data import Pose as SpatialPose
 from rl_core.contracts.errors import InputError
@@ -82,7 +83,8 @@ class SimBase(TaskNode):
         if not self.parameter("task"):
             return EmptyBaseScene()
         setup = self.resolve_setup(scene=True)
-        building: FakeBaseScene = setup.task.make_stand_in(setup.files)  # type: ignore[attr-defined]
+        task = setup.capability(HasFakeBaseScene, "has no scene for drivers:=sim")
+        building = task.make_stand_in(setup.files)
         building.lay(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, 0))
         return building
 

@@ -8,7 +8,6 @@ from rclpy.action import ActionServer
 from rclpy.time import Time
 from std_msgs.msg import Header
 
-from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array, CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError, unknown_choice
 from rl_core.geometry.kinematics import joint_names
@@ -68,8 +67,7 @@ class SimBridge(TaskNode):
         self._view = ViewPublisher(self)
         self._feedback = self.publisher(topics.FEEDBACK)
         self._truth = self.publisher(topics.TRUTH)
-        rig = getattr(setup.config, "rig", None)
-        self._joint_names = joint_names(rig) if isinstance(rig, Rig) else []
+        self._joint_names = joint_names(setup.rig) if setup.rig else []
         self._joints = self.publisher(topics.JOINT_STATES)
         self.ros.create_service(Reset, topics.RESET, self._reset)
         server = ActionServer(self.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE, self._execute)

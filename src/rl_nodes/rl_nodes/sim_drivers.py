@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from rosgraph_msgs.msg import Clock
 
+from rl_core.capabilities import HasFakeArmScene
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP
 from rl_core.perception.charuco import BOARD_CHORE, parse_board
-from rl_core.runs.setup import real_task
 from rl_core.sim.fake_drivers.arm_scene import PERIOD, EmptyArmScene, FakeArmScene
 from rl_core.sim.fake_drivers.arms import FakeArms
 from rl_core.sim.fake_drivers.cameras import FakeCamera, HeldBoard
@@ -92,7 +92,8 @@ class SimDrivers(TaskNode):
         if not self.parameter("task"):
             return EmptyArmScene()
         setup = self.resolve_setup(scene=True)
-        scene: FakeArmScene = real_task(setup).make_stand_in(setup.files)
+        task = setup.capability(HasFakeArmScene, "has no scene for drivers:=sim")
+        scene = task.make_stand_in(setup.files)
         stream = Stream.TEST if setup.saved_starts else Stream.VALIDATION
         scene.do_chore("", EpisodeKey(stream, setup.split(None), 0, 0))  # compiles
         return scene

@@ -81,11 +81,7 @@ class Policy(Actor, Protocol):
 
 
 class Learner(Protocol):
-    """Turns episodes into weights.
-
-    For a validation loss it may also have `hold_out(episode)`, which keeps samples that it never
-    learns from, and `held_out_losses()`, which returns its losses on them by name.
-    """
+    """Turns episodes into weights. What else it may offer is in `rl_core.capabilities`."""
 
     def add(self, episode: Episode) -> None:
         """Derive samples from a whole or interrupted episode. Uses no randomness."""
@@ -193,8 +189,3 @@ class Task(Protocol):
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         """Draw an episode for a person."""
-
-
-def curve_metrics(task: Task) -> list[str]:
-    """Return the metrics that tables and plots show: the task's curve, or else its headline."""
-    return list(getattr(task, "curve_metrics", [task.headline_metric]))

@@ -24,6 +24,12 @@ class RealRobot(ForceSensingRobot, Protocol):
         """Return the measured joints, of `Rig.joints_shape`."""
 
 
+class DryRun(ForceSensingRobot, Protocol):
+    """A `Robot` that checks each move and makes none. It raises for one that cannot be made."""
+
+    refusals: list[str]  # why `allows` said no, each time
+
+
 class Workcell(Protocol):
     """A real cell, as a task uses it."""
 
@@ -54,7 +60,7 @@ class Workcell(Protocol):
 
 
 class RealWorld(Protocol):
-    """A task's episodes on a `Workcell`. A task that has one offers `make_real_world(station)`."""
+    """A task's episodes on a `Workcell`. See `RunsOnArms`."""
 
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Prepare an episode, if `unaided` without a person. Return the robot's feedback."""

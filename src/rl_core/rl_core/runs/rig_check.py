@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rl_core.capabilities import ChecksReach
 from rl_core.config.drivers import Safety, Workspace
 from rl_core.config.rig import Rig
 from rl_core.config.rig_file import RigFile
@@ -101,15 +102,14 @@ def check_rig(setup: Setup, path: Path | None) -> None:
 
     `path` is the run's rig file. Without one, only arms that differ from the task's own are tried.
     """
-    try_moves = getattr(setup.task, "try_moves", None)
-    rig = getattr(setup.config, "rig", None)
-    if try_moves is None or not isinstance(rig, Rig):
+    rig = setup.rig
+    if rig is None or not isinstance(setup.task, ChecksReach):
         return
     own_rig = setup.task.config_type.model_fields["rig"].get_default(call_default_factory=True)
     if path is None and rig.arms == own_rig.arms:
         return
     try:
-        try_moves(PlannedRobot(rig, read_rig(path) if path else None))
+        setup.task.try_moves(PlannedRobot(rig, read_rig(path) if path else None))
     except UnsafeCommand as error:
         fault = str(error).rstrip(".")
         raise InputError(

@@ -18,7 +18,8 @@ from std_msgs.msg import Header
 
 from rl_core.contracts.data import WORLD_FRAME
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.runs.setup import Setup, resolve
+from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
+from rl_core.runs.setup import Setup
 from rl_nodes.common.exit_causes import noted_causes
 from rl_nodes.common.parameters import PARAMETERS
 from rl_nodes.common.settings_check import SettingsCheck, settings_of
@@ -93,18 +94,21 @@ class TaskNode:
             from rl_core.storage.bags.bag import Bag
 
             _, recorded = first_run(Bag(bag))
+        shipped = self.parameter("shipped_weights")
         setup = resolve(
-            self.parameter("task"),
-            policy=self.parameter("policy") or None,
-            mode=self.parameter("mode") or None,
-            checkpoint=self.path_parameter("checkpoint"),
-            config=self.path_parameter("config"),
-            shipped=self.parameter("shipped_weights"),
-            scene=self.path_parameter("scene") if scene else None,
-            assets=self.path_parameter("assets") if scene else None,
-            device=self.parameter("device") if device else "cpu",
-            recorded=recorded,
-            rig=self.path_parameter("rig"),
+            SetupRequest(
+                self.parameter("task"),
+                policy=self.parameter("policy") or None,
+                mode=self.parameter("mode") or None,
+                checkpoint=self.path_parameter("checkpoint"),
+                config=self.path_parameter("config"),
+                weights=WeightsSource.SHIPPED if shipped else WeightsSource.FRESH,
+                scene=self.path_parameter("scene") if scene else None,
+                assets=self.path_parameter("assets") if scene else None,
+                device=self.parameter("device") if device else "cpu",
+                recorded=recorded,
+                rig=self.path_parameter("rig"),
+            )
         )
         drives = self.leads or self.ros.get_name() in ("robot_bridge", "base_bridge")
         drivers = self.parameter("drivers") if drives and self.parameter("rig") else None

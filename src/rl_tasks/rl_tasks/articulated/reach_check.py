@@ -6,7 +6,7 @@ import numpy as np
 
 from rl_core.contracts.data import Action
 from rl_core.control.trajectories import UnsafeCommand
-from rl_core.runs.rig_check import PlannedRobot
+from rl_core.control.workcell import DryRun
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, Grip, perform
 
@@ -15,7 +15,7 @@ _DEPTHS = (0.1, 0.2)
 _HEIGHTS = (0.1, 0.35)
 
 
-def try_moves(robot: PlannedRobot, config: ArticulatedConfig) -> None:
+def try_moves(robot: DryRun, config: ArticulatedConfig) -> None:
     """Pull at the top of an object, and at a front that is turned as far as scenes turn it.
 
     The primitives pass over a move that the arm cannot make, so this raises for them.

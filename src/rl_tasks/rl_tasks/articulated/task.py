@@ -6,8 +6,7 @@ from typing import Any, ClassVar
 from rl_core.contracts.data import Arrays, Decision, Episode
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import TaskSpec
-from rl_core.control.workcell import RealWorld, Workcell
-from rl_core.runs.rig_check import PlannedRobot
+from rl_core.control.workcell import DryRun, RealWorld, Workcell
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_tasks.articulated import reach_check, scoring
 from rl_tasks.articulated.assets.catalogues import read_catalogue
@@ -62,7 +61,7 @@ class ArticulatedTask:
         """Build the episodes of a real cell."""
         return RealArticulatedWorld(self.config, station)
 
-    def try_moves(self, robot: PlannedRobot) -> None:
+    def try_moves(self, robot: DryRun) -> None:
         """Make the farthest moves that a policy could ask for."""
         reach_check.try_moves(robot, self.config)
 

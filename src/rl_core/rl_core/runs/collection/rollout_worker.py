@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
+from rl_core.capabilities import FilmsEpisodes
 from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Transition
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import SpecError
@@ -78,14 +79,14 @@ class RolloutWorker:
         task = self._setup.task
         spectator = VideoRecorder()
         episode: list[Transition] = []
-        afterwards = getattr(task, "film", None)
-        self._environment.world.watch(spectator if film and not afterwards else None)
+        films_now = film and not isinstance(task, FilmsEpisodes)
+        self._environment.world.watch(spectator if films_now else None)
         try:
             self._play(key, "", False, episode)
         finally:
             self._environment.world.watch(None)
-        if film and afterwards:
-            afterwards(episode, spectator)
+        if film and isinstance(task, FilmsEpisodes):
+            task.film(episode, spectator)
         drawing = draw_episode(task, episode) if draw and key.index < DRAWN_EPISODES else ()
         return EpisodeResult(score_episode(task, episode), drawing, spectator.encode())
 

@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from rl_core.contracts.protocols import curve_metrics
+from rl_core.capabilities import curve_metrics
 from rl_core.contracts.registry import policy_names
 from rl_core.runs.display import curve_labels, format_difference, format_estimate
 from rl_core.runs.reporting.plots import plot_episode_curves

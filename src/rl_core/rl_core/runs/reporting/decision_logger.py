@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rl_core.capabilities import DrawsDecisions
 from rl_core.contracts.data import Action, Arrays, Chooser, Decision, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
 from rl_core.runs.reporting.episode_logger import REPORT_FILE, SUMMARY_FILE
@@ -96,8 +97,8 @@ class DecisionLogger:
             self._drawn += compress_rows([ReportRow(title, self._panels(observation, decision))])
 
     def _panels(self, observation: Arrays, decision: Decision) -> list[Panel]:
-        if draw := getattr(self.setup.task, "draw_decision", None):
-            return list(draw(observation, decision))
+        if isinstance(self.setup.task, DrawsDecisions):
+            return list(self.setup.task.draw_decision(observation, decision))
         return [Panel("Camera", observation["color"])] if "color" in observation else []
 
     def save(self, notes: list[str], cause: str | None = None) -> None:

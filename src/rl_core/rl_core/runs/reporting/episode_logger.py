@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from rl_core.capabilities import curve_metrics
 from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.contracts.protocols import curve_metrics
 from rl_core.runs.reporting.report import DRAWN_EPISODES, EpisodeResult, draw_episode, render_report
 from rl_core.runs.reporting.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
 from rl_core.runs.setup import Setup

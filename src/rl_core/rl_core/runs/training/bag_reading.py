@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from rl_core.capabilities import ReadsLogs, reads_camera_bags
 from rl_core.config.layers import Layer, build_config, differing_settings, text_layer
 from rl_core.contracts.config import TaskConfig
 from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Transition
@@ -191,13 +192,13 @@ class BagReader:
 
     def logged_episodes(self, logs: Sequence[Path]) -> Iterator[Episode]:
         """Yield the episodes in other programs' logs, which the task reads."""
-        read_log = getattr(self._setup.task, "read_log", None)
-        if logs and read_log is None:
-            raise InputError(f"The task {self._setup.task_name} reads no logs. Leave out --log.")
-        if getattr(self._setup.task, "reads_camera_bags", False):
+        if not logs:
+            return
+        task = self._setup.capability(ReadsLogs, "reads no logs. Leave out --log")
+        if reads_camera_bags(task):
             for log in logs:
                 _check_pictures(log, self._setup.task_name)
-        for episode in (episode for log in logs if read_log for episode in read_log(log)):
+        for episode in (episode for log in logs for episode in task.read_log(log)):
             if episode[0] in self.seen:
                 self.tally.dropped["It is a copy of an earlier one."] += len(episode)
                 continue

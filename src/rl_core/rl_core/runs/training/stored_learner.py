@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rl_core.capabilities import HoldsOutEpisodes, ReportsHeldOutLosses
 from rl_core.contracts.data import Arrays, Episode, Transition, Weights
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError, check_finite
@@ -148,12 +149,12 @@ class StoredLearner:
 
     def hold_out(self, episode: Episode) -> None:
         """Keep an episode for `validate`, if the learner can."""
-        if hasattr(self._learner, "hold_out"):
+        if isinstance(self._learner, HoldsOutEpisodes):
             self._learner.hold_out(episode)
 
     def validate(self) -> Mapping[str, float]:
         """Return the losses on what was held out, which go into the curves and the card too."""
-        if hasattr(self._learner, "held_out_losses"):
+        if isinstance(self._learner, ReportsHeldOutLosses):
             self._losses = {k: float(v) for k, v in self._learner.held_out_losses().items()}
             self.scalars.add("held_out", self._losses, self.samples)
         return {f"held_out/{name}": loss for name, loss in self._losses.items()}

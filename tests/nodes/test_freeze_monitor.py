@@ -1,0 +1,58 @@
+"""A frozen node ends the run and is named. A busy node, or a paused graph, is left alone."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from paths import SUPPORT
+from ros_harness import slow_config, summary_of, wait_until
+
+from rl_nodes.common.freeze_monitor import Deadlock
+
+
+@pytest.fixture
+def graph(start, tmp_path):
+    words = ["policy:=random", "episodes:=99999", "pictures:=false", "out:=run"]
+    graph = start("rl", "launch", "toy_sim", *words, slow_config(tmp_path))
+    graph.wait_for_output("ended")
+    return graph
+
+
+def test_a_suspended_node_ends_the_run_but_a_paused_graph_goes_on(graph, tmp_path):
+    os.killpg(graph.process.pid, signal.SIGSTOP)
+    time.sleep(6)  # longer than a node may be suspended
+    played = graph.stdout.count("ended")
+    os.killpg(graph.process.pid, signal.SIGCONT)
+    wait_until(lambda: graph.stdout.count("ended") > played + 3 or graph.process.poll())
+    assert "Ending" not in graph.stderr
+
+    graph.node("perception").suspend()
+    assert graph.wait() == 1
+    assert "rl: perception froze: it was suspended" in graph.stderr
+    assert summary_of(tmp_path / "run")["episodes"] > 3 and not graph.living()
+
+
+def test_a_node_that_fast_dds_has_deadlocked_ends_the_run(graph, start, tmp_path):
+    # A timer thread that lags meets the deadlock within seconds, and not within minutes.
+    for thread in Path(f"/proc/{graph.node('policy').pid}/task").iterdir():
+        if (thread / "comm").read_text().startswith("dds.ev."):
+            os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
+    start(sys.executable, SUPPORT / "deadlocker.py", "policy")
+    assert graph.wait() == 1
+    assert "deadlocked in Fast DDS" in graph.stderr and "rl: policy f" in graph.stderr
+    assert summary_of(tmp_path / "run")["episodes"] >= 1 and not graph.living()
+
+
+def test_a_node_that_holds_the_gil_is_not_deadlocked(start):
+    code = """import ctypes, rclpy
+rclpy.init()
+node = rclpy.create_node("busy")
+print("busy", flush=True)
+ctypes.PyDLL(None).sleep(600)"""
+    busy = start(sys.executable, "-c", code)
+    busy.wait_for_output("busy")
+    deadlock = Deadlock(busy.process.pid)
+    assert not any(deadlock.look() for _ in range(200))  # each look counts as half a second

@@ -1,0 +1,26 @@
+"""The cloth task's default config and rig."""
+
+import pytest
+
+from rl_tasks.cloth.config import ClothConfig
+
+
+@pytest.fixture(scope="session")
+def config():
+    return ClothConfig()
+
+
+@pytest.fixture(scope="session")
+def rig(config):
+    return config.rig
+
+
+@pytest.fixture(scope="session")
+def changed(rig):
+    """Builds the shipped rig with some fields of the named arms replaced."""
+
+    def build(**changes):
+        arms = {n: arm.model_copy(update=changes.get(n, {})) for n, arm in rig.arms.items()}
+        return rig.model_copy(update={"arms": arms})
+
+    return build

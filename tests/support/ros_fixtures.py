@@ -1,0 +1,74 @@
+"""Real DDS on loopback, in a domain of each test's own."""
+
+import faulthandler
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from ros_harness import Probe, Started, own_domain, record
+
+CLOSING_SECONDS = 60
+
+
+@pytest.fixture
+def domain():
+    with own_domain() as number:
+        yield number
+
+
+@pytest.fixture
+def start(domain, tmp_path, request):
+    """Start a command in `tmp_path`. Whatever is left of it is killed after the test."""
+    if "probe" in request.fixturenames:
+        request.getfixturevalue("probe")  # so that it closes last, and its hang leaves no orphans
+    started = []
+
+    def start(*command):
+        started.append(Started(command, tmp_path, tmp_path / f"output-{len(started)}"))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.kill_all()
+
+
+@pytest.fixture
+def probe(domain, pytestconfig):
+    """A node in the test's process.
+
+    If Fast DDS has deadlocked (docs/graph.md), closing it never returns to Python, so pytest's
+    timeout cannot end it. The run then exits with every thread's stack.
+    """
+    with ExitStack() as after_closing, Probe(domain) as probe:
+        yield probe
+        capture = pytestconfig.pluginmanager.getplugin("capturemanager")
+        after_closing.enter_context(capture.global_and_fixture_disabled())
+        faulthandler.dump_traceback_later(CLOSING_SECONDS, exit=True, file=sys.__stderr__)
+        after_closing.callback(faulthandler.cancel_dump_traceback_later)
+
+
+@pytest.fixture(scope="session")
+def toy_run(tmp_path_factory):
+    """A trained toy policy."""
+    run = Path(tmp_path_factory.mktemp("toy"), "run")
+    command = ["rl", "train", "toy", "--steps", "60", "--workers", "1", "--out", run]
+    subprocess.run(command, check=True, capture_output=True)
+    return run
+
+
+@pytest.fixture(scope="session")
+def toy_recording(tmp_path_factory):
+    """The run folder of 12 random toy episodes of 3 steps. Tests must not change it."""
+    words = ["policy:=random", "explore:=true", "episodes:=12"]
+    return record(tmp_path_factory.mktemp("toy"), "toy_sim", *words)
+
+
+@pytest.fixture(scope="session")
+def cloth_recording(tmp_path_factory):
+    """The run folder of two cloth episodes of two rounds, learned from live."""
+    folder = tmp_path_factory.mktemp("cloth")
+    (folder / "short.yaml").write_text("rounds: 2\n")
+    words = ["learn:=true", "shipped_weights:=false", "episodes:=2", "config:=short.yaml"]
+    return record(folder, "cloth_sim", *words)

@@ -1,0 +1,50 @@
+"""The commands of docs/extending.md, with its example installed as a package of its own."""
+
+import re
+import shlex
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from paths import REPOSITORY
+from ros_harness import summary_of
+
+from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
+
+pytestmark = pytest.mark.process
+
+PAGE = (REPOSITORY / "docs" / "extending.md").read_text("utf-8")
+
+
+@pytest.fixture
+def follow(start, tmp_path, monkeypatch):
+    source = shutil.copytree(REPOSITORY / "examples" / "rl_lamps", tmp_path / "source")
+    options = "--no-index", "--no-build-isolation", "--target", "site"
+    start(sys.executable, "-m", "pip", "install", *options, source).succeed()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=":")
+
+    def follow(task):
+        for command in re.findall(rf"^\./(rl \w+ {task}.*)$", PAGE, re.MULTILINE):
+            start(*shlex.split(command)).succeed()
+        return tmp_path / "runs"
+
+    return follow
+
+
+def test_a_sixth_task_learns_in_simulation_and_from_its_bag(follow):
+    runs = follow("lamps")
+    assert summary_of(runs / "lamps-eval")["metrics"]["hits"]["mean"] > 0.8
+    assert summary_of(runs / "lamps-data")["episodes"] == 60
+    matrix = read_checkpoint(find_checkpoint(runs / "lamps-offline")).weights.tensors["matrix"]
+    assert matrix[:, :3].argmax(1).tolist() == [0, 1, 2]
+
+
+def test_another_cloth_network_trains_plays_and_learns_from_its_bag(follow):
+    runs = follow("cloth")
+    before, after = (
+        read_checkpoint(find_checkpoint(runs / name)).weights.tensors["grasp.layers.0.weight"]
+        for name in ("flat", "flat-offline")
+    )
+    assert before.shape == (24, 1735) and not np.array_equal(before, after)
+    assert summary_of(runs / "flat-eval")["complete"] and summary_of(runs / "flat-data")["complete"]

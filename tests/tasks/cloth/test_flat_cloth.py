@@ -1,0 +1,148 @@
+"""A flat cloth scores 1, nothing scores more, and every policy leaves it alone."""
+
+import json
+from dataclasses import replace
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from cloth_play import CONFIG, SQUARE, seeing
+from setups import shipped_setup
+
+from rl_bringup.cli import main
+from rl_core.contracts.data import EpisodeKey, Query, Stream
+from rl_core.control.moves import parked
+from rl_core.sim.cloth.garments import load_garment
+from rl_core.sim.cloth.mesh import rectangle
+from rl_core.sim.cloth.sewing import Corner, sew
+from rl_core.sim.cloth.solver import Cloth, Material
+from rl_tasks.cloth.agent.flatness import lies_flat
+from rl_tasks.cloth.assets.patterns import dress, shirt
+from rl_tasks.cloth.real_world import SPREAD, RealClothWorld
+from rl_tasks.cloth.sim.saved_starts import from_arrays, to_arrays
+from rl_tasks.cloth.sim.scenes import StartState
+from rl_tasks.cloth.sim.world import ClothWorld
+from rl_tasks.cloth.task import ClothTask
+from rl_tasks.cloth.variants import VARIANTS
+
+KEY = EpisodeKey(Stream.VALIDATION, "large_rect", 0, 0)
+RNG = np.random.default_rng
+
+
+def spread(mesh):
+    """A world whose cloth has settled from its rest shape, by way of a saved start."""
+    cloth = Cloth(mesh, Material())
+    cloth.follow(np.zeros((100, 2, 3)))
+    colors = np.array([(200.0, 40, 40), (120, 120, 120)])
+    start = from_arrays(to_arrays(StartState(mesh, Material(), cloth.vertices, *colors)))
+    world = ClothWorld(CONFIG, lambda key: start)
+    world.reset(KEY)
+    return world
+
+
+def coverage(world):
+    return float(world.outcome().truth["coverage"])
+
+
+def first_action(policy, observation):
+    return policy.act([Query(observation, {}, 0, explore=False)])[0].action.primitive
+
+
+def seen_in(world):
+    return ClothTask(CONFIG).make_perceiver().observe(world.capture(), world.outcome().feedback)
+
+
+@pytest.mark.parametrize("pattern", [shirt, dress])
+def test_a_flat_garment_scores_one_whatever_area_its_saved_start_states(pattern):
+    mesh = pattern(RNG(0), 0.02)
+    assert coverage(spread(mesh)) == pytest.approx(1, abs=0.02)
+    assert coverage(spread(replace(mesh, flat_area=0.5))) == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["tshirt_0", "shirt_0", "apron_0"])
+def test_a_flat_garment_that_others_made_scores_one(shared_data, name):
+    world = spread(load_garment(shared_data / "garments" / f"{name}.obj", 0.02, 0.7))
+    assert coverage(world) == pytest.approx(1, abs=0.02)
+
+
+def test_a_garment_that_falls_open_scores_one_only_if_it_has_no_fold():
+    corners = [(0, 0, True), (0.4, 0, False), (0.4, 0.3, False), (0, 0.3, False)]
+    book = sew([Corner(*corner) for corner in corners], 0.02)
+    world = spread(book)
+    x, y, z = book.rest.T
+    y = np.sign(z) * (y - y.min() + 0.01)
+    world.cloth.put(np.column_stack([x, y, np.full_like(x, 0.009)]))
+    assert 0.98 < coverage(world) <= 1.02
+    back = (y - 0.05).clip(0, 0.1)  # a pleat, after which it still covers more than when shut
+    world.cloth.put(np.column_stack([x, y - 2 * back, 0.009 + 0.36 * back]))
+    assert coverage(world) < 0.95
+
+
+def test_a_real_cloth_that_outgrows_its_flat_area_is_measured_again():
+    small = seeing(0.8 * SQUARE)
+    large = seeing(SQUARE)
+    measured = {"flat_area": float(small["area"])}
+    chores = []
+    robot = SimpleNamespace(
+        pose=parked(CONFIG.rig).get,
+        holding=lambda arm: False,
+        joints=lambda: np.zeros(CONFIG.rig.joints_shape),
+    )
+    station = SimpleNamespace(
+        robot=robot,
+        park=lambda: None,
+        recall=measured.get,
+        remember=measured.__setitem__,
+        ask=lambda chore, text: chores.append(chore),
+        look=lambda feedback: large,
+    )
+    world = RealClothWorld(CONFIG, station)
+    world.reset(KEY, unaided=False)
+    assert world.judge(large).truth["coverage"] == 1
+    assert world.judge(small).truth["coverage"] == pytest.approx(0.64, abs=0.02)
+    assert SPREAD not in chores
+    world.reset(KEY, unaided=False)
+    assert SPREAD in chores
+    assert measured["flat_area"] == pytest.approx(large["area"], abs=1e-4)
+
+
+@pytest.mark.parametrize(("factor", "status"), [(0.97, 0), (0.79, 2), (10_000, 2)])
+def test_perceive_refuses_a_flat_area_that_cannot_be(tmp_path, capsys, factor, status):
+    (frame,) = spread(rectangle(0.5, 0.3, 0.02)).capture()
+    cv2.imwrite(str(tmp_path / "color.png"), frame.color[..., ::-1])
+    np.save(tmp_path / "depth.npy", frame.depth)
+    np.savetxt(tmp_path / "intrinsics.txt", frame.intrinsics)
+    (tmp_path / "pose.txt").write_text("1 0 0 0\n0 -1 0 0.08\n0 0 -1 2\n")
+    files = [f"--{path.stem}={path}" for path in tmp_path.iterdir()]
+    arguments = ["perceive", "--json", "--depth-scale=1", *files]
+    assert main(arguments) == 0
+    flat_area = factor * json.loads(capsys.readouterr().out)["area"]
+    assert main([*arguments, f"--flat-area={flat_area}"]) == status
+    printed = capsys.readouterr()
+    assert "--flat-area" in printed.err if status else json.loads(printed.out)["coverage"] == 1
+
+
+@pytest.fixture(scope="module")
+def sights():
+    """What is seen of flat cloths, and of a sheet that is folded nearly in half."""
+    sheet = rectangle(0.75, 0.45, 0.02)
+    flat = [seen_in(spread(mesh)) for mesh in (sheet, shirt(RNG(0), 0.02), dress(RNG(0), 0.02))]
+    world = spread(sheet)
+    x, y, _ = sheet.rest.T
+    world.cloth.put(np.column_stack([-np.abs(x - 0.02), y, np.where(x > 0.02, 0.027, 0.009)]))
+    return flat, seen_in(world)
+
+
+@pytest.mark.parametrize("name", [*VARIANTS, "random"])
+def test_every_policy_leaves_flat_cloth_alone_but_not_folded_cloth(sights, name):
+    policy = shipped_setup("cloth", policy=name).make_policy()
+    flat, folded = sights
+    assert [first_action(policy, seen) for seen in flat] == ["place"] * 3
+    assert first_action(policy, folded) != "place"
+
+
+def test_heights_say_nothing_of_a_cloth_so_thin_that_its_folds_would_not_show():
+    mask = np.pad(np.ones((30, 30), bool), 10)
+    thin, thick = ({"mask": mask, "height": mask * np.float32(z)} for z in (0.001, 0.008))
+    assert lies_flat(thick, CONFIG) and not lies_flat(thin, CONFIG)
