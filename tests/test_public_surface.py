@@ -123,7 +123,7 @@ def python_names():
 def formats():
     package = REPOSITORY / "src" / "rl_core" / "rl_core"
     for file in package.rglob("*.py"):
-        if "\nFORMAT_VERSION = " in file.read_text("utf-8"):
+        if "\nFORMAT = " in file.read_text("utf-8"):
             module = import_module(".".join(file.relative_to(package.parent).with_suffix("").parts))
             yield f"format {module.FORMAT}"
 
