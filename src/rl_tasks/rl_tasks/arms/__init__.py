@@ -1,0 +1,1 @@
+"""What the tasks with robot arms share: cloth, push_grasp and articulated."""
