@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from setups import shipped_setup
+from setups import fresh_setup
 
 from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.runs.loop import play_episodes
@@ -34,8 +34,7 @@ def arrangement(folder, *lines):
 
 def setup_for(scene=None, *overrides, policy="random", **options):
     """A policy that learns is untrained, and has only its masks to go by."""
-    options["shipped"] = False
-    return shipped_setup(
+    return fresh_setup(
         "push_grasp", policy=policy, scene=scene, overrides=[*STILL, *overrides], **options
     )
 
