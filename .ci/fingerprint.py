@@ -10,7 +10,6 @@ import hashlib
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -51,24 +50,15 @@ def _digest(parts: list[bytes]) -> str:
     return hashlib.sha256(b"".join(parts)).hexdigest()[:12]
 
 
-def _numbers(group: h5py.Group) -> Iterator[bytes]:
-    """Text is left out, since it names the run."""
-    for name, item in sorted(group.items()):
-        if isinstance(item, h5py.Group):
-            yield from _numbers(item)
-        elif item.dtype.kind in "biuf":
-            yield name.encode() + item[()].tobytes()
-
-
 def _describe_training(run: Path) -> str:
-    """Shards past the checkpoint's last episode are left out: timing decides which exist."""
+    """Only the first shards count, since timing decides how many lie past the checkpoint."""
     first, *_, last = (load_file(path) for path in sorted(run.glob("checkpoints/*")))
     learned = sum(not np.array_equal(first.get(name, ()), last[name]) for name in last)
     tensors = [name.encode() + last[name].tobytes() for name in sorted(last)]
     episodes: list[bytes] = []
     for path in sorted(run.glob("replay/*.h5"))[:4]:
         with h5py.File(path) as shard:
-            episodes += _numbers(shard)
+            episodes += [stack[()].tobytes() for stack in shard["stacks"].values()]
     return f"episodes {_digest(episodes)}, checkpoint {_digest(tensors)} ({learned} changed)"
 
 
