@@ -1,4 +1,4 @@
-"""Fits a network to one-step labels, in step with the samples that arrive."""
+"""Fits a network to labelled samples, with updates in proportion to the samples that arrive."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -26,24 +26,31 @@ Augment = Callable[[Batch, np.random.Generator], Batch]
 
 
 class RegressionTrainer:
-    """A network with its samples and optimiser. A sample's `label` is the target."""
+    """Fits one network to its replay buffer, and keeps a moving `average` for the policy.
+
+    By default, batches are uniform and the loss is the squared error to their `label`.
+    """
 
     def __init__(
-        self, name: str, network: nn.Module, augment: Augment, config: RegressionConfig, device: str
+        self,
+        role: str,
+        network: nn.Module,
+        config: RegressionConfig,
+        device: str,
+        augment: Augment | None = None,
     ) -> None:
-        """`network` takes a batch's other arrays as keywords, and predicts their labels."""
+        self.role = role
         self.samples = ReplayBuffer(config.capacity)
         self.held_out = ReplayBuffer(config.capacity)
-        self._name = name
         self._augment = augment
         self._config = config
         self._device = device
         self._network = network.to(device)
-        self._average = deepcopy(self._network).requires_grad_(False)
+        self.average = deepcopy(self._network).requires_grad_(False)
         # Listed once: for small networks, walking the modules costs as much as a step of Adam.
         self._parameters: list[torch.Tensor] = list(self._network.parameters())
-        self._means: list[torch.Tensor] = list(self._average.parameters())
-        self._buffers = list(zip(self._average.buffers(), self._network.buffers(), strict=True))
+        self._averaged: list[torch.Tensor] = list(self.average.parameters())
+        self._buffers = list(zip(self.average.buffers(), self._network.buffers(), strict=True))
         self._optimiser = torch.optim.AdamW(
             self._parameters, config.learning_rate, weight_decay=config.weight_decay, fused=True
         )
@@ -57,51 +64,54 @@ class RegressionTrainer:
         while self._batches < int(self.samples.added * config.reuse / config.batch_size):
             self._batches += 1
             loss = self._batch_loss(rng)
-            norms += self.descend(loss)
+            norms += self._descend(loss)
             losses += loss.detach()
         figures = {"samples": float(len(self.samples))}
         if not norms.isfinite():  # read only now, since reading a number waits for the device
             raise RobotLearningError(
-                f"Learning diverged: the {self._name} network's gradient is not finite. "
+                f"Learning diverged: the {self.role} network's gradient is not finite. "
                 "Lower its learning_rate."
             )
         if self._batches > before:
             figures["loss"] = losses.item() / (self._batches - before)
-        return {f"{self._name}/{key}": value for key, value in figures.items()}
+        return {f"{self.role}/{key}": value for key, value in figures.items()}
 
     def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
-        drawn = self.samples.draw(self._config.batch_size, rng)
-        batch = self._augment(to_device(drawn, self._device), rng)
-        label = batch.pop("label")
-        return nn.functional.mse_loss(self._network(**batch), label)
+        """Draw a batch, and return the network's loss on it."""
+        batch = to_device(self.samples.draw(self._config.batch_size, rng), self._device)
+        return self._loss(self._network, self._augment(batch, rng) if self._augment else batch)
 
-    def descend(self, loss: torch.Tensor) -> torch.Tensor:
-        """Take one step, and return the gradient's norm."""
+    def _loss(self, network: nn.Module, batch: Batch) -> torch.Tensor:
+        """Return the squared error of a network that takes all but the label as keywords."""
+        label = batch.pop("label")
+        return nn.functional.mse_loss(network(**batch), label)
+
+    def _descend(self, loss: torch.Tensor) -> torch.Tensor:
+        """Take one step of gradient descent, and return the gradient's norm."""
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)
         norm = nn.utils.clip_grad_norm_(self._parameters, 1.0, foreach=True)
         self._optimiser.step()
-        self._follow()
+        self._update_average()
         return norm
 
     @torch.no_grad()
     def held_out_loss(self) -> float:
-        """Return the averaged network's mean squared error on the held-out samples."""
+        """Return the averaged network's mean loss on the held-out samples."""
         total = 0.0
         for samples in self.held_out.batches(self._config.batch_size):
-            batch = to_device(samples, self._device)
-            label = batch.pop("label")
-            total += len(label) * nn.functional.mse_loss(self._average(**batch), label).item()
+            count = len(next(iter(samples.values())))
+            total += count * self._loss(self.average, to_device(samples, self._device)).item()
         return total / len(self.held_out)
 
     def weights(self) -> Arrays:
         """Return the averaged weights."""
-        return module_arrays(self._average)
+        return module_arrays(self.average)
 
     def warm_start(self, weights: Arrays) -> None:
         """Start from `weights`; raise `InputError` if they do not fit."""
-        for module in (self._network, self._average):
-            load_module(module, weights, f"{self._name} network")
+        for module in (self._network, self.average):
+            load_module(module, weights, f"{self.role} network")
 
     def state(self) -> Arrays:
         """Return all that an exact resume needs, apart from the samples."""
@@ -115,14 +125,14 @@ class RegressionTrainer:
     def restore(self, state: Arrays) -> None:
         """Resume from `state`."""
         self._batches = int(state["batches"])
-        load_module(self._network, under("network", state), f"{self._name} network")
-        load_module(self._average, under("average", state), f"{self._name} network")
+        for name, module in ("network", self._network), ("average", self.average):
+            load_module(module, under(name, state), f"{self.role} network")
         load_optimiser(self._optimiser, under("optimiser", state))
 
     @torch.no_grad()
-    def _follow(self) -> None:
+    def _update_average(self) -> None:
         # The average starts short, or it would hold on to the random first weights.
         keep = min(self._config.averaging, self._batches / (self._batches + 9))
-        torch._foreach_lerp_(self._means, self._parameters, 1 - keep)
+        torch._foreach_lerp_(self._averaged, self._parameters, 1 - keep)
         for kept, latest in self._buffers:
             kept.copy_(latest)

@@ -1,5 +1,7 @@
 """Moves named arrays into and out of PyTorch modules."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch import nn
@@ -36,6 +38,12 @@ def load_module(module: nn.Module, arrays: Arrays, what: str) -> None:
             "Keep the network settings that the checkpoint was trained with."
         )
     module.load_state_dict({name: torch.from_numpy(np.array(arrays[name])) for name in arrays})
+
+
+def load_networks(networks: Mapping[str, nn.Module], arrays: Arrays) -> None:
+    """Copy the arrays named `ROLE.NAME` into each role's network, or raise `InputError`."""
+    for role, network in networks.items():
+        load_module(network, under(role, arrays), f"{role} network")
 
 
 def optimiser_arrays(optimiser: torch.optim.Optimizer) -> Arrays:

@@ -16,7 +16,8 @@ from rl_core.runs.collection.rollout_worker import RolloutWorker
 from rl_core.runs.resolution import WeightsSource
 from rl_core.sim.cloth.solver import Cloth
 from rl_core.storage.checkpoints import Checkpoint, write_checkpoint
-from rl_tasks.cloth.agent.samples import MOVE_GAIN_SCALE, derive_samples
+from rl_tasks.cloth.agent.labels import MOVE_GAIN_SCALE
+from rl_tasks.cloth.agent.samples import derive_samples
 from rl_tasks.cloth.primitives import aim, move_with, points_of
 from rl_tasks.cloth.rules import aim_of, refusal
 from rl_tasks.cloth.sim.world import ClothWorld

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from rl_core.contracts.data import Array, Chooser, Query, Weights
-from rl_core.learning.tensors import load_module, to_device, under
+from rl_core.learning.tensors import load_networks, to_device
 from rl_tasks.articulated.agent.clouds import cloud
 from rl_tasks.articulated.agent.directions import search, sphere, untried
 from rl_tasks.articulated.agent.dragging_policy import (
@@ -17,7 +17,7 @@ from rl_tasks.articulated.agent.dragging_policy import (
 )
 from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, build_networks, log_to_gap
 from rl_tasks.articulated.agent.planes import RADIUS, STRIDE, make_planes
-from rl_tasks.articulated.agent.schedule import Schedule
+from rl_tasks.articulated.agent.schedule import Schedule, experience
 from rl_tasks.articulated.agent.variants import Variant
 from rl_tasks.articulated.config import ArticulatedConfig
 
@@ -34,15 +34,12 @@ class LearnedPolicy(DraggingPolicy):
         self._variant = variant
         self._device = device
         self._schedule = Schedule.after(config, 0)
-        self._networks: dict[str, Any] = {
-            role: each.to(device) for role, each in build_networks(config, 0).items()
-        }
+        self._networks = {role: net.to(device) for role, net in build_networks(config, 0).items()}
 
     def load(self, weights: Weights) -> None:
         """Act with these weights from now on; raise `InputError` if they do not fit."""
-        for role, network in self._networks.items():
-            load_module(network, under(role, weights.tensors), f"{role} network")
-        self._schedule = Schedule.of(self.config, weights)
+        load_networks(self._networks, weights.tensors)
+        self._schedule = Schedule.after(self.config, experience(weights))
         self.version = weights.version
 
     def drags_allowed(self, query: Query) -> int:
@@ -90,7 +87,7 @@ class LearnedPolicy(DraggingPolicy):
             length *= min(np.exp(rng.uniform(-2, 1)), 1)
             return Choice(max(length, SHORTEST_DRAG) * direction, Chooser.EXPLORATION)
         inputs = cloud(now.comparison, now.query.observation["cup"], memory.axis)
-        network = self._networks[DIRECTION]
+        network: Any = self._networks[DIRECTION]  # a registered one has `context` too
         context = network.context(
             **to_device({k: v[None] for k, v in inputs.items()}, self._device)
         )

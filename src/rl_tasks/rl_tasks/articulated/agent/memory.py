@@ -12,7 +12,7 @@ from rl_tasks.articulated.config import ViewConfig
 from rl_tasks.articulated.motion import has_moved, part_travel
 from rl_tasks.articulated.pictures import unit
 
-_SURE_TRAVEL = 0.008  # metres; the line of a shorter one is mostly noise
+SURE_TRAVEL = 0.008  # metres; the line of a shorter one is mostly noise
 _TURNING_TRAVEL = 0.02  # metres
 _ZERO = partial(np.zeros, 3)
 _NONE = partial(np.zeros, (0, 3))
@@ -72,5 +72,5 @@ class Memory:
             self.failed = _NONE()
         else:
             self.failed = np.vstack([self.failed, unit(self.stroke)])
-        if length > _SURE_TRAVEL:
+        if length > SURE_TRAVEL:
             self.axis = unit(travel)

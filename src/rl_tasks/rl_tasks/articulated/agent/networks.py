@@ -14,7 +14,6 @@ from rl_tasks.articulated.config import ArticulatedConfig
 
 POSITION = "position"
 DIRECTION = "direction"
-BACKWARD, STATIC, FORWARD = range(3)  # the arrow of time's classes
 _ANCHORS = 2  # vectors
 _POOLED = 4  # vectors
 _MIXED = 3  # vectors

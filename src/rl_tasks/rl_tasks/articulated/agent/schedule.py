@@ -34,11 +34,6 @@ class Schedule:
         drags = agent.first_drags + 2 * (episodes // agent.growth_episodes)
         return cls(exploration, min(drags, config.max_drags))
 
-    @classmethod
-    def of(cls, config: ArticulatedConfig, weights: Weights) -> "Schedule":
-        """Return the schedule that weights have reached."""
-        return cls.after(config, experience(weights))
-
 
 def experience(weights: Weights) -> int:
     """Return how many episodes weights have learned from."""

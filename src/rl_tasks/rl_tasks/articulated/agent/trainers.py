@@ -1,5 +1,6 @@
 """Fits the two networks on batches that hold each class of sample equally often."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,16 @@ from rl_core.contracts.data import Array, Arrays
 from rl_core.learning.config import RegressionConfig
 from rl_core.learning.regression import Batch, RegressionTrainer
 from rl_core.learning.tensors import to_device
-from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, STATIC, gap_to_log
+from rl_tasks.articulated.agent.labels import MOVED_EITHER_WAY, STATIC, UNKNOWN_LABEL
+from rl_tasks.articulated.agent.memory import SURE_TRAVEL
+from rl_tasks.articulated.agent.networks import DIRECTION, gap_to_log
 from rl_tasks.articulated.agent.planes import without_reference
-from rl_tasks.articulated.agent.samples import MOVED_EITHER_WAY, UNKNOWN_LABEL
 from rl_tasks.articulated.agent.variants import DISTANCE, SIGNED_DISTANCE, Variant
 
 _DISTANCE_WEIGHT = 6.0
 _GAP_WEIGHT = 2.0
 _HIDDEN_REFERENCES = 0.4
 _FORGOTTEN_AXES = 0.25  # the share of samples that must do without the last motion
-_SURE_TRAVEL = 0.008  # metres
 
 
 def balanced_rows(kinds: Array, count: int, rng: np.random.Generator) -> Array:
@@ -37,39 +38,19 @@ def _mean_where(losses: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
     return (losses * known).sum() / known.sum().clamp(1)
 
 
-class _Balanced(RegressionTrainer):
-    def __init__(
-        self, name: str, network: nn.Module, config: RegressionConfig, device: str
-    ) -> None:
-        super().__init__(name, network, lambda batch, rng: batch, config, device)
-
+class _BalancedTrainer(RegressionTrainer, ABC):
+    @abstractmethod
     def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
-        raise NotImplementedError
-
-    def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
-        raise NotImplementedError
+        """Return a batch with random augmentation."""
 
     def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
         rows = balanced_rows(self.samples["kind"], self._config.batch_size, rng)
         batch = to_device(self._varied(self.samples.take(rows), rng), self._device)
         return self._loss(self._network, batch)
 
-    @torch.no_grad()
-    def held_out_loss(self) -> float:
-        """Return the averaged network's loss on the held-out samples."""
-        batches = self.held_out.batches(self._config.batch_size)
-        losses = [
-            len(each["kind"]) * self._loss(self._average, to_device(each, self._device)).item()
-            for each in batches
-        ]
-        return sum(losses) / len(self.held_out)
 
-
-class PositionTrainer(_Balanced):
-    """Cross-entropy at the executed pixel, in crops that are mirrored at random."""
-
-    def __init__(self, network: nn.Module, config: RegressionConfig, device: str) -> None:
-        super().__init__(POSITION, network, config, device)
+class PositionTrainer(_BalancedTrainer):
+    """Fits by cross-entropy at the executed pixel, in crops that are mirrored at random."""
 
     def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
         """A goal gives the moving part away, so exploring must also be learned without it."""
@@ -81,7 +62,7 @@ class PositionTrainer(_Balanced):
         apart = np.where(hidden, np.float32(UNKNOWN_LABEL), samples["apart"])
         return samples | {"crop": np.stack(crops), "apart": apart}
 
-    def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
+    def _loss(self, network: nn.Module, batch: Batch) -> torch.Tensor:
         labels = torch.stack([batch["kind"], batch["apart"]], 1)
         logits = network(batch["crop"].contiguous(memory_format=torch.channels_last)).flatten(1)
         losses = functional.binary_cross_entropy_with_logits(
@@ -90,11 +71,11 @@ class PositionTrainer(_Balanced):
         return _mean_where(losses, labels >= 0)
 
 
-class DirectionTrainer(_Balanced):
-    """Every variant also learns the gap to the reference, and the line that a part moves on."""
+class DirectionTrainer(_BalancedTrainer):
+    """Fits a variant's outputs, the gap to the reference, and the line that a part moves on."""
 
     def __init__(
-        self, network: nn.Module, config: RegressionConfig, variant: Variant, device: str
+        self, network: nn.Module, config: RegressionConfig, device: str, variant: Variant
     ) -> None:
         super().__init__(DIRECTION, network, config, device)
         self._variant = variant
@@ -119,7 +100,7 @@ class DirectionTrainer(_Balanced):
         )
         along = (context.vectors[:, 0] * batch["travel"]).sum(1) / travelled
         loss = _GAP_WEIGHT * _mean_where(gaps, batch["gap"] >= 0)
-        loss = loss + _mean_where(1 - along.square(), travelled > _SURE_TRAVEL)
+        loss = loss + _mean_where(1 - along.square(), travelled > SURE_TRAVEL)
         if variant.arrow:
             arrows = functional.cross_entropy(judged[:, :3], kind * known, reduction="none")
             loss = loss + _mean_where(arrows, known)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from rl_tasks.articulated.agent.networks import BACKWARD, FORWARD, STATIC
+from rl_tasks.articulated.agent.labels import BACKWARD, FORWARD, STATIC
 
 DISTANCE = 3  # among the network's outputs, after the arrow's logits
 SIGNED_DISTANCE = 4  # among the network's outputs, after the arrow's logits

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from rl_core.contracts.data import Array, Chooser, Query, Weights
-from rl_core.learning.tensors import load_module, to_device, under
+from rl_core.learning.tensors import load_networks, to_device
 from rl_tasks.cloth.agent.features import blow_inputs, grasp_inputs, move_inputs
-from rl_tasks.cloth.agent.networks import build_networks, exploration_name
+from rl_tasks.cloth.agent.networks import EXPLORATION, build_networks
 from rl_tasks.cloth.agent.round_policy import PREVIOUS_BLOW, SPACES, Choice, RoundPolicy
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.variants import BLOW, Variant
@@ -27,9 +27,9 @@ class LearnedPolicy(RoundPolicy):
 
     def load(self, weights: Weights) -> None:
         """Act with these weights from now on; raise `InputError` if they do not fit."""
-        for role, network in self._networks.items():
-            load_module(network, under(role, weights.tensors), f"{role} network")
-            self._exploration[role] = float(weights.tensors.get(exploration_name(role), 0))
+        load_networks(self._networks, weights.tensors)
+        for role in self._networks:
+            self._exploration[role] = float(weights.tensors.get(EXPLORATION[role], 0))
         self.version = weights.version
 
     def choose(

@@ -1,94 +1,61 @@
-"""Teaches a variant's networks by one-step regression."""
+"""The cloth's learner: it fits the grasp and blow networks to the rewards of `labels`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
-from rl_core.contracts.data import Arrays, Episode, Weights
+from rl_core.contracts.data import Episode, Weights
 from rl_core.learning.regression import RegressionTrainer
-from rl_core.learning.regressions import RegressionTrainers
+from rl_tasks.arms.learner import RegressionLearner
 from rl_tasks.cloth.agent.augment import augment_blows, augment_grasps, augment_moves
-from rl_tasks.cloth.agent.networks import build_networks, exploration_name
+from rl_tasks.cloth.agent.networks import EXPLORATION, build_networks
 from rl_tasks.cloth.agent.samples import derive_samples
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.variants import BLOW, GRASP, Variant
 
 
-class ClothLearner:
-    """A `Learner`."""
+class ClothLearner(RegressionLearner[RegressionTrainer]):
+    """Trains a variant's networks. Each one's exploration falls with the rounds played."""
 
     def __init__(self, config: ClothConfig, variant: Variant, seed: int, device: str) -> None:
-        self._config = config
-        self._variant = variant
-        self._seed = seed
-        agent = config.agent
-        methods = {
-            GRASP: (augment_moves if variant.one_armed else augment_grasps, agent.grasp_learning),
-            BLOW: (augment_blows, agent.blow_learning),
-        }
-        self._parts = RegressionTrainers(
-            {
-                role: RegressionTrainer(role, network, *methods[role], device)
-                for role, network in build_networks(config, variant.roles, seed).items()
-            }
-        )
-        self._first_round = {GRASP: 0, BLOW: agent.postpone_blow_rounds}
-        self._first_exploration = dict.fromkeys(self._parts, 1.0)
-        self._updates = self._rounds = 0
+        settings = {GRASP: config.agent.grasp_learning, BLOW: config.agent.blow_learning}
+        grasps = augment_moves if variant.one_armed else augment_grasps
+        augment = {GRASP: grasps, BLOW: augment_blows}
+        trainers = [
+            RegressionTrainer(role, network, settings[role], device, augment[role])
+            for role, network in build_networks(config, variant.roles, seed).items()
+        ]
+        derive = partial(derive_samples, config=config, variant=variant)
+        super().__init__(config.policy, trainers, derive, seed)
+        self._agent = config.agent
+        self._first_round = {GRASP: 0, BLOW: config.agent.postpone_blow_rounds}
+        self._progress["rounds"] = 0
+        self._progress |= {f"first_{role}_exploration": 1.0 for role in variant.roles}
 
     def add(self, episode: Episode) -> None:
-        """Derive samples from a whole or interrupted episode."""
-        self._parts.add(derive_samples(episode, self._config, self._variant))
-        self._rounds += sum(step.executed.primitive == "place" for step in episode)
+        """Derive samples from a whole or interrupted episode, and count its rounds."""
+        super().add(episode)
+        self._progress["rounds"] += sum(step.executed.primitive == "place" for step in episode)
 
-    def hold_out(self, episode: Episode) -> None:
-        """Derive samples that only `held_out_losses` sees."""
-        self._parts.add(derive_samples(episode, self._config, self._variant), held_out=True)
-
-    def held_out_losses(self) -> Mapping[str, float]:
-        """Return the loss of each network that has held-out samples."""
-        return self._parts.held_out_losses()
-
-    def update(self) -> Mapping[str, float]:
-        """Learn in proportion to what was added. A postponed network catches up when it starts."""
-        self._updates += 1
-        rng = np.random.default_rng([self._seed, self._updates])
-        figures = {"rounds": float(self._rounds)}
-        for role, part in self._parts.items():
+    def _train(self, rng: np.random.Generator) -> dict[str, float]:
+        """Update each network from its first round on. A postponed one then catches up."""
+        figures = {"rounds": float(self._progress["rounds"])}
+        for role, trainer in self._trainers.items():
             figures[f"{role}/exploration"] = self._exploration(role)
-            if self._rounds >= self._first_round[role]:
-                figures |= part.update(rng)
+            if self._progress["rounds"] >= self._first_round[role]:
+                figures |= trainer.update(rng)
         return figures
 
-    def weights(self) -> Weights:
-        """Return each network and its exploration rate."""
-        tensors = self._parts.weights()
-        for role in self._parts:
-            tensors[exploration_name(role)] = np.array(self._exploration(role), np.float32)
-        return Weights(self._updates, tensors)
+    def _schedule(self) -> Mapping[str, float]:
+        return {EXPLORATION[role]: self._exploration(role) for role in self._trainers}
 
-    def warm_start(self, weights: Weights) -> None:
-        """Start from those networks that `weights` hold, which need no phase of random actions."""
-        given = self._parts.warm_start(weights, self._config.policy)
-        for role in given:
-            self._first_exploration[role] = self._config.agent.final_exploration
-
-    def state(self) -> Arrays:
-        """Return all that an exact resume needs, apart from the episodes."""
-        state = {"updates": np.array(self._updates), "rounds": np.array(self._rounds)}
-        for role in self._parts:
-            state[f"first_{exploration_name(role)}"] = np.array(self._first_exploration[role])
-        return state | self._parts.state()
-
-    def restore(self, state: Arrays) -> None:
-        """Resume from `state`."""
-        self._updates = int(state["updates"])
-        self._rounds = int(state["rounds"])
-        self._parts.restore(state)
-        for role in self._parts:
-            self._first_exploration[role] = float(state[f"first_{exploration_name(role)}"])
+    def _skip_ahead(self, roles: Sequence[str], weights: Weights) -> None:
+        for role in roles:
+            self._progress[f"first_{role}_exploration"] = self._agent.final_exploration
 
     def _exploration(self, role: str) -> float:
-        agent = self._config.agent
-        done = min(max(self._rounds - self._first_round[role], 0) / agent.exploration_rounds, 1)
-        return (1 - done) * self._first_exploration[role] + done * agent.final_exploration
+        first: float = self._progress[f"first_{role}_exploration"]
+        rounds: int = max(self._progress["rounds"] - self._first_round[role], 0)
+        done = min(rounds / self._agent.exploration_rounds, 1)
+        return (1 - done) * first + done * self._agent.final_exploration

@@ -21,6 +21,8 @@ from rl_tasks.cloth.agent.features import (
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.variants import BLOW, GRASP
 
+# Among the weights: the share of each role's choices that explore.
+EXPLORATION = {GRASP: "grasp_exploration", BLOW: "blow_exploration"}
 _TYPICAL_COVERAGE = 0.6
 _INPUTS = {GRASP: ("overview", "close_ups", "pose"), BLOW: ("view", "hold", "aim", "previous")}
 
@@ -86,11 +88,6 @@ class BlowNetwork(nn.Module):
             torch.cat([self.view(view).expand(len(aim), -1), numbers], 1)
         )
         return gain[:, 0]
-
-
-def exploration_name(role: str) -> str:
-    """Return the name, among the weights, of the share of a role's choices that explore."""
-    return f"{role}_exploration"
 
 
 def build_networks(config: ClothConfig, roles: Sequence[str], seed: int) -> dict[str, nn.Module]:

@@ -1,4 +1,4 @@
-"""Turns episodes into training samples, labelled by what perception measured."""
+"""Turns episodes into training samples: what a network was shown, and its label."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,11 @@ import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, Episode, Transition
 from rl_tasks.cloth.agent.features import blow_inputs, grasp_inputs, move_inputs
+from rl_tasks.cloth.agent.labels import blow_label, grasp_label
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.primitives import points_of
 from rl_tasks.cloth.rules import aim_of
 from rl_tasks.cloth.variants import BLOW, GRASP, Variant
-
-# A move gains a few hundredths, which would drown in the noise of the optimiser's steps.
-MOVE_GAIN_SCALE = 4
 
 
 def derive_samples(
@@ -52,26 +50,16 @@ def _is_round_of(variant: Variant, steps: Episode, config: ClothConfig) -> bool:
 def _grasp_samples(
     step: Transition, place: Transition, config: ClothConfig, variant: Variant
 ) -> Iterator[tuple[str, Arrays]]:
-    """Label a lift by the coverage at the end of its round, and a move by its gain.
-
-    A lift undoes the heap, so its result owes little to the coverage before. A move's owes most.
-    That coverage is a second label, by which a policy learns to tell a flat cloth.
-    """
     seen = step.observation
-    area = place.next_observation["area"]
-    if step.executed.primitive != variant.primitives[0] or not seen["mask"].any():
-        return
-    if variant.one_armed:
-        area = MOVE_GAIN_SCALE * (area - seen["area"])
-    features = move_inputs if variant.one_armed else grasp_inputs
-    inputs = features(seen, points_of(step.executed)[None], config.perception.grid)
-    yield GRASP, _sample(inputs, np.array([area, seen["area"]]) / place.next_truth["flat_area"])
+    if step.executed.primitive == variant.primitives[0] and seen["mask"].any():
+        features = move_inputs if variant.one_armed else grasp_inputs
+        inputs = features(seen, points_of(step.executed)[None], config.perception.grid)
+        yield GRASP, _sample(inputs, grasp_label(step, place))
 
 
 def _blow_samples(
     steps: Episode, place: Transition, config: ClothConfig
 ) -> Iterator[tuple[str, Arrays]]:
-    """Label a blow by the mean of its gain in coverage at once and the gain left after placing."""
     previous = None
     for step in (step for step in steps if step.executed.primitive == "blow"):
         seen = step.observation
@@ -79,9 +67,8 @@ def _blow_samples(
         # An episode that lacks its start may not tell which blow came before.
         known = previous is not None or seen["moves"] == 1 or not config.agent.previous_blow
         if known and seen["holding"].all():
-            after = (step.next_observation["area"] + place.next_observation["area"]) / 2
-            gain = (after - seen["area"]) / place.next_truth["flat_area"]
-            yield BLOW, _sample(blow_inputs(seen, aim[None], config, previous), gain)
+            inputs = blow_inputs(seen, aim[None], config, previous)
+            yield BLOW, _sample(inputs, blow_label(step, place))
         previous = aim
 
 

@@ -1,12 +1,13 @@
-"""The two rules that say what a push was worth, and the weights of labels.
+"""The rewards of grasping and pushing: the labels that the value networks learn to predict.
 
-A grasp is worth 1 if it lifted what was wanted, under both rules. The goal-conditioned rule's
-rewards are divided by its 20 for such a grasp, so that one network serves both.
+There are two rules for pushes, `standard` and `goal`. The goal-conditioned rule's rewards are
+divided by the 20 that it gives a good grasp, so that one network serves both.
 """
 
 from dataclasses import dataclass
 
-from rl_tasks.push_grasp.config import LabelConfig, Rule
+from rl_core.contracts.data import Transition
+from rl_tasks.push_grasp.config import LabelConfig, PushGraspConfig, Rule
 from rl_tasks.push_grasp.primitives import GRASP
 
 _SPREAD_LABEL = 0.8
@@ -15,19 +16,30 @@ _GOAL_SPREAD = 0.5 / 20
 _WORTH_TRYING = 0.05  # under this, one grasp's value over another's is only noise
 
 
-@dataclass(frozen=True)
+@dataclass
 class PushResult:
     """What a push did. Values are the best of their kind that the masks allow, or 0."""
 
     changed: bool
     spread: float  # m²; see `changes.spread`
-    grasp_before: float
-    grasp_after: float
-    push_after: float
+    grasp_before: float = 0.0
+    grasp_after: float = 0.0
+    push_after: float = 0.0
+
+
+def rule_of(config: PushGraspConfig, retrieving: bool) -> Rule:
+    """Return the label rule of an episode's goal."""
+    return config.agent.labels.retrieve if retrieving else config.agent.labels.clear
+
+
+def grasp_label(step: Transition) -> float:
+    """Return a grasp's reward: 1 if it lifted what was wanted, and else 0."""
+    retrieving = step.observation["retrieving"]
+    return float(step.next_truth["complete"] if retrieving else step.next_observation["carried"])
 
 
 def push_label(config: LabelConfig, rule: Rule, result: PushResult) -> float:
-    """Return a push's label."""
+    """Return a push's label: its reward, joined with the discounted value of what can follow."""
     if not result.changed or result.spread < -config.huddled_area:
         return 0.0
     before = result.grasp_before

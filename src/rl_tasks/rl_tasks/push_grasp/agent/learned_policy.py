@@ -8,17 +8,16 @@ import torch
 from torch import nn
 
 from rl_core.contracts.data import Array, Chooser, Query, Weights
-from rl_core.learning.tensors import load_module, under
+from rl_core.learning.tensors import load_networks
 from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene
 from rl_tasks.push_grasp.agent.lookahead import chances_to_free
 from rl_tasks.push_grasp.agent.masked_policy import PRIMITIVES, Choice, MaskedPolicy
-from rl_tasks.push_grasp.agent.networks import build_networks, masked_values
+from rl_tasks.push_grasp.agent.networks import EXPLORATION, build_networks, masked_values
 from rl_tasks.push_grasp.agent.value_maps import value_maps
 from rl_tasks.push_grasp.agent.views import crop
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
 
-EXPLORATION = "exploration"  # among the weights: the share of choices that explore
 _FORESIGHT_SHARE = 0.6
 _RANK_POWER = 2.0  # an exploring choice favours the better candidates by this much
 _UNLEARNING_STEPS = 12
@@ -33,14 +32,12 @@ class LearnedPolicy(MaskedPolicy):
         super().__init__(config, primitives)
         self._device = device
         self._exploration = 1.0
-        self._networks = {
-            k: each.to(device) for k, each in build_networks(config, primitives, 0).items()
-        }
+        networks = build_networks(config, primitives, seed=0)
+        self._networks = {role: network.to(device) for role, network in networks.items()}
 
     def load(self, weights: Weights) -> None:
         """Act with these weights from now on; raise `InputError` if they do not fit."""
-        for role, network in self._networks.items():
-            load_module(network, under(role, weights.tensors), f"{role} network")
+        load_networks(self._networks, weights.tensors)
         self._exploration = float(weights.tensors.get(EXPLORATION, 0))
         self.version = weights.version
 

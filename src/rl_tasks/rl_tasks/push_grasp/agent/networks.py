@@ -14,6 +14,7 @@ from rl_tasks.push_grasp.agent.views import RADIUS, REACH
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
 
+EXPLORATION = "exploration"  # among the weights: the share of choices that explore
 WAYS = {GRASP: 1, PUSH: 2}  # a push may go along a heading, or against it
 
 

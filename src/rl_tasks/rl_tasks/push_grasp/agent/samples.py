@@ -1,26 +1,24 @@
-"""Turns episodes into training samples."""
+"""Turns episodes into training samples: a crop around each action, and its label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, Episode, Transition
 from rl_tasks.push_grasp.agent.candidates import TurnedScene, fingers_collide, pose_of
-from rl_tasks.push_grasp.agent.labels import label_weight
+from rl_tasks.push_grasp.agent.labels import grasp_label, label_weight, rule_of
 from rl_tasks.push_grasp.agent.views import HEADINGS, TARGET, crop, make_planes
 from rl_tasks.push_grasp.changes import has_changed, spread
-from rl_tasks.push_grasp.config import PushGraspConfig, Rule
+from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH, STOP
 from rl_tasks.push_grasp.targets import follow_target, other_targets
 
 JITTER = 1  # pixels by which a stored crop can be shifted
 _SAME_AREA = 0.35  # the share by which a block that was truly followed may grow or shrink
-
-
-def rule_of(config: PushGraspConfig, retrieving: bool) -> Rule:
-    """Return the label rule of an episode's goal."""
-    return config.agent.labels.retrieve if retrieving else config.agent.labels.clear
+_FREE_GRASP = 0.5  # the label in pre-training of a grasp that the masks allow
+_FACING_PUSH = 0.25  # and of such a push
+_PER_SCENE = 16  # pre-training samples of each label
 
 
 def make_sample(
@@ -95,10 +93,9 @@ def _grasp_samples(config: PushGraspConfig, step: Transition, planes: Array) -> 
 
     One stands for them all. Its own heading, half a turn on, is the same crop mirrored.
     """
-    retrieving = bool(step.observation["retrieving"])
     pose = pose_of(step.executed)
-    label = float(step.next_truth["complete"] if retrieving else step.next_observation["carried"])
-    weight = label_weight(rule_of(config, retrieving), GRASP, label)
+    label = grasp_label(step)
+    weight = label_weight(rule_of(config, bool(step.observation["retrieving"])), GRASP, label)
     yield make_sample(config, planes, GRASP, pose, label, weight)
     position = step.executed.parameters["position"]
     others = pose[2] + np.arange(1, HEADINGS) * np.pi / HEADINGS if label else ()
@@ -106,3 +103,25 @@ def _grasp_samples(config: PushGraspConfig, step: Transition, planes: Array) -> 
     if colliding:
         yaw = colliding[step.episode.rng("colliding", step.step).integers(len(colliding))]
         yield make_sample(config, planes, GRASP, np.append(pose[:2], yaw), 0, 1)
+
+
+def pretraining_samples(
+    config: PushGraspConfig, role: str, scenes: Sequence[Array], rng: np.random.Generator
+) -> Arrays:
+    """Return stacked samples that teach the masks before any outcome; none if all are empty."""
+    samples = []
+    for planes in scenes:
+        scene = TurnedScene(config, planes, retrieving=False)
+        if scene.is_empty:
+            continue
+        every = scene.unmasked_grasps
+        if role == GRASP:
+            labelled = {_FREE_GRASP: scene.grasps.poses, 0.0: every.poses[every.weights < 1]}
+        else:  # the others start on top of a thing, or lead away from it
+            away = scene.pushes.poses + np.array([0, 0, np.pi])
+            labelled = {_FACING_PUSH: scene.pushes.poses, 0.0: np.vstack([every.poses, away])}
+        for label, poses in labelled.items():
+            chosen = rng.permutation(poses)[:_PER_SCENE]
+            samples += [make_sample(config, planes, role, pose, label, 1) for pose in chosen]
+    names = samples[0] if samples else ()
+    return {name: np.stack([each[name] for each in samples]) for name in names}

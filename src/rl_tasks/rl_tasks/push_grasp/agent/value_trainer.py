@@ -17,30 +17,20 @@ _CHANGING = ("label", "weight", "surprise")  # the arrays of a sample that learn
 
 
 class ValueTrainer(RegressionTrainer):
-    """Samples are those of `samples.make_sample`."""
+    """Trains on the samples of `samples.make_sample`, with prioritised replay."""
 
     def __init__(
-        self,
-        name: str,
-        network: nn.Module,
-        config: RegressionConfig,
-        surprising: float,
-        device: str,
+        self, role: str, network: nn.Module, config: RegressionConfig, device: str, ranked: float
     ) -> None:
-        """`surprising` is the share of a batch that is drawn by rank of surprise."""
-        super().__init__(name, network, lambda batch, rng: batch, config, device)
-        self._surprising = round(surprising * config.batch_size)
-
-    @property
-    def average(self) -> nn.Module:
-        """The network that the policy gets."""
-        return self._average
+        """`ranked` is the share of a batch that is drawn by rank of surprise, its last error."""
+        super().__init__(role, network, config, device)
+        self._surprising = round(ranked * config.batch_size)
 
     def pretrain(self, samples: Arrays, batches: int, rng: np.random.Generator) -> None:
         """Learn from stacked samples that are not kept."""
         for _ in range(batches if samples else 0):
             rows = rng.integers(len(samples["label"]), size=self._config.batch_size)
-            self.descend(self._loss(samples, rows, rng))
+            self._descend(self._rows_loss(samples, rows, rng))
 
     def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
         count = len(self.samples)
@@ -49,9 +39,9 @@ class ValueTrainer(RegressionTrainer):
         rows[: self._surprising] = ranked[
             (count * rng.power(_RANK_POWER, self._surprising)).astype(int).clip(max=count - 1)
         ]
-        return self._loss(self.samples, rows, rng)
+        return self._rows_loss(self.samples, rows, rng)
 
-    def _loss(
+    def _rows_loss(
         self, samples: ReplayBuffer | Arrays, rows: Array, rng: np.random.Generator
     ) -> torch.Tensor:
         """Mirroring across the action changes nothing, and along it only a push's way."""
@@ -85,7 +75,7 @@ class ValueTrainer(RegressionTrainer):
         crops = self.held_out["crop"][..., JITTER:-JITTER, JITTER:-JITTER]
         batch = to_device({"crop": crops, "label": self.held_out["label"]}, self._device)
         return float(
-            nn.functional.mse_loss(self._average(batch["crop"])[:, 0, 0, 0], batch["label"])
+            nn.functional.mse_loss(self.average(batch["crop"])[:, 0, 0, 0], batch["label"])
         )
 
     def state(self) -> Arrays:
