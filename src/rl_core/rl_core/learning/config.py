@@ -15,13 +15,9 @@ class NetworkConfig(Section):
 class RegressionConfig(Section):
     """How one network learns."""
 
-    reuse: float = Field(
-        default=32.0, gt=0, le=10_000
-    )  # samples learned from, per sample collected
+    reuse: float = Field(default=32.0, gt=0, le=10_000)  # samples learned from, per one collected
     batch_size: int = Field(default=64, ge=1, le=4096)
     learning_rate: float = Field(default=1e-3, gt=0, le=0.1)
     weight_decay: float = Field(default=0.1, ge=0, le=1)
-    averaging: float = Field(
-        default=0.995, ge=0, lt=1
-    )  # the policy gets this moving average of weights
+    averaging: float = Field(default=0.995, ge=0, lt=1)  # decay of the policy's average of weights
     capacity: int = Field(default=50_000, ge=1, le=1_000_000)  # samples kept

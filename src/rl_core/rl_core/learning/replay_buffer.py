@@ -37,8 +37,7 @@ class ReplayBuffer:
     def batches(self, count: int) -> Iterator[Arrays]:
         """Yield every sample once, at most `count` at a time."""
         for start in range(0, len(self), count):
-            rows = slice(start, min(start + count, len(self)))
-            yield {name: column[rows] for name, column in self._columns.items()}
+            yield self.take(np.arange(start, min(start + count, len(self))))
 
     def draw(self, count: int, rng: np.random.Generator) -> Arrays:
         """Return a uniform batch, drawn with replacement."""

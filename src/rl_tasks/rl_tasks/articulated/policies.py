@@ -1,6 +1,5 @@
 """The registered policies. PyTorch takes seconds to import, so only its users pay for it."""
 
-from functools import partial
 from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
@@ -9,25 +8,19 @@ from rl_tasks.articulated.agent.normal_rule import NormalRule
 from rl_tasks.articulated.config import ArticulatedConfig
 
 
-def _policy(name: str, config: ArticulatedConfig, device: str) -> Policy:
-    from rl_tasks.articulated.agent.learned_policy import LearnedPolicy
-    from rl_tasks.articulated.agent.variants import VARIANTS
-
-    return LearnedPolicy(config, VARIANTS[name], device)
-
-
-def _learner(name: str, config: ArticulatedConfig, seed: int, device: str) -> Learner:
-    from rl_tasks.articulated.agent.learner import ArticulatedLearner
-    from rl_tasks.articulated.agent.variants import VARIANTS
-
-    return ArticulatedLearner(config, VARIANTS[name], seed, device)
-
-
 def _learned(name: str) -> PolicyKind:
+    def make_policy(config: ArticulatedConfig, device: str) -> Policy:
+        from rl_tasks.articulated.agent.learned_policy import LearnedPolicy
+
+        return LearnedPolicy(config, name, device)
+
+    def make_learner(config: ArticulatedConfig, seed: int, device: str) -> Learner:
+        from rl_tasks.articulated.agent.learner import ArticulatedLearner
+
+        return ArticulatedLearner(config, name, seed, device)
+
     weights = Path(__file__).with_name("weights") / f"{name}.safetensors"
-    return PolicyKind(
-        partial(_policy, name), partial(_learner, name), weights, ("agent",), needs_own_weights=True
-    )
+    return PolicyKind(make_policy, make_learner, weights, ("agent",), needs_own_weights=True)
 
 
 SGN, MAG, SGN_MAG = map(_learned, ("sgn", "mag", "sgn_mag"))

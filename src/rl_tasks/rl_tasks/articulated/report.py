@@ -15,8 +15,7 @@ from rl_tasks.articulated.scoring import result
 
 _BACKGROUND = (226, 228, 232)
 _HIDDEN = (170, 174, 182)
-_WHITE = (255,) * 3
-_BLACK = (20,) * 3
+_OUTLINED = (((20, 20, 20), 4), ((255, 255, 255), 2))  # inks and thicknesses: white on black
 _SCORE_COLORS = np.array([(30, 90, 255), (150, 150, 150), (255, 50, 30)])  # at -1, 0 and 1
 _TINTS = np.array([(255, 140, 20), (30, 110, 255)])
 _LEAST_STEP = 8  # millimetres
@@ -73,53 +72,44 @@ def decision_panels(
 ) -> list[Panel]:
     """Draw what was seen, the action on it, and the scores that it was chosen by."""
     action = executed or decision.action
-    extras = decision.extras
     canvas = _shown(seen)
+    if action.primitive == ATTACH:
+        return _attach_panels(canvas, _pixel(seen, action.parameters["position"]), decision.extras)
+    if action.primitive == DRAG:
+        return [_drag_panel(canvas, seen, action.parameters["stroke"], decision.extras)]
+    return [Panel("Camera", canvas)]
+
+
+def _pixel(seen: Arrays, point: Array) -> list[int]:
     picture = Picture(seen["image"], seen["depth"], seen["world_from_pixel"])
+    at = (picture.project(point) + 0.5) * SIDE / len(picture.depth)
+    return list(at.clip(-SIDE, 2 * SIDE).astype(int).tolist())
 
-    def pixel(point: Array) -> list[int]:
-        at = (picture.project(point) + 0.5) * SIDE / len(picture.depth)
-        return at.clip(-SIDE, 2 * SIDE).astype(int).tolist()  # type: ignore[no-any-return]
 
+def _attach_panels(canvas: Array, position: Sequence[int], extras: Arrays) -> list[Panel]:
+    panels = [Panel("Camera, and the position", canvas)]
+    if "heat" in extras:
+        levels = cv2.resize(extras["heat"], (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
+        colors = cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1]
+        heat = np.where(levels[..., None] > 0, cv2.addWeighted(canvas, 0.3, colors, 0.7, 0), canvas)
+        panels.append(Panel("Position scores, from blue at 0 to red at 1", heat))
+    for panel in panels:
+        for ink, thickness in _OUTLINED:
+            cv2.circle(panel.image, position, 6, ink, thickness, cv2.LINE_AA)
+    return panels
+
+
+def _drag_panel(canvas: Array, seen: Arrays, stroke: Array, extras: Arrays) -> Panel:
     def arrow(vector: Array, color: Sequence[int], thickness: int) -> None:
-        ends = pixel(seen["cup"]), pixel(seen["cup"] + vector)
+        ends = _pixel(seen, seen["cup"]), _pixel(seen, seen["cup"] + vector)
         cv2.arrowedLine(canvas, *ends, color, thickness, cv2.LINE_AA, 0, 0.15)
 
-    if action.primitive == ATTACH:
-        heated = [Panel("Camera, and the position", canvas)]
-        if "heat" in extras:
-            levels = cv2.resize(extras["heat"], (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
-            heat = cv2.addWeighted(
-                canvas, 0.3, cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1], 0.7, 0
-            )
-            heated.append(
-                Panel(
-                    "Position scores, from blue at 0 to red at 1",
-                    np.where(levels[..., None] > 0, heat, canvas),
-                )
-            )
-        for panel in heated:
-            for ink, thickness in (_BLACK, 4), (_WHITE, 2):
-                cv2.circle(
-                    panel.image,
-                    pixel(action.parameters["position"]),
-                    6,
-                    ink,
-                    thickness,
-                    cv2.LINE_AA,
-                )
-        return heated
-    if action.primitive != DRAG:
-        return [Panel("Camera", canvas)]
     scored = extras.get("scored", np.empty((0, 4))).astype(float)
     for *direction, score in scored[np.argsort(np.abs(scored[:, 3]))]:
         color = [round(np.interp(score, (-1, 0, 1), channel)) for channel in _SCORE_COLORS.T]
-        arrow(
-            np.multiply(direction, _ARROW_LENGTH * max(abs(score), 0.1)),
-            color,
-            1 + (abs(score) > 0.5),
-        )
-    for ink, thickness in (_BLACK, 4), (_WHITE, 2):
-        arrow(action.parameters["stroke"], ink, thickness)
-    legend = "; blue leads toward the reference, and red away" * bool(len(scored))
-    return [Panel(f"The drag in white{legend}", canvas)]
+        vector = np.multiply(direction, _ARROW_LENGTH * max(abs(score), 0.1))
+        arrow(vector, color, thickness=2 if abs(score) > 0.5 else 1)
+    for ink, thickness in _OUTLINED:
+        arrow(stroke, ink, thickness)
+    legend = "; blue leads toward the reference, and red away" if len(scored) else ""
+    return Panel(f"The drag in white{legend}", canvas)

@@ -1,35 +1,26 @@
 """The registered cloth policies. PyTorch takes seconds to import, so only its users pay for it."""
 
-from functools import partial
 from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
 from rl_tasks.cloth.agent.round_policy import RandomPolicy
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.variants import VARIANTS, Variant
-
-_WEIGHTS = Path(__file__).parent / "weights"
-
-
-def _policy(variant: Variant, config: ClothConfig, device: str) -> Policy:
-    from rl_tasks.cloth.agent.learned_policy import LearnedPolicy
-
-    return LearnedPolicy(config, variant, device)
-
-
-def _learner(variant: Variant, config: ClothConfig, seed: int, device: str) -> Learner:
-    from rl_tasks.cloth.agent.learner import ClothLearner
-
-    return ClothLearner(config, variant, seed, device)
+from rl_tasks.cloth.variants import VARIANTS
 
 
 def _learned(name: str) -> PolicyKind:
-    return PolicyKind(
-        partial(_policy, VARIANTS[name]),
-        partial(_learner, VARIANTS[name]),
-        _WEIGHTS / f"{name}.safetensors",
-        shipped_sections=("agent", "perception"),
-    )
+    def make_policy(config: ClothConfig, device: str) -> Policy:
+        from rl_tasks.cloth.agent.learned_policy import LearnedPolicy
+
+        return LearnedPolicy(config, VARIANTS[name], device)
+
+    def make_learner(config: ClothConfig, seed: int, device: str) -> Learner:
+        from rl_tasks.cloth.agent.learner import ClothLearner
+
+        return ClothLearner(config, VARIANTS[name], seed, device)
+
+    weights = Path(__file__).with_name("weights") / f"{name}.safetensors"
+    return PolicyKind(make_policy, make_learner, weights, shipped_sections=("agent", "perception"))
 
 
 DEXTAIRITY = _learned("dextairity")

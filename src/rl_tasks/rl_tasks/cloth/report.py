@@ -61,10 +61,8 @@ def _rounds(episode: Episode) -> Iterator[Episode]:
 def _title(number: int, steps: Episode) -> str:
     first = steps[0]
     last = steps[-1]
-    before = _extent(first.truth, first.observation)
-    after = _extent(last.next_truth, last.next_observation)
     measure = "coverage" if "coverage" in first.truth else "area"
-    title = f"Round {number}: {measure} {before} → {after}"
+    title = f"Round {number}: {measure} {_change(first, last)}"
     if last.executed.primitive != "place":
         return f"{title} (interrupted)"
     if left_as_flat(first):
@@ -95,18 +93,18 @@ def _panels(steps: Episode, config: ClothConfig) -> Iterator[Panel]:
             yield from _choice_panels(choice, config)
         elif step.executed.primitive == "blow":
             blows += 1
-            yield _blow(choice, config, f"Blow {blows}{_who(choice)}: {_change(step)};")
+            yield _blow(choice, config, f"Blow {blows}{_who(choice)}: {_change(step, step)};")
         elif step.executed.primitive == "fling":
             flung = MapPicture(grid, step.next_observation["color"])
-            yield Panel(f"Fling: {_change(step)}", flung.image)
+            yield Panel(f"Fling: {_change(step, step)}", flung.image)
     name = "Result" if last.executed.primitive == "place" else "Last seen"
     result = MapPicture(grid, last.next_observation["color"])
     yield Panel(f"{name}: {_extent(last.next_truth, last.next_observation)}", result.image)
 
 
-def _change(step: Transition) -> str:
-    before = _extent(step.truth, step.observation)
-    return f"{before} → {_extent(step.next_truth, step.next_observation)}"
+def _change(first: Transition, last: Transition) -> str:
+    before = _extent(first.truth, first.observation)
+    return f"{before} → {_extent(last.next_truth, last.next_observation)}"
 
 
 def _choice_panels(choice: _Choice, config: ClothConfig) -> Iterator[Panel]:
@@ -124,26 +122,21 @@ def _who(choice: _Choice) -> str:
     return "" if chooser is Chooser.POLICY else f" ({chooser.value})"
 
 
-def _grasp_points(choice: _Choice) -> Array:
-    return points_of(choice.action)[:, :2]
-
-
 def _lift(choice: _Choice, config: ClothConfig) -> Panel:
     picture = MapPicture(config.perception.grid, choice.seen["color"])
-    points = _grasp_points(choice)
-    holding = choice.holding
+    points = points_of(choice.action)[:, :2]
     picture.line(points)
     for point, color in zip(points, _GRIPPER_COLORS, strict=True):
         picture.dot(point, color)
     caption = f"Grasp{_who(choice)}: {np.linalg.norm(points[1] - points[0]):.2f} m apart"
-    if missed := [arm for arm, holds in zip(GRIPPER_ARMS, holding, strict=True) if not holds]:
+    if missed := [arm for k, arm in enumerate(GRIPPER_ARMS) if not choice.holding[k]]:
         caption += f"; {' and '.join(missed)} missed"
     return Panel(caption, picture.image)
 
 
 def _move(choice: _Choice, config: ClothConfig) -> Panel:
     picture = MapPicture(config.perception.grid, choice.seen["color"])
-    points = _grasp_points(choice)
+    points = points_of(choice.action)[:, :2]
     arm = int(choice.action.parameters["arm"])
     picture.arrow(points)
     picture.dot(points[0], _GRIPPER_COLORS[arm])
@@ -157,7 +150,7 @@ def _move_values(choice: _Choice, config: ClothConfig) -> Panel:
     moves, values = (choice.decision.extras[f"grasp_{name}"] for name in ("candidates", "values"))
     picture = MapPicture(config.perception.grid, _backdrop(choice).astype(np.uint8))
     picture.scored_rays(moves, values)
-    picture.arrow(_grasp_points(choice))
+    picture.arrow(points_of(choice.action)[:, :2])
     picture.add_scale()
     return Panel(f"Move values: {_span(values)} over {len(values)} moves", picture.image)
 
@@ -187,7 +180,7 @@ def _line_values(choice: _Choice, config: ClothConfig) -> Panel:
     color = _backdrop(choice)
     color[mask] = np.where(through.any(axis=1)[:, None], score_colors(values)[best], _CLOTH_GREY)
     picture = MapPicture(grid, color.astype(np.uint8))
-    picture.line(_grasp_points(choice))
+    picture.line(points_of(choice.action)[:, :2])
     picture.add_scale()
     return Panel(f"Grasp values: {_span(values)} over {len(values)} lines", picture.image)
 

@@ -74,6 +74,11 @@ def _is_reactive(folder: Path, rewards: Array) -> bool:
     return bool(labels.any() and repeated and np.isin(rewards, (0, 1)).all())
 
 
+def _check_size(path: Path, picture: Array, other: Array, what: str) -> None:
+    if picture.shape[:2] != other.shape:
+        raise InputError(f"{path} differs in size from {what}. Give both as they were logged.")
+
+
 class _Log:
     """The files of one run."""
 
@@ -122,11 +127,7 @@ class _Log:
         """Return how many pixels in the way of a push of MORE's are lower after it."""
         before = self._height(step)
         after = self._height(step + 1)
-        if before.shape != after.shape:
-            raise InputError(
-                f"{self._path('depth', step + 1)} differs in size from the map before it. "
-                "Give both as they were logged."
-            )
+        _check_size(self._path("depth", step + 1), after, before, "the map before it")
         _, rotation, x, y = self.actions[step]
         yaw = offset - 2 * np.pi * rotation / ROTATIONS
         rows, columns = np.nonzero(before - after > _MOVED)
@@ -152,11 +153,7 @@ class _Log:
         grid = self._config.perception.grid
         height = self._height(step)
         color = self._picture("color", step, cv2.IMREAD_COLOR)[..., ::-1]
-        if color.shape[:2] != height.shape:
-            raise InputError(
-                f"{self._path('color', step)} differs in size from its depth map. "
-                "Give both as they were logged."
-            )
+        _check_size(self._path("color", step), color, height, "its depth map")
         self._middle = (np.array(height.shape[::-1]) - 1) / 2
         scale = grid.cell / self._pixel
         to_pixels = np.column_stack([scale * np.eye(2), self._middle - scale * (grid.size - 1) / 2])

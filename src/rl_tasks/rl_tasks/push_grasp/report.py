@@ -17,19 +17,13 @@ _TARGET_COLOR = (255, 255, 255)
 
 def report_rows(episode: Episode, config: PushGraspConfig) -> list[ReportRow]:
     """Draw each action of a whole or interrupted episode."""
-    return [
-        ReportRow(
-            f"Action {step.step + 1}, {result(step)}",
-            [
-                *decision_panels(step.observation, step.decision, config, step.executed),
-                Panel(
-                    "Afterwards",
-                    MapPicture(config.perception.grid, step.next_observation["color"]).image,
-                ),
-            ],
-        )
-        for step in episode
-    ]
+    rows = []
+    for step in episode:
+        panels = decision_panels(step.observation, step.decision, config, step.executed)
+        after = MapPicture(config.perception.grid, step.next_observation["color"])
+        panels.append(Panel("Afterwards", after.image))
+        rows.append(ReportRow(f"Action {step.step + 1}, {result(step)}", panels))
+    return rows
 
 
 def decision_panels(

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
+from rl_core.contracts.protocols import Policy
 from rl_core.geometry.kinematics import within_reach
 from rl_tasks.articulated.agent.memory import Memory
 from rl_tasks.articulated.config import ArticulatedConfig
@@ -42,7 +43,7 @@ class Choice:
     extras: Arrays = field(default_factory=dict)
 
 
-class DraggingPolicy:
+class DraggingPolicy(Policy):
     """A `Policy` that attaches at random among the places of most weight, and drags at random."""
 
     def __init__(self, config: ArticulatedConfig) -> None:

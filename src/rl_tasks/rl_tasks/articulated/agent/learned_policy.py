@@ -18,7 +18,7 @@ from rl_tasks.articulated.agent.dragging_policy import (
 from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, build_networks, log_to_gap
 from rl_tasks.articulated.agent.planes import RADIUS, STRIDE, make_planes
 from rl_tasks.articulated.agent.schedule import Schedule, experience
-from rl_tasks.articulated.agent.variants import Variant
+from rl_tasks.articulated.agent.variants import VARIANTS
 from rl_tasks.articulated.config import ArticulatedConfig
 
 _NEAR_ENOUGH = 0.03  # of the first gap
@@ -29,9 +29,9 @@ _TURNING_BACK = 0.7  # of the last travel, at most, so that a part cannot swing 
 class LearnedPolicy(DraggingPolicy):
     """Until it is given weights, it explores."""
 
-    def __init__(self, config: ArticulatedConfig, variant: Variant, device: str) -> None:
+    def __init__(self, config: ArticulatedConfig, variant: str, device: str) -> None:
         super().__init__(config)
-        self._variant = variant
+        self._variant = VARIANTS[variant]
         self._device = device
         self._schedule = Schedule.after(config, 0)
         self._networks = {role: net.to(device) for role, net in build_networks(config, 0).items()}

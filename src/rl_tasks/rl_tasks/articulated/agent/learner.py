@@ -12,7 +12,6 @@ from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, build_netwo
 from rl_tasks.articulated.agent.samples import derive_samples
 from rl_tasks.articulated.agent.schedule import EXPERIENCE, Schedule, experience, stages
 from rl_tasks.articulated.agent.trainers import DirectionTrainer, PositionTrainer
-from rl_tasks.articulated.agent.variants import Variant
 from rl_tasks.articulated.config import ArticulatedConfig
 
 _CLASSES = {POSITION: ("fixed", "movable"), DIRECTION: ("backward", "static", "forward")}
@@ -21,7 +20,7 @@ _CLASSES = {POSITION: ("fixed", "movable"), DIRECTION: ("backward", "static", "f
 class ArticulatedLearner(RegressionLearner[RegressionTrainer]):
     """Trains each network once its stage of the schedule has begun."""
 
-    def __init__(self, config: ArticulatedConfig, variant: Variant, seed: int, device: str) -> None:
+    def __init__(self, config: ArticulatedConfig, variant: str, seed: int, device: str) -> None:
         agent = config.agent
         networks = build_networks(config, seed)
         trainers = [

@@ -1,6 +1,5 @@
 """Fits the two networks on batches that hold each class of sample equally often."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from rl_core.contracts.data import Array, Arrays
+from rl_core.contracts.data import Array
 from rl_core.learning.config import RegressionConfig
 from rl_core.learning.regression import Batch, RegressionTrainer
 from rl_core.learning.tensors import to_device
@@ -16,7 +15,7 @@ from rl_tasks.articulated.agent.labels import MOVED_EITHER_WAY, STATIC, UNKNOWN_
 from rl_tasks.articulated.agent.memory import SURE_TRAVEL
 from rl_tasks.articulated.agent.networks import DIRECTION, gap_to_log
 from rl_tasks.articulated.agent.planes import without_reference
-from rl_tasks.articulated.agent.variants import DISTANCE, SIGNED_DISTANCE, Variant
+from rl_tasks.articulated.agent.variants import DISTANCE, SIGNED_DISTANCE, VARIANTS
 
 _DISTANCE_WEIGHT = 6.0
 _GAP_WEIGHT = 2.0
@@ -38,29 +37,21 @@ def _mean_where(losses: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
     return (losses * known).sum() / known.sum().clamp(1)
 
 
-class _BalancedTrainer(RegressionTrainer, ABC):
-    @abstractmethod
-    def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
-        """Return a batch with random augmentation."""
-
-    def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
-        rows = balanced_rows(self.samples["kind"], self._config.batch_size, rng)
-        batch = to_device(self._varied(self.samples.take(rows), rng), self._device)
-        return self._loss(self._network, batch)
-
-
-class PositionTrainer(_BalancedTrainer):
+class PositionTrainer(RegressionTrainer):
     """Fits by cross-entropy at the executed pixel, in crops that are mirrored at random."""
 
-    def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
+    def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
         """A goal gives the moving part away, so exploring must also be learned without it."""
-        hidden = rng.random(len(samples["kind"])) < _HIDDEN_REFERENCES
+        rows = balanced_rows(self.samples["kind"], self._config.batch_size, rng)
+        samples = self.samples.take(rows)
+        hidden = rng.random(len(rows)) < _HIDDEN_REFERENCES
         crops = [
             (without_reference(crop) if hide else crop)[..., :: rng.choice([1, -1])]
             for crop, hide in zip(samples["crop"], hidden, strict=True)
         ]
         apart = np.where(hidden, np.float32(UNKNOWN_LABEL), samples["apart"])
-        return samples | {"crop": np.stack(crops), "apart": apart}
+        samples |= {"crop": np.stack(crops), "apart": apart}
+        return self._loss(self._network, to_device(samples, self._device))
 
     def _loss(self, network: nn.Module, batch: Batch) -> torch.Tensor:
         labels = torch.stack([batch["kind"], batch["apart"]], 1)
@@ -71,21 +62,22 @@ class PositionTrainer(_BalancedTrainer):
         return _mean_where(losses, labels >= 0)
 
 
-class DirectionTrainer(_BalancedTrainer):
+class DirectionTrainer(RegressionTrainer):
     """Fits a variant's outputs, the gap to the reference, and the line that a part moves on."""
 
     def __init__(
-        self, network: nn.Module, config: RegressionConfig, device: str, variant: Variant
+        self, network: nn.Module, config: RegressionConfig, device: str, variant: str
     ) -> None:
         super().__init__(DIRECTION, network, config, device)
-        self._variant = variant
+        self._variant = VARIANTS[variant]
 
-    def _varied(self, samples: dict[str, Array], rng: np.random.Generator) -> Arrays:
+    def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
         """The sign of the last motion would give the arrow away, since a policy keeps its way."""
-        count = len(samples["kind"])
-        factors = rng.choice([1, -1], count) * (rng.random(count) > _FORGOTTEN_AXES)
+        rows = balanced_rows(self.samples["kind"], self._config.batch_size, rng)
+        samples = self.samples.take(rows)
+        factors = rng.choice([1, -1], len(rows)) * (rng.random(len(rows)) > _FORGOTTEN_AXES)
         samples["anchors"][:, 1] *= factors[:, None]
-        return samples
+        return self._loss(self._network, to_device(samples, self._device))
 
     def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
         context = network.context(batch["points"], batch["anchors"], batch["totals"])

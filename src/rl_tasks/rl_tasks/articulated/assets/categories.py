@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from rl_tasks.articulated.assets.object_builder import ObjectBuilder, Span, X, Y, Z, around, inset
 
+_Recipe = Callable[[ObjectBuilder], None]
 _SIDES = ("left", "right")
 
 
@@ -262,10 +263,8 @@ def _pot(shop: ObjectBuilder) -> None:
     shop.block(around(size / 2, 0.04), around(0, 0.04), (top, top + 0.05), shop.trim, 2)
 
 
-def _named(
-    *builders: Callable[[ObjectBuilder], None],
-) -> dict[str, Callable[[ObjectBuilder], None]]:
-    return {builder.__name__.lstrip("_"): builder for builder in builders}
+def _named(*recipes: _Recipe) -> dict[str, _Recipe]:
+    return {recipe.__name__.lstrip("_"): recipe for recipe in recipes}
 
 
 TRAINED = _named(

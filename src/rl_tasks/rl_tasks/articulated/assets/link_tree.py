@@ -174,10 +174,7 @@ def _repeated(names: list[str]) -> list[str]:
 
 def _limits(joint: Element) -> tuple[float, float]:
     limit = joint.find("limit")
-    if (
-        joint.get("type") == "continuous"
-        or limit is None
-        or not {"lower", "upper"} & {*limit.attrib}
-    ):
+    given = {} if limit is None else limit.attrib
+    if joint.get("type") == "continuous" or given.keys().isdisjoint({"lower", "upper"}):
         return -np.inf, np.inf
-    return float(limit.get("lower", 0)), float(limit.get("upper", 0))
+    return float(given.get("lower", 0)), float(given.get("upper", 0))

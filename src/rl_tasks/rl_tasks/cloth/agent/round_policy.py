@@ -1,6 +1,5 @@
 """The order of a round, which every policy shares: grasp, follow up, place."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +16,7 @@ from rl_core.contracts.data import (
     Weights,
 )
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import Policy
 from rl_tasks.cloth.agent.flatness import lies_flat
 from rl_tasks.cloth.agent.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
 from rl_tasks.cloth.config import ClothConfig
@@ -55,7 +55,7 @@ class Choice:
     scored: tuple[Array, Array] | None = None
 
 
-class RoundPolicy(ABC):
+class RoundPolicy(Policy):
     """Takes a valid grasp, follows it up if both grippers hold, and places."""
 
     def __init__(self, config: ClothConfig, variant: Variant) -> None:
@@ -74,11 +74,14 @@ class RoundPolicy(ABC):
         self.variant = variant
         self.version = 0
 
-    @abstractmethod
+    def load(self, weights: Weights) -> None:
+        """Ignore weights."""
+
     def choose(
         self, role: str, candidates: Array, query: Query, rng: np.random.Generator
     ) -> Choice:
-        """Choose a `grasp` among pairs (K, 2, 3), or a `blow` among aims (K, 2)."""
+        """Choose a `grasp` among pairs (K, 2, 3), or a `blow` among aims (K, 2), at random."""
+        return Choice(candidates[rng.integers(len(candidates))])
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer queries one by one: in a batch, an answer's rounding depends on the rest."""
@@ -152,12 +155,3 @@ class RandomPolicy(RoundPolicy):
 
     def __init__(self, config: ClothConfig) -> None:
         super().__init__(config, VARIANTS["dextairity"])
-
-    def choose(
-        self, role: str, candidates: Array, query: Query, rng: np.random.Generator
-    ) -> Choice:
-        """Choose uniformly."""
-        return Choice(candidates[rng.integers(len(candidates))])
-
-    def load(self, weights: Weights) -> None:
-        """Ignore weights."""

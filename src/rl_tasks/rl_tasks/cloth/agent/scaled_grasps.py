@@ -4,8 +4,6 @@ Each has up to 262,144 members, too many to score one by one. Policies score a s
 ones, and then more near the best.
 """
 
-from abc import ABC, abstractmethod
-
 import cv2
 import numpy as np
 
@@ -25,19 +23,13 @@ _EMPTY_SHARE = 1 / 16  # of the candidates, at most; they all do the same
 _NEARBY = 0.015  # metres by which a second pass scatters
 
 
-class ScaledSpace(ABC):
-    """Pairs of points (K, 2, 2) in metres, world frame; candidates also have heights."""
+class ScaledSpace:
+    """Left and right grasp points or, if `one_armed`, a pick and a drop. Metres, world frame."""
 
-    directions: int  # evenly spaced, all the way round
-    pixel_at: float  # the share of the way from the first point to the second
-
-    @abstractmethod
-    def _allows(self, config: ClothConfig, pairs: Array, on_cloth: Array) -> Array:
-        """Return which pairs in view are valid, (K,), given which points lie on cloth, (K, 2)."""
-
-    @abstractmethod
-    def _candidates(self, observation: Arrays, config: ClothConfig, pairs: Array) -> Array:
-        """Return valid pairs as a primitive takes them, (K, 2, 3)."""
+    def __init__(self, *, one_armed: bool) -> None:
+        self._one_armed = one_armed
+        self._directions = 8 if one_armed else 16  # evenly spaced, all the way round
+        self._pixel_at = 0.0 if one_armed else 0.5  # a pixel names the pick, or the pair's middle
 
     def sample(self, observation: Arrays, config: ClothConfig, rng: np.random.Generator) -> Array:
         """Return valid members (K, 2, 3). Any may be drawn, but those at the outline are likelier.
@@ -54,7 +46,7 @@ class ScaledSpace(ABC):
         spare = int(count * _EMPTY_SHARE)
         starts = cells[rng.integers(len(cells), size=draws)] + rng.uniform(-0.5, 0.5, (draws, 2))
         starts[: 4 * spare] = rng.uniform(0, grid.size, (4 * spare, 2))
-        zooms, turns = rng.integers((len(ZOOMS), self.directions), size=(draws, 2)).T
+        zooms, turns = rng.integers((len(ZOOMS), self._directions), size=(draws, 2)).T
         pairs = self._valid(observation, config, grid.to_world(starts), zooms, turns)
 
         inside = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 3)
@@ -73,15 +65,15 @@ class ScaledSpace(ABC):
         count = config.actions.scaled_refinements
         draws = count * _DRAWS_PER_CANDIDATE // 2
         around = best[rng.integers(len(best), size=draws), :, :2]
-        if self.pixel_at:  # either end may be the one that stays
+        if not self._one_armed:  # either end may be the one that stays
             around[::2] = around[::2, ::-1].copy()
         x, y = (around[:, 1] - around[:, 0]).T
         steps = rng.choice([-1, 0, 0, 1], (2, draws))
         zooms = np.abs(ZOOMS - SPAN * VIEW / PIXELS / np.hypot(x, y)[:, None]).argmin(axis=1)
         zooms = (zooms + steps[0]).clip(0, len(ZOOMS) - 1)
-        turns = np.rint(np.arctan2(y, x) / (2 * np.pi) * self.directions).astype(int) + steps[1]
+        turns = np.rint(np.arctan2(y, x) / (2 * np.pi) * self._directions).astype(int) + steps[1]
         starts = around[:, 0] + rng.normal(0, _NEARBY, (draws, 2))
-        pairs = self._valid(observation, config, starts, zooms, turns % self.directions)
+        pairs = self._valid(observation, config, starts, zooms, turns % self._directions)
         return self._candidates(observation, config, rng.permutation(pairs)[:count])
 
     def _valid(
@@ -94,50 +86,33 @@ class ScaledSpace(ABC):
         grid = config.perception.grid
         middle = grid.to_world(np.full(2, (grid.size - 1) / 2))
         pixel = (VIEW / PIXELS / ZOOMS[zooms])[:, None]
-        angles = turns * 2 * np.pi / self.directions
+        angles = turns * 2 * np.pi / self._directions
         step = SPAN * np.column_stack([np.cos(angles), np.sin(angles)])
-        named = np.floor((starts - middle) / pixel + self.pixel_at * step)
-        first = named + 0.5 - self.pixel_at * step
+        named = np.floor((starts - middle) / pixel + self._pixel_at * step)
+        first = named + 0.5 - self._pixel_at * step
         ends = np.stack([first, first + step], axis=1)  # pixels from the middle
         pairs = middle + ends * pixel[:, None]
         seen = np.abs(ends).max(axis=(1, 2)) < PIXELS / 2
         seen &= np.abs(pairs - middle).max(axis=(1, 2)) < grid.size * grid.cell / 2
-        if self.pixel_at:  # opposite directions name the same two points
-            turns = turns % (self.directions // 2)
-        names = ((zooms * self.directions + turns) * PIXELS + named[:, 0]) * PIXELS + named[:, 1]
+        if not self._one_armed:  # opposite directions name the same two points
+            turns = turns % (self._directions // 2)
+        names = ((zooms * self._directions + turns) * PIXELS + named[:, 0]) * PIXELS + named[:, 1]
         pairs = pairs[seen][np.unique(names[seen], return_index=True)[1]]
         on_cloth = look_up(observation["mask"], grid, pairs)
-        return np.asarray(pairs[self._allows(config, pairs, on_cloth)])
-
-
-class _ScaledPairs(ScaledSpace):
-    """Left and right grasp points. Two that both miss the cloth leave it as it lies."""
-
-    directions = 16
-    pixel_at = 0.5
-
-    def _allows(self, config: ClothConfig, pairs: Array, on_cloth: Array) -> Array:
-        alike = on_cloth[:, 0] == on_cloth[:, 1]
-        return np.asarray(alike & can_grasp(config.rig, left_first(pairs)))
+        if self._one_armed:  # from the cloth to the bare table
+            allowed = on_cloth[:, 0] & ~on_cloth[:, 1] & can_move(config.rig, pairs).any(1)
+        else:  # two points that both miss the cloth leave it as it lies
+            allowed = (on_cloth[:, 0] == on_cloth[:, 1]) & can_grasp(config.rig, left_first(pairs))
+        return np.asarray(pairs[allowed])
 
     def _candidates(self, observation: Arrays, config: ClothConfig, pairs: Array) -> Array:
-        return with_heights(observation, config.perception.grid, left_first(pairs))
-
-
-class _ScaledMoves(ScaledSpace):
-    """A pick on the cloth and a drop off it."""
-
-    directions = 8
-    pixel_at = 0.0
-
-    def _allows(self, config: ClothConfig, pairs: Array, on_cloth: Array) -> Array:
-        return np.asarray(on_cloth[:, 0] & ~on_cloth[:, 1] & can_move(config.rig, pairs).any(1))
-
-    def _candidates(self, observation: Arrays, config: ClothConfig, pairs: Array) -> Array:
+        """Return pairs (K, 2, 2) as a primitive takes them, with heights, (K, 2, 3)."""
+        if not self._one_armed:
+            return with_heights(observation, config.perception.grid, left_first(pairs))
         moves = with_heights(observation, config.perception.grid, pairs)
         moves[:, 1, 2] = np.clip(config.primitives.place_height, *GRASP_HEIGHTS)
         return moves
 
 
-SCALED_PAIRS = _ScaledPairs()
-SCALED_MOVES = _ScaledMoves()
+SCALED_PAIRS = ScaledSpace(one_armed=False)
+SCALED_MOVES = ScaledSpace(one_armed=True)

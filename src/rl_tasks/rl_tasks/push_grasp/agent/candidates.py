@@ -36,9 +36,7 @@ class Candidates:
     """K actions of one primitive."""
 
     primitive: str
-    places: (
-        Array  # (K, 4) heading, way, row and column; the way is 1 for a push against its heading
-    )
+    places: Array  # (K, 4) heading, sense, row and column; sense 1 pushes against the heading
     poses: Array  # (K, 3) x, y and yaw of the grasp, or of the push's start
     weights: Array  # (K,) factors on their values
 
@@ -108,13 +106,12 @@ class TurnedScene:
 
     @cached_property
     def _fingers_free(self) -> Array:
-        config = self._config
         fingers = self._config.fingers
         margin = self._config.masks.finger_margin - _FLESH
         under = _highest(self._height, fingers.thickness / 2 + margin, fingers.width / 2 + margin)
         apart = min(round((fingers.opening + fingers.thickness) / 2 / PIXEL), RADIUS[PUSH])
         highest = np.maximum(self._lattice(under, -apart), self._lattice(under, apart))
-        tips = 1000 * _grasp_heights(config, self._lattice(self._height) / 1000)
+        tips = 1000 * _grasp_heights(self._config, self._lattice(self._height) / 1000)
         return np.asarray(highest <= tips - _BELOW_TIPS)
 
     def _wedges(self, heading: Array, rows: Array, columns: Array) -> Array:

@@ -60,7 +60,7 @@ def chances_to_free(config: PushGraspConfig, planes: Array, poses: Array) -> Arr
     grid = config.perception.grid
     things = find_things(planes, grid)
     own = things.ends[1]
-    grasps = _grasps(things.discs[: things.ends[1]], fingers)
+    grasps = _grasps(things.discs[:own], fingers)
     if not len(grasps):
         return np.zeros(len(poses))
     tips = np.linspace(-1, 1, 3) * max(fingers.thickness - DISC, 0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
+from rl_core.contracts.protocols import Policy
 from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene, action_at
 from rl_tasks.push_grasp.agent.views import HEIGHT, make_planes
 from rl_tasks.push_grasp.changes import has_changed
@@ -35,7 +36,7 @@ def offered(scene: TurnedScene, primitives: Sequence[str]) -> dict[str, Candidat
     return {each.primitive: each for each in found if len(each)}
 
 
-class MaskedPolicy:
+class MaskedPolicy(Policy):
     """A `Policy` that takes a random primitive, and a random one of its candidates."""
 
     def __init__(self, config: PushGraspConfig, primitives: Sequence[str] = PRIMITIVES) -> None:
@@ -47,11 +48,7 @@ class MaskedPolicy:
         """It has no use for weights."""
 
     def choose(
-        self,
-        scene: TurnedScene,
-        candidates: Mapping[str, Candidates],
-        futile: Array,
-        query: Query,
+        self, scene: TurnedScene, candidates: Mapping[str, Candidates], futile: Array, query: Query
     ) -> Choice:
         """`futile` (F, 4) has the primitive's number and the pose of what has changed nothing."""
         rng = np.random.default_rng(query.seed)

@@ -30,14 +30,13 @@ def build_networks(
 ) -> dict[str, nn.Module]:
     """Return a new network for each primitive, leaving PyTorch's own generator as it was."""
     chosen = {GRASP: config.agent.grasp_network, PUSH: config.agent.push_network}
+    networks = {}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        return {
-            role: find_network("push_grasp", chosen[role].name)(
-                chosen[role].width, RADIUS[role], WAYS[role]
-            )
-            for role in roles
-        }
+        for role in roles:
+            network_type = find_network("push_grasp", chosen[role].name)
+            networks[role] = network_type(chosen[role].width, RADIUS[role], WAYS[role])
+    return networks
 
 
 @torch.inference_mode()

@@ -63,13 +63,10 @@ def derive_samples(config: PushGraspConfig, episode: Episode) -> Iterator[tuple[
         }
         imagined = islice(_in_hindsight(config, step, before), config.agent.hindsight_targets)
         for number, (first, second) in enumerate([(before, after), *imagined]):
-            own = {
-                "before": first,
-                "after": second,
-                "retrieving": np.array(retrieving or number > 0),
-            }
-            ended = {"ended": np.array(step.terminated and not number)}
-            yield PUSH, make_sample(config, first, PUSH, pose, 0, 1) | facts | own | ended
+            sample = make_sample(config, first, PUSH, pose, label=0, weight=1) | facts
+            sample["retrieving"] = np.array(retrieving or number > 0)
+            sample["ended"] = np.array(step.terminated and number == 0)
+            yield PUSH, sample | {"before": first, "after": second}
 
 
 def _in_hindsight(

@@ -53,14 +53,9 @@ class ValueTrainer(RegressionTrainer):
             stored[row, :, top : top + side, left : left + side][:, ::across, ::along]
             for row, (top, left), (across, along) in zip(rows, shifts, signs, strict=True)
         ]
-        arrays = {
-            "crop": np.stack(crops),
-            "label": samples["label"][rows],
-            "weight": samples["weight"][rows],
-        }
-        batch = to_device(
-            arrays | {"factor": rng.uniform(*_HEIGHT_FACTORS, len(rows))}, self._device
-        )
+        arrays = {name: samples[name][rows] for name in ("label", "weight")}
+        arrays |= {"crop": np.stack(crops), "factor": rng.uniform(*_HEIGHT_FACTORS, len(rows))}
+        batch = to_device(arrays, self._device)
         batch["crop"][:, 0] *= batch["factor"].view(-1, 1, 1)
         ways = self._network(batch["crop"]).flatten(1)
         mirrored = torch.from_numpy(signs[:, 1] < 0).to(self._device)
