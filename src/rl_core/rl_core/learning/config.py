@@ -13,7 +13,7 @@ class NetworkConfig(Section):
 
 
 class RegressionConfig(Section):
-    """How one network learns."""
+    """How a `RegressionTrainer` fits one network."""
 
     reuse: float = Field(default=32.0, gt=0, le=10_000)  # samples learned from, per one collected
     batch_size: int = Field(default=64, ge=1, le=4096)

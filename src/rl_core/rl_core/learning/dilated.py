@@ -10,7 +10,7 @@ STRIDE = 2  # pixels between the places that it values
 
 
 class DilatedConvNet(nn.Module):
-    """Pictures are (B, C, H, W), and have `radius` spare pixels on every side.
+    """Values each place of pictures (B, C, H, W), which have `radius` spare pixels on every side.
 
     The layers stride over one crop, and dilate over a map. Both give the same value, so a sample
     costs a small crop while a decision shares its work among all places.

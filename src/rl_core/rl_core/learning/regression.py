@@ -57,7 +57,7 @@ class RegressionTrainer:
         self._batches = 0
 
     def update(self, rng: np.random.Generator) -> dict[str, float]:
-        """Learn from as many batches as the samples so far have earned."""
+        """Train until the samples have been used `reuse` times on average; return figures."""
         config = self._config
         before = self._batches
         losses, norms = torch.zeros(2, device=self._device)  # sums

@@ -8,7 +8,7 @@ from rl_core.contracts.data import Array, Arrays
 
 
 class ReplayBuffer:
-    """A ring of samples, each a set of named arrays. The oldest make room for new ones."""
+    """A ring buffer of samples, each a set of named arrays. The oldest make room for new ones."""
 
     def __init__(self, capacity: int) -> None:
         self.added = 0

@@ -1,4 +1,4 @@
-"""An episode as a person reads it: a row of pictures for each round."""
+"""Draws an episode for its report: a row of pictures for each round."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -27,12 +27,12 @@ _LAG = 2  # rows by which actions and rewards may differ, when a run is stopped
 # MORE's driver subtracts 180 radians, where it means degrees, and its arm really pushes that way.
 _MORE_PUSH_YAW = -180.0
 _DIPN_PUSH_YAW = 0.0  # with --is_dipn, it subtracts nothing
-_STROKE = 0.1  # metres: the length of MORE's pushes, and half of their width
-_FINGERS = 0.01  # metres: the length of MORE's pushes, and half of their width
+_STROKE = 0.1  # metres: the length of MORE's pushes
+_FINGERS = 0.01  # metres: half of their width
 _MOVED = 0.01  # metres of height
 
 
-def _numbered(path: Path, columns: int) -> tuple[Array, list[int]]:
+def _rows(path: Path, columns: int) -> tuple[Array, list[int]]:
     """Return a log's rows, (N, columns), and the line of each."""
     rows = {}
     for number, line in enumerate(
@@ -55,9 +55,9 @@ def _numbered(path: Path, columns: int) -> tuple[Array, list[int]]:
     return np.reshape(list(rows.values()), (-1, columns)), list(rows)
 
 
-def _optional(path: Path) -> Array:
+def _column(path: Path) -> Array:
     """Return one number from each line, if there is such a file."""
-    return _numbered(path, 1)[0][:, 0] if path.is_file() and path.stat().st_size else np.empty(0)
+    return _rows(path, 1)[0][:, 0] if path.is_file() and path.stat().st_size else np.empty(0)
 
 
 def _is_reactive(folder: Path, rewards: Array) -> bool:
@@ -69,7 +69,7 @@ def _is_reactive(folder: Path, rewards: Array) -> bool:
     for method in ("reactive", "reinforcement"):
         if any(folder.glob(f"models/*.{method}.pth")):
             return method == "reactive"
-    labels = _optional(folder / "transitions" / "label-value.log.txt")[: len(rewards)]
+    labels = _column(folder / "transitions" / "label-value.log.txt")[: len(rewards)]
     repeated = (labels == rewards[: len(labels)]).all()
     return bool(labels.any() and repeated and np.isin(rewards, (0, 1)).all())
 
@@ -85,23 +85,23 @@ class _Log:
     def __init__(self, config: PushGraspConfig, folder: Path) -> None:
         self._config = config
         self._folder = folder
-        tables = folder / "transitions"
-        self._actions_file = tables / "executed-action.log.txt"
-        self.actions, self._lines = _numbered(self._actions_file, 4)
-        self.rewards = _numbered(tables / "reward-value.log.txt", 1)[0][:, 0]
+        logs = folder / "transitions"
+        self._actions_file = logs / "executed-action.log.txt"
+        self.actions, self._lines = _rows(self._actions_file, 4)
+        self.rewards = _rows(logs / "reward-value.log.txt", 1)[0][:, 0]
         if abs(len(self.actions) - len(self.rewards)) > _LAG:
             raise InputError(
                 f"{self._actions_file} has {len(self.actions)} rows, and reward-value.log.txt "
                 f"{len(self.rewards)}. Copy both again, whole and from the same run."
             )
-        self.resets = _optional(tables / "clearance.log.txt").astype(int)
+        self.resets = _column(logs / "clearance.log.txt").astype(int)
         # Only VPG saves its calibration and its camera's pictures. MORE has x down a map's rows.
         self._more = not any((folder / name).is_dir() for name in ("info", "data/color-images"))
         if not self._more and _is_reactive(folder, self.rewards):
             self.rewards = 1 - self.rewards
         self.retrieving = bool((self.rewards >= _TARGET_REWARD).any())
         resolution = folder / "info" / "heightmap-resolution.txt"
-        self._pixel = float(next(iter(_optional(resolution)), _PIXEL))
+        self._pixel = float(next(iter(_column(resolution)), _PIXEL))
         if not 0 < self._pixel < 0.1:
             raise InputError(f"{resolution} must hold the metres of a pixel, such as {_PIXEL}.")
         self._dipn = self._more and self._is_dipn()
@@ -110,9 +110,9 @@ class _Log:
         """Return whether MORE ran with `--is_dipn`, which it does not write down.
 
         Such a run never explores, and rounds its headings, so that some are a full turn. Without
-        either sign, the maps tell along which of the two headings the pushes have moved things.
+        either sign, the maps tell along which of the two headings the pushes have moved objects.
         """
-        if not _optional(self._folder / "transitions" / "is-exploit.log.txt").all():
+        if not _column(self._folder / "transitions" / "is-exploit.log.txt").all():
             return False
         pushes = np.flatnonzero(self.actions[:, 0] == 0)
         if (self.actions[pushes, 1] == ROTATIONS).any():
@@ -124,15 +124,17 @@ class _Log:
         return bool(lead > 0)
 
     def _swept(self, step: int, offset: float) -> int:
-        """Return how many pixels in the way of a push of MORE's are lower after it."""
+        """Return how many pixels in the path of a push of MORE's are lower after it."""
         before = self._height(step)
         after = self._height(step + 1)
         _check_size(self._path("depth", step + 1), after, before, "the map before it")
         _, rotation, x, y = self.actions[step]
         yaw = offset - 2 * np.pi * rotation / ROTATIONS
         rows, columns = np.nonzero(before - after > _MOVED)
-        ways = self._pixel * (columns - x + 1j * (rows - y)) * np.exp(-1j * yaw)
-        return int(((ways.real > 0) & (ways.real < _STROKE) & (abs(ways.imag) < _FINGERS)).sum())
+        offsets = self._pixel * (columns - x + 1j * (rows - y)) * np.exp(-1j * yaw)
+        return int(
+            ((offsets.real > 0) & (offsets.real < _STROKE) & (abs(offsets.imag) < _FINGERS)).sum()
+        )
 
     def _path(self, kind: str, step: int) -> Path:
         return self._folder / "data" / f"{kind}-heightmaps" / f"{step:06d}.0.{kind}.png"
@@ -174,6 +176,7 @@ class _Log:
         }
 
     def decision(self, step: int, seen: Arrays, tracked: Arrays) -> Decision:
+        """Return a step's logged action as a decision in the world frame."""
         config = self._config
         kind, rotation, row, column = self.actions[step]
         pixel = np.array([column, row])
@@ -202,7 +205,7 @@ def read_log(config: PushGraspConfig, folder: Path) -> Iterator[Episode]:
     """Yield the episodes between the log's resets.
 
     No map follows an episode's last action. If that is a grasp, its reward is all that a label
-    needs, and the map before it stands in. If it is a push, it is left out.
+    needs, and the map before it is repeated. If it is a push, it is left out.
     """
     log = _Log(config, folder)
     run = hashlib.sha256(log.actions.tobytes()).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""An episode as a person reads it: a row of pictures for each action."""
+"""Draws an episode for its report: a row of pictures for each action."""
 
 import numpy as np
 

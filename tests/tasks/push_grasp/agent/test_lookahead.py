@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from push_grasp_play import BLUE, CENTRE, arrangement, key, line, play, push, setup_for
 from setups import shipped_setup
 
-from rl_tasks.push_grasp.agent.lookahead import chances_to_free, find_things
+from rl_tasks.push_grasp.agent.lookahead import chances_to_free, find_objects
 from rl_tasks.push_grasp.agent.sliding import pushed
 from rl_tasks.push_grasp.agent.views import make_planes
 from rl_tasks.push_grasp.targets import follow_target
@@ -34,14 +34,14 @@ def pair(tmp_path_factory):
 def test_imagined_blocks_end_near_the_simulated_ones(pair, aside, yaw):
     config, environment, planes = pair
     environment.reset(key())
-    things = find_things(planes, config.perception.grid)
+    objects = find_objects(planes, config.perception.grid)
     way = np.exp(1j * yaw)
     start, end = (
         np.array([at.real, at.imag]) for at in (np.array([-0.05, 0.05]) + 1j * aside) * way
     )
-    (discs,), _ = pushed(things, FINGERS, np.append(CENTRE + start, yaw)[None], 0.1, 0.2)
+    (discs,), _ = pushed(objects, FINGERS, np.append(CENTRE + start, yaw)[None], 0.1, 0.2)
     environment.step(push(start, end))
-    imagined = [ring.mean(axis=0) for ring in np.split(discs, things.ends[1:-1])]
+    imagined = [ring.mean(axis=0) for ring in np.split(discs, objects.ends[1:-1])]
     simulated = [at[:2] for at in environment.world.cell.pile.positions().values()]
     assert np.linalg.norm(np.subtract(imagined, simulated), axis=1).max() < 0.02
     assert np.linalg.norm(simulated[0] - CENTRE) > 0.06

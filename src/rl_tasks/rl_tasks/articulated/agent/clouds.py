@@ -13,8 +13,8 @@ from rl_tasks.articulated.pictures import Comparison, Picture, unit
 # A point's columns: three vectors, and then numbers.
 VECTORS = 3
 NUMBERS = 7
-_NEAR = (56, 32)  # points in the present picture, and in the reference
-_CHANGED = (36, 36)  # points in the present picture, and in the reference
+_NEAR = (56, 32)  # points near the cup: in the present picture, and in the reference
+_CHANGED = (36, 36)  # likewise, of points where the two pictures differ
 POINTS = sum(_NEAR + _CHANGED)
 TOTALS = 4
 _SEARCHED = 400  # changed points among which each finds its nearest

@@ -20,7 +20,7 @@ _EXCLUSION = 0.1  # metres around a position that was tried
 # slides along its face differs from the goal only at its rim.
 _WITHOUT_ROOM = 0.3
 _UNCHANGED = 0.5
-_PATIENCE = (4, 2)  # failed drags in a row: before a part has moved, and afterwards
+_MAX_FAILURES = (4, 2)  # failed drags in a row: before a part has moved, and afterwards
 _SAME_SURFACE = 0.015  # metres around a position, over which its normal is averaged
 
 
@@ -44,14 +44,14 @@ class Choice:
 
 
 class DraggingPolicy(Policy):
-    """A `Policy` that attaches at random among the places of most weight, and drags at random."""
+    """A policy that attaches at random among the places of most weight, and drags at random."""
 
     def __init__(self, config: ArticulatedConfig) -> None:
         self.config = config
         self.version = 0
 
     def load(self, weights: Weights) -> None:
-        """It has no use for weights."""
+        """Ignore weights."""
 
     def drags_allowed(self, query: Query) -> int:
         """Return how many drags an episode may have."""
@@ -80,20 +80,22 @@ class DraggingPolicy(Policy):
         seen = query.observation
         view = self.config.view
         comparison = Comparison(view, seen)
-        memory = Memory.recalled(query.state)
+        memory = Memory.from_state(query.state)
         if not query.state:
             memory.first_difference = comparison.difference
-        memory.take_in(view, seen)
+        memory.update(view, seen)
         now = Situation(query, comparison, memory, np.random.default_rng(query.seed))
-        action, choice, memory = (self._attached if seen["attached"] else self._parked)(now)
+        action, choice, memory = (self._when_attached if seen["attached"] else self._when_parked)(
+            now
+        )
         memory.stroke = action.parameters.get("stroke", np.zeros(3))
         memory.depth = seen["depth"]
         memory.last_difference = comparison.difference
         chooser, extras = (choice.chooser, choice.extras) if choice else (Chooser.POLICY, {})
-        return Decision(action, chooser, self.version, memory.stored(), extras)
+        return Decision(action, chooser, self.version, memory.to_state(), extras)
 
-    def _parked(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
-        """Only with the arm out of the way can it tell that the goal is met."""
+    def _when_parked(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
+        """Attach, or stop. Only now, with the arm parked, can it tell that the goal is met."""
         config = self.config
         memory = now.memory
         picture = now.comparison.now
@@ -108,8 +110,8 @@ class DraggingPolicy(Policy):
         points = picture.points(pixels).astype(float)
         choice = self.score_positions(now, pixels)
         helped = has_goal and memory.moves and left < 0.7 * memory.first_difference
-        shunned = memory.tried[: -1 if helped else None]
-        weights = np.where((cdist(points, shunned) < _EXCLUSION).any(axis=1), 0.1, 1)
+        avoided = memory.tried[: -1 if helped else None]
+        weights = np.where((cdist(points, avoided) < _EXCLUSION).any(axis=1), 0.1, 1)
         weights *= np.where(picture.flat.ravel()[pixels], 1, _WITHOUT_ROOM)
         if has_goal:
             weights *= np.where(now.comparison.steps.ravel()[pixels], 1, _UNCHANGED)
@@ -124,11 +126,11 @@ class DraggingPolicy(Policy):
             memory.attaching(position, action.parameters["normal"], 1 - 2 * int(has_goal)),
         )
 
-    def _attached(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
-        """While it explores without a goal, it turns back halfway, or at a limit."""
+    def _when_attached(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
+        """Drag, or let go. While exploring without a goal, turn back halfway or at a limit."""
         memory = now.memory
         allowed = self.drags_allowed(now.query)
-        stuck = len(memory.failed) >= _PATIENCE[bool(memory.moves)]
+        stuck = len(memory.failed) >= _MAX_FAILURES[bool(memory.moves)]
         may_turn = now.query.explore and memory.way > 0 and memory.moves
         if may_turn and (len(memory.failed) or 2 * memory.drags >= allowed):
             memory.way = -1

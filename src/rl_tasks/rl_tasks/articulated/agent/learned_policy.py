@@ -27,7 +27,7 @@ _TURNING_BACK = 0.7  # of the last travel, at most, so that a part cannot swing 
 
 
 class LearnedPolicy(DraggingPolicy):
-    """Until it is given weights, it explores."""
+    """Scores positions and directions with its networks. Until it gets weights, it explores."""
 
     def __init__(self, config: ArticulatedConfig, variant: str, device: str) -> None:
         super().__init__(config)
@@ -43,7 +43,7 @@ class LearnedPolicy(DraggingPolicy):
         self.version = weights.version
 
     def drags_allowed(self, query: Query) -> int:
-        """Exploring episodes grow longer as it learns."""
+        """Return how many drags an episode may have. Exploring ones grow longer as it learns."""
         return self._schedule.drags if query.explore else self.config.max_drags
 
     @torch.inference_mode()
@@ -74,7 +74,7 @@ class LearnedPolicy(DraggingPolicy):
 
     @torch.inference_mode()
     def choose_stroke(self, now: Situation) -> Choice | None:
-        """Toward the reference, a stroke is as long as the gap that the network sees."""
+        """Return the best drag, or None. Toward the reference, it is as long as the gap seen."""
         memory = now.memory
         rng = now.rng
         agent = self.config.agent

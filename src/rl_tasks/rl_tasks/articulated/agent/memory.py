@@ -20,7 +20,7 @@ _NONE = partial(np.zeros, (0, 3))
 
 @dataclass
 class Memory:
-    """Vectors are (3,), world frame."""
+    """A policy's recurrent state, stored by these names. Vectors are (3,), world frame."""
 
     first_difference: float = 0.0  # from the reference
     last_difference: float = 0.0
@@ -38,14 +38,14 @@ class Memory:
     depth: Array = field(default_factory=_NONE)  # the picture before the last drag
 
     @classmethod
-    def recalled(cls, state: Arrays) -> "Memory":
-        """Invert `stored`."""
+    def from_state(cls, state: Arrays) -> "Memory":
+        """Invert `to_state`."""
         values: dict[str, Any] = {
             k: each if each.ndim else each.item() for k, each in state.items()
         }
         return cls(**values)
 
-    def stored(self) -> Arrays:
+    def to_state(self) -> Arrays:
         """Return it as a policy's recurrent state."""
         return {each.name: np.asarray(getattr(self, each.name)) for each in fields(self)}
 
@@ -55,7 +55,7 @@ class Memory:
         kept = self.first_difference, self.last_difference, self.drags, tried
         return Memory(*kept, way=way, normal=normal)
 
-    def take_in(self, view: ViewConfig, seen: Arrays) -> None:
+    def update(self, view: ViewConfig, seen: Arrays) -> None:
         """Note what the last drag did."""
         if not (self.stroke.any() and seen["attached"]):
             return

@@ -14,13 +14,13 @@ from rl_tasks.articulated.config import ArticulatedConfig
 
 POSITION = "position"
 DIRECTION = "direction"
-_ANCHORS = 2  # vectors
-_POOLED = 4  # vectors
-_MIXED = 3  # vectors
+_ANCHORS = 2  # vectors given with a cloud: toward the camera, and along the last motion
+_POOLED = 4  # vectors that each round pools from the points
+_MIXED = 3  # vectors that are mixed from all of those
 
 
 class PositionNetwork(DilatedConvNet):
-    """Its two logits: that a drag here will move a part, and how far that is from the reference."""
+    """Gives two logits: that a drag here will move a part, and how far it is from the reference."""
 
     def __init__(self, width: int) -> None:
         super().__init__([1 / FULL_SCALE] * CHANNELS, width, RADIUS, 2)
@@ -55,7 +55,7 @@ def _layers(*widths: int) -> nn.Sequential:
 
 
 class DirectionNetwork(nn.Module):
-    """It sees only lengths and dot products, so it turns and mirrors with the scene.
+    """Scores directions to drag in. It is equivariant, as it sees only lengths and dot products.
 
     What it learns of a door thus holds for a lid. Two rounds weigh the points' vectors into a few,
     and a direction is judged by its dot products with those.
@@ -76,7 +76,7 @@ class DirectionNetwork(nn.Module):
         self.head = nn.Sequential(_layers(2 * width, 2 * width), nn.Linear(2 * width, 5))
 
     def context(self, points: torch.Tensor, anchors: torch.Tensor, totals: torch.Tensor) -> Context:
-        """Take a batch of what `clouds.cloud` gives."""
+        """Encode a batch of what `clouds.cloud` gives."""
         at, normal, to_other = torch.split(points[..., : 3 * VECTORS], 3, -1)
         numbers = points[..., 3 * VECTORS :]
         used = points[..., 3 * VECTORS, None]
@@ -128,10 +128,10 @@ class DirectionNetwork(nn.Module):
         dots = directions @ context.vectors.mT
         length = gap_to_log(lengths).view(-1, 1, 1).expand(-1, dots.shape[1], 1)
         asked = self.asked(torch.cat([2 * dots, 3 * dots.square(), length - 1], -1))
-        judged: torch.Tensor = self.head(
+        outputs: torch.Tensor = self.head(
             nn.functional.silu(asked + self.given(context.features)[:, None])
         )
-        return judged
+        return outputs
 
 
 def build_networks(config: ArticulatedConfig, seed: int) -> dict[str, nn.Module]:

@@ -13,7 +13,7 @@ from rl_tasks.articulated.pictures import GREATEST_STEP
 
 
 class NormalRule(DraggingPolicy):
-    """Toward a goal, it turns back with half the stroke whenever the pictures differ more."""
+    """Drags along the normal, and turns back with half the stroke when the goal looks farther."""
 
     def score_positions(self, now: Situation, pixels: Array) -> Choice:
         """Prefer great steps, and those in front of the goal: only a moved part can be there."""

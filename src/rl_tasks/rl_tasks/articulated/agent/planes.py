@@ -15,8 +15,8 @@ FULL_SCALE = 127
 STRIDE = 2  # pixels of the picture in one of a plane
 RADIUS = 16  # pixels of a plane that the network sees to each side
 
-_REFERENCE = 2  # the channel of its outline, and the first of the steps to it
-_STEPS = 9  # the channel of its outline, and the first of the steps to it
+_REFERENCE = 2  # the channel of the reference's outline
+_STEPS = 9  # the first channel of the steps in depth to the reference
 _AROUND = np.ones((3, 3), np.uint8)
 
 

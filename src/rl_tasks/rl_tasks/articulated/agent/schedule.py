@@ -18,9 +18,9 @@ def stages(config: ArticulatedConfig) -> dict[str, ExplorationConfig]:
 
 @dataclass(frozen=True)
 class Schedule:
-    """Where training stands."""
+    """The exploration rates and the length of episodes at one point of training."""
 
-    exploration: dict[str, float]  # by network, the share of choices that are random
+    exploration: dict[str, float]  # by role, the share of choices that are random
     drags: int
 
     @classmethod

@@ -41,7 +41,7 @@ class PositionTrainer(RegressionTrainer):
     """Fits by cross-entropy at the executed pixel, in crops that are mirrored at random."""
 
     def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
-        """A goal gives the moving part away, so exploring must also be learned without it."""
+        """Hide some references: a goal gives the moving part away, and exploring has none."""
         rows = balanced_rows(self.samples["kind"], self._config.batch_size, rng)
         samples = self.samples.take(rows)
         hidden = rng.random(len(rows)) < _HIDDEN_REFERENCES
@@ -72,7 +72,7 @@ class DirectionTrainer(RegressionTrainer):
         self._variant = VARIANTS[variant]
 
     def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
-        """The sign of the last motion would give the arrow away, since a policy keeps its way."""
+        """Flip or drop the last motion: its sign gives the arrow away, as a policy keeps on."""
         rows = balanced_rows(self.samples["kind"], self._config.batch_size, rng)
         samples = self.samples.take(rows)
         factors = rng.choice([1, -1], len(rows)) * (rng.random(len(rows)) > _FORGOTTEN_AXES)
@@ -82,7 +82,7 @@ class DirectionTrainer(RegressionTrainer):
     def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
         context = network.context(batch["points"], batch["anchors"], batch["totals"])
         length, travelled = (batch[name].norm(dim=1).clamp(1e-6) for name in ("stroke", "travel"))
-        judged = network(context, (batch["stroke"] / length[:, None])[:, None], length)[:, 0]
+        outputs = network(context, (batch["stroke"] / length[:, None])[:, None], length)[:, 0]
         kind = batch["kind"].long()
         share = (travelled / length).clamp(max=1)
         known = kind != MOVED_EITHER_WAY
@@ -94,11 +94,11 @@ class DirectionTrainer(RegressionTrainer):
         loss = _GAP_WEIGHT * _mean_where(gaps, batch["gap"] >= 0)
         loss = loss + _mean_where(1 - along.square(), travelled > SURE_TRAVEL)
         if variant.arrow:
-            arrows = functional.cross_entropy(judged[:, :3], kind * known, reduction="none")
+            arrows = functional.cross_entropy(outputs[:, :3], kind * known, reduction="none")
             loss = loss + _mean_where(arrows, known)
         if variant.distance:
-            loss = loss + _DISTANCE_WEIGHT * functional.mse_loss(judged[:, DISTANCE], share)
+            loss = loss + _DISTANCE_WEIGHT * functional.mse_loss(outputs[:, DISTANCE], share)
         if variant.signed_distance:
-            errors = (judged[:, SIGNED_DISTANCE] - share * (kind - STATIC)).square()
+            errors = (outputs[:, SIGNED_DISTANCE] - share * (kind - STATIC)).square()
             loss = loss + _DISTANCE_WEIGHT * _mean_where(errors, known)
         return loss

@@ -8,32 +8,32 @@ import torch
 from rl_tasks.articulated.agent.labels import BACKWARD, FORWARD, STATIC
 
 DISTANCE = 3  # among the network's outputs, after the arrow's logits
-SIGNED_DISTANCE = 4  # among the network's outputs, after the arrow's logits
+SIGNED_DISTANCE = 4  # the last output
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A score is from -1, straight toward the reference, to 1, straight away from it."""
+    """Which outputs are learned, and their score: from -1, toward the reference, to 1, away."""
 
     score: Callable[[torch.Tensor], torch.Tensor]  # of the network's outputs, (..., 5)
-    arrow: bool = False  # which of them are learned
+    arrow: bool = False
     distance: bool = False
     signed_distance: bool = False
 
 
-def _arrow(judged: torch.Tensor) -> torch.Tensor:
-    chances = judged[..., :3].softmax(-1)
+def _arrow(outputs: torch.Tensor) -> torch.Tensor:
+    chances = outputs[..., :3].softmax(-1)
     return (1 - chances[..., STATIC]) * (chances[..., FORWARD] - chances[..., BACKWARD]).sign()
 
 
-def _arrow_and_distance(judged: torch.Tensor) -> torch.Tensor:
+def _arrow_and_distance(outputs: torch.Tensor) -> torch.Tensor:
     """The expected class ranks directions even where the likeliest is static for them all."""
-    chances = judged[..., :3].softmax(-1)
-    return (chances[..., FORWARD] - chances[..., BACKWARD]) * judged[..., DISTANCE].clamp(0.01, 1)
+    chances = outputs[..., :3].softmax(-1)
+    return (chances[..., FORWARD] - chances[..., BACKWARD]) * outputs[..., DISTANCE].clamp(0.01, 1)
 
 
 VARIANTS = {
     "sgn": Variant(_arrow, arrow=True),
-    "mag": Variant(lambda judged: judged[..., SIGNED_DISTANCE], signed_distance=True),
+    "mag": Variant(lambda outputs: outputs[..., SIGNED_DISTANCE], signed_distance=True),
     "sgn_mag": Variant(_arrow_and_distance, arrow=True, distance=True),
 }

@@ -62,7 +62,7 @@ ObjectFiles = Mapping[str, Mapping[str, Sequence[ObjectFile]]]  # by split, and 
 
 @dataclass(frozen=True)
 class Catalogue:
-    """No objects means generated ones."""
+    """The user's objects, and notes on them. With none, objects are generated."""
 
     objects: ObjectFiles = field(default_factory=dict)
     notes: Sequence[str] = ()
@@ -115,7 +115,7 @@ def _urdfs(folder: Path, split_file: Path | None, depth: int) -> Iterator[tuple[
 
 
 def _split_file_above(folder: Path) -> Path | None:
-    """A part of a tree, such as one category, keeps the tree's splits."""
+    """Find the split file of a tree that the folder, such as one category, is a part of."""
     files = (parent / SPLIT_FILE for parent in folder.absolute().parents[:2])
     return next(filter(Path.is_file, files), None)
 
@@ -139,7 +139,7 @@ def _try_first(paths: Sequence[Path], config: SceneConfig) -> tuple[list[Path], 
 
 
 def _category(path: Path) -> str:
-    """PartNet-Mobility's own tree is flat, and names the category in each folder."""
+    """Return an object's category, which PartNet-Mobility's flat tree names in each folder."""
     if path.name != PARTNET_FILE:
         return str(path.parent.parent)
     with suppress(InputError):

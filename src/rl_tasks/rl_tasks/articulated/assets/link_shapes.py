@@ -26,7 +26,7 @@ _GREY = "0.7 0.7 0.7"
 
 
 class _UnreadableError(InputError):
-    """A mesh that a link's collision shapes can stand in for."""
+    """A mesh that a link's collision shapes can replace."""
 
     mesh: Path
 
@@ -108,7 +108,7 @@ class LinkShapes:
             )
 
 
-class _Beside(FilePathResolver):
+class _TextureResolver(FilePathResolver):
     """Reaches one folder above a mesh, where PartNet-Mobility keeps its textures."""
 
     def __init__(self, mesh: Path) -> None:
@@ -122,7 +122,7 @@ class _Beside(FilePathResolver):
 
 
 def _cleaned(path: Path, content: bytes) -> bytes:
-    """Trimesh takes a byte-order mark for part of the first line, and stops at Latin-1 comments."""
+    """Return text as plain UTF-8: trimesh trips on a byte-order mark and on Latin-1 comments."""
     is_text = path.suffix.lower() in (".obj", ".mtl")
     return content.decode("utf-8-sig", "replace").encode() if is_text else content
 
@@ -131,7 +131,7 @@ def _read_mesh(path: Path) -> Iterator[tuple[Array, Array | None]]:
     if (kind := path.suffix.lower()[1:]) not in _FORMATS:
         raise InputError(f"Convert {path} to one of: {', '.join(_FORMATS)}.")
     content = io.BytesIO(_cleaned(path, read_input(path, "mesh", MAX_MESH_MEBIBYTES)))
-    scene = trimesh.load_scene(content, kind, _Beside(path), process=False)
+    scene = trimesh.load_scene(content, kind, _TextureResolver(path), process=False)
     placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
     meshes = [(pose, scene.geometry[name]) for pose, name in placed]
     meshes = [(pose, mesh) for pose, mesh in meshes if len(getattr(mesh, "faces", ()))]
@@ -142,13 +142,13 @@ def _read_mesh(path: Path) -> Iterator[tuple[Array, Array | None]]:
 
 
 def _colors(mesh: Any) -> Array | None:
-    """A texture gives each triangle the colour at its middle."""
+    """Return a mesh's own colours, if any. A texture gives each triangle that at its middle."""
     visual = mesh.visual
     if visual.kind != "texture":
         return np.repeat(visual.face_colors[:, :3], 3, axis=0) if visual.kind else None
     material = visual.material
     image = getattr(material, "image", None) or getattr(material, "baseColorTexture", None)
-    if image is not None and image.format is None:  # trimesh's stand-in for an absent material
+    if image is not None and image.format is None:  # trimesh's placeholder for an absent material
         return None
     if image is not None and visual.uv is not None:
         with suppress(OSError):  # a damaged texture only costs a colour

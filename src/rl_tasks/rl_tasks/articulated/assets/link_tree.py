@@ -15,7 +15,7 @@ from rl_tasks.articulated.assets.link_shapes import FARTHEST, LinkShapes
 from rl_tasks.articulated.assets.objects import ArticulatedObject, Joint
 
 MAX_JOINTS = 120  # PyBullet's bodies have at most 128 joints
-MAX_LINKS = 900  # PyBullet's bodies have at most 128 joints
+MAX_LINKS = 900
 _MOVING = ("revolute", "continuous", "prismatic")
 _HELD = ("planar", "floating")
 _ORIGINS = ("joint/origin", "link/visual/origin", "link/collision/origin")
@@ -24,7 +24,7 @@ _NOTHING = VisualMesh(_NO_POINTS, _NO_POINTS, _NO_POINTS, np.empty((0, 3), np.in
 
 
 class LinkTree:
-    """A URDF as `thing`, in the file's frame and unit. Limits may be absurd, or infinite."""
+    """Reads a URDF into `thing`, in the file's frame and unit. Limits may be absurd or infinite."""
 
     def __init__(self, path: Path, movable: Collection[str] | None) -> None:
         """If there are `movable` links, the joints of all others stay fixed."""
@@ -68,7 +68,7 @@ class LinkTree:
             part, pose = placed[_end(above[name], "parent")]
             pose = pose @ origin_of(above[name])
             if self._moves(above[name], name in shaped):
-                part = self._hang(above[name], part, pose)
+                part = self._add_part(above[name], part, pose)
             placed[name] = part, pose
         for name, (part, pose) in placed.items():
             self._parts[part] += [each.moved(pose) for each in surfaces[name]]
@@ -147,8 +147,8 @@ class LinkTree:
         self._note(joint, f"{why}, and stays fixed")
         return False
 
-    def _hang(self, joint: Element, parent: int, pose: Array) -> int:
-        """Return the number of a new part."""
+    def _add_part(self, joint: Element, parent: int, pose: Array) -> int:
+        """Add a part that a joint carries, and return its number."""
         lower, upper = _limits(joint)
         if lower > upper:
             self._note(joint, "has its limits the wrong way round, so they are swapped")

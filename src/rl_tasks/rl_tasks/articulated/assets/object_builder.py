@@ -41,7 +41,7 @@ def inset(span: Span, margin: float) -> Span:
 
 
 class ObjectBuilder:
-    """Shapes go onto the newest part, or onto the fixed one after `fixed`."""
+    """Builds one object. Shapes go onto the newest part, or onto the fixed one after `fixed`."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
@@ -51,19 +51,19 @@ class ObjectBuilder:
         self.paint = self.color()
         self.trim = self.color()
         self.facing = self.paint if self.chance(0.4) else self.color()  # of doors and lids
-        self.wall = self.any(0.012, 0.025)
+        self.wall = self.draw(0.012, 0.025)
         self._handle = self.one_of("none", "knob", "bar", "bar", "plate")
 
-    def any(self, low: float, high: float) -> float:
-        """Draw a number."""
+    def draw(self, low: float, high: float) -> float:
+        """Draw a number, uniformly."""
         return float(self.rng.uniform(low, high))
 
     def chance(self, share: float) -> bool:
-        """Draw a truth."""
-        return self.any(0, 1) < share
+        """Return True with this probability."""
+        return self.draw(0, 1) < share
 
     def one_of(self, *names: str) -> str:
-        """Draw a name."""
+        """Draw one of the names."""
         return names[self.rng.integers(len(names))]
 
     def color(self) -> Array:
@@ -128,7 +128,7 @@ class ObjectBuilder:
 
     def legs(self, x: Span, y: Span, height: float) -> None:
         """Add a leg in each corner."""
-        side = self.any(0.018, 0.04)
+        side = self.draw(0.018, 0.04)
         axis = 2 if self.chance(0.5) else None
         for left in (x[0], x[1] - side) if height else ():
             for near in (y[0], y[1] - side):
@@ -136,7 +136,7 @@ class ObjectBuilder:
 
     def handle(self, x: float, y: float, z: float, length: float, *, upright: bool) -> None:
         """Add this object's kind of handle to a face that looks along -x."""
-        thick = self.any(0.012, 0.025)
+        thick = self.draw(0.012, 0.025)
         spans = (around(y, thick), around(z, length)) if upright else (
             around(y, length), around(z, thick)
         )  # fmt: skip
@@ -154,7 +154,7 @@ class ObjectBuilder:
         y, z = inset(y, _SEAM), inset(z, _SEAM)
         self.block((-thick, 0), y, z, self.facing)
         if self.chance(decorated):
-            margin = self.any(0.12, 0.25) * min(y[1] - y[0], z[1] - z[0])
+            margin = self.draw(0.12, 0.25) * min(y[1] - y[0], z[1] - z[0])
             self.block((-thick - 0.002, -thick), inset(y, margin), inset(z, margin), self.color())
 
     def door(self, y: Span, z: Span, side: str, thick: float = 0, decorated: float = 0.3) -> None:
@@ -164,22 +164,25 @@ class ObjectBuilder:
         near, far = (y if upright else z)[:: -1 if side in ("left", "top") else 1]
         pivot = (-thick, near, 0) if upright else (-thick, 0, near)
         axis = {"left": -Z, "right": Z, "top": Y, "bottom": -Y}[side]
-        self.hinge(pivot, axis, self.any(1.3, 1.55 if side == "bottom" else 1.9))
+        self.hinge(pivot, axis, self.draw(1.3, 1.55 if side == "bottom" else 1.9))
         self._face(y, z, thick, decorated)
         across = z if upright else y
-        at = near + self.any(0.8, 0.88) * (far - near), sum(across) / 2 + self.any(-0.02, 0.02)
-        length = self.any(0.3, 0.6) * (across[1] - across[0])
+        at = (
+            near + self.draw(0.8, 0.88) * (far - near),
+            sum(across) / 2 + self.draw(-0.02, 0.02),
+        )
+        length = self.draw(0.3, 0.6) * (across[1] - across[0])
         sideways, height = at if upright else at[::-1]
         self.handle(-thick, sideways, height, length, upright=upright)
         self.fixed()
 
     def drawer(self, y: Span, z: Span, depth: float) -> None:
         """Add a drawer in an opening."""
-        self.slide(-X, self.any(0.65, 0.85) * depth)
+        self.slide(-X, self.draw(0.65, 0.85) * depth)
         self._face(y, z, self.wall, 0.2)
         inner = inset(y, self.wall + _SEAM), (z[0] + self.wall, z[1] - self.wall)
         self.shell((0, depth - self.wall), *inner, "top", self.color())
-        length = self.any(0.25, 0.6) * (y[1] - y[0])
+        length = self.draw(0.25, 0.6) * (y[1] - y[0])
         self.handle(-self.wall, sum(y) / 2, sum(z) / 2, length, upright=False)
         self.fixed()
 

@@ -14,9 +14,9 @@ from rl_tasks.articulated.pictures import unit
 _FULL_TURN = 2 * np.pi - 0.01  # files round it down
 _DRAWN_OUT = 0.8  # of a sliding part's own length
 _FARTHEST_REACH = 0.9  # of the size, from the middle: the default view holds no more
-_PIXELS = 96  # of the views, at an object of size 1
-_ELEVATION = np.radians(30)  # of the views, at an object of size 1
-_DISTANCE = 4.0  # of the views, at an object of size 1
+_PIXELS = 96  # along a side of the views in which an object's sides are compared
+_ELEVATION = np.radians(30)  # of their camera
+_DISTANCE = 4.0  # of their camera, in diagonals of the object
 _AS_GOOD = 0.8  # of the pixels in the best view
 
 
@@ -36,21 +36,21 @@ def with_usable_limits(thing: ArticulatedObject, number: int) -> Joint:
         # A drawer lies a little toward its opening. A pane lies far to the side that stops it.
         reach = _DRAWN_OUT * length
         lean = float(offset @ joint.axis)
-        way = -lean if abs(lean) > length / 4 else lean
-        way = 1.0 if abs(way) < 1e-3 * length else way
+        sense = -lean if abs(lean) > length / 4 else lean
+        sense = 1.0 if abs(sense) < 1e-3 * length else sense
     else:
         # A door swings away from the body. A knob's middle stays put, so it turns both ways.
         reach = np.pi / 2
         swing = np.cross(joint.axis, centre - joint.pivot)
-        way = float(swing @ offset)
-        way *= abs(way) > 1e-3 * diagonal**2
+        sense = float(swing @ offset)
+        sense *= abs(sense) > 1e-3 * diagonal**2
     rest = float(np.clip(0, lower, upper))
     if joint.slides and abs(rest) > diagonal - reach:  # the part would never be in view
         lower = lower - rest
         upper = upper - rest
         rest = 0.0
-    if way and lower < rest - reach and upper > rest + reach:
-        lower, upper = (rest, upper) if way > 0 else (lower, rest)
+    if sense and lower < rest - reach and upper > rest + reach:
+        lower, upper = (rest, upper) if sense > 0 else (lower, rest)
     return replace(joint, lower=max(lower, rest - reach), upper=min(upper, rest + reach))
 
 
@@ -95,7 +95,7 @@ def _reach(thing: ArticulatedObject) -> float:
 
 
 def _opening(thing: ArticulatedObject) -> Array:
-    """Drawers come toward the front, and a lid that lies flat has its hinge at the back."""
+    """Guess the front, (3,): drawers come toward it, and a flat lid has its hinge at the back."""
     total = np.zeros(3)
     for number, joint in enumerate(thing.joints):
         arm = _centre(thing.carried_by(number)) - joint.pivot

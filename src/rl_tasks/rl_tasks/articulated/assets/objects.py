@@ -14,7 +14,7 @@ from rl_core.geometry.meshes import VisualMesh
 
 @dataclass(frozen=True)
 class Joint:
-    """What carries a part. Its values are metres if it slides, and else radians."""
+    """A hinge or a slide that carries a part. Its values are radians or metres."""
 
     parent: int  # the number of a part
     slides: bool
@@ -26,7 +26,7 @@ class Joint:
 
 @dataclass(frozen=True, eq=False)
 class ArticulatedObject:
-    """Part 0 is fixed, and part k + 1 hangs on joint k. Parts are in depth-first order."""
+    """Parts in depth-first order, and joints. Part 0 is fixed, and joint k carries part k + 1."""
 
     name: str
     parts: Sequence[VisualMesh]

@@ -1,4 +1,4 @@
-"""Makes more samples from each one: the cell is mirror-symmetric, and cloth has no fixed size."""
+"""Data augmentation: the workcell is mirror-symmetric, and cloth has no fixed size."""
 
 import numpy as np
 import torch

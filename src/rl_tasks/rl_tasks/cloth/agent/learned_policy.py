@@ -55,7 +55,7 @@ class LearnedPolicy(RoundPolicy):
         return Choice(candidates[values.argmax()], scored=(candidates, values))
 
     def predict(self, role: str, candidates: Array, query: Query) -> Array:
-        """Return the labels that the network of `role` expects, (K,) or (K, 2): see `samples`."""
+        """Return the labels that the network of `role` expects, (K,) or (K, 2): see `labels`."""
         seen = query.observation
         if role == BLOW:
             chunks = [blow_inputs(seen, candidates, self.config, query.state.get(PREVIOUS_BLOW))]

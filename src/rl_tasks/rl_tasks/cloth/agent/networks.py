@@ -28,7 +28,7 @@ _INPUTS = {GRASP: ("overview", "close_ups", "pose"), BLOW: ("view", "hold", "aim
 
 
 class _Encoder(nn.Sequential):
-    """Halves a picture of values from 0 to 255 once per width, and ends in a vector."""
+    """Encodes a picture of values from 0 to 255 as a vector, halving its side once per width."""
 
     def __init__(self, side: int, widths: list[int], features: int) -> None:
         layers: list[nn.Module] = []
@@ -60,7 +60,7 @@ class GraspLineNetwork(nn.Module):
     def forward(
         self, overview: torch.Tensor, close_ups: torch.Tensor, pose: torch.Tensor
     ) -> torch.Tensor:
-        """Return each grasp's value, and the coverage before it, (K, 2): see `samples`."""
+        """Return each grasp's value, and the coverage before it, (K, 2): see `labels`."""
         ends = self.close_up(close_ups.flatten(0, 1)).view(len(pose), -1)
         features = torch.cat([self.overview(overview), ends, self.pose(pose)], dim=1)
         coverage: torch.Tensor = _TYPICAL_COVERAGE + self.head(features)

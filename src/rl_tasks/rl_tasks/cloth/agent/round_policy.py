@@ -32,7 +32,7 @@ _SEEN_FLAT = "seen_flat"  # in the extras of a `place` that `lies_flat` chose
 
 @dataclass(frozen=True)
 class GraspSpace:
-    """Gives valid candidates (K, 2, 3), and, where they are only a sample, more near the best."""
+    """An action space: its valid grasps (K, 2, 3) and, if it only samples, more near the best."""
 
     candidates: Callable[[Arrays, ClothConfig, np.random.Generator], Array]
     near: Callable[[Arrays, ClothConfig, Array, np.random.Generator], Array] | None = None
@@ -56,7 +56,7 @@ class Choice:
 
 
 class RoundPolicy(Policy):
-    """Takes a valid grasp, follows it up if both grippers hold, and places."""
+    """Takes a valid grasp, blows or flings if both grippers hold, and places."""
 
     def __init__(self, config: ClothConfig, variant: Variant) -> None:
         for primitive in variant.primitives:

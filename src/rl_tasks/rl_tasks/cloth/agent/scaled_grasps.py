@@ -24,7 +24,7 @@ _NEARBY = 0.015  # metres by which a second pass scatters
 
 
 class ScaledSpace:
-    """Left and right grasp points or, if `one_armed`, a pick and a drop. Metres, world frame."""
+    """Samples left and right grasp points or, if `one_armed`, picks and drops. World frame."""
 
     def __init__(self, *, one_armed: bool) -> None:
         self._one_armed = one_armed

@@ -23,17 +23,17 @@ from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
 
 STRIDE = 2  # pixels between candidates
-_BELOW_TIPS = 3  # millimetres by which a thing must stay under the fingertips
-_FLESH = 0.003  # metres by which the maps, once turned, make everything wider on each side
+_BELOW_TIPS = 3  # millimetres by which an object must stay under the fingertips
+_BLUR = 0.003  # metres by which the maps, once turned, make everything wider on each side
 _SLIP = 2  # pixels to each side, over which a wedge is measured
-_GRIPPED = 8  # millimetres above the fingertips from which they grip a thing
+_GRIPPED = 8  # millimetres above the fingertips from which they grip an object
 _WEDGE_PENALTY = 0.2  # of a grasp's value, at the steepest wedge that is allowed
 _AROUND = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """K actions of one primitive."""
+    """K allowed actions of one primitive."""
 
     primitive: str
     places: Array  # (K, 4) heading, sense, row and column; sense 1 pushes against the heading
@@ -56,7 +56,7 @@ def _highest(pictures: Array, along: float, across: float) -> Array:
 
 
 class TurnedScene:
-    """The planes around all that matters, once for each heading: `pictures`, (H, N, N, 4)."""
+    """The planes, rotated to each heading as `pictures` (H, N, N, 4), and the allowed actions."""
 
     def __init__(self, config: PushGraspConfig, planes: Array, retrieving: bool) -> None:
         self._config = config
@@ -85,18 +85,18 @@ class TurnedScene:
         end = pictures.shape[1] - RADIUS[PUSH]
         return pictures[:, first:end:STRIDE, first + ahead : end + ahead : STRIDE]
 
-    def _listed(self, primitive: str, weights: Array) -> Candidates:
-        """List the nonzero `weights`, (H, ways, M, M)."""
+    def _candidates(self, primitive: str, weights: Array) -> Candidates:
+        """List the nonzero `weights`, (H, senses, M, M)."""
         places = np.argwhere(weights)
         listed = weights[tuple(places.T)]
-        heading, way = places.T[:2]
+        heading, sense = places.T[:2]
         places[:, 2:] = RADIUS[PUSH] + STRIDE * places[:, 2:]
         across, along = PIXEL * (places[:, 2:] - self._radius).T
-        along = along + (primitive == PUSH) * PIXEL * PUSH_LEAD * (2 * way - 1)
+        along = along + (primitive == PUSH) * PIXEL * PUSH_LEAD * (2 * sense - 1)
         yaw = self._yaws[heading]
         x = self._middle[0] + along * np.cos(yaw) - across * np.sin(yaw)
         y = self._middle[1] + along * np.sin(yaw) + across * np.cos(yaw)
-        return Candidates(primitive, places, np.column_stack([x, y, yaw + np.pi * way]), listed)
+        return Candidates(primitive, places, np.column_stack([x, y, yaw + np.pi * sense]), listed)
 
     @cached_property
     def _on_goal(self) -> Array:
@@ -107,7 +107,7 @@ class TurnedScene:
     @cached_property
     def _fingers_free(self) -> Array:
         fingers = self._config.fingers
-        margin = self._config.masks.finger_margin - _FLESH
+        margin = self._config.masks.finger_margin - _BLUR
         under = _highest(self._height, fingers.thickness / 2 + margin, fingers.width / 2 + margin)
         apart = min(round((fingers.opening + fingers.thickness) / 2 / PIXEL), RADIUS[PUSH])
         highest = np.maximum(self._lattice(under, -apart), self._lattice(under, apart))
@@ -137,7 +137,7 @@ class TurnedScene:
 
     @cached_property
     def grasps(self) -> Candidates:
-        """Grasps inside a thing, or the target, with free fingers and nothing to squeeze out."""
+        """Grasps inside an object, or the target, with free fingers and nothing to squeeze out."""
         weights = (self._on_goal & self._fingers_free).astype(np.float32)
         places = np.nonzero(weights)
         steepest = self._config.masks.steepest_wedge
@@ -146,7 +146,7 @@ class TurnedScene:
         if self.retrieving and weights.any():
             fingers = self._config.fingers
             masks = self._config.masks
-            # The target's rim is mixed with what lies beside it, and is no other thing.
+            # The target's rim is mixed with what lies beside it, and is no other object.
             others = self._occupied & ~_highest(
                 self._target.astype(np.uint8), 2.5 * PIXEL, 2.5 * PIXEL
             ).astype(bool)
@@ -157,13 +157,13 @@ class TurnedScene:
             weights *= np.where(filled > masks.crowded_jaws, 0.5, 1) * (
                 filled <= masks.blocked_jaws
             )
-        return self._listed(GRASP, weights[:, None])
+        return self._candidates(GRASP, weights[:, None])
 
     @cached_property
     def unmasked_grasps(self) -> Candidates:
-        """Grasps inside a thing, or the target. Those whose fingers would collide weigh a half."""
+        """Grasps inside an object, or the target. Those whose fingers collide weigh a half."""
         weights = self._on_goal * np.where(self._fingers_free, 1, 0.5)
-        return self._listed(GRASP, weights[:, None])
+        return self._candidates(GRASP, weights[:, None])
 
     @cached_property
     def pushes(self) -> Candidates:
@@ -172,28 +172,28 @@ class TurnedScene:
         fingers = self._config.fingers
         masks = self._config.masks
         front = fingers.width / 2
-        margin = masks.push_margin - _FLESH
+        margin = masks.push_margin - _BLUR
         under = _highest(self._height, front + margin, fingers.thickness + margin)
         free = (under <= 1000 * config.primitives.push_height - _BELOW_TIPS) & self._reached
-        in_lane = _highest(self._occupied.astype(np.uint8), 0, fingers.thickness / 2) > 0
+        in_path = _highest(self._occupied.astype(np.uint8), 0, fingers.thickness / 2) > 0
         meeting = min(_pixels(front + margin + masks.push_run_up), RADIUS[PUSH])
         length = round(config.primitives.push_length / PIXEL)
-        met = in_lane.cumsum(2, np.int16)
-        room = (self._reached & ~in_lane).cumsum(2, np.int16)
-        ways = []
+        met = in_path.cumsum(2, np.int16)
+        room = (self._reached & ~in_path).cumsum(2, np.int16)
+        senses = []
         for sign, all_room in ((1, room[:, :, -1:]), (-1, room[:, :, :1])):
             start = -sign * PUSH_LEAD
             meets = self._lattice(met, start + sign * meeting) != self._lattice(met, start)
             roomy = self._lattice(sign * (all_room - room), start) > length
-            ways.append(self._lattice(free, start) & meets & roomy)
-        allowed = np.stack(ways, axis=1)
+            senses.append(self._lattice(free, start) & meets & roomy)
+        allowed = np.stack(senses, axis=1)
         if self.retrieving:
             away = [
                 cv2.distanceTransform((~each).astype(np.uint8), cv2.DIST_L2, 3)
                 for each in self._target
             ]
             allowed &= self._lattice(np.stack(away))[:, None] * PIXEL <= masks.push_near_target
-        return self._listed(PUSH, allowed.astype(np.float32))
+        return self._candidates(PUSH, allowed.astype(np.float32))
 
 
 def _grasp_heights(config: PushGraspConfig, tops: Array) -> Array:

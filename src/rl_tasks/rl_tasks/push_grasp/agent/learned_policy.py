@@ -18,15 +18,15 @@ from rl_tasks.push_grasp.agent.views import crop
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
 
-_FORESIGHT_SHARE = 0.6
+_LOOK_AHEAD_SHARE = 0.6
 _RANK_POWER = 2.0  # an exploring choice favours the better candidates by this much
 _UNLEARNING_STEPS = 12
 _UNLEARNING_RATE = 5e-4
-_ANCHORS = 24
+_ANCHORS = 24  # other candidates, whose values are held while a failure is unlearned
 
 
 class LearnedPolicy(MaskedPolicy):
-    """It has one network for each of its primitives."""
+    """Values the candidates with one network for each primitive."""
 
     def __init__(self, config: PushGraspConfig, primitives: Sequence[str], device: str) -> None:
         super().__init__(config, primitives)
@@ -54,10 +54,10 @@ class LearnedPolicy(MaskedPolicy):
             network = self._networks[role]
             failed = futile[futile[:, 0] == PRIMITIVES.index(role), 1:]
             if len(failed) and self.config.agent.learn_in_test:
-                network = self._without(network, scene, listed, failed, rng)
+                network = self._unlearn(network, scene, listed, failed, rng)
             values[role] = masked_values(network, scene, listed)
         if scene.retrieving and PUSH in values:
-            values[PUSH] = self._foreseen(scene, candidates[PUSH], values[PUSH], futile)
+            values[PUSH] = self._with_look_ahead(scene, candidates[PUSH], values[PUSH], futile)
         role = max(values, key=lambda each: values[each].max())
         rank = 0
         chooser = Chooser.POLICY
@@ -71,23 +71,23 @@ class LearnedPolicy(MaskedPolicy):
             role, index, chooser, {"value": np.array(values[role][index]), "values": maps}
         )
 
-    def _foreseen(
+    def _with_look_ahead(
         self, scene: TurnedScene, pushes: Candidates, values: Array, futile: Array
     ) -> Array:
-        """Mix the values of the best pushes with what imagining them gives.
+        """Mix the values of the best pushes with their simulated chance to free the target.
 
-        After an action that changed nothing, the model is not trusted: it foresaw otherwise.
+        After an action that changed nothing, the model is not trusted: it predicted otherwise.
         """
         agent = self.config.agent
         if len(futile) or not agent.imagined_pushes:
             return values
         best = np.argsort(-values, kind="stable")[: agent.imagined_pushes]
         chances = chances_to_free(self.config, scene.planes, pushes.poses[best])
-        mixed = (1 - _FORESIGHT_SHARE) * values
-        mixed[best] += _FORESIGHT_SHARE * agent.labels.discount * chances
+        mixed = (1 - _LOOK_AHEAD_SHARE) * values
+        mixed[best] += _LOOK_AHEAD_SHARE * agent.labels.discount * chances
         return mixed
 
-    def _without(
+    def _unlearn(
         self,
         network: nn.Module,
         scene: TurnedScene,

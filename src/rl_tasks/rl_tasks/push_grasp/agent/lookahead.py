@@ -1,4 +1,4 @@
-"""Imagines pushes on the things that the maps show, to tell which would free the target."""
+"""Look-ahead: simulates pushes on the objects in the maps, to tell which would free the target."""
 
 from itertools import product
 
@@ -17,19 +17,19 @@ _LEAST_CELLS = 3  # of one plain colour
 _HEADINGS = np.arange(16) * np.pi / 16
 _SHIFTS = list(product((-1, 0, 1), repeat=2))
 _NARROW = 0.007  # metres over the least width nearby, within which faces count as parallel
-_DOUBT = 0.004  # metres of room beside the fingers that raise the odds e-fold
+_ROOM_SCALE = 0.004  # metres of room beside the fingers that raise the odds e-fold
 _FRICTION = 0.2
 _AROUND = np.ones((3, 3), np.uint8)
 
 
-def find_things(planes: Array, grid: MapGrid) -> SlidingObjects:
-    """Part what is on the map along its seams. The target is the first thing."""
+def find_objects(planes: Array, grid: MapGrid) -> SlidingObjects:
+    """Segment the map into objects, along its seams of colour. The target is the first object."""
     occupied = planes[..., HEIGHT] > 0
     target = planes[..., TARGET] > 0
     inside = cv2.erode((occupied & ~target).astype(np.uint8), _AROUND) > 0
     plain = (inside & (planes[..., SEAMS] < _SEAM)).astype(np.uint8)
-    _, patches, figures, _ = cv2.connectedComponentsWithStats(plain, connectivity=4)
-    large = figures[:, cv2.CC_STAT_AREA].take(patches.astype(int)) >= _LEAST_CELLS
+    _, patches, stats, _ = cv2.connectedComponentsWithStats(plain, connectivity=4)
+    large = stats[:, cv2.CC_STAT_AREA].take(patches.astype(int)) >= _LEAST_CELLS
     seeds = np.where(plain & large, patches + 1, 0)
     seeds[target] = 1
     _, nearest = cv2.distanceTransformWithLabels(
@@ -58,14 +58,14 @@ def chances_to_free(config: PushGraspConfig, planes: Array, poses: Array) -> Arr
     """Return how surely, (K,) from 0 to 1, pushes from (K, 3) leave room to grasp the target."""
     fingers = config.fingers
     grid = config.perception.grid
-    things = find_things(planes, grid)
-    own = things.ends[1]
-    grasps = _grasps(things.discs[:own], fingers)
+    objects = find_objects(planes, grid)
+    own = objects.ends[1]
+    grasps = _grasps(objects.discs[:own], fingers)
     if not len(grasps):
         return np.zeros(len(poses))
     tips = np.linspace(-1, 1, 3) * max(fingers.thickness - DISC, 0)
     front = np.column_stack([np.full(3, fingers.width / 2 - DISC), tips])
-    discs, turns = pushed(things, front, poses, config.primitives.push_length, _FRICTION)
+    discs, turns = pushed(objects, front, poses, config.primitives.push_length, _FRICTION)
     middles = discs[:, :own].mean(axis=1)
     others = ((discs[:, own:] - middles[:, None]) @ (1, 1j)) * np.exp(-1j * turns[:, :1])
     seen = others.astype(np.complex64)[:, None] * grasps[:, :1] - grasps[:, 1:]
@@ -76,11 +76,11 @@ def chances_to_free(config: PushGraspConfig, planes: Array, poses: Array) -> Arr
     room = beside.min(axis=2, initial=1).max(axis=1) - DISC
     cells = grid.to_cells(middles).round().astype(int).clip(0, grid.size - 1)
     served = planes[cells[:, 0], cells[:, 1], REACH] > 0
-    return np.asarray(served / (1 + np.exp(-room / _DOUBT)))
+    return np.asarray(served / (1 + np.exp(-room / _ROOM_SCALE)))
 
 
 def _grasps(ring: Array, fingers: Fingers) -> Array:
-    """Return grasps of a thing's discs, (G, 2) complex.
+    """Return grasps of an object's discs, (G, 2) complex.
 
     A point's offset from the discs' mean, times the first and less the second, is along and across
     the fingers' line.

@@ -19,7 +19,7 @@ PRIMITIVES = (GRASP, PUSH)
 
 @dataclass(frozen=True)
 class Choice:
-    """One of the candidates."""
+    """The candidate that a policy chose."""
 
     primitive: str
     index: int
@@ -37,7 +37,7 @@ def offered(scene: TurnedScene, primitives: Sequence[str]) -> dict[str, Candidat
 
 
 class MaskedPolicy(Policy):
-    """A `Policy` that takes a random primitive, and a random one of its candidates."""
+    """A policy that takes a random primitive, and a random one of its candidates."""
 
     def __init__(self, config: PushGraspConfig, primitives: Sequence[str] = PRIMITIVES) -> None:
         self.config = config
@@ -45,12 +45,12 @@ class MaskedPolicy(Policy):
         self.version = 0
 
     def load(self, weights: Weights) -> None:
-        """It has no use for weights."""
+        """Ignore weights."""
 
     def choose(
         self, scene: TurnedScene, candidates: Mapping[str, Candidates], futile: Array, query: Query
     ) -> Choice:
-        """`futile` (F, 4) has the primitive's number and the pose of what has changed nothing."""
+        """Choose at random. `futile` (F, 4): primitive and pose of tries that changed nothing."""
         rng = np.random.default_rng(query.seed)
         primitive = list(candidates)[rng.integers(len(candidates))]
         return Choice(primitive, int(rng.integers(len(candidates[primitive]))))

@@ -15,14 +15,14 @@ from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
 
 EXPLORATION = "exploration"  # among the weights: the share of choices that explore
-WAYS = {GRASP: 1, PUSH: 2}  # a push may go along a heading, or against it
+SENSES = {GRASP: 1, PUSH: 2}  # a push may go along a heading, or against it
 
 
 class DilatedNetwork(DilatedConvNet):
-    """Pictures are the first three of `views`' planes, 0 to 255."""
+    """Values actions from the first three of `views`' planes, which run from 0 to 255."""
 
-    def __init__(self, width: int, radius: int, ways: int) -> None:
-        super().__init__([1 / 50, 1 / 255, 1 / 255], width, radius, ways)
+    def __init__(self, width: int, radius: int, senses: int) -> None:
+        super().__init__([1 / 50, 1 / 255, 1 / 255], width, radius, senses)
 
 
 def build_networks(
@@ -35,7 +35,7 @@ def build_networks(
         torch.manual_seed(seed)
         for role in roles:
             network_type = find_network("push_grasp", chosen[role].name)
-            networks[role] = network_type(chosen[role].width, RADIUS[role], WAYS[role])
+            networks[role] = network_type(chosen[role].width, RADIUS[role], SENSES[role])
     return networks
 
 
@@ -47,7 +47,7 @@ def masked_values(network: nn.Module, scene: TurnedScene, candidates: Candidates
     device = next(network.parameters()).device
     for heading in np.unique(candidates.places[:, 0]):
         own = candidates.places[:, 0] == heading
-        way = candidates.places[own, 1]
+        sense = candidates.places[own, 1]
         pixels = candidates.places[own, 2:]
         top, left = pixels.min(axis=0)
         bottom, right = pixels.max(axis=0) + 1
@@ -56,5 +56,5 @@ def masked_values(network: nn.Module, scene: TurnedScene, candidates: Candidates
         ]
         tensor = torch.from_numpy(picture.astype(np.float32)).to(device).permute(0, 3, 1, 2)
         rows, columns = (pixels - (top, left)).T // STRIDE
-        values[own] = network(tensor, whole=True)[0].cpu().numpy()[way, rows, columns]
+        values[own] = network(tensor, whole=True)[0].cpu().numpy()[sense, rows, columns]
     return np.asarray(values.clip(0) * candidates.weights)

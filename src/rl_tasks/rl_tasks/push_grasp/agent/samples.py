@@ -61,8 +61,8 @@ def derive_samples(config: PushGraspConfig, episode: Episode) -> Iterator[tuple[
             "changed": np.array(has_changed(config, seen["height"], then["height"])),
             "spread": np.array(spread(config, seen["mask"], then["mask"])),
         }
-        imagined = islice(_in_hindsight(config, step, before), config.agent.hindsight_targets)
-        for number, (first, second) in enumerate([(before, after), *imagined]):
+        hindsight = islice(_in_hindsight(config, step, before), config.agent.hindsight_targets)
+        for number, (first, second) in enumerate([(before, after), *hindsight]):
             sample = make_sample(config, first, PUSH, pose, label=0, weight=1) | facts
             sample["retrieving"] = np.array(retrieving or number > 0)
             sample["ended"] = np.array(step.terminated and number == 0)
@@ -86,9 +86,9 @@ def _in_hindsight(
 
 
 def _grasp_samples(config: PushGraspConfig, step: Transition, planes: Array) -> Iterator[Arrays]:
-    """A success also teaches that a heading at which its fingers would collide is worthless.
+    """Yield a grasp's sample and, after a success, a worthless one whose fingers would collide.
 
-    One stands for them all. Its own heading, half a turn on, is the same crop mirrored.
+    One such heading serves for all. Its own heading, half a turn on, is the same crop mirrored.
     """
     pose = pose_of(step.executed)
     label = grasp_label(step)
@@ -114,7 +114,7 @@ def pretraining_samples(
         every = scene.unmasked_grasps
         if role == GRASP:
             labelled = {_FREE_GRASP: scene.grasps.poses, 0.0: every.poses[every.weights < 1]}
-        else:  # the others start on top of a thing, or lead away from it
+        else:  # the others start on top of an object, or lead away from it
             away = scene.pushes.poses + np.array([0, 0, np.pi])
             labelled = {_FACING_PUSH: scene.pushes.poses, 0.0: np.vstack([every.poses, away])}
         for label, poses in labelled.items():

@@ -1,6 +1,6 @@
-"""A rough model of how things slide when they are pushed slowly. It knows only their outlines.
+"""A rough model of how objects slide when they are pushed slowly. It knows only their outlines.
 
-A thing is a ring of discs. Lengths are metres, world frame.
+An object is a ring of discs. Lengths are metres, world frame.
 """
 
 from dataclasses import dataclass
@@ -18,42 +18,42 @@ _SLOP = 0.0004  # of overlap that is left alone
 
 @dataclass(frozen=True)
 class SlidingObjects:
-    """B things on the table."""
+    """B objects on the table."""
 
-    discs: Array  # (N, 2) centres; those of thing b are the rows from ends[b] to ends[b + 1]
+    discs: Array  # (N, 2) centres; those of object b are the rows from ends[b] to ends[b + 1]
     ends: Array  # (B + 1,)
     middles: Array  # (B, 2)
     areas: Array  # (B,) m²
 
 
 def pushed(
-    things: SlidingObjects, fingers: Array, poses: Array, length: float, friction: float
+    objects: SlidingObjects, fingers: Array, poses: Array, length: float, friction: float
 ) -> tuple[Array, Array]:
-    """Return the discs, (K, N, 2), and the things' turns, (K, B), after each of K pushes.
+    """Return the discs, (K, N, 2), and the objects' turns, (K, B), after each of K pushes.
 
     Args:
-        things: What lies on the table.
+        objects: What lies on the table.
         fingers: The discs, (F, 2), of the closed fingers at the origin, when they push along x.
         poses: The x, y and yaw, (K, 3), at which the pushes start.
         length: How far each goes.
         friction: The coefficient at every contact.
     """
-    offsets = np.split(things.discs, things.ends[1:-1]) + [fingers]  # noqa: RUF005
-    offsets = [ring - at for ring, at in zip(offsets, [*things.middles, 0], strict=True)]
+    offsets = np.split(objects.discs, objects.ends[1:-1]) + [fingers]  # noqa: RUF005
+    offsets = [ring - at for ring, at in zip(offsets, [*objects.middles, 0], strict=True)]
     radii = [np.linalg.norm(ring, axis=1) + DISC for ring in offsets]
     # The table resists a shift in proportion to area, and a turn to that times a lever squared.
-    gives = np.append(1 / things.areas, 0)
-    turns = gives / np.array([0.65 * each.mean() for each in radii]) ** 2
-    bodies = np.column_stack([gives, turns, [each.max() for each in radii]])
-    ends = np.append(things.ends, things.ends[-1] + len(fingers))
+    mobilities = np.append(1 / objects.areas, 0)
+    turns = mobilities / np.array([0.65 * each.mean() for each in radii]) ** 2
+    bodies = np.column_stack([mobilities, turns, [each.max() for each in radii]])
+    ends = np.append(objects.ends, objects.ends[-1] + len(fingers))
     local = np.vstack(offsets)
     states = np.zeros((len(poses), len(bodies), 3))
-    states[:, :-1, :2] = things.middles
+    states[:, :-1, :2] = objects.middles
     states[:, -1] = poses
     discs = np.empty((len(poses), *local.shape))
     for state, placed in zip(states, discs, strict=True):
         _push(local, ends, bodies, state, placed, length, friction)
-    return discs[:, : things.ends[-1]], states[:, :-1, 2]
+    return discs[:, : objects.ends[-1]], states[:, :-1, 2]
 
 
 @njit(cache=True, fastmath=True)
@@ -86,14 +86,14 @@ def _push(
             for a in range(count - 1, 0, -1):
                 for b in range(a):
                     stirred = max(moved_in[a], moved_in[b]) >= sweep - 1
-                    if stirred and _part(ends, bodies, state, discs, before, a, b, mu):
+                    if stirred and _separate(ends, bodies, state, discs, before, a, b, mu):
                         _place(local, ends, state, discs, a)
                         _place(local, ends, state, discs, b)
                         moved_in[a] = moved_in[b] = sweep
 
 
 @njit(cache=True, fastmath=True)
-def _part(
+def _separate(
     ends: Array, bodies: Array, state: Array, discs: Array, before: Array, a: int, b: int, mu: float
 ) -> bool:
     """Undo the deepest overlap of two bodies, and some of its slip. Return whether they had one."""
@@ -129,13 +129,13 @@ def _part(
 @njit(cache=True, fastmath=True)
 def _impulse(
     bodies: Array, state: Array, a: int, b: int, x: float, y: float, nx: float, ny: float,
-    way: float, most: float,
+    distance: float, most: float,
 ) -> float:  # fmt: skip
-    """Part two bodies at (x, y) by `way` along (nx, ny), with at most an impulse. Return that."""
+    """Separate two bodies at (x, y) by `distance` along (nx, ny). Return the impulse, ≤ `most`."""
     lever_a = (x - state[a, 0]) * ny - (y - state[a, 1]) * nx
     lever_b = (x - state[b, 0]) * ny - (y - state[b, 1]) * nx
-    give = bodies[a, 0] + bodies[a, 1] * lever_a**2 + bodies[b, 0] + bodies[b, 1] * lever_b**2
-    impulse: float = min(max(way / give, -most), most)
+    mobility = bodies[a, 0] + bodies[a, 1] * lever_a**2 + bodies[b, 0] + bodies[b, 1] * lever_b**2
+    impulse: float = min(max(distance / mobility, -most), most)
     for body, lever, share in ((a, lever_a, impulse), (b, lever_b, -impulse)):
         state[body, 0] += share * bodies[body, 0] * nx
         state[body, 1] += share * bodies[body, 0] * ny

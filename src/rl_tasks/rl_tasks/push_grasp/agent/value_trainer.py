@@ -44,7 +44,7 @@ class ValueTrainer(RegressionTrainer):
     def _rows_loss(
         self, samples: ReplayBuffer | Arrays, rows: Array, rng: np.random.Generator
     ) -> torch.Tensor:
-        """Mirroring across the action changes nothing, and along it only a push's way."""
+        """Return the loss on shifted and mirrored crops. A mirror along a push flips its sense."""
         stored = samples["crop"]
         side = samples["crop"].shape[-1] - 2 * JITTER
         shifts = rng.integers(2 * JITTER + 1, size=(len(rows), 2))
@@ -57,9 +57,9 @@ class ValueTrainer(RegressionTrainer):
         arrays |= {"crop": np.stack(crops), "factor": rng.uniform(*_HEIGHT_FACTORS, len(rows))}
         batch = to_device(arrays, self._device)
         batch["crop"][:, 0] *= batch["factor"].view(-1, 1, 1)
-        ways = self._network(batch["crop"]).flatten(1)
+        senses = self._network(batch["crop"]).flatten(1)
         mirrored = torch.from_numpy(signs[:, 1] < 0).to(self._device)
-        values = torch.where(mirrored, ways[:, -1], ways[:, 0])
+        values = torch.where(mirrored, senses[:, -1], senses[:, 0])
         samples["surprise"][rows] = (values.detach() - batch["label"]).abs().cpu().numpy()
         losses = nn.functional.huber_loss(values, batch["label"], reduction="none")
         return (batch["weight"] * losses).mean()

@@ -1,6 +1,6 @@
 """What the networks are shown: the maps, turned so that the action runs along their rows.
 
-Planes are (S, S, 4) uint8: height in millimetres; seams, where the colour changes on top of things;
+Planes are (S, S, 4) uint8: height in millimetres; seams, where the colour changes on an object;
 the target; and where the arm reaches, which only the masks use. Stored weights depend on all this.
 """
 

@@ -138,7 +138,7 @@ def _find(assets: Path, name: str) -> Path:
 
 
 def _readings(file: Path, color: Array, position: Array, angles: Array) -> list[Block]:
-    """Return the ways in which an object may lie, the likelier first."""
+    """Return the poses in which an object may lie, the likelier first."""
     shape, centre = load_shape(file)
     if file.suffix.lower() == ".urdf":
         turn = Rotation.from_euler("xyz", angles).as_matrix()
@@ -168,7 +168,7 @@ def _as_in_vrep(shape: Shape, turn: Array, position: Array) -> list[Array]:
 
     That frame lies in the middle of the tightest box, with the longer of x and z along z. Where
     they are nearly equal V-REP may choose otherwise, which shows in the height that it rests at.
-    For a thing that lies on another, both remain possible.
+    For an object that lies on another, both remain possible.
     """
     corners = shape.surface.vertices.astype(np.float64)
     tight, sides = trimesh.bounds.oriented_bounds(corners)

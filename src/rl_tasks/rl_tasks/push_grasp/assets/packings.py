@@ -15,8 +15,8 @@ from rl_tasks.push_grasp.assets.shapes import SIDE, Block, Shape, toy_blocks
 _GAP = 0.001  # metres between neighbours
 _SHIFT = 0.03  # metres from the middle of the workspace, at most
 _UNTIDINESS = 0.015  # metres of noise on a place's distance from the target
-_PIXEL = 0.002  # of the picture in which grasps are looked for
-_HALF = 60  # of the picture in which grasps are looked for
+_PIXEL = 0.002  # metres, in the picture in which grasps are looked for
+_HALF = 60  # pixels from its middle to its edge
 _HEADINGS = 16  # in half a turn: twice as many as a policy has
 _TRIES = 2000
 

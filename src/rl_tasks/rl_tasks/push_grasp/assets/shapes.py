@@ -1,4 +1,4 @@
-"""The shapes of things on the table, and the seven toy blocks of generated scenes."""
+"""The shapes of objects on the table, and the seven toy blocks of generated scenes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Block:
-    """A thing in a scene."""
+    """A shape as it is placed in a scene."""
 
     shape: Shape
     color: Array  # (3,) RGB, 0 to 255
