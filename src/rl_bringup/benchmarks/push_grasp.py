@@ -112,11 +112,15 @@ def measure(episodes: int) -> dict[str, Any]:
         for role, network in build_networks(config, PRIMITIVES, 0).items()
     ]
     diagonal = round(config.perception.grid.size * 2**0.5)
-    policy.act([Query(scenes[0], {}, 0, False)])
+
+    def decide(seen: Arrays) -> None:
+        policy.act([Query(seen, {}, 0, explore=False)])
+
+    decide(scenes[0])
     with torch.inference_mode():  # a first pass sets PyTorch's kernels up
         pyramids[0](torch.zeros(1, 4, _ORIGINAL_SIDE, _ORIGINAL_SIDE))
     times = {
-        "ours": _milliseconds(lambda seen: policy.act([Query(seen, {}, 0, False)]), scenes),
+        "ours": _milliseconds(decide, scenes),
         "per_rotation": _milliseconds(
             lambda seen: _by_rotation(config, seen, diagonal, *own), scenes
         ),

@@ -33,9 +33,8 @@ class DilatedConvNet(nn.Module):
     def forward(self, pictures: torch.Tensor, whole: bool = False) -> torch.Tensor:
         """Return values (B, outputs, 1, 1) of crops, or of every second pixel of `whole` maps."""
         scaled = self.first.weight * pictures.new_tensor(self._scales).view(-1, 1, 1)
-        features = nn.functional.silu(
-            nn.functional.conv2d(pictures, scaled, self.first.bias, STRIDE)
-        )
+        summed = nn.functional.conv2d(pictures, scaled, self.first.bias, STRIDE)
+        features = nn.functional.silu(summed)
         for level, layer in enumerate(self.layers):
             stride, dilation = (1, 2**level) if whole else (2, 1)
             summed = nn.functional.conv2d(features, layer.weight, layer.bias, stride, 0, dilation)  # type: ignore[arg-type]

@@ -60,8 +60,10 @@ class RegressionTrainer:
         """Train until the samples have been used `reuse` times on average; return figures."""
         config = self._config
         before = self._batches
-        losses, norms = torch.zeros(2, device=self._device)  # sums
-        while self._batches < int(self.samples.added * config.reuse / config.batch_size):
+        due = int(self.samples.added * config.reuse / config.batch_size)
+        losses = torch.zeros((), device=self._device)
+        norms = torch.zeros((), device=self._device)
+        while self._batches < due:
             self._batches += 1
             loss = self._batch_loss(rng)
             norms += self._descend(loss)

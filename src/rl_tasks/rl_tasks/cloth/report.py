@@ -110,9 +110,10 @@ def _change(first: Transition, last: Transition) -> str:
 def _choice_panels(choice: _Choice, config: ClothConfig) -> Iterator[Panel]:
     primitive = choice.action.primitive
     if primitive in GRASPS:
-        yield (_lift if primitive == "lift" else _move)(choice, config)
+        lifts = primitive == "lift"
+        yield _lift(choice, config) if lifts else _move(choice, config)
         if len(choice.decision.extras.get("grasp_values", ())):
-            yield (_line_values if primitive == "lift" else _move_values)(choice, config)
+            yield _line_values(choice, config) if lifts else _move_values(choice, config)
     elif primitive == "blow":
         yield _blow(choice, config, f"Blow{_who(choice)}:")
 
@@ -147,7 +148,8 @@ def _move(choice: _Choice, config: ClothConfig) -> Panel:
 
 def _move_values(choice: _Choice, config: ClothConfig) -> Panel:
     """Draw each candidate from its pick to a dot at its drop, in the colour of its value."""
-    moves, values = (choice.decision.extras[f"grasp_{name}"] for name in ("candidates", "values"))
+    moves = choice.decision.extras["grasp_candidates"]
+    values = choice.decision.extras["grasp_values"]
     picture = MapPicture(config.perception.grid, _backdrop(choice).astype(np.uint8))
     picture.scored_rays(moves, values)
     picture.arrow(points_of(choice.action)[:, :2])

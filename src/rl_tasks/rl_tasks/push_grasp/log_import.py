@@ -35,9 +35,8 @@ _MOVED = 0.01  # metres of height
 def _rows(path: Path, columns: int) -> tuple[Array, list[int]]:
     """Return a log's rows, (N, columns), and the line of each."""
     rows = {}
-    for number, line in enumerate(
-        read_input(path, "log", 64).decode("utf-8-sig", "replace").splitlines(), 1
-    ):
+    text = read_input(path, "log", 64).decode("utf-8-sig", "replace")
+    for number, line in enumerate(text.splitlines(), start=1):
         try:
             row = np.array(line.split(), float)
         except ValueError:
@@ -132,9 +131,8 @@ class _Log:
         yaw = offset - 2 * np.pi * rotation / ROTATIONS
         rows, columns = np.nonzero(before - after > _MOVED)
         offsets = self._pixel * (columns - x + 1j * (rows - y)) * np.exp(-1j * yaw)
-        return int(
-            ((offsets.real > 0) & (offsets.real < _STROKE) & (abs(offsets.imag) < _FINGERS)).sum()
-        )
+        ahead = (offsets.real > 0) & (offsets.real < _STROKE)
+        return int((ahead & (abs(offsets.imag) < _FINGERS)).sum())
 
     def _path(self, kind: str, step: int) -> Path:
         return self._folder / "data" / f"{kind}-heightmaps" / f"{step:06d}.0.{kind}.png"
@@ -187,11 +185,8 @@ class _Log:
             yaw = (np.pi / 2 if kind else push_yaw) - yaw
         if self._dipn and not kind and rotation == ROTATIONS:
             rotation = 0
-        if (
-            kind not in (0, 1)
-            or rotation not in range(ROTATIONS)
-            or (np.abs(pixel - self._middle) > self._middle).any()
-        ):
+        off_map = (np.abs(pixel - self._middle) > self._middle).any()
+        if kind not in (0, 1) or rotation not in range(ROTATIONS) or off_map:
             raise InputError(
                 f"{self._actions_file}, line {self._lines[step]}: expected 0 or 1, a rotation "
                 f"from 0 to {ROTATIONS - 1}, and a row and a column of the map."
@@ -210,7 +205,8 @@ def read_log(config: PushGraspConfig, folder: Path) -> Iterator[Episode]:
     log = _Log(config, folder)
     run = hashlib.sha256(log.actions.tobytes()).hexdigest()[:32]
     count = min(len(log.actions), len(log.rewards))
-    bounds = sorted({0, count, *log.resets[(log.resets > 0) & (log.resets < count)].tolist()})
+    resets = log.resets[(log.resets > 0) & (log.resets < count)]
+    bounds = sorted({0, count, *resets.tolist()})
     for index, (first, end) in enumerate(pairwise(bounds)):
         key = EpisodeKey(Stream.TRAIN, "mixed", 0, index)
         if episode := list(_transitions(config, log, range(first, end), run, key)):
@@ -221,7 +217,7 @@ def read_log(config: PushGraspConfig, folder: Path) -> Iterator[Episode]:
 def _transitions(
     config: PushGraspConfig, log: _Log, steps: range, run: str, key: EpisodeKey
 ) -> Iterator[Transition]:
-    seen = log.observation(steps.start, False)
+    seen = log.observation(steps.start, carried=False)
     lifted = 0
     truth = {"complete": np.array(False), "lifted": np.array(0, np.int32)}
     tracked: Arrays = {}
@@ -234,23 +230,24 @@ def _transitions(
         if last and action.primitive == PUSH:
             return
         carried = bool(action.primitive == GRASP and reward >= 1)
-        then = (
-            {**seen, "carried": np.array(carried)} if last else log.observation(step + 1, carried)
-        )
-        lifted = lifted + carried
+        if last:
+            then: Arrays = {**seen, "carried": np.array(carried)}
+        else:
+            then = log.observation(step + 1, carried)
+        lifted += carried
         complete = bool(carried and reward >= _TARGET_REWARD)
         after = {"complete": np.array(complete), "lifted": np.array(lifted, np.int32)}
         yield Transition(
-            run,
-            key,
-            step - steps.start,
-            action.primitive,
-            seen,
-            truth,
-            decision,
-            action,
-            then,
-            after,
+            run=run,
+            episode=key,
+            step=step - steps.start,
+            stage=action.primitive,
+            observation=seen,
+            truth=truth,
+            decision=decision,
+            executed=action,
+            next_observation=then,
+            next_truth=after,
             terminated=complete and last,
             truncated=False,
         )

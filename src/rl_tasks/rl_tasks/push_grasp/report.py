@@ -44,10 +44,9 @@ def decision_panels(
     heights = score_colors(seen["height"].ravel()).reshape(seen["color"].shape).copy()
     target = decision.state.get("target", np.zeros_like(seen["mask"]))
     heights[target] = _TARGET_COLOR
-    caption = (
-        f"Height, up to {1000 * seen['height'].max():.0f} mm"
-        + "; the target in white" * bool(target.any())
-    )
+    caption = f"Height, up to {1000 * seen['height'].max():.0f} mm"
+    if target.any():
+        caption += "; the target in white"
     panels = [
         Panel(f"Camera, and the {action.primitive}", camera.image),
         Panel(caption, MapPicture(grid, heights).image),

@@ -64,7 +64,8 @@ def cloud(comparison: Comparison, cup: Array, axis: Array) -> Arrays:
         to_other = np.zeros_like(at)
         if len(other.searched):
             nearest = other.searched[cdist(at, other.searched, "sqeuclidean").argmin(axis=1)]
-            to_other = (nearest - at) * side.changed[rows, None] * (1 - 2 * number)
+            sign = -1 if number else 1  # so that it leads from the present to the reference
+            to_other = (nearest - at) * side.changed[rows, None] * sign
         colors = side.picture.image.reshape(-1, 3)
         held = colors[side.pixels[side.squares.argmin()]].astype(np.float32)
         numbers = [
@@ -78,10 +79,9 @@ def cloud(comparison: Comparison, cup: Array, axis: Array) -> Arrays:
         ]
         block = np.column_stack([at, side.picture.normals(pixels), to_other, *numbers])
         points[count : count + len(rows)] = block
-        count = count + len(rows)
-    pixel_area = (
-        np.linalg.norm(np.cross(*now.world_from_pixel[:3, :2].T)) * ((now.eye - cup) ** 2).sum()
-    )
+        count += len(rows)
+    area_at_a_metre = np.linalg.norm(np.cross(*now.world_from_pixel[:3, :2].T))
+    pixel_area = area_at_a_metre * ((now.eye - cup) ** 2).sum()
     sums = [
         (steps > 0).sum(),
         (steps < 0).sum(),

@@ -85,9 +85,8 @@ class DraggingPolicy(Policy):
             memory.first_difference = comparison.difference
         memory.update(view, seen)
         now = Situation(query, comparison, memory, np.random.default_rng(query.seed))
-        action, choice, memory = (self._when_attached if seen["attached"] else self._when_parked)(
-            now
-        )
+        decide = self._when_attached if seen["attached"] else self._when_parked
+        action, choice, memory = decide(now)
         memory.stroke = action.parameters.get("stroke", np.zeros(3))
         memory.depth = seen["depth"]
         memory.last_difference = comparison.difference
@@ -101,7 +100,8 @@ class DraggingPolicy(Policy):
         picture = now.comparison.now
         has_goal = now.query.observation["has_goal"]
         left = now.comparison.difference
-        done = left <= config.close_enough * memory.first_difference if has_goal else memory.moves
+        at_goal = left <= config.close_enough * memory.first_difference
+        done = at_goal if has_goal else memory.moves > 0
         spent = len(memory.tried) >= config.max_attachments
         spent |= memory.drags >= self.drags_allowed(now.query)
         if done or spent or not picture.shows.any():
@@ -110,7 +110,7 @@ class DraggingPolicy(Policy):
         points = picture.points(pixels).astype(float)
         choice = self.score_positions(now, pixels)
         helped = has_goal and memory.moves and left < 0.7 * memory.first_difference
-        avoided = memory.tried[: -1 if helped else None]
+        avoided = memory.tried[:-1] if helped else memory.tried
         weights = np.where((cdist(points, avoided) < _EXCLUSION).any(axis=1), 0.1, 1)
         weights *= np.where(picture.flat.ravel()[pixels], 1, _WITHOUT_ROOM)
         if has_goal:
@@ -120,11 +120,8 @@ class DraggingPolicy(Policy):
         nearby = pixels[np.linalg.norm(points - position, axis=1) < _SAME_SURFACE]
         normal = unit(picture.normals(nearby).sum(axis=0) + 1e-3 * (picture.eye - position))
         action = Action(ATTACH, {"position": position, "normal": normal.astype(float)})
-        return (
-            action,
-            choice,
-            memory.attaching(position, action.parameters["normal"], 1 - 2 * int(has_goal)),
-        )
+        way = -1 if has_goal else 1
+        return action, choice, memory.attaching(position, action.parameters["normal"], way)
 
     def _when_attached(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
         """Drag, or let go. While exploring without a goal, turn back halfway or at a limit."""
@@ -137,7 +134,9 @@ class DraggingPolicy(Policy):
             memory.failed = np.zeros((0, 3))
             stuck = False
         arrived = memory.way < 0 and not now.comparison.difference
-        if stuck or arrived or memory.drags >= allowed or not (choice := self.choose_stroke(now)):
+        finished = stuck or arrived or memory.drags >= allowed
+        choice = None if finished else self.choose_stroke(now)
+        if choice is None:
             return Action(RELEASE), None, memory
         memory.drags += 1
         return Action(DRAG, {"stroke": choice.value, "normal": memory.normal}), choice, memory

@@ -64,7 +64,8 @@ class LearnedPolicy(DraggingPolicy):
         ]
         batch = torch.from_numpy(np.stack(windows)).to(self._device).float()
         chances = self._networks[POSITION](batch, whole=True).sigmoid().cpu().numpy()
-        (down, odd_row), (across, odd_column) = (np.divmod(k, 2) for k in places - [[top], [left]])
+        down, odd_row = np.divmod(places[0] - top, 2)
+        across, odd_column = np.divmod(places[1] - left, 2)
         movable, apart = chances[2 * odd_row + odd_column, :, down, across].T
         scores = movable * apart if now.query.observation["has_goal"] else movable
         scores = now.comparison.now.smoothed(pixels, scores)
@@ -81,30 +82,26 @@ class LearnedPolicy(DraggingPolicy):
         length = self.config.cup.longest_drag
         candidates = sphere(agent.directions, rng)
         if now.query.explore and rng.random() < self._schedule.exploration[DIRECTION]:
-            direction = candidates[
-                (rng.random(len(candidates)) * untried(candidates, memory.failed)).argmax()
-            ]
+            draws = rng.random(len(candidates)) * untried(candidates, memory.failed)
+            direction = candidates[draws.argmax()]
             length *= min(np.exp(rng.uniform(-2, 1)), 1)
             return Choice(max(length, SHORTEST_DRAG) * direction, Chooser.EXPLORATION)
         inputs = cloud(now.comparison, now.query.observation["cup"], memory.axis)
         network: Any = self._networks[DIRECTION]  # a registered one has `context` too
-        context = network.context(
-            **to_device({k: v[None] for k, v in inputs.items()}, self._device)
-        )
+        batch = {name: array[None] for name, array in inputs.items()}
+        context = network.context(**to_device(batch, self._device))
         gap = float(log_to_gap(context.log_gap))
         if memory.way < 0:
             memory.first_gap = max(memory.first_gap, gap)
-            if memory.stroke.any() and gap < max(
-                _NEAR_ENOUGH * memory.first_gap, SHORTEST_DRAG / 2
-            ):
+            near_enough = max(_NEAR_ENOUGH * memory.first_gap, SHORTEST_DRAG / 2)
+            if memory.stroke.any() and gap < near_enough:
                 return None
             length = min(max(gap, SHORTEST_DRAG), length)
 
         def score(directions: Array) -> Array:
-            asked = to_device(
-                {"directions": directions[None], "lengths": np.array([length])}, self._device
-            )
-            scores = memory.way * self._variant.score(network(context, **asked))[0].cpu().numpy()
+            strokes = {"directions": directions[None], "lengths": np.array([length])}
+            outputs = network(context, **to_device(strokes, self._device))
+            scores = memory.way * self._variant.score(outputs)[0].cpu().numpy()
             fresh = untried(directions, memory.failed)
             return np.asarray(np.where(fresh, scores, np.minimum(scores, 0) - 0.01))
 
@@ -113,10 +110,8 @@ class LearnedPolicy(DraggingPolicy):
         if memory.way > 0 and memory.moves and scores.max() < _HOPELESS and not now.query.explore:
             return None
         if memory.way < 0 and best @ memory.travel < 0:
-            length = min(
-                length, max(_TURNING_BACK * float(np.linalg.norm(memory.travel)), SHORTEST_DRAG)
-            )
+            back = _TURNING_BACK * float(np.linalg.norm(memory.travel))
+            length = min(length, max(back, SHORTEST_DRAG))
         shown = np.column_stack([directions, memory.way * scores])[: agent.directions]
-        return Choice(
-            length * best, extras={"scored": shown.astype(np.float16), "gap": np.array(gap)}
-        )
+        extras = {"scored": shown.astype(np.float16), "gap": np.array(gap)}
+        return Choice(length * best, extras=extras)

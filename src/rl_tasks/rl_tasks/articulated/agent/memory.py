@@ -52,8 +52,9 @@ class Memory:
     def attaching(self, position: Array, normal: Array, way: int) -> "Memory":
         """Return the memory with which a new attachment begins."""
         tried = np.vstack([self.tried, position])
-        kept = self.first_difference, self.last_difference, self.drags, tried
-        return Memory(*kept, way=way, normal=normal)
+        return Memory(
+            self.first_difference, self.last_difference, self.drags, tried, way=way, normal=normal
+        )
 
     def update(self, view: ViewConfig, seen: Arrays) -> None:
         """Note what the last drag did."""
@@ -67,7 +68,7 @@ class Memory:
                 before = unit(self.travel) * np.sign(self.travel @ travel)
                 turn = np.cross(before, unit(travel))
                 self.normal = Rotation.from_rotvec(turn).apply(self.normal)
-            self.moves = self.moves + 1
+            self.moves += 1
             self.travel = travel
             self.failed = _NONE()
         else:

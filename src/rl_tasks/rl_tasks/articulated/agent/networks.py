@@ -102,7 +102,8 @@ class DirectionNetwork(nn.Module):
         second = second * used
         found = torch.cat([anchors, early, self._pooled(1, second, vectors)], 1)
         gram = (found @ found.mT).flatten(1)
-        features = self.trunk(torch.cat([mean, second.mean(1), second.max(1)[0], totals, gram], 1))
+        summaries = [mean, second.mean(1), second.max(1).values, totals, gram]
+        features = self.trunk(torch.cat(summaries, 1))
         mixed = _squashed(self.mixing(features).unflatten(1, (_MIXED, -1)) @ found, 0.3)
         return Context(features, torch.cat([mixed, found], 1), self.gap(features)[:, 0])
 
@@ -128,9 +129,8 @@ class DirectionNetwork(nn.Module):
         dots = directions @ context.vectors.mT
         length = gap_to_log(lengths).view(-1, 1, 1).expand(-1, dots.shape[1], 1)
         asked = self.asked(torch.cat([2 * dots, 3 * dots.square(), length - 1], -1))
-        outputs: torch.Tensor = self.head(
-            nn.functional.silu(asked + self.given(context.features)[:, None])
-        )
+        given = self.given(context.features)[:, None]
+        outputs: torch.Tensor = self.head(nn.functional.silu(asked + given))
         return outputs
 
 

@@ -18,9 +18,8 @@ class NormalRule(DraggingPolicy):
     def score_positions(self, now: Situation, pixels: Array) -> Choice:
         """Prefer great steps, and those in front of the goal: only a moved part can be there."""
         steps = now.comparison.steps.ravel()[pixels]
-        return Choice(
-            np.abs(steps) + GREATEST_STEP * (steps > 0) + 0.01 * now.rng.random(len(steps))
-        )
+        in_front = np.where(steps > 0, GREATEST_STEP, 0)
+        return Choice(np.abs(steps) + in_front + 0.01 * now.rng.random(len(steps)))
 
     def choose_stroke(self, now: Situation) -> Choice | None:
         """Begin by pulling, unless the goal lies behind the surface."""
@@ -33,13 +32,15 @@ class NormalRule(DraggingPolicy):
             return Choice(memory.normal * longest * (-1 if behind else 1))
         length = np.linalg.norm(memory.stroke)
         sign = np.sign(memory.stroke @ memory.normal)
-        if len(memory.failed) >= (1 if memory.way > 0 and memory.moves else 2):
+        max_failures = 1 if memory.way > 0 and memory.moves else 2
+        if len(memory.failed) >= max_failures:
             return None
         if memory.way > 0:
             return Choice(memory.normal * length * (-sign if len(memory.failed) else sign))
         if self.looks_close(now):
             return None
         if len(memory.failed) or comparison.difference > memory.last_difference:
-            length = length / (2 if memory.moves else 1)
             sign = -sign
+            if memory.moves:
+                length = length / 2
         return Choice(memory.normal * length * sign) if length >= SHORTEST_DRAG else None

@@ -27,7 +27,8 @@ def derive_samples(config: ArticulatedConfig, episode: Episode) -> Iterator[tupl
             moved.append(shows_movable(step.executed.parameters["stroke"], travel))
             yield DIRECTION, _direction_sample(config, step, travel)
             continue
-        if attachment and (any(moved) or (moved and step)):
+        failed = bool(moved) and step is not None  # not if the episode was cut off meanwhile
+        if attachment and (any(moved) or failed):
             yield POSITION, _position_sample(config, attachment, any(moved))
         attachment = step if step and step.executed.primitive == ATTACH else None
         moved = []

@@ -30,7 +30,8 @@ def balanced_rows(kinds: Array, count: int, rng: np.random.Generator) -> Array:
     """
     classes = [np.flatnonzero(kinds == kind) for kind in np.flatnonzero(np.bincount(kinds))]
     share = max(count // len(classes), 1)
-    return np.concatenate([rng.choice(rows, min(share, len(rows)), False) for rows in classes])
+    drawn = [rng.choice(rows, min(share, len(rows)), replace=False) for rows in classes]
+    return np.concatenate(drawn)
 
 
 def _mean_where(losses: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
@@ -81,8 +82,10 @@ class DirectionTrainer(RegressionTrainer):
 
     def _loss(self, network: Any, batch: Batch) -> torch.Tensor:
         context = network.context(batch["points"], batch["anchors"], batch["totals"])
-        length, travelled = (batch[name].norm(dim=1).clamp(1e-6) for name in ("stroke", "travel"))
-        outputs = network(context, (batch["stroke"] / length[:, None])[:, None], length)[:, 0]
+        length = batch["stroke"].norm(dim=1).clamp(1e-6)
+        travelled = batch["travel"].norm(dim=1).clamp(1e-6)
+        direction = batch["stroke"] / length[:, None]
+        outputs = network(context, direction[:, None], length)[:, 0]
         kind = batch["kind"].long()
         share = (travelled / length).clamp(max=1)
         known = kind != MOVED_EITHER_WAY

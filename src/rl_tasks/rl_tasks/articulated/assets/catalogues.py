@@ -95,7 +95,8 @@ def read_catalogue(files: SceneFiles, config: SceneConfig) -> Catalogue:
     for path in usable:
         category = _category(path)
         for split in splits[path]:
-            members[split].append(file := ObjectFile(path, members[split]))
+            file = ObjectFile(path, members[split])
+            members[split].append(file)
             objects.setdefault(split, {}).setdefault(category, []).append(file)
     return Catalogue(objects, notes + split_notes)
 
@@ -109,7 +110,8 @@ def _urdfs(folder: Path, split_file: Path | None, depth: int) -> Iterator[tuple[
         return
     for path in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
         if path.is_dir():
-            yield from _urdfs(path, split_file, depth - 1) if depth else ()
+            if depth:
+                yield from _urdfs(path, split_file, depth - 1)
         elif path.suffix.lower() == ".urdf":
             yield path, split_file
 
@@ -134,7 +136,8 @@ def _try_first(paths: Sequence[Path], config: SceneConfig) -> tuple[list[Path], 
         except InputError as error:
             faults.append(str(error))
     if not usable:
-        raise InputError(f"None of {len(paths)} objects is of use. " * (len(paths) > 1) + faults[0])
+        summary = f"None of {len(paths)} objects is of use. " if len(paths) > 1 else ""
+        raise InputError(summary + faults[0])
     return usable, [f"Left out: {fault}" for fault in faults] + notes
 
 
@@ -186,6 +189,7 @@ def _read_splits(path: Path) -> dict[str, dict[str, str]]:
             held_out = category in content.get("test", {})
             for name in (*shares.get("train", ()), *shares.get("test", ())):
                 tested = str(name) in map(str, shares.get("test", ()))
-                split = UNSEEN_CATEGORIES if held_out else UNSEEN_INSTANCES if tested else TRAIN
-                splits.setdefault(str(name), {})[category] = split
+                split = UNSEEN_INSTANCES if tested else TRAIN
+                by_category = splits.setdefault(str(name), {})
+                by_category[category] = UNSEEN_CATEGORIES if held_out else split
     return splits

@@ -12,7 +12,7 @@ def _case(build: ObjectBuilder, width: Span, depth: Span, height: Span) -> tuple
     """Add a body that is open at the front, on legs or not. Return its depth and its spans."""
     deep = build.draw(*depth)
     y = around(0, build.draw(*width))
-    floor = 0.05 * build.chance(0.4)
+    floor = 0.05 if build.chance(0.4) else 0.0
     z = floor, floor + build.draw(*height)
     build.shell((0, deep), y, z, "front")
     build.legs((0, deep), y, floor)
@@ -30,7 +30,8 @@ def _cabinet(build: ObjectBuilder) -> None:
     depth, y, z = _case(build, (0.3, 0.55), (0.22, 0.34), (0.28, 0.48))
     for number, row in enumerate(_shelves(build, depth, y, z, 1 + build.chance(0.7))):
         columns = build.cuts(y, 1 + build.chance(2.5 * (y[1] - y[0]) - 0.2))
-        kind = build.one_of("door", "door", *["drawer", "drawer", "flap", "open"] * bool(number))
+        upper_kinds = ("drawer", "drawer", "flap", "open") if number else ()
+        kind = build.one_of("door", "door", *upper_kinds)
         for column, side in zip(columns, ("right", "left"), strict=False):
             if kind == "drawer":
                 build.drawer(column, row, depth)
@@ -63,11 +64,12 @@ def _microwave(build: ObjectBuilder) -> None:
     width = build.draw(0.08, 0.12)
     thick = build.draw(0.015, 0.035)
     edge = y[0] + width if side == "left" else y[1] - width
-    panel, opening = ((y[0], edge), (edge, y[1]))[:: 1 if side == "left" else -1]
+    halves = (y[0], edge), (edge, y[1])
+    panel, opening = halves if side == "left" else halves[::-1]
     build.block((-thick, depth), panel, z, build.color())
     for row in build.cuts(inset(z, 0.03), 3):
         dial = around(sum(panel) / 2, 0.035), around(sum(row) / 2, 0.035)
-        build.block((-thick - 0.012, -thick), *dial, build.trim, 0)
+        build.block((-thick - 0.012, -thick), *dial, build.trim, axis=0)
     build.door(opening, z, side, thick, decorated=0.9)
 
 
@@ -86,23 +88,25 @@ def _bin(build: ObjectBuilder) -> None:
     depth = build.draw(0.18, 0.3)
     height = build.draw(0.14, 0.34)
     is_round = build.chance(0.4)
-    x, y = (0, depth), around(0, depth * (1 if is_round else build.draw(0.8, 1.5)))
+    x = (0, depth)
+    y = around(0, depth * (1 if is_round else build.draw(0.8, 1.5)))
     if is_round:
         build.block(x, y, (0, height), axis=2)
-        build.block(inset(x, 0.012), inset(y, 0.012), (height, height + 0.001), build.color(), 2)
+        inside = (height, height + 0.001)
+        build.block(inset(x, 0.012), inset(y, 0.012), inside, build.color(), axis=2)
     else:
         build.shell(x, y, (0, height), "top")
     if build.chance(0.5):
         build.block((-0.04, 0.02), around(0, 0.07), (0.015, 0.03), build.trim)
     z = (height + 0.002, height + build.draw(0.012, 0.045))
     side = build.one_of(*_SIDES, *["back"] * 4)
-    build.lid(
-        inset(x, -0.005), inset(y, -0.005), z, side, build.draw(1.3, 1.9), 2 if is_round else None
-    )
+    upper = build.draw(1.3, 1.9)
+    build.lid(inset(x, -0.005), inset(y, -0.005), z, side, upper, axis=2 if is_round else None)
 
 
 def _window(build: ObjectBuilder) -> None:
-    y, z = around(0, build.draw(0.36, 0.58)), (0.0, build.draw(0.32, 0.52))
+    y = around(0, build.draw(0.36, 0.58))
+    z = (0.0, build.draw(0.32, 0.52))
     width = build.draw(0.02, 0.045)
     thick = build.draw(0.018, 0.028)
     sideways = build.chance(0.65)
@@ -126,7 +130,8 @@ def _window(build: ObjectBuilder) -> None:
 
 
 def _switch(build: ObjectBuilder) -> None:
-    y, z = around(0, build.draw(0.3, 0.45)), (0.02, build.draw(0.36, 0.48))
+    y = around(0, build.draw(0.3, 0.45))
+    z = (0.02, build.draw(0.36, 0.48))
     build.block((0, build.draw(0.03, 0.1)), y, z)
     build.block((-0.03, 0.16), y, (0, 0.02), build.trim)
     middle = sum(z) / 2
@@ -137,27 +142,23 @@ def _switch(build: ObjectBuilder) -> None:
         build.block((-0.004, 0), inset(across, -0.008), around(middle, 2 * reach), build.trim)
         if kind == "slider":
             build.slide(Z, 2 * reach - 0.1)
-            build.block(
-                (-build.draw(0.03, 0.06), 0),
-                across,
-                around(middle - reach + 0.05, 0.1),
-                build.facing,
-            )
+            thick = build.draw(0.03, 0.06)
+            build.block((-thick, 0), across, around(middle - reach + 0.05, 0.1), build.facing)
         elif kind == "rocker":
             build.block((-0.06, 0), inset(across, 0.01), around(middle, 0.03), build.trim)
             build.hinge((-0.06, 0, middle), Y, 0.35, -0.35)
             build.block((-0.08, -0.06), across, around(middle, 2 * reach), build.facing)
         else:
             build.hinge((-0.02, 0, middle), Y, 2.6)
-            build.block(
-                (-0.03, -0.01), inset(across, 0.015), (middle - reach, middle), build.facing
-            )
+            blade = inset(across, 0.015)
+            build.block((-0.03, -0.01), blade, (middle - reach, middle), build.facing)
             build.block((-0.045, -0.005), across, around(middle - reach, 0.06), build.color())
         build.fixed()
 
 
 def _chair(build: ObjectBuilder) -> None:
-    x, y = (0, build.draw(0.2, 0.28)), around(0, build.draw(0.22, 0.34))
+    x = (0, build.draw(0.2, 0.28))
+    y = around(0, build.draw(0.22, 0.34))
     seat = build.draw(0.14, 0.24)
     top = build.draw(0.42, 0.54)
     build.legs((0.02, x[1] + 0.03), inset(y, -0.02), seat)
@@ -165,25 +166,20 @@ def _chair(build: ObjectBuilder) -> None:
         build.block((0.02, x[1]), around(side, 0.02), (seat - 0.02, seat), build.trim)
         build.block((x[1], x[1] + 0.025), around(side, 0.02), (seat, top), build.trim)
     build.block((x[1], x[1] + 0.015), y, (top - build.draw(0.06, 0.2), top))
-    build.lid(
-        x,
-        y,
-        (seat, seat + build.wall),
-        "back",
-        build.draw(1.3, 1.5),
-        2 if build.chance(0.2) else None,
-    )
+    upper = build.draw(1.3, 1.5)
+    is_round = build.chance(0.2)
+    build.lid(x, y, (seat, seat + build.wall), "back", upper, axis=2 if is_round else None)
 
 
 def _stapler(build: ObjectBuilder) -> None:
-    y, x = around(0, build.draw(0.3, 0.44)), (0, build.draw(0.08, 0.14))
+    y = around(0, build.draw(0.3, 0.44))
+    x = (0, build.draw(0.08, 0.14))
     side = build.one_of(*_SIDES)
     height = build.draw(0.06, 0.1)
     build.block(x, y, (0, 0.03))
     build.block(x, around(y[side == "left"] * 0.88, 0.05), (0, height), build.trim)
-    build.lid(
-        x, inset(y, 0.01), (height, height + build.draw(0.025, 0.05)), side, build.draw(0.8, 1.5)
-    )
+    z = (height, height + build.draw(0.025, 0.05))
+    build.lid(x, inset(y, 0.01), z, side, build.draw(0.8, 1.5))
     build.block(inset(x, 0.02), inset(y, 0.03), (height - 0.02, height), build.color())
 
 
@@ -202,7 +198,8 @@ def _toolbox(build: ObjectBuilder) -> None:
 
 def _door(build: ObjectBuilder) -> None:
     double = build.chance(0.3)
-    y, z = around(0, build.draw(0.22, 0.32) + 0.2 * double), (0.0, build.draw(0.42, 0.55))
+    y = around(0, build.draw(0.22, 0.32) + (0.2 if double else 0))
+    z = (0.0, build.draw(0.42, 0.55))
     width = build.draw(0.02, 0.05)
     build.frame((0, build.draw(0.03, 0.06)), inset(y, -width), z, width)
     sides = ("right", "left") if double else (build.one_of(*_SIDES),)
@@ -212,16 +209,17 @@ def _door(build: ObjectBuilder) -> None:
 
 def _oven(build: ObjectBuilder) -> None:
     depth, y, z = _case(build, (0.3, 0.45), (0.26, 0.36), (0.32, 0.46))
-    top, bottom = z[1] - build.draw(0.05, 0.08), z[0] + (0.11 if build.chance(0.3) else 0.03)
+    top = z[1] - build.draw(0.05, 0.08)
+    bottom = z[0] + (0.11 if build.chance(0.3) else 0.03)
     build.block((-0.02, depth), y, (top, z[1]), build.color())
     build.block((-0.02, depth), y, (z[0], bottom))
     build.block((0.02, depth), y, around((top + bottom) / 2, 0.006), build.trim)
     for column in build.cuts(inset(y, 0.03), 4):
         middle = sum(column) / 2
-        build.block((-0.035, 0), around(middle, 0.03), around(top + 0.027, 0.03), build.trim, 0)
-        build.block(
-            around(depth / 2, 0.07), around(middle, 0.07), around(z[1], 0.01), build.trim, 2
-        )
+        dial = around(top + 0.027, 0.03)
+        build.block((-0.035, 0), around(middle, 0.03), dial, build.trim, axis=0)
+        plate = around(z[1], 0.01)
+        build.block(around(depth / 2, 0.07), around(middle, 0.07), plate, build.trim, axis=2)
     build.door(y, (bottom, top), "bottom", 0.02, decorated=0.8)
 
 
@@ -251,7 +249,8 @@ def _desk(build: ObjectBuilder) -> None:
 
 
 def _washer(build: ObjectBuilder) -> None:
-    width, height = build.draw(0.3, 0.42), build.draw(0.4, 0.52)
+    width = build.draw(0.3, 0.42)
+    height = build.draw(0.4, 0.52)
     build.block((0, build.draw(0.26, 0.36)), around(0, width), (0, height))
     build.block((-0.008, 0), around(0, width), (height - 0.07, height), build.color())
     size = build.draw(0.6, 0.75) * width
@@ -259,10 +258,10 @@ def _washer(build: ObjectBuilder) -> None:
     y = around(0, size)
     z = around(0.44 * height, size)
     left = build.chance(0.5)
-    build.block((-0.002, 0), inset(y, 0.02), inset(z, 0.02), build.trim, 0)
+    build.block((-0.002, 0), inset(y, 0.02), inset(z, 0.02), build.trim, axis=0)
     build.hinge((-0.003, y[left], 0), -Z if left else Z, build.draw(1.4, 1.9))
-    build.block((-thick, -0.003), y, z, build.facing, 0)
-    build.block((-thick - 0.004, -thick), inset(y, 0.03), inset(z, 0.03), build.color(), 0)
+    build.block((-thick, -0.003), y, z, build.facing, axis=0)
+    build.block((-thick - 0.004, -thick), inset(y, 0.03), inset(z, 0.03), build.color(), axis=0)
 
 
 def _pot(build: ObjectBuilder) -> None:
@@ -270,13 +269,12 @@ def _pot(build: ObjectBuilder) -> None:
     top = build.draw(0.1, 0.22)
     x, y = (0, size), around(0, size)
     build.block(x, y, (0, top), axis=2)
-    build.block(inset(x, 0.008), inset(y, 0.008), (top, top + 0.001), build.color(), 2)
+    build.block(inset(x, 0.008), inset(y, 0.008), (top, top + 0.001), build.color(), axis=2)
     build.block(around(size / 2, 0.07), inset(y, -0.04), around(0.8 * top, 0.015), build.trim)
     build.slide(Z, build.draw(0.14, 0.22))
-    build.block(
-        inset(x, -0.004), inset(y, -0.004), (top + 0.002, top + build.wall), build.facing, 2
-    )
-    build.block(around(size / 2, 0.04), around(0, 0.04), (top, top + 0.05), build.trim, 2)
+    lid = (top + 0.002, top + build.wall)
+    build.block(inset(x, -0.004), inset(y, -0.004), lid, build.facing, axis=2)
+    build.block(around(size / 2, 0.04), around(0, 0.04), (top, top + 0.05), build.trim, axis=2)
 
 
 def _named(*recipes: _Recipe) -> dict[str, _Recipe]:

@@ -47,7 +47,7 @@ class LinkShapes:
     def notes(self) -> Iterator[str]:
         """What could not be used so far."""
         if self._absent:
-            more = f" and {len(self._absent) - 1} more" * (len(self._absent) > 1)
+            more = f" and {len(self._absent) - 1} more" if len(self._absent) > 1 else ""
             yield f"left out meshes that are not there: {min(self._absent)}{more}"
         if self._replaced:
             yield f"collision shapes stand in for unreadable meshes, such as {self._replaced[0]}"

@@ -41,7 +41,7 @@ class LinkTree:
                 f"{path}: {error}. Write decimal points, and spaces between numbers."
             ) from error
         if not self._joints:
-            why = f" ({'; '.join(self.notes[:3])})" * bool(self.notes)
+            why = f" ({'; '.join(self.notes[:3])})" if self.notes else ""
             raise InputError(
                 f"{path} has no part that both moves and has a shape{why}. "
                 "It needs one on a revolute, continuous or prismatic joint."

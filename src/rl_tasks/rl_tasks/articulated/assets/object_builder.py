@@ -92,11 +92,13 @@ class ObjectBuilder:
 
     def hinge(self, pivot: Sequence[float], axis: Array, upper: float, lower: float = 0) -> None:
         """Begin a part that turns."""
-        self._begin(Joint(0, False, np.array(pivot, float), axis, lower, upper))
+        at = np.array(pivot, float)
+        self._begin(Joint(parent=0, slides=False, pivot=at, axis=axis, lower=lower, upper=upper))
 
     def slide(self, axis: Array, travel: float) -> None:
         """Begin a part that slides."""
-        self._begin(Joint(0, True, np.zeros(3), axis, 0.0, travel))
+        at = np.zeros(3)
+        self._begin(Joint(parent=0, slides=True, pivot=at, axis=axis, lower=0.0, upper=travel))
 
     def _begin(self, joint: Joint) -> None:
         self._joints.append(joint)
@@ -130,18 +132,20 @@ class ObjectBuilder:
         """Add a leg in each corner."""
         side = self.draw(0.018, 0.04)
         axis = 2 if self.chance(0.5) else None
-        for left in (x[0], x[1] - side) if height else ():
+        if not height:  # only after the draws, on which later ones depend
+            return
+        for left in (x[0], x[1] - side):
             for near in (y[0], y[1] - side):
                 self.block((left, left + side), (near, near + side), (0, height), self.trim, axis)
 
     def handle(self, x: float, y: float, z: float, length: float, *, upright: bool) -> None:
         """Add this object's kind of handle to a face that looks along -x."""
         thick = self.draw(0.012, 0.025)
-        spans = (around(y, thick), around(z, length)) if upright else (
-            around(y, length), around(z, thick)
-        )  # fmt: skip
+        width, height = (thick, length) if upright else (length, thick)
+        spans = around(y, width), around(z, height)
         if self._handle == "knob":
-            self.block((x - 0.025, x), around(y, 1.6 * thick), around(z, 1.6 * thick), self.trim, 0)
+            size = 1.6 * thick
+            self.block((x - 0.025, x), around(y, size), around(z, size), self.trim, axis=0)
         elif self._handle == "plate":
             self.block((x - 0.005, x), *spans, self.trim)
         elif self._handle == "bar":
@@ -161,27 +165,26 @@ class ObjectBuilder:
         """Add a door over an opening, hinged at its `left`, `right`, `top` or `bottom`."""
         thick = thick or self.wall
         upright = side in ("left", "right")
-        near, far = (y if upright else z)[:: -1 if side in ("left", "top") else 1]
+        span = y if upright else z
+        near, far = span[::-1] if side in ("left", "top") else span
         pivot = (-thick, near, 0) if upright else (-thick, 0, near)
         axis = {"left": -Z, "right": Z, "top": Y, "bottom": -Y}[side]
         self.hinge(pivot, axis, self.draw(1.3, 1.55 if side == "bottom" else 1.9))
         self._face(y, z, thick, decorated)
         across = z if upright else y
-        at = (
-            near + self.draw(0.8, 0.88) * (far - near),
-            sum(across) / 2 + self.draw(-0.02, 0.02),
-        )
+        from_hinge = near + self.draw(0.8, 0.88) * (far - near)
+        along_hinge = sum(across) / 2 + self.draw(-0.02, 0.02)
         length = self.draw(0.3, 0.6) * (across[1] - across[0])
-        sideways, height = at if upright else at[::-1]
+        sideways, height = (from_hinge, along_hinge) if upright else (along_hinge, from_hinge)
         self.handle(-thick, sideways, height, length, upright=upright)
         self.fixed()
 
     def drawer(self, y: Span, z: Span, depth: float) -> None:
         """Add a drawer in an opening."""
         self.slide(-X, self.draw(0.65, 0.85) * depth)
-        self._face(y, z, self.wall, 0.2)
-        inner = inset(y, self.wall + _SEAM), (z[0] + self.wall, z[1] - self.wall)
-        self.shell((0, depth - self.wall), *inner, "top", self.color())
+        self._face(y, z, self.wall, decorated=0.2)
+        inner_y = inset(y, self.wall + _SEAM)
+        self.shell((0, depth - self.wall), inner_y, inset(z, self.wall), "top", self.color())
         length = self.draw(0.25, 0.6) * (y[1] - y[0])
         self.handle(-self.wall, sum(y) / 2, sum(z) / 2, length, upright=False)
         self.fixed()

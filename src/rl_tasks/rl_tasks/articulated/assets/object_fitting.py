@@ -27,7 +27,8 @@ def with_usable_limits(thing: ArticulatedObject, number: int) -> Joint:
     vertices = thing.carried_by(number)
     diagonal = float(np.linalg.norm(bounds[1] - bounds[0]))
     lower, upper = joint.lower, joint.upper
-    if max(-lower, upper) <= diagonal if joint.slides else upper - lower < _FULL_TURN:
+    usable = max(-lower, upper) <= diagonal if joint.slides else upper - lower < _FULL_TURN
+    if usable:
         return joint
     centre = _centre(vertices)
     offset = centre - bounds.mean(axis=0)
@@ -37,13 +38,15 @@ def with_usable_limits(thing: ArticulatedObject, number: int) -> Joint:
         reach = _DRAWN_OUT * length
         lean = float(offset @ joint.axis)
         sense = -lean if abs(lean) > length / 4 else lean
-        sense = 1.0 if abs(sense) < 1e-3 * length else sense
+        if abs(sense) < 1e-3 * length:
+            sense = 1.0
     else:
         # A door swings away from the body. A knob's middle stays put, so it turns both ways.
         reach = np.pi / 2
         swing = np.cross(joint.axis, centre - joint.pivot)
         sense = float(swing @ offset)
-        sense *= abs(sense) > 1e-3 * diagonal**2
+        if abs(sense) <= 1e-3 * diagonal**2:
+            sense = 0.0
     rest = float(np.clip(0, lower, upper))
     if joint.slides and abs(rest) > diagonal - reach:  # the part would never be in view
         lower = lower - rest
@@ -85,11 +88,10 @@ def _reach(thing: ArticulatedObject) -> float:
     for number, joint in enumerate(thing.joints):
         arms = thing.carried_by(number) - joint.pivot
         for value in np.linspace(joint.lower, joint.upper, 5):
-            moved = (
-                arms + value * joint.axis
-                if joint.slides
-                else arms @ axangle2mat(joint.axis, value).T
-            )
+            if joint.slides:
+                moved = arms + value * joint.axis
+            else:
+                moved = arms @ axangle2mat(joint.axis, value).T
             farthest = max(farthest, np.linalg.norm(moved + joint.pivot - middle, axis=1).max())
     return farthest
 
@@ -120,10 +122,12 @@ def _moving_pixels(thing: ArticulatedObject, turn: Array) -> int:
     camera_from_object[:3, 3] = (0, 0, _DISTANCE) - optical @ bounds.mean(axis=0)
     focal = _DISTANCE * _PIXELS
     middle = _PIXELS / 2
-    camera = np.array([(focal, 0, middle), (0, focal, middle), (0, 0, 1)]), camera_from_object
+    intrinsics = np.array([(focal, 0, middle), (0, focal, middle), (0, 0, 1)])
     color = np.zeros((_PIXELS, _PIXELS, 3), np.uint8)
     depth = np.full(color.shape[:2], np.inf, np.float32)
     for number, part in enumerate(thing.parts):
-        tints = np.full_like(part.vertices, 255 * bool(number))
-        draw_mesh(color, depth, *camera, part.vertices, part.triangles, tints)
+        tints = np.full_like(part.vertices, 255 if number else 0)
+        draw_mesh(
+            color, depth, intrinsics, camera_from_object, part.vertices, part.triangles, tints
+        )
     return int(np.count_nonzero(color[..., 0]))

@@ -47,7 +47,8 @@ class ArticulatedObject:
         """Return the vertices, (N, 3), of all parts that a joint moves."""
         moved = {joint + 1}
         for number, each in enumerate(self.joints):
-            moved |= {number + 1} if each.parent in moved else set()
+            if each.parent in moved:
+                moved.add(number + 1)
         return np.concatenate([self.parts[number].vertices for number in sorted(moved)])
 
     def moved(self, transform: Array, scale: float = 1.0) -> "ArticulatedObject":

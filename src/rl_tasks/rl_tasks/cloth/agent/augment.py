@@ -19,9 +19,8 @@ def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
     ones = torch.ones_like(zoom)
     same = ones.repeat(2)
     close_ups = _warp(close_ups.flatten(0, 1), same, same, rng).view_as(close_ups)
-    factor = zoom.new_tensor(
-        np.exp(rng.uniform(np.log(_THICKNESS[0]), np.log(_THICKNESS[1]), size=len(zoom)))
-    )
+    log_factor = rng.uniform(np.log(_THICKNESS[0]), np.log(_THICKNESS[1]), size=len(zoom))
+    factor = zoom.new_tensor(np.exp(log_factor))
     return batch | {
         "overview": _thicken(_warp(batch["overview"], ones, mirror, rng), factor),
         "close_ups": _thicken(close_ups, factor[:, None]),

@@ -21,7 +21,7 @@ class LearnedPolicy(RoundPolicy):
     def __init__(self, config: ClothConfig, variant: Variant, device: str) -> None:
         super().__init__(config, variant)
         self._device = device
-        networks = build_networks(config, variant.roles, 0)
+        networks = build_networks(config, variant.roles, seed=0)
         self._networks = {role: network.to(device).eval() for role, network in networks.items()}
         self._exploration = dict.fromkeys(networks, 1.0)
 
@@ -49,7 +49,8 @@ class LearnedPolicy(RoundPolicy):
             return Choice(None, scored=(candidates, values))
         if near := SPACES[self.variant.space].near:
             best = candidates[np.argsort(-values, kind="stable")[:_REFINED]]
-            if len(nearby := near(query.observation, self.config, best, rng)):
+            nearby = near(query.observation, self.config, best, rng)
+            if len(nearby):
                 candidates = np.concatenate([candidates, nearby])
                 values = np.concatenate([values, self.predict(role, nearby, query)[:, 0]])
         return Choice(candidates[values.argmax()], scored=(candidates, values))

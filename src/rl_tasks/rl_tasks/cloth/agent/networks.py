@@ -43,7 +43,8 @@ class _Encoder(nn.Sequential):
 
 
 def _head(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    first, second = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden)
+    first = nn.Linear(inputs, hidden)
+    second = nn.Linear(hidden, hidden)
     return nn.Sequential(first, nn.SiLU(), second, nn.SiLU(), nn.Linear(hidden, outputs))
 
 
@@ -84,9 +85,8 @@ class BlowNetwork(nn.Module):
         """Return the gain in coverage, (K,), expected of each aim."""
         numbers = self.numbers(torch.cat([hold.expand(len(aim), -1), aim], dim=1))
         numbers = numbers + previous @ self.previous
-        gain: torch.Tensor = self.head(
-            torch.cat([self.view(view).expand(len(aim), -1), numbers], 1)
-        )
+        seen = self.view(view).expand(len(aim), -1)
+        gain: torch.Tensor = self.head(torch.cat([seen, numbers], dim=1))
         return gain[:, 0]
 
 

@@ -85,10 +85,8 @@ class RoundPolicy(Policy):
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer queries one by one: in a batch, an answer's rounding depends on the rest."""
-        return [
-            replace(self._decide(query) or Decision(Action("place")), weights_version=self.version)
-            for query in queries
-        ]
+        decisions = [self._decide(query) or Decision(Action("place")) for query in queries]
+        return [replace(decision, weights_version=self.version) for decision in decisions]
 
     def _decide(self, query: Query) -> Decision | None:
         moves = int(query.observation["moves"])

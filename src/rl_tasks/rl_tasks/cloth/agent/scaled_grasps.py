@@ -52,7 +52,8 @@ class ScaledSpace:
         inside = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 3)
         depths = look_up(inside.clip(max=grid.size), grid, pairs) * grid.cell
         # Sorting exponential draws over weights samples without replacement.
-        order = np.argsort(rng.exponential(size=len(pairs)) * (1 + depths / _EDGE_DEPTH).prod(1))
+        rarity = (1 + depths / _EDGE_DEPTH).prod(axis=1)
+        order = np.argsort(rng.exponential(size=len(pairs)) * rarity)
         empty = ~depths[order].any(axis=1)
         idle = order[empty][:spare]
         kept = np.concatenate([order[~empty][: count - len(idle)], idle])
@@ -68,10 +69,11 @@ class ScaledSpace:
         if not self._one_armed:  # either end may be the one that stays
             around[::2] = around[::2, ::-1].copy()
         x, y = (around[:, 1] - around[:, 0]).T
-        steps = rng.choice([-1, 0, 0, 1], (2, draws))
-        zooms = np.abs(ZOOMS - SPAN * VIEW / PIXELS / np.hypot(x, y)[:, None]).argmin(axis=1)
-        zooms = (zooms + steps[0]).clip(0, len(ZOOMS) - 1)
-        turns = np.rint(np.arctan2(y, x) / (2 * np.pi) * self._directions).astype(int) + steps[1]
+        zoom_steps, turn_steps = rng.choice([-1, 0, 0, 1], (2, draws))
+        own_zooms = SPAN * VIEW / PIXELS / np.hypot(x, y)
+        zooms = np.abs(ZOOMS - own_zooms[:, None]).argmin(axis=1)
+        zooms = (zooms + zoom_steps).clip(0, len(ZOOMS) - 1)
+        turns = np.rint(np.arctan2(y, x) / (2 * np.pi) * self._directions).astype(int) + turn_steps
         starts = around[:, 0] + rng.normal(0, _NEARBY, (draws, 2))
         pairs = self._valid(observation, config, starts, zooms, turns % self._directions)
         return self._candidates(observation, config, rng.permutation(pairs)[:count])
@@ -97,7 +99,8 @@ class ScaledSpace:
         if not self._one_armed:  # opposite directions name the same two points
             turns = turns % (self._directions // 2)
         names = ((zooms * self._directions + turns) * PIXELS + named[:, 0]) * PIXELS + named[:, 1]
-        pairs = pairs[seen][np.unique(names[seen], return_index=True)[1]]
+        _, distinct = np.unique(names[seen], return_index=True)
+        pairs = pairs[seen][distinct]
         on_cloth = look_up(observation["mask"], grid, pairs)
         if self._one_armed:  # from the cloth to the bare table
             allowed = on_cloth[:, 0] & ~on_cloth[:, 1] & can_move(config.rig, pairs).any(1)

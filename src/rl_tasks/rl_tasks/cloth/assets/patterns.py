@@ -16,7 +16,8 @@ def shirt(rng: np.random.Generator, spacing: float) -> ClothMesh:
     chest = length * rng.uniform(0.33, 0.39)  # like every width here, half of it
     hem = chest * rng.uniform(0.95, 1.08)
     top = _top(rng, chest, length, sleeve=length * rng.uniform(0.2, 0.3))
-    return sew(mirrored([Corner(0, 0, False), Corner(hem, 0, True), *top]), spacing)
+    bottom = [Corner(0, 0, sewn=False), Corner(hem, 0, sewn=True)]
+    return sew(mirrored([*bottom, *top]), spacing)
 
 
 def dress(rng: np.random.Generator, spacing: float) -> ClothMesh:
@@ -25,7 +26,8 @@ def dress(rng: np.random.Generator, spacing: float) -> ClothMesh:
     chest = length * rng.uniform(0.19, 0.24)
     hem = chest * rng.uniform(1.3, 1.8)
     waist = chest * rng.uniform(0.8, 0.95)
-    skirt = [Corner(0, 0, False), Corner(hem, 0, True), Corner(waist, 0.58 * length, True)]
+    bottom = [Corner(0, 0, sewn=False), Corner(hem, 0, sewn=True)]
+    skirt = [*bottom, Corner(waist, 0.58 * length, sewn=True)]
     top = _top(rng, chest, length, sleeve=rng.uniform(0.07, 0.12) * rng.integers(2))
     return sew(mirrored([*skirt, *top]), spacing)
 
@@ -37,20 +39,21 @@ def _top(rng: np.random.Generator, chest: float, length: float, sleeve: float) -
     armpit = length - rng.uniform(0.8, 0.95) * chest
     shoulder = length - 0.15 * chest
     collar = [
-        Corner(neck, length, False),
-        Corner(0.6 * neck, length - neck_depth, False),
-        Corner(0, length - neck_depth, False),
+        Corner(neck, length, sewn=False),
+        Corner(0.6 * neck, length - neck_depth, sewn=False),
+        Corner(0, length - neck_depth, sewn=False),
     ]
     if not sleeve:
-        return [Corner(chest, armpit, False), Corner(0.8 * chest, shoulder, True), *collar]
+        armhole = [Corner(chest, armpit, sewn=False), Corner(0.8 * chest, shoulder, sewn=True)]
+        return [*armhole, *collar]
     droop = rng.uniform(0.2, 0.7)  # radians below level
     cos, sin = np.cos(droop), np.sin(droop)
     x, y = chest + sleeve * cos, shoulder - sleeve * sin
     cuff = min(0.85 * (shoulder - armpit) * cos, 0.7 * sleeve * cos / sin)
     return [
-        Corner(chest, armpit, True),
-        Corner(x - cuff * sin, y - cuff * cos, False),
-        Corner(x, y, True),
-        Corner(chest, shoulder, True),
+        Corner(chest, armpit, sewn=True),
+        Corner(x - cuff * sin, y - cuff * cos, sewn=False),
+        Corner(x, y, sewn=True),
+        Corner(chest, shoulder, sewn=True),
         *collar,
     ]

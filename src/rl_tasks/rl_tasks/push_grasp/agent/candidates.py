@@ -92,7 +92,8 @@ class TurnedScene:
         heading, sense = places.T[:2]
         places[:, 2:] = RADIUS[PUSH] + STRIDE * places[:, 2:]
         across, along = PIXEL * (places[:, 2:] - self._radius).T
-        along = along + (primitive == PUSH) * PIXEL * PUSH_LEAD * (2 * sense - 1)
+        if primitive == PUSH:  # it starts behind the middle of what its network sees
+            along = along + PIXEL * PUSH_LEAD * (2 * sense - 1)
         yaw = self._yaws[heading]
         x = self._middle[0] + along * np.cos(yaw) - across * np.sin(yaw)
         y = self._middle[1] + along * np.sin(yaw) + across * np.cos(yaw)
@@ -123,7 +124,8 @@ class TurnedScene:
         rows, columns = RADIUS[PUSH] + STRIDE * np.array([rows, columns])
         half = _pixels(fingers.width / 2)
         stroke = min(_pixels(fingers.opening / 2), RADIUS[PUSH])
-        across, along = np.arange(-half - _SLIP, half + _SLIP + 1), np.arange(-stroke, stroke + 1)
+        across = np.arange(-half - _SLIP, half + _SLIP + 1)
+        along = np.arange(-stroke, stroke + 1)
         tips = 1000 * _grasp_heights(self._config, self._height[heading, rows, columns] / 1000)
         heights = self._height[
             heading[:, None, None],
@@ -147,16 +149,12 @@ class TurnedScene:
             fingers = self._config.fingers
             masks = self._config.masks
             # The target's rim is mixed with what lies beside it, and is no other object.
-            others = self._occupied & ~_highest(
-                self._target.astype(np.uint8), 2.5 * PIXEL, 2.5 * PIXEL
-            ).astype(bool)
+            with_rim = _highest(self._target.astype(np.uint8), 2.5 * PIXEL, 2.5 * PIXEL)
+            others = (self._occupied & ~with_rim.astype(bool)).astype(np.float32)
             jaws = 2 * _pixels(fingers.opening / 2) + 1, 2 * _pixels(fingers.width / 2) + 1
-            filled = self._lattice(
-                np.stack([cv2.blur(each.astype(np.float32), jaws) for each in others])
-            )
-            weights *= np.where(filled > masks.crowded_jaws, 0.5, 1) * (
-                filled <= masks.blocked_jaws
-            )
+            filled = self._lattice(np.stack([cv2.blur(each, jaws) for each in others]))
+            crowding = np.where(filled > masks.crowded_jaws, 0.5, 1)
+            weights *= crowding * (filled <= masks.blocked_jaws)
         return self._candidates(GRASP, weights[:, None])
 
     @cached_property
@@ -228,4 +226,5 @@ def fingers_collide(config: PushGraspConfig, planes: Array, position: Array, yaw
     heights = turned(planes, config.perception.grid, position[:2], yaw, radius)[..., HEIGHT]
     away = PIXEL * np.abs(np.arange(-radius, radius + 1))
     along = (away > fingers.opening / 2) & (away < fingers.opening / 2 + fingers.thickness)
-    return bool(heights[away < fingers.width / 2][:, along].max(initial=0) > 1000 * position[2])
+    under_fingers = heights[away < fingers.width / 2][:, along]
+    return bool(under_fingers.max(initial=0) > 1000 * position[2])

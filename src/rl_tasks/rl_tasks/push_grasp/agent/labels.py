@@ -50,12 +50,15 @@ def push_label(config: LabelConfig, rule: Rule, result: PushResult) -> float:
     better = after > max(config.better_grasp * before, _WORTH_TRYING)
     apart = result.spread > config.spread_area
     if rule == "goal":
-        return max(_GOAL_BETTER * better, _GOAL_SPREAD * apart) + future
-    return max((before + after) / 2 * better, _SPREAD_LABEL * apart, future)
+        return max(_GOAL_BETTER if better else 0.0, _GOAL_SPREAD if apart else 0.0) + future
+    improvement = (before + after) / 2 if better else 0.0
+    return max(improvement, _SPREAD_LABEL if apart else 0.0, future)
 
 
 def label_weight(rule: Rule, primitive: str, label: float) -> float:
     """Return how much a sample counts in the loss."""
     if label <= 0:
         return 1.0
-    return 2.0 if rule == "standard" else 4.0 if primitive == GRASP else 1.0
+    if rule == "standard":
+        return 2.0
+    return 4.0 if primitive == GRASP else 1.0

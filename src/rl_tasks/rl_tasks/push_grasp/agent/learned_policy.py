@@ -67,9 +67,8 @@ class LearnedPolicy(MaskedPolicy):
             rank = int(len(values[role]) * rng.random() ** _RANK_POWER)
         index = int(np.argsort(-values[role], kind="stable")[rank])
         maps = value_maps(self.config.perception.grid, candidates[role], values[role])
-        return Choice(
-            role, index, chooser, {"value": np.array(values[role][index]), "values": maps}
-        )
+        extras = {"value": np.array(values[role][index]), "values": maps}
+        return Choice(role, index, chooser, extras)
 
     def _with_look_ahead(
         self, scene: TurnedScene, pushes: Candidates, values: Array, futile: Array

@@ -67,7 +67,8 @@ def chances_to_free(config: PushGraspConfig, planes: Array, poses: Array) -> Arr
     front = np.column_stack([np.full(3, fingers.width / 2 - DISC), tips])
     discs, turns = pushed(objects, front, poses, config.primitives.push_length, _FRICTION)
     middles = discs[:, :own].mean(axis=1)
-    others = ((discs[:, own:] - middles[:, None]) @ (1, 1j)) * np.exp(-1j * turns[:, :1])
+    offsets = (discs[:, own:] - middles[:, None]) @ (1, 1j)  # as complex numbers
+    others = offsets * np.exp(-1j * turns[:, :1])  # in the target's own frame
     seen = others.astype(np.complex64)[:, None] * grasps[:, :1] - grasps[:, 1:]
     beside = np.maximum(
         np.abs(seen.real) - (fingers.opening / 2 + fingers.thickness),

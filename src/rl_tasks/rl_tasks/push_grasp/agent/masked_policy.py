@@ -31,8 +31,9 @@ def offered(scene: TurnedScene, primitives: Sequence[str]) -> dict[str, Candidat
     """Return the candidates of those primitives that have any; as a last resort, any grasp."""
     if scene.is_empty:
         return {}
-    found = [scene.grasps, *([scene.pushes] if PUSH in primitives else [])]
-    found = [each for each in found if len(each)] or [scene.unmasked_grasps]
+    found = [scene.grasps, scene.pushes] if PUSH in primitives else [scene.grasps]
+    if not any(len(each) for each in found):
+        found = [scene.unmasked_grasps]
     return {each.primitive: each for each in found if len(each)}
 
 
@@ -66,12 +67,14 @@ class MaskedPolicy(Policy):
         state = follow_target(config, seen, before)
         planes = make_planes(config, seen, state["target"])
         scene = TurnedScene(config, planes, bool(seen["retrieving"]))
-        if not (candidates := offered(scene, self.primitives)):
+        candidates = offered(scene, self.primitives)
+        if not candidates:
             return Decision(Action(STOP), weights_version=self.version, state=state)
         futile = np.empty((0, 4))
         if "tried" in before and not seen["carried"]:
             unchanged = not has_changed(config, before["millimetres"] / 1000, seen["height"])
-            futile = before["tried"] if unchanged else futile
+            if unchanged:
+                futile = before["tried"]
         choice = self.choose(scene, candidates, futile, query)
         pose = candidates[choice.primitive].poses[choice.index]
         tried = np.vstack([futile, [PRIMITIVES.index(choice.primitive), *pose]])

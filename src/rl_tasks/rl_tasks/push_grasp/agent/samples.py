@@ -94,12 +94,14 @@ def _grasp_samples(config: PushGraspConfig, step: Transition, planes: Array) -> 
     label = grasp_label(step)
     weight = label_weight(rule_of(config, bool(step.observation["retrieving"])), GRASP, label)
     yield make_sample(config, planes, GRASP, pose, label, weight)
+    if not label:
+        return
     position = step.executed.parameters["position"]
-    others = pose[2] + np.arange(1, HEADINGS) * np.pi / HEADINGS if label else ()
+    others = pose[2] + np.arange(1, HEADINGS) * np.pi / HEADINGS
     colliding = [yaw for yaw in others if fingers_collide(config, planes, position, yaw)]
     if colliding:
         yaw = colliding[step.episode.rng("colliding", step.step).integers(len(colliding))]
-        yield make_sample(config, planes, GRASP, np.append(pose[:2], yaw), 0, 1)
+        yield make_sample(config, planes, GRASP, np.append(pose[:2], yaw), label=0, weight=1)
 
 
 def pretraining_samples(
@@ -119,6 +121,6 @@ def pretraining_samples(
             labelled = {_FACING_PUSH: scene.pushes.poses, 0.0: np.vstack([every.poses, away])}
         for label, poses in labelled.items():
             chosen = rng.permutation(poses)[:_PER_SCENE]
-            samples += [make_sample(config, planes, role, pose, label, 1) for pose in chosen]
+            samples += [make_sample(config, planes, role, pose, label, weight=1) for pose in chosen]
     names = samples[0] if samples else ()
     return {name: np.stack([each[name] for each in samples]) for name in names}

@@ -38,8 +38,9 @@ def pushed(
         length: How far each goes.
         friction: The coefficient at every contact.
     """
-    offsets = np.split(objects.discs, objects.ends[1:-1]) + [fingers]  # noqa: RUF005
-    offsets = [ring - at for ring, at in zip(offsets, [*objects.middles, 0], strict=True)]
+    rings = np.split(objects.discs, objects.ends[1:-1])
+    offsets = [ring - middle for ring, middle in zip(rings, objects.middles, strict=True)]
+    offsets.append(fingers)
     radii = [np.linalg.norm(ring, axis=1) + DISC for ring in offsets]
     # The table resists a shift in proportion to area, and a turn to that times a lever squared.
     mobilities = np.append(1 / objects.areas, 0)

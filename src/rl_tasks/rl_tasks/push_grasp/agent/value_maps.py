@@ -24,9 +24,8 @@ def rotation_of(yaw: Array) -> Array:
 def value_maps(grid: MapGrid, candidates: Candidates, values: Array) -> Array:
     """Return (16, C, C) uint8 over the grid: 0 where masked, and else 1 to 255 for 0 to 1."""
     maps = np.zeros((ROTATIONS, _SIDE, _SIDE), np.uint8)
-    cells = (
-        ((grid.to_cells(candidates.poses) + 0.5) * _SIDE / grid.size).astype(int).clip(0, _SIDE - 1)
-    )
+    places = (grid.to_cells(candidates.poses) + 0.5) * _SIDE / grid.size
+    cells = places.astype(int).clip(0, _SIDE - 1)
     levels = (1 + 254 * values.clip(0, 1)).astype(np.uint8)
     np.maximum.at(maps, (rotation_of(candidates.poses[:, 2]), *cells.T), levels)
     if candidates.primitive == GRASP:
@@ -57,9 +56,8 @@ def rotation_grid(grid: MapGrid, color: Array, maps: Array, chosen: Array) -> Ar
         heat = cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1]
         tile = np.where(levels[..., None] > 0, heat, scene // 2)
         dx, dy = round(8 * np.cos(yaw)), -round(8 * np.sin(yaw))
-        cv2.arrowedLine(
-            tile, (12 - dx, 12 - dy), (12 + dx, 12 + dy), _WHITE, 1, cv2.LINE_AA, 0, 0.35
-        )
+        tail, tip = (12 - dx, 12 - dy), (12 + dx, 12 + dy)
+        cv2.arrowedLine(tile, tail, tip, _WHITE, thickness=1, line_type=cv2.LINE_AA, tipLength=0.35)
         if rotation == rotation_of(chosen[2]):
             cell = (grid.to_cells(chosen[:2]) + 0.5) * _SIDE / grid.size
             row, column = (cell - corner) * _TILE / side

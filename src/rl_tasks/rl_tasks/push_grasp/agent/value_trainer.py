@@ -28,7 +28,9 @@ class ValueTrainer(RegressionTrainer):
 
     def pretrain(self, samples: Arrays, batches: int, rng: np.random.Generator) -> None:
         """Learn from stacked samples that are not kept."""
-        for _ in range(batches if samples else 0):
+        if not samples:
+            return
+        for _ in range(batches):
             rows = rng.integers(len(samples["label"]), size=self._config.batch_size)
             self._descend(self._rows_loss(samples, rows, rng))
 
@@ -36,9 +38,8 @@ class ValueTrainer(RegressionTrainer):
         count = len(self.samples)
         ranked = np.argsort(self.samples["surprise"], kind="stable")
         rows = rng.integers(count, size=self._config.batch_size)
-        rows[: self._surprising] = ranked[
-            (count * rng.power(_RANK_POWER, self._surprising)).astype(int).clip(max=count - 1)
-        ]
+        ranks = (count * rng.power(_RANK_POWER, self._surprising)).astype(int)
+        rows[: self._surprising] = ranked[ranks.clip(max=count - 1)]
         return self._rows_loss(self.samples, rows, rng)
 
     def _rows_loss(
@@ -69,9 +70,8 @@ class ValueTrainer(RegressionTrainer):
         """Return the averaged network's mean squared error on the held-out samples."""
         crops = self.held_out["crop"][..., JITTER:-JITTER, JITTER:-JITTER]
         batch = to_device({"crop": crops, "label": self.held_out["label"]}, self._device)
-        return float(
-            nn.functional.mse_loss(self.average(batch["crop"])[:, 0, 0, 0], batch["label"])
-        )
+        values = self.average(batch["crop"])[:, 0, 0, 0]
+        return float(nn.functional.mse_loss(values, batch["label"]))
 
     def state(self) -> Arrays:
         """Return all that an exact resume needs, apart from the episodes."""
@@ -81,5 +81,6 @@ class ValueTrainer(RegressionTrainer):
     def restore(self, state: Arrays) -> None:
         """Resume from `state`."""
         super().restore(state)
-        for name in _CHANGING if len(self.samples) else ():
-            self.samples[name][:] = state[name]
+        if len(self.samples):
+            for name in _CHANGING:
+                self.samples[name][:] = state[name]

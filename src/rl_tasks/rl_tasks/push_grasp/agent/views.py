@@ -55,6 +55,7 @@ def turned(planes: Array, grid: MapGrid, middle: Array, yaw: float, radius: int)
 
 def crop(planes: Array, grid: MapGrid, primitive: str, pose: Array, spare: int = 0) -> Array:
     """Return what a network sees, (3, C, C), of a grasp or a push's start at (x, y, yaw)."""
-    lead = PIXEL * PUSH_LEAD * (primitive == PUSH) * np.array([np.cos(pose[2]), np.sin(pose[2])])
-    picture = turned(planes, grid, pose[:2] + lead, pose[2], RADIUS[primitive] + spare)
+    lead = PIXEL * PUSH_LEAD if primitive == PUSH else 0.0
+    middle = pose[:2] + lead * np.array([np.cos(pose[2]), np.sin(pose[2])])
+    picture = turned(planes, grid, middle, pose[2], RADIUS[primitive] + spare)
     return np.ascontiguousarray(picture[..., :REACH].transpose(2, 0, 1))

@@ -52,9 +52,8 @@ def read_arrangements(
     """Read one file, or every .txt file of a folder."""
     paths = [scene]
     if scene.is_dir():
-        paths = sorted(
-            p for p in scene.iterdir() if p.suffix.lower() == ".txt" and p.name[0] != "."
-        )
+        visible = (path for path in scene.iterdir() if not path.name.startswith("."))
+        paths = sorted(path for path in visible if path.suffix.lower() == ".txt")
     if not 0 < len(paths) <= MAX_FILES:
         raise InputError(f"{scene} holds {len(paths)} .txt files. Give 1 to {MAX_FILES}.")
     return [_read(path, assets or path.parent, config.scene.workspace) for path in paths]
@@ -181,5 +180,6 @@ def _as_in_vrep(shape: Shape, turn: Array, position: Array) -> list[Array]:
     resting = [
         each for each, gap in zip(turns, gaps, strict=True) if _RESTING[0] < gap < _RESTING[1]
     ]
-    possible = resting[:1] or (turns if min(x, z) > _ALIKE * max(x, z) else turns[:1])
+    undecided = turns if min(x, z) > _ALIKE * max(x, z) else turns[:1]
+    possible = resting[:1] or undecided
     return [np.column_stack([each @ boxed, position - each @ middle]) for each in possible]

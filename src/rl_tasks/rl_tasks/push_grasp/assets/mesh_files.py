@@ -59,7 +59,8 @@ def _convex_parts(mesh: trimesh.Trimesh) -> Iterator[Array]:
     hull = mesh.convex_hull
     middles = mesh.triangles_center[:: len(mesh.faces) // 1000 + 1]
     offsets = (hull.face_normals * hull.triangles[:, 0]).sum(axis=1)
-    if (offsets - middles @ hull.face_normals.T).min(axis=1).max() < _DENT:
+    depths = (offsets - middles @ hull.face_normals.T).min(axis=1)  # inside the hull
+    if depths.max() < _DENT:
         yield hull.vertices
         return
     with tempfile.TemporaryDirectory() as folder, silenced():
