@@ -1,8 +1,10 @@
 """No held-out object reaches training, although one worker plays both, and objects are reused."""
 
 import numpy as np
+import pytest
 from setups import fresh_setup
 
+from rl_bringup.cli import main
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.storage.replay import read_replay
 from rl_tasks.articulated.assets.categories import CATEGORIES, TRAINED
@@ -23,9 +25,12 @@ def shape_of(thing):
     return thing.parts[0].vertices.tobytes()
 
 
-def test_training_stores_only_pictures_of_training_objects(rl, tmp_path):
+@pytest.mark.process
+@pytest.mark.ci
+def test_training_stores_only_pictures_of_training_objects(tmp_path):
     run = tmp_path / "run"
-    rl("train", "articulated", "--out", run, "--steps", 40, "--workers", 1, "--set", *SETTINGS)
+    options = ["--out", str(run), "--steps", "40", "--workers", "1", "--set", *SETTINGS]
+    assert main(["train", "articulated", *options]) == 0
     assert len(list(run.rglob("*.html"))) >= 3
     setup = fresh_setup("articulated", overrides=SETTINGS)
     episodes = list(read_replay(run, "articulated", setup.task.spec))

@@ -96,6 +96,8 @@ def test_the_example_overrides_load():
     assert config.scene.areal_density > default.scene.areal_density
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_replay_from_another_grid_is_refused(tmp_path, one_round):
     source = cloth()
     out = tmp_path / "new"

@@ -1,3 +1,5 @@
+"""The rows and pictures of a cloth episode's report."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -149,6 +151,6 @@ def test_an_episode_may_be_cut_anywhere(config, episode_of):
                 assert rows[-1].title.endswith("(interrupted)") == (end not in (3, 5))
 
 
-def test_without_simulator_truth_the_perceived_area_stands_in(config, episode_of):
+def test_without_simulator_truth_the_perceived_area_is_shown(config, episode_of):
     episode = [replace(step, truth={}, next_truth={}) for step in episode_of(LIFT, PLACE)]
     assert report_rows(episode, config)[0].title == "Round 1: area 0.16 m² → 0.16 m²"

@@ -15,7 +15,7 @@ from rl_tasks.articulated.agent.clouds import VECTORS, cloud
 from rl_tasks.articulated.agent.directions import search, sphere, untried
 from rl_tasks.articulated.agent.networks import build_networks
 from rl_tasks.articulated.agent.planes import crop, make_planes
-from rl_tasks.articulated.agent.schedule import Schedule
+from rl_tasks.articulated.agent.schedule import Schedule, experience
 from rl_tasks.articulated.agent.trainers import balanced_rows
 from rl_tasks.articulated.pictures import Comparison, unit
 
@@ -167,3 +167,10 @@ def test_a_learner_resumes_exactly_with_its_schedule(episodes):
             learner.add(episode)
         assert learner.update()["direction/exploration"] < 1
     assert all(np.array_equal(v, resumed.state()[name]) for name, v in whole.state().items())
+
+
+def test_a_warm_start_takes_up_the_schedule_of_its_weights():
+    shipped = setup_for(policy="sgn_mag", shipped=True).weights
+    learner = SETUP.make_learner(0)
+    learner.warm_start(shipped)
+    assert learner.state()["episodes"] == experience(shipped) > 0

@@ -11,25 +11,33 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_tasks.articulated.assets.categories import TRAINED
 
+KEYS = [key(category, instance) for category in TRAINED for instance in range(2)]
+
 
 def mean_score(setup, keys):
     scores = [setup.task.metrics(episode) for episode in play(setup, keys)]
     return np.mean([each[setup.task.headline_metric] for each in scores])
 
 
-@pytest.mark.parametrize("variant", ["sgn", "mag", "sgn_mag"])
-def test_each_variant_reaches_goals_that_the_normal_rule_does_not(variant):
-    keys = [key(category, instance) for category in TRAINED for instance in range(2)]
-    learned = mean_score(setup_for(policy=variant, shipped=True), keys)
-    assert learned > max(0.75, mean_score(setup_for(policy="normal"), keys) + 0.2)
+@pytest.fixture(scope="module")
+def normal_rule_score():
+    return mean_score(setup_for(policy="normal"), KEYS)
 
 
+@pytest.mark.learning
+@pytest.mark.parametrize("variant", ["sgn", "mag", pytest.param("sgn_mag", marks=pytest.mark.ci)])
+def test_each_variant_reaches_goals_that_the_normal_rule_does_not(variant, normal_rule_score):
+    learned = mean_score(setup_for(policy=variant, shipped=True), KEYS)
+    assert learned > max(0.75, normal_rule_score + 0.2)
+
+
+@pytest.mark.learning
 def test_exploring_finds_more_than_random_drags_do():
-    keys = [key(category, instance) for category in TRAINED for instance in range(2)]
-    learned = mean_score(setup_for("mode=explore", policy="sgn_mag", shipped=True), keys)
-    assert learned > mean_score(setup_for("mode=explore"), keys) + 0.2
+    learned = mean_score(setup_for("mode=explore", policy="sgn_mag", shipped=True), KEYS)
+    assert learned > mean_score(setup_for("mode=explore"), KEYS) + 0.2
 
 
+@pytest.mark.learning
 def test_it_opens_a_drawer_that_others_made(shared_data):
     files = SceneFiles(shared_data / "urdf" / "drawer1.urdf")
     setup = replace(setup_for(policy="sgn_mag", shipped=True), files=files)

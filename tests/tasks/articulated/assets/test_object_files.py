@@ -72,6 +72,8 @@ def test_a_pull_opens_the_drawer_as_far_as_its_mended_limit(tmp_path, mechanism)
     assert mechanism.joints == pytest.approx(thing.limits[1], abs=0.005)
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_the_command_scores_a_drawer(tmp_path, capsys):
     scene = write_drawer(tmp_path / "mes modèles" / "tiroir été.urdf")
     arguments = ["--scene", str(scene), "--out", str(tmp_path / "run"), "--episodes", "2"]

@@ -19,6 +19,8 @@ from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.rules import aim_of
 from rl_tasks.cloth.variants import VARIANTS
 
+torch.set_num_threads(1)  # as in `rl`; more would only wait for each other
+
 DEXTAIRITY = VARIANTS["dextairity"]
 
 
@@ -148,6 +150,8 @@ def test_postponed_blows_neither_learn_nor_turn_greedy_until_their_round(episode
         assert now["grasp_exploration"] < now["blow_exploration"]
 
 
+@pytest.mark.learning
+@pytest.mark.ci
 def test_the_policy_comes_to_value_blows_as_they_turned_out(episodes):
     setup = fresh_setup("cloth", overrides=["agent.blow_learning.reuse=1000"])
     learner = setup.make_learner(0)
@@ -194,6 +198,8 @@ def test_an_interrupted_episode_gives_its_finished_rounds_only(episodes):
     assert [role for role, _ in derive_samples(episode[9:], CONFIG, DEXTAIRITY)] == ["blow", "blow"]
 
 
+@pytest.mark.learning
+@pytest.mark.ci
 def test_the_policy_comes_to_value_grasps_as_they_turned_out(episodes):
     setup = fresh_setup("cloth", overrides=["agent.grasp_learning.reuse=1500"])
     learner = setup.make_learner(0)
@@ -227,12 +233,15 @@ def test_weights_of_another_width_are_refused(untrained):
         untrained.make_policy().load(narrow.make_learner(0).weights())
 
 
+@pytest.mark.learning
+@pytest.mark.ci
 def test_the_shipped_policy_unfolds_large_cloths():
     setup = shipped_setup("cloth")
     scores = [setup.task.metrics(episode) for episode in play(setup, 8, "large_rect")]
     assert np.mean([score["coverage"] for score in scores]) >= 0.85
 
 
+@pytest.mark.learning
 def test_the_shipped_policy_unfolds_a_garment_that_others_made(shared_data):
     setup = replace(
         shipped_setup("cloth"), files=SceneFiles(shared_data / "garments" / "tshirt_0.obj")

@@ -140,9 +140,9 @@ def test_shipped_weights_are_those_of_their_own_policy(name):
 
 
 def test_a_diverged_cloth_costs_only_its_episode(monkeypatch):
-    player = RolloutWorker(shipped_setup("cloth", policy="random"), lambda line: None)
+    worker = RolloutWorker(shipped_setup("cloth", policy="random"), lambda line: None)
     monkeypatch.setattr(Cloth, "vertices", property(lambda cloth: cloth.mesh.rest + 20))
-    assert "diverged" in player.measure(EpisodeKey(Stream.TEST, "normal_rect", 0, 0))
+    assert "diverged" in worker.measure(EpisodeKey(Stream.TEST, "normal_rect", 0, 0))
 
 
 def test_the_fixed_blow_is_straight():

@@ -20,10 +20,16 @@ from rl_tasks.push_grasp.config import LabelConfig
 from rl_tasks.push_grasp.primitives import refusal
 from rl_tasks.push_grasp.targets import follow_target
 
+torch.set_num_threads(1)  # as in `rl`; more would only wait for each other
+
 SMALL = [
+    "agent.grasp_network.width=4",
+    "agent.push_network.width=4",
     "agent.pretraining_batches=2",
-    "agent.push_learning.reuse=16",
-    "max_actions=4",
+    "agent.push_learning.reuse=2",
+    "agent.push_learning.batch_size=8",
+    "agent.hindsight_targets=1",
+    "max_actions=3",
     "mode=mixed",
 ]
 
@@ -203,11 +209,16 @@ def test_a_learner_resumes_exactly():
         learner.add(episodes[4])
         learner.add(episodes[5])
         assert learner.update()["push/loss"] > 0
+    for episode in episodes:
+        whole.hold_out(episode)
+    assert whole.held_out_losses().keys() == {"grasp/loss", "push/loss"}
     assert all(
         np.array_equal(array, resumed.state()[name]) for name, array in whole.state().items()
     )
 
 
+@pytest.mark.learning
+@pytest.mark.ci
 def test_pretraining_teaches_which_grasps_are_free():
     setup = setup_for(None, "agent.grasp_learning.reuse=0.01", policy="grasp_only")
     learner = setup.make_learner(0)
@@ -223,3 +234,14 @@ def test_pretraining_teaches_which_grasps_are_free():
     every = scene.unmasked_grasps
     values = masked_values(network, scene, every) / every.weights
     assert values[every.weights == 1].mean() > values[every.weights < 1].mean() + 0.2
+
+
+@pytest.mark.parametrize(("source", "explores_less"), [("grasp_only", False), ("push_grasp", True)])
+def test_a_warm_start_skips_pretraining_and_with_both_networks_exploration(source, explores_less):
+    setup = setup_for(None, *SMALL, policy="push_grasp")
+    learner = setup.make_learner(0)
+    before = learner.weights().tensors["exploration"]
+    learner.warm_start(setup_for(None, *SMALL, policy=source).make_learner(1).weights())
+    assert (learner.weights().tensors["exploration"] < before) == explores_less
+    assert not learner.state()["untrained_grasp"]
+    assert learner.state()["untrained_push"] == (source == "grasp_only")

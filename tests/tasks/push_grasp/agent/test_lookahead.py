@@ -62,6 +62,8 @@ def mean_scores(count, policy, mode):
     return {name: np.mean([each[name] for each in scores]) for name in ("completion", "actions")}
 
 
+@pytest.mark.learning
+@pytest.mark.ci
 def test_the_shipped_policy_retrieves_what_grasping_alone_does_not():
     learned = mean_scores(8, "push_grasp", "retrieve")
     assert learned["completion"] >= 7 / 8 and learned["actions"] < 5
@@ -69,6 +71,8 @@ def test_the_shipped_policy_retrieves_what_grasping_alone_does_not():
     assert alone["completion"] < 1 and alone["actions"] > learned["actions"]
 
 
+@pytest.mark.learning
+@pytest.mark.ci
 def test_the_shipped_policy_clears_packings():
     scores = mean_scores(3, "push_grasp", "clear")
     assert scores["completion"] == 1 and scores["actions"] < 15
