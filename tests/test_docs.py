@@ -13,6 +13,7 @@ from rl_bringup.graphs import parse_arguments, split_words
 PAGES = [
     REPOSITORY / "README.md",
     REPOSITORY / "CHANGELOG.md",
+    REPOSITORY / "CONTRIBUTING.md",
     *sorted(REPOSITORY.glob("docs/*.md")),
 ]
 

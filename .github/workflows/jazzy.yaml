@@ -13,5 +13,4 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: docker build -f docker/Dockerfile -t ros2-robot-learning .
-      - run: docker run --rm --shm-size 1g ros2-robot-learning test
-      - run: docker run --rm --shm-size 1g ros2-robot-learning test -m slow
+      - run: docker run --rm --shm-size 1g ros2-robot-learning test --all

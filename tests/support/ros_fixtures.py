@@ -1,13 +1,17 @@
 """Real DDS on loopback, in a domain of each test's own."""
 
 import faulthandler
+import os
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from ros_harness import Probe, Started, own_domain, record
+
+from rl_bringup.cli import main
 
 CLOSING_SECONDS = 60
 
@@ -32,6 +36,22 @@ def start(domain, tmp_path, request):
     yield start
     for each in started:
         each.kill_all()
+
+
+@pytest.fixture
+def refusal(domain, tmp_path, monkeypatch, capfd):
+    """Run `rl launch` in the test's process. It must refuse in one line, which is returned."""
+    monkeypatch.chdir(tmp_path)
+
+    def refusal(*words):
+        capfd.readouterr()
+        with patch.dict(os.environ):
+            assert main(["launch", *words]) == 2
+        (message,) = capfd.readouterr().err.splitlines()
+        assert not (tmp_path / "run").exists() and not (tmp_path / "runs").exists()
+        return message
+
+    return refusal
 
 
 @pytest.fixture

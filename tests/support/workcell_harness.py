@@ -1,4 +1,4 @@
-"""A cell whose drivers are a process of their own, under their real names, as a lab's are."""
+"""A workcell whose drivers are a process of their own, under their real names, as a lab's are."""
 
 import time
 
@@ -30,7 +30,7 @@ def in_cell(topic):
     return topics.Topic(f"/cell/{topic.name}", topic.message_type, topic.qos)
 
 
-class Cell:
+class Workcell:
     def __init__(self, start, probe, folder, name="three_ur5e", **changes):
         self.start = start
         self.probe = probe

@@ -59,6 +59,7 @@ def test_a_recording_of_the_graph_trains(start, tmp_path):
     assert sum(steps) - learned in steps  # one episode is held out, by the run's random name
 
 
+@pytest.mark.realtime
 def test_through_drivers_a_drag_stops_at_the_limit_and_the_camera_judges_as_the_joints_do(
     start, probe, tmp_path
 ):

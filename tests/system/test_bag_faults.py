@@ -16,7 +16,6 @@ from setups import fresh_setup
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from rl_core.contracts.errors import InputError
 from rl_core.storage.bags.writer import BagWriter
 from rl_core.storage.checkpoints import find_checkpoint, list_checkpoints, read_checkpoint
 from rl_core.storage.replay import read_replay
@@ -69,6 +68,7 @@ def spec():
     return fresh_setup("toy").task.spec
 
 
+@pytest.mark.ci
 def test_the_writers_survive_kills(start):
     output = start("rl", "bench", "kills", "--episodes", "12", "--json").succeed().stdout
     assert len(re.findall(r'"kills": 12, "saved": [1-9]\d*, "lost": 0, "wrong": 0', output)) == 3
@@ -217,14 +217,3 @@ def test_a_full_disk_ends_a_graph_with_a_readable_bag(learn, on_small_disk, star
         pass
     with AnyReader([run / "bag"]) as reader:
         assert reader.topics["/transitions"].msgcount == tally.transitions
-
-
-def test_a_recorder_adds_to_no_folder_but_its_own(toy_recording, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(InputError, match="already holds other files"), BagWriter(tmp_path):
-        pass
-    (tmp_path / "other_0.mcap").write_bytes(bytes(100))
-    with pytest.raises(InputError, match="another recorder"), BagWriter(tmp_path):
-        pass
-    with BagWriter(tmp_path / "a"), pytest.raises(InputError, match="Another recorder is using"):
-        BagWriter(tmp_path / "a").__enter__()

@@ -9,7 +9,6 @@ import pytest
 from bag_forms import (
     MAPPING,
     camera_only,
-    changed,
     compressed,
     facts,
     read,
@@ -21,9 +20,6 @@ from bag_forms import (
 from ros_harness import node_command, record, summary_of
 from setups import fresh_setup, shipped_setup
 
-from rl_core.contracts.errors import InputError
-from rl_core.storage.bags.bag import Bag
-from rl_core.storage.bags.cameras import FrameFinder, read_mapping
 from rl_core.storage.bags.records import Channel, Record
 from rl_core.storage.messages.sensors import read_time
 from rl_core.storage.replay import read_replay
@@ -37,6 +33,7 @@ def decisions(run):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.ci
 def test_a_policy_decides_in_replay_as_it_did_live(start, probe, toy_run, tmp_path):
     live = record(tmp_path, "toy_sim", f"checkpoint:={toy_run}", "episodes:=4")
     clock = probe.collect(replace(topics.CLOCK, name="/replay/clock", qos=topics.TF.qos))
@@ -76,6 +73,7 @@ def test_a_bag_played_twice_teaches_once(start, toy_recording, tmp_path):
     assert facts(read_replay(tmp_path / "run", "toy", spec)) == facts(read(toy_recording)[0])
 
 
+@pytest.mark.ci
 def test_replay_reaches_no_robot(start, probe, toy_recording, toy_run, tmp_path):
     """A bridge runs in the namespace that the replay is given, and the bag holds commands."""
     start(*node_command("sim_bridge", task="toy", policy="random"))
@@ -134,73 +132,6 @@ def test_a_camera_only_bag_gives_a_report_of_grasps(start, cloth_recording, tmp_
     for point in json.loads(rows[0]["parameters"]).values():
         assert np.linalg.norm(cloth - point[:2], axis=1).min() < 0.02
     assert "Grasp values" in (tmp_path / "run" / "report.html").read_text()
-
-
-def finder(records, mapping, folder):
-    (folder / "map.yaml").write_text(mapping)
-    return FrameFinder(
-        Bag(write_mcap(folder / "a.mcap", records)), read_mapping(folder / "map.yaml")
-    )
-
-
-def test_colour_and_depth_are_paired_by_their_nearest_stamps(toy_recording, tmp_path):
-    records = []
-    counts = dict.fromkeys(("color/image_raw", "depth"), 0)
-
-    def stamp(message, nanoseconds):
-        message.header.stamp.sec, message.header.stamp.nanosec = divmod(nanoseconds, 10**9)
-
-    for each in with_static_camera(camera_only(records_of(toy_recording))):
-        kind = (
-            "depth" if "depth" in each.channel.topic else each.channel.topic.removeprefix("/head/")
-        )
-        if kind in counts:
-            counts[kind] += 1
-            at = counts[kind] * 10**8 + (3 * 10**7 if kind == "depth" else 0)
-            each = changed(each, lambda message, at=at: stamp(message, at))
-        records.append(each)
-    moments = list(finder(records, MAPPING, tmp_path).moments())
-    episodes, _ = read(toy_recording)
-    seen = [o for e in episodes for o in (e[0].observation, *(t.next_observation for t in e))]
-    assert [m.decode()[0].color.tobytes() for m in moments] == [o["color"].tobytes() for o in seen]
-    assert len(list(finder(records, MAPPING.replace("0", "1"), tmp_path).moments())) == 5
-    with pytest.raises(InputError, match="Raise `max_skew`"):
-        list(finder(records, MAPPING + "max_skew: 0.01", tmp_path).moments())
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [
-        ("/head/color/image_raw", "/rgb", "no Image on /rgb. Its Image topics: /head/"),
-        ("head/color/camera_info", "/head/color/image_raw", "no CameraInfo on"),
-        ("every: 0", "world_frame: base_link", "no tf from base_link to overhead_color"),
-        ("    info: head/color/camera_info\n", "", "or `intrinsics"),
-        ("depth:", "dept:", "unknown key 'cameras.overhead.dept'"),
-    ],
-)
-def test_a_wrong_mapping_names_the_cause(old, new, cause, toy_recording, tmp_path):
-    with pytest.raises(InputError) as refusal:
-        records = camera_only(records_of(toy_recording))
-        list(finder(records, MAPPING.replace(old, new), tmp_path).moments())
-    assert cause in str(refusal.value)
-
-
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [
-        ([], "needs a bag"),
-        (["bag:=a.mcap"], "mapping:=FILE"),
-        (["bag:=a.mcap", "mapping:=map.yaml", "learn:=true"], "teach nothing"),
-        (["bag:=a.mcap", "mapping:=other.yaml"], "Name them as the cloth task does: overhead"),
-        (["bag:=a.mcap", "episodes:=1"], "Unknown launch argument"),
-    ],
-)
-def test_bad_replays_start_nothing(words, cause, start, toy_recording, tmp_path):
-    write_mcap(tmp_path / "a.mcap", camera_only(records_of(toy_recording)))
-    (tmp_path / "map.yaml").write_text(MAPPING)
-    (tmp_path / "other.yaml").write_text(MAPPING.replace("overhead", "head"))
-    graph = start("rl", "launch", "replay", *words)
-    assert graph.wait() == 2 and cause in graph.stderr and not (tmp_path / "runs").exists()
 
 
 def test_a_real_robot_s_depth_is_replayed_with_a_stated_calibration(start, shared_data, tmp_path):

@@ -1,4 +1,4 @@
-"""The commands of docs/extending.md, with its example installed as a package of its own."""
+"""The examples of docs/extending.md and docs/tutorial.md, installed as packages of their own."""
 
 import re
 import shlex
@@ -18,11 +18,18 @@ PAGE = (REPOSITORY / "docs" / "extending.md").read_text("utf-8")
 
 
 @pytest.fixture
-def follow(start, tmp_path, monkeypatch):
-    source = shutil.copytree(REPOSITORY / "examples" / "rl_lamps", tmp_path / "source")
-    options = "--no-index", "--no-build-isolation", "--target", "site"
-    start(sys.executable, "-m", "pip", "install", *options, source).succeed()
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=":")
+def install(start, tmp_path, monkeypatch):
+    def install(source):
+        options = "--no-index", "--no-build-isolation", "--target", "site"
+        start(sys.executable, "-m", "pip", "install", *options, source).succeed()
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=":")
+
+    return install
+
+
+@pytest.fixture
+def follow(install, start, tmp_path):
+    install(shutil.copytree(REPOSITORY / "examples" / "rl_lamps", tmp_path / "source"))
 
     def follow(task):
         for command in re.findall(rf"^\./(rl \w+ {task}.*)$", PAGE, re.MULTILINE):
@@ -32,6 +39,7 @@ def follow(start, tmp_path, monkeypatch):
     return follow
 
 
+@pytest.mark.ci
 def test_a_sixth_task_learns_in_simulation_and_from_its_bag(follow):
     runs = follow("lamps")
     assert summary_of(runs / "lamps-eval")["metrics"]["hits"]["mean"] > 0.8
@@ -48,3 +56,15 @@ def test_another_cloth_network_trains_plays_and_learns_from_its_bag(follow):
     )
     assert before.shape == (24, 1735) and not np.array_equal(before, after)
     assert summary_of(runs / "flat-eval")["complete"] and summary_of(runs / "flat-data")["complete"]
+
+
+@pytest.mark.ci
+def test_the_tutorials_policy_unfolds_cloth(install, start, tmp_path):
+    page = (REPOSITORY / "docs" / "tutorial.md").read_text("utf-8")
+    (source := tmp_path / "my_policy").mkdir()
+    for language, name in (("python", "widest.py"), ("toml", "pyproject.toml")):
+        (source / name).write_text(re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1])
+    install(source)
+    start("rl", "eval", "cloth", "--episodes", "2", "--policy", "widest", "--out", "run").succeed()
+    metrics = summary_of(tmp_path / "run")["metrics"]
+    assert metrics["coverage"]["mean"] > metrics["initial_coverage"]["mean"] + 0.15

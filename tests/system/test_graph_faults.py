@@ -7,6 +7,8 @@ from ros_harness import slow_config, summary_of, wait_until
 
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 
+pytestmark = pytest.mark.process
+
 
 @pytest.fixture
 def running(start, tmp_path):
@@ -26,6 +28,7 @@ def assert_saved(graph, run, learner=True):
         assert read_checkpoint(find_checkpoint(run / "learner"), "toy").weights.version >= 2
 
 
+@pytest.mark.ci
 def test_ctrl_c(running, tmp_path):
     running.press_ctrl_c()
     running.press_ctrl_c()
@@ -51,7 +54,6 @@ def test_a_signal_to_the_launcher_alone(number, status, running, tmp_path):
         ("perception", signal.SIGTERM, "was stopped before the run was over"),
     ],
 )
-@pytest.mark.process
 def test_a_node_dies(name, number, cause, running, tmp_path):
     running.node(name).send_signal(number)
     assert running.wait() == 1
@@ -82,43 +84,3 @@ def test_a_broken_world_ends_the_run_and_leaves_replay_clean(fault, cause, start
     assert (summary["episodes"], summary["unfinished_episodes"]) == (1, 1)
     saved = read_checkpoint(find_checkpoint(tmp_path / "run" / "learner"), "toy")
     assert saved.card["samples"] == 3 + 1
-
-
-@pytest.mark.parametrize(
-    ("word", "cause"),
-    [
-        ("epsiodes:=3", "Did you mean 'episodes'?"),
-        ("episodes=3", "Write name:=value"),
-        ("episodes:=many", "is not a whole number"),
-        ("episodes:=0", "out of range"),
-        ("seed:=" + "9" * 400, "seed:="),
-        ("timeout:=nan", "out of range"),
-        ("learn:=maybe", "Give true or false"),
-        ("learn:=true", "does not learn"),
-        ("shipped_weights:=false", "Add learn:=true"),
-        ("gui:=true", "needs a display"),
-        ("namespace:=2nd rig", "is not a ROS name"),
-        ("discovery:=everywhere", "Choose from: localhost, subnet"),
-        ("split:=nearr", "Did you mean 'near'?"),
-        ("policy:=best", "Choose from: linear, random"),
-        ("config:=notes.txt", "wrold"),
-        ("checkpoint:=notes.txt", "notes.txt"),
-        ("scene:=notes.txt", "is not a toy scene"),
-        ("scene:=absent.dot", "does not exist"),
-        ("out:=.", "already holds other files"),
-        ("out:=two\nlines", "cannot pass"),
-    ],
-)
-def test_bad_input_gets_one_message_and_starts_nothing(word, cause, start, tmp_path):
-    (tmp_path / "notes.txt").write_text("wrold: {steps: 2}\n")
-    command = start("rl", "launch", "toy_sim", "policy:=random", "out:=run", word)
-    assert command.wait() == 2
-    assert cause in command.stderr
-    assert command.stderr.count("\n") == 1
-    assert not (tmp_path / "run").exists()
-
-
-def test_an_unknown_graph_lists_the_known(start):
-    command = start("rl", "launch", "cloth")
-    assert command.wait() == 2
-    assert "cloth_sim" in command.stderr

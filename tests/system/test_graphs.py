@@ -48,7 +48,9 @@ def play_here(setup, seed, episodes):
     return played
 
 
-@pytest.mark.parametrize("task", ["toy", "cloth"])
+@pytest.mark.parametrize(
+    "task", ["toy", pytest.param("cloth", marks=[pytest.mark.process, pytest.mark.ci])]
+)
 def test_a_seed_gives_the_same_actions_in_one_process_and_through_the_graph(
     task, start, probe, toy_run, tmp_path
 ):
@@ -72,6 +74,8 @@ def test_a_seed_gives_the_same_actions_in_one_process_and_through_the_graph(
     assert not graph.living()
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_topics_tie_a_transition_to_its_observations_and_config(start, probe, tmp_path):
     heard = probe.collect(topics.TRANSITIONS)
     seen = probe.collect(topics.OBSERVATION)
@@ -92,6 +96,8 @@ def test_topics_tie_a_transition_to_its_observations_and_config(start, probe, tm
         assert observations[transition.next_command_id] == transition.next_observation
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_the_policy_acts_with_what_the_learner_learns(start, probe, tmp_path):
     heard = probe.collect(topics.TRANSITIONS)
     published = probe.collect(topics.WEIGHTS)
@@ -111,6 +117,7 @@ def test_the_policy_acts_with_what_the_learner_learns(start, probe, tmp_path):
     np.testing.assert_allclose(saved.weights.tensors["matrix"], np.eye(2), atol=0.3)
 
 
+@pytest.mark.process
 def test_nodes_report_their_health_and_show_maps_and_clouds(start, probe, tmp_path):
     reports = probe.collect(topics.DIAGNOSTICS)
     maps = probe.collect(topics.MAPS["color"])
@@ -140,12 +147,14 @@ def test_two_graphs_at_once_keep_apart(start, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["007", """it's "a" $(touch x) #1: {b} \\n 布:=😀"""])
+@pytest.mark.process
 def test_values_stay_text(name, start, tmp_path):
     start("rl", "launch", "toy_sim", "policy:=random", "episodes:=1", f"out:={name}").succeed()
     assert summary_of(tmp_path / name)["complete"]
     assert not (tmp_path / "x").exists()
 
 
+@pytest.mark.process
 def test_the_live_view_runs_with_the_graph(start, probe, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     graph = start("rl", "launch", "toy_sim", "policy:=random", "gui:=true", "episodes:=99999")
@@ -158,20 +167,3 @@ def test_the_live_view_runs_with_the_graph(start, probe, monkeypatch):
     graph.press_ctrl_c()
     assert graph.wait() == 130
     assert "Traceback" not in graph.stderr
-
-
-def test_the_window_shows_the_picture_and_can_be_closed(monkeypatch):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    from rl_nodes.common.window import Window, close_display, pygame
-
-    window = Window("test")
-    picture = np.zeros((30, 80, 3), np.uint8)
-    picture[:, 40:] = (200, 100, 0)
-    window.show(picture)
-    screen = pygame.display.get_surface()
-    assert screen.get_at((900, 360))[:3] == pytest.approx((200, 100, 0), abs=3)
-    assert screen.get_at((60, 360))[:3] == screen.get_at((900, 10))[:3] == (0, 0, 0)
-    assert not window.wants_to_close()
-    pygame.event.post(pygame.event.Event(pygame.QUIT))
-    assert window.wants_to_close()
-    close_display()

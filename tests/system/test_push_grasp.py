@@ -72,7 +72,8 @@ def test_a_log_becomes_replay_that_outlives_it(start, tmp_path):
     assert refused.wait() == 2 and "reads no logs" in refused.stderr
 
 
-@pytest.mark.parametrize("name", ["ur5e_robotiq", "franka"])
+@pytest.mark.parametrize("name", ["ur5e_robotiq", pytest.param("franka", marks=pytest.mark.ci)])
+@pytest.mark.realtime
 def test_a_target_is_retrieved_through_either_rigs_drivers(name, start, probe, tmp_path):
     """The target is a slanted bar 45 mm thick, so the wrist must turn and the hand hold on."""
     scene = arrangement(tmp_path, line(0.02, 0, BLUE, "bar.urdf", yaw=0.8), line(0.02, 0.15))

@@ -9,7 +9,7 @@ from rig_copies import rig_copy
 from ros_harness import summary_of
 from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
-from workcell_harness import SURE_GRASPS, TESTED, Cell, in_cell
+from workcell_harness import SURE_GRASPS, TESTED, Workcell, in_cell
 
 from rl_core.contracts.data import Action, Chooser
 from rl_core.control.workcell import Review
@@ -71,41 +71,42 @@ def test_learning_and_recording_need_no_simulator_truth(start, probe, tmp_path):
     start("rl", "train", "cloth", "--bag", "run", "--checkpoint", "run", "--out", "tuned").succeed()
 
 
+@pytest.mark.ci
 def test_the_operator_enables_replaces_approves_and_rejects(start, probe, tmp_path):
-    cell = Cell(start, probe, tmp_path, settings={"cloth": {"actions": {"blows": 2}}})
-    cell.launch("approve:=auto", "item:=blue towel").prompt("enable")
-    assert cell.settle() == 0 and cell.plans[-1].markers[0].header.frame_id == "rl_table"
+    workcell = Workcell(start, probe, tmp_path, settings={"cloth": {"actions": {"blows": 2}}})
+    workcell.launch("approve:=auto", "item:=blue towel").prompt("enable")
+    assert workcell.settle() == 0 and workcell.plans[-1].markers[0].header.frame_id == "rl_table"
     start("rl", "operate", "enable").succeed()
 
-    proposed = points_of(read_action(cell.prompt("action").action))
+    proposed = points_of(read_action(workcell.prompt("action").action))
 
     def is_shown(grasp):
         path = [
-            p for marker in cell.plans[-1].markers if marker.ns == "left" for p in marker.points
+            p for marker in workcell.plans[-1].markers if marker.ns == "left" for p in marker.points
         ]
         return any(np.allclose([point.x, point.y, point.z], grasp) for point in path)
 
-    cell.until(lambda: is_shown(proposed[0]))
-    assert "out of reach" in cell.answer("replace", lift_by(proposed + np.array([3, 0, 0])))
-    assert "has not started" in cell.answer("replace", Action("fling"))
-    assert "Unknown verdict" in cell.answer("maybe")
-    assert cell.settle() == 0
+    workcell.until(lambda: is_shown(proposed[0]))
+    assert "out of reach" in workcell.answer("replace", lift_by(proposed + np.array([3, 0, 0])))
+    assert "has not started" in workcell.answer("replace", Action("fling"))
+    assert "Unknown verdict" in workcell.answer("maybe")
+    assert workcell.settle() == 0
 
     mine = proposed.round(3) + np.array([0, 0, 0.002])
     typed = [
         f"{arm}={','.join(map(str, at))}" for arm, at in zip(("left", "right"), mine, strict=True)
     ]
-    cell.answered.add(cell.prompt("action").id)
+    workcell.answered.add(workcell.prompt("action").id)
     start("rl", "operate", "lift", *typed).succeed()
-    assert (points_of(read_action(cell.prompt("action").action)) == mine).all()
-    cell.until(lambda: is_shown(mine[0]))
-    assert cell.settle() == 0
+    assert (points_of(read_action(workcell.prompt("action").action)) == mine).all()
+    workcell.until(lambda: is_shown(mine[0]))
+    assert workcell.settle() == 0
     for verdict in ("approve", "approve", "reject"):
-        assert not cell.answer(verdict)
-    assert cell.prompt("action").action.name == "place" and not cell.answer("approve")
-    finish(cell.graph, probe)
+        assert not workcell.answer(verdict)
+    assert workcell.prompt("action").action.name == "place" and not workcell.answer("approve")
+    finish(workcell.graph, probe)
 
-    lift, blow, place = cell.transitions()
+    lift, blow, place = workcell.transitions()
     assert (points_of(lift.decision.action) == proposed).all() and (
         points_of(lift.executed) == mine
     ).all()
@@ -117,13 +118,13 @@ def test_the_operator_enables_replaces_approves_and_rejects(start, probe, tmp_pa
         (Review.REJECTED, Chooser.OPERATOR),
     ]
     assert mean(tmp_path / "run", "interventions") == 2
-    assert read_rig(cell.rig).measured == {"blue towel": {"flat_area": lift.truth["flat_area"]}}
+    assert read_rig(workcell.rig).measured == {"blue towel": {"flat_area": lift.truth["flat_area"]}}
 
-    cell.prompts.clear()
-    cell.launch("approve:=true", "item:=blue towel", "out:=again").enable().prompt("action")
-    assert "spread" not in [prompt.kind for prompt in cell.prompts]
+    workcell.prompts.clear()
+    workcell.launch("approve:=true", "item:=blue towel", "out:=again").enable().prompt("action")
+    assert "spread" not in [prompt.kind for prompt in workcell.prompts]
     assert probe.call(Trigger, "/cell/stop", Trigger.Request()).success
-    cell.assert_stopped("Stopped through")
+    workcell.assert_stopped("Stopped through")
 
 
 def test_a_franka_with_several_cameras_in_every_form(start, probe, tmp_path):
@@ -174,24 +175,24 @@ def test_suction_by_set_bool_with_a_best_effort_camera_at_half_speed_on_a_high_t
 def test_doctor_finds_a_moved_camera_and_calibration_cures_it(start, tmp_path):
     true = {"position": [0.03, 0.05, 1.72], "quaternion_xyzw": [0.9994, 0.02, -0.015, 0.024]}
     rig = rig_copy(tmp_path, "two_ur5e", PATIENT, simulation={"true_poses": {"overhead": true}})
-    cell = ["--rig", rig, "--drivers", "sim"]
-    doctor = start("rl", "doctor", *cell)
+    workcell = ["--rig", rig, "--drivers", "sim"]
+    doctor = start("rl", "doctor", *workcell)
     assert doctor.wait() == 1 and "FAIL overhead table" in doctor.stdout
     assert "ok   right base: tf has right_base_link 0 mm" in doctor.stdout
-    start("rl", "calibrate", *cell).succeed()
+    start("rl", "calibrate", *workcell).succeed()
     found = read_rig(rig).cameras["overhead"].world_from_camera
     turn = Rotation.from_quat(found.quaternion_xyzw).inv() * Rotation.from_quat(
         true["quaternion_xyzw"]
     )
     assert np.linalg.norm(np.subtract(found.position, true["position"])) < 0.003
     assert np.degrees(turn.magnitude()) < 0.5 and read_rig(rig).residuals["overhead"]["views"] == 20
-    doctor = start("rl", "doctor", *cell)
+    doctor = start("rl", "doctor", *workcell)
     doctor.wait()
     assert "ok   overhead table" in doctor.stdout
 
 
 def test_doctor_gives_each_failure_its_remedy(start, probe, tmp_path):
-    Cell(start, probe, tmp_path, simulation={"faults": {"blower": "absent"}})
+    Workcell(start, probe, tmp_path, simulation={"faults": {"blower": "absent"}})
     (tmp_path / "wrong").mkdir()
     arms = {"left": {"prefix": "l_"}, "right": {"wrench": "/right/joint_states/none"}}
     drivers = {"arms": arms, "cameras": {"overhead": {"pose": "tf"}}}
@@ -213,7 +214,7 @@ def test_doctor_gives_each_failure_its_remedy(start, probe, tmp_path):
 
 
 def test_doctor_finds_a_yaw_from_the_pendant(start, probe, tmp_path):
-    Cell(start, probe, tmp_path, "two_ur5e")
+    Workcell(start, probe, tmp_path, "two_ur5e")
     (tmp_path / "wrong").mkdir()
     right = {
         "base_yaw": 0.0,
@@ -227,12 +228,12 @@ def test_doctor_finds_a_yaw_from_the_pendant(start, probe, tmp_path):
 
 
 def test_the_robots_own_crumpling_is_shown_and_waits_for_approval(start, probe, tmp_path):
-    cell = Cell(start, probe, tmp_path).launch("approve:=true", "unaided:=true")
-    cell.enable().prompt("robot_move")
-    cell.until(lambda: any(len(marker.points) > 3 for marker in cell.plans[-1].markers))
-    assert cell.settle() == 0
+    workcell = Workcell(start, probe, tmp_path).launch("approve:=true", "unaided:=true")
+    workcell.enable().prompt("robot_move")
+    workcell.until(lambda: any(len(marker.points) > 3 for marker in workcell.plans[-1].markers))
+    assert workcell.settle() == 0
     start("rl", "operate", "reject").succeed()
-    assert cell.assert_stopped("The operator rejected the move") == 0
+    assert workcell.assert_stopped("The operator rejected the move") == 0
 
 
 def test_doctor_without_a_rig_and_the_printed_board(start, tmp_path):
@@ -240,22 +241,3 @@ def test_doctor_without_a_rig_and_the_printed_board(start, tmp_path):
     start("rl", "calibrate", "--print-board", "board.pdf").succeed()
     points = (5 * 48 + 12) / 25.4 * 72
     assert f"/MediaBox [ 0 0 {points:.2f}".encode()[:-1] in (tmp_path / "board.pdf").read_bytes()
-
-
-@pytest.mark.parametrize(
-    ("words", "cause"),
-    [
-        ([], "Give rig:=FILE"),
-        (["rig:=four_ur5e"], "three_ur5e, two_ur5e"),
-        (["rig:=franka", "drivers:=fake"], "Choose from: real, sim"),
-        (["rig:=franka", "speed:=4"], "needs drivers:=sim"),
-        (["rig:=franka", "approve:=never"], "Give true or false"),
-        (["rig:=franka", "policy:=flingbot"], "the rig has no right arm"),
-        (["rig:=franka", "config:=faster.yaml"], "The config changes `rig`"),
-    ],
-)
-def test_bad_input_gets_one_message_and_starts_nothing(words, cause, start, tmp_path):
-    (tmp_path / "faster.yaml").write_text("rig: {max_speed: 3}\n")
-    command = start("rl", "launch", "cloth_real", "out:=run", *words)
-    assert (command.wait(), command.stderr.count("\n")) == (2, 1) and cause in command.stderr
-    assert not (tmp_path / "run").exists()
