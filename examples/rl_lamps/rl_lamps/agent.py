@@ -75,7 +75,7 @@ class LinearLearner:
             row -= self._rate * error * inputs
             loss += error**2 / len(self._new)
         self._new = []
-        self._version = self._version + 1
+        self._version += 1
         return {"loss": loss}
 
     def weights(self) -> Weights:

@@ -23,9 +23,9 @@ from rl_core.api import (
     TrainConfig,
 )
 
-LAMPS = 3  # a lamp is SIDE pixels wide
-PRESSES = 5  # a lamp is SIDE pixels wide
-SIDE = 8  # a lamp is SIDE pixels wide
+LAMPS = 3
+PRESSES = 5
+SIDE = 8  # pixels, of one lamp
 _INTRINSICS = np.array([[24.0, 0, 11.5], [0, 24.0, 3.5], [0, 0, 1]])
 _LOOKING_DOWN = Pose((0.0, 0.0, 1.0), (1.0, 0.0, 0.0, 0.0))
 
