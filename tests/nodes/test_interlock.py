@@ -26,9 +26,9 @@ from rl_core.sim.fake_drivers.fingers import FakeFingers
 from rl_nodes.common.node import Stopped, TaskNode
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.fake_drivers.goal_server import GoalServer
-from rl_nodes.fake_drivers.grippers import gripper_stand_in
+from rl_nodes.fake_drivers.grippers import make_fake_gripper
 from rl_nodes.hardware.arm_interlock import ArmInterlock
-from rl_nodes.hardware.arm_sensors import CellSensors, is_relayed
+from rl_nodes.hardware.arm_sensors import WorkcellSensors, is_relayed
 from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.interlock import WatchdogLost
 from rl_nodes.hardware.operator_interface import OperatorInterface
@@ -91,7 +91,7 @@ def fingers_around(thing, node, wiring):
     fingers = FakeFingers(
         wiring.rig.arms["left"], thing, "left", lambda on: thing.switch("left", on)
     )
-    driver = gripper_stand_in(node, wiring, "left", fingers)
+    driver = make_fake_gripper(node, wiring, "left", fingers)
     node.ros.create_timer(0.02, lambda: (fingers.step(0.02, np.zeros(3)), driver.update()))
     return fingers
 
@@ -103,7 +103,7 @@ class Hand:
         self.node = node
         self.thing = Thing(width)
         self.fingers = fingers_around(self.thing, node, wiring)
-        self.sensors = CellSensors(node, wiring, DeadlineClock(node))
+        self.sensors = WorkcellSensors(node, wiring, DeadlineClock(node))
         self.tool = tool_client(node, wiring, "left", self.sensors)
         self.until(lambda: self.tool.is_ready() and self.tool.fingers.count > 3)
 
@@ -170,7 +170,7 @@ def test_arms_that_are_paused_or_unequally_slowed_are_sent_no_trajectory(scaling
 
 def test_a_force_counts_only_with_a_new_stamp_of_about_now(bridge):
     node, wiring = bridge("ur5e_robotiq")
-    sensors = CellSensors(node, wiring, DeadlineClock(node)).arms["left"]
+    sensors = WorkcellSensors(node, wiring, DeadlineClock(node)).arms["left"]
     for header in (Header(), now := node.header(), now, Header()):
         hear(sensors, WrenchStamped(header=header))
     assert len(sensors.forces) == 1
@@ -288,9 +288,9 @@ def test_joints_that_are_only_relayed_are_known(bridge, closing):
 
 def test_a_second_cell_names_its_own_console(armed):
     node, interlock = armed("franka", "/rig2/cell")
-    desk = OperatorInterface(node, interlock, simulated=False)
-    desk.on_idle = node.stopping.set
+    operator = OperatorInterface(node, interlock, simulated=False)
+    operator.on_idle = node.stopping.set
     node.say = (said := []).append
     with pytest.raises(Stopped):
-        desk.ask("spread", "Spread it.")
+        operator.ask("spread", "Spread it.")
     assert said == ["Spread it. Answer in `rl operate --namespace rig2`."]

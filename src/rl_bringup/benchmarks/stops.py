@@ -1,6 +1,6 @@
 """The seconds from each way of ending a run until its drivers are told to stop.
 
-Each trial launches a graph on simulated drivers, whose names no robot has. It interferes while the
+Each trial launches a graph on fake drivers, whose names no robot has. It interferes while the
 base drives, or while two arms move and the blower blows. The base has no timeout of its own.
 """
 
@@ -39,15 +39,17 @@ _STOP_SECONDS = 20.0
 
 @dataclass(frozen=True)
 class Robot:
-    """A graph to try, and the figures by which its simulated drivers tell what they were sent."""
+    """A graph to try, and the diagnostics by which its fake drivers tell what they were sent."""
 
     graph: str
     rig: str
     bridge: str
     changes: Mapping[str, Any]  # sections that are added to the rig
     speed: float
-    busy: Mapping[str, str]  # the figures of the moment to interfere
-    stopped: Mapping[str, tuple[str, ...]]  # by part: the figures that give the time of its stop
+    busy: Mapping[str, str]  # the diagnostics of the moment to interfere
+    stopped: Mapping[
+        str, tuple[str, ...]
+    ]  # by part: the diagnostics that give the time of its stop
 
 
 ROBOTS = {
@@ -85,22 +87,22 @@ class Trial:
 
 
 class _Observer:
-    """Hears the simulated drivers of one graph, and can call its `stop`."""
+    """Hears the fake drivers of one graph, and can call its `stop`."""
 
     def __init__(self, context: Any, namespace: str) -> None:
-        self._cell = f"/{namespace}/{CELL_NAMESPACE}"
+        self._workcell = f"/{namespace}/{CELL_NAMESPACE}"
         self.node = rclpy.create_node("observer", namespace=namespace, context=context)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)
-        self.figures: dict[str, str] = {}
+        self.diagnostics: dict[str, str] = {}
         topic = topics.DIAGNOSTICS
         self.node.create_subscription(topic.message_type, topic.name, self._hear, topic.qos)
-        self.stop = self.node.create_client(Trigger, f"{self._cell}/{topics.STOP}")
+        self.stop = self.node.create_client(Trigger, f"{self._workcell}/{topics.STOP}")
 
     def _hear(self, message: Any) -> None:
         for status in message.status:
-            if status.name.startswith(f"{self._cell}/sim_"):
-                self.figures = {each.key: each.value for each in status.values}
+            if status.name.startswith(f"{self._workcell}/sim_"):
+                self.diagnostics = {each.key: each.value for each in status.values}
 
     def wait(self, done: Callable[[], object], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
@@ -157,7 +159,7 @@ def trial(robot: Robot, event: str, safety: Mapping[str, float] | None = None) -
         output = Path(folder, "output")
 
         def is_busy() -> bool:
-            return robot.busy.items() <= observer.figures.items()
+            return robot.busy.items() <= observer.diagnostics.items()
 
         def is_running(name: str) -> psutil.Process | None:
             processes = psutil.Process(launcher.pid).children(recursive=True)
@@ -167,7 +169,7 @@ def trial(robot: Robot, event: str, safety: Mapping[str, float] | None = None) -
             return {
                 part: max(times) - began
                 for part, keys in robot.stopped.items()
-                if min(times := [float(observer.figures.get(key, 0)) for key in keys]) > began
+                if min(times := [float(observer.diagnostics.get(key, 0)) for key in keys]) > began
             }
 
         observer.wait(lambda: is_busy() or launcher.poll() is not None, _START_SECONDS)
@@ -189,7 +191,7 @@ def trial(robot: Robot, event: str, safety: Mapping[str, float] | None = None) -
         with suppress(psutil.NoSuchProcess):
             bridge.resume()
         observer.wait(lambda: launcher.poll() is not None, 2 * SECONDS_TO_STOP)
-        if delays() != told or observer.figures["moving"]:
+        if delays() != told or observer.diagnostics["moving"]:
             raise RobotLearningError(f"After {event}, the robot was made to move again.")
         status = launcher.wait(SECONDS_TO_STOP)
         cause = json.loads(Path(folder, "run", SUMMARY_FILE).read_bytes())["cause"]

@@ -44,11 +44,11 @@ _Seen = Iterator[tuple[int, Arrays, Transition | None]]
 
 
 class BagPlayer(TaskNode):
-    """Keeps in step with the other nodes, so that none of them misses a frame."""
+    """Plays the bag in step with the other nodes, so that none of them misses a frame."""
 
     seconds_to_stop = 20.0
     has_work_to_save = True
-    leads = True
+    is_leader = True
 
     def stopped_status(self, signal: int) -> int:
         """A run that was cut short did not succeed."""
@@ -83,8 +83,8 @@ class BagPlayer(TaskNode):
                 log.save(self._notes, cause)
                 where = folder.path / REPORT_FILE if log.pictures else folder.path
                 self.say("\n".join([*self._notes, f"{log.count} decisions: {where}"]))
-                self._companions.hand_over()
-            if checkpoint := self._companions.wait_for_learner():
+                self._transitions.hand_over()
+            if checkpoint := self._transitions.wait_for_learner():
                 self.say(f"Checkpoint: {checkpoint}")
 
     def _connect(self) -> None:
@@ -94,17 +94,17 @@ class BagPlayer(TaskNode):
         self._cameras = CameraPublisher(self, self._setup.task.make_perceiver().cameras)
         self._observations: dict[str, Any] = {}
         self.subscribe(topics.OBSERVATION, lambda seen: self._observations.update(newest=seen))
-        self._companions = TransitionPublisher(self)
+        self._transitions = TransitionPublisher(self)
         self._actor = RemoteActor(self)
-        self.agreement.insist(self._companions.takes_part)
-        self._companions.connect()
+        self.settings_check.require_agreement(self._transitions.takes_part)
+        self._transitions.connect()
         self._actor.connect()
         self.wait_for(
             f"the topic `{topics.OBSERVATION.name}` of perception",
             lambda: self.ros.count_publishers(topics.OBSERVATION.name),
         )
         self.wait_for_discovery()
-        self.agreement.wait()
+        self.settings_check.wait()
 
     def _play(self, seen: _Seen, log: DecisionLogger) -> None:
         state: Arrays = {}
@@ -118,7 +118,7 @@ class BagPlayer(TaskNode):
             (decision,) = self._actor.act([Query(observation, carried, seed, explore=False)])
             state = decision.state
             log.add(stamp, observation, decision, recorded)
-            self.figures["decisions"] = log.count
+            self.diagnostics["decisions"] = log.count
 
     def _steps(self, bag: Bag) -> _Seen:
         """Publish each recorded transition, with the observations that perception makes now."""
@@ -136,10 +136,10 @@ class BagPlayer(TaskNode):
                 )
             ids = self._commands if reader.perceived_last else ("", "")
             message = write_transition(self._header(), setup.task_name, transition, ids)
-            self._companions.transitions.publish(message)
+            self._transitions.publisher.publish(message)
             yield reader.last_stamp, transition.observation, transition
             if count % _LEARNER_LEAD == 0:
-                self._companions.wait_for_learner()
+                self._transitions.wait_for_learner()
         self._notes = reader.tally.lines()
         if not reader.tally.transitions:
             raise InputError(f"No transition of {bag.path} can be used; the reasons are above.")

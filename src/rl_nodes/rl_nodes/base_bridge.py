@@ -33,10 +33,10 @@ _TF_SECONDS = 2.0
 
 
 class BaseBridge(TaskNode):
-    """An episode begins with a goal that is sent after the enable. An earlier one is not kept."""
+    """Serves `reset` and `execute_primitive`. Only a goal sent after the enable is followed."""
 
     seconds_to_stop = SECONDS_TO_CLOSE
-    _journey: EpisodeTracker
+    _tracker: EpisodeTracker
     _frame: CameraFrame
 
     def run(self) -> None:
@@ -44,23 +44,23 @@ class BaseBridge(TaskNode):
         setup = self.resolve_setup()
         wiring = self._wiring = BaseWiring(self)
         self._spec = setup.task.spec
-        self._journey = setup.capability(RunsOnBase, "does not run on a mobile base").make_journey()
+        self._tracker = setup.capability(RunsOnBase, "does not run on a mobile base").make_journey()
         self._feedback = self.publisher(topics.FEEDBACK)
         self._truth = self.publisher(topics.TRUTH)
         (self._camera,) = setup.task.make_perceiver().cameras
         self._cameras = CameraPublisher(self, [self._camera])
         self._base = HardwareBase(self, wiring)
-        self._desk = OperatorInterface(self, self._base, simulated=wiring.simulated)
+        self._operator = OperatorInterface(self, self._base, simulated=wiring.simulated)
         self._goal: tuple[str, Array] | None = None  # its frame, and its place there
         self._sent = self._followed = 0  # counts of goals
-        self._known: Any = None  # the stand-in's newest truth
+        self._sim_truth: Any = None  # the newest message from `sim_base`
         goal = topics.Topic(wiring.name(wiring.drivers.goal), PoseStamped, QoSProfile(depth=1))
         self.subscribe(goal, self._on_goal)
         if wiring.simulated:
-            self.subscribe(topics.SIM_TRUTH, lambda truth: setattr(self, "_known", truth))
+            self.subscribe(topics.SIM_TRUTH, lambda truth: setattr(self, "_sim_truth", truth))
         self._listening = False
         try:
-            self._journey.check_frame(self._base.connect())
+            self._tracker.check_frame(self._base.connect())
             self.wait_for("perception to subscribe", self._cameras.are_heard)
             if wiring.simulated:
                 self._base.arm()
@@ -88,7 +88,7 @@ class BaseBridge(TaskNode):
         elif self._listening:
             self._goal = (goal.header.frame_id, place)
             self._sent = self._sent + 1
-            self._desk.goal_has_come()
+            self._operator.goal_has_come()
         elif not self._base.armed:
             self.warn("Ignored a goal, since the robot is disarmed. Enable it, and send it again.")
 
@@ -117,20 +117,20 @@ class BaseBridge(TaskNode):
     def _reset(self, episode: Any) -> Outcome:
         self._goal = None
         self._listening = False
-        self._desk.wait_for_enable()
+        self._operator.wait_for_enable()
         self._listening = True
         text = (
             f"Send a goal on {self._wiring.drivers.goal}, as RViz's 2D Goal Pose does. "
             "The robot then moves."
         )
-        self._desk.ask(topics.GOAL, text, read_key(episode))
+        self._operator.ask(topics.GOAL, text, read_key(episode))
         if self._wiring.simulated:  # its base has been carried to another building
             self._base.look()
             self._base.obstacles.forget()
         self._frame = self._base.look()
         goal = self._goal_in_odometry()
         self._followed = self._sent
-        return self._journey.begin(self._base.pose, goal)
+        return self._tracker.begin(self._base.pose, goal)
 
     def _execute(self, message: Any) -> Outcome:
         if not self._goal:
@@ -147,21 +147,21 @@ class BaseBridge(TaskNode):
         goal = self._goal_in_odometry()
         if self._followed != self._sent:
             self._followed = self._sent
-            self._journey.redirect(goal)
-        return self._journey.advance(self._base.pose, goal, executed)
+            self._tracker.redirect(goal)
+        return self._tracker.advance(self._base.pose, goal, executed)
 
     def _published(self, command_id: str, outcome: Outcome) -> Outcome:
         if self._wiring.simulated:
-            self._known = None
-            while not self._known:
+            self._sim_truth = None
+            while not self._sim_truth:
                 self._base.stand()
-            outcome = self._journey.with_truth(outcome, read_arrays(self._known.arrays))
+            outcome = self._tracker.with_truth(outcome, read_arrays(self._sim_truth.arrays))
         header = self.header()
         ended = {"header": header, "command_id": command_id}
         self._feedback.publish(RobotFeedback(**ended, arrays=write_arrays(outcome.feedback)))
         self._truth.publish(Truth(**ended, arrays=write_arrays(outcome.truth)))
         self._cameras.publish([replace(self._frame, camera=self._camera)], header.stamp)
-        self.figures["last_command"] = command_id
+        self.diagnostics["last_command"] = command_id
         return outcome
 
 

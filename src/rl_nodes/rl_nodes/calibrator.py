@@ -33,7 +33,7 @@ _SWAY_SECONDS = 0.3
 
 
 class Calibrator(TaskNode):
-    """Its moves pass the same enable, safety stage and stop as a policy's."""
+    """Shows the camera a board. Its moves pass the same enable, safety stage and stop as any."""
 
     seconds_to_stop = SECONDS_TO_CLOSE
 
@@ -52,13 +52,13 @@ class Calibrator(TaskNode):
             raise InputError(f"The board is found in colour. Give {self._name} its `color` topic.")
         self._interlock = ArmInterlock(self, wiring)
         try:
-            self._desk = OperatorInterface(self, self._interlock, simulated=wiring.simulated)
+            self._operator = OperatorInterface(self, self._interlock, simulated=wiring.simulated)
             self._robot = HardwareRobot(self, wiring.rig, self._interlock)
-            self._plans = PlanDisplay(self, wiring, self._robot, self._desk)
-            self._desk.on_idle = self._plans.refresh
+            self._plans = PlanDisplay(self, wiring, self._robot, self._operator)
+            self._operator.on_idle = self._plans.refresh
             self._interlock.connect()
             self.wait_for(f"the topics of {self._name}", lambda: not self._feed.missing())
-            seen = list(islice(self._sightings(), self.parameter("views")))
+            seen = list(islice(self._detections(), self.parameter("views")))
             if not self.parameter("manual"):
                 self._go_home()
         finally:
@@ -66,34 +66,34 @@ class Calibrator(TaskNode):
         flanges = np.array([flange for flange, _ in seen]).reshape(-1, 4, 4)
         links = np.linalg.inv(flanges) if self._camera.arm else flanges
         intrinsics = read_lens(self._feed.messages()["info"]).matrix
-        self._write(calibrate(links, [sighting for _, sighting in seen], intrinsics))
+        self._write(calibrate(links, [detection for _, detection in seen], intrinsics))
 
-    def _sightings(self) -> Iterator[tuple[Array, BoardDetection]]:
+    def _detections(self) -> Iterator[tuple[Array, BoardDetection]]:
         """Yield the flange's pose (4, 4) in the world, and the board as it is seen from there."""
         arm = self._wiring.rig.arms[self._arm]
         count = 0
         place = f"Fix the board to the {self._arm} tool, face up and away from the arm's base."
         if self._camera.arm:
             place = f"Tape the board to the table, {sum(arm.reach) / 2:.1f} m ahead of the base."
-        self._desk.ask(BOARD_CHORE, place)
+        self._operator.ask(BOARD_CHORE, place)
         poses = views(arm, carries_camera=bool(self._camera.arm))
         targets = [
             ToolPose(*pose) for pose in islice(poses, _TRIES_PER_VIEW * self.parameter("views"))
         ]
         if not self.parameter("manual"):
-            self._plans.show(partial(self._rehearse, targets))
+            self._plans.show(partial(self._preview, targets))
             if self._wiring.simulated:
                 self._interlock.arm()
-            self._desk.wait_for_enable()
+            self._operator.wait_for_enable()
             self._plans.settle()
             self._robot.go_home()
         for target in targets:
-            if self._reach(target) and (sighting := self._look()):
+            if self._reach(target) and (detection := self._look()):
                 count += 1
-                self.say(f"View {count}: {len(sighting.points)} corners.")
-                yield Kinematics(arm).frames(self._robot.at_rest()[self._arm])[-1], sighting
+                self.say(f"View {count}: {len(detection.points)} corners.")
+                yield Kinematics(arm).frames(self._robot.at_rest()[self._arm])[-1], detection
 
-    def _rehearse(self, targets: list[ToolPose], robot: PreviewRobot) -> None:
+    def _preview(self, targets: list[ToolPose], robot: PreviewRobot) -> None:
         """It shows every view that can be reached, though fewer may be enough."""
         robot.go_home()
         for target in targets:
@@ -102,13 +102,15 @@ class Calibrator(TaskNode):
 
     def _go_home(self) -> None:
         if self._plans.show(PreviewRobot.go_home) and not self._wiring.simulated:
-            self._desk.ask(MOVE, "Next: the arm goes back to `park`.")
+            self._operator.ask(MOVE, "Next: the arm goes back to `park`.")
         self._plans.settle()
         self._robot.go_home()
 
     def _reach(self, target: ToolPose) -> bool:
         if self.parameter("manual"):
-            self._desk.ask("pose", "Guide the arm to a new place and tilt, with the board in view.")
+            self._operator.ask(
+                "pose", "Guide the arm to a new place and tilt, with the board in view."
+            )
             return True
         move = Move({self._arm: target}, _SPEED)
         if allowed := self._robot.allows(move):
@@ -125,9 +127,9 @@ class Calibrator(TaskNode):
         self._interlock.wait(f"a picture of {self._name}", lambda: not feed.missing(after), seconds)
         messages = feed.messages()
         color = undistort(read_color(messages["color"]), read_lens(messages["info"]))
-        if (sighting := self._board.find(color)) is None:
+        if (detection := self._board.find(color)) is None:
             self.say("The board is not seen from here.")
-        return sighting
+        return detection
 
     def _write(self, found: Calibration) -> None:
         name = self._name
@@ -148,11 +150,11 @@ class Calibrator(TaskNode):
         update_rig(self._wiring.path, changes)
         change = np.linalg.solve(matrix_from_pose(getattr(camera, key)), found.mount_from_camera)
         turn = np.degrees(np.arccos(np.clip((np.trace(change[:3, :3]) - 1) / 2, -1, 1)))
-        figures = found.residuals
+        residuals = found.residuals
         self.say(
             f"Wrote {key} of {name} to {self._wiring.path}. It moved by "
             f"{1000 * np.linalg.norm(change[:3, 3]):.1f} mm and {turn:.2f}°. The corners fit to "
-            f"{figures['pixels']:g} pixels in {figures['views']:g} views."
+            f"{residuals['pixels']:g} pixels in {residuals['views']:g} views."
         )
 
 

@@ -23,16 +23,16 @@ _REMEDY = "Check its driver with `rl doctor`."
 
 
 class CameraBridge(TaskNode):
-    """Fails once a camera falls silent, which stops the robot."""
+    """Relays the cameras' frames. It fails once a camera falls silent, which stops the robot."""
 
     def run(self) -> None:
         """Serve until stopped."""
         wiring = Wiring(self)
         self._rig = wiring.rig
         self._tree = wiring.listen_to_tf()
-        self.agreement = SettingsCheck(self, settings_of_rig(self._rig.geometry))
+        self.settings_check = SettingsCheck(self, settings_of_rig(self._rig.geometry))
         self._feeds = [CameraFeed(self, wiring, camera) for camera in self._rig.cameras]
-        self._patience = DeadlineClock(self)
+        self._clock = DeadlineClock(self)
         self._limit = self._rig.safety.camera_seconds
         self._heard: dict[str, tuple[int, float]] = {}  # by topic: a count, and since when
         self._command: Any = None
@@ -61,12 +61,12 @@ class CameraBridge(TaskNode):
     def _spin(self) -> None:
         self.check_stopping()
         self.spin_once()
-        self._patience.tick()
+        self._clock.tick()
         for feed in self._feeds:
             for part in feed.pictures:
                 name = feed.names[part]
                 count = feed.counts[part]
-                now = self._patience.now
+                now = self._clock.now
                 if self._heard.get(name, (None,))[0] != count:
                     self._heard[name] = count, now
                 if now - self._heard[name][1] > self._limit:
@@ -83,11 +83,11 @@ class CameraBridge(TaskNode):
 
     def _frame(self, feed: CameraFeed, after: int, joints: Array) -> CameraFrame:
         # Twice the limit, so that a camera that has stopped is told as such.
-        deadline = self._patience.now + 2 * self._limit
+        deadline = self._clock.now + 2 * self._limit
         while missing := feed.missing(after):
             self._wait(deadline, f"{missing[0]} stamped after the last move; is its clock behind?")
         messages = feed.messages()
-        deadline = self._patience.now + self._limit
+        deadline = self._clock.now + self._limit
         while True:
             try:
                 return driver_frame(self._rig, feed.camera, messages, self._tree, joints)
@@ -99,7 +99,7 @@ class CameraBridge(TaskNode):
     def _wait(self, deadline: float, what: str) -> None:
         self.status = f"waiting for {what}"
         self._spin()
-        if self._patience.now > deadline:
+        if self._clock.now > deadline:
             raise RobotLearningError(f"There is no {what} {_REMEDY}")
 
 

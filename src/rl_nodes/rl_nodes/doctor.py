@@ -15,7 +15,7 @@ from rl_nodes.hardware.wiring import Wiring, any_wiring
 
 _LISTEN_SECONDS = 3.0
 _SPIN_SECONDS = 0.01
-_STAND_IN_SECONDS = 600.0
+_FAKE_DRIVERS_SECONDS = 600.0
 
 
 class Doctor(TaskNode):
@@ -26,7 +26,7 @@ class Doctor(TaskNode):
         return 128 + signal
 
     def run(self) -> None:
-        """Check."""
+        """Listen, and print the checklist."""
         wiring = any_wiring(self)
         tree = wiring.listen_to_tf()
         robot = (
@@ -39,7 +39,7 @@ class Doctor(TaskNode):
         if wiring.simulated:  # it may first have to compile
             nodes = Heartbeats(self, DeadlineClock(self)).statuses
             name = "sim_drivers" if isinstance(wiring, Wiring) else "sim_base"
-            any(nodes.get(name) == "ready" for _ in self._spinning(_STAND_IN_SECONDS))
+            any(nodes.get(name) == "ready" for _ in self._spinning(_FAKE_DRIVERS_SECONDS))
         for _ in self._spinning(self.parameter("timeout")):
             robot.listen()
             if all([robot.all_heard(), cameras.all_heard()]):

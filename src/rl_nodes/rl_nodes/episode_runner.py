@@ -24,11 +24,11 @@ _SAVE_SECONDS = 10.0  # a killed runner leaves a report at most this much older 
 
 
 class ViewRecorder:
-    """Films the view topic until `finish`."""
+    """Makes a video of the view topic until `finish`."""
 
     def __init__(self, node: TaskNode) -> None:
         self._node = node
-        self._film = VideoRecorder()
+        self._video = VideoRecorder()
         self._last_stamp: int | None = None
         self._subscription = node.subscribe(topics.VIEW, self._on_picture)
 
@@ -36,15 +36,15 @@ class ViewRecorder:
         stamp = read_stamp(image)
         seconds = 0.0 if self._last_stamp is None else (stamp - self._last_stamp) / 1e9
         self._last_stamp = stamp
-        self._film(read_color(image), seconds)
+        self._video(read_color(image), seconds)
 
     def finish(self) -> bytes | None:
-        """Return the animation, the first time. The simulator then stops drawing for us."""
+        """Return the video, the first time. The simulator then stops drawing for us."""
         if self._subscription is None:
             return None
         self._node.ros.destroy_subscription(self._subscription)
         self._subscription = None
-        return self._film.encode()
+        return self._video.encode()
 
 
 class EpisodeRunner(TaskNode):
@@ -52,7 +52,7 @@ class EpisodeRunner(TaskNode):
 
     seconds_to_stop = 20.0
     has_work_to_save = True
-    leads = True
+    is_leader = True
 
     def stopped_status(self, signal: int) -> int:
         """A run that was cut short did not succeed."""
@@ -78,8 +78,8 @@ class EpisodeRunner(TaskNode):
             folder.begin()
             config = write_config(self.header(), setup.task_name, folder.run_id, setup.config)
             self.publisher(topics.RUN_CONFIG).publish(config)
-            self._recorder = EpisodeLogger(folder.path, setup, self._episodes, report=pictures)
-            self._recorder.save()
+            self._logger = EpisodeLogger(folder.path, setup, self._episodes, report=pictures)
+            self._logger.save()
             self._next_save = 0.0
             scenes = setup.files.scene.name if setup.files.scene else split
             if (rig := self.path_parameter("rig")) and self.parameter("drivers") == "real":
@@ -88,7 +88,7 @@ class EpisodeRunner(TaskNode):
             for note in setup.scene_notes():
                 self.say(note)
             try:
-                with self._recorder:
+                with self._logger:
                     play_episodes(
                         [self._environment],
                         actor,
@@ -103,21 +103,21 @@ class EpisodeRunner(TaskNode):
                 self._show_results()
                 report = folder.path / REPORT_FILE
                 self.say(f"Report: {report}" if pictures else f"Scores: {folder.path}")
-                self._companions.hand_over()
-            if checkpoint := self._companions.wait_for_learner():
+                self._transitions.hand_over()
+            if checkpoint := self._transitions.wait_for_learner():
                 self.say(f"Checkpoint: {checkpoint}")
 
     def _connect(self) -> tuple[RemoteEnvironment, RemoteActor]:
         environment = RemoteEnvironment(self)
         actor = RemoteActor(self)
-        self._companions = TransitionPublisher(self)
-        self._film = ViewRecorder(self) if self.parameter("pictures") else None
-        self.agreement.insist(self._companions.takes_part)
-        self._companions.connect()
+        self._transitions = TransitionPublisher(self)
+        self._video = ViewRecorder(self) if self.parameter("pictures") else None
+        self.settings_check.require_agreement(self._transitions.takes_part)
+        self._transitions.connect()
         environment.connect()
         actor.connect()
         self.wait_for_discovery()
-        self.agreement.wait()
+        self.settings_check.wait()
         return environment, actor
 
     def _on_step(self, episode: Episode) -> None:
@@ -125,8 +125,8 @@ class EpisodeRunner(TaskNode):
         newest = episode[-1]
         ids = self._environment.command_ids
         message = write_transition(self.header(), setup.task_name, newest, ids)
-        self._companions.transitions.publish(message)
-        self.figures |= {
+        self._transitions.publisher.publish(message)
+        self.diagnostics |= {
             "episode": newest.episode.index,
             "step": newest.step,
             "weights": newest.decision.weights_version,
@@ -138,15 +138,15 @@ class EpisodeRunner(TaskNode):
         return f"episode {episode[0].episode.index + 1}/{self._episodes}"
 
     def _on_episode(self, episode: Episode) -> None:
-        film = self._film.finish() if self._film and episode[-1].last else None
-        if score := self._recorder.add(episode, film):
+        video = self._video.finish() if self._video and episode[-1].last else None
+        if score := self._logger.add(episode, video):
             self.say(f"{self._title(episode)}  ended: {describe(score.metrics)}")
         if time.monotonic() > self._next_save:
-            self._recorder.save()
+            self._logger.save()
             self._next_save = time.monotonic() + _SAVE_SECONDS
 
     def _show_results(self) -> None:
-        summary = self._recorder.summary()
+        summary = self._logger.summary()
         if summary["episodes"]:
             console = Console()
             with console.capture() as table:

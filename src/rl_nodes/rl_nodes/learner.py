@@ -35,7 +35,9 @@ class LearnerNode(TaskNode):
         setup = self._setup = self.resolve_setup(device=True)
         # It can learn from any policy in any world, if the observations mean the same.
         mismatch = setup.task.spec.observation_mismatch
-        self.agreement.insist(on_key=lambda key: bool(mismatch({key: (None, None)})))
+        self.settings_check.require_agreement(
+            on_key=lambda key: bool(mismatch({key: (None, None)}))
+        )
         out = self.path_parameter("out")
         resume = out is not None and read_record(out) is not None
         folder = RunFolder(out, setup, "launch", self.parameter("seed"), resume=resume)
@@ -44,7 +46,7 @@ class LearnerNode(TaskNode):
         self._episodes: deque[Episode] = deque()
         self._save_requests: list[Any] = []
         self._received = self._refused = 0
-        self.agreement.wait()
+        self.settings_check.wait()
         self._weights = self.publisher(topics.WEIGHTS)
         self.subscribe(topics.TRANSITIONS, self._on_transition)
         # While a request waits, a mutually exclusive group would hold back the transitions.
@@ -98,7 +100,7 @@ class LearnerNode(TaskNode):
         self._report_gaps()
         if learner.samples == known:
             return
-        self.figures |= learner.update()
+        self.diagnostics |= learner.update()
         self._publish_weights()
         self.say(f"learner: weights {learner.weights.version} from {learner.samples} transitions")
         if learner.iteration % self._setup.config.train.checkpoint_every == 0:
@@ -107,7 +109,7 @@ class LearnerNode(TaskNode):
     def _report_gaps(self) -> None:
         gaps = self._learner.gaps()
         missed = "; ".join(f"episodes {spans} of run {run[:8]}" for run, spans in gaps.items())
-        self.figures |= {"missed": missed, "stored": self._learner.samples}
+        self.diagnostics |= {"missed": missed, "stored": self._learner.samples}
         if missed:
             self.warn(f"Missed transitions of {missed}. Replay a bag of them with learn:=true.")
 
@@ -116,7 +118,7 @@ class LearnerNode(TaskNode):
         weights = self._learner.weights
         message = write_weights(self.header(), setup.task_name, setup.config.policy, weights)
         self._weights.publish(message)
-        self.figures |= {"weights": weights.version, "samples": self._learner.samples}
+        self.diagnostics |= {"weights": weights.version, "samples": self._learner.samples}
 
     def _on_transition(self, message: Any) -> None:
         self._received += 1
@@ -128,7 +130,7 @@ class LearnerNode(TaskNode):
         except SpecError as error:
             self._refused += 1
             self.warn(f"Refused a transition. {error}")
-        self.figures |= {"received": self._received, "refused": self._refused}
+        self.diagnostics |= {"received": self._received, "refused": self._refused}
 
     async def _on_save(self, _request: Any, _response: Any) -> Any:
         saved = Future(executor=self.ros.executor)

@@ -50,7 +50,7 @@ class OperatorConsole(TaskNode):
                 self.wait_for("a prompt", lambda: self._prompt and self._prompt.id)
             self._report(self.result_of(f"an answer to `{answer}`", self._send(answer)))
             return
-        # What was typed at a terminal before now was meant for no prompt of this cell.
+        # What was typed at a terminal before now was meant for no prompt of this robot.
         if sys.stdin.isatty() and "stop" in map(answer_word, self._typed() or ()):
             self._answer("stop")
         self.say("Connected. `s` or Ctrl-C stops the robot; this is no emergency stop.")
@@ -61,7 +61,7 @@ class OperatorConsole(TaskNode):
         if self._last is not None:
             self._executor.spin_until_future_complete(self._last, timeout_sec=_LAST_SECONDS)
             if not self._last.done():
-                raise RobotLearningError("The cell did not answer. If it moves, stop it by hand.")
+                raise RobotLearningError("The robot did not answer. If it moves, stop it by hand.")
 
     def _on_prompt(self, prompt: Any) -> None:
         self._prompt = prompt
@@ -111,7 +111,7 @@ class OperatorConsole(TaskNode):
                 request.verdict = "replace"
                 request.action = write_action(parse_action(typed))
         if not self._clients[name].service_is_ready():
-            raise InputError("No cell is running, so nothing was sent.")
+            raise InputError("No robot is running, so nothing was sent.")
         return self._clients[name].call_async(request)
 
     def _report(self, response: Any) -> None:

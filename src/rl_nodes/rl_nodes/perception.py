@@ -108,7 +108,7 @@ class Perception(TaskNode):
         )
         self._show(Header(stamp=header.stamp, frame_id=self._shown_in), frames, observation)
         self.status = "ready"
-        self.figures["last_command"] = command.command_id
+        self.diagnostics["last_command"] = command.command_id
 
     def _show(self, header: Header, frames: list[CameraFrame], observation: Arrays) -> None:
         for name, publisher in self._maps.items():

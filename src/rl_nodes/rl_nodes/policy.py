@@ -21,7 +21,7 @@ class PolicyNode(TaskNode):
         if self.parameter("learn"):
             self.subscribe(topics.WEIGHTS, self._on_weights)
             if self._setup.weights is None:
-                self.wait_for("the learner's first weights", lambda: "weights" in self.figures)
+                self.wait_for("the learner's first weights", lambda: "weights" in self.diagnostics)
         self.ros.create_service(SelectAction, topics.SELECT_ACTION, self._select)
         self.serve()
 
@@ -30,7 +30,7 @@ class PolicyNode(TaskNode):
             weights = read_weights(message, self._setup.task_name, self._setup.config.policy)
             check_finite("The weights", weights.tensors)
             self._policy.load(weights)
-            self.figures["weights"] = weights.version
+            self.diagnostics["weights"] = weights.version
         except RobotLearningError as error:
             self.warn(f"Kept the old weights. {error}")
 

@@ -41,7 +41,7 @@ _DRAIN_SECONDS = 5.0
 
 
 class Recorder(TaskNode):
-    """Syncs after each transition. Started on a bag of its own, it adds a part."""
+    """Writes a bag, and syncs it after each transition. Started on its own bag, it adds a part."""
 
     seconds_to_stop = 20.0
     has_work_to_save = True
@@ -52,12 +52,12 @@ class Recorder(TaskNode):
         if (out := self.path_parameter("out")) is None:
             raise InputError("The recorder needs a folder. Give out:=DIR.")
         self._full = self.parameter("full_streams")
-        self._shelf = FrameCache[Record]()
+        self._frame_cache = FrameCache[Record]()
         self._wanted = deque[tuple[str, int]](maxlen=_QUEUE)
         self._transitions = 0
         self._heard_at = 0.0
         self._sync_at = 0.0
-        self.figures["saved_transitions"] = 0
+        self.diagnostics["saved_transitions"] = 0
         with ExitStack() as opened:
             self._writer = opened.enter_context(BagWriter(out))
             heard = {
@@ -119,7 +119,7 @@ class Recorder(TaskNode):
             self._transitions += 1
             self._sync()
         elif name == topics.FEEDBACK.name:
-            self._shelf.command_ended(serialised_stamp(record.data))
+            self._frame_cache.command_ended(serialised_stamp(record.data))
         elif name == topics.OBSERVATION.name and not self._full:
             observation = deserialize_message(record.data, topics.OBSERVATION.message_type)
             for stamps in observation.frames:
@@ -128,19 +128,19 @@ class Recorder(TaskNode):
                     self._write_if_wanted(*self._wanted[-1])
 
     def _on_camera(self, name: str, record: Record) -> None:
-        self._shelf.put(name, stamp := serialised_stamp(record.data), record)
+        self._frame_cache.put(name, stamp := serialised_stamp(record.data), record)
         self._write_if_wanted(name, stamp)
 
     def _write_if_wanted(self, name: str, stamp: int) -> None:
         """A frame may come before or after the observation that names it."""
-        if (name, stamp) in self._wanted and (record := self._shelf.find(name, stamp)):
+        if (name, stamp) in self._wanted and (record := self._frame_cache.find(name, stamp)):
             self._wanted.remove((name, stamp))
             self._writer.write(record)
 
     def _sync(self) -> None:
         self._writer.sync()
         self._sync_at = time.monotonic() + _SYNC_SECONDS
-        self.figures["saved_transitions"] = self._transitions
+        self.diagnostics["saved_transitions"] = self._transitions
 
     def _drain(self) -> None:
         started = time.monotonic()

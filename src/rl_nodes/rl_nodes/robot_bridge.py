@@ -1,4 +1,4 @@
-"""A real cell behind the interfaces of `sim_bridge`."""
+"""A workcell's drivers behind the interfaces of `sim_bridge`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -55,10 +55,10 @@ class RobotBridge(TaskNode):
         self._knows_grippers = False
         self._interlock = ArmInterlock(self, wiring)
         try:
-            self._desk = OperatorInterface(self, self._interlock, simulated=wiring.simulated)
-            self._desk.on_idle = self._while_asking
+            self._operator = OperatorInterface(self, self._interlock, simulated=wiring.simulated)
+            self._operator.on_idle = self._while_asking
             self.robot = HardwareRobot(self, wiring.rig, self._interlock)
-            self._plans = PlanDisplay(self, wiring, self.robot, self._desk)
+            self._plans = PlanDisplay(self, wiring, self.robot, self._operator)
             task = setup.capability(RunsOnArms, "runs only in simulation")
             self._world = task.make_real_world(self)
             self._connect()
@@ -97,7 +97,7 @@ class RobotBridge(TaskNode):
             if command := self._server.pending:
                 self.status = "working"
                 self._server.finish(self._run(command))
-                self._idle_since = self._interlock.patience.now
+                self._idle_since = self._interlock.clock.now
         except RobotLearningError as error:
             self._key = None
             self._plans.settle()
@@ -108,7 +108,7 @@ class RobotBridge(TaskNode):
         self._plans.refresh()
 
     def _limit_air(self) -> None:
-        idle = self._interlock.patience.now - self._idle_since
+        idle = self._interlock.clock.now - self._idle_since
         if self._interlock.blowing and idle > self._wiring.rig.safety.idle_blower_seconds:
             self._interlock.stop_air()
 
@@ -117,28 +117,28 @@ class RobotBridge(TaskNode):
         outcome = self._world.judge(self.look(feedback, command.id))
         truth = write_arrays({**outcome.truth, "review": np.array(review, np.int8)})
         self._truth.publish(Truth(header=self.header(), command_id=command.id, arrays=truth))
-        self.figures["last_command"] = command.id
+        self.diagnostics["last_command"] = command.id
         return replace(outcome, overruled=review in (Review.REJECTED, Review.REPLACED))
 
     def _reset(self, episode: Any) -> tuple[Arrays, Review]:
         self._key = read_key(episode)
         unaided = self.parameter("unaided")
         if self._wiring.simulated and not unaided:
-            self._measured.clear()  # its stand-in brings a new item for each episode
+            self._measured.clear()  # the fake scene has a new item for each episode
         return self._world.reset(self._key, unaided=unaided), Review.NONE
 
-    def _consent(self, text: str, moves: Callable[[PreviewRobot], None]) -> None:
+    def _get_approval(self, text: str, moves: Callable[[PreviewRobot], None]) -> None:
         """Show moves, and wait for the enable or, if that has been given, for their approval."""
         any_arm_moves = self._plans.show(moves)
         if not self._interlock.armed:
-            self._desk.wait_for_enable()
+            self._operator.wait_for_enable()
         elif any_arm_moves and self._supervised:
-            self._desk.ask(MOVE, text)
+            self._operator.ask(MOVE, text)
         self._plans.settle()
 
     def park(self) -> None:
-        """Switch every tool off, and bring the arms to `park`, once that way has been approved."""
-        self._consent("Next: the arms go to `park`.", PreviewRobot.go_home)
+        """Switch every tool off, and bring the arms to `park`, once that path has been approved."""
+        self._get_approval("Next: the arms go to `park`.", PreviewRobot.go_home)
         self.robot.switch_tools(tuple(self._wiring.rig.arms), on=False)
         self.robot.go_home()
         if not self._knows_grippers:
@@ -147,7 +147,7 @@ class RobotBridge(TaskNode):
 
     def perform(self, text: str, moves: Callable[[ForceSensingRobot], None]) -> None:
         """Make moves that are no action, once they have been shown and approved."""
-        self._consent(text, moves)
+        self._get_approval(text, moves)
         moves(self.robot)
 
     def _execute(self, message: Any) -> tuple[Arrays, Review]:
@@ -156,7 +156,7 @@ class RobotBridge(TaskNode):
         action = self._runnable(read_action(message))
         review = Review.NONE
         self._show_action(action)
-        self._desk.wait_for_enable()
+        self._operator.wait_for_enable()
         if self._supervised:
             action, review = self._reviewed(action)
         self._plans.settle()
@@ -168,7 +168,7 @@ class RobotBridge(TaskNode):
         """What takes a proposal's place is shown and approved in its turn, unless no arm moves."""
         review = Review.APPROVED
         while True:
-            verdict, replacement = self._desk.review(action, self._runnable)
+            verdict, replacement = self._operator.review(action, self._runnable)
             if verdict == Review.APPROVED:
                 return action, review
             review = verdict
@@ -187,14 +187,14 @@ class RobotBridge(TaskNode):
         return self._plans.show(lambda robot: self._world.perform(robot, action))
 
     def look(self, feedback: Arrays, command_id: str = "") -> Arrays:
-        """Return the observation of the cell as it is now."""
+        """Return the observation of the workcell as it is now."""
         header = self.header()
         name = command_id or uuid4().hex
         arrays = write_arrays(feedback)
         self._feedback.publish(RobotFeedback(header=header, command_id=name, arrays=arrays))
         names = joint_names(self._wiring.rig)
         self._joints.publish(write_joint_state(header, names, self.robot.joints()))
-        self._idle_since = self._interlock.patience.now
+        self._idle_since = self._interlock.clock.now
 
         def seen() -> bool:
             self._limit_air()
@@ -205,7 +205,7 @@ class RobotBridge(TaskNode):
 
     def ask(self, chore: str, text: str) -> None:
         """Wait until a person has done what `text` says."""
-        self._desk.ask(chore, text, self._key)
+        self._operator.ask(chore, text, self._key)
 
     def simulated_truth(self) -> Arrays:
         """Return what the scene of `drivers:=sim` knows now. It tells only while it is heard."""

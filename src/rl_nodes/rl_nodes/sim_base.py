@@ -1,4 +1,4 @@
-"""Stands in for a mobile base's drivers, for its localisation, and for the person at RViz."""
+"""The fake drivers of a mobile base. It also plays its localisation, and the person at RViz."""
 
 import time
 from typing import Any
@@ -47,7 +47,7 @@ def _write_pose(pose: Planar) -> Pose:
 
 
 class SimBase(TaskNode):
-    """With `own_clock`, a command that answers the last odometry lets it hurry, up to `speed`."""
+    """Simulates a base. With `own_clock`, a prompt command lets it hurry, up to `speed`."""
 
     seconds_to_stop = LINGER_SECONDS + 1
     _nanoseconds = time.time_ns()
@@ -56,7 +56,7 @@ class SimBase(TaskNode):
         """Simulate until stopped."""
         wiring = BaseWiring(self)
         self._rig = wiring.rig
-        self._building = self._make_building()
+        self._scene = self._make_scene()
         self._odometry = np.zeros(3)
         self._ticks = 0
         self._commands = 0
@@ -79,14 +79,14 @@ class SimBase(TaskNode):
             began = time.monotonic()
             self._tick()
 
-    def _make_building(self) -> FakeBaseScene:
+    def _make_scene(self) -> FakeBaseScene:
         if not self.parameter("task"):
             return EmptyBaseScene()
         setup = self.resolve_setup(scene=True)
         task = setup.capability(HasFakeBaseScene, "has no scene for drivers:=sim")
-        building = task.make_stand_in(setup.files)
-        building.lay(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, 0))
-        return building
+        scene = task.make_stand_in(setup.files)
+        scene.lay(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, 0))
+        return scene
 
     def _connect(self, wiring: BaseWiring) -> None:
         drivers = wiring.rig.drivers
@@ -148,7 +148,7 @@ class SimBase(TaskNode):
         if any(velocity) != any(self._velocity):
             # It is told at once, for whoever waits for the moment to interfere.
             stopped_at = 0.0 if any(velocity) else time.time()
-            self.figures = {"moving": "base" * any(velocity), "base_stopped_at": stopped_at}
+            self.diagnostics = {"moving": "base" * any(velocity), "base_stopped_at": stopped_at}
             self.publish_diagnostics()
         self._velocity = velocity
         self._commanded_at = stamp
@@ -156,9 +156,9 @@ class SimBase(TaskNode):
     def _on_goal(self, goal: Any) -> None:
         place = read_planar(goal.pose)
         if goal.header.frame_id != _MAP:
-            place = placed_in(self._building.pose, seen_from(self._odometry, place))
+            place = placed_in(self._scene.pose, seen_from(self._odometry, place))
         try:
-            self._building.aim(place[:2])
+            self._scene.aim(place[:2])
         except InputError as error:
             self.warn(str(error))
 
@@ -178,7 +178,7 @@ class SimBase(TaskNode):
         if abs(turn) < quirks.least_turn_rate * _TICK:
             turn = 0.0
         gain = 1 + quirks.odometry_error
-        driven = self._building.move(turn, forward)
+        driven = self._scene.move(turn, forward)
         gain *= not self._has_fault("frozen_odometry")
         self._odometry = placed_in(
             placed_in(self._odometry, (0, 0, gain * turn)), (gain * driven, 0, 0)
@@ -186,12 +186,12 @@ class SimBase(TaskNode):
         self._send_goal()
         if self._clock:
             self._clock.publish(Clock(clock=self.header().stamp))
-        drift = placed_in(self._building.pose, seen_from(self._odometry, (0, 0, 0)))
+        drift = placed_in(self._scene.pose, seen_from(self._odometry, (0, 0, 0)))
         link = write_transform(self.header(_MAP), _ODOMETRY, on_floor(drift))
         self._tf.publish(TFMessage(transforms=[link]))
         if not (forward or turn):
             self._truth.publish(
-                Truth(header=self.header(), arrays=write_arrays(self._building.truth()))
+                Truth(header=self.header(), arrays=write_arrays(self._scene.truth()))
             )
         if self._ticks % round(1 / quirks.camera_rate / _TICK) == 0 and not self._has_fault(
             "no_frames"
@@ -207,7 +207,7 @@ class SimBase(TaskNode):
     def _send_goal(self) -> None:
         prompt: Any = self._prompt
         if prompt and prompt.kind == topics.GOAL and self._goals.get_subscription_count() > 1:
-            self._goal = self._building.lay(read_key(prompt.episode))
+            self._goal = self._scene.lay(read_key(prompt.episode))
             self._prompt = None
             self._goal_due = self._ticks + _SETTLING_TICKS
         if self._ticks == self._goal_due:
@@ -218,7 +218,7 @@ class SimBase(TaskNode):
         assert self._mount
         quirks = self._rig.simulation
         intrinsics = intrinsics_matrix(self._camera)
-        color, depth = self._building.photograph(self._mount.position, intrinsics)
+        color, depth = self._scene.photograph(self._mount.position, intrinsics)
         depth[depth < quirks.nearest_depth] = np.inf
         noisy = SensorNoise(quirks.depth_noise, 0.01, 0.2, 2.0).apply(color, depth, self._ticks)
         return CameraFrame("", *noisy, intrinsics, self._mount)

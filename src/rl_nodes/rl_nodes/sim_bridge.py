@@ -1,4 +1,4 @@
-"""A task's simulator behind the interfaces of a robot cell and its camera drivers."""
+"""A task's simulator behind `reset`, `execute_primitive` and the topics of camera drivers."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -52,7 +52,7 @@ class ViewPublisher:
 
 
 class SimBridge(TaskNode):
-    """Serves `reset` and `execute_primitive`; publishes what a cell senses, truth and a view."""
+    """Serves `reset` and `execute_primitive`; publishes what a robot senses, truth and a view."""
 
     def run(self) -> None:
         """Serve until stopped."""
@@ -114,7 +114,7 @@ class SimBridge(TaskNode):
         self._frames = self._world.capture()
         self._camera_timer.reset()
         self._publish_frames()
-        self.figures["last_command"] = command_id
+        self.diagnostics["last_command"] = command_id
         return outcome
 
     def _publish_frames(self) -> None:

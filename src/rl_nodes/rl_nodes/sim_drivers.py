@@ -1,4 +1,4 @@
-"""Stands in for a rig's drivers, and for the person who lays things on its table."""
+"""The fake drivers of a workcell. It also plays the person who lays things on the table."""
 
 import time
 from functools import partial
@@ -24,7 +24,7 @@ from rl_nodes.common.node import TaskNode
 from rl_nodes.fake_drivers.arm import FakeArmDriver
 from rl_nodes.fake_drivers.broadcasters import Broadcasters
 from rl_nodes.fake_drivers.camera import FakeCameraDriver
-from rl_nodes.fake_drivers.grippers import gripper_stand_in
+from rl_nodes.fake_drivers.grippers import make_fake_gripper
 from rl_nodes.fake_drivers.linger import LINGER_SECONDS, Linger
 from rl_nodes.fake_drivers.switches import serve_switches
 from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
@@ -42,11 +42,11 @@ _CALM_TICKS = 2
 _FIRM_FORCE = 6.0
 # From a chore to its answer. The bridge's clock lags ours, and a frame from before the chore would
 # pass for one taken after an answer that came at once.
-_STEPPING_BACK_TICKS = 10
+_ANSWER_DELAY_TICKS = 10
 
 
 class SimDrivers(TaskNode):
-    """It keeps to the wall clock or, with `own_clock`, runs at `speed` and publishes its own."""
+    """Simulates arms, tools and cameras by the wall clock or, with `own_clock`, at `speed`."""
 
     seconds_to_stop = LINGER_SECONDS + 1
     _hardest_landing = 0.0  # N
@@ -109,7 +109,8 @@ class SimDrivers(TaskNode):
             if driver.gripper
         }
         self._grippers = [
-            gripper_stand_in(self, wiring, name, fingers) for name, fingers in self._fingers.items()
+            make_fake_gripper(self, wiring, name, fingers)
+            for name, fingers in self._fingers.items()
         ]
         serve_switches(self, wiring, self._switch)
         self._broadcasters = Broadcasters(self, wiring, self._arms, self._fault)
@@ -158,7 +159,7 @@ class SimDrivers(TaskNode):
     def _switch(self, arm: str, on: bool) -> bool:
         if on != self._on[arm]:
             switched = {f"{arm}_tool": "on" if on else "off", f"{arm}_switched_at": time.time()}
-            self.figures = self.figures | switched
+            self.diagnostics = self.diagnostics | switched
             self.publish_diagnostics()
         self._on[arm] = on
         return self._scene.switch(arm, on)
@@ -206,13 +207,13 @@ class SimDrivers(TaskNode):
     def _report(self) -> None:
         """A change is told at once, for whoever waits for the moment to interfere."""
         moving = [name for name, body in self._bodies.arms.items() if not body.done]
-        figures = {
+        values = {
             "trajectories": self._goals,
             "moving": " ".join(moving),
             **{f"{name}_cancelled_at": arm.cancelled_at for name, arm in self._arms.items()},
         }
-        if not figures.items() <= self.figures.items():
-            self.figures = self.figures | figures
+        if not values.items() <= self.diagnostics.items():
+            self.diagnostics = self.diagnostics | values
             self.publish_diagnostics()
 
     def _joints(self) -> Array:
@@ -248,7 +249,7 @@ class SimDrivers(TaskNode):
 
     def _answer_chore(self) -> None:
         self._ticks_since_done += 1
-        if self._done and self._ticks_since_done > _STEPPING_BACK_TICKS:
+        if self._done and self._ticks_since_done > _ANSWER_DELAY_TICKS:
             self._answers.call_async(AnswerPrompt.Request(id=self._done, verdict="approve"))
             self._done = ""
 

@@ -1,4 +1,4 @@
-"""The live view."""
+"""Shows a running simulation in a window."""
 
 from rl_core.storage.messages.sensors import read_color
 from rl_nodes.common.node import TaskNode

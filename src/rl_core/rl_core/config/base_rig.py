@@ -42,14 +42,14 @@ class BaseDrivers(SensorDrivers):
 
 
 class BaseSafety(Section):
-    """Seconds of silence, after which the base stops."""
+    """The seconds of silence from a sensor after which the base stops."""
 
     stale_seconds: StaleSeconds = 0.5  # of the odometry
     camera_seconds: Annotated[float, within(0.05, 10, "seconds")] = 1.0
 
 
 class BaseSimulation(Section):
-    """The quirks of `drivers:=sim`. Nothing else reads these."""
+    """How the fake base of `drivers:=sim` behaves. Nothing else reads these."""
 
     camera_rate: Annotated[float, within(1, 25, "frames per second")] = 8.0
     depth_noise: Annotated[float, within(0, 0.05, "metres")] = 0.01  # at 2 m
@@ -67,7 +67,7 @@ class BaseSimulation(Section):
 
 
 class BaseRig(Section):
-    """All that such a file holds."""
+    """All that a mobile base's rig file holds."""
 
     base: Base
     cameras: dict[str, Camera]

@@ -171,7 +171,7 @@ class SensorDrivers(Section):
 
 
 class Drivers(SensorDrivers):
-    """A cell's drivers."""
+    """The drivers of a workcell's arms and cameras."""
 
     arms: dict[str, ArmDriver]
 

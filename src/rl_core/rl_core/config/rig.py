@@ -1,4 +1,4 @@
-"""A robot cell: where its arms and cameras stand and what they may do. World frame, SI units."""
+"""A rig: where a workcell's arms and cameras stand and what they may do. World frame, SI units."""
 
 from math import hypot, isclose
 from typing import Annotated, Literal
@@ -98,7 +98,7 @@ class Camera(Section):
 
 
 class Rig(Section):
-    """The arms and cameras of a cell, by name."""
+    """The arms and cameras of a workcell, by name."""
 
     arms: dict[str, Arm]
     cameras: dict[str, Camera]

@@ -1,4 +1,4 @@
-"""A rig file: a real cell's geometry, drivers and limits, and how its stand-in behaves."""
+"""A rig file: a workcell's geometry, drivers and limits, and how its fake drivers behave."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -41,7 +41,7 @@ class OneArmConfig(TaskConfig):
 
 
 class FakeDriversConfig(Section):
-    """The quirks of `drivers:=sim`. Nothing else reads these."""
+    """How the fake drivers of `drivers:=sim` behave. Nothing else reads these."""
 
     speed_scaling: Annotated[float, within(1, 100, "per cent")] = 100.0  # as a UR's slider
     # Of joint states and forces. By default a UR's 500, or a Franka's 1000.
@@ -79,9 +79,9 @@ class RigFile(Rig):
     @model_validator(mode="after")
     def _names_agree(self) -> "RigFile":
         for kind in ("arms", "cameras"):
-            names, driven = (sorted(getattr(each, kind)) for each in (self, self.drivers))
-            if names != driven or not names:
-                raise ValueError(f"drivers.{kind} has {driven}, but {kind} has {names}")
+            names, with_drivers = (sorted(getattr(each, kind)) for each in (self, self.drivers))
+            if names != with_drivers or not names:
+                raise ValueError(f"drivers.{kind} has {with_drivers}, but {kind} has {names}")
             if bad := [name for name in names if not (name.isascii() and name.isidentifier())]:
                 raise ValueError(f"{bad[0]!r} in {kind} must be letters, digits and _")
         controllers = [driver.controller for driver in self.drivers.arms.values()]

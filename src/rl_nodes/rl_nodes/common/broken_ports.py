@@ -23,7 +23,7 @@ def _is_unfinished(port: Path) -> bool:
 
 
 def remove_broken_ports() -> None:
-    """Call this before a process creates its first node."""
+    """Remove them. Call this before a process creates its first node."""
     if suspects := list(filter(_is_unfinished, _PORTS.glob("fastrtps_port*[0-9]"))):
         time.sleep(_MAKING_SECONDS)
         for port in filter(_is_unfinished, suspects):

@@ -90,7 +90,7 @@ class FreezeMonitor:
         self._last_look = 0.0
 
     def look(self, pids: Mapping[str, int]) -> None:
-        """Call this with the running nodes, at least every `LOOK_SECONDS`."""
+        """End those of the running nodes that are frozen. Call it every `LOOK_SECONDS`."""
         if time.monotonic() < self._last_look + LOOK_SECONDS:
             return
         self._last_look = time.monotonic()

@@ -38,19 +38,19 @@ class TaskNode:
 
     seconds_to_stop = 0.5
     has_work_to_save = False
-    leads = False  # it plays the episodes, and reports the results as those of its own settings
-    agreement: SettingsCheck  # from `resolve_setup` on
+    is_leader = False  # it plays the episodes, and reports the results as those of its own settings
+    settings_check: SettingsCheck  # from `resolve_setup` on
 
     def __init__(self, name: str, stopping: threading.Event) -> None:
         self.ros = rclpy.create_node(name)
         self.stopping = stopping
         self.status = "starting"
-        self.figures: dict[str, object] = {}  # shown in /diagnostics
+        self.diagnostics: dict[str, object] = {}  # shown in /diagnostics
         self.also_destroy: list[Any] = []  # action servers and clients, which rclpy would leave
         self._warning = ""
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.ros)
-        self._diagnostics = self.publisher(DIAGNOSTICS)
+        self._status_publisher = self.publisher(DIAGNOSTICS)
 
     def run(self) -> None:
         """Do the node's work, until it is done or `Stopped` is raised."""
@@ -110,10 +110,12 @@ class TaskNode:
                 rig=self.path_parameter("rig"),
             )
         )
-        drives = self.leads or self.ros.get_name() in ("robot_bridge", "base_bridge")
+        drives = self.is_leader or self.ros.get_name() in ("robot_bridge", "base_bridge")
         drivers = self.parameter("drivers") if drives and self.parameter("rig") else None
-        settings = settings_of(setup, scene=scene, weights=device or self.leads, drivers=drivers)
-        self.agreement = SettingsCheck(self, settings)
+        settings = settings_of(
+            setup, scene=scene, weights=device or self.is_leader, drivers=drivers
+        )
+        self.settings_check = SettingsCheck(self, settings)
         return setup
 
     def publisher(self, topic: Topic) -> Any:
@@ -185,7 +187,7 @@ class TaskNode:
         return value
 
     def wait_for_discovery(self) -> None:
-        """A server drops its answer to a client that sees it, but that it has not yet seen."""
+        """Pause, since a server drops its answer to a client that it has not yet discovered."""
         self.stopping.wait(0.5)
 
     def result_of(self, what: str, future: Any) -> Any:
@@ -206,11 +208,11 @@ class TaskNode:
 
     def publish_diagnostics(self) -> None:
         """Say what the node is doing. Called from the process's main thread."""
-        figures = {**self.figures, "last_warning": self._warning}
+        values = {**self.diagnostics, "last_warning": self._warning}
         status = DiagnosticStatus(
             level=DiagnosticStatus.WARN if self._warning else DiagnosticStatus.OK,
             name=self.ros.get_fully_qualified_name(),
             message=self.status,
-            values=[KeyValue(key=key, value=str(value)) for key, value in figures.items()],
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )
-        self._diagnostics.publish(DiagnosticArray(header=self.header(), status=[status]))
+        self._status_publisher.publish(DiagnosticArray(header=self.header(), status=[status]))

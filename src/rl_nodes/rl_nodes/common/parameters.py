@@ -64,13 +64,13 @@ PARAMETERS = {
     "bag": Parameter("", "The bag to play: a folder or a file."),
     "mapping": Parameter("", "A YAML file that names the topics of a camera-only bag."),
     "rate": Parameter(0.0, "The bag's seconds per second. 0: as fast as the nodes go.", (0, 1000)),
-    "pictures": Parameter(True, "False: save the time that the film and report.html take."),
+    "pictures": Parameter(True, "False: save the time that the video and report.html take."),
     "speed": Parameter(
         1.0, "Simulated seconds per second, live or with drivers:=sim.", (0.01, 1000)
     ),
     "timeout": Parameter(180.0, "Seconds to wait for another node.", (0.1, 86400)),
     "rig": Parameter("", "A rig file, or the name of one in config/rigs."),
-    "drivers": Parameter("real", "real, or sim: a simulator stands in for the rig's drivers."),
+    "drivers": Parameter("real", "real, or sim: fake drivers take the place of the rig's."),
     "approve": Parameter("auto", "An operator approves each action. auto: with real drivers."),
     "unaided": Parameter(False, "The robot itself prepares the table between episodes."),
     "item": Parameter("", "The name of what is on the table, to measure it only once."),

@@ -28,7 +28,7 @@ def _checked(server: str, answer: Any) -> Any:
 
 
 class RemoteEnvironment:
-    """A bridge that executes, and a perception node that observes."""
+    """An environment of two other nodes: a bridge executes, and perception observes."""
 
     def __init__(self, node: TaskNode) -> None:
         self._node = node
@@ -46,7 +46,7 @@ class RemoteEnvironment:
     @property
     def _through_drivers(self) -> bool:
         """A `sim_bridge` that is started alone can have a rig too."""
-        return self._bridge != "sim_bridge" and "sim_bridge" not in self._node.agreement.heard
+        return self._bridge != "sim_bridge" and "sim_bridge" not in self._node.settings_check.heard
 
     @property
     def physical(self) -> bool:
@@ -111,7 +111,7 @@ class RemoteEnvironment:
 
 
 class RemoteActor:
-    """A policy node."""
+    """An actor that asks the policy node."""
 
     def __init__(self, node: TaskNode) -> None:
         self._node = node

@@ -55,7 +55,7 @@ def settings_of(setup: Setup, *, scene: bool, weights: bool, drivers: str | None
 
 
 class SettingsCheck:
-    """Publishes a node's settings and, after `insist`, compares the other nodes' with them."""
+    """Publishes a node's settings and, on request, compares the other nodes' with them."""
 
     def __init__(self, node: "TaskNode", settings: Mapping[str, str]) -> None:
         self._node = node
@@ -64,7 +64,7 @@ class SettingsCheck:
         values = [KeyValue(key=key, value=value) for key, value in settings.items()]
         node.publisher(SETTINGS).publish(DiagnosticStatus(name=node.ros.get_name(), values=values))
 
-    def insist(
+    def require_agreement(
         self,
         with_node: Callable[[str], bool] = lambda name: True,
         on_key: Callable[[str], bool] = lambda key: True,
@@ -78,8 +78,8 @@ class SettingsCheck:
         """Wait until every node that has been discovered has been compared."""
 
         def all_heard() -> bool:
-            tellers = self._node.ros.get_publishers_info_by_topic(SETTINGS.name)
-            return {*filter(self._with_node, (each.node_name for each in tellers))} <= self.heard
+            publishers = self._node.ros.get_publishers_info_by_topic(SETTINGS.name)
+            return {*filter(self._with_node, (each.node_name for each in publishers))} <= self.heard
 
         self._node.wait_for(f"the other nodes' `{SETTINGS.name}`", all_heard)
 

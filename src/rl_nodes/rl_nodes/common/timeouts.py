@@ -32,8 +32,8 @@ class DeadlineClock:
 class Heartbeats:
     """When each node of this namespace was last heard on /diagnostics."""
 
-    def __init__(self, node: TaskNode, patience: DeadlineClock) -> None:
-        self._patience = patience
+    def __init__(self, node: TaskNode, clock: DeadlineClock) -> None:
+        self._clock = clock
         self._namespace = node.ros.get_namespace().rstrip("/")
         self._heard: dict[str, float] = {}
         self.statuses: dict[str, str] = {}
@@ -43,9 +43,9 @@ class Heartbeats:
         for status in message.status:
             namespace, _, name = status.name.rpartition("/")
             if namespace == self._namespace:
-                self._heard[name] = self._patience.now
+                self._heard[name] = self._clock.now
                 self.statuses[name] = status.message
 
     def silence(self, name: str) -> float:
         """Return for how long a node has been silent; 0 if it was never heard."""
-        return self._patience.now - self._heard.get(name, self._patience.now)
+        return self._clock.now - self._heard.get(name, self._clock.now)

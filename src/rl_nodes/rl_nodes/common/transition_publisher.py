@@ -1,4 +1,4 @@
-"""What the node that publishes transitions owes the learner and the recorder."""
+"""Publishes transitions, and makes sure that the learner and the recorder get them."""
 
 from collections import deque
 from typing import Any
@@ -16,18 +16,18 @@ _HAND_OVER_SECONDS = 4.0  # more than Fast DDS's default heartbeat, which prompt
 
 
 class TransitionPublisher:
-    """Publishes `transitions` to those of the two that the parameters `learn` and `record` name."""
+    """The publisher of `transitions`. It waits for the nodes that `learn` and `record` start."""
 
     def __init__(self, node: TaskNode) -> None:
         self._node = node
-        self.transitions = node.publisher(topics.TRANSITIONS)
+        self.publisher = node.publisher(topics.TRANSITIONS)
         services = {"learner": topics.SAVE_LEARNER} if node.parameter("learn") else {}
         services |= {"recorder": topics.SAVE_RECORDER} if node.parameter("record") else {}
         self._save = {name: node.ros.create_client(Trigger, services[name]) for name in services}
         # Beside a real robot, play goes on without a learner that has died.
-        self._patience = DeadlineClock(node)
+        self._clock = DeadlineClock(node)
         watches = node.parameter("learn") and node.parameter("rig")
-        self._heartbeats = Heartbeats(node, self._patience) if watches else None
+        self._heartbeats = Heartbeats(node, self._clock) if watches else None
 
     def takes_part(self, name: str) -> bool:
         """Return whether a node's settings bear on this run.
@@ -46,11 +46,11 @@ class TransitionPublisher:
 
     def _wait_for_subscriptions(self, name: str, count: int) -> None:
         what = f"{name} to subscribe to `{topics.TRANSITIONS.name}`"
-        self._node.wait_for(what, lambda: self.transitions.get_subscription_count() >= count)
+        self._node.wait_for(what, lambda: self.publisher.get_subscription_count() >= count)
 
     def hand_over(self) -> None:
         """Wait for acknowledgement: what has none would die with this process."""
-        self.transitions.wait_for_all_acked(Duration(seconds=_HAND_OVER_SECONDS))
+        self.publisher.wait_for_all_acked(Duration(seconds=_HAND_OVER_SECONDS))
 
     def wait_for_learner(self) -> str | None:
         """Return the path of a checkpoint of all that was published, or None without a learner.
@@ -76,5 +76,5 @@ class TransitionPublisher:
         return str(call.result().message)
 
     def _learner_is_dead(self) -> bool:
-        self._patience.tick()
+        self._clock.tick()
         return bool(self._heartbeats and self._heartbeats.silence("learner") > _DEAD_SECONDS)

@@ -40,7 +40,7 @@ def close_display() -> None:
 
 
 class Window:
-    """Resizable; the picture keeps its proportions."""
+    """A resizable window, in which the picture keeps its proportions."""
 
     def __init__(self, title: str) -> None:
         open_display()

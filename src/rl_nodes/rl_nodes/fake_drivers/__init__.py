@@ -1,1 +1,1 @@
-"""The parts of `sim_drivers`, each of which speaks as one kind of driver does."""
+"""The fake drivers of `drivers:=sim`. Each behaves as one kind of real driver does."""

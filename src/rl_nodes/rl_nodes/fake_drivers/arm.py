@@ -1,4 +1,4 @@
-"""Speaks for one simulated arm as joint_trajectory_controller and the UR broadcasters do."""
+"""A fake arm driver, which behaves as joint_trajectory_controller and a UR's broadcasters do."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,7 +27,7 @@ _ABORTS_AFTER = 0.4  # seconds, under the fault `abort`
 
 
 class FakeArmDriver:
-    """`fault` gives the arm's fault, once that is due."""
+    """Serves one arm's trajectories and forces. `fault` gives its fault, once that is due."""
 
     def __init__(
         self, node: TaskNode, wiring: Wiring, name: str, arm: FakeArm, fault: Callable[[], str]

@@ -35,7 +35,7 @@ def tf_root(rig: RigFile) -> tuple[str, Pose]:
 
 
 class Broadcasters:
-    """The rate is of the wall clock, so that a bridge has as much to read as on a robot."""
+    """Publishes all arms' readings, by the wall clock, so that a bridge has a robot's load."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Speaks for one simulated camera as realsense2_camera and image_transport do."""
+"""A fake camera driver, which behaves as realsense2_camera and image_transport do."""
 
 import struct
 from collections import deque
@@ -27,7 +27,7 @@ _HERE = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))
 
 
 class FakeCameraDriver:
-    """`fault` gives the camera's fault, once that is due."""
+    """Publishes one camera's topics. `fault` gives its fault, once that is due."""
 
     def __init__(self, node: TaskNode, wiring: Wiring, name: str, fault: Callable[[], str]) -> None:
         rig = wiring.rig

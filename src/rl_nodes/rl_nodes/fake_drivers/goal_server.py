@@ -12,7 +12,7 @@ from rl_nodes.common.node import TaskNode
 
 
 class GoalServer:
-    """As in ros2_controllers, a new goal replaces the old one."""
+    """Serves an action. As in ros2_controllers, a new goal replaces the old one."""
 
     def __init__(
         self,

@@ -141,7 +141,7 @@ class FakeFrankaHandDriver(_Gripper):
                 server.finish(result, succeeded=succeeded)
 
 
-def gripper_stand_in(
+def make_fake_gripper(
     node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers
 ) -> FakeRobotiqDriver | FakeFrankaHandDriver:
     """Return the driver that the rig names for an arm's gripper."""

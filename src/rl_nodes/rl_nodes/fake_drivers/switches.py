@@ -1,4 +1,4 @@
-"""Speaks for simulated blowers and suction valves as their services do."""
+"""Fake drivers of blowers and suction valves."""
 
 from collections.abc import Callable, Mapping
 from functools import partial

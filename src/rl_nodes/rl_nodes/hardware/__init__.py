@@ -1,1 +1,1 @@
-"""What the nodes of a real cell share: its drivers, its operator and its watchdogs."""
+"""Our side of real drivers: their clients, the interlock, the operator and the watchdog."""

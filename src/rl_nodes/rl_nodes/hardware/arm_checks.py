@@ -18,7 +18,13 @@ from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_nodes.common.node import TaskNode
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.hardware.arm_clients import Controller
-from rl_nodes.hardware.arm_sensors import RELAYED, SLIDER_REMEDY, CellSensors, is_relayed, sliders
+from rl_nodes.hardware.arm_sensors import (
+    RELAYED,
+    SLIDER_REMEDY,
+    WorkcellSensors,
+    is_relayed,
+    sliders,
+)
 from rl_nodes.hardware.findings import Finding, judged, offered, on_time
 from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.wiring import Wiring
@@ -34,17 +40,17 @@ _TOOL_REMEDY = "Start its controller. Compare name and type with `ros2 action li
 
 
 class ArmChecks:
-    """It has clients only to see whether their servers are there, and sends them nothing."""
+    """Checks every arm. Its clients only look for their servers, and send them no command."""
 
     def __init__(self, node: TaskNode, wiring: Wiring, tree: TransformTree) -> None:
         self._node = node
         self._wiring = wiring
         self._rig = wiring.rig
-        self._feeds = CellSensors(node, wiring, DeadlineClock(node))
-        self._sensors = self._feeds.arms
+        self._workcell = WorkcellSensors(node, wiring, DeadlineClock(node))
+        self._sensors = self._workcell.arms
         self._tree = tree
         self._controllers = {arm: Controller(node, wiring, arm) for arm in self._sensors}
-        self._tools = {arm: tool_client(node, wiring, arm, self._feeds) for arm in self._sensors}
+        self._tools = {arm: tool_client(node, wiring, arm, self._workcell) for arm in self._sensors}
         self._parameters = {
             arm: node.ros.create_client(
                 GetParameters, wiring.name(f"{d.controller}/get_parameters")
@@ -54,11 +60,11 @@ class ArmChecks:
 
     def listen(self) -> None:
         """Take in what has come."""
-        self._feeds.poll()
+        self._workcell.poll()
 
     def all_heard(self) -> bool:
         """Return whether every driver has been found."""
-        sensors: list[Any] = [*self._sensors.values(), *self._feeds.fingers.values()]
+        sensors: list[Any] = [*self._sensors.values(), *self._workcell.fingers.values()]
         clients = [*self._controllers.values(), *self._tools.values()]
         return all(c.is_ready() for c in clients) and all(each.count for each in sensors)
 
@@ -92,7 +98,7 @@ class ArmChecks:
             tool = self._tools[arm]
             seen = f"{tool.name} is {'there' if tool.is_ready() else 'absent'}"
             yield judged(f"{arm} tool", seen, tool.is_ready(), _TOOL_REMEDY)
-            if fingers := self._feeds.fingers.get(arm):
+            if fingers := self._workcell.fingers.get(arm):
                 seen = f"at {fingers.position:.3f}" if fingers.count else "no position came"
                 remedy = f"On {fingers.topic}, {fingers.trouble}."
                 yield judged(f"{arm} fingers", seen, fingers.count, remedy)

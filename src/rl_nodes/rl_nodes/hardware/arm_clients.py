@@ -80,7 +80,7 @@ class Goal:
 
 
 class Controller:
-    """A FollowJointTrajectory action."""
+    """The client of an arm's FollowJointTrajectory action."""
 
     def __init__(self, node: TaskNode, wiring: Wiring, arm: str) -> None:
         self.name = wiring.trajectory_action(arm)
@@ -159,7 +159,7 @@ class Canceller:
 
 
 class Switch:
-    """A SetBool or SetIO service."""
+    """The client of a tool's SetBool or SetIO service."""
 
     def __init__(self, node: TaskNode, wiring: Wiring, driver: SwitchDriver) -> None:
         self._pin = driver.pin

@@ -1,4 +1,4 @@
-"""The interlock of a cell: what may be sent to its arms and tools, and what is watched."""
+"""The interlock of a workcell: what may be sent to its arms and tools, and what is watched."""
 
 import math
 from typing import Any
@@ -7,28 +7,34 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.trajectories import UnsafeCommand
 from rl_nodes.common.node import TaskNode
 from rl_nodes.hardware.arm_clients import Controller, Goal, Switch
-from rl_nodes.hardware.arm_sensors import RELAYED, SLIDER_REMEDY, CellSensors, is_relayed, sliders
+from rl_nodes.hardware.arm_sensors import (
+    RELAYED,
+    SLIDER_REMEDY,
+    WorkcellSensors,
+    is_relayed,
+    sliders,
+)
 from rl_nodes.hardware.grippers import Gripper, tool_client
 from rl_nodes.hardware.interlock import Interlock
-from rl_nodes.hardware.safe_states import ArmsAtRest, insist
+from rl_nodes.hardware.safe_states import ArmsAtRest, repeat_stop
 from rl_nodes.hardware.wiring import Wiring
 
 _NEEDED_NODES = ("episode_runner", "camera_bridge")
 
 
 class ArmInterlock(Interlock):
-    """The only holder of the clients that can make a cell move."""
+    """The only holder of the clients that can make a workcell move."""
 
     def __init__(self, node: TaskNode, wiring: Wiring) -> None:
         self._at_rest = ArmsAtRest(node, wiring)
         super().__init__(node, self._at_rest)
         self._wiring = wiring
         self._safety = wiring.rig.safety
-        self._feeds = CellSensors(node, wiring, self.patience)
-        self.sensors = self._feeds.arms
+        self._workcell = WorkcellSensors(node, wiring, self.clock)
+        self.sensors = self._workcell.arms
         self.controllers = {arm: Controller(node, wiring, arm) for arm in self.sensors}
         self.tools: dict[str, Gripper | Switch] = {
-            arm: self._at_rest.blowers.get(arm) or tool_client(node, wiring, arm, self._feeds)
+            arm: self._at_rest.blowers.get(arm) or tool_client(node, wiring, arm, self._workcell)
             for arm in self.sensors
         }
         self.tools_on: dict[str, bool | None] = dict.fromkeys(self.sensors)  # None: not known
@@ -66,7 +72,7 @@ class ArmInterlock(Interlock):
 
     def _wait_for_readings(self, what: str, sensor: Any) -> None:
         def heard() -> bool:
-            self._feeds.poll()
+            self._workcell.poll()
             return bool(sensor.count)
 
         try:
@@ -135,7 +141,7 @@ class ArmInterlock(Interlock):
     def spin(self, *, watching: bool = True) -> None:
         """Hear the drivers. Raise after a stop or, when `watching`, if a sensor or node is gone."""
         super().spin()
-        self._feeds.poll()
+        self._workcell.poll()
         self._renew_promise()
         if self._goals:
             self._check_sliders("Stopped in mid-move")
@@ -144,7 +150,7 @@ class ArmInterlock(Interlock):
         if not (watching or self.blowing):
             return
         for arm, sensors in self.sensors.items():
-            if self.patience.now - sensors.joints_heard > self._safety.stale_seconds:
+            if self.clock.now - sensors.joints_heard > self._safety.stale_seconds:
                 raise RobotLearningError(
                     f"The joint states of the {arm} arm are stale: on {sensors.topic}, "
                     f"{sensors.trouble} for {self._safety.stale_seconds:g} s."
@@ -165,7 +171,7 @@ class ArmInterlock(Interlock):
     def stop_air(self) -> None:
         """Switch the blowers off, and leave the rest as it is."""
         blowers = self._at_rest.blowers.values()
-        if not insist(self._node, lambda: [blower.stop() for blower in blowers], self._beat):
+        if not repeat_stop(self._node, lambda: [blower.stop() for blower in blowers], self._beat):
             raise RobotLearningError("The air cannot be switched off.")
         self._forget_air()
 

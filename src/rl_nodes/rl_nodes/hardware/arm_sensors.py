@@ -31,7 +31,7 @@ _SLIDER_TOLERANCE = 0.02
 _FINGER_JITTER = 0.015  # of the stroke; a Robotiq at rest may flicker by one count
 
 
-class _Clock:
+class _PollTime:
     """The node's time at the last poll, since to ask for it takes longer than a reading does."""
 
     def __init__(self, node: TaskNode) -> None:
@@ -39,18 +39,20 @@ class _Clock:
 
 
 class ArmSensors:
-    """A reading counts only if it is whole, finite, new, and stamped about now."""
+    """One arm's readings. Each counts only if it is whole, finite, new, and stamped about now."""
 
-    def __init__(self, wiring: Wiring, arm: str, clock: _Clock, patience: DeadlineClock) -> None:
+    def __init__(
+        self, wiring: Wiring, arm: str, poll_time: _PollTime, clock: DeadlineClock
+    ) -> None:
+        self._poll_time = poll_time
         self._clock = clock
-        self._patience = patience
         self.driver = wiring.rig.drivers.arms[arm]
         self.topic = self.driver.joint_states
         self.names = driver_joints(wiring.rig, arm)
         self._joints: list[float] = []
         self._other_names: set[str] = set()
         self.stamp = 0.0  # of the joints, in seconds
-        self.joints_heard = self.force_heard = -np.inf  # on the clock `patience`
+        self.joints_heard = self.force_heard = -np.inf  # on the `DeadlineClock`
         self.trouble = "nothing came"  # why the last joint state did not count
         self.count = 0  # of the joint states that counted
         self.least_age = np.inf  # seconds
@@ -83,7 +85,7 @@ class ArmSensors:
             return
         joints = [by_name[name] for name in self.names]
         stamp = read_stamp(message) / 1e9
-        age = self._clock.seconds - stamp
+        age = self._poll_time.seconds - stamp
         if not math.isfinite(sum(joints)):
             self.trouble = "its positions hold NaN"
         elif abs(age) > MAX_AGE:
@@ -93,7 +95,7 @@ class ArmSensors:
         else:
             self._joints = joints
             self.stamp = stamp
-            self.joints_heard = self._patience.now
+            self.joints_heard = self._clock.now
             self.trouble = "nothing came"
             self.count += 1
             self.least_age = min(self.least_age, age)
@@ -103,11 +105,11 @@ class ArmSensors:
         force = vector.x, vector.y, vector.z
         stamp = read_stamp(message) / 1e9
         # Forces are averaged by their stamps. With one that stands still, a guard would trip late.
-        is_new = stamp != self._force_stamp and abs(self._clock.seconds - stamp) <= MAX_AGE
+        is_new = stamp != self._force_stamp and abs(self._poll_time.seconds - stamp) <= MAX_AGE
         if is_new and math.isfinite(sum(force)):
             self.forces.append((stamp, force))
             self._force_stamp = stamp
-            self.force_heard = self._patience.now
+            self.force_heard = self._clock.now
 
     def _on_scaling(self, message: Any) -> None:
         if math.isfinite(message.data):
@@ -117,10 +119,10 @@ class ArmSensors:
 class FingerSensor:
     """The joint of a gripper, and since when it has rested."""
 
-    def __init__(self, wiring: Wiring, arm: str, patience: DeadlineClock) -> None:
+    def __init__(self, wiring: Wiring, arm: str, clock: DeadlineClock) -> None:
         driver = wiring.rig.drivers.arms[arm]
         assert driver.gripper
-        self._patience = patience
+        self._clock = clock
         self._stale_seconds = wiring.rig.safety.stale_seconds
         self._names = driver.finger_joints
         self._others: set[str] = set()
@@ -154,25 +156,27 @@ class FingerSensor:
         self.position = position
         self.stamp = stamp
         self.count += 1
-        self._heard = self._patience.now
+        self._heard = self._clock.now
 
     def check_fresh(self) -> None:
         """Raise `RobotLearningError` if the readings have stopped."""
-        if self._patience.now - self._heard > self._stale_seconds:
+        if self._clock.now - self._heard > self._stale_seconds:
             raise RobotLearningError(f"The fingers' joint states on {self.topic} are stale.")
 
 
-class CellSensors:
+class WorkcellSensors:
     """Every arm's sensors, and the fingers of those with a gripper. They change only in `poll`."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, patience: DeadlineClock) -> None:
+    def __init__(self, node: TaskNode, wiring: Wiring, clock: DeadlineClock) -> None:
         self._node = node
-        self._clock = _Clock(node)
+        self._poll_time = _PollTime(node)
         self._topics = PolledTopics(node)
         drivers = wiring.rig.drivers.arms
-        self.arms = {arm: ArmSensors(wiring, arm, self._clock, patience) for arm in wiring.rig.arms}
+        self.arms = {
+            arm: ArmSensors(wiring, arm, self._poll_time, clock) for arm in wiring.rig.arms
+        }
         self.fingers = {
-            arm: FingerSensor(wiring, arm, patience) for arm in drivers if drivers[arm].gripper
+            arm: FingerSensor(wiring, arm, clock) for arm in drivers if drivers[arm].gripper
         }
         for sensors in self.arms.values():
             for name, kind, callback in sensors.topics():
@@ -182,7 +186,7 @@ class CellSensors:
 
     def poll(self) -> None:
         """Take in what has come."""
-        self._clock.seconds = self._node.seconds()
+        self._poll_time.seconds = self._node.seconds()
         self._topics.poll()
 
 

@@ -34,7 +34,7 @@ _COMMAND_SECONDS = 0.05  # at most, between two commands
 
 
 class HardwareBase(Interlock):
-    """Every wait raises `RobotLearningError` once a sensor is silent or a stop is asked for."""
+    """Drives a base. Every wait raises `RobotLearningError` on a silent sensor or a stop."""
 
     def __init__(self, node: TaskNode, wiring: BaseWiring) -> None:
         self._wheels = BaseAtRest(node, wiring)
@@ -58,12 +58,12 @@ class HardwareBase(Interlock):
 
     @property
     def pose(self) -> Array:
-        """The newest odometry."""
+        """The newest odometry: x and y in metres, and the heading in radians."""
         return self._poses[-1][1]
 
     @property
     def stamp(self) -> int:
-        """Its stamp, in nanoseconds."""
+        """The newest odometry's stamp, in nanoseconds."""
         return self._poses[-1][0]
 
     def connect(self) -> CameraFrame:
@@ -82,8 +82,8 @@ class HardwareBase(Interlock):
         for name in feed.names.values():
             node.wait_for(f"the camera topic {name}", lambda: name not in feed.missing())  # noqa: B023
         self.wait_for_watchdog()
-        self.patience.tick()
-        self._odometry_heard = self._frame_heard = self.patience.now
+        self.clock.tick()
+        self._odometry_heard = self._frame_heard = self.clock.now
         self.obstacles.check_frame(frame := self.look())
         return frame
 
@@ -104,7 +104,7 @@ class HardwareBase(Interlock):
             self._poses.append((read_stamp(message), pose))
             self._odometry_age = min(self._odometry_age, (self._node.now() - self.stamp) / 1e9)
             self.odometry_frame = message.header.frame_id
-            self._odometry_heard = self.patience.now
+            self._odometry_heard = self.clock.now
 
     def _on_odometry_clock(self, stamp: int) -> int:
         """Convert a frame's stamp, in nanoseconds."""
@@ -126,7 +126,7 @@ class HardwareBase(Interlock):
         feed.forget_pictures()
         self.obstacles.see(frame, min(self._poses, key=lambda each: abs(each[0] - stamp))[1])
         self._frame = (stamp, frame)
-        self._frame_heard = self.patience.now
+        self._frame_heard = self.clock.now
         self._lacks = ""
 
     def spin(self, *, watching: bool = True) -> None:
@@ -136,11 +136,11 @@ class HardwareBase(Interlock):
         if not watching:
             return
         safety = self._rig.safety
-        if self.patience.now - self._frame_heard > safety.camera_seconds:
+        if self.clock.now - self._frame_heard > safety.camera_seconds:
             raise RobotLearningError(
                 f"The camera has given no frame for {safety.camera_seconds:g} s.{self._lacks}"
             )
-        if self.patience.now - self._odometry_heard > safety.stale_seconds:
+        if self.clock.now - self._odometry_heard > safety.stale_seconds:
             raise RobotLearningError(
                 f"The odometry has been silent for {safety.stale_seconds:g} s."
             )
@@ -155,28 +155,28 @@ class HardwareBase(Interlock):
             self._wheels.publish(twist)
             self.promise(math.inf)
 
-    def _hold(self, speed: float, turn_rate: float) -> None:
+    def _send_and_wait(self, speed: float, turn_rate: float) -> None:
         """Command a velocity until the next odometry."""
         self._send(speed, turn_rate)
         stamp = self.stamp
-        due = self.patience.now + _COMMAND_SECONDS
-        while self.stamp == stamp and self.patience.now < due:
+        due = self.clock.now + _COMMAND_SECONDS
+        while self.stamp == stamp and self.clock.now < due:
             self.spin()
 
-    def _close(self, remaining: Callable[[], float], turning: bool) -> float:
-        """Return what remains, which is more than a trifle if it stalled or would not settle."""
+    def _approach(self, remaining: Callable[[], float], turning: bool) -> float:
+        """Turn or drive until nothing remains. Return what does, if it stalled or never settled."""
         base = self._rig.base
         top, acceleration, near = (
             (base.max_turn_rate, base.max_turn_acceleration, _NEAR_RADIANS)
             if turning
             else (base.max_speed, base.max_acceleration, _NEAR_METRES)
         )
-        patience = _TURN_STALL_SECONDS if turning else _STALL_SECONDS
+        stall_seconds = _TURN_STALL_SECONDS if turning else _STALL_SECONDS
         longest = abs(remaining()) / top + top / acceleration + _SETTLE_SECONDS
         commanded = self.stamp
         rested_at = self.pose
         elapsed = still = 0.0  # seconds of odometry: in all, and since the base last moved
-        while abs(left := remaining()) > near and still < patience and elapsed < longest:
+        while abs(left := remaining()) > near and still < stall_seconds and elapsed < longest:
             passed = min(abs(self.stamp - commanded) / 1e9, _GAP_SECONDS)
             commanded = self.stamp
             elapsed += passed
@@ -189,21 +189,21 @@ class HardwareBase(Interlock):
             if turning:
                 # A loaded base does not turn at a low rate, so that rises while it stands still.
                 breakaway = min(top, acceleration * (still - _GAP_SECONDS))
-                self._hold(0, math.copysign(max(abs(speed), breakaway), speed))
+                self._send_and_wait(0, math.copysign(max(abs(speed), breakaway), speed))
             else:
-                self._hold(speed, 0)
+                self._send_and_wait(speed, 0)
         self.stand()
         return abs(left)
 
     def stand(self) -> None:
         """Command no motion until the next odometry."""
-        self._hold(0, 0)
+        self._send_and_wait(0, 0)
 
     def drive(self, turn: float, forward: float) -> Array:
         """Turn, and then drive as far of `forward` as is free. Return the move that was made."""
         start = self.pose
         if turn:
-            left = self._close(
+            left = self._approach(
                 lambda: math.remainder(start[2] + turn - self.pose[2], math.tau), True
             )
             has_turned = abs(seen_from(start, self.pose)[2]) > _NEAR_RADIANS / 2
@@ -217,16 +217,16 @@ class HardwareBase(Interlock):
             return max(min(left, self.obstacles.free_ahead(self.pose)), 0)
 
         if forward and not self._stalled:
-            self._stalled = self._close(ahead, False) > forward / 4
+            self._stalled = self._approach(ahead, False) > forward / 4
         return np.array([seen_from(start, self.pose)[2], seen_from(turned, self.pose)[0]])
 
     def look(self) -> CameraFrame:
         """Stand still, and return a frame that is taken from now on."""
         after = self.stamp
-        deadline = self.patience.now + 2 * self._rig.safety.camera_seconds
+        deadline = self.clock.now + 2 * self._rig.safety.camera_seconds
         while self._frame is None or self._frame[0] < after:
             self.stand()
-            if self.patience.now > deadline:
+            if self.clock.now > deadline:
                 raise RobotLearningError("The camera's stamps lag the odometry's. Check its clock.")
         self._check_floor(self._frame[1])
         return self._frame[1]

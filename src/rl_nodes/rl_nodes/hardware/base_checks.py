@@ -17,7 +17,7 @@ _READINGS_PER_DEADLINE = 4
 
 
 class BaseChecks:
-    """It publishes nothing, not even a zero velocity."""
+    """Checks the odometry and `cmd_vel`. It publishes nothing, not even a zero velocity."""
 
     def __init__(self, node: TaskNode, wiring: BaseWiring) -> None:
         self._node = node

@@ -26,14 +26,14 @@ SUSPENDED = "is suspended"
 HANGS = "hangs"
 
 _BEAT = struct.Struct("d")  # the seconds within which the next beat will come
-_FAREWELL = -1.0
+_DISMISSED = -1.0
 _BEAT_SECONDS = 0.02
 # A longer pause between two looks was this process's own, so it does not count against the other.
 _LONGEST_LOOK = 0.1
 
 
 class Bond:
-    """One end. Once it has found trouble at the other, that stays."""
+    """One end of the socket between the two. Once it has found trouble at the other, that stays."""
 
     def __init__(self, end: socket.socket, other: int) -> None:
         """`other` is the id of the process at the other end."""
@@ -59,7 +59,7 @@ class Bond:
 
     def dismiss(self) -> None:
         """Tell the other end that there is nothing left to guard."""
-        self.beat(_FAREWELL)
+        self.beat(_DISMISSED)
 
     def cut(self) -> None:
         """Make the other end find trouble, as soon as it looks."""
@@ -83,11 +83,11 @@ class Bond:
             while beat := self._end.recv(_BEAT.size):
                 (self._seconds_left,) = _BEAT.unpack(beat)
                 self.heard = True
-                self.dismissed = self._seconds_left == _FAREWELL
+                self.dismissed = self._seconds_left == _DISMISSED
             return ENDED
         except BlockingIOError:
             pass
-        except ConnectionResetError:  # it left some of our beats unread, but may have said farewell
+        except ConnectionResetError:  # it left some of our beats unread, but may have dismissed us
             return self._look()
         with suppress(psutil.Error):
             if psutil.Process(self._other).status() == psutil.STATUS_STOPPED:

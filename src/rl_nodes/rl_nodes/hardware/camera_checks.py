@@ -24,7 +24,7 @@ _SILENT = f"{BEST_EFFORT_LOSS} A camera's `reliability: reliable` hears no best-
 
 
 class CameraChecks:
-    """Listens as `camera_bridge` does."""
+    """Checks every camera, to which it listens as `camera_bridge` does."""
 
     def __init__(self, node: TaskNode, wiring: Wiring | BaseWiring, tree: TransformTree) -> None:
         self._node = node

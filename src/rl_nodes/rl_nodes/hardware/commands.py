@@ -25,7 +25,7 @@ from rl_nodes.messages.envelopes import write_action
 
 @dataclass(frozen=True)
 class Command:
-    """One that is waiting to be run."""
+    """A reset or a primitive that is waiting to be run."""
 
     id: str
     perform: Callable[[], Any]
@@ -33,7 +33,7 @@ class Command:
 
 
 class CommandServer:
-    """`reset` takes an EpisodeKey message, and `execute` a Primitive. One runs at a time."""
+    """Queues one command at a time. `reset` takes an EpisodeKey, and `execute` a Primitive."""
 
     def __init__(
         self,
@@ -47,7 +47,9 @@ class CommandServer:
         self._execute = execute
         self._stop = request_stop
         self.pending: Command | None = None
-        self._untold = ""  # why the robot halted between two commands; the next one fails with it
+        self._unreported_error = (
+            ""  # why the robot halted between two commands; the next one fails with it
+        )
         group = ReentrantCallbackGroup()
         node.ros.create_service(Reset, topics.RESET, self._on_reset, callback_group=group)
         node.also_destroy.append(
@@ -66,7 +68,7 @@ class CommandServer:
         if self.pending:
             self.pending.ended.set_result(result)
         else:
-            self._untold = str(result)
+            self._unreported_error = str(result)
         self.pending = None
 
     def fail(self, interlock: Interlock, error: RobotLearningError) -> None:
@@ -78,8 +80,8 @@ class CommandServer:
             raise error
 
     async def _submit(self, name: str, perform: Callable[[], Any]) -> Any:
-        if cause := self._untold:
-            self._untold = ""
+        if cause := self._unreported_error:
+            self._unreported_error = ""
             return cause
         if self.pending:
             return "Another command is still running."

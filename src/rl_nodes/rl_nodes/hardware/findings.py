@@ -9,7 +9,7 @@ _MAX_SKEW = 0.1  # seconds that a stamp may lie ahead
 
 @dataclass(frozen=True)
 class Finding:
-    """One item. It has failed if it has a remedy."""
+    """One item of the checklist. It has failed if it has a remedy."""
 
     subject: str
     seen: str

@@ -12,7 +12,7 @@ from rl_core.config.drivers import GripperDriver
 from rl_core.contracts.errors import RobotLearningError
 from rl_nodes.common.node import TaskNode
 from rl_nodes.hardware.arm_clients import Goal, Switch
-from rl_nodes.hardware.arm_sensors import CellSensors, FingerSensor
+from rl_nodes.hardware.arm_sensors import FingerSensor, WorkcellSensors
 from rl_nodes.hardware.wiring import GRIPPER_ACTIONS, Wiring
 
 _REST_SECONDS = 0.2  # three readings of a Franka hand
@@ -149,7 +149,9 @@ class FrankaHand(Gripper):
         return goal.succeeded
 
 
-def tool_client(node: TaskNode, wiring: Wiring, arm: str, sensors: CellSensors) -> Gripper | Switch:
+def tool_client(
+    node: TaskNode, wiring: Wiring, arm: str, sensors: WorkcellSensors
+) -> Gripper | Switch:
     """Return the client of an arm's tool."""
     driver = wiring.rig.drivers.arms[arm]
     if driver.gripper:

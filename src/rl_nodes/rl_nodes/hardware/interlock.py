@@ -16,7 +16,7 @@ from rl_nodes.common.timeouts import DeadlineClock, Heartbeats
 from rl_nodes.hardware.arm_clients import Goal
 from rl_nodes.hardware.bond import HANGS, SUSPENDED, start_watchdog
 from rl_nodes.hardware.ownership import DriverTaken, Ownership
-from rl_nodes.hardware.safe_states import HALT_SECONDS, SafeState, insist
+from rl_nodes.hardware.safe_states import HALT_SECONDS, SafeState, repeat_stop
 from rl_nodes.messages import topics
 
 SECONDS_TO_CLOSE = 4 * HALT_SECONDS  # a halt under way, the last one, and the watchdog's
@@ -29,17 +29,20 @@ class WatchdogLost(RobotLearningError):
 
 
 class Interlock:
-    """It starts disarmed, and every fault disarms it. Its user must `close` it."""
+    """Decides whether anything may move. It starts disarmed, and every fault disarms it.
+
+    Its user must `close` it.
+    """
 
     def __init__(self, node: TaskNode, state: SafeState) -> None:
         self._node = node
         self._state = state
         self._ownership = Ownership(node, state.drivers)
         self._is_owner = False  # until discovery has had time to show another
-        self._lifeline, self._watchdog = start_watchdog(node, self._ownership.sockets)
+        self._bond, self._watchdog = start_watchdog(node, self._ownership.sockets)
         self._promised = math.inf
-        self.patience = DeadlineClock(node)
-        self.heartbeats = Heartbeats(node, self.patience)
+        self.clock = DeadlineClock(node)
+        self.heartbeats = Heartbeats(node, self.clock)
         self.armed = False
         self._stop_cause = ""
         node.ros.create_service(Trigger, topics.STOP, self._on_stop)
@@ -51,9 +54,9 @@ class Interlock:
         self._is_owner = True
 
     def wait_for_watchdog(self) -> None:
-        """Return once it has found the drivers too."""
-        lifeline = self._lifeline
-        self._node.wait_for("the watchdog", lambda: lifeline.trouble() or lifeline.heard)
+        """Return once the watchdog has found the drivers too."""
+        bond = self._bond
+        self._node.wait_for("the watchdog", lambda: bond.trouble() or bond.heard)
         self._check_watchdog()
         self._check_ownership()
         self._beat()
@@ -66,7 +69,7 @@ class Interlock:
             raise
 
     def _check_watchdog(self) -> None:
-        if trouble := self._lifeline.trouble():
+        if trouble := self._bond.trouble():
             self.armed = False
             raise WatchdogLost(f"The watchdog {trouble}, and nothing may move without it.")
 
@@ -98,13 +101,13 @@ class Interlock:
 
     def _beat(self) -> None:
         if self._is_owner:
-            self._lifeline.beat(self._promised)
+            self._bond.beat(self._promised)
 
     def spin(self, *, watching: bool = True) -> None:
         """Run a callback. Raise after a stop or, when `watching`, if a sensor is silent."""
         self._node.check_stopping()
         self._node.spin_once(_SPIN_SECONDS)
-        self.patience.tick()
+        self.clock.tick()
         self._beat()
         self._check_watchdog()
         if cause := self._stop_cause:
@@ -113,11 +116,11 @@ class Interlock:
 
     def wait(self, what: str, done: Callable[[], object], seconds: float) -> None:
         """Watch until `done`, for at most `seconds`."""
-        deadline = self.patience.now + seconds
-        # A simulator's clock stops with it, and `patience` with that.
+        deadline = self.clock.now + seconds
+        # A simulator's clock stops with it, and ours with that.
         last_resort = time.monotonic() + seconds + self._node.parameter("timeout")
         while not done():
-            if self.patience.now > deadline or time.monotonic() > last_resort:
+            if self.clock.now > deadline or time.monotonic() > last_resort:
                 raise RobotLearningError(f"Waited {seconds:g} s for {what}.")
             self.spin()
 
@@ -127,7 +130,9 @@ class Interlock:
 
     def _halt(self, cancelled: Sequence[Goal]) -> bool:
         self.armed = False
-        if self._is_owner and not insist(self._node, self._state.command, self._beat, cancelled):
+        if self._is_owner and not repeat_stop(
+            self._node, self._state.command, self._beat, cancelled
+        ):
             return False
         self.promise(math.inf)
         return True
@@ -135,12 +140,12 @@ class Interlock:
     def close(self) -> None:
         """Halt, and end the watchdog. If the halt has failed, it tries too."""
         if self.halt():
-            self._lifeline.dismiss()
-        self._lifeline.cut()
-        if self._lifeline.trouble() in (SUSPENDED, HANGS):
+            self._bond.dismiss()
+        self._bond.cut()
+        if self._bond.trouble() in (SUSPENDED, HANGS):
             # If it woke later, it would stop the drivers of whichever run has them by then.
             self._watchdog.kill()
-        elif not self._lifeline.heard:
+        elif not self._bond.heard:
             self._watchdog.terminate()
         with suppress(subprocess.TimeoutExpired):
             self._watchdog.wait(HALT_SECONDS + 1)

@@ -19,15 +19,15 @@ from rl_nodes.messages.sensors import write_transform
 
 
 class PlanDisplay:
-    """Publishes rehearsed moves as markers, and the frame that they are in."""
+    """Publishes previewed moves as markers, and the frame that they are in."""
 
     def __init__(
-        self, node: TaskNode, wiring: Wiring, robot: HardwareRobot, desk: OperatorInterface
+        self, node: TaskNode, wiring: Wiring, robot: HardwareRobot, operator: OperatorInterface
     ) -> None:
         self._workspace = wiring.rig.safety.workspace
         self._frame = shown_frame(node, wiring.drivers)
         self._robot = robot
-        self._desk = desk
+        self._operator = operator
         self._moves: Callable[[PreviewRobot], None] | None = None
         self._shown_from = np.zeros(wiring.rig.joints_shape)
         if wiring.drivers.world_frame == TABLE_FRAME:
@@ -39,16 +39,16 @@ class PlanDisplay:
         """Show what `moves` would do from where the arms are. Return whether any would move."""
         self._moves = moves
         self._shown_from = self._robot.joints()
-        rehearsal = self._robot.rehearsal()
-        moves(rehearsal)
-        paths = dict(rehearsal.paths)
-        if rehearsal.could_fail:
-            moves(other := self._robot.rehearsal(fails=True))
+        preview = self._robot.preview()
+        moves(preview)
+        paths = dict(preview.paths)
+        if preview.could_fail:
+            moves(other := self._robot.preview(fails=True))
             for arm, path in other.paths.items():
                 if not np.array_equal(path, paths[arm]):
                     paths[f"{arm} after a miss"] = path
-        self._desk.show(write_plan(self._frame, paths, self._workspace))
-        return rehearsal.moves
+        self._operator.show(write_plan(self._frame, paths, self._workspace))
+        return preview.moves
 
     def settle(self) -> None:
         """Leave the markers as they are, since their moves are about to be made."""

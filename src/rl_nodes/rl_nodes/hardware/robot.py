@@ -27,7 +27,7 @@ _PARK_SPEED = 0.15  # m/s
 
 
 class HardwareRobot:
-    """Whatever it raises, its caller must halt the interlock."""
+    """The arms and tools behind their drivers. If it raises, the caller must halt the interlock."""
 
     def __init__(self, node: TaskNode, rig: RigFile, interlock: ArmInterlock) -> None:
         self._node = node
@@ -47,7 +47,7 @@ class HardwareRobot:
         target = self._targets.get(arm)
         return target if target and apart(target, measured) < 5 * ARRIVED else measured
 
-    def rehearsal(self, *, fails: bool = False) -> PreviewRobot:
+    def preview(self, *, fails: bool = False) -> PreviewRobot:
         """Return a robot that starts as this one is now, and moves nothing."""
         return PreviewRobot(self, self._moves, self._measured(), fails=fails)
 
@@ -169,7 +169,7 @@ class HardwareRobot:
     def _play(self, trajectory: Trajectory, trips: Callable[[], bool] = lambda: False) -> bool:
         """Return whether `trips` ended it early."""
         interlock = self._interlock
-        patience = self._interlock.patience
+        clock = self._interlock.clock
         watch = PathMonitor(trajectory, self._kinematics, self._measured())
         written = {
             arm: interlock.controllers[arm].write(trajectory) for arm in trajectory.positions
@@ -178,23 +178,23 @@ class HardwareRobot:
         self._disturbed = True
         goals = interlock.play(written)
         played = 0.0
-        clock = self._node.seconds()
+        played_at = self._node.seconds()
         watch_at = 0.0
-        sent_at = progressed_at = patience.now
+        sent_at = progressed_at = clock.now
 
         def over() -> bool:
-            nonlocal played, clock, watch_at, progressed_at
+            nonlocal played, played_at, watch_at, progressed_at
             for goal in goals:
                 Controller.check(goal)
             scalings = [self._sensors[arm].scaling for arm in trajectory.positions]
             scaling = min(1.0 if each is None else each for each in scalings)
-            played = played + scaling * (self._node.seconds() - clock)
-            clock = self._node.seconds()
+            played = played + scaling * (self._node.seconds() - played_at)
+            played_at = self._node.seconds()
             if played < trajectory.times[-1]:
-                progressed_at = patience.now
+                progressed_at = clock.now
             self._check_deadlines(goals, sent_at, progressed_at)
-            if patience.now > watch_at:
-                watch_at = patience.now + _WATCH_SECONDS
+            if clock.now > watch_at:
+                watch_at = clock.now + _WATCH_SECONDS
                 self._check_tracking(watch)
             return all(goal.done for goal in goals) or trips()
 
@@ -208,7 +208,7 @@ class HardwareRobot:
 
     def _check_deadlines(self, goals: list[Goal], sent_at: float, progressed_at: float) -> None:
         """A controller's own `goal_time` is by default for ever."""
-        now = self._interlock.patience.now
+        now = self._interlock.clock.now
         seconds = self._safety.answer_seconds
         for goal in goals:
             if not goal.answered and now - sent_at > seconds:
@@ -266,7 +266,7 @@ class HardwareRobot:
     def _forces(self, arm: str) -> list[tuple[float, Array]]:
         """Take the unread forces, turned into the world frame."""
         sensors = self._sensors[arm]
-        if self._interlock.patience.now - sensors.force_heard > self._safety.stale_seconds:
+        if self._interlock.clock.now - sensors.force_heard > self._safety.stale_seconds:
             raise RobotLearningError(f"The force on {sensors.driver.wrench} is stale.")
         if not sensors.forces:
             return []

@@ -20,7 +20,7 @@ _SPIN_SECONDS = 0.01
 
 
 class SafeState(Protocol):
-    """It keeps no belief about the drivers, and so also undoes what an earlier run left on."""
+    """Stops a rig's drivers. It assumes nothing of them, and so also undoes an earlier run."""
 
     drivers: list[str]  # the full names of all that a run of this rig commands
 
@@ -83,7 +83,7 @@ class BaseAtRest:
         return []
 
 
-def insist(
+def repeat_stop(
     node: TaskNode,
     command: Callable[[], list[Request]],
     on_spin: Callable[[], None],

@@ -48,14 +48,14 @@ def outer_namespace(node: TaskNode) -> str:
 
 
 def shown_frame(node: TaskNode, drivers: SensorDrivers) -> str:
-    """Return the tf frame in which a node shows things to people. Two cells may share one /tf."""
+    """Return the tf frame in which a node shows things to people. Two rigs may share one /tf."""
     if drivers.world_frame == TABLE_FRAME and (outer := outer_namespace(node)):
         return f"{outer}/{TABLE_FRAME}"
     return drivers.world_frame
 
 
 class DriverNames:
-    """With `drivers:=sim` every driver's name moves below the node's namespace.
+    """Resolves the names in a rig file. With `drivers:=sim`, they move below the node's namespace.
 
     So a simulated run, which needs no enable, cannot reach a real robot that is running beside it.
     """
@@ -115,7 +115,7 @@ class DriverNames:
 
 
 class Wiring(DriverNames):
-    """Of a cell."""
+    """The rig file and the drivers' names of a workcell with arms."""
 
     def __init__(self, node: TaskNode) -> None:
         self.path = _rig_path(node)
@@ -129,7 +129,7 @@ class Wiring(DriverNames):
 
         def on_static(message: Any) -> None:
             add_transforms(tree, message, static=True)
-            # Another cell may publish a frame of this name too.
+            # Another workcell may publish a frame of this name too.
             tree.add(parent, TABLE_FRAME, pose_from_matrix(pose), None)
 
         moving, static = self.tf_topics()
@@ -157,7 +157,7 @@ class Wiring(DriverNames):
 
 
 class BaseWiring(DriverNames):
-    """Of a mobile base."""
+    """The rig file and the drivers' names of a mobile base."""
 
     drivers: BaseDrivers
 

@@ -1,4 +1,4 @@
-"""What lies on the table when a simulator stands in for a rig's drivers."""
+"""What lies on the table in front of fake arms, under `drivers:=sim`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
@@ -15,13 +15,13 @@ PERIOD = 0.01  # seconds that one step lasts
 
 
 class FakeArmScene(Protocol):
-    """A task that has one offers `make_stand_in(files)`."""
+    """The things that fake arms move and fake cameras see. `HasFakeArmScene` makes one."""
 
     def do_chore(self, chore: str, key: EpisodeKey) -> None:
         """Do what `Workcell.ask` asks of a person."""
 
     def follow(self, tools: Mapping[str, ToolPose]) -> None:
-        """Take a step for each of every tool's poses, (T, 3)."""
+        """Move the scene with the tools: one step of `PERIOD` for each of their poses, (T, 3)."""
 
     def switch(self, arm: str, on: bool) -> bool:
         """Close or open a gripper, or start or stop a tool. Return whether it holds something."""
@@ -33,10 +33,10 @@ class FakeArmScene(Protocol):
         """Return a camera's table and light, and what lies there apart from the arms."""
 
     def truth(self) -> Arrays:
-        """Return what only a simulator knows, to check the cell's own measurements by."""
+        """Return what only a simulator knows, to check the workcell's own measurements by."""
 
     def watch(self, spectator: Spectator | None) -> None:
-        """Film the steps for `spectator`, or stop filming."""
+        """Give `spectator` a picture of the steps from now on, or with None, stop."""
 
 
 @runtime_checkable
@@ -75,4 +75,4 @@ class EmptyArmScene:
         return {}
 
     def watch(self, spectator: Spectator | None) -> None:
-        """There is nothing to film."""
+        """There is nothing to show."""

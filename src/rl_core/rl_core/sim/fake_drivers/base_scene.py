@@ -1,4 +1,4 @@
-"""What surrounds a mobile base when a simulator stands in for its drivers."""
+"""What surrounds a fake mobile base, under `drivers:=sim`."""
 
 from typing import Protocol
 
@@ -9,7 +9,7 @@ from rl_core.geometry.planar import placed_in
 
 
 class FakeBaseScene(Protocol):
-    """Poses are (x, y, heading) in the map's frame."""
+    """The place that a fake base drives in. Poses are (x, y, heading) in the map's frame."""
 
     @property
     def pose(self) -> Array:

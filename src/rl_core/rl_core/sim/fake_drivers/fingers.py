@@ -15,7 +15,7 @@ _LEFT_BEHIND = 0.005  # metres that the tool may move while the fingers are stil
 
 
 class FakeFingers:
-    """`switch` takes hold of the scene's things or lets go, and tells whether it holds any."""
+    """Two fingers. `switch` grips the scene's things or lets go, and tells if it holds any."""
 
     def __init__(
         self, arm: Arm, scene: FakeArmScene, name: str, switch: Callable[[bool], bool]
@@ -81,7 +81,9 @@ class FakeFingers:
             self._width = 0.0
             self._taken_at = None
         end = max(self._wanted, self._width)
-        way = self._speed * seconds
-        self.gap = end if abs(end - self.gap) <= way else self.gap + np.sign(end - self.gap) * way
+        travel = self._speed * seconds
+        self.gap = (
+            end if abs(end - self.gap) <= travel else self.gap + np.sign(end - self.gap) * travel
+        )
         if self.gap == end:
             self._taken_at = None
