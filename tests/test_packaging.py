@@ -25,8 +25,11 @@ def test_it_has_the_same_libraries():
     assert requirements("ros-wheels.in") <= ros
 
 
-@pytest.mark.parametrize("kind", ["tasks", "policies", "networks"])
+@pytest.mark.parametrize("kind", ["tasks", "policies", "networks", "grippers"])
 def test_it_registers_the_same(kind):
     group = f"ros2_robot_learning.{kind}"
-    ours = {each.name: each.value for each in entry_points(group=group) if "rl_tasks" in each.value}
+    found = entry_points(group=group)
+    ours = {
+        each.name: each.value for each in found if each.value.startswith(("rl_core", "rl_tasks"))
+    }
     assert SETTINGS["project"]["entry-points"][group] == ours

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import gymnasium
 import pytest
-from paths import REPOSITORY
 
 from rl_bringup.cli import build_parser
 from rl_bringup.commands.launch import find_graph
@@ -26,6 +25,7 @@ from rl_core.storage.bags.cameras import TopicMapping
 from rl_nodes.common.parameters import PARAMETERS
 from rl_nodes.messages import topics
 
+REPOSITORY = Path(__file__).resolve().parents[1]  # tests/support is not on a script's path
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
 DOCS = REPOSITORY / "docs"
 
@@ -64,9 +64,9 @@ def interfaces():
 
 
 def registered():
-    for kind in ("tasks", "policies", "networks"):
+    for kind in ("tasks", "policies", "networks", "grippers"):
         for entry in entry_points(group=f"ros2_robot_learning.{kind}"):
-            if entry.value.startswith("rl_tasks"):
+            if entry.value.startswith(("rl_core", "rl_tasks")):
                 yield f"registered {kind} {entry.name}"
             if entry.value.startswith("rl_tasks") and kind == "tasks":
                 defaults = find_task(entry.name).config_type().model_dump()

@@ -12,5 +12,12 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/rl_core"]),
         ("share/rl_core", ["package.xml"]),
     ],
+    entry_points={
+        "ros2_robot_learning.grippers": [
+            "GripperCommand = rl_core.control.grippers:GRIPPER_COMMAND",
+            "ParallelGripperCommand = rl_core.control.grippers:PARALLEL_GRIPPER_COMMAND",
+            "FrankaHand = rl_core.control.grippers:franka_hand",
+        ]
+    },
     zip_safe=False,
 )

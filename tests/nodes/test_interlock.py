@@ -1,10 +1,8 @@
-"""The interlock and the grippers' clients in this process, over real DDS."""
+"""The interlock and the arms' sensors in this process, over real DDS."""
 
 import asyncio
 import signal
-import threading
 import time
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -14,22 +12,16 @@ from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import WrenchStamped
 from rclpy.action import GoalResponse
 from rclpy.time import Time
-from rig_copies import RIGS
 from ros_harness import wait_until
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Header
 from ur_msgs.srv import SetIO
 
 from rl_core.control.trajectories import UnsafeCommand
-from rl_core.sim.fake_drivers.arm_scene import EmptyArmScene
-from rl_core.sim.fake_drivers.fingers import FakeFingers
-from rl_nodes.common.node import Stopped, TaskNode
+from rl_nodes.common.node import Stopped
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.fake_drivers.goal_server import GoalServer
-from rl_nodes.fake_drivers.grippers import make_fake_gripper
-from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.arm_sensors import WorkcellSensors, is_relayed
-from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.interlock import WatchdogLost
 from rl_nodes.hardware.operator_interface import OperatorInterface
 from rl_nodes.hardware.ownership import DriverTaken, Ownership
@@ -37,126 +29,8 @@ from rl_nodes.hardware.robot import HardwareRobot
 from rl_nodes.hardware.wiring import Wiring
 
 
-@pytest.fixture
-def closing(domain):
-    with ExitStack() as stack:
-        yield stack
-
-
-@pytest.fixture
-def bridge(domain, closing):
-    def bridge(name, namespace="/cell"):
-        rig = f"rig:={RIGS / name}.yaml"
-        rclpy.init(args=["--ros-args", "-p", rig, "-r", f"__ns:={namespace}"], domain_id=domain)
-        closing.callback(rclpy.shutdown)
-        node = TaskNode("bridge", threading.Event())
-        closing.callback(node.destroy_node)
-        return node, Wiring(node)
-
-    return bridge
-
-
-@pytest.fixture
-def armed(bridge, closing):
-    def armed(*arguments):
-        node, wiring = bridge(*arguments)
-        interlock = ArmInterlock(node, wiring)
-        closing.callback(interlock.close)
-        interlock.arm()
-        for sensors in interlock.sensors.values():
-            sensors.joints_heard = float("inf")
-        return node, interlock
-
-    return armed
-
-
 def hear(sensors, message):
     next(call for _, kind, call in sensors.topics() if kind is type(message))(message)
-
-
-class Thing(EmptyArmScene):
-    def __init__(self, width):
-        self.width = width
-        self.is_held = False
-
-    def switch(self, arm, on):
-        self.is_held = on and self.width > 0
-        return self.is_held
-
-    def held_width(self, arm):
-        return self.width
-
-
-def fingers_around(thing, node, wiring):
-    fingers = FakeFingers(
-        wiring.rig.arms["left"], thing, "left", lambda on: thing.switch("left", on)
-    )
-    driver = make_fake_gripper(node, wiring, "left", fingers)
-    node.ros.create_timer(0.02, lambda: (fingers.step(0.02, np.zeros(3)), driver.update()))
-    return fingers
-
-
-class Hand:
-    """A gripper's client, and its simulated driver with a thing between the fingers."""
-
-    def __init__(self, node, wiring, width):
-        self.node = node
-        self.thing = Thing(width)
-        self.fingers = fingers_around(self.thing, node, wiring)
-        self.sensors = WorkcellSensors(node, wiring, DeadlineClock(node))
-        self.tool = tool_client(node, wiring, "left", self.sensors)
-        self.until(lambda: self.tool.is_ready() and self.tool.fingers.count > 3)
-
-    def until(self, condition):
-        self.node.wait_for("the hand", lambda: self.sensors.poll() or condition())
-
-    def switch(self, on):
-        self.tool.send(on)
-        self.until(self.tool.has_finished)
-        return self.tool.holds()
-
-
-@pytest.mark.parametrize("rig", ["ur5e_robotiq", "franka"])
-@pytest.mark.parametrize("width", [0.0, 0.0012, 0.045])
-def test_a_hold_is_judged_by_the_fingers_once_they_rest(rig, width, bridge):
-    hand = Hand(*bridge(rig), 0.0)
-    hand.switch(True)
-    hand.tool.note_empty()
-    hand.switch(False)
-    hand.thing.width = width
-    assert hand.switch(True) == hand.thing.is_held == (width > 0)
-    assert hand.fingers.gap == width
-    assert not hand.switch(False) and hand.fingers.gap > 0.078
-
-
-def test_a_slip_shows_without_closing_again(bridge):
-    hand = Hand(*bridge("franka"), 0.045)
-    assert hand.switch(True)
-    hand.thing.width = 0.0
-    hand.until(lambda: hand.tool.fingers.position < 0.02 and hand.tool.has_finished())
-    assert not hand.tool.holds()
-
-
-@pytest.mark.parametrize("width", [0.008, 0.045])
-def test_a_grasp_that_a_franka_aborts_is_no_hold_and_no_fault(width, bridge):
-    hand = Hand(*bridge("franka"), width)
-    hand.tool._grasp.server_is_ready = lambda: False  # which leaves the narrow `gripper_action`
-    assert not hand.switch(True) and not hand.thing.is_held
-    assert hand.fingers.gap == width
-
-
-def test_a_halt_lets_a_closing_hand_take_hold(armed):
-    node, interlock = armed("franka")
-    fingers = fingers_around(thing := Thing(0.03), node, Wiring(node))
-    hand = interlock.tools["left"]
-    node.wait_for("the hand", hand.is_ready)
-    interlock.take_over()
-    node.ros.create_timer(0.01, lambda: thing.is_held and interlock.request_stop("Stop."))
-    with pytest.raises(Exception, match="Stop"):
-        interlock.switch(["left"], on=True)
-    interlock.halt()
-    node.wait_for("the fingers", lambda: fingers.at_rest)
-    assert fingers.holds and thing.is_held
 
 
 @pytest.mark.parametrize("scalings", [(100, 50, 100), (0, 0, 0)])

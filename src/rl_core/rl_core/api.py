@@ -3,7 +3,26 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rl_core.capabilities import SavesStarts
+from rl_core.capabilities import (
+    ChecksReach,
+    DescribesScenes,
+    DrawsDecisions,
+    FilmsEpisodes,
+    HasCurveMetrics,
+    HasDefaultRig,
+    HasFakeArmScene,
+    HasFakeBaseScene,
+    HasOfflineSettings,
+    HoldsOutEpisodes,
+    ReadsCameraBags,
+    ReadsLogs,
+    ReportsHeldOutLosses,
+    RunsOnArms,
+    RunsOnBase,
+    SavesStarts,
+)
+from rl_core.config.drivers import GripperDriver
+from rl_core.config.rig import Rig
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.contracts.data import (
     Action,
@@ -36,24 +55,56 @@ from rl_core.contracts.protocols import (
     World,
 )
 from rl_core.contracts.specs import ArraySpec, TaskSpec
+from rl_core.control.driving import DRIVE_SPEC, EpisodeTracker, drive
+from rl_core.control.grippers import GripperInterface, GripperMessage, GripperType
+from rl_core.control.moves import ForceSensingRobot, Move, Robot, ToolPose
+from rl_core.control.workcell import DryRun, RealRobot, RealWorld, Workcell
+from rl_core.geometry.meshes import VisualMesh
 from rl_core.perception import PerceptionConfig, RobotFilter, point_cloud, top_down_maps
 from rl_core.runs import resolution
 from rl_core.runs.setup import Setup
+from rl_core.sim.fake_drivers.arm_scene import EmptyArmScene, FakeArmScene, ReportsHeldWidth
+from rl_core.sim.fake_drivers.base_scene import EmptyBaseScene, FakeBaseScene
+from rl_core.sim.rendering.camera import CameraConditions
 from rl_core.storage.replay import read_replay
 from rl_core.storage.start_sets import is_start_set, read_start_set
 
 __all__ = [
+    "DRIVE_SPEC",
     "Action",
     "Array",
     "ArraySpec",
     "Arrays",
+    "CameraConditions",
     "CameraFrame",
+    "ChecksReach",
     "Chooser",
     "Decision",
+    "DescribesScenes",
+    "DrawsDecisions",
+    "DryRun",
+    "EmptyArmScene",
+    "EmptyBaseScene",
     "Episode",
     "EpisodeKey",
+    "EpisodeTracker",
+    "FakeArmScene",
+    "FakeBaseScene",
+    "FilmsEpisodes",
+    "ForceSensingRobot",
+    "GripperDriver",
+    "GripperInterface",
+    "GripperMessage",
+    "GripperType",
+    "HasCurveMetrics",
+    "HasDefaultRig",
+    "HasFakeArmScene",
+    "HasFakeBaseScene",
+    "HasOfflineSettings",
+    "HoldsOutEpisodes",
     "InputError",
     "Learner",
+    "Move",
     "OnPolicyLearner",
     "Outcome",
     "Panel",
@@ -63,9 +114,19 @@ __all__ = [
     "PolicyKind",
     "Pose",
     "Query",
+    "ReadsCameraBags",
+    "ReadsLogs",
+    "RealRobot",
+    "RealWorld",
     "ReportRow",
+    "ReportsHeldOutLosses",
+    "ReportsHeldWidth",
+    "Rig",
+    "Robot",
     "RobotFilter",
     "RobotLearningError",
+    "RunsOnArms",
+    "RunsOnBase",
     "SavesStarts",
     "SceneFiles",
     "Section",
@@ -74,10 +135,14 @@ __all__ = [
     "Task",
     "TaskConfig",
     "TaskSpec",
+    "ToolPose",
     "TrainConfig",
     "Transition",
+    "VisualMesh",
     "Weights",
+    "Workcell",
     "World",
+    "drive",
     "is_start_set",
     "point_cloud",
     "read_replay",

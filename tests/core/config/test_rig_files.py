@@ -71,6 +71,10 @@ def test_a_policy_or_action_that_the_rig_cannot_serve_is_named():
         ({"drivers": {"arms": {"left": {"joints": ["a"]}}}}, "must name 6 joints"),
         ({"drivers": {"arms": {"left": {"gripper": None}}}}, "either a gripper or a switch"),
         (
+            {"drivers": {"arms": {"left": {"gripper": {"type": "Franka"}}}}},
+            "Choose from: FrankaHand, GripperCommand, ParallelGripperCommand",
+        ),
+        (
             {
                 "drivers": {
                     "arms": {"left": {"prefix": "right_", "joint_states": "right/joint_states"}}

@@ -1,22 +1,34 @@
 """The parts of a rig file that say how to reach its drivers, and what they may be sent."""
 
 import re
+from importlib.metadata import EntryPoints, entry_points
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, model_validator
 
 from rl_core.config.units import Coordinate, Force, JointAngle, ordered, up_to, within
 from rl_core.contracts.config import Section
+from rl_core.contracts.errors import unknown_choice
 
 # The tf frame that we publish at a rig's origin. A UR's driver has taken `world` for its base.
 TABLE_FRAME = "rl_table"
-_FINGER_JOINTS = ("robotiq_85_left_knuckle_joint", "finger_joint")
 
 
 def _ros_name(name: str) -> str:
     name = "/" + name.strip().strip("/")
     if not re.fullmatch(r"(/[A-Za-z_]\w*)+", name, re.ASCII) or len(name) > 150:
         raise ValueError(f"{name!r} is not a ROS name. Write it as `ros2 topic list` does")
+    return name
+
+
+def gripper_types() -> EntryPoints:
+    """Return the installed gripper types, by name. See `rl_core.control.grippers`."""
+    return entry_points(group="ros2_robot_learning.grippers")
+
+
+def _gripper_type(name: str) -> str:
+    if name not in (names := gripper_types().names):
+        raise ValueError(str(unknown_choice("gripper type", name, names)).removesuffix("."))
     return name
 
 
@@ -29,15 +41,15 @@ _Clearance = Annotated[float, within(0.001, 0.04, "metres")]
 
 
 class GripperDriver(Section):
-    """A gripper action. Positions are its joint's, so they may be radians."""
+    """A rig file's `gripper`. Positions are its joint's, so they may be radians."""
 
-    action: RosName
-    type: Literal["GripperCommand", "ParallelGripperCommand"] = "GripperCommand"
+    action: RosName  # or the service or topic, if its type takes one
+    type: Annotated[str, AfterValidator(_gripper_type)] = "GripperCommand"
     open: _GripperPosition
     closed: _GripperPosition
     max_effort: Annotated[float, up_to(1000, "newtons")] = 40.0
-    joint: str | None = None  # its whole name; by default a Robotiq's or a Franka hand's
-    joint_states: RosName | None = None  # by default the arm's, or a Franka hand's own
+    joint: str | None = None  # its whole name; by default its type's
+    joint_states: RosName | None = None  # by default its type's, or else the arm's
     # It holds something if it rests this far from `closed`. Null for one that cannot feel what it
     # takes, and always counts as holding. By default just over what an empty one may read.
     held_beyond: Annotated[float, up_to(1, "metres or radians")] | None = None
@@ -51,14 +63,10 @@ class GripperDriver(Section):
         return 0.005 if is_in_radians else 0.00015
 
     @property
-    def node(self) -> str:
-        """The name of the controller or node that serves the action."""
-        return self.action.rpartition("/")[0]
-
-    @property
-    def is_franka_hand(self) -> bool:
-        """Whether the action is the one that franka_gripper serves."""
-        return self.type == "GripperCommand" and self.action.endswith("/gripper_action")
+    def type_name(self) -> str:
+        """`type`, except that franka_gripper is known by the name of its GripperCommand action."""
+        is_franka = self.type == "GripperCommand" and self.action.endswith("/gripper_action")
+        return "FrankaHand" if is_franka else self.type
 
     @model_validator(mode="after")
     def _moves(self) -> "GripperDriver":
@@ -93,27 +101,6 @@ class ArmDriver(Section):
     wrench_by_robot: bool = False  # it is the force that the tool applies, as a Franka's is
     gripper: GripperDriver | None = None
     switch: SwitchDriver | None = None
-
-    @property
-    def finger_joints(self) -> list[str]:
-        """The names that its gripper's joint may have."""
-        assert self.gripper
-        if self.gripper.joint:
-            return [self.gripper.joint]
-        if self.gripper.is_franka_hand:  # its topic is its own, and its prefix the robot's type
-            return [f"{lead}finger_joint1" for lead in (self.prefix, "fr3_", "fer_", "panda_")]
-        return list(
-            dict.fromkeys(lead + name for lead in (self.prefix, "") for name in _FINGER_JOINTS)
-        )
-
-    @property
-    def finger_topic(self) -> str:
-        """The topic that has its gripper's joint."""
-        assert self.gripper
-        own = f"{self.gripper.node}/joint_states"
-        return self.gripper.joint_states or (
-            own if self.gripper.is_franka_hand else self.joint_states
-        )
 
     @model_validator(mode="after")
     def _has_one_tool(self) -> "ArmDriver":

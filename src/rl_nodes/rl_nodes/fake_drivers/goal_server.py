@@ -17,20 +17,20 @@ class GoalServer:
     def __init__(
         self,
         node: TaskNode,
-        kind: Any,
+        action: Any,
         name: str,
         start: Callable[[Any], None],
         judge: Callable[[Any], Any] = lambda goal: GoalResponse.ACCEPT,
     ) -> None:
         self._node = node
-        self._kind = kind
+        self.action = action
         self._start = start
         self._goal: Any = None
         self._ended: Any = None
         self.cancelled_at = 0.0  # seconds of the wall clock
         server = ActionServer(
             node.ros,
-            kind,
+            action,
             name,
             self._execute,
             goal_callback=judge,
@@ -66,7 +66,7 @@ class GoalServer:
 
     async def _execute(self, goal: Any) -> Any:
         if self.busy:
-            self.finish(self._kind.Result(), succeeded=False)
+            self.finish(self.action.Result(), succeeded=False)
         self._goal = goal
         self._ended = Future(executor=self._node.ros.executor)
         self._start(goal.request)

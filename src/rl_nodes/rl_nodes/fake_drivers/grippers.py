@@ -1,16 +1,20 @@
-"""Speaks for simulated grippers as Robotiq's and Franka's drivers do, with their stock settings."""
+"""Fake gripper drivers. Robotiq's and Franka's behave as the real ones do, with stock settings."""
 
+from functools import partial
 from typing import Any
 
 from control_msgs.action import GripperCommand
 from franka_msgs.action import Grasp
 from rclpy.action import GoalResponse
+from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 
+from rl_core.control.grippers import GripperMessage, gripper_interface
 from rl_core.sim.fake_drivers.fingers import FakeFingers
 from rl_nodes.common.node import TaskNode
 from rl_nodes.fake_drivers.goal_server import GoalServer
-from rl_nodes.hardware.wiring import GRIPPER_ACTIONS, Wiring
+from rl_nodes.hardware.wiring import Wiring
+from rl_nodes.messages.grippers import filled, write_gripper_message
 
 _ROBOTIQ_SPEED = 0.15  # m/s
 _STALL_TIMEOUT = 0.05  # seconds
@@ -25,15 +29,55 @@ _FRANKA_SHORT = 0.0001  # metres by which this one has homed narrower than its n
 _FRANKA_PERIOD = 1 / 15  # seconds between two joint states
 
 
-class _Gripper:
+class FakeGripperDriver:
+    """Serves a gripper of any type. It obeys just the messages that the type describes."""
+
     def __init__(self, node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers) -> None:
-        driver = wiring.rig.drivers.arms[arm]
-        assert driver.gripper
+        self._arm = wiring.rig.drivers.arms[arm]
+        assert self._arm.gripper
         self._node = node
-        self._driver = driver.gripper
+        self._driver = self._arm.gripper
+        self._interface = gripper_interface(self._arm)
         self._fingers = fingers
         self._per_metre = (self._driver.open - self._driver.closed) / fingers.opening
-        self._states = node.ros.create_publisher(JointState, wiring.name(driver.finger_topic), 10)
+        topic = wiring.name(self._interface.joint_states)
+        self._states = node.ros.create_publisher(JointState, topic, 10)
+        self._serve(wiring)
+
+    def _serve(self, wiring: Wiring) -> None:
+        self._servers: list[GoalServer] = []
+        self._known: list[tuple[GripperMessage, Any, float]] = []  # as it arrives, and its gap
+        gaps = (self._interface.open, self._fingers.opening), (self._interface.close, 0.0)
+        for described, gap in gaps:
+            kind, ros_type, message = write_gripper_message(described)
+            is_served = any(each.name == described.name for each, _, _ in self._known)
+            arrived = deserialize_message(serialize_message(message), type(message))  # rounded
+            self._known.append((described, arrived, gap))
+            if is_served:
+                continue
+            name = wiring.name(described.name)
+            obey = partial(self._obey, described.name)
+            if kind == "action":
+                self._servers.append(GoalServer(self._node, ros_type, name, obey))
+            elif kind == "srv":
+                self._node.ros.create_service(ros_type, name, obey)
+            else:
+                self._node.ros.create_subscription(ros_type, name, obey, 1)
+
+    def _obey(self, name: str, message: Any, response: Any = None) -> Any:
+        for described, expected, gap in self._known:
+            if (described.name, expected) == (name, message):
+                self._fingers.command(gap, _ROBOTIQ_SPEED)
+                if response is not None:
+                    filled(response, described.response)
+        return response
+
+    def update(self) -> None:
+        """Publish the joint, and end the goal once the fingers rest."""
+        self._publish([self._interface.joints[0]], self._position(self._fingers.gap))
+        for server in self._servers:
+            if server.busy and self._fingers.at_rest:
+                server.finish(server.action.Result(), succeeded=True)
 
     def _gap(self, position: float) -> float:
         return (position - self._driver.closed) / self._per_metre
@@ -48,16 +92,14 @@ class _Gripper:
         self._states.publish(message)
 
 
-class FakeRobotiqDriver(_Gripper):
-    """It reports no speed, so its controller takes every stroke for stalled."""
+class FakeRobotiqDriver(FakeGripperDriver):
+    """A Robotiq. It reports no speed, so its controller takes every stroke for stalled."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers) -> None:
-        super().__init__(node, wiring, arm, fingers)
-        self._joint = wiring.rig.drivers.arms[arm].finger_joints[0]
-        self._type = GRIPPER_ACTIONS[self._driver.type]
+    def _serve(self, wiring: Wiring) -> None:
+        _, self._type, _ = write_gripper_message(self._interface.open)
         name = wiring.name(self._driver.action)
-        self._server = GoalServer(node, self._type, name, self._start, self._judge)
-        self._wanted = fingers.gap
+        self._server = GoalServer(self._node, self._type, name, self._start, self._judge)
+        self._wanted = self._fingers.gap
         self._started = 0.0
 
     def _judge(self, goal: Any) -> Any:
@@ -75,7 +117,7 @@ class FakeRobotiqDriver(_Gripper):
         fingers = self._fingers
         short = _EMPTY_COUNTS * (1 - fingers.gap / fingers.opening)
         position = self._position(_COUNT * round(fingers.gap / _COUNT + short))
-        self._publish([self._joint], position)
+        self._publish([self._interface.joints[0]], position)
         if not self._server.busy:
             return
         reached = bool(abs(self._fingers.gap - self._wanted) < _GOAL_TOLERANCE)
@@ -91,18 +133,15 @@ class FakeRobotiqDriver(_Gripper):
             self._server.finish(result, succeeded=True)
 
 
-class FakeFrankaHandDriver(_Gripper):
-    """It lets go if a grasp ends beyond its epsilon, is cancelled, or comes while it holds."""
+class FakeFrankaHandDriver(FakeGripperDriver):
+    """A Franka hand. It lets go if a grasp ends outside epsilon, is cancelled, or is repeated."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers) -> None:
-        super().__init__(node, wiring, arm, fingers)
-        driver = wiring.rig.drivers.arms[arm]
-        first = self._driver.joint or f"{driver.prefix}finger_joint1"
-        self._joints = [first, f"{driver.prefix}finger_joint2"]
+    def _serve(self, wiring: Wiring) -> None:
+        self._joints = [self._interface.joints[0], f"{self._arm.prefix}finger_joint2"]
         name = wiring.name(self._driver.action)
-        self._commands = GoalServer(node, GripperCommand, name, self._on_command)
-        name = wiring.name(f"{self._driver.node}/grasp")
-        self._grasps = GoalServer(node, Grasp, name, self._on_grasp)
+        self._commands = GoalServer(self._node, GripperCommand, name, self._on_command)
+        name = wiring.name(self._interface.close.name)
+        self._grasps = GoalServer(self._node, Grasp, name, self._on_grasp)
         self._accepted = (0.0, 0.0)  # the least and greatest gap at which the goal succeeds
         self._next_state = 0.0
 
@@ -141,10 +180,18 @@ class FakeFrankaHandDriver(_Gripper):
                 server.finish(result, succeeded=succeeded)
 
 
+# By gripper type: the fakes that have a real driver's quirks.
+_WITH_QUIRKS = {
+    "GripperCommand": FakeRobotiqDriver,
+    "ParallelGripperCommand": FakeRobotiqDriver,
+    "FrankaHand": FakeFrankaHandDriver,
+}
+
+
 def make_fake_gripper(
     node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers
-) -> FakeRobotiqDriver | FakeFrankaHandDriver:
-    """Return the driver that the rig names for an arm's gripper."""
+) -> FakeGripperDriver:
+    """Return the fake driver of an arm's gripper."""
     gripper = wiring.rig.drivers.arms[arm].gripper
-    kind = FakeFrankaHandDriver if gripper and gripper.is_franka_hand else FakeRobotiqDriver
-    return kind(node, wiring, arm, fingers)
+    assert gripper
+    return _WITH_QUIRKS.get(gripper.type_name, FakeGripperDriver)(node, wiring, arm, fingers)

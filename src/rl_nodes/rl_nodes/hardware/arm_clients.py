@@ -141,6 +141,11 @@ class Request:
         """Whether it has been answered, and not refused."""
         return self.done and self._is_success(self._future.result())
 
+    def check_accepted(self) -> None:
+        """Raise `RobotLearningError` if it was refused."""
+        if self.done and not self.succeeded:
+            raise RobotLearningError(f"{self.name} refused the request: {self._future.result()}")
+
 
 class Canceller:
     """Cancels all the goals of an action, whoever sent them."""

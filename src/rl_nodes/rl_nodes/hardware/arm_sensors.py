@@ -12,6 +12,7 @@ from std_msgs.msg import Float64
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import RobotLearningError
+from rl_core.control.grippers import gripper_interface
 from rl_core.storage.messages.sensors import read_stamp
 from rl_core.storage.rig_files import driver_joints
 from rl_nodes.common.node import TaskNode
@@ -124,9 +125,10 @@ class FingerSensor:
         assert driver.gripper
         self._clock = clock
         self._stale_seconds = wiring.rig.safety.stale_seconds
-        self._names = driver.finger_joints
+        interface = gripper_interface(driver)
+        self._names = interface.joints
         self._others: set[str] = set()
-        self.topic = driver.finger_topic
+        self.topic = interface.joint_states
         self.jitter = _FINGER_JITTER * abs(driver.gripper.open - driver.gripper.closed)
         self.position = self._rests_at = math.inf
         self.stamp = self.moved_at = 0.0  # seconds, on the driver's clock

@@ -4,61 +4,106 @@ The result of the goal cannot tell. Robotiq's driver reports no speed, so its co
 goal as stalled after 50 ms, while the fingers have most of their way before them.
 """
 
-from control_msgs.action import GripperCommand
-from franka_msgs.action import Grasp
+from operator import attrgetter
+from typing import Any
+
 from rclpy.action import ActionClient
 
-from rl_core.config.drivers import GripperDriver
+from rl_core.config.drivers import ArmDriver
 from rl_core.contracts.errors import RobotLearningError
+from rl_core.control.grippers import GripperMessage, gripper_interface
 from rl_nodes.common.node import TaskNode
-from rl_nodes.hardware.arm_clients import Goal, Switch
+from rl_nodes.hardware.arm_clients import Goal, Request, Switch
 from rl_nodes.hardware.arm_sensors import FingerSensor, WorkcellSensors
-from rl_nodes.hardware.wiring import GRIPPER_ACTIONS, Wiring
+from rl_nodes.hardware.wiring import Wiring
+from rl_nodes.messages.grippers import write_gripper_message
 
 _REST_SECONDS = 0.2  # three readings of a Franka hand
 _START_SECONDS = 0.6  # within which fingers that are going to move have begun to
 _WIDE_ENOUGH = 0.75  # of the stroke, for fingers that were told to open
 _MOST_EMPTY = 0.1  # of the stroke, for fingers that have closed on nothing
-_FRANKA_SPARE = 0.0004  # metres; it refuses to open wider than it has homed, which varies
-_FRANKA_SPEED = 0.1  # m/s, its driver's default
+
+
+class _Sender:
+    """Sends one `GripperMessage`. `clients` has those already made, by their names and types."""
+
+    def __init__(
+        self, node: TaskNode, wiring: Wiring, described: GripperMessage, clients: dict[Any, Any]
+    ) -> None:
+        self._name = wiring.name(described.name)
+        self._response = described.response
+        self._kind, ros_type, self._message = write_gripper_message(described)
+        key = self._name, ros_type
+        if key not in clients:
+            if self._kind == "action":
+                clients[key] = ActionClient(node.ros, ros_type, self._name)
+                node.also_destroy.append(clients[key])
+            elif self._kind == "srv":
+                clients[key] = node.ros.create_client(ros_type, self._name)
+            else:
+                clients[key] = node.ros.create_publisher(ros_type, self._name, 1)
+        self._client = clients[key]
+
+    def is_ready(self) -> bool:
+        if self._kind == "action":
+            return bool(self._client.server_is_ready())
+        if self._kind == "srv":
+            return bool(self._client.service_is_ready())
+        return bool(self._client.get_subscription_count())
+
+    def send(self) -> Goal | Request | None:
+        """Return what tells of the answer. A topic gives none."""
+        if self._kind == "action":
+            return Goal(self._client, self._name, self._message)
+        if self._kind == "srv":
+            return Request(self._name, self._client.call_async(self._message), self._is_success)
+        self._client.publish(self._message)
+        return None
+
+    def _is_success(self, response: Any) -> bool:
+        return all(attrgetter(path)(response) == value for path, value in self._response.items())
 
 
 class Gripper:
-    """A GripperCommand or ParallelGripperCommand action. Its goals are never cancelled."""
+    """The client of a gripper of any type. Its goals are never cancelled, or it would let go."""
 
     def __init__(
-        self, node: TaskNode, wiring: Wiring, driver: GripperDriver, fingers: FingerSensor
+        self, node: TaskNode, wiring: Wiring, arm: ArmDriver, fingers: FingerSensor
     ) -> None:
-        self.name = wiring.name(driver.action)
+        assert arm.gripper
+        self.name = wiring.name(arm.gripper.action)
         self.fingers = fingers
-        self._driver = driver
-        self._type = GRIPPER_ACTIONS[driver.type]
-        self._client = ActionClient(node.ros, self._type, self.name)
-        node.also_destroy.append(self._client)
-        self._goal: Goal | None = None
-        self._closing = False
+        self._driver = arm.gripper
+        self._interface = gripper_interface(arm)
+        clients: dict[Any, Any] = {}
+        self._open = _Sender(node, wiring, self._interface.open, clients)
+        self._close = _Sender(node, wiring, self._interface.close, clients)
+        fallback = self._interface.fallback_close or self._interface.close
+        self._fallback_close = _Sender(node, wiring, fallback, clients)
+        self._closing: bool | None = None  # None until it has been sent anything
+        self._answer: Goal | Request | None = None
         self._empty = 0.0  # the opening at which it rests when it holds nothing
-        self._began = (0.0, 0.0)  # the fingers' stamp and position when the goal was sent
+        self._began = (0.0, 0.0)  # the fingers' stamp and position when the command was sent
 
     def is_ready(self) -> bool:
-        """Return whether it has a server."""
-        return bool(self._client.server_is_ready())
+        """Return whether its driver is there to open and to close it."""
+        return self._open.is_ready() and (self._close.is_ready() or self._fallback_close.is_ready())
 
     def send(self, on: bool) -> None:
         """Close or open."""
+        if on:
+            sender = self._close if self._close.is_ready() else self._fallback_close
+        elif self._closing or not self._is_already_open():
+            sender = self._open
+        else:
+            return
         self._closing = on
         self._began = self.fingers.stamp, self.fingers.position
-        self._goal = self._send_goal(self._driver.closed if on else self._driver.open)
+        self._answer = sender.send()
 
-    def _send_goal(self, position: float) -> Goal:
-        goal = self._type.Goal()
-        if self._type is GripperCommand:
-            goal.command.position = position
-            goal.command.max_effort = self._driver.max_effort
-        else:
-            goal.command.position = [position]
-            goal.command.effort = [self._driver.max_effort]
-        return Goal(self._client, self.name, goal)
+    def _is_already_open(self) -> bool:
+        least = self._interface.already_open
+        return least is not None and self._opening(self.fingers.position) >= self._opening(least)
 
     def _opening(self, position: float) -> float:
         """Return the share of the stroke: 0 closed, 1 open."""
@@ -69,12 +114,13 @@ class Gripper:
         return abs(self.fingers.position - self._began[1]) > self.fingers.jitter
 
     def has_finished(self) -> bool:
-        """Return whether the goal has ended and the fingers rest; raise if they did not open."""
-        if self._goal is None:
+        """Return whether it has answered and the fingers rest; raise if it has failed."""
+        if self._closing is None:
             return True
-        if not self._goal.done:
-            return False
-        self._goal.check_accepted()
+        if self._answer:
+            if not self._answer.done:
+                return False
+            self._answer.check_accepted()
         fingers = self.fingers
         fingers.check_fresh()
         target = self._driver.closed if self._closing else self._driver.open
@@ -92,7 +138,7 @@ class Gripper:
 
     def holds(self) -> bool:
         """Return whether the fingers, which have finished, are closed on something."""
-        if not (self._goal and self._closing and self._has_gripped(self._goal)):
+        if not self._closing or self._has_let_go():
             return False
         if self._opening(self.fingers.position) > _WIDE_ENOUGH and not self._has_moved:
             return False
@@ -113,40 +159,12 @@ class Gripper:
                 f"{self._driver.closed:g}. Correct that, or check that the gripper is activated."
             )
 
-    def _has_gripped(self, goal: Goal) -> bool:
-        """Unless its controller allows stalling, closing on something aborts, but keeps hold."""
-        return goal.succeeded or (goal.aborted and goal.result.stalled)
-
-
-class FrankaHand(Gripper):
-    """Closes through `grasp`, since `gripper_action` lets go of anything over 5 mm thick."""
-
-    def __init__(
-        self, node: TaskNode, wiring: Wiring, driver: GripperDriver, fingers: FingerSensor
-    ) -> None:
-        super().__init__(node, wiring, driver, fingers)
-        self._grasp_name = wiring.name(f"{driver.node}/grasp")
-        self._grasp = ActionClient(node.ros, Grasp, self._grasp_name)
-        node.also_destroy.append(self._grasp)
-
-    def send(self, on: bool) -> None:
-        """Close or open. To the hand, a goal below its present width is a grasp."""
-        if on or self._closing or self.fingers.position < self._driver.open - _FRANKA_SPARE:
-            super().send(on)
-
-    def _send_goal(self, position: float) -> Goal:
-        if not self._closing:
-            return super()._send_goal(position - _FRANKA_SPARE)
-        if not self._grasp.server_is_ready():
-            return super()._send_goal(position)
-        # A position is one finger's, and a width is that of both.
-        goal = Grasp.Goal(width=2 * position, speed=_FRANKA_SPEED, force=self._driver.max_effort)
-        goal.epsilon.inner = goal.epsilon.outer = 2 * self._driver.open
-        return Goal(self._grasp, self._grasp_name, goal)
-
-    def _has_gripped(self, goal: Goal) -> bool:
-        """It has let go of a grasp that it aborts, though its fingers stay apart."""
-        return goal.succeeded
+    def _has_let_go(self) -> bool:
+        """Return whether the goal to close has failed in a way that keeps no hold."""
+        goal = self._answer
+        if not isinstance(goal, Goal) or goal.succeeded:
+            return False
+        return not (goal.aborted and self._interface.holds_after_abort(goal.result))
 
 
 def tool_client(
@@ -155,7 +173,6 @@ def tool_client(
     """Return the client of an arm's tool."""
     driver = wiring.rig.drivers.arms[arm]
     if driver.gripper:
-        kind = FrankaHand if driver.gripper.is_franka_hand else Gripper
-        return kind(node, wiring, driver.gripper, sensors.fingers[arm])
+        return Gripper(node, wiring, driver, sensors.fingers[arm])
     assert driver.switch
     return Switch(node, wiring, driver.switch)

@@ -4,7 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from control_msgs.action import GripperCommand, ParallelGripperCommand
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
@@ -20,10 +19,6 @@ from rl_nodes.common.node import TaskNode
 from rl_nodes.common.parameters import DRIVER_KINDS
 from rl_nodes.messages import topics
 
-GRIPPER_ACTIONS = {
-    "GripperCommand": GripperCommand,
-    "ParallelGripperCommand": ParallelGripperCommand,
-}
 # It matches any publisher, and a reading that is lost is soon replaced.
 SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 
