@@ -8,7 +8,7 @@ import pytest
 import rclpy
 from rig_copies import RIGS
 
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.wiring import Wiring
 
@@ -28,7 +28,7 @@ def bridge(domain, closing):
         arguments = ["--ros-args", "-p", f"rig:={path}", "-r", f"__ns:={namespace}"]
         rclpy.init(args=arguments, domain_id=domain)
         closing.callback(rclpy.shutdown)
-        node = TaskNode("bridge", threading.Event())
+        node = Node("bridge", threading.Event())
         closing.callback(node.destroy_node)
         return node, Wiring(node)
 

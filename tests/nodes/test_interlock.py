@@ -44,7 +44,9 @@ def test_arms_that_are_paused_or_unequally_slowed_are_sent_no_trajectory(scaling
 
 def test_a_force_counts_only_with_a_new_stamp_of_about_now(bridge):
     node, wiring = bridge("ur5e_robotiq")
-    sensors = WorkcellSensors(node, wiring, DeadlineClock(node)).arms["left"]
+    workcell = WorkcellSensors(node, wiring, DeadlineClock(node))
+    workcell.poll()
+    sensors = workcell.arms["left"]
     for header in (Header(), now := node.header(), now, Header()):
         hear(sensors, WrenchStamped(header=header))
     assert len(sensors.forces) == 1

@@ -29,8 +29,8 @@ from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_core.storage.messages import read_arrays
 from rl_interfaces.msg import RobotFeedback
 from rl_nodes.common.camera_publisher import CameraPublisher
-from rl_nodes.common.node import TaskNode
 from rl_nodes.common.remote import RemoteActor
+from rl_nodes.common.task_node import TaskNode
 from rl_nodes.common.transition_publisher import TransitionPublisher
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_arrays, write_config, write_transition
@@ -49,10 +49,7 @@ class BagPlayer(TaskNode):
     seconds_to_stop = 20.0
     has_work_to_save = True
     is_leader = True
-
-    def stopped_status(self, signal: int) -> int:
-        """A run that was cut short did not succeed."""
-        return 128 + signal
+    must_finish = True
 
     def run(self) -> None:
         """Play, and save the decisions however that ends."""

@@ -19,7 +19,7 @@ from rl_core.storage.messages import read_action, read_arrays, read_key
 from rl_core.storage.messages.drivers import read_planar
 from rl_interfaces.msg import RobotFeedback, Truth
 from rl_nodes.common.camera_publisher import CameraPublisher
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.task_node import TaskNode
 from rl_nodes.hardware.base import HardwareBase
 from rl_nodes.hardware.commands import CommandServer
 from rl_nodes.hardware.interlock import SECONDS_TO_CLOSE
@@ -41,7 +41,7 @@ class BaseBridge(TaskNode):
 
     def run(self) -> None:
         """Serve until stopped, and halt however that ends."""
-        setup = self.resolve_setup()
+        setup = self.resolve_setup(drivers=True)
         wiring = self._wiring = BaseWiring(self)
         self._spec = setup.task.spec
         self._tracker = setup.capability(RunsOnBase, "does not run on a mobile base").make_journey()

@@ -18,7 +18,7 @@ from rl_core.perception.hand_eye import Calibration, calibrate, carrier, views
 from rl_core.perception.lenses import undistort
 from rl_core.storage.messages.sensors import read_color, read_lens
 from rl_core.storage.rig_files import update_rig
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.camera_feed import CameraFeed
 from rl_nodes.hardware.interlock import SECONDS_TO_CLOSE
@@ -32,14 +32,11 @@ _TRIES_PER_VIEW = 3
 _SWAY_SECONDS = 0.3
 
 
-class Calibrator(TaskNode):
+class Calibrator(Node):
     """Shows the camera a board. Its moves pass the same enable, safety stage and stop as any."""
 
     seconds_to_stop = SECONDS_TO_CLOSE
-
-    def stopped_status(self, signal: int) -> int:
-        """A calibration that was cut short did not succeed."""
-        return 128 + signal
+    must_finish = True
 
     def run(self) -> None:
         """Collect views, solve, and write."""

@@ -12,7 +12,7 @@ from rl_core.storage.messages import read_arrays
 from rl_core.storage.messages.drivers import driver_frame
 from rl_core.storage.messages.sensors import read_stamp
 from rl_nodes.common.camera_publisher import CameraPublisher
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.common.settings_check import SettingsCheck, settings_of_rig
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.hardware.camera_feed import BEST_EFFORT_LOSS, CameraFeed
@@ -22,7 +22,7 @@ from rl_nodes.messages import topics
 _REMEDY = "Check its driver with `rl doctor`."
 
 
-class CameraBridge(TaskNode):
+class CameraBridge(Node):
     """Relays the cameras' frames. It fails once a camera falls silent, which stops the robot."""
 
     def run(self) -> None:
@@ -30,15 +30,14 @@ class CameraBridge(TaskNode):
         wiring = Wiring(self)
         self._rig = wiring.rig
         self._tree = wiring.listen_to_tf()
-        self.settings_check = SettingsCheck(self, settings_of_rig(self._rig.geometry))
+        SettingsCheck(self, settings_of_rig(self._rig.geometry))
         self._feeds = [CameraFeed(self, wiring, camera) for camera in self._rig.cameras]
         self._clock = DeadlineClock(self)
         self._limit = self._rig.safety.camera_seconds
         self._heard: dict[str, tuple[int, float]] = {}  # by topic: a count, and since when
         self._command: Any = None
         for feed in self._feeds:
-            for name in feed.names.values():
-                self.wait_for(f"the camera topic {name}", lambda: name not in feed.missing())  # noqa: B023
+            feed.wait_until_heard()
         self._frames(0, np.zeros(self._rig.joints_shape))  # a missing transform shows now
         cameras = CameraPublisher(self, list(self._rig.cameras))
         self.wait_for("perception to subscribe", cameras.are_heard)

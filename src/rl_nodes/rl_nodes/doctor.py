@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rl_core.contracts.errors import RobotLearningError
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.common.timeouts import DeadlineClock, Heartbeats
 from rl_nodes.hardware.arm_checks import ArmChecks
 from rl_nodes.hardware.base_checks import BaseChecks
@@ -18,12 +18,10 @@ _SPIN_SECONDS = 0.01
 _FAKE_DRIVERS_SECONDS = 600.0
 
 
-class Doctor(TaskNode):
+class Doctor(Node):
     """Listens for a while, then prints a checklist. It fails if any item does."""
 
-    def stopped_status(self, signal: int) -> int:
-        """A check that was cut short did not succeed."""
-        return 128 + signal
+    must_finish = True
 
     def run(self) -> None:
         """Listen, and print the checklist."""

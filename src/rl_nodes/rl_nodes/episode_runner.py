@@ -14,8 +14,8 @@ from rl_core.runs.reporting.video import VideoRecorder
 from rl_core.runs.reserved_scenes import check_unseen
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_core.storage.messages.sensors import read_color, read_stamp
-from rl_nodes.common.node import TaskNode
 from rl_nodes.common.remote import RemoteActor, RemoteEnvironment
+from rl_nodes.common.task_node import TaskNode
 from rl_nodes.common.transition_publisher import TransitionPublisher
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_config, write_transition
@@ -53,10 +53,7 @@ class EpisodeRunner(TaskNode):
     seconds_to_stop = 20.0
     has_work_to_save = True
     is_leader = True
-
-    def stopped_status(self, signal: int) -> int:
-        """A run that was cut short did not succeed."""
-        return 128 + signal
+    must_finish = True
 
     def run(self) -> None:
         """Play, and save what was played however that ends."""

@@ -10,7 +10,7 @@ from std_srvs.srv import Trigger
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.action_text import answer_word, parse_action
 from rl_interfaces.srv import AnswerPrompt
-from rl_nodes.common.node import Stopped, TaskNode
+from rl_nodes.common.node import Node, Stopped
 from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_action
@@ -25,7 +25,7 @@ _KEYS = {
 }
 
 
-class OperatorConsole(TaskNode):
+class OperatorConsole(Node):
     """Shows prompts and sends what is typed; or, given an `answer`, sends that and ends."""
 
     seconds_to_stop = 3.0

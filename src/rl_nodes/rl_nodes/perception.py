@@ -11,7 +11,7 @@ from rl_core.perception import point_cloud
 from rl_core.storage.messages import read_arrays
 from rl_core.storage.messages.sensors import add_transforms, read_frame, read_stamp
 from rl_interfaces.msg import FrameStamps, Observation
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.task_node import TaskNode
 from rl_nodes.hardware.wiring import any_wiring, shown_frame
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_arrays

@@ -6,7 +6,7 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import check_finite
 from rl_core.storage.messages import read_query, read_weights
 from rl_interfaces.srv import SelectAction
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.task_node import TaskNode
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_decision
 

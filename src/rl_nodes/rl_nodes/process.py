@@ -24,7 +24,7 @@ from rl_nodes.common.exit_causes import note_cause
 from rl_nodes.common.freeze_monitor import LOOK_SECONDS, Deadlock
 
 if TYPE_CHECKING:
-    from rl_nodes.common.node import TaskNode
+    from rl_nodes.common.node import Node
 
 _HEARTBEAT_SECONDS = 0.5
 _LEAVING_SECONDS = 20.0
@@ -45,7 +45,7 @@ class NodeProcess:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._node: TaskNode | None = None
+        self._node: Node | None = None
         self._stopping = threading.Event()
         self._signal = 0
         self._status: int | None = None
@@ -85,7 +85,9 @@ class NodeProcess:
             # Fast DDS can still deadlock now, with the GIL held. This timer needs no GIL.
             faulthandler.dump_traceback_later(_LEAVING_SECONDS, exit=True)
             node.destroy_node()  # or Fast DDS leaves its segments in /dev/shm
-        return status if status is not None else node.stopped_status(self._signal)
+        if status is not None:
+            return status
+        return 128 + self._signal if node.must_finish else 0
 
     def _on_signal(self, number: int, _frame: object) -> None:
         self._signal = self._signal or number

@@ -16,7 +16,8 @@ from rl_core.storage.bags.frame_cache import FrameCache
 from rl_core.storage.bags.records import Channel, Record
 from rl_core.storage.bags.writer import BagWriter
 from rl_core.storage.messages.sensors import read_time, serialised_stamp
-from rl_nodes.common.node import Stopped, TaskNode
+from rl_nodes.common.node import Stopped
+from rl_nodes.common.task_node import TaskNode
 from rl_nodes.hardware.wiring import any_wiring
 from rl_nodes.messages import topics
 from rl_nodes.messages.channels import describe

@@ -18,8 +18,8 @@ from rl_core.geometry.kinematics import joint_names
 from rl_core.storage.messages import read_action, read_arrays, read_key
 from rl_core.storage.rig_files import update_rig
 from rl_interfaces.msg import RobotFeedback, Truth
-from rl_nodes.common.node import TaskNode
 from rl_nodes.common.parameters import Parameter
+from rl_nodes.common.task_node import TaskNode
 from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.commands import Command, CommandServer
 from rl_nodes.hardware.interlock import SECONDS_TO_CLOSE
@@ -39,7 +39,7 @@ class RobotBridge(TaskNode):
 
     def run(self) -> None:
         """Serve until stopped, and halt however that ends."""
-        setup = self.resolve_setup()
+        setup = self.resolve_setup(drivers=True)
         wiring = Wiring(self)
         self._wiring = wiring
         self._spec = setup.task.spec

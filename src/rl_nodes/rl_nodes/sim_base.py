@@ -8,7 +8,6 @@ from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Twist, Twist
 from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
 from rclpy.time import Time
-from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
 from rl_core.capabilities import HasFakeBaseScene
@@ -23,14 +22,10 @@ from rl_core.sim.rendering.sensor_noise import SensorNoise
 from rl_core.storage.messages import read_key
 from rl_core.storage.messages.drivers import read_planar
 from rl_core.storage.messages.sensors import read_stamp
-from rl_interfaces.msg import Truth
-from rl_nodes.common.node import TaskNode
-from rl_nodes.fake_drivers.linger import LINGER_SECONDS, Linger
+from rl_nodes.fake_drivers.node import FakeDriversNode
 from rl_nodes.hardware.wiring import BaseWiring, camera_type
 from rl_nodes.messages import topics
-from rl_nodes.messages.envelopes import write_arrays
 from rl_nodes.messages.sensors import write_camera_info, write_image, write_transform
-from rl_nodes.sim_bridge import ViewPublisher
 
 _TICK = 0.04  # seconds
 _SETTLING_TICKS = 5  # from laying a scene to sending its goal
@@ -46,11 +41,8 @@ def _write_pose(pose: Planar) -> Pose:
     return Pose(position=Point(x=x, y=y), orientation=Quaternion(z=z, w=w))
 
 
-class SimBase(TaskNode):
+class SimBase(FakeDriversNode):
     """Simulates a base. With `own_clock`, a prompt command lets it hurry, up to `speed`."""
-
-    seconds_to_stop = LINGER_SECONDS + 1
-    _nanoseconds = time.time_ns()
 
     def run(self) -> None:
         """Simulate until stopped."""
@@ -62,14 +54,12 @@ class SimBase(TaskNode):
         self._commands = 0
         self._commanded_at = 0
         self._velocity = (0.0, 0.0)
-        self._prompt = None
         self._goal_due = 0
         self._connect(wiring)
         self._capture()  # compiles, which would later look like a fault
         self.status = "ready"
         began = time.monotonic()
-        linger = Linger(self)
-        while not linger.is_over():
+        while not self._is_over():
             answered = self._commands
             soonest = began + _TICK / self.parameter("speed")
             while (now := time.monotonic()) < began + _TICK:
@@ -111,14 +101,11 @@ class SimBase(TaskNode):
         self._goals = publish(PoseStamped, name(drivers.goal), 1)
         self._tf, static = map(self.publisher, wiring.tf_topics())
         static.publish(TFMessage(transforms=self._fixed_links(self._mount)))
-        self._clock = self.publisher(topics.CLOCK) if self.parameter("own_clock") else None
-        self._truth = self.publisher(topics.SIM_TRUTH)
-        self._view = ViewPublisher(self)
+        self._join_graph()
         kind = TwistStamped if drivers.stamped else Twist
         newest = QoSProfile(depth=1)
         self.subscribe(topics.Topic(name(drivers.cmd_vel), kind, newest), self._on_command)
         self.subscribe(topics.Topic(name(drivers.goal), PoseStamped, newest), self._on_goal)
-        self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_prompt", prompt))
 
     def _fixed_links(self, mount: SpatialPose) -> list[Any]:
         quirks = self._rig.simulation
@@ -127,10 +114,6 @@ class SimBase(TaskNode):
         camera = write_transform(header, _OPTICAL, compose(floor, mount))
         footprint = write_transform(header, "base_footprint", floor)
         return [camera, footprint] if quirks.footprint else [camera]
-
-    def now(self) -> int:
-        """Return the simulated time."""
-        return self._nanoseconds
 
     def _is_fresh(self, stamp: int) -> bool:
         timeout = self._rig.simulation.command_timeout
@@ -184,15 +167,12 @@ class SimBase(TaskNode):
             placed_in(self._odometry, (0, 0, gain * turn)), (gain * driven, 0, 0)
         )
         self._send_goal()
-        if self._clock:
-            self._clock.publish(Clock(clock=self.header().stamp))
+        self._publish_clock()
         drift = placed_in(self._scene.pose, seen_from(self._odometry, (0, 0, 0)))
         link = write_transform(self.header(_MAP), _ODOMETRY, on_floor(drift))
         self._tf.publish(TFMessage(transforms=[link]))
         if not (forward or turn):
-            self._truth.publish(
-                Truth(header=self.header(), arrays=write_arrays(self._scene.truth()))
-            )
+            self._publish_truth(self._scene.truth())
         if self._ticks % round(1 / quirks.camera_rate / _TICK) == 0 and not self._has_fault(
             "no_frames"
         ):
@@ -205,7 +185,7 @@ class SimBase(TaskNode):
             self._odometries.publish(message)
 
     def _send_goal(self) -> None:
-        prompt: Any = self._prompt
+        prompt = self._prompt
         if prompt and prompt.kind == topics.GOAL and self._goals.get_subscription_count() > 1:
             self._goal = self._scene.lay(read_key(prompt.episode))
             self._prompt = None

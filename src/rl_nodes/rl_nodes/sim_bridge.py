@@ -1,14 +1,11 @@
 """A task's simulator behind `reset`, `execute_primitive` and the topics of camera drivers."""
 
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.action import ActionServer
-from rclpy.time import Time
-from std_msgs.msg import Header
 
-from rl_core.contracts.data import Array, CameraFrame, Outcome
+from rl_core.contracts.data import CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError, unknown_choice
 from rl_core.geometry.kinematics import joint_names
 from rl_core.storage.messages import read_action, read_key
@@ -16,39 +13,13 @@ from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.msg import RobotFeedback, Truth
 from rl_interfaces.srv import Reset
 from rl_nodes.common.camera_publisher import CameraPublisher
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.task_node import TaskNode
+from rl_nodes.common.view_publisher import ViewPublisher
 from rl_nodes.messages import topics
-from rl_nodes.messages.envelopes import write_action, write_arrays
-from rl_nodes.messages.sensors import write_image, write_joint_state
+from rl_nodes.messages.envelopes import write_arrays, write_result
+from rl_nodes.messages.sensors import write_joint_state
 
 _IDLE_FRAME_SECONDS = 1.0
-
-
-class ViewPublisher:
-    """A `Spectator` that publishes its pictures, and keeps to the clock for a live viewer."""
-
-    def __init__(self, node: TaskNode) -> None:
-        self._node = node
-        self._speed = node.parameter("speed")
-        self._free = node.publisher(topics.VIEW)
-        self._paced = node.publisher(topics.PACED_VIEW)
-        self._simulated_seconds = 0.0
-        self._shown_at = 0.0
-
-    @property
-    def watched(self) -> bool:
-        """Whether anybody would see a picture."""
-        return bool(self._free.get_subscription_count() or self._paced.get_subscription_count())
-
-    def __call__(self, picture: Array, seconds: float) -> None:
-        self._simulated_seconds += seconds
-        stamp = Time(nanoseconds=round(self._simulated_seconds * 1e9)).to_msg()
-        image = write_image(Header(stamp=stamp, frame_id="view"), picture)
-        self._free.publish(image)
-        if self._paced.get_subscription_count():
-            self._node.stopping.wait(self._shown_at + seconds / self._speed - time.monotonic())
-            self._shown_at = time.monotonic()
-            self._paced.publish(image)
 
 
 class SimBridge(TaskNode):
@@ -96,12 +67,7 @@ class SimBridge(TaskNode):
             goal.abort()
             return ExecutePrimitive.Result(error=str(error))
         goal.succeed()
-        return ExecutePrimitive.Result(
-            executed=write_action(outcome.executed or action),
-            stage=outcome.stage,
-            terminated=bool(outcome.terminated),
-            truncated=bool(outcome.truncated),
-        )
+        return write_result(outcome, outcome.executed or action)
 
     def _command(self, command_id: str, perform: Callable[[], Outcome]) -> Outcome:
         self._world.watch(self._view if self._view.watched else None)

@@ -2,10 +2,8 @@
 
 import time
 from functools import partial
-from typing import Any
 
 import numpy as np
-from rosgraph_msgs.msg import Clock
 
 from rl_core.capabilities import HasFakeArmScene
 from rl_core.contracts.data import Array, EpisodeKey, Stream
@@ -18,20 +16,16 @@ from rl_core.sim.fake_drivers.cameras import FakeCamera, HeldBoard
 from rl_core.sim.fake_drivers.fingers import FakeFingers
 from rl_core.sim.rendering.posed_arms import ArmPoser
 from rl_core.storage.messages import read_key
-from rl_interfaces.msg import Truth
 from rl_interfaces.srv import AnswerPrompt
-from rl_nodes.common.node import TaskNode
 from rl_nodes.fake_drivers.arm import FakeArmDriver
 from rl_nodes.fake_drivers.broadcasters import Broadcasters
 from rl_nodes.fake_drivers.camera import FakeCameraDriver
 from rl_nodes.fake_drivers.grippers import make_fake_gripper
-from rl_nodes.fake_drivers.linger import LINGER_SECONDS, Linger
+from rl_nodes.fake_drivers.node import FakeDriversNode
 from rl_nodes.fake_drivers.switches import serve_switches
 from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
 from rl_nodes.hardware.wiring import Wiring
 from rl_nodes.messages import topics
-from rl_nodes.messages.envelopes import write_arrays
-from rl_nodes.sim_bridge import ViewPublisher
 
 _TICK_SECONDS = 0.02  # of the wall clock, between two bursts of readings
 # Always the same: given another timeout, rclpy starts over, and an open goal starves the rest.
@@ -45,12 +39,10 @@ _FIRM_FORCE = 6.0
 _ANSWER_DELAY_TICKS = 10
 
 
-class SimDrivers(TaskNode):
+class SimDrivers(FakeDriversNode):
     """Simulates arms, tools and cameras by the wall clock or, with `own_clock`, at `speed`."""
 
-    seconds_to_stop = LINGER_SECONDS + 1
     _hardest_landing = 0.0  # N
-    _nanoseconds = time.time_ns()
 
     def run(self) -> None:
         """Simulate until stopped."""
@@ -69,9 +61,8 @@ class SimDrivers(TaskNode):
         for name, camera in self._cameras.items():
             self._capture(name, camera.optics)  # compiles, which would later look like a fault
         self._connect()
-        linger = Linger(self)
         calm_ticks = goals = 0
-        while not linger.is_over():
+        while not self._is_over():
             due = time.monotonic() + _TICK_SECONDS
             while time.monotonic() < due:
                 self.spin_once(_SPIN_SECONDS)
@@ -114,20 +105,12 @@ class SimDrivers(TaskNode):
         ]
         serve_switches(self, wiring, self._switch)
         self._broadcasters = Broadcasters(self, wiring, self._arms, self._fault)
-        self._clock = self.publisher(topics.CLOCK) if self.parameter("own_clock") else None
-        self._truth = self.publisher(topics.SIM_TRUTH)
-        self._view = ViewPublisher(self)
+        self._join_graph()
         self._answers = self.ros.create_client(AnswerPrompt, topics.ANSWER)
-        self._chore: Any = None
         self._is_laid = False  # until the first chore, the scene is one that served to compile
         self._done = ""  # the id of a chore that is not yet answered
         self._ticks_since_done = 0  # the id of a chore that is not yet answered
-        self.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_chore", prompt))
         self.status = "ready"
-
-    def now(self) -> int:
-        """Return the simulated time."""
-        return self._nanoseconds
 
     @property
     def _goals(self) -> int:
@@ -185,8 +168,7 @@ class SimDrivers(TaskNode):
         self._scene.follow(tools)
         began = self._nanoseconds
         self._nanoseconds += round(1e9 * PERIOD) * steps
-        if self._clock:
-            self._clock.publish(Clock(clock=self.header().stamp))
+        self._publish_clock()
         for name, fingers in self._fingers.items():
             fingers.step(steps * PERIOD, tools[name].position[-1])
         self._broadcasters.publish(
@@ -226,15 +208,14 @@ class SimDrivers(TaskNode):
         arms = [self._posers[k].near(bodies[k].joints, self._on[k]).surface for k in bodies]
         board = self._board.placed(joints) if self._board else None
         if self._arms and self._truth.get_subscription_count():
-            truth = write_arrays(self._scene.truth())
-            self._truth.publish(Truth(header=self.header(), arrays=truth))
+            self._publish_truth(self._scene.truth())
         return optics.capture(joints, conditions, (arms, things), board)
 
     def _do_chore(self) -> None:
-        prompt = self._chore
+        prompt = self._prompt
         if not (prompt and prompt.id and self._answers.service_is_ready()):
             return
-        self._chore = None
+        self._prompt = None
         if prompt.kind in (ENABLE, ACTION, MOVE):
             return  # these are a real person's
         if prompt.kind == BOARD_CHORE:

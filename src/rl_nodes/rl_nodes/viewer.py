@@ -1,12 +1,12 @@
 """Shows a running simulation in a window."""
 
 from rl_core.storage.messages.sensors import read_color
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.common.window import Window, close_display
 from rl_nodes.messages import topics
 
 
-class Viewer(TaskNode):
+class Viewer(Node):
     """Shows the spectator's pictures. Closing the window lets the run go on at full speed."""
 
     def run(self) -> None:

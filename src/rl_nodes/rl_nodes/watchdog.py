@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.bond import HANGS, Bond
 from rl_nodes.hardware.safe_states import (
     HALT_SECONDS,
@@ -24,7 +24,7 @@ _LOOK_SECONDS = 0.02
 _OWN_SECONDS = 3.0  # of silence, after which the bridge takes this process to hang
 
 
-class Watchdog(TaskNode):
+class Watchdog(Node):
     """Watches one bridge. It acts once and ends, and the bridge does not go on without it."""
 
     seconds_to_stop = 2 * HALT_SECONDS

@@ -7,7 +7,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from rl_core.contracts.data import WORLD_FRAME, CameraFrame
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.messages import topics
 from rl_nodes.messages.sensors import write_camera_info, write_image, write_transform
 
@@ -15,7 +15,7 @@ from rl_nodes.messages.sensors import write_camera_info, write_image, write_tran
 class CameraPublisher:
     """The publishers of the named cameras."""
 
-    def __init__(self, node: TaskNode, cameras: Sequence[str]) -> None:
+    def __init__(self, node: Node, cameras: Sequence[str]) -> None:
         self._tf = node.publisher(topics.TF)
         self._publishers = {
             camera: {

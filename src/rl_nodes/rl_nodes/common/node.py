@@ -18,11 +18,8 @@ from std_msgs.msg import Header
 
 from rl_core.contracts.data import WORLD_FRAME
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
-from rl_core.runs.setup import Setup
 from rl_nodes.common.exit_causes import noted_causes
 from rl_nodes.common.parameters import PARAMETERS
-from rl_nodes.common.settings_check import SettingsCheck, settings_of
 from rl_nodes.messages.topics import DIAGNOSTICS, Topic
 
 _Value = TypeVar("_Value")
@@ -33,13 +30,12 @@ class Stopped(BaseException):
     """The process was asked to stop. Like KeyboardInterrupt, this is not a failure."""
 
 
-class TaskNode:
-    """A ROS node for whichever task its parameters name. Subclasses implement `run`."""
+class Node:
+    """A ROS node whose process `rl_nodes.process` runs. Subclasses implement `run`."""
 
     seconds_to_stop = 0.5
     has_work_to_save = False
-    is_leader = False  # it plays the episodes, and reports the results as those of its own settings
-    settings_check: SettingsCheck  # from `resolve_setup` on
+    must_finish = False  # if so, being stopped is a failure; a server ends in that way
 
     def __init__(self, name: str, stopping: threading.Event) -> None:
         self.ros = rclpy.create_node(name)
@@ -55,10 +51,6 @@ class TaskNode:
     def run(self) -> None:
         """Do the node's work, until it is done or `Stopped` is raised."""
         raise NotImplementedError
-
-    def stopped_status(self, signal: int) -> int:
-        """Return the exit status after a signal. Being stopped is how a server ends."""
-        return 0
 
     def destroy_node(self) -> None:
         """Leave the graph."""
@@ -81,42 +73,6 @@ class TaskNode:
         """Return a parameter as a path, or None if it is empty."""
         value = self.parameter(name)
         return Path(value) if value else None
-
-    def resolve_setup(self, *, scene: bool = False, device: bool = False) -> Setup:
-        """Build the task from the parameters, with `scene` and `device` only where they matter.
-
-        The other nodes are told the outcome.
-        """
-        recorded = None
-        if (bag := self.path_parameter("bag")) and not self.parameter("mapping"):
-            # Imported only now, since these take a second that other graphs need not wait.
-            from rl_core.runs.training.bag_reading import first_run
-            from rl_core.storage.bags.bag import Bag
-
-            _, recorded = first_run(Bag(bag))
-        shipped = self.parameter("shipped_weights")
-        setup = resolve(
-            SetupRequest(
-                self.parameter("task"),
-                policy=self.parameter("policy") or None,
-                mode=self.parameter("mode") or None,
-                checkpoint=self.path_parameter("checkpoint"),
-                config=self.path_parameter("config"),
-                weights=WeightsSource.SHIPPED if shipped else WeightsSource.FRESH,
-                scene=self.path_parameter("scene") if scene else None,
-                assets=self.path_parameter("assets") if scene else None,
-                device=self.parameter("device") if device else "cpu",
-                recorded=recorded,
-                rig=self.path_parameter("rig"),
-            )
-        )
-        drives = self.is_leader or self.ros.get_name() in ("robot_bridge", "base_bridge")
-        drivers = self.parameter("drivers") if drives and self.parameter("rig") else None
-        settings = settings_of(
-            setup, scene=scene, weights=device or self.is_leader, drivers=drivers
-        )
-        self.settings_check = SettingsCheck(self, settings)
-        return setup
 
     def publisher(self, topic: Topic) -> Any:
         """Advertise a topic."""

@@ -16,7 +16,7 @@ from rl_core.storage.messages import read_action, read_arrays, read_decision
 from rl_core.storage.rig_files import is_base_rig
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.srv import Reset, SelectAction
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.task_node import TaskNode
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_action, write_key, write_query
 

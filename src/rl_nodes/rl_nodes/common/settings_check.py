@@ -6,7 +6,7 @@ the user has only the odd one to start again.
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zlib import crc32
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
@@ -16,10 +16,8 @@ from rl_core.config.rig import Rig
 from rl_core.contracts.errors import InputError
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
+from rl_nodes.common.node import Node
 from rl_nodes.messages.topics import SETTINGS
-
-if TYPE_CHECKING:
-    from rl_nodes.common.node import TaskNode
 
 # Only some nodes use these. The others do not tell them, and so agree with any.
 _OF_SOME = ("checkpoint", "scene", "assets", "drivers")
@@ -57,7 +55,7 @@ def settings_of(setup: Setup, *, scene: bool, weights: bool, drivers: str | None
 class SettingsCheck:
     """Publishes a node's settings and, on request, compares the other nodes' with them."""
 
-    def __init__(self, node: "TaskNode", settings: Mapping[str, str]) -> None:
+    def __init__(self, node: Node, settings: Mapping[str, str]) -> None:
         self._node = node
         self._settings = settings
         self.heard: set[str] = set()

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.messages import topics
 
 _LONGEST_TICK = 0.1  # seconds
@@ -15,7 +15,7 @@ class DeadlineClock:
     It skips the time in which the node computed, and that in which a simulator's clock stood still.
     """
 
-    def __init__(self, node: TaskNode) -> None:
+    def __init__(self, node: Node) -> None:
         self._node = node
         self.now = 0.0
         self._last = time.monotonic(), node.seconds()
@@ -32,7 +32,7 @@ class DeadlineClock:
 class Heartbeats:
     """When each node of this namespace was last heard on /diagnostics."""
 
-    def __init__(self, node: TaskNode, clock: DeadlineClock) -> None:
+    def __init__(self, node: Node, clock: DeadlineClock) -> None:
         self._clock = clock
         self._namespace = node.ros.get_namespace().rstrip("/")
         self._heard: dict[str, float] = {}

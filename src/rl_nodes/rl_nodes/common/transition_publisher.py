@@ -7,7 +7,7 @@ from rclpy.duration import Duration
 from std_srvs.srv import Trigger
 
 from rl_core.contracts.errors import RobotLearningError
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.common.timeouts import DeadlineClock, Heartbeats
 from rl_nodes.messages import topics
 
@@ -18,7 +18,7 @@ _HAND_OVER_SECONDS = 4.0  # more than Fast DDS's default heartbeat, which prompt
 class TransitionPublisher:
     """The publisher of `transitions`. It waits for the nodes that `learn` and `record` start."""
 
-    def __init__(self, node: TaskNode) -> None:
+    def __init__(self, node: Node) -> None:
         self._node = node
         self.publisher = node.publisher(topics.TRANSITIONS)
         services = {"learner": topics.SAVE_LEARNER} if node.parameter("learn") else {}

@@ -16,7 +16,7 @@ from rl_core.contracts.data import Array
 from rl_core.sim.fake_drivers.arms import FakeArm, rejection
 from rl_core.storage.messages.sensors import read_time
 from rl_core.storage.rig_files import driver_joints
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.fake_drivers.goal_server import GoalServer
 from rl_nodes.hardware.wiring import Wiring
 
@@ -30,7 +30,7 @@ class FakeArmDriver:
     """Serves one arm's trajectories and forces. `fault` gives its fault, once that is due."""
 
     def __init__(
-        self, node: TaskNode, wiring: Wiring, name: str, arm: FakeArm, fault: Callable[[], str]
+        self, node: Node, wiring: Wiring, name: str, arm: FakeArm, fault: Callable[[], str]
     ) -> None:
         self._node = node
         self._arm = arm

@@ -13,7 +13,7 @@ from rl_core.config.rig_file import RigFile
 from rl_core.contracts.data import Array, Pose
 from rl_core.geometry.poses import compose, pose_from_matrix
 from rl_core.geometry.table_frame import base_link, table_in_base
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.fake_drivers.arm import FakeArmDriver
 from rl_nodes.hardware.wiring import Wiring
 from rl_nodes.messages.sensors import write_transform
@@ -39,7 +39,7 @@ class Broadcasters:
 
     def __init__(
         self,
-        node: TaskNode,
+        node: Node,
         wiring: Wiring,
         arms: Mapping[str, FakeArmDriver],
         fault: Callable[[str], str],

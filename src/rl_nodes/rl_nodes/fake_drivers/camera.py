@@ -17,7 +17,7 @@ from rl_core.geometry.poses import compose, matrix_from_pose
 from rl_core.perception import point_cloud
 from rl_core.perception.lenses import color_on_depth, undistort
 from rl_core.sim.fake_drivers.cameras import COLOR_FROM_DEPTH, FakeCamera
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.fake_drivers.broadcasters import tf_root
 from rl_nodes.hardware.wiring import Wiring, camera_type
 from rl_nodes.messages.envelopes import byte_field
@@ -29,7 +29,7 @@ _HERE = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))
 class FakeCameraDriver:
     """Publishes one camera's topics. `fault` gives its fault, once that is due."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, name: str, fault: Callable[[], str]) -> None:
+    def __init__(self, node: Node, wiring: Wiring, name: str, fault: Callable[[], str]) -> None:
         rig = wiring.rig
         self._node = node
         self._fault = fault

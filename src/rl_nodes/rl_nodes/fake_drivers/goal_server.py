@@ -8,7 +8,7 @@ from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 
 
 class GoalServer:
@@ -16,7 +16,7 @@ class GoalServer:
 
     def __init__(
         self,
-        node: TaskNode,
+        node: Node,
         action: Any,
         name: str,
         start: Callable[[Any], None],

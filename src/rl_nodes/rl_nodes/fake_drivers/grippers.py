@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 
 from rl_core.control.grippers import GripperMessage, gripper_interface
 from rl_core.sim.fake_drivers.fingers import FakeFingers
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.fake_drivers.goal_server import GoalServer
 from rl_nodes.hardware.wiring import Wiring
 from rl_nodes.messages.grippers import filled, write_gripper_message
@@ -32,7 +32,7 @@ _FRANKA_PERIOD = 1 / 15  # seconds between two joint states
 class FakeGripperDriver:
     """Serves a gripper of any type. It obeys just the messages that the type describes."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers) -> None:
+    def __init__(self, node: Node, wiring: Wiring, arm: str, fingers: FakeFingers) -> None:
         self._arm = wiring.rig.drivers.arms[arm]
         assert self._arm.gripper
         self._node = node
@@ -189,7 +189,7 @@ _WITH_QUIRKS = {
 
 
 def make_fake_gripper(
-    node: TaskNode, wiring: Wiring, arm: str, fingers: FakeFingers
+    node: Node, wiring: Wiring, arm: str, fingers: FakeFingers
 ) -> FakeGripperDriver:
     """Return the fake driver of an arm's gripper."""
     gripper = wiring.rig.drivers.arms[arm].gripper

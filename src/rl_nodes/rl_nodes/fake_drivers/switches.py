@@ -7,11 +7,11 @@ from typing import Any
 from std_srvs.srv import SetBool
 from ur_msgs.srv import SetIO
 
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.wiring import Wiring
 
 
-def serve_switches(node: TaskNode, wiring: Wiring, switch: Callable[[str, bool], bool]) -> None:
+def serve_switches(node: Node, wiring: Wiring, switch: Callable[[str, bool], bool]) -> None:
     """Offer every switch's service. Tools may share a SetIO service, on different pins."""
 
     def on_request(arms: Mapping[int | None, str], request: Any, response: Any) -> Any:

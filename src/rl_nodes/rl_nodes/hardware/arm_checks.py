@@ -15,7 +15,7 @@ from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.poses import matrix_from_pose
 from rl_core.geometry.table_frame import base_link
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.hardware.arm_clients import Controller
 from rl_nodes.hardware.arm_sensors import (
@@ -42,7 +42,7 @@ _TOOL_REMEDY = "Start its controller. Compare name and type with `ros2 action li
 class ArmChecks:
     """Checks every arm. Its clients only look for their servers, and send them no command."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, tree: TransformTree) -> None:
+    def __init__(self, node: Node, wiring: Wiring, tree: TransformTree) -> None:
         self._node = node
         self._wiring = wiring
         self._rig = wiring.rig

@@ -16,7 +16,7 @@ from rl_core.config.drivers import SwitchDriver
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.trajectories import Trajectory
 from rl_core.storage.rig_files import driver_joints
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.wiring import Wiring
 
 
@@ -82,7 +82,7 @@ class Goal:
 class Controller:
     """The client of an arm's FollowJointTrajectory action."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, arm: str) -> None:
+    def __init__(self, node: Node, wiring: Wiring, arm: str) -> None:
         self.name = wiring.trajectory_action(arm)
         self._joints = driver_joints(wiring.rig, arm)
         self._arm = arm
@@ -150,7 +150,7 @@ class Request:
 class Canceller:
     """Cancels all the goals of an action, whoever sent them."""
 
-    def __init__(self, node: TaskNode, action: str) -> None:
+    def __init__(self, node: Node, action: str) -> None:
         self.name = action
         self._client = node.ros.create_client(CancelGoal, f"{action}/_action/cancel_goal")
 
@@ -166,7 +166,7 @@ class Canceller:
 class Switch:
     """The client of a tool's SetBool or SetIO service."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, driver: SwitchDriver) -> None:
+    def __init__(self, node: Node, wiring: Wiring, driver: SwitchDriver) -> None:
         self._pin = driver.pin
         self.name = wiring.switch_name(driver)
         kind = SetBool if self._pin is None else SetIO

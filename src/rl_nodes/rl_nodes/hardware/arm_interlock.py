@@ -5,7 +5,7 @@ from typing import Any
 
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.trajectories import UnsafeCommand
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_clients import Controller, Goal, Switch
 from rl_nodes.hardware.arm_sensors import (
     RELAYED,
@@ -25,7 +25,7 @@ _NEEDED_NODES = ("episode_runner", "camera_bridge")
 class ArmInterlock(Interlock):
     """The only holder of the clients that can make a workcell move."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring) -> None:
+    def __init__(self, node: Node, wiring: Wiring) -> None:
         self._at_rest = ArmsAtRest(node, wiring)
         super().__init__(node, self._at_rest)
         self._wiring = wiring
@@ -40,7 +40,6 @@ class ArmInterlock(Interlock):
         self.tools_on: dict[str, bool | None] = dict.fromkeys(self.sensors)  # None: not known
         self.blowing = False  # whether we have switched a blower on, and not yet off again
         self._goals: list[Goal] = []  # trajectories that may be playing
-        self._cancelled: list[Goal] = []  # and those that have yet to end after a halt
         self._moving: list[str] = []  # the arms that they were sent to
         # An arm that seemed silent, with its count of readings, and when another was last heard.
         self._suspicion = ("", 0), 0.0
@@ -166,7 +165,7 @@ class ArmInterlock(Interlock):
         self._cancelled = [goal for goal in (*self._cancelled, *self._goals) if not goal.done]
         self._goals = []
         self._forget_air()
-        return self._halt(self._cancelled)
+        return super().halt()
 
     def stop_air(self) -> None:
         """Switch the blowers off, and leave the rest as it is."""

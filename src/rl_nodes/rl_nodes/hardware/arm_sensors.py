@@ -15,7 +15,7 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.grippers import gripper_interface
 from rl_core.storage.messages.sensors import read_stamp
 from rl_core.storage.rig_files import driver_joints
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.hardware.polled_topics import PolledTopics
 from rl_nodes.hardware.wiring import Wiring
@@ -32,20 +32,11 @@ _SLIDER_TOLERANCE = 0.02
 _FINGER_JITTER = 0.015  # of the stroke; a Robotiq at rest may flicker by one count
 
 
-class _PollTime:
-    """The node's time at the last poll, since to ask for it takes longer than a reading does."""
-
-    def __init__(self, node: TaskNode) -> None:
-        self.seconds = node.seconds()
-
-
 class ArmSensors:
     """One arm's readings. Each counts only if it is whole, finite, new, and stamped about now."""
 
-    def __init__(
-        self, wiring: Wiring, arm: str, poll_time: _PollTime, clock: DeadlineClock
-    ) -> None:
-        self._poll_time = poll_time
+    def __init__(self, wiring: Wiring, arm: str, clock: DeadlineClock) -> None:
+        self.polled_at = 0.0  # ROS seconds; to ask for the time takes longer than a reading does
         self._clock = clock
         self.driver = wiring.rig.drivers.arms[arm]
         self.topic = self.driver.joint_states
@@ -86,7 +77,7 @@ class ArmSensors:
             return
         joints = [by_name[name] for name in self.names]
         stamp = read_stamp(message) / 1e9
-        age = self._poll_time.seconds - stamp
+        age = self.polled_at - stamp
         if not math.isfinite(sum(joints)):
             self.trouble = "its positions hold NaN"
         elif abs(age) > MAX_AGE:
@@ -106,7 +97,7 @@ class ArmSensors:
         force = vector.x, vector.y, vector.z
         stamp = read_stamp(message) / 1e9
         # Forces are averaged by their stamps. With one that stands still, a guard would trip late.
-        is_new = stamp != self._force_stamp and abs(self._poll_time.seconds - stamp) <= MAX_AGE
+        is_new = stamp != self._force_stamp and abs(self.polled_at - stamp) <= MAX_AGE
         if is_new and math.isfinite(sum(force)):
             self.forces.append((stamp, force))
             self._force_stamp = stamp
@@ -169,14 +160,11 @@ class FingerSensor:
 class WorkcellSensors:
     """Every arm's sensors, and the fingers of those with a gripper. They change only in `poll`."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring, clock: DeadlineClock) -> None:
+    def __init__(self, node: Node, wiring: Wiring, clock: DeadlineClock) -> None:
         self._node = node
-        self._poll_time = _PollTime(node)
         self._topics = PolledTopics(node)
         drivers = wiring.rig.drivers.arms
-        self.arms = {
-            arm: ArmSensors(wiring, arm, self._poll_time, clock) for arm in wiring.rig.arms
-        }
+        self.arms = {arm: ArmSensors(wiring, arm, clock) for arm in wiring.rig.arms}
         self.fingers = {
             arm: FingerSensor(wiring, arm, clock) for arm in drivers if drivers[arm].gripper
         }
@@ -188,7 +176,9 @@ class WorkcellSensors:
 
     def poll(self) -> None:
         """Take in what has come."""
-        self._poll_time.seconds = self._node.seconds()
+        now = self._node.seconds()
+        for sensors in self.arms.values():
+            sensors.polled_at = now
         self._topics.poll()
 
 

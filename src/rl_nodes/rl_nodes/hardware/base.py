@@ -17,7 +17,7 @@ from rl_core.geometry.transform_tree import MissingTransform
 from rl_core.perception.floor import FLOOR_REMEDY, MAX_FLOOR_ERROR, floor_height
 from rl_core.storage.messages.drivers import driver_frame, read_planar
 from rl_core.storage.messages.sensors import read_stamp
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.camera_feed import CameraFeed
 from rl_nodes.hardware.interlock import Interlock
 from rl_nodes.hardware.safe_states import BaseAtRest
@@ -36,7 +36,7 @@ _COMMAND_SECONDS = 0.05  # at most, between two commands
 class HardwareBase(Interlock):
     """Drives a base. Every wait raises `RobotLearningError` on a silent sensor or a stop."""
 
-    def __init__(self, node: TaskNode, wiring: BaseWiring) -> None:
+    def __init__(self, node: Node, wiring: BaseWiring) -> None:
         self._wheels = BaseAtRest(node, wiring)
         super().__init__(node, self._wheels)
         self._rig = wiring.rig
@@ -70,7 +70,6 @@ class HardwareBase(Interlock):
         """Wait for every driver, and return a first frame."""
         node = self._node
         drivers = self._rig.drivers
-        feed = self._feed
         node.wait_for(
             f"a subscriber to {self._wheels.publisher.msg_type.__name__} on {drivers.cmd_vel} "
             "(see drivers.stamped)",
@@ -79,8 +78,7 @@ class HardwareBase(Interlock):
         self.take_over()
         self.halt()  # a run that was killed with its watchdog may have left it driving
         node.wait_for(f"Odometry on {drivers.odometry}", lambda: self._poses)
-        for name in feed.names.values():
-            node.wait_for(f"the camera topic {name}", lambda: name not in feed.missing())  # noqa: B023
+        self._feed.wait_until_heard()
         self.wait_for_watchdog()
         self.clock.tick()
         self._odometry_heard = self._frame_heard = self.clock.now

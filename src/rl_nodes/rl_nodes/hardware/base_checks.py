@@ -8,7 +8,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 
 from rl_core.storage.messages.sensors import read_stamp
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.findings import Finding, judged, offered, on_time
 from rl_nodes.hardware.polled_topics import PolledTopics
 from rl_nodes.hardware.wiring import BaseWiring
@@ -19,7 +19,7 @@ _READINGS_PER_DEADLINE = 4
 class BaseChecks:
     """Checks the odometry and `cmd_vel`. It publishes nothing, not even a zero velocity."""
 
-    def __init__(self, node: TaskNode, wiring: BaseWiring) -> None:
+    def __init__(self, node: Node, wiring: BaseWiring) -> None:
         self._node = node
         self._wiring = wiring
         self._count = 0

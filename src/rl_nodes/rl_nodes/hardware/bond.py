@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 from ament_index_python import get_package_prefix
 
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 
 ENDED = "has ended"
 SUSPENDED = "is suspended"
@@ -96,7 +96,7 @@ class Bond:
 
 
 def start_watchdog(
-    node: TaskNode, claims: Sequence[socket.socket]
+    node: Node, claims: Sequence[socket.socket]
 ) -> tuple[Bond, "subprocess.Popen[bytes]"]:
     """Start the node `watchdog` for a node's rig. It holds the `claims` until it has done."""
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)

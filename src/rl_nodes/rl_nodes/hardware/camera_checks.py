@@ -12,7 +12,7 @@ from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception import MapGrid, PerceptionConfig, RobotFilter, top_down_maps
 from rl_core.perception.floor import FLOOR_REMEDY, MAX_FLOOR_ERROR, floor_height
 from rl_core.storage.messages.drivers import driver_frame
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.camera_feed import BEST_EFFORT_LOSS, CameraFeed
 from rl_nodes.hardware.findings import Finding, judged, offered, on_time
 from rl_nodes.hardware.wiring import BaseWiring, Wiring, camera_type
@@ -26,7 +26,7 @@ _SILENT = f"{BEST_EFFORT_LOSS} A camera's `reliability: reliable` hears no best-
 class CameraChecks:
     """Checks every camera, to which it listens as `camera_bridge` does."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring | BaseWiring, tree: TransformTree) -> None:
+    def __init__(self, node: Node, wiring: Wiring | BaseWiring, tree: TransformTree) -> None:
         self._node = node
         self._wiring = wiring
         self._rig = wiring.rig

@@ -7,7 +7,7 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
 from rl_core.storage.messages.sensors import serialised_stamp
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.wiring import DriverNames
 from rl_nodes.messages.topics import Topic
 
@@ -20,7 +20,7 @@ BEST_EFFORT_LOSS = (
 class CameraFeed:
     """The newest message of each of `CameraDriver.topics`."""
 
-    def __init__(self, node: TaskNode, wiring: DriverNames, camera: str) -> None:
+    def __init__(self, node: Node, wiring: DriverNames, camera: str) -> None:
         self._node = node
         self._wiring = wiring
         self.camera = camera
@@ -62,6 +62,11 @@ class CameraFeed:
             for part, name in self.names.items()
             if (stamp := self.stamp(part)) is None or (part in self.pictures and stamp < after)
         ]
+
+    def wait_until_heard(self) -> None:
+        """Wait until every topic has had a message."""
+        for name in self.names.values():
+            self._node.wait_for(f"the camera topic {name}", lambda: name not in self.missing())  # noqa: B023
 
     def messages(self) -> dict[str, Any]:
         """Return the newest messages, decoded."""

@@ -16,11 +16,11 @@ from rl_core.contracts.data import Outcome
 from rl_core.contracts.errors import RobotLearningError
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.srv import Reset
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.interlock import Interlock, WatchdogLost
 from rl_nodes.hardware.ownership import DriverTaken
 from rl_nodes.messages import topics
-from rl_nodes.messages.envelopes import write_action
+from rl_nodes.messages.envelopes import write_result
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class CommandServer:
 
     def __init__(
         self,
-        node: TaskNode,
+        node: Node,
         reset: Callable[[Any], Any],
         execute: Callable[[Any], Any],
         request_stop: Callable[[str], None],
@@ -100,13 +100,7 @@ class CommandServer:
             goal.canceled() if goal.is_cancel_requested else goal.abort()
             return ExecutePrimitive.Result(error=ended)
         goal.succeed()
-        return ExecutePrimitive.Result(
-            executed=write_action(ended.executed),
-            stage=ended.stage,
-            terminated=bool(ended.terminated),
-            truncated=bool(ended.truncated),
-            overruled=ended.overruled,
-        )
+        return write_result(ended, ended.executed)
 
     def _on_cancel(self, _goal: Any) -> Any:
         self._stop("The primitive was cancelled.")

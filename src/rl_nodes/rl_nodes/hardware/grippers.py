@@ -12,7 +12,7 @@ from rclpy.action import ActionClient
 from rl_core.config.drivers import ArmDriver
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.grippers import GripperMessage, gripper_interface
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_clients import Goal, Request, Switch
 from rl_nodes.hardware.arm_sensors import FingerSensor, WorkcellSensors
 from rl_nodes.hardware.wiring import Wiring
@@ -28,7 +28,7 @@ class _Sender:
     """Sends one `GripperMessage`. `clients` has those already made, by their names and types."""
 
     def __init__(
-        self, node: TaskNode, wiring: Wiring, described: GripperMessage, clients: dict[Any, Any]
+        self, node: Node, wiring: Wiring, described: GripperMessage, clients: dict[Any, Any]
     ) -> None:
         self._name = wiring.name(described.name)
         self._response = described.response
@@ -67,9 +67,7 @@ class _Sender:
 class Gripper:
     """The client of a gripper of any type. Its goals are never cancelled, or it would let go."""
 
-    def __init__(
-        self, node: TaskNode, wiring: Wiring, arm: ArmDriver, fingers: FingerSensor
-    ) -> None:
+    def __init__(self, node: Node, wiring: Wiring, arm: ArmDriver, fingers: FingerSensor) -> None:
         assert arm.gripper
         self.name = wiring.name(arm.gripper.action)
         self.fingers = fingers
@@ -167,9 +165,7 @@ class Gripper:
         return not (goal.aborted and self._interface.holds_after_abort(goal.result))
 
 
-def tool_client(
-    node: TaskNode, wiring: Wiring, arm: str, sensors: WorkcellSensors
-) -> Gripper | Switch:
+def tool_client(node: Node, wiring: Wiring, arm: str, sensors: WorkcellSensors) -> Gripper | Switch:
     """Return the client of an arm's tool."""
     driver = wiring.rig.drivers.arms[arm]
     if driver.gripper:

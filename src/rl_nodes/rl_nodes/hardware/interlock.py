@@ -3,7 +3,7 @@
 import math
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ from std_srvs.srv import Trigger
 
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.trajectories import UnsafeCommand
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.common.timeouts import DeadlineClock, Heartbeats
 from rl_nodes.hardware.arm_clients import Goal
 from rl_nodes.hardware.bond import HANGS, SUSPENDED, start_watchdog
@@ -34,7 +34,7 @@ class Interlock:
     Its user must `close` it.
     """
 
-    def __init__(self, node: TaskNode, state: SafeState) -> None:
+    def __init__(self, node: Node, state: SafeState) -> None:
         self._node = node
         self._state = state
         self._ownership = Ownership(node, state.drivers)
@@ -45,6 +45,7 @@ class Interlock:
         self.heartbeats = Heartbeats(node, self.clock)
         self.armed = False
         self._stop_cause = ""
+        self._cancelled: list[Goal] = []  # trajectories that have yet to end after a halt
         node.ros.create_service(Trigger, topics.STOP, self._on_stop)
 
     def take_over(self) -> None:
@@ -126,13 +127,9 @@ class Interlock:
 
     def halt(self) -> bool:
         """Disarm and make the drivers safe. Return whether they have confirmed it."""
-        return self._halt([])
-
-    def _halt(self, cancelled: Sequence[Goal]) -> bool:
         self.armed = False
-        if self._is_owner and not repeat_stop(
-            self._node, self._state.command, self._beat, cancelled
-        ):
+        stop = self._state.command
+        if self._is_owner and not repeat_stop(self._node, stop, self._beat, self._cancelled):
             return False
         self.promise(math.inf)
         return True

@@ -15,7 +15,7 @@ from rl_core.control.workcell import Review
 from rl_core.storage.messages import read_action
 from rl_interfaces.msg import OperatorPrompt
 from rl_interfaces.srv import AnswerPrompt
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.interlock import Interlock
 from rl_nodes.hardware.wiring import outer_namespace
 from rl_nodes.messages import topics
@@ -33,7 +33,7 @@ _PLAN_SECONDS = 0.5  # for a plan to reach its viewers before its prompt does
 class OperatorInterface:
     """Serves `enable` and `operator/answer`. One prompt is open at a time."""
 
-    def __init__(self, node: TaskNode, interlock: Interlock, *, simulated: bool) -> None:
+    def __init__(self, node: Node, interlock: Interlock, *, simulated: bool) -> None:
         self._node = node
         self._interlock = interlock
         self._simulated = simulated

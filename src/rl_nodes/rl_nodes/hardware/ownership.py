@@ -9,7 +9,7 @@ import psutil
 from std_msgs.msg import Empty
 
 from rl_core.contracts.errors import InputError
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 
 _CREDENTIALS = struct.Struct("3i")  # of SO_PEERCRED: process, user and group
 
@@ -28,7 +28,7 @@ class Ownership:
     however they end. A publisher that sends nothing shows the claim to other machines.
     """
 
-    def __init__(self, node: TaskNode, drivers: Sequence[str]) -> None:
+    def __init__(self, node: Node, drivers: Sequence[str]) -> None:
         """Raise `DriverTaken` if a run on this machine owns one of the `drivers`."""
         self._node = node
         self._topics = {name: f"/_rl_owners/driver_{crc32(name.encode())}" for name in drivers}

@@ -10,7 +10,7 @@ from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.safety import START_TOLERANCE
 from rl_core.geometry.poses import pose_from_matrix
 from rl_core.geometry.table_frame import table_in_base
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.markers import write_plan
 from rl_nodes.hardware.operator_interface import OperatorInterface
 from rl_nodes.hardware.robot import HardwareRobot
@@ -22,7 +22,7 @@ class PlanDisplay:
     """Publishes previewed moves as markers, and the frame that they are in."""
 
     def __init__(
-        self, node: TaskNode, wiring: Wiring, robot: HardwareRobot, operator: OperatorInterface
+        self, node: Node, wiring: Wiring, robot: HardwareRobot, operator: OperatorInterface
     ) -> None:
         self._workspace = wiring.rig.safety.workspace
         self._frame = shown_frame(node, wiring.drivers)

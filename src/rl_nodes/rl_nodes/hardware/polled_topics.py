@@ -6,7 +6,7 @@ from typing import Any
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 
 _DEPTH = 40  # a few polls' worth of a Franka's readings
 
@@ -19,7 +19,7 @@ class _NeverExecuted(ReentrantCallbackGroup):  # type: ignore[misc]
 class PolledTopics:
     """Subscriptions whose messages wait for `poll`. A topic that several hear is decoded once."""
 
-    def __init__(self, node: TaskNode) -> None:
+    def __init__(self, node: Node) -> None:
         self._node = node
         self._group = _NeverExecuted()
         self._topics: dict[tuple[str, type], tuple[Any, list[Callable[[Any], None]]]] = {}

@@ -14,7 +14,7 @@ from rl_core.control.tracking import PathMonitor, TensionSensor
 from rl_core.control.trajectories import Trajectory, UnsafeCommand
 from rl_core.geometry.kinematics import UP
 from rl_core.runs.safe_planning import safe_planning
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_clients import Controller, Goal
 from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.grippers import Gripper
@@ -29,7 +29,7 @@ _PARK_SPEED = 0.15  # m/s
 class HardwareRobot:
     """The arms and tools behind their drivers. If it raises, the caller must halt the interlock."""
 
-    def __init__(self, node: TaskNode, rig: RigFile, interlock: ArmInterlock) -> None:
+    def __init__(self, node: Node, rig: RigFile, interlock: ArmInterlock) -> None:
         self._node = node
         self._rig = rig
         self._safety = rig.safety
@@ -106,7 +106,7 @@ class HardwareRobot:
 
     def _move(self, move: Move) -> list[str]:
         """Return the arms whose force ended it."""
-        trajectory = self.plan(move)
+        trajectory = self._plan(move)
         if trajectory and move.is_guarded:
             if stopped := self._play_guarded(trajectory, move):
                 return stopped  # a tool just short of its target must not be told as there
@@ -139,12 +139,12 @@ class HardwareRobot:
     def allows(self, move: Move) -> bool:
         """Return whether a move can be planned from here, and passes the safety stage."""
         try:
-            self.plan(move)
+            self._plan(move)
         except UnsafeCommand:
             return False
         return True
 
-    def plan(self, move: Move) -> Trajectory | None:
+    def _plan(self, move: Move) -> Trajectory | None:
         """Return a checked trajectory, or None for a move that goes nowhere. Nothing is sent."""
         return self._moves.line(self.at_rest(), move)
 

@@ -7,7 +7,7 @@ from typing import Protocol
 from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import Header
 
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_clients import Canceller, Goal, Request, Switch
 from rl_nodes.hardware.wiring import BaseWiring, Wiring
 
@@ -34,7 +34,7 @@ class SafeState(Protocol):
 class ArmsAtRest:
     """No trajectory plays and no air blows. Grippers and suction keep hold, so nothing drops."""
 
-    def __init__(self, node: TaskNode, wiring: Wiring) -> None:
+    def __init__(self, node: Node, wiring: Wiring) -> None:
         rig = wiring.rig
         actions = [wiring.trajectory_action(arm) for arm in rig.arms]
         self.drivers = [*actions, *map(wiring.tool_name, rig.arms)]
@@ -61,7 +61,7 @@ class ArmsAtRest:
 class BaseAtRest:
     """The wheels stand still. It holds the one publisher of velocities."""
 
-    def __init__(self, node: TaskNode, wiring: BaseWiring) -> None:
+    def __init__(self, node: Node, wiring: BaseWiring) -> None:
         self._drivers = wiring.drivers
         self.drivers = [wiring.name(wiring.drivers.cmd_vel)]
         kind = TwistStamped if wiring.drivers.stamped else Twist
@@ -84,7 +84,7 @@ class BaseAtRest:
 
 
 def repeat_stop(
-    node: TaskNode,
+    node: Node,
     command: Callable[[], list[Request]],
     on_spin: Callable[[], None],
     cancelled: Sequence[Goal] = (),

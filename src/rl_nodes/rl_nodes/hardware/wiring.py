@@ -1,5 +1,6 @@
 """A node's rig file, and the names under which it reaches that rig's drivers."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from rl_core.geometry.table_frame import table_in_base
 from rl_core.geometry.transform_tree import TransformTree
 from rl_core.storage.messages.sensors import add_transforms
 from rl_core.storage.rig_files import is_base_rig, read_base_rig, read_rig
-from rl_nodes.common.node import TaskNode
+from rl_nodes.common.node import Node
 from rl_nodes.common.parameters import DRIVER_KINDS
 from rl_nodes.messages import topics
 
@@ -31,18 +32,18 @@ def camera_type(part: str, name: str) -> type:
     return PointCloud2 if part == "points" else CameraInfo  # type: ignore[no-any-return]
 
 
-def _rig_path(node: TaskNode) -> Path:
+def _rig_path(node: Node) -> Path:
     if (path := node.path_parameter("rig")) is None:
         raise InputError("This node needs a rig file. Give rig:=FILE.")
     return path
 
 
-def outer_namespace(node: TaskNode) -> str:
+def outer_namespace(node: Node) -> str:
     """Return what tells a node's graph from others: its `namespace`, which may be empty."""
     return str(node.ros.get_namespace()).rpartition("/")[0].strip("/")
 
 
-def shown_frame(node: TaskNode, drivers: SensorDrivers) -> str:
+def shown_frame(node: Node, drivers: SensorDrivers) -> str:
     """Return the tf frame in which a node shows things to people. Two rigs may share one /tf."""
     if drivers.world_frame == TABLE_FRAME and (outer := outer_namespace(node)):
         return f"{outer}/{TABLE_FRAME}"
@@ -55,7 +56,7 @@ class DriverNames:
     So a simulated run, which needs no enable, cannot reach a real robot that is running beside it.
     """
 
-    def __init__(self, node: TaskNode, drivers: SensorDrivers) -> None:
+    def __init__(self, node: Node, drivers: SensorDrivers) -> None:
         if (kind := node.parameter("drivers")) not in DRIVER_KINDS:
             raise unknown_choice("kind of drivers", kind, DRIVER_KINDS)
         self._node = node
@@ -70,12 +71,7 @@ class DriverNames:
     def tf_topics(self) -> tuple[topics.Topic, topics.Topic]:
         """Return the drivers' /tf and /tf_static."""
         name = self.name(self.drivers.tf)
-        moving = topics.TF
-        static = topics.TF_STATIC
-        return (
-            topics.Topic(name, moving.message_type, moving.qos),
-            topics.Topic(f"{name}_static", static.message_type, static.qos),
-        )
+        return replace(topics.TF, name=name), replace(topics.TF_STATIC, name=f"{name}_static")
 
     def listen_to_tf(self) -> TransformTree:
         """Return a tree that follows the drivers' transforms."""
@@ -112,7 +108,7 @@ class DriverNames:
 class Wiring(DriverNames):
     """The rig file and the drivers' names of a workcell with arms."""
 
-    def __init__(self, node: TaskNode) -> None:
+    def __init__(self, node: Node) -> None:
         self.path = _rig_path(node)
         self.rig = read_rig(self.path)
         super().__init__(node, self.rig.drivers)
@@ -156,12 +152,12 @@ class BaseWiring(DriverNames):
 
     drivers: BaseDrivers
 
-    def __init__(self, node: TaskNode) -> None:
+    def __init__(self, node: Node) -> None:
         self.path = _rig_path(node)
         self.rig = read_base_rig(self.path)
         super().__init__(node, self.rig.drivers)
 
 
-def any_wiring(node: TaskNode) -> Wiring | BaseWiring:
+def any_wiring(node: Node) -> Wiring | BaseWiring:
     """Return the wiring of whichever kind of rig a node was given."""
     return BaseWiring(node) if is_base_rig(_rig_path(node)) else Wiring(node)

@@ -13,12 +13,14 @@ from rl_core.contracts.data import (
     Arrays,
     Decision,
     EpisodeKey,
+    Outcome,
     Query,
     Transition,
     Weights,
 )
 from rl_core.storage.messages import FORMAT_VERSION, wire_dtype
 from rl_interfaces import msg
+from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.srv import SelectAction
 
 
@@ -49,6 +51,17 @@ def write_action(action: Action) -> msg.Primitive:
     """Write a Primitive."""
     parameters = write_arrays(action.parameters)
     return msg.Primitive(name=action.primitive, frame_id=action.frame, parameters=parameters)
+
+
+def write_result(outcome: Outcome, executed: Action) -> ExecutePrimitive.Result:
+    """Write the result of an ExecutePrimitive goal that has succeeded."""
+    return ExecutePrimitive.Result(
+        executed=write_action(executed),
+        stage=outcome.stage,
+        terminated=bool(outcome.terminated),
+        truncated=bool(outcome.truncated),
+        overruled=outcome.overruled,
+    )
 
 
 def write_query(query: Query) -> SelectAction.Request:
