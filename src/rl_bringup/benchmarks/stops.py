@@ -54,24 +54,30 @@ class Robot:
 
 ROBOTS = {
     "base": Robot(
-        "navigation_real",
-        "mobile_base",
-        "base_bridge",
+        graph="navigation_real",
+        rig="mobile_base",
+        bridge="base_bridge",
         # Slow, so that a step does not end by itself meanwhile.
-        {"simulation": {"command_timeout": 0}, "base": {"max_speed": 0.05, "max_turn_rate": 0.1}},
-        1.0,
-        {"moving": "base"},
-        {"base": ("base_stopped_at",)},
+        changes={
+            "simulation": {"command_timeout": 0},
+            "base": {"max_speed": 0.05, "max_turn_rate": 0.1},
+        },
+        speed=1.0,
+        busy={"moving": "base"},
+        stopped={"base": ("base_stopped_at",)},
     ),
     "cell": Robot(
-        "cloth_real",
-        "three_ur5e",
-        "robot_bridge",
+        graph="cloth_real",
+        rig="three_ur5e",
+        bridge="robot_bridge",
         # The cloth is then lowered into the jet for over a second of the wall clock.
-        {"settings": {"cloth": {"primitives": {"carry_speed": 0.08}}}},
-        4.0,
-        {"moving": "left right", "blower_tool": "on"},
-        {"arms": ("left_cancelled_at", "right_cancelled_at"), "blower": ("blower_switched_at",)},
+        changes={"settings": {"cloth": {"primitives": {"carry_speed": 0.08}}}},
+        speed=4.0,
+        busy={"moving": "left right", "blower_tool": "on"},
+        stopped={
+            "arms": ("left_cancelled_at", "right_cancelled_at"),
+            "blower": ("blower_switched_at",),
+        },
     ),
 }
 
@@ -166,24 +172,26 @@ def trial(robot: Robot, event: str, safety: Mapping[str, float] | None = None) -
             return next((each for each in processes if each.name() == name), None)
 
         def delays() -> dict[str, float]:
-            return {
-                part: max(times) - began
-                for part, keys in robot.stopped.items()
-                if min(times := [float(observer.diagnostics.get(key, 0)) for key in keys]) > began
-            }
+            found = {}
+            for part, keys in robot.stopped.items():
+                times = [float(observer.diagnostics.get(key, 0)) for key in keys]
+                if min(times) > began:
+                    found[part] = max(times) - began
+            return found
 
         observer.wait(lambda: is_busy() or launcher.poll() is not None, _START_SECONDS)
         if not (is_busy() and (bridge := is_running(robot.bridge))):
             raise RobotLearningError(f"{robot.graph} did not get to move:\n{output.read_text()}")
         (watchdog,) = bridge.children()
-        began = time.time()
-        {
+        interferences: dict[str, Callable[[], object]] = {
             "stop": lambda: observer.stop.call_async(Trigger.Request()),
             "ctrl_c": lambda: os.killpg(launcher.pid, signal.SIGINT),
             "bridge_killed": bridge.kill,
             "bridge_suspended": bridge.suspend,
             "watchdog_killed": watchdog.kill,
-        }[event]()
+        }
+        began = time.time()
+        interferences[event]()
         observer.wait(lambda: delays().keys() == robot.stopped.keys(), _STOP_SECONDS)
         told = delays()
         if missing := robot.stopped.keys() - told.keys():

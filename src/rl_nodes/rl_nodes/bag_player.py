@@ -58,8 +58,8 @@ class BagPlayer(TaskNode):
             raise InputError("The player needs a bag. Give bag:=PATH.")
         bag = Bag(path)
         mapping = self.path_parameter("mapping")
-        self._now = 0  # nanoseconds on /clock; monotonic seconds
-        self._played_at = 0.0  # nanoseconds on /clock; monotonic seconds
+        self._now = 0  # nanoseconds on /clock
+        self._played_at = 0.0  # monotonic seconds
         self._notes: list[str] = []
         self._commands = ("", "")
         out = self.path_parameter("out")
@@ -108,9 +108,10 @@ class BagPlayer(TaskNode):
         frames = EpisodeKey(Stream.TEST, "frames", self.parameter("seed"), 0)
         for stamp, observation, recorded in seen:
             self.check_stopping()
-            seed = query_seed(
-                *((recorded.episode, recorded.step) if recorded else (frames, log.count))
-            )
+            if recorded:
+                seed = query_seed(recorded.episode, recorded.step)
+            else:
+                seed = query_seed(frames, log.count)
             carried = state if recorded and recorded.step else {}
             (decision,) = self._actor.act([Query(observation, carried, seed, explore=False)])
             state = decision.state

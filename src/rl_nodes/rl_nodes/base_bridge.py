@@ -52,7 +52,8 @@ class BaseBridge(TaskNode):
         self._base = HardwareBase(self, wiring)
         self._operator = OperatorInterface(self, self._base, simulated=wiring.simulated)
         self._goal: tuple[str, Array] | None = None  # its frame, and its place there
-        self._sent = self._followed = 0  # counts of goals
+        self._sent = 0  # goals
+        self._followed = 0  # that count, when the tracker was last given one
         self._sim_truth: Any = None  # the newest message from `sim_base`
         goal = topics.Topic(wiring.name(wiring.drivers.goal), PoseStamped, QoSProfile(depth=1))
         self.subscribe(goal, self._on_goal)
@@ -87,7 +88,7 @@ class BaseBridge(TaskNode):
             self.warn("Ignored a goal that is not finite.")
         elif self._listening:
             self._goal = (goal.header.frame_id, place)
-            self._sent = self._sent + 1
+            self._sent += 1
             self._operator.goal_has_come()
         elif not self._base.armed:
             self.warn("Ignored a goal, since the robot is disarmed. Enable it, and send it again.")
@@ -135,8 +136,10 @@ class BaseBridge(TaskNode):
     def _execute(self, message: Any) -> Outcome:
         if not self._goal:
             raise RobotLearningError(f"There is no episode. Call `{topics.RESET}` first.")
-        self._spec.check_action(action := read_action(message))
-        turn, forward = (float(action.parameters[name]) for name in ("turn", "forward"))
+        action = read_action(message)
+        self._spec.check_action(action)
+        turn = float(action.parameters["turn"])
+        forward = float(action.parameters["forward"])
         if not (abs(turn) < math.pi and 0 <= forward <= _LONGEST_DRIVE):
             raise RobotLearningError(
                 f"Refused to turn {turn:g} rad and drive {forward:g} m. The base turns by less "

@@ -141,9 +141,8 @@ class Calibrator(Node):
         if driver.pose != "rig":
             changes["drivers", "cameras", name, "pose"] = "rig"
         if driver.frame:
-            changes["drivers", "cameras", name, "frame"] = self._feed.messages()[
-                "color"
-            ].header.frame_id
+            color = self._feed.messages()["color"]
+            changes["drivers", "cameras", name, "frame"] = color.header.frame_id
         update_rig(self._wiring.path, changes)
         change = np.linalg.solve(matrix_from_pose(getattr(camera, key)), found.mount_from_camera)
         turn = np.degrees(np.arccos(np.clip((np.trace(change[:3, :3]) - 1) / 2, -1, 1)))

@@ -37,7 +37,9 @@ class Doctor(Node):
         if wiring.simulated:  # it may first have to compile
             nodes = Heartbeats(self, DeadlineClock(self)).statuses
             name = "sim_drivers" if isinstance(wiring, Wiring) else "sim_base"
-            any(nodes.get(name) == "ready" for _ in self._spinning(_FAKE_DRIVERS_SECONDS))
+            for _ in self._spinning(_FAKE_DRIVERS_SECONDS):
+                if nodes.get(name) == "ready":
+                    break
         for _ in self._spinning(self.parameter("timeout")):
             robot.listen()
             if all([robot.all_heard(), cameras.all_heard()]):

@@ -46,7 +46,8 @@ class LearnerNode(TaskNode):
         self._assembler = EpisodeAssembler()
         self._episodes: deque[Episode] = deque()
         self._save_requests: list[Any] = []
-        self._received = self._refused = 0
+        self._received = 0
+        self._refused = 0
         self.settings_check.wait()
         self._weights = self.publisher(topics.WEIGHTS)
         self.subscribe(topics.TRANSITIONS, self._on_transition)

@@ -129,7 +129,8 @@ class Recorder(TaskNode):
                     self._write_if_wanted(*self._wanted[-1])
 
     def _on_camera(self, name: str, record: Record) -> None:
-        self._frame_cache.put(name, stamp := serialised_stamp(record.data), record)
+        stamp = serialised_stamp(record.data)
+        self._frame_cache.put(name, stamp, record)
         self._write_if_wanted(name, stamp)
 
     def _write_if_wanted(self, name: str, stamp: int) -> None:

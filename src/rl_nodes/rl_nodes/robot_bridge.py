@@ -172,14 +172,16 @@ class RobotBridge(TaskNode):
             if verdict == Review.APPROVED:
                 return action, review
             review = verdict
-            if not (replacement := replacement or self._world.instead(action)):
+            replacement = replacement or self._world.instead(action)
+            if not replacement:
                 raise RobotLearningError("The operator rejected the only action that is left.")
             action = replacement
             if not self._show_action(action):
                 return action, review
 
     def _runnable(self, action: Action) -> Action:
-        self._spec.check_action(action := fitted(action, self._spec))
+        action = fitted(action, self._spec)
+        self._spec.check_action(action)
         self._world.check(action)
         return action
 

@@ -122,7 +122,8 @@ class SimBase(FakeDriversNode):
     def _on_command(self, message: Any) -> None:
         """As in diff_drive_controller, a stamp gives a command's age, and zero means now."""
         is_stamped = self._rig.drivers.stamped
-        stamp = (is_stamped and read_stamp(message)) or self.now()
+        stamp = read_stamp(message) if is_stamped else 0
+        stamp = stamp or self.now()
         twist = message.twist if is_stamped else message
         self._commands += 1
         if not self._is_fresh(stamp):
@@ -131,7 +132,10 @@ class SimBase(FakeDriversNode):
         if any(velocity) != any(self._velocity):
             # It is told at once, for whoever waits for the moment to interfere.
             stopped_at = 0.0 if any(velocity) else time.time()
-            self.diagnostics = {"moving": "base" * any(velocity), "base_stopped_at": stopped_at}
+            self.diagnostics = {
+                "moving": "base" if any(velocity) else "",
+                "base_stopped_at": stopped_at,
+            }
             self.publish_diagnostics()
         self._velocity = velocity
         self._commanded_at = stamp
@@ -151,21 +155,20 @@ class SimBase(FakeDriversNode):
 
     def _tick(self) -> None:
         quirks = self._rig.simulation
-        self._ticks = self._ticks + 1
+        self._ticks += 1
         if self._clock:
             self._nanoseconds += round(1e9 * _TICK)
         else:
             self._nanoseconds = time.time_ns() + round(1e9 * quirks.clock_offset)
-        is_fresh = self._is_fresh(self._commanded_at)
-        forward, turn = (each * _TICK * is_fresh for each in self._velocity)
+        speed, turn_rate = self._velocity if self._is_fresh(self._commanded_at) else (0.0, 0.0)
+        forward = speed * _TICK
+        turn = turn_rate * _TICK
         if abs(turn) < quirks.least_turn_rate * _TICK:
             turn = 0.0
-        gain = 1 + quirks.odometry_error
         driven = self._scene.move(turn, forward)
-        gain *= not self._has_fault("frozen_odometry")
-        self._odometry = placed_in(
-            placed_in(self._odometry, (0, 0, gain * turn)), (gain * driven, 0, 0)
-        )
+        gain = 0.0 if self._has_fault("frozen_odometry") else 1 + quirks.odometry_error
+        turned = placed_in(self._odometry, (0, 0, gain * turn))
+        self._odometry = placed_in(turned, (gain * driven, 0, 0))
         self._send_goal()
         self._publish_clock()
         drift = placed_in(self._scene.pose, seen_from(self._odometry, (0, 0, 0)))
@@ -173,9 +176,8 @@ class SimBase(FakeDriversNode):
         self._tf.publish(TFMessage(transforms=[link]))
         if not (forward or turn):
             self._publish_truth(self._scene.truth())
-        if self._ticks % round(1 / quirks.camera_rate / _TICK) == 0 and not self._has_fault(
-            "no_frames"
-        ):
+        ticks_per_frame = round(1 / quirks.camera_rate / _TICK)
+        if self._ticks % ticks_per_frame == 0 and not self._has_fault("no_frames"):
             self._publish_frame(moving=bool(forward or turn))
         if not self._has_fault("no_odometry"):
             message = Odometry(header=self.header(_ODOMETRY), child_frame_id="base_link")
@@ -200,8 +202,9 @@ class SimBase(FakeDriversNode):
         intrinsics = intrinsics_matrix(self._camera)
         color, depth = self._scene.photograph(self._mount.position, intrinsics)
         depth[depth < quirks.nearest_depth] = np.inf
-        noisy = SensorNoise(quirks.depth_noise, 0.01, 0.2, 2.0).apply(color, depth, self._ticks)
-        return CameraFrame("", *noisy, intrinsics, self._mount)
+        noise = SensorNoise(quirks.depth_noise, holes=0.01, edge_holes=0.2, color=2.0)
+        color, depth = noise.apply(color, depth, self._ticks)
+        return CameraFrame("", color, depth, intrinsics, self._mount)
 
     def _publish_frame(self, *, moving: bool) -> None:
         frame = self._capture()

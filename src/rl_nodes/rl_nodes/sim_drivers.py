@@ -61,7 +61,8 @@ class SimDrivers(FakeDriversNode):
         for name, camera in self._cameras.items():
             self._capture(name, camera.optics)  # compiles, which would later look like a fault
         self._connect()
-        calm_ticks = goals = 0
+        calm_ticks = 0
+        goals = 0
         while not self._is_over():
             due = time.monotonic() + _TICK_SECONDS
             while time.monotonic() < due:
@@ -109,7 +110,7 @@ class SimDrivers(FakeDriversNode):
         self._answers = self.ros.create_client(AnswerPrompt, topics.ANSWER)
         self._is_laid = False  # until the first chore, the scene is one that served to compile
         self._done = ""  # the id of a chore that is not yet answered
-        self._ticks_since_done = 0  # the id of a chore that is not yet answered
+        self._ticks_since_done = 0
         self.status = "ready"
 
     @property
@@ -161,10 +162,11 @@ class SimDrivers(FakeDriversNode):
         before = {name: body.joints for name, body in bodies.items()}
         paths = self._bodies.step(steps, scalings)
         self._scene.watch(self._view if self._is_laid and self._view.watched else None)
-        arms = [(name, bodies[name].kinematics, path) for name, path in paths.items()]
-        tools = {
-            name: ToolPose(*arm.tool(path), arm.roll(path)[:, None]) for name, arm, path in arms
-        }
+        tools = {}
+        for name, path in paths.items():
+            kinematics = bodies[name].kinematics
+            tips, directions = kinematics.tool(path)
+            tools[name] = ToolPose(tips, directions, kinematics.roll(path)[:, None])
         self._scene.follow(tools)
         began = self._nanoseconds
         self._nanoseconds += round(1e9 * PERIOD) * steps

@@ -91,8 +91,9 @@ class Camera(Section):
 
     @model_validator(mode="after")
     def _has_one_pose(self) -> "Camera":
-        given = (self.world_from_camera, self.arm, self.flange_from_camera)
-        if tuple(map(bool, given)) not in ((True, False, False), (False, True, True)):
+        is_fixed = self.world_from_camera and not (self.arm or self.flange_from_camera)
+        is_carried = self.arm and self.flange_from_camera and not self.world_from_camera
+        if not (is_fixed or is_carried):
             raise ValueError("give either world_from_camera, or arm and flange_from_camera")
         return self
 

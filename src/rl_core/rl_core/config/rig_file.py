@@ -79,7 +79,8 @@ class RigFile(Rig):
     @model_validator(mode="after")
     def _names_agree(self) -> "RigFile":
         for kind in ("arms", "cameras"):
-            names, with_drivers = (sorted(getattr(each, kind)) for each in (self, self.drivers))
+            names = sorted(getattr(self, kind))
+            with_drivers = sorted(getattr(self.drivers, kind))
             if names != with_drivers or not names:
                 raise ValueError(f"drivers.{kind} has {with_drivers}, but {kind} has {names}")
             if bad := [name for name in names if not (name.isascii() and name.isidentifier())]:
@@ -91,7 +92,9 @@ class RigFile(Rig):
             if arm.tool != "gripper" and not self.drivers.arms[name].switch:
                 raise ValueError(f"drivers.arms.{name} needs a switch for its {arm.tool}")
         for name, fault in self.simulation.faults.items():
-            known = ARM_FAULTS * (name in self.arms) + CAMERA_FAULTS * (name in self.cameras)
+            known: tuple[str, ...] = ARM_FAULTS if name in self.arms else ()
+            if name in self.cameras:
+                known += CAMERA_FAULTS
             if fault not in known:
                 raise ValueError(f"simulation.faults.{name} must be an arm's or camera's: {known}")
         if unknown := self.simulation.true_poses.keys() - self.cameras.keys():

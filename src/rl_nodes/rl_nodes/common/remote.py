@@ -87,7 +87,13 @@ class RemoteEnvironment:
             raise RobotLearningError(f"{action.primitive} was aborted; see the bridge's message.")
         executed = read_action(result.executed)
         outcome = Outcome(
-            {}, {}, executed, result.stage, result.terminated, result.truncated, result.overruled
+            feedback={},
+            truth={},
+            executed=executed,
+            stage=result.stage,
+            terminated=result.terminated,
+            truncated=result.truncated,
+            overruled=result.overruled,
         )
         return self._after(goal.command_id, outcome)
 

@@ -104,9 +104,9 @@ class SettingsCheck:
             keys = filter(self._on_key, theirs)
         elif theirs["task"] == ours["task"]:
             keys = filter(self._on_key, {**ours, **theirs})
-        return {
-            key: (theirs.get(key, "nothing"), ours.get(key, "nothing"))
-            for key in keys
-            if theirs.get(key) != ours.get(key)
-            and (key not in _OF_SOME or (key in theirs and key in ours))
-        }
+        differences = {}
+        for key in keys:
+            is_compared = key not in _OF_SOME or (key in theirs and key in ours)
+            if is_compared and theirs.get(key) != ours.get(key):
+                differences[key] = theirs.get(key, "nothing"), ours.get(key, "nothing")
+        return differences

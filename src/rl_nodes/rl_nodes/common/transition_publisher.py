@@ -21,9 +21,11 @@ class TransitionPublisher:
     def __init__(self, node: Node) -> None:
         self._node = node
         self.publisher = node.publisher(topics.TRANSITIONS)
-        services = {"learner": topics.SAVE_LEARNER} if node.parameter("learn") else {}
-        services |= {"recorder": topics.SAVE_RECORDER} if node.parameter("record") else {}
-        self._save = {name: node.ros.create_client(Trigger, services[name]) for name in services}
+        self._save: dict[str, Any] = {}  # by node: the client of its service
+        if node.parameter("learn"):
+            self._save["learner"] = node.ros.create_client(Trigger, topics.SAVE_LEARNER)
+        if node.parameter("record"):
+            self._save["recorder"] = node.ros.create_client(Trigger, topics.SAVE_RECORDER)
         # Beside a real robot, play goes on without a learner that has died.
         self._clock = DeadlineClock(node)
         watches = node.parameter("learn") and node.parameter("rig")

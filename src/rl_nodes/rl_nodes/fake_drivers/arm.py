@@ -42,13 +42,12 @@ class FakeArmDriver:
         self._started = 0.0
         self._rng = np.random.default_rng(list(name.encode()))
         self._bias = self._rng.uniform(-_SENSOR_BIAS, _SENSOR_BIAS, 3)
-        self._wrench, self._scaling = (
-            topic and node.ros.create_publisher(kind, wiring.name(topic), 10)
-            for topic, kind in (
-                (self.driver.wrench, WrenchStamped),
-                (self.driver.speed_scaling, Float64),
-            )
-        )
+        self._wrench = None
+        self._scaling = None
+        if topic := self.driver.wrench:
+            self._wrench = node.ros.create_publisher(WrenchStamped, wiring.name(topic), 10)
+        if topic := self.driver.speed_scaling:
+            self._scaling = node.ros.create_publisher(Float64, wiring.name(topic), 10)
         self._message = WrenchStamped(header=Header(frame_id=f"{self.driver.prefix}tool0"))
         self._server = None
         if self._quirks.faults.get(name) != "absent":
@@ -75,11 +74,14 @@ class FakeArmDriver:
 
     def _judge(self, goal: Any) -> Any:
         points = goal.trajectory.points
-        self.goals = self.goals + 1
+        self.goals += 1
         times = [read_time(point.time_from_start) / 1e9 for point in points]
-        rows = [point.positions for point in points], [point.velocities for point in points]
-        why = rejection(self.names, goal.trajectory.joint_names, times, *rows)
-        if why := "Controller is not running." if self._fault() == "reject" else why:
+        positions = [point.positions for point in points]
+        velocities = [point.velocities for point in points]
+        why = rejection(self.names, goal.trajectory.joint_names, times, positions, velocities)
+        if self._fault() == "reject":
+            why = "Controller is not running."
+        if why:
             self._node.ros.get_logger().error(f"{self.driver.controller}: {why}")
         return GoalResponse.REJECT if why else GoalResponse.ACCEPT
 

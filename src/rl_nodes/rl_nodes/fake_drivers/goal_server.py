@@ -60,8 +60,10 @@ class GoalServer:
         self._goal = None
         if goal.is_cancel_requested:
             goal.canceled()
+        elif succeeded:
+            goal.succeed()
         else:
-            goal.succeed() if succeeded else goal.abort()
+            goal.abort()
         self._ended.set_result(result)
 
     async def _execute(self, goal: Any) -> Any:

@@ -30,8 +30,8 @@ from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.wiring import Wiring
 
 _READINGS_PER_DEADLINE = 4
-_MAX_SHIFT = 0.005  # metres and radians between tf's base and the rig's
-_MAX_TURN = 0.01  # metres and radians between tf's base and the rig's
+_MAX_SHIFT = 0.005  # metres between tf's base and the rig's
+_MAX_TURN = 0.01  # radians between tf's base and the rig's
 _BASE_REMEDY = (
     "Give the arm the same place in its description as in the rig. `base_yaw` turns `base_link`, "
     "which is half a turn from the `base` that a UR's pendant shows."
@@ -53,9 +53,9 @@ class ArmChecks:
         self._tools = {arm: tool_client(node, wiring, arm, self._workcell) for arm in self._sensors}
         self._parameters = {
             arm: node.ros.create_client(
-                GetParameters, wiring.name(f"{d.controller}/get_parameters")
+                GetParameters, wiring.name(f"{driver.controller}/get_parameters")
             )
-            for arm, d in self._rig.drivers.arms.items()
+            for arm, driver in self._rig.drivers.arms.items()
         }
 
     def listen(self) -> None:
@@ -73,16 +73,16 @@ class ArmChecks:
         self._counts = {arm: sensors.count for arm, sensors in self._sensors.items()}
         request = GetParameters.Request(names=["joints"])
         self._answers: dict[str, Any] = {
-            k: c.call_async(request) for k, c in self._parameters.items()
+            arm: client.call_async(request) for arm, client in self._parameters.items()
         }
 
     def joints(self) -> Array:
         """Return the measured joints, with `home_joints` for an arm that has none."""
-        arms = self._rig.arms
-        sensors = self._sensors
-        return np.array(
-            [sensors[k].joints if sensors[k].count else arms[k].home_joints for k in sorted(arms)]
-        )
+        rows: list[Any] = []
+        for name, arm in sorted(self._rig.arms.items()):
+            sensors = self._sensors[name]
+            rows.append(sensors.joints if sensors.count else arm.home_joints)
+        return np.array(rows)
 
     def findings(self, seconds: float) -> Iterator[Finding]:
         """Judge what came in the `seconds` since `start_counting`."""

@@ -115,14 +115,16 @@ class ArmInterlock(Interlock):
         self.check_may_move()
         self.tools_on |= dict.fromkeys(arms)
         blowers = self._at_rest.blowers
-        self.blowing |= on and any(arm in blowers for arm in arms)
+        if on and any(arm in blowers for arm in arms):
+            self.blowing = True
         self._renew_promise()
         for arm in arms:
             self.tools[arm].send(on)
         for arm in arms:
             self.wait_for_tool(arm)
         self.tools_on |= dict.fromkeys(arms, on)
-        self.blowing &= any(self.tools_on[arm] is not False for arm in blowers)
+        if all(self.tools_on[arm] is False for arm in blowers):
+            self.blowing = False
 
     def wait_for_tool(self, arm: str) -> None:
         """Wait until a tool has done what it was last told; raise if it has failed."""

@@ -44,7 +44,8 @@ class ArmSensors:
         self._joints: list[float] = []
         self._other_names: set[str] = set()
         self.stamp = 0.0  # of the joints, in seconds
-        self.joints_heard = self.force_heard = -np.inf  # on the `DeadlineClock`
+        self.joints_heard = -np.inf  # on the `DeadlineClock`
+        self.force_heard = -np.inf
         self.trouble = "nothing came"  # why the last joint state did not count
         self.count = 0  # of the joint states that counted
         self.least_age = np.inf  # seconds
@@ -121,17 +122,19 @@ class FingerSensor:
         self._others: set[str] = set()
         self.topic = interface.joint_states
         self.jitter = _FINGER_JITTER * abs(driver.gripper.open - driver.gripper.closed)
-        self.position = self._rests_at = math.inf
-        self.stamp = self.moved_at = 0.0  # seconds, on the driver's clock
+        self.position = math.inf
+        self._rests_at = math.inf
+        self.stamp = 0.0  # seconds, on the driver's clock
+        self.moved_at = 0.0  # the stamp of the last motion
         self.count = 0
         self._heard = -math.inf
 
     @property
     def trouble(self) -> str:
         """Why nothing has counted."""
-        others = ", ".join(sorted(self._others))
+        others = f", only {', '.join(sorted(self._others))}" if self._others else ""
         return (
-            f"no position of {' or '.join(self._names)} came{f', only {others}' * bool(others)}. "
+            f"no position of {' or '.join(self._names)} came{others}. "
             "Give the gripper its `joint` and `joint_states`"
         )
 
@@ -141,7 +144,8 @@ class FingerSensor:
         position = next((by_name[name] for name in self._names if name in by_name), math.nan)
         stamp = read_stamp(message) / 1e9
         if not math.isfinite(position) or stamp == self.stamp:
-            self._others.update(() if self.count else by_name)
+            if not self.count:
+                self._others.update(by_name)
             return
         if abs(position - self._rests_at) > self.jitter:
             self._rests_at = position
@@ -190,5 +194,7 @@ def is_relayed(wiring: Wiring, topic: str) -> bool:
 def sliders(sensors: Mapping[str, ArmSensors]) -> tuple[str, bool]:
     """Return the arms' speed scalings as text, and whether they would all move, and in step."""
     known = {arm: each.scaling for arm, each in sensors.items() if each.scaling is not None}
-    in_step = not known or 0 < min(known.values()) > max(known.values()) - _SLIDER_TOLERANCE
+    slowest = min(known.values(), default=1.0)
+    fastest = max(known.values(), default=1.0)
+    in_step = slowest > 0 and slowest > fastest - _SLIDER_TOLERANCE
     return ", ".join(f"{arm} {scaling:.0%}" for arm, scaling in known.items()), in_step

@@ -24,8 +24,8 @@ from rl_nodes.hardware.safe_states import BaseAtRest
 from rl_nodes.hardware.wiring import SENSOR_QOS, BaseWiring
 from rl_nodes.messages import topics
 
-_NEAR_METRES = 0.008  # within which a move has arrived
-_NEAR_RADIANS = 0.012  # within which a move has arrived
+_NEAR_METRES = 0.008  # within which a drive has arrived
+_NEAR_RADIANS = 0.012  # within which a turn has arrived
 _STALL_SECONDS = 1.0  # of odometry without progress, as against something that the camera missed
 _TURN_STALL_SECONDS = 2.0
 _SETTLE_SECONDS = 5.0  # after which a move that swings about its end is taken as it is
@@ -47,9 +47,12 @@ class HardwareBase(Interlock):
         self._poses: deque[tuple[int, Array]] = deque(maxlen=200)  # with their stamps
         self.odometry_frame = ""
         self._frame: tuple[int, CameraFrame] | None = None
-        self._odometry_heard = self._frame_heard = 0.0
+        self._odometry_heard = 0.0
+        self._frame_heard = 0.0
         self._simulated = wiring.simulated
-        self._odometry_age = self._camera_age = math.inf  # the least so far, in seconds
+        # The least ages that the stamps have had so far, in seconds.
+        self._odometry_age = math.inf
+        self._camera_age = math.inf
         self._has_seen_floor = False
         self._stalled = False  # until a turn shows that the odometry is alive
         self._lacks = ""  # a transform, without which frames are of no use
@@ -82,7 +85,8 @@ class HardwareBase(Interlock):
         self.wait_for_watchdog()
         self.clock.tick()
         self._odometry_heard = self._frame_heard = self.clock.now
-        self.obstacles.check_frame(frame := self.look())
+        frame = self.look()
+        self.obstacles.check_frame(frame)
         return frame
 
     def _check_floor(self, frame: CameraFrame) -> None:
@@ -122,7 +126,8 @@ class HardwareBase(Interlock):
             self._lacks = f" There is no {error}."
             return
         feed.forget_pictures()
-        self.obstacles.see(frame, min(self._poses, key=lambda each: abs(each[0] - stamp))[1])
+        _, pose_then = min(self._poses, key=lambda each: abs(each[0] - stamp))
+        self.obstacles.see(frame, pose_then)
         self._frame = (stamp, frame)
         self._frame_heard = self.clock.now
         self._lacks = ""
@@ -161,25 +166,31 @@ class HardwareBase(Interlock):
         while self.stamp == stamp and self.clock.now < due:
             self.spin()
 
-    def _approach(self, remaining: Callable[[], float], turning: bool) -> float:
+    def _approach(self, remaining: Callable[[], float], *, turning: bool) -> float:
         """Turn or drive until nothing remains. Return what does, if it stalled or never settled."""
         base = self._rig.base
-        top, acceleration, near = (
-            (base.max_turn_rate, base.max_turn_acceleration, _NEAR_RADIANS)
-            if turning
-            else (base.max_speed, base.max_acceleration, _NEAR_METRES)
-        )
-        stall_seconds = _TURN_STALL_SECONDS if turning else _STALL_SECONDS
+        if turning:
+            top = base.max_turn_rate
+            acceleration = base.max_turn_acceleration
+            near = _NEAR_RADIANS
+            stall_seconds = _TURN_STALL_SECONDS
+        else:
+            top = base.max_speed
+            acceleration = base.max_acceleration
+            near = _NEAR_METRES
+            stall_seconds = _STALL_SECONDS
         longest = abs(remaining()) / top + top / acceleration + _SETTLE_SECONDS
         commanded = self.stamp
         rested_at = self.pose
-        elapsed = still = 0.0  # seconds of odometry: in all, and since the base last moved
+        elapsed = 0.0  # seconds of odometry
+        still = 0.0  # those since the base last moved
         while abs(left := remaining()) > near and still < stall_seconds and elapsed < longest:
             passed = min(abs(self.stamp - commanded) / 1e9, _GAP_SECONDS)
             commanded = self.stamp
             elapsed += passed
             still += passed
-            if abs(seen_from(rested_at, self.pose)[2 if turning else 0]) > near / 2:
+            ahead, _, turned = seen_from(rested_at, self.pose)
+            if abs(turned if turning else ahead) > near / 2:
                 rested_at = self.pose
                 still = 0.0
             ramp = acceleration * (elapsed + _COMMAND_SECONDS)
@@ -202,7 +213,7 @@ class HardwareBase(Interlock):
         start = self.pose
         if turn:
             left = self._approach(
-                lambda: math.remainder(start[2] + turn - self.pose[2], math.tau), True
+                lambda: math.remainder(start[2] + turn - self.pose[2], math.tau), turning=True
             )
             has_turned = abs(seen_from(start, self.pose)[2]) > _NEAR_RADIANS / 2
             if left > _NEAR_RADIANS and not has_turned:
@@ -215,7 +226,7 @@ class HardwareBase(Interlock):
             return max(min(left, self.obstacles.free_ahead(self.pose)), 0)
 
         if forward and not self._stalled:
-            self._stalled = self._approach(ahead, False) > forward / 4
+            self._stalled = self._approach(ahead, turning=False) > forward / 4
         return np.array([seen_from(start, self.pose)[2], seen_from(turned, self.pose)[0]])
 
     def look(self) -> CameraFrame:

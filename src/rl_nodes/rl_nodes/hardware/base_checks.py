@@ -53,7 +53,8 @@ class BaseChecks:
         """Judge what came in the `seconds` since `start_counting`."""
         drivers = self._wiring.drivers
         stale = self._wiring.rig.safety.stale_seconds
-        yield (offer := offered(self._wiring, "odometry", drivers.odometry, Odometry))
+        offer = offered(self._wiring, "odometry", drivers.odometry, Odometry)
+        yield offer
         if not offer.remedy:
             rate = self._count / seconds
             remedy = "Raise the driver's rate, or safety.stale_seconds."

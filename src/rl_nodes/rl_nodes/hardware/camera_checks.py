@@ -66,7 +66,8 @@ class CameraChecks:
     def _topic_findings(self, feed: CameraFeed, seconds: float) -> Iterator[Finding]:
         for part, name in feed.names.items():
             subject = f"{feed.camera} {part}"
-            yield (offer := offered(self._wiring, subject, name, camera_type(part, name)))
+            offer = offered(self._wiring, subject, name, camera_type(part, name))
+            yield offer
             if offer.remedy:
                 continue
             if not feed.counts[part]:

@@ -97,7 +97,10 @@ class CommandServer:
         request = goal.request
         ended = await self._submit(request.command_id, partial(self._execute, request.action))
         if isinstance(ended, str):
-            goal.canceled() if goal.is_cancel_requested else goal.abort()
+            if goal.is_cancel_requested:
+                goal.canceled()
+            else:
+                goal.abort()
             return ExecutePrimitive.Result(error=ended)
         goal.succeed()
         return write_result(ended, ended.executed)

@@ -138,7 +138,8 @@ class OperatorInterface:
             raise RobotLearningError(self._prompt.text)
         if kind == MOVE and request.verdict == "reject":
             return Review.REJECTED, None
-        if request.verdict not in (allowed := list(VERDICTS) if kind == ACTION else ["approve"]):
+        allowed = list(VERDICTS) if kind == ACTION else ["approve"]
+        if request.verdict not in allowed:
             raise unknown_choice("verdict", request.verdict, allowed)
         if request.verdict != "replace":
             return VERDICTS[request.verdict], None

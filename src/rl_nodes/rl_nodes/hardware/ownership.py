@@ -72,7 +72,11 @@ def _holder(address: str) -> str:
                 socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size
             )
             process = psutil.Process(_CREDENTIALS.unpack(credentials)[0])
-            namespaces = [word[6:] for word in process.cmdline() if word.startswith("__ns:=")]
+            namespaces = [
+                word.removeprefix("__ns:=")
+                for word in process.cmdline()
+                if word.startswith("__ns:=")
+            ]
             return f"{process.name()} in {(namespaces or ['/'])[0]}, process {process.pid}"
         except (OSError, psutil.Error):
             return "one that is just starting or ending"

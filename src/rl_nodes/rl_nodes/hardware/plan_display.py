@@ -43,7 +43,8 @@ class PlanDisplay:
         moves(preview)
         paths = dict(preview.paths)
         if preview.could_fail:
-            moves(other := self._robot.preview(fails=True))
+            other = self._robot.preview(fails=True)
+            moves(other)
             for arm, path in other.paths.items():
                 if not np.array_equal(path, paths[arm]):
                     paths[f"{arm} after a miss"] = path

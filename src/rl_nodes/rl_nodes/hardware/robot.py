@@ -19,8 +19,8 @@ from rl_nodes.hardware.arm_clients import Controller, Goal
 from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.grippers import Gripper
 
-_REST_SECONDS = 0.03  # an arm is at rest if it turns less in this time
-_REST_ANGLE = 0.0005  # an arm is at rest if it turns less in this time
+_REST_SECONDS = 0.03
+_REST_ANGLE = 0.0005  # radians; an arm is at rest if it turns less in `_REST_SECONDS`
 _WATCH_SECONDS = 0.02
 _TARE_SECONDS = 0.08  # over which a force is averaged, however fast its sensor
 _PARK_SPEED = 0.15  # m/s
@@ -180,7 +180,8 @@ class HardwareRobot:
         played = 0.0
         played_at = self._node.seconds()
         watch_at = 0.0
-        sent_at = progressed_at = clock.now
+        sent_at = clock.now
+        progressed_at = sent_at
 
         def over() -> bool:
             nonlocal played, played_at, watch_at, progressed_at
@@ -188,7 +189,7 @@ class HardwareRobot:
                 Controller.check(goal)
             scalings = [self._sensors[arm].scaling for arm in trajectory.positions]
             scaling = min(1.0 if each is None else each for each in scalings)
-            played = played + scaling * (self._node.seconds() - played_at)
+            played += scaling * (self._node.seconds() - played_at)
             played_at = self._node.seconds()
             if played < trajectory.times[-1]:
                 progressed_at = clock.now
@@ -250,7 +251,8 @@ class HardwareRobot:
                 stopped.extend(pulls)
                 return True
             for arm, pull in pulls.items():
-                if (newtons := np.linalg.norm(pull.force)) > (move.max_force or np.inf):
+                newtons = np.linalg.norm(pull.force)
+                if newtons > (move.max_force or np.inf):
                     stopped.append(arm)
                 elif newtons > self._safety.max_force:
                     raise UnsafeCommand(

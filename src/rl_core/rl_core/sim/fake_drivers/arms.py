@@ -18,13 +18,13 @@ _POSITION_GAIN = 0.3  # the share of its error that a motor takes back in one st
 
 
 def rejection(
-    joints: Sequence[str], named: Sequence[str], times: Sequence[float], *rows: Sequence[Array]
+    joints: Sequence[str],
+    named: Sequence[str],
+    times: Sequence[float],
+    positions: Sequence[Array],
+    velocities: Sequence[Array],
 ) -> str | None:
-    """Return why joint_trajectory_controller would reject a goal. It lets NaN and limits pass.
-
-    `rows` are the points' positions and velocities.
-    """
-    positions, velocities = rows
+    """Return why joint_trajectory_controller would reject a goal. It lets NaN and limits pass."""
     if sorted(named) != sorted(joints):
         return "Joints on incoming trajectory don't match the controller joints."
     if not times:
@@ -44,11 +44,11 @@ class FakeArm:
     def __init__(self, client: Any, arm: Arm, park: ToolPose) -> None:
         self.kinematics = Kinematics(arm)
         self.speed_share = 0.0  # the fastest that any joint has turned, over its limit
-        self._client = bullet = client
-        self._body, self._indices = load_arm(bullet, self.kinematics)
-        self._torques = [bullet.getJointInfo(self._body, k)[10] for k in self._indices]
-        for link in range(-1, bullet.getNumJoints(self._body)):
-            bullet.setCollisionFilterGroupMask(self._body, link, 0, 0)
+        self._client = client
+        self._body, self._indices = load_arm(client, self.kinematics)
+        self._torques = [client.getJointInfo(self._body, k)[10] for k in self._indices]
+        for link in range(-1, client.getNumJoints(self._body)):
+            client.setCollisionFilterGroupMask(self._body, link, 0, 0)
         self.put(self.kinematics.solve(park.position[None], park.direction[None])[0])
 
     @property
@@ -120,7 +120,9 @@ class FakeArms:
         self._client = connect()
         self._client.setGravity(0, 0, -9.81)
         self._client.setTimeStep(PERIOD)
-        self.arms = {k: FakeArm(self._client, rig.arms[k], at) for k, at in parked(rig).items()}
+        self.arms = {
+            name: FakeArm(self._client, rig.arms[name], park) for name, park in parked(rig).items()
+        }
 
     def step(self, count: int, scalings: dict[str, float]) -> dict[str, Array]:
         """Take `count` steps, and return each arm's joints after each of them, (count, J)."""

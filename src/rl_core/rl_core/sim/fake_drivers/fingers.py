@@ -28,14 +28,15 @@ class FakeFingers:
         self._wanted = self.gap
         self._speed = 0.0
         self._delay = 0.0
-        self._closing = self._is_closed = False  # as commanded, and as the scene has it
+        self._closing = False  # as commanded
+        self._is_closed = False  # as the scene has it
         self._width = 0.0  # of what is held
         self._taken_at: Array | None = None  # where the tool was, until the fingers have arrived
 
     @property
     def holds(self) -> bool:
         """Whether they press on something."""
-        return self._is_closed and 0 < self._width >= self.gap
+        return self._is_closed and self._width > 0 and self._width >= self.gap
 
     @property
     def at_rest(self) -> bool:
@@ -71,7 +72,7 @@ class FakeFingers:
             self._let_go()
         elif not self._is_closed:
             self._is_closed = True
-            self._width = _CLOTH_WIDTH * self._switch(True)
+            self._width = _CLOTH_WIDTH if self._switch(True) else 0.0
             self._taken_at = tip
         if self._width and isinstance(self._scene, ReportsHeldWidth):
             self._width = self._scene.held_width(self._name)
@@ -82,8 +83,9 @@ class FakeFingers:
             self._taken_at = None
         end = max(self._wanted, self._width)
         travel = self._speed * seconds
-        self.gap = (
-            end if abs(end - self.gap) <= travel else self.gap + np.sign(end - self.gap) * travel
-        )
+        if abs(end - self.gap) <= travel:
+            self.gap = end
+        else:
+            self.gap += np.sign(end - self.gap) * travel
         if self.gap == end:
             self._taken_at = None
