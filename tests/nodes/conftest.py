@@ -1,8 +1,11 @@
 """Nodes in the test's own process, over real DDS."""
 
+import os
+import socket
 import threading
 from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import rclpy
@@ -10,6 +13,7 @@ from rig_copies import RIGS
 
 from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_interlock import ArmInterlock
+from rl_nodes.hardware.bond import Bond
 from rl_nodes.hardware.wiring import Wiring
 
 
@@ -36,10 +40,16 @@ def bridge(domain, closing):
 
 
 @pytest.fixture
-def armed(bridge, closing):
-    """Builds a node and its enabled interlock, which starts a watchdog's process."""
+def armed(bridge, closing, monkeypatch):
+    """Builds a node and its enabled interlock. Only with `watchdog` does that start a process."""
 
-    def armed(*arguments):
+    def silent_watchdog(_node, _claims):
+        ours, theirs = map(closing.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
+        return Bond(ours, os.getpid()), Mock(end=theirs)
+
+    def armed(*arguments, watchdog=False):
+        if not watchdog:
+            monkeypatch.setattr("rl_nodes.hardware.interlock.start_watchdog", silent_watchdog)
         node, wiring = bridge(*arguments)
         interlock = ArmInterlock(node, wiring)
         closing.callback(interlock.close)

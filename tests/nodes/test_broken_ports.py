@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from ros_harness import node_command
 
+from rl_nodes.common import broken_ports
 from rl_nodes.common.broken_ports import remove_broken_ports
 
 PORT_BYTES = 52400
@@ -21,11 +22,24 @@ def port(domain):
     path.unlink(missing_ok=True)
 
 
-@pytest.mark.parametrize(
+UNFINISHED = pytest.mark.parametrize(
     "left",
     [b"", bytes(PORT_BYTES), (1).to_bytes(4, sys.byteorder).ljust(PORT_BYTES, b"\0")],
     ids=["created", "sized", "being filled"],
 )
+
+
+@UNFINISHED
+def test_an_unfinished_port_is_removed(left, tmp_path, monkeypatch):
+    monkeypatch.setattr(broken_ports, "_PORTS", tmp_path)
+    monkeypatch.setattr(broken_ports, "_MAKING_SECONDS", 0)
+    (tmp_path / "fastrtps_port7411").write_bytes(left)
+    remove_broken_ports()
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.process
+@UNFINISHED
 def test_a_node_starts_in_spite_of_an_unfinished_port(left, port, start):
     port.write_bytes(left)
     runner = start(*node_command("episode_runner", task="toy", policy="random", timeout=0.5))

@@ -10,7 +10,7 @@ import pytest
 from paths import SUPPORT
 from ros_harness import slow_config, summary_of, wait_until
 
-from rl_nodes.common.freeze_monitor import Deadlock
+from rl_nodes.common.freeze_monitor import Deadlock, FreezeMonitor
 
 
 @pytest.fixture
@@ -21,6 +21,7 @@ def graph(start, tmp_path):
     return graph
 
 
+@pytest.mark.process
 def test_a_suspended_node_ends_the_run_but_a_paused_graph_goes_on(graph, tmp_path):
     os.killpg(graph.process.pid, signal.SIGSTOP)
     time.sleep(6)  # longer than a node may be suspended
@@ -35,6 +36,7 @@ def test_a_suspended_node_ends_the_run_but_a_paused_graph_goes_on(graph, tmp_pat
     assert summary_of(tmp_path / "run")["episodes"] > 3 and not graph.living()
 
 
+@pytest.mark.process
 def test_a_node_that_fast_dds_has_deadlocked_ends_the_run(graph, start, tmp_path):
     # A timer thread that lags meets the deadlock within seconds, and not within minutes.
     for thread in Path(f"/proc/{graph.node('policy').pid}/task").iterdir():
@@ -46,6 +48,7 @@ def test_a_node_that_fast_dds_has_deadlocked_ends_the_run(graph, start, tmp_path
     assert summary_of(tmp_path / "run")["episodes"] >= 1 and not graph.living()
 
 
+@pytest.mark.process
 def test_a_node_that_holds_the_gil_is_not_deadlocked(start):
     code = """import ctypes, rclpy
 rclpy.init()
@@ -56,3 +59,9 @@ ctypes.PyDLL(None).sleep(600)"""
     busy.wait_for_output("busy")
     deadlock = Deadlock(busy.process.pid)
     assert not any(deadlock.look() for _ in range(200))  # each look counts as half a second
+
+
+def test_a_running_process_is_left_alone(probe, tmp_path):
+    monitor = FreezeMonitor(str(tmp_path))
+    monitor.look({"probe": os.getpid()})
+    assert monitor.cause({"probe": 0}) is None and not list(tmp_path.iterdir())

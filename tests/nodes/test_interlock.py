@@ -94,6 +94,8 @@ def test_a_blower_that_refuses_to_stop_is_named_and_asked_again(armed):
     assert interlock.halt() and set(states) == {0} and len(warnings) == 1
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_the_watchdog_cancels_for_a_bridge_that_hangs_which_then_sends_nothing(
     probe, armed, closing
 ):
@@ -102,7 +104,7 @@ def test_the_watchdog_cancels_for_a_bridge_that_hangs_which_then_sends_nothing(
     probe.node.create_service(
         CancelGoal, name, lambda request, response: cancels.append(request) or response
     )
-    _, interlock = armed("franka")
+    _, interlock = armed("franka", watchdog=True)
     interlock.take_over()
     interlock.wait_for_watchdog()
     end = time.monotonic() + 1
@@ -133,9 +135,9 @@ def test_an_owner_on_another_machine_is_named(probe, bridge):
 def test_a_halt_waits_for_a_goal_that_its_controller_accepts_late(armed):
     node, interlock = armed("franka")
     controller = interlock.controllers["left"]
-    accepts_at = time.monotonic() + 1.5
 
     async def accept_late(_goal):
+        accepts_at = time.monotonic() + 0.5  # after the last repeat of the stop
         while time.monotonic() < accepts_at:
             await asyncio.sleep(0)
         return GoalResponse.ACCEPT
@@ -162,7 +164,7 @@ def test_joints_that_are_only_relayed_are_known(bridge, closing):
     wait_until(lambda: is_relayed(wiring, "/joint_states"))
 
 
-def test_a_second_cell_names_its_own_console(armed):
+def test_a_second_workcell_names_its_own_console(armed):
     node, interlock = armed("franka", "/rig2/cell")
     operator = OperatorInterface(node, interlock, simulated=False)
     operator.on_idle = node.stopping.set

@@ -21,7 +21,10 @@ from rl_interfaces.srv import Reset, SelectAction
 from rl_nodes.common.parameters import PARAMETERS
 from rl_nodes.messages import envelopes, sensors, topics
 
+pytestmark = pytest.mark.process
 
+
+@pytest.mark.ci
 def test_a_runner_alone_names_what_is_missing(start, tmp_path):
     runner = start(
         *node_command("episode_runner", task="toy", policy="random", timeout=0.5, out="r")
@@ -54,6 +57,7 @@ def test_a_parameter_of_the_wrong_type_is_bad_input(start):
     assert "episodes" in runner.stderr and "Traceback" not in runner.stderr
 
 
+@pytest.mark.ci
 def test_the_learner_counts_once_refuses_bad_truth_and_resumes(start, probe, tmp_path):
     command = node_command("learner", task="toy", shipped_weights=False, out="learner")
     reports = probe.collect(topics.DIAGNOSTICS)
@@ -88,6 +92,7 @@ def test_the_learner_counts_once_refuses_bad_truth_and_resumes(start, probe, tmp
     assert resumed.weights.version == saved.weights.version + 1
 
 
+@pytest.mark.ci
 def test_the_policy_takes_only_weights_that_fit(start, probe, toy_run):
     start(*node_command("policy", task="toy", checkpoint=str(toy_run), learn=True))
     reports = probe.collect(topics.DIAGNOSTICS)
@@ -121,6 +126,7 @@ def test_the_policy_takes_only_weights_that_fit(start, probe, toy_run):
     assert len(described) >= 8 and all(each.description for each in described)
 
 
+@pytest.mark.ci
 def test_the_bridge_refuses_bad_commands_and_goes_on(start, probe):
     start(*node_command("sim_bridge", task="toy", policy="random"))
     client = ActionClient(probe.node, ExecutePrimitive, topics.EXECUTE_PRIMITIVE)
@@ -156,6 +162,7 @@ def test_the_bridge_publishes_the_joints_of_its_feedback_as_a_joint_state(start,
     assert angles["left_shoulder_pan_joint"] < 0 < angles["right_shoulder_pan_joint"]
 
 
+@pytest.mark.ci
 def test_perception_waits_for_a_frame_taken_after_the_command(start, probe):
     start(*node_command("perception", task="toy", policy="random"))
     observations = probe.collect(topics.OBSERVATION)

@@ -1,4 +1,4 @@
-"""`rl operate` at a terminal, against a cell that answers only as the test says."""
+"""`rl operate` at a terminal, against a robot that answers only as the test says."""
 
 import os
 import pty
@@ -15,10 +15,12 @@ from rl_interfaces.msg import OperatorPrompt
 from rl_interfaces.srv import AnswerPrompt
 from rl_nodes.messages import topics
 
+pytestmark = pytest.mark.process
+
 
 @pytest.fixture
 def heard(probe):
-    """The requests to a cell whose `operator/answer` never answers."""
+    """The requests to a robot whose `operator/answer` never answers."""
     heard = []
 
     def serve(name):
@@ -46,6 +48,7 @@ def test_a_stop_in_any_spelling_waits_for_no_prompt(word, heard, start, probe):
     assert console.succeed().stdout == "Heard stop.\n" and heard == ["stop"]
 
 
+@pytest.mark.ci
 def test_early_keys_arm_nothing_and_a_hung_answer_blocks_no_stop(heard, probe, tmp_path):
     topic = in_cell(topics.PROMPT)
     output = tmp_path / "output"

@@ -28,10 +28,16 @@ WRIST = {"world_from_camera": None, "arm": "left"} | {
 
 
 @pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_rig_can_park(name):
+    check_can_park(name, read_rig(RIGS / f"{name}.yaml"))
+
+
+@pytest.mark.learning
+@pytest.mark.ci
+@pytest.mark.parametrize("name", NAMES)
 def test_a_shipped_rig_plays_a_round_with_its_own_policy(name):
     setup = shipped_setup("cloth", rig=RIGS / f"{name}.yaml", overrides=["rounds=1"])
     played = []
-    check_can_park(name, read_rig(RIGS / f"{name}.yaml"))
     environment = setup.make_environment()
     options = {"run": "", "explore": False}
     policy = setup.make_policy()
@@ -226,15 +232,18 @@ def test_a_wrong_urdf_is_refused_with_its_cause(old, new, cause, own_urdf, tmp_p
         check_can_park(own_urdf, read_rig(tmp_path / "rig.yaml"))
 
 
+@pytest.fixture(scope="module")
+def spec():
+    return fresh_setup("cloth").task.spec
+
+
 @given(st.integers(0, 1), st.lists(st.integers(-9999, 9999), min_size=6, max_size=6))
-def test_an_action_can_be_typed_as_it_is_shown(arm, tenths):
-    spec = fresh_setup("cloth").task.spec
+def test_an_action_can_be_typed_as_it_is_shown(spec, arm, tenths):
     action = move_with(arm, np.reshape(tenths, (2, 3)) / 10_000)
     spec.check_action(typed := fitted(parse_action(action_text(action).replace(",", ", ")), spec))
     assert all((typed.parameters[name] == value).all() for name, value in action.parameters.items())
 
 
-def test_half_an_arm_is_not_rounded():
-    spec = fresh_setup("cloth").task.spec
+def test_half_an_arm_is_not_rounded(spec):
     assert fitted(parse_action("pick_and_place arm=0.5"), spec).parameters["arm"] == 0.5
     assert parse_action(" place ") == Action("place")
