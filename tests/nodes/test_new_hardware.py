@@ -31,9 +31,7 @@ def test_the_page_quotes_its_example():
 
 
 @pytest.mark.process
-def test_an_outside_task_runs_on_an_outside_gripper_and_a_second_camera(
-    start, tmp_path, monkeypatch
-):
+def test_outside_hardware_is_found_and_an_outside_task_runs_on_it(start, tmp_path, monkeypatch):
     sources = [
         shutil.copytree(EXAMPLES / name, tmp_path / name) for name in ("rl_jaws", "rl_lamps")
     ]
@@ -47,10 +45,13 @@ def test_an_outside_task_runs_on_an_outside_gripper_and_a_second_camera(
 
     doctor = start("rl", "doctor", "--rig", rig, "--drivers", "sim")
     doctor.wait()  # a busy machine may fail its checks of rates
-    assert "ok   left tool: /cell/sim_drivers/jaws/opening is there" in doctor.stdout
+    assert re.search("ok   left tool: .*/jaws/opening is there", doctor.stdout)
     assert "ok   left fingers: at 0.080" in doctor.stdout and "ok   side encodings" in doctor.stdout
 
-    train, launch = re.findall(r"\./(rl \w+ arm_lamps.*)", PAGE)
-    start(*shlex.split(train)).succeed()
-    start(*shlex.split(launch), f"rig:={rig}").succeed()
+    train, launch = map(shlex.split, re.findall(r"\./(rl \w+ arm_lamps.*)", PAGE))
+    start(*train).succeed()
+    refused = start(*launch, f"rig:={rig}", "out:=refused")
+    assert refused.wait() == 2 and "just the task's cameras: overhead." in refused.stderr
+    rig = rig_copy(tmp_path, "ur5e_robotiq", *layers, TESTED)
+    start(*launch, f"rig:={rig}", "timeout:=90").succeed()
     assert summary_of(tmp_path / "runs" / "arm-lamps-real")["episodes"] == 1

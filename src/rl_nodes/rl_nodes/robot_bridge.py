@@ -9,7 +9,7 @@ import numpy as np
 
 from rl_core.capabilities import RunsOnArms
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
-from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.action_text import fitted
 from rl_core.control.moves import ForceSensingRobot
 from rl_core.control.preview_robot import PreviewRobot
@@ -42,6 +42,11 @@ class RobotBridge(TaskNode):
         setup = self.resolve_setup(drivers=True)
         wiring = Wiring(self)
         self._wiring = wiring
+        # Otherwise camera_bridge and perception would wait for each other until `timeout`.
+        if set(cameras := setup.task.make_perceiver().cameras) != wiring.rig.cameras.keys():
+            raise InputError(
+                f"{wiring.path} must have just the task's cameras: {', '.join(cameras)}."
+            )
         self._spec = setup.task.spec
         self._feedback = self.publisher(topics.FEEDBACK)
         self._truth = self.publisher(topics.TRUTH)
