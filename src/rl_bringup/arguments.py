@@ -2,10 +2,16 @@
 
 import argparse
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from rl_bringup.rigs import find_rig
 from rl_core.contracts.errors import InputError
+
+if TYPE_CHECKING:  # it imports NumPy, which `rl --help` must not wait for
+    from rl_core.runs.resolution import SetupRequest
 
 MAX_SEED = 2**32 - 1
 MAX_WORKERS = 1024
@@ -47,21 +53,21 @@ def user_path(text: str) -> Path:
     return Path(text).expanduser() if text.startswith("~/") else Path(text)
 
 
-def named_path(text: str) -> tuple[str, Path]:
-    """The argparse type for NAME=PATH."""
-    name, _, path = text.partition("=")
-    if not (name and path):
-        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=PATH")
-    return name, user_path(path)
+class NamedPaths(argparse.Action):
+    """Gathers a repeated option NAME=PATH into a dict, and refuses two paths for one name."""
+
+    def __call__(self, _parser: object, args: object, text: Any, _flag: object = None) -> None:
+        name, _, path = text.partition("=")
+        if not (name and path):
+            raise argparse.ArgumentError(self, f"{text!r} is not of the form NAME=PATH")
+        paths = vars(args)[self.dest] = dict(vars(args)[self.dest] or {})
+        if paths.setdefault(name, user_path(path)) != user_path(path):
+            raise InputError(f"{self.option_strings[0]} names two paths for {name!r}. Keep one.")
 
 
-def paths_by_name(option: str, pairs: Sequence[tuple[str, Path]]) -> dict[str, Path]:
-    """Return the values of a repeated `named_path` option; refuse a name that comes twice."""
-    paths: dict[str, Path] = {}
-    for name, path in pairs:
-        if paths.setdefault(name, path) != path:
-            raise InputError(f"{option} names two paths for {name!r}. Keep one.")
-    return paths
+def list_adder(parser: argparse.ArgumentParser) -> Callable[..., argparse.Action]:
+    """Return `add_argument` for options that take several values, and may be repeated."""
+    return partial(parser.add_argument, action="extend", nargs="+", default=[])
 
 
 def add_run_arguments(parser: argparse.ArgumentParser, checkpoint_help: str) -> None:
@@ -78,17 +84,12 @@ def add_scene_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("task", metavar="TASK", help="a registered task, such as cloth")
     add("--config", type=user_path, metavar="FILE", help="YAML settings over the defaults")
-    add(
-        "--set",
-        dest="overrides",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="KEY=VALUE",
-        help="settings over the file's, such as train.checkpoint_every=5",
-    )
+    text = "settings over the file's, such as train.checkpoint_every=5"
+    list_adder(parser)("--set", metavar="KEY=VALUE", help=text)
     add("--scene", type=user_path, metavar="PATH", help="your own scene, such as a garment mesh")
     add("--assets", type=user_path, metavar="DIR", help="your own objects, for tasks that use any")
+    # `setup_request` reads these too, but not every command offers them.
+    parser.set_defaults(policy=None, mode=None, checkpoint=None, rig=None, device="cpu")
 
 
 def add_task_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,3 +106,21 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
         help="processes that play episodes; changes no result (default: one per core that fits)",
     )
     add("--device", default="cpu", metavar="D", help="a PyTorch device (default: cpu)")
+
+
+def setup_request(args: argparse.Namespace) -> "SetupRequest":
+    """Return what the arguments of a command with `add_scene_arguments` ask for."""
+    from rl_core.runs.resolution import SetupRequest
+
+    return SetupRequest(
+        args.task,
+        policy=args.policy,
+        mode=args.mode,
+        checkpoint=args.checkpoint,
+        rig=find_rig(args.rig) if args.rig else None,
+        config=args.config,
+        overrides=args.set,
+        scene=args.scene,
+        assets=args.assets,
+        device=args.device,
+    )

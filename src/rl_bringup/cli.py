@@ -13,7 +13,10 @@ from typing import NoReturn
 
 from rl_bringup import commands
 from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.runs.threads import ONE_THREAD
 
+# Their results must not depend on the number of cores.
+_ON_ONE_THREAD = ("bench", "eval", "launch", "starts", "table", "train")
 _ROS_MODULE = re.compile(r"rclpy|(ament|rosidl)_\w+|\w+_(msgs|srvs|interfaces)")
 
 
@@ -38,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ["AMENT_PREFIX_PATH"] = os.pathsep.join(filter(None, prefixes))
     try:
         args = build_parser().parse_args(argv)
+        if args.command in _ON_ONE_THREAD:
+            os.environ.update(ONE_THREAD)
         return int(import_module(f"{commands.__name__}.{args.command}").run(args))
     except (RobotLearningError, OSError) as error:
         print(f"rl: {error}", file=sys.stderr)

@@ -80,7 +80,7 @@ def _node(name: str, arguments: Arguments, *names: str, **own: Value) -> GraphNo
     return GraphNode(name, shared | own)
 
 
-def _companions(arguments: Arguments, **own: Value) -> list[GraphNode]:
+def _common_nodes(arguments: Arguments, **own: Value) -> list[GraphNode]:
     """Return the nodes that every graph has, or starts on request."""
     out = arguments["out"]
     nodes = [
@@ -94,6 +94,13 @@ def _companions(arguments: Arguments, **own: Value) -> list[GraphNode]:
         folder = f"{out}/{BAG_FOLDER}"
         nodes.append(_node("recorder", arguments, "full_streams", "learn", out=folder, **own))
     return nodes
+
+
+def _playing_nodes(arguments: Arguments) -> list[GraphNode]:
+    """Return the nodes that play episodes, whether the bridge leads to a simulator or a robot."""
+    runner = _node(RUNNER, arguments, *_LEADING, "episodes", "split", "scene", "assets", "explore")
+    viewer = [GraphNode("viewer", {})] if arguments["gui"] is True else []
+    return [runner, *_common_nodes(arguments), *viewer]
 
 
 @dataclass(frozen=True)
@@ -114,17 +121,14 @@ class SimGraph:
     def nodes(self, arguments: Arguments) -> list[GraphNode]:
         """Return the nodes for arguments that `preflight.check` has completed."""
         arguments = arguments | {"task": self.task}
-        return [
-            _node("sim_bridge", arguments, "scene", "assets", "speed"),
-            _node(RUNNER, arguments, *_LEADING, "episodes", "split", "scene", "assets", "explore"),
-            *_companions(arguments),
-            *([GraphNode("viewer", {})] if arguments["gui"] is True else []),
-        ]
+        return [_simulator("sim_bridge", arguments), *_playing_nodes(arguments)]
 
 
-def _on_simulated_time(node: GraphNode, arguments: Arguments) -> GraphNode:
-    if arguments["drivers"] != "sim":
-        return node
+def _simulator(name: str, arguments: Arguments) -> GraphNode:
+    return _node(name, arguments, "scene", "assets", "speed")
+
+
+def _on_simulated_time(node: GraphNode) -> GraphNode:
     key = "own_clock" if node.name.startswith("sim_") else "use_sim_time"
     return GraphNode(node.name, {**node.parameters, key: True}, local_clock=True)
 
@@ -141,6 +145,7 @@ class RealGraph:
     # At the root, our camera topics, joint_states and tf would be the drivers' own.
     inner_namespace: ClassVar[str] = CELL_NAMESPACE
     expendable: ClassVar[tuple[str, ...]] = ("learner",)
+    fake_drivers: ClassVar[str] = "sim_drivers"  # the node that `drivers:=sim` adds
 
     @property
     def name(self) -> str:
@@ -151,25 +156,15 @@ class RealGraph:
         """Return the nodes for arguments that `preflight.check` has completed."""
         arguments = arguments | {"task": self.task}
         bridges = self._bridges(arguments)
+        if arguments["drivers"] == "sim":
+            bridges.append(_simulator(self.fake_drivers, arguments))
+            bridges = list(map(_on_simulated_time, bridges))
         # The bridges know the cause of a delay, so they must give up first. A reset asks thrice.
-        patient: Arguments = arguments | {"timeout": 4 * float(arguments["timeout"])}
-        return [
-            *(_on_simulated_time(node, arguments) for node in bridges),
-            _node(RUNNER, patient, *_LEADING, "episodes", "split", "scene", "assets", "explore"),
-            *_companions(patient),
-            *([GraphNode("viewer", {})] if arguments["gui"] is True else []),
-        ]
+        timeout = 4 * float(arguments["timeout"])
+        return bridges + _playing_nodes(arguments | {"timeout": timeout})
 
     def _bridges(self, arguments: Arguments) -> list[GraphNode]:
-        return [
-            _node("robot_bridge", arguments, "approve", "unaided", "item"),
-            _node("camera_bridge", arguments),
-            *_stand_in("sim_drivers", arguments),
-        ]
-
-
-def _stand_in(name: str, arguments: Arguments) -> list[GraphNode]:
-    return [_node(name, arguments, "scene", "assets", "speed")] * (arguments["drivers"] == "sim")
+        return [_node("robot_bridge", arguments, *_OF_ARMS), _node("camera_bridge", arguments)]
 
 
 @dataclass(frozen=True)
@@ -179,27 +174,29 @@ class BaseGraph(RealGraph):
     arguments: ClassVar[Mapping[str, Parameter]] = {
         name: each for name, each in RealGraph.arguments.items() if name not in _OF_ARMS
     }
+    fake_drivers: ClassVar[str] = "sim_base"
 
     def _bridges(self, arguments: Arguments) -> list[GraphNode]:
-        return [_node("base_bridge", arguments), *_stand_in("sim_base", arguments)]
+        return [_node("base_bridge", arguments)]
 
 
 @dataclass(frozen=True)
 class CommandGraph:
-    """One node that serves a command, with simulated drivers beside it on request."""
+    """One node that serves a command, with fake drivers beside it on request."""
 
     leader: str
     inner_namespace: str
     simulated_time: bool = False
-    stand_in: str = "sim_drivers"
+    fake_drivers: str = RealGraph.fake_drivers
     expendable: ClassVar[tuple[str, ...]] = ()
 
     def nodes(self, arguments: Arguments) -> list[GraphNode]:
         """Return the nodes. All of `arguments` but the launcher's own are their parameters."""
         parameters = {name: arguments[name] for name in arguments if name in PARAMETERS}
-        names = [self.leader, *[self.stand_in] * (arguments["drivers"] == "sim")]
-        nodes = [GraphNode(name, parameters) for name in names]
-        return [_on_simulated_time(n, arguments) if self.simulated_time else n for n in nodes]
+        if arguments["drivers"] != "sim":
+            return [GraphNode(self.leader, parameters)]
+        nodes = [GraphNode(name, parameters) for name in (self.leader, self.fake_drivers)]
+        return list(map(_on_simulated_time, nodes)) if self.simulated_time else nodes
 
 
 @dataclass(frozen=True)
@@ -218,7 +215,7 @@ class ReplayGraph:
     def nodes(self, arguments: Arguments) -> list[GraphNode]:
         """Return the nodes for arguments that `preflight.check` has completed."""
         player = _node(self.leader, arguments, *_LEADING, "rate")
-        nodes = [player, *_companions(arguments, use_sim_time=True)]
+        nodes = [player, *_common_nodes(arguments, use_sim_time=True)]
         return [replace(node, local_clock=True) for node in nodes]
 
 
@@ -265,7 +262,7 @@ def checked_namespace(text: str) -> str:
     if ReplayGraph.inner_namespace in namespace.split("/"):
         raise InputError(f"namespace:={namespace} is kept for replayed bags. Choose another.")
     if CELL_NAMESPACE in namespace.split("/"):
-        raise InputError(f"namespace:={namespace} is kept for robot cells. Choose another.")
+        raise InputError(f"namespace:={namespace} is kept for real robots. Choose another.")
     if namespace and not (is_valid and len(namespace) <= 64):
         raise InputError(
             f"namespace:={namespace} is not a ROS name. "
@@ -327,10 +324,9 @@ def failure(exits: Mapping[str, int], leader: str = RUNNER) -> tuple[int, str] |
     for name, status in exits.items():
         if status < 0:
             return 1, f"{name} was killed by signal {-status}."
-        if name == first and name != leader and not 0 < status < 128:
-            return 1, f"{name} was stopped before the run was over."
-        if name == leader and status >= 128:
-            return 1, f"{name} was stopped before the run was over."
         if 0 < status < 128:
             return (2 if status == 2 else 1), f"{name} failed; its message is above."
+        was_stopped = status >= 128 if name == leader else name == first
+        if was_stopped:
+            return 1, f"{name} was stopped before the run was over."
     return None

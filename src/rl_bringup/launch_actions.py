@@ -85,7 +85,7 @@ class _Launch:
         return list(self._nodes.values())
 
     def _watch(self, context: Any) -> None:
-        """Unlike a TimerAction, a call of the loop's own does not keep launch from ending."""
+        """Look for frozen nodes, again and again. A TimerAction would keep launch from ending."""
         pids = {
             name: node.process_details["pid"]
             for name, node in self._nodes.items()

@@ -16,6 +16,7 @@ from rl_bringup.graphs import (
 from rl_bringup.rigs import check_can_park, find_rig
 from rl_core.capabilities import HasDefaultRig, RunsOnArms
 from rl_core.config.layers import Layer
+from rl_core.config.rig_file import RigFile
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
@@ -78,13 +79,14 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
         if arguments[key] not in (RealGraph.arguments[key].default, False):
             raise InputError(f"{key}:={arguments[key]} needs drivers:=sim. Leave it out.")
     rig = read_base_rig(path) if is_base_rig(path := find_rig(name)) else read_rig(path)
-    if arguments.get("item") and arguments["item"] not in getattr(rig, "measured", ()):
+    measured = rig.measured if isinstance(rig, RigFile) else ()
+    if arguments.get("item") and arguments["item"] not in measured:
         check_writable(path)
     widened = rig.drivers.discovery == "subnet"
     return path, {"gui": False, "discovery": "subnet" if widened else arguments["discovery"]}
 
 
-def _check_cell(setup: Setup, path: Path) -> None:
+def _check_workcell(setup: Setup, path: Path) -> None:
     setup.capability(RunsOnArms, "runs only in simulation")
     rig = read_rig(path)
     if setup.rig != rig.geometry:
@@ -154,7 +156,7 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
         )
     )
     if type(graph) is RealGraph and paths["rig"]:
-        _check_cell(setup, paths["rig"])
+        _check_workcell(setup, paths["rig"])
     if isinstance(graph, SimGraph):
         check_rig(setup, None)
     if not isinstance(graph, ReplayGraph):

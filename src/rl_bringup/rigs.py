@@ -42,16 +42,16 @@ def check_can_park(path: Path, rig: "RigFile") -> None:
         raise InputError(f"{path}: the arms cannot park: {error}.") from error
 
 
-def add_cell_arguments(parser: argparse.ArgumentParser, *, required: bool) -> None:
-    """Add what names a cell and its drivers."""
+def add_rig_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add what names a rig and its drivers."""
     add = parser.add_argument
-    add("--rig", metavar="FILE", required=required, help="a rig file, or a shipped one's name")
-    add("--drivers", choices=DRIVER_KINDS, default="real", help="sim: start a stand-in for them")
+    add("--rig", metavar="FILE", help="a rig file, or a shipped one's name")
+    add("--drivers", choices=DRIVER_KINDS, default="real", help="sim: start fake drivers")
     add("--namespace", default="", metavar="NAME", help="as the launch argument")
 
 
-def cell_arguments(args: argparse.Namespace) -> tuple["RigFile", Arguments]:
-    """Check `add_cell_arguments`, and return the rig and the arguments of a `CommandGraph`."""
+def workcell_arguments(args: argparse.Namespace) -> tuple["RigFile", Arguments]:
+    """Check `add_rig_arguments`, and return the rig and the arguments of a `CommandGraph`."""
     from rl_core.storage.rig_files import read_rig
 
     rig = read_rig(path := find_rig(args.rig))

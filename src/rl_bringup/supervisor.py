@@ -36,7 +36,7 @@ def command_line(node: GraphNode, namespace: str) -> list[str]:
 
 
 class Supervisor:
-    """When one node ends or freezes, or a signal comes, all the nodes are stopped."""
+    """Runs a graph's nodes, and stops them all when one ends or freezes, or a signal comes."""
 
     def __init__(self) -> None:
         self._running: dict[str, subprocess.Popen[bytes]] = {}

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 from rl_core.contracts.data import EpisodeKey, Stream, Transition
 from rl_core.contracts.protocols import Learner, OnPolicyLearner
-from rl_core.runs.collection.rollout_collector import first_places
+from rl_core.runs.collection.rollout_collector import first_snapshots
 from rl_core.runs.collection.rollout_worker import RolloutWorker
 from rl_core.runs.collection.worker_pool import WorkerPool
 from rl_core.runs.resolution import SetupRequest, resolve
@@ -68,20 +68,20 @@ def _array_bytes(step: Transition) -> int:
 
 
 def _of_rollouts(setup: Setup, pool: WorkerPool, learner: OnPolicyLearner, count: int) -> Costs:
-    places = first_places(learner.environments)
+    snapshots = first_snapshots(learner.environments)
 
     def roll(workers: int) -> list[list[Transition]]:
-        lanes = [{k: places[k] for k in list(places)[first::workers]} for first in range(workers)]
-        shares = [(some, 0, "", learner.rollout_steps) for some in lanes]
-        parts = pool.one_each(RolloutWorker.roll, learner.weights(), shares)
+        groups = [dict(list(snapshots.items())[first::workers]) for first in range(workers)]
+        shares = [(group, 0, "", learner.rollout_steps) for group in groups]
+        parts = pool.one_each(RolloutWorker.collect_steps, learner.weights(), shares)
         for part in parts:
-            places.update(part.places)
+            snapshots.update(part.snapshots)
         return [list(chain(*row)) for row in zip(*(part.rows for part in parts), strict=True)]
 
     best = {1: math.inf, 2: math.inf}
     learning = math.inf
     for workers in (1, 2) * _TURNS:
-        roll(workers)  # which compiles, and takes the lanes over
+        roll(workers)  # which compiles, and takes the slots over
         seconds = 0.0
         for _ in range(count):
             spent, rows = _timed(partial(roll, workers))

@@ -36,7 +36,7 @@ EPISODES = 1000  # kills
 _KILLS_PER_FOLDER = 5
 _AMID_WRITING = 0.7  # of the kills wait for a first item; the rest may hit the repair at start
 _LONGEST_LIFE = 0.02  # seconds
-_PATIENCE = 60  # seconds
+_START_TIMEOUT = 60  # seconds
 _SIZE = 200_000  # bytes in an item; many times a file's buffer, so that a kill can cut it
 _SPEC = TaskSpec({"data": ArraySpec("uint8", (_SIZE,))}, {"wait": {}})
 _CHANNEL = Channel("/data", "std_msgs/msg/ByteMultiArray")
@@ -91,7 +91,7 @@ def _kill_once(writer: str, run: Path, first: int, rng: np.random.Generator) -> 
         _write_for_ever(writer, run, first, report)
     os.close(report)
     if rng.random() < _AMID_WRITING:
-        select.select([hear], [], [], _PATIENCE)
+        select.select([hear], [], [], _START_TIMEOUT)
     time.sleep(rng.uniform(0, _LONGEST_LIFE))
     os.kill(child, signal.SIGKILL)
     if os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != -signal.SIGKILL:

@@ -40,10 +40,10 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
         missing.append(str(error))
     for _ in reader.transitions([bag]) if reader else bag.records() if missing else ():
         pass
-    tally = reader.tally if reader else ReadCounts(notes=bag.faults)
-    if not (tally.transitions or missing):
-        missing += list(tally.dropped) or [lacking(bag)]
-        tally.notes = [note for note in tally.notes if not note.endswith(missing[0])]
+    counts = reader.tally if reader else ReadCounts(notes=bag.faults)
+    if not (counts.transitions or missing):
+        missing += list(counts.dropped) or [lacking(bag)]
+        counts.notes = [note for note in counts.notes if not note.endswith(missing[0])]
     figures = {
         "path": str(bag.path),
         "parts": len(bag.parts),
@@ -54,12 +54,12 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
             for topic, kind in sorted(bag.types.items())
         },
         "task": task,
-        **tally.figures(),
+        **counts.figures(),
         "missing": missing,
     }
-    runs = [f"Run {run}: {len(keys)} episodes of {task}." for run, keys in tally.runs.items()]
+    runs = [f"Run {run}: {len(keys)} episodes of {task}." for run, keys in counts.runs.items()]
     verdicts = [f"This bag cannot be trained on. {reason}" for reason in missing]
-    return figures, [*runs, *tally.lines(), *verdicts]
+    return figures, [*runs, *counts.lines(), *verdicts]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -79,12 +79,8 @@ def run(args: argparse.Namespace) -> int:
     table = Table(*columns, Column("messages", justify="right"), box=None)
     for topic, found in figures["topics"].items():
         table.add_row(Text(topic), Text(found["type"]), str(found["messages"]))
-    console.print(
-        "{path}: {messages} messages in {parts} files, {size:.1f} MB".format(
-            size=figures["bytes"] / 1e6, **figures
-        ),
-        soft_wrap=True,
-    )
+    size = f"{figures['parts']} files, {figures['bytes'] / 1e6:.1f} MB"
+    console.print(f"{figures['path']}: {figures['messages']} messages in {size}", soft_wrap=True)
     console.print(table)
     console.print("\n".join(lines), soft_wrap=True)
     return 0

@@ -2,14 +2,12 @@
 
 import argparse
 import json
-import os
 import pkgutil
 from importlib import import_module
 from typing import Any
 
 from rl_bringup import benchmarks
 from rl_bringup.arguments import whole_number
-from rl_core.runs.threads import ONE_THREAD
 
 _DEFAULT_EPISODES = 50
 
@@ -27,7 +25,6 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Run one benchmark."""
-    os.environ.update(ONE_THREAD)
     from rich.pretty import pprint
 
     benchmark = import_module(f"{benchmarks.__name__}.{args.name}")

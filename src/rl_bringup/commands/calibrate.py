@@ -7,7 +7,7 @@ from typing import Any
 
 from rl_bringup.arguments import user_path, whole_number
 from rl_bringup.graphs import CELL_NAMESPACE, CommandGraph
-from rl_bringup.rigs import add_cell_arguments, cell_arguments
+from rl_bringup.rigs import add_rig_arguments, workcell_arguments
 from rl_core.contracts.errors import InputError
 from rl_nodes.common.parameters import PARAMETERS
 
@@ -19,7 +19,7 @@ _SIM_SPEED = 4.0
 def add_parser(subparsers: Any) -> None:
     """Declare the command."""
     parser = subparsers.add_parser("calibrate", help="find a camera's pose, for its rig file")
-    add_cell_arguments(parser, required=False)
+    add_rig_arguments(parser)
     add = parser.add_argument
     for name in ("camera", "arm", "board"):
         add(f"--{name}", default=PARAMETERS[name].default, help=PARAMETERS[name].description)
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("The pose is written to the rig file. Give --rig with your copy's path.")
     if args.manual and args.drivers == "sim":
         raise InputError("Nobody can guide a simulated arm. Leave out --manual.")
-    rig, arguments = cell_arguments(args)
+    rig, arguments = workcell_arguments(args)
     check_writable(Path(str(arguments["rig"])))
     arguments["camera"], arguments["arm"] = carrier(rig, args.camera, args.arm)
     arguments |= {name: getattr(args, name) for name in ("board", "views", "manual")}

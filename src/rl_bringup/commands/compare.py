@@ -2,11 +2,12 @@
 
 import argparse
 import json
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
 from rl_bringup.arguments import user_path
 from rl_core.contracts.errors import InputError
+from rl_core.storage.files import write_atomically
 
 
 def add_parser(subparsers: Any) -> None:
@@ -19,13 +20,17 @@ def add_parser(subparsers: Any) -> None:
     add("--json", action="store_true", help="print one JSON object")
 
 
-def _settings(first: Path, other: Path) -> dict[str, tuple[Any, Any]] | None:
-    """Return both values of each setting that differs, or None if a run has no record."""
+def _settings(args: argparse.Namespace) -> dict[str, dict[str, tuple[Any, Any]] | None]:
+    """Return by run both values of each setting that differs, or None if a record is missing."""
     from rl_core.config.layers import differing_settings
     from rl_core.runs.folder import read_record
 
-    a, b = read_record(first), read_record(other)
-    return differing_settings(a.config, b.config) if a and b else None
+    first = read_record(args.first)
+    others = {str(path): read_record(path) for path in args.others}
+    return {
+        run: differing_settings(first.config, other.config) if first and other else None
+        for run, other in others.items()
+    }
 
 
 def run(args: argparse.Namespace) -> int:
@@ -50,13 +55,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _compare_training(args: argparse.Namespace) -> None:
     """Print where each run's curves end."""
-    from dataclasses import asdict
-
     from rich.table import Column, Table
 
     from rl_core.runs.display import plain_console
     from rl_core.runs.reporting.curves import learning_curves
-    from rl_core.storage.files import write_atomically
 
     metric, runs = learning_curves([args.first, *args.others])
     if args.plot:
@@ -65,8 +67,7 @@ def _compare_training(args: argparse.Namespace) -> None:
         write_atomically(args.plot, plot_learning_curves(runs, metric))
     if args.json:
         curves = {run: {k: asdict(curve) for k, curve in runs[run].items()} for run in runs}
-        settings = {str(path): _settings(args.first, path) for path in args.others}
-        print(json.dumps({"metric": metric, "curves": curves, "settings": settings}))
+        print(json.dumps({"metric": metric, "curves": curves, "settings": _settings(args)}))
         return
     table = Table(
         Column("run", overflow="fold"),
@@ -87,7 +88,6 @@ def _compare_scores(args: argparse.Namespace) -> None:
     from rl_core.runs.display import format_difference, format_estimate, plain_console
     from rl_core.runs.reporting.curves import shared_curve
     from rl_core.runs.reporting.scores import paired_differences, read_scores, summarise
-    from rl_core.storage.files import write_atomically
 
     scores = {str(path): read_scores(path) for path in (args.first, *args.others)}
     first = str(args.first)
@@ -95,7 +95,7 @@ def _compare_scores(args: argparse.Namespace) -> None:
     differences = {other: paired_differences(scores[first], scores[other]) for other in others}
     metrics = {name: summarise(rows) for name, rows in scores.items()}
     episodes = len(scores[first])
-    settings = {str(path): _settings(args.first, path) for path in args.others}
+    settings = _settings(args)
     shared = [name for name in metrics[first] if all(name in each for each in metrics.values())]
     curve, headline = shared_curve(args.first, shared)
     if args.plot:

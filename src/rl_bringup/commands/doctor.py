@@ -7,13 +7,13 @@ from typing import Any
 
 from rl_bringup.arguments import positive_number
 from rl_bringup.graphs import CommandGraph, domain_id
-from rl_bringup.rigs import add_cell_arguments, cell_arguments, find_rig, rig_arguments
+from rl_bringup.rigs import add_rig_arguments, find_rig, rig_arguments, workcell_arguments
 
 
 def add_parser(subparsers: Any) -> None:
     """Declare the command."""
     parser = subparsers.add_parser("doctor", help="check the installation, or a rig's drivers")
-    add_cell_arguments(parser, required=False)
+    add_rig_arguments(parser)
     parser.add_argument(
         "--timeout",
         type=positive_number,
@@ -31,18 +31,16 @@ def run(args: argparse.Namespace) -> int:
 
     graph = CommandGraph("doctor", "doctor")
     if is_base_rig(path := find_rig(args.rig)):
-        graph = replace(graph, stand_in="sim_base")
+        graph = replace(graph, fake_drivers="sim_base")
         arguments = rig_arguments(args, path, read_base_rig(path).drivers)
     else:
-        _, arguments = cell_arguments(args)
+        _, arguments = workcell_arguments(args)
     arguments["timeout"] = min(args.timeout or 10.0, 3600.0)
     return Supervisor().run(graph, arguments)
 
 
 def _check_installation() -> int:
-    from importlib.metadata import entry_points
-
-    from rl_core.contracts.registry import find_policy, policy_names
+    from rl_core.contracts.registry import find_policy, policy_names, task_names
     from rl_nodes.common.self_test import carries_an_image
     from rl_nodes.hardware.findings import Finding, judged
 
@@ -53,7 +51,7 @@ def _check_installation() -> int:
     remedy = "Allow UDP on the loopback interface, and free /dev/shm."
     seen = f"an image {'came' if carried else 'did not come'} back"
     findings.append(judged("DDS", seen, carried, remedy))
-    for task in sorted(entry_points(group="ros2_robot_learning.tasks").names):
+    for task in task_names():
         files = {name: find_policy(task, name).shipped_weights for name in policy_names(task)}
         absent = [name for name, file in files.items() if file and not file.is_file()]
         seen = f"no weights for {', '.join(absent)}" if absent else ", ".join(files)

@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import os
 from typing import Any
 
-from rl_bringup.arguments import add_run_arguments, whole_number
-from rl_core.runs.threads import ONE_THREAD
+from rl_bringup.arguments import add_run_arguments, setup_request, whole_number
 
 
 def add_parser(subparsers: Any) -> None:
@@ -22,44 +20,27 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Evaluate."""
-    os.environ.update(ONE_THREAD)
-    from rl_bringup.rigs import find_rig
     from rl_core.contracts.data import Stream
-    from rl_core.runs.collection.worker_pool import default_workers
     from rl_core.runs.display import metrics_table, plain_console, stdout_to_stderr
     from rl_core.runs.evaluation.evaluate import evaluate
-    from rl_core.runs.resolution import SetupRequest, resolve
+    from rl_core.runs.resolution import resolve
     from rl_core.runs.rig_check import check_rig
 
-    stream = Stream.VALIDATION if args.validation else Stream.TEST
-    rig = find_rig(args.rig) if args.rig else None
+    request = setup_request(args)
     with stdout_to_stderr():
-        setup = resolve(
-            SetupRequest(
-                args.task,
-                policy=args.policy,
-                mode=args.mode,
-                checkpoint=args.checkpoint,
-                config=args.config,
-                overrides=args.overrides,
-                scene=args.scene,
-                assets=args.assets,
-                device=args.device,
-                rig=rig,
-            )
-        )
-        check_rig(setup, rig)
-        summary, status = evaluate(
+        setup = resolve(request)
+        check_rig(setup, request.rig)
+        result = evaluate(
             setup,
             out=args.out,
             split=args.split,
-            episodes=setup.episodes(args.episodes, stream),
+            episodes=args.episodes,
             seed=args.seed or 0,
-            workers=args.workers or default_workers(),
-            stream=stream,
+            workers=args.workers,
+            stream=Stream.VALIDATION if args.validation else Stream.TEST,
         )
     if args.json:
-        print(json.dumps(summary, allow_nan=False))
-    elif summary["episodes"]:
-        plain_console().print(metrics_table(summary))
-    return status
+        print(json.dumps(result.summary | {"out": str(result.folder)}, allow_nan=False))
+    elif result.summary["episodes"]:
+        plain_console().print(metrics_table(result.summary))
+    return result.exit_status

@@ -1,6 +1,7 @@
 """`rl export`: make a small weights file to ship."""
 
 import argparse
+import json
 from typing import Any
 
 from rl_bringup.arguments import user_path
@@ -19,8 +20,6 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Export, and print the card."""
-    import json
-
     from rl_core.runs.training.export import export_weights
 
     print(json.dumps(export_weights(args.run, args.out, args.eval), indent=2))

@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import sys
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,6 @@ from rl_bringup.graphs import (
     split_words,
 )
 from rl_core.contracts.errors import unknown_choice
-from rl_core.runs.threads import ONE_THREAD
 
 
 def _describe_arguments(graph: Graph) -> str:
@@ -48,17 +46,17 @@ def add_parser(subparsers: Any) -> None:
 
 def find_graph(name: str) -> Graph:
     """Return the graph of that name, or of that launch file."""
-    tasks = entry_points(group="ros2_robot_learning.tasks").names
+    from rl_core.capabilities import RunsOnBase
+    from rl_core.contracts.registry import find_task, task_names
+
+    tasks = task_names()
     offered: list[Graph] = [*map(SimGraph, tasks), *map(RealGraph, tasks), ReplayGraph()]
     graphs = {graph.name: graph for graph in offered}
     if name.removesuffix(".launch.py") not in graphs:
         raise unknown_choice("graph", name, graphs)
     graph = graphs[name.removesuffix(".launch.py")]
-    if isinstance(graph, RealGraph):
-        from rl_core.capabilities import RunsOnBase
-        from rl_core.contracts.registry import find_task
-
-        return BaseGraph(graph.task) if isinstance(find_task(graph.task), RunsOnBase) else graph
+    if isinstance(graph, RealGraph) and isinstance(find_task(graph.task), RunsOnBase):
+        return BaseGraph(graph.task)
     return graph
 
 
@@ -81,7 +79,6 @@ def run(args: argparse.Namespace) -> int:
         print(_describe_arguments(graph))
         return 0
     arguments = parse_arguments(split_words(args.words), graph.arguments)
-    os.environ.update(ONE_THREAD)
     from rl_bringup.preflight import check
     from rl_bringup.supervisor import Supervisor
 

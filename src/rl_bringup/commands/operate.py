@@ -1,4 +1,4 @@
-"""`rl operate`: enable, supervise and stop a running cell."""
+"""`rl operate`: enable, supervise and stop a running robot."""
 
 import argparse
 import os
@@ -10,7 +10,7 @@ from rl_nodes.common.parameters import Value
 
 def add_parser(subparsers: Any) -> None:
     """Declare the command."""
-    parser = subparsers.add_parser("operate", help="enable, supervise and stop a running cell")
+    parser = subparsers.add_parser("operate", help="enable, supervise and stop a running robot")
     parser.add_argument(
         "answer",
         nargs="*",

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from rl_bringup.arguments import list_adder
 from rl_core.contracts.errors import InputError
 
 _FLAT_AREAS = (1e-6, 10.0)  # m²; an area in cm² is far more
@@ -33,14 +34,8 @@ def add_parser(subparsers: Any) -> None:
         "--flat-area", type=float, metavar="M2", help="the cloth's flat area, to report coverage"
     )
     parser.add_argument("--config", type=Path, metavar="FILE", help="perception settings as YAML")
-    parser.add_argument(
-        "--set",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a perception setting, such as table_height=0 or grid.cell=0.005",
-    )
+    text = "a perception setting, such as table_height=0 or grid.cell=0.005"
+    list_adder(parser)("--set", metavar="KEY=VALUE", help=text)
     parser.add_argument("--out", type=Path, metavar="DIR", help="save the cloud and the maps here")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 

@@ -1,13 +1,18 @@
 """`rl starts`: save start states as a set that others can play."""
 
 import argparse
-import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from rl_bringup.arguments import MAX_SEED, add_scene_arguments, user_path, whole_number
+from rl_bringup.arguments import (
+    MAX_SEED,
+    add_scene_arguments,
+    setup_request,
+    user_path,
+    whole_number,
+)
 from rl_core.contracts.errors import InputError
-from rl_core.runs.threads import ONE_THREAD
 
 
 def add_parser(subparsers: Any) -> None:
@@ -24,28 +29,18 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Draw the starts that `rl eval` would, and save them."""
-    os.environ.update(ONE_THREAD)
     from rl_core.capabilities import SavesStarts
     from rl_core.contracts.data import Arrays, Stream
     from rl_core.runs.display import Display
     from rl_core.runs.folder import source_commit
-    from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
+    from rl_core.runs.resolution import WeightsSource, resolve
     from rl_core.storage.start_sets import MAX_STARTS, Origin, is_start_set, write_start_set
 
     if args.episodes > MAX_STARTS:
         raise InputError(f"A set holds up to {MAX_STARTS} starts. Save several, by their --seed.")
     if args.scene and is_start_set(args.scene):
         raise InputError(f"{args.scene} is a set of starts already. Play it with `rl eval`.")
-    setup = resolve(
-        SetupRequest(
-            args.task,
-            config=args.config,
-            overrides=args.overrides,
-            scene=args.scene,
-            assets=args.assets,
-            weights=WeightsSource.FRESH,
-        )
-    )
+    setup = resolve(replace(setup_request(args), weights=WeightsSource.FRESH))
     if not isinstance(setup.task, SavesStarts):
         raise InputError(f"The {args.task} task cannot save its starts. Share the --seed instead.")
     origin = Origin(

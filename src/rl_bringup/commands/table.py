@@ -1,13 +1,12 @@
-"""`rl table`: every policy of a task on every split, on the same scenes."""
+"""`rl table`: a sweep of every policy of a task over every split, on the same scenes."""
 
 import argparse
 import json
-import os
+from dataclasses import replace
 from typing import Any
 
-from rl_bringup.arguments import add_task_arguments, named_path, paths_by_name, whole_number
+from rl_bringup.arguments import NamedPaths, add_task_arguments, setup_request, whole_number
 from rl_core.contracts.errors import InputError
-from rl_core.runs.threads import ONE_THREAD
 
 
 def add_parser(subparsers: Any) -> None:
@@ -17,15 +16,8 @@ def add_parser(subparsers: Any) -> None:
     add = parser.add_argument
     add("--policies", nargs="+", action="extend", metavar="P", help="default: all of the task's")
     add("--splits", nargs="+", action="extend", metavar="S", help="default: all of the task's")
-    add(
-        "--checkpoint",
-        dest="checkpoints",
-        type=named_path,
-        action="append",
-        default=[],
-        metavar="POLICY=PATH",
-        help="weights or a run folder in place of a policy's shipped weights; repeatable",
-    )
+    text = "weights or a run folder in place of a policy's shipped weights; repeatable"
+    add("--checkpoint", dest="weights", action=NamedPaths, metavar="POLICY=PATH", help=text)
     add("--episodes", type=whole_number(1, 10**6), metavar="N", help="default: 200")
     add("--validation", action="store_true", help="play validation scenes, to tune on")
     add("--json", action="store_true", help="print one JSON object, not Markdown")
@@ -33,32 +25,20 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Play what the folder lacks, and print its table."""
-    os.environ.update(ONE_THREAD)
-    from dataclasses import replace
-
     from rl_core.contracts.data import Stream
     from rl_core.contracts.registry import policy_names
-    from rl_core.runs.collection.worker_pool import default_workers
     from rl_core.runs.display import stdout_to_stderr
-    from rl_core.runs.evaluation.sweep import SweepPlan, make_table
-    from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
+    from rl_core.runs.evaluation.sweep import SweepPlan, run_sweep
+    from rl_core.runs.resolution import WeightsSource, resolve
     from rl_core.runs.rig_check import check_rig
 
-    request = SetupRequest(
-        args.task,
-        mode=args.mode,
-        config=args.config,
-        overrides=args.overrides,
-        scene=args.scene,
-        assets=args.assets,
-        device=args.device,
-    )
+    request = setup_request(args)
     stream = Stream.VALIDATION if args.validation else Stream.TEST
     with stdout_to_stderr():
         base = resolve(replace(request, weights=WeightsSource.FRESH))
         check_rig(base, None)
         names = args.policies or policy_names(args.task)
-        checkpoints = paths_by_name("--checkpoint", args.checkpoints)
+        checkpoints = args.weights or {}
         if unused := [name for name in checkpoints if name not in names]:
             raise InputError(
                 f"--checkpoint names {unused[0]!r}. Name one of the policies: {', '.join(names)}."
@@ -74,9 +54,9 @@ def run(args: argparse.Namespace) -> int:
             args.seed or 0,
             stream,
         )
-        results, status = make_table(plan, out=args.out, workers=args.workers or default_workers())
+        results, status = run_sweep(plan, out=args.out, workers=args.workers)
     if args.json:
         print(json.dumps(results.summary() | {"out": str(results.folder)}, allow_nan=False))
-    elif results.cells:
+    elif results.entries:
         print(results.markdown(), end="")
     return status

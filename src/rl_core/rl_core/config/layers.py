@@ -138,7 +138,8 @@ def _dotted(path: KeyPath) -> str:
     return ".".join(map(str, path))
 
 
-def _defaults(model: type[BaseModel]) -> dict[str, Any]:
+def default_settings(model: type[BaseModel]) -> dict[str, Any]:
+    """Return a config's defaults, as nested JSON values."""
     return model.model_validate({}).model_dump(mode="json")
 
 
@@ -167,7 +168,7 @@ def _merge(model: type[BaseModel], base: Any, value: Any, layer: Layer, path: Ke
         entries = changed if layer.stored else {**base, **changed}
         removed = [name for name in value if value[name] is None]
         # Removing a default entry twice is harmless; any other absent name is a slip.
-        known = {**_at(_defaults(model), path), **base} if removed else {}
+        known = {**_at(default_settings(model), path), **base} if removed else {}
         if absent := [name for name in removed if name not in known]:
             raise InputError(
                 f"{source}: there is no {_dotted((*path, absent[0]))} to remove. "
@@ -179,16 +180,16 @@ def _merge(model: type[BaseModel], base: Any, value: Any, layer: Layer, path: Ke
     return value
 
 
-def _truth_as_numbers(given: Any, read: Any, path: KeyPath) -> Iterator[KeyPath]:
+def _booleans_as_numbers(given: Any, read: Any, path: KeyPath) -> Iterator[KeyPath]:
     """Yield the keys at which pydantic took true for 1, or false for 0."""
     if isinstance(given, bool) and type(read) in (int, float):
         yield path
     elif isinstance(given, Mapping) and isinstance(read, Mapping):
         for key, value in given.items():
-            yield from _truth_as_numbers(value, read.get(key), (*path, key))
+            yield from _booleans_as_numbers(value, read.get(key), (*path, key))
     elif isinstance(given, list) and isinstance(read, list | tuple):
         for index, pair in enumerate(zip(given, read, strict=False)):
-            yield from _truth_as_numbers(*pair, (*path, index))
+            yield from _booleans_as_numbers(*pair, (*path, index))
 
 
 def _depth_of(values: Any, path: KeyPath) -> int:
@@ -266,7 +267,7 @@ def build_config(model: type[Model], defaults: Mapping[str, Any], layers: Sequen
         # A misspelt key is also the cause of the missing one.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise InputError(_explain(first, defaults, layers)) from error
-    for path in _truth_as_numbers(values, config.model_dump(), ()):
+    for path in _booleans_as_numbers(values, config.model_dump(), ()):
         raise InputError(
             f"{_source_of(path, layers)}: {_dotted(path)} should be a number, not true or false."
         )
@@ -284,7 +285,7 @@ def config_yaml(config: BaseModel) -> str:
         removed = [name for name in defaults if name not in values]
         return kept | dict.fromkeys(removed) if _is_named_map(model, path) else kept
 
-    return yaml_text(with_removals(config.model_dump(mode="json"), _defaults(model), ()))
+    return yaml_text(with_removals(config.model_dump(mode="json"), default_settings(model), ()))
 
 
 def yaml_text(values: object) -> str:

@@ -27,7 +27,7 @@ Spectator = Callable[[Array, float], None]
 
 
 class World(Protocol):
-    """A simulator or a robot cell."""
+    """A simulator or a real robot."""
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Set up the scene that `key` names."""
@@ -39,7 +39,7 @@ class World(Protocol):
         """Take a picture with every camera."""
 
     def watch(self, spectator: Spectator | None) -> None:
-        """Film primitives for `spectator`, or stop filming. Filming changes no result."""
+        """Give `spectator` pictures of each primitive, or with None stop. It changes no result."""
 
 
 class Perceiver(Protocol):
@@ -151,9 +151,8 @@ class PolicyKind:
     # Another policy's weights would fit it but mean something else, so they only warm-start it.
     needs_own_weights: bool = False
     on_policy: bool = False  # its learner is an `OnPolicyLearner`
-    shipped_by_mode: Mapping[str, Path] = field(
-        default_factory=dict
-    )  # for modes that have their own
+    # The shipped weights of the modes that have their own.
+    shipped_by_mode: Mapping[str, Path] = field(default_factory=dict)
 
 
 class Task(Protocol):

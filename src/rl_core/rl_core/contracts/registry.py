@@ -25,6 +25,11 @@ def _load(kind: str, group: str, name: str, prefix: str = "") -> Any:
     return entries[name].load()
 
 
+def task_names() -> list[str]:
+    """Return the names of all tasks, sorted."""
+    return sorted(_entries("tasks", ""))
+
+
 def find_task(name: str) -> Any:
     """Return the class, a `Task`, that is registered as `name`."""
     return _load("task", "tasks", name)

@@ -57,12 +57,12 @@ def stdout_to_stderr() -> Iterator[None]:
 
 
 def scenes_name(summary: Mapping[str, Any]) -> str:
-    """Return what a recorder's episodes were played on: the user's file, or else the split."""
+    """Return what a summary's episodes were played on: the user's file, or else the split."""
     return Path(summary["scene"]).name if summary["scene"] else summary["split"] or ""
 
 
 def metrics_table(summary: Mapping[str, Any]) -> Table:
-    """Return the metrics of a recorder's summary as a table."""
+    """Return the metrics of an `EpisodeLogger`'s summary as a table."""
     title = f"{summary['task']}, {summary['policy']}, {scenes_name(summary)}"
     table = Table(
         "metric",
@@ -112,6 +112,7 @@ class Display:
         """Move the bar."""
         self._bar.update(self._task, completed=min(fraction, 1.0))
 
-    def log(self, line: str) -> None:
-        """Print a line that stays."""
-        self._console.print(line, soft_wrap=True)
+    def log(self, *lines: str) -> None:
+        """Print lines that stay."""
+        for line in lines:
+            self._console.print(line, soft_wrap=True)

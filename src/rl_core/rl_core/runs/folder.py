@@ -12,7 +12,7 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -66,6 +66,14 @@ class RunRecord(BaseModel):
         return Layer("The config of the resumed run", self.config, stored=True)
 
 
+class RunResult(NamedTuple):
+    """How a training or an evaluation ended."""
+
+    folder: Path
+    summary: dict[str, Any]  # as in its summary.json
+    exit_status: int  # 0, or 128 + N after signal N
+
+
 def read_record(run: Path) -> RunRecord | None:
     """Return the record in a run folder, or None if there is none."""
     path = run / RECORD_FILE
@@ -99,7 +107,7 @@ def _versions() -> dict[str, str]:
 
 
 class RunFolder:
-    """Locks a folder on entry. Nothing is written until `begin`, so bad input leaves no trace."""
+    """A run's folder, locked on entry. Only `begin` writes, so bad input leaves no trace."""
 
     def __init__(
         self,

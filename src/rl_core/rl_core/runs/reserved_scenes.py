@@ -21,15 +21,15 @@ def is_reserved(transition: Transition) -> bool:
     A real robot's episodes have a key too, but it chose no scene: no evaluation can replay them.
     """
     truth = transition.truth
-    # Of the recordings without that mark, a cell's have a review, and a real base's no true pose.
+    # Of recordings without that mark, real arms' have a review, and a real base's no true pose.
     physical = truth.get(PHYSICAL, "review" in truth or ("tally" in truth and "pose" not in truth))
     return transition.episode.stream != Stream.TRAIN and not physical
 
 
 def _may_be_reserved(transition: Transition) -> bool:
-    """A cell's recording without the mark may also be one of `drivers:=sim`."""
-    is_of_a_cell = "review" in transition.truth and PHYSICAL not in transition.truth
-    return is_reserved(transition) or (is_of_a_cell and transition.episode.stream != Stream.TRAIN)
+    """Also count a workcell's recording without the mark, which may be one of `drivers:=sim`."""
+    is_unmarked = "review" in transition.truth and PHYSICAL not in transition.truth
+    return is_reserved(transition) or (is_unmarked and transition.episode.stream != Stream.TRAIN)
 
 
 def check_not_reserved(transition: Transition) -> None:

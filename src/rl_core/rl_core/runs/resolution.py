@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 
-from rl_core.config.layers import Layer, build_config, file_layer, override_layer
+from rl_core.config.layers import Layer, build_config, default_settings, file_layer, override_layer
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.contracts.registry import find_policy, find_task
@@ -51,7 +51,7 @@ def resolve(request: SetupRequest) -> Setup:
     """Return the task, config and weights; raise `InputError` for what cannot be used."""
     task = request.task
     config_type = find_task(task).config_type
-    defaults = config_type.model_validate({}).model_dump(mode="json")
+    defaults = default_settings(config_type)
     layers = _config_layers(request)
     files = SceneFiles(_existing(request.scene), _existing(request.assets))
     _check_device(request.device)

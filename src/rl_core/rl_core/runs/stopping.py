@@ -13,7 +13,7 @@ _REPEAT_SECONDS = 1.0  # wrappers such as `timeout` deliver one request twice
 
 
 class StopRequest:
-    """Inside its block, Ctrl-C and SIGTERM only set `signal`. A second Ctrl-C interrupts."""
+    """Catches Ctrl-C and SIGTERM within its block, as `signal`. A second Ctrl-C interrupts."""
 
     def __init__(self) -> None:
         self.signal: int | None = None

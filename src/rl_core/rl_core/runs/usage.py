@@ -20,7 +20,7 @@ class Usage:
         self.earlier_minutes = 0.0  # of the commands that this one resumes
         self.peak_memory_gb = 0.0
         self.memory_gb: dict[str, float] = {}  # the newest sample, split between the processes
-        self._sampled = threading.Event()
+        self._ended = threading.Event()
 
     def __enter__(self) -> "Usage":
         self._sampler = threading.Thread(target=self._watch, daemon=True)
@@ -28,11 +28,11 @@ class Usage:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._sampled.set()
+        self._ended.set()
         self._sampler.join()
 
     def _watch(self) -> None:
-        while not self._sampled.wait(_PERIOD):
+        while not self._ended.wait(_PERIOD):
             self._sample()
 
     def _sample(self) -> None:

@@ -5,6 +5,8 @@ import os
 import socket
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -25,12 +27,12 @@ _REPLACEMENTS = 3  # in one job; more means that the job itself kills its worker
 _CONNECT_SECONDS = 10.0
 
 
-class _Actor:
-    """A `Worker`. If it is lost, a new one does its job again, which gives the same result."""
+class RayWorker:
+    """A `Worker` on the cluster. If it is lost, another repeats its job, with the same result."""
 
     def __init__(self) -> None:
         self.holds: Weights | Setup | None = None
-        self._actor = self._start(1)
+        self._actor = self._start(cores=1)
         self._killed = False
 
     @staticmethod
@@ -71,7 +73,7 @@ class _Actor:
                 print("A worker was lost. Another takes over its job.", file=sys.stderr, flush=True)
                 # The lost machine's cores went with it, so this one shares whichever are left.
                 ray.kill(self._actor)
-                self._actor = self._start(0)
+                self._actor = self._start(cores=0)
         raise RobotLearningError(
             f"A worker failed on the cluster: {cause} Install the same version on every machine."
         )
@@ -88,23 +90,23 @@ def _room(resources: dict[str, float]) -> int:
     return int(min(resources.get("CPU", 0), resources.get("memory", 0) // WORKER_BYTES))
 
 
-class Cluster:
-    """A connection to a running cluster, of which this machine must be a node."""
+@contextmanager
+def joined_cluster(address: str, workers: int | None) -> Iterator[int]:
+    """Connect to a running cluster, of which this machine must be a node.
 
-    def __init__(self, address: str) -> None:
-        self._address = address
-
-    def __enter__(self) -> "Cluster":
-        host, _, port = self._address.rpartition(":")
-        try:
-            if self._address != "auto":  # Ray itself would keep trying for many minutes
-                socket.create_connection((host, int(port)), _CONNECT_SECONDS).close()
-            ray.init(self._address, logging_level=logging.ERROR, log_to_driver=False)
-        except (OSError, ValueError, OverflowError, RuntimeError) as error:
-            raise InputError(
-                f"No Ray cluster answers at {self._address}: {str(error).splitlines()[0]}. "
-                "Give the HOST:PORT that `ray start --head` printed, on a machine that has joined."
-            ) from error
+    Yields how many workers to start: by default, as many as it has room for.
+    """
+    host, _, port = address.rpartition(":")
+    try:
+        if address != "auto":  # Ray itself would keep trying for many minutes
+            socket.create_connection((host, int(port)), _CONNECT_SECONDS).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, OverflowError, RuntimeError) as error:
+        raise InputError(
+            f"No Ray cluster answers at {address}: {str(error).splitlines()[0]}. "
+            "Give the HOST:PORT that `ray start --head` printed, on a machine that has joined."
+        ) from error
+    try:
         # Ray takes a moment to free what a run that has just ended held.
         end = time.monotonic() + _CONNECT_SECONDS
         while (room := _room(ray.available_resources())) < _room(ray.cluster_resources()):
@@ -112,17 +114,12 @@ class Cluster:
                 break
             time.sleep(0.2)
         if not room:
-            ray.shutdown()
             raise InputError(
-                f"The cluster at {self._address} has no core free, or no memory. "
+                f"The cluster at {address} has no core free, or no memory. "
                 "See `ray status`, or join a machine to it."
             )
-        self.room = room  # for this many workers
-        return self
-
-    def __exit__(self, *_: object) -> None:
+        if workers and workers > room:
+            raise InputError(f"The cluster has room for {room} workers. Give no more.")
+        yield workers or room
+    finally:
         ray.shutdown()
-
-    def start_worker(self) -> _Actor:
-        """Start an actor on a core of its own."""
-        return _Actor()

@@ -32,9 +32,10 @@ class RolloutWorker:
         self._on_progress = on_progress
         self._environment = setup.make_environment()
         self.policy = setup.make_policy()
-        self._lanes: RolloutCollector | None = None
+        self._collector: RolloutCollector | None = None
 
-    def _play(self, key: EpisodeKey, run: str, explore: bool, played: list[Transition]) -> None:
+    def _play(self, key: EpisodeKey, run: str, played: list[Transition], *, explore: bool) -> None:
+        """Add an episode's transitions to `played`, even if an error cuts it short."""
         task = self._setup.task
 
         def on_step(episode: Episode) -> None:
@@ -57,43 +58,42 @@ class RolloutWorker:
         episode: list[Transition] = []
         fault = None
         try:
-            self._play(key, run, True, episode)
+            self._play(key, run, episode, explore=True)
         except SpecError as error:
             # Runs repeat exactly, so stopping at one diverged scene would stop every resume too.
             fault = f"Episode {key.index} was cut short at step {len(episode)}. {error}"
         return encode_shard(self._setup.task_name, self._setup.task.spec, episode), fault
 
-    def roll(
-        self, places: Mapping[int, Arrays], seed: int, run: str, steps: int
+    def collect_steps(
+        self, snapshots: Mapping[int, Arrays], seed: int, run: str, steps: int
     ) -> "CollectedSteps":
         """Collect a share of an on-policy rollout."""
-        from rl_core.runs.collection.rollout_collector import (
-            RolloutCollector,  # it imports PyTorch, which baselines do without
-        )
+        # It imports PyTorch, which baselines do without.
+        from rl_core.runs.collection.rollout_collector import RolloutCollector
 
-        self._lanes = self._lanes or RolloutCollector(self._setup, self.policy)
-        return self._lanes.collect(places, seed, run, steps)
+        self._collector = self._collector or RolloutCollector(self._setup, self.policy)
+        return self._collector.collect(snapshots, seed, run, steps)
 
-    def score(self, key: EpisodeKey, film: bool = False, draw: bool = True) -> EpisodeResult:
+    def score(self, key: EpisodeKey, video: bool = False, draw: bool = True) -> EpisodeResult:
         """Play greedily. With `draw`, a run's first few episodes are drawn for its report."""
         task = self._setup.task
         spectator = VideoRecorder()
         episode: list[Transition] = []
-        films_now = film and not isinstance(task, FilmsEpisodes)
-        self._environment.world.watch(spectator if films_now else None)
+        records_live = video and not isinstance(task, FilmsEpisodes)
+        self._environment.world.watch(spectator if records_live else None)
         try:
-            self._play(key, "", False, episode)
+            self._play(key, "", episode, explore=False)
         finally:
             self._environment.world.watch(None)
-        if film and isinstance(task, FilmsEpisodes):
+        if video and isinstance(task, FilmsEpisodes):
             task.film(episode, spectator)
         drawing = draw_episode(task, episode) if draw and key.index < DRAWN_EPISODES else ()
         return EpisodeResult(score_episode(task, episode), drawing, spectator.encode())
 
-    def validate(self, key: EpisodeKey, film: bool) -> EpisodeResult | str:
+    def validate(self, key: EpisodeKey, video: bool) -> EpisodeResult | str:
         """Like `score`, but return the fault of a diverged episode, which must not end training."""
         try:
-            return self.score(key, film)
+            return self.score(key, video)
         except SpecError as error:
             return f"Validation episode {key.index} was left out. {error}"
 
@@ -121,10 +121,10 @@ class WorkerServer:
         try:
             job, change, arguments = (None, message, ()) if isinstance(message, Setup) else message
             if isinstance(change, Setup):
-                self._player = RolloutWorker(change, self._on_progress)
+                self._worker = RolloutWorker(change, self._on_progress)
             elif change is not None:
-                self._player.policy.load(change)
-            return "done", job and job(self._player, *arguments)
+                self._worker.policy.load(change)
+            return "done", job and job(self._worker, *arguments)
         except RobotLearningError as error:
             return "failed", error
         except Exception:
@@ -132,18 +132,14 @@ class WorkerServer:
             return "failed", RobotLearningError(f"A worker failed:\n{trace}")
 
 
-def serve(connection: Connection) -> None:
-    """Answer the parent's messages, and send ("step", line) meanwhile."""
-    desk = WorkerServer(lambda line: connection.send(("step", line)))
-    while True:
-        connection.send(desk.answer(connection.recv()))
-
-
 def main() -> None:
-    """Serve on the file descriptor that the first argument names."""
+    """Answer the parent on the file descriptor in argv[1], and send ("step", line) meanwhile."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # the parent saves the run, then ends us
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    connection = Connection(int(sys.argv[1]))
+    server = WorkerServer(lambda line: connection.send(("step", line)))
     try:
-        serve(Connection(int(sys.argv[1])))
+        while True:
+            connection.send(server.answer(connection.recv()))
     except (OSError, EOFError):
         os._exit(1)  # the parent is gone, so there is nobody to tell

@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from multiprocessing import Pipe
 from pathlib import Path
 from queue import SimpleQueue
@@ -44,6 +46,14 @@ def default_workers() -> int:
     with suppress(OSError, ValueError):  # no container, or one without a limit
         free_bytes = min(free_bytes, int(_CONTAINER_LIMIT.read_text()))
     return workers_that_fit(len(os.sched_getaffinity(0)), free_bytes)
+
+
+def submitted_ahead(jobs: Iterator[Value], count: int) -> Iterator[Value]:
+    """Yield lazily submitted jobs in order, with `count` more queued, so that no worker waits."""
+    queued = deque(islice(jobs, count))
+    while queued:
+        queued.extend(islice(jobs, 1))
+        yield queued.popleft()
 
 
 class Worker(Protocol):
@@ -112,20 +122,20 @@ class _Process:
 
 
 class WorkerPool:
-    """Starts its processes on entry and kills them on exit. They also end if this process dies."""
+    """Workers that start on entry, and are killed on exit or when this process dies."""
 
     def __init__(
         self,
         setup: Setup,
         count: int,
         on_progress: Callable[[str], None],
-        elsewhere: Callable[[], Worker] | None = None,
+        start_worker: Callable[[], Worker] | None = None,
     ) -> None:
-        """`elsewhere` starts a worker in place of a process of this machine."""
+        """`start_worker` makes a worker elsewhere, in place of a process of this machine."""
         self.count = count
-        self._start = elsewhere or (lambda: _Process(on_progress))
+        self._start = start_worker or (lambda: _Process(on_progress))
         self.job_seconds = 0.0  # a moving average
-        self._setup = replace(setup, device="cpu") if elsewhere else setup  # it may have no GPU
+        self._setup = replace(setup, device="cpu") if start_worker else setup  # it may have no GPU
         self._workers: list[Worker] = []
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         # Threads keep the workers fed while the caller learns.

@@ -1,6 +1,6 @@
-"""Writes up the cells of a table's folder as Markdown, JSON and a plot."""
+"""Writes up the entries of a sweep's folder as Markdown, JSON and a plot."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -30,6 +30,7 @@ PLOT_FILE = "table.png"
 _ABSENT = "–"
 
 Metrics = dict[str, Estimate]
+_Format = Callable[[Estimate], str]
 
 
 def _markdown(headings: Sequence[str], rows: Iterable[Sequence[str]], names: int) -> str:
@@ -40,30 +41,30 @@ def _markdown(headings: Sequence[str], rows: Iterable[Sequence[str]], names: int
 
 @dataclass(frozen=True)
 class SweepResults:
-    """The scores of every cell that has any, by (policy, split)."""
+    """The scores of every entry that has any, by (policy, split)."""
 
     folder: Path
     base: Setup
-    cells: Mapping[tuple[str, str], list[Score]]
+    entries: Mapping[tuple[str, str], list[Score]]
 
     @classmethod
     def read(cls, folder: Path, base: Setup) -> "SweepResults":
-        """Read a table's folder, whichever commands filled it."""
-        cells = {}
+        """Read a sweep's folder, whichever commands filled it."""
+        entries = {}
         for policy in policy_names(base.task_name):
             for split in base.task.splits:
                 path = folder / policy / split / SCORES_FILE
                 if path.is_file() and (scores := read_scores(path.parent, growing=True)):
                     if [score.key.index for score in scores] != list(range(len(scores))):
                         raise damaged(path, "scores", "its episodes are not 0, 1, 2 and so on")
-                    cells[policy, split] = scores
-        return cls(folder, base, cells)
+                    entries[policy, split] = scores
+        return cls(folder, base, entries)
 
     @cached_property
     def metrics(self) -> dict[str, dict[str, Metrics]]:
         """The estimates, by split and policy."""
         found: dict[str, dict[str, Metrics]] = {split: {} for split in self.base.task.splits}
-        for (policy, split), scores in self.cells.items():
+        for (policy, split), scores in self.entries.items():
             found[split][policy] = summarise(scores)
         return {split: policies for split, policies in found.items() if policies}
 
@@ -73,7 +74,7 @@ class SweepResults:
         found: dict[str, dict[str, dict[str, Metrics]]] = {split: {} for split in self.metrics}
         for split, policies in self.metrics.items():
             for first, second in combinations(policies, 2):
-                a, b = self.cells[first, split], self.cells[second, split]
+                a, b = self.entries[first, split], self.entries[second, split]
                 difference = paired_differences(a[: len(b)], b[: len(a)])
                 found[split].setdefault(first, {})[second] = difference
         return found
@@ -81,7 +82,7 @@ class SweepResults:
     def summary(self) -> dict[str, Any]:
         """Return what table.json holds."""
         episodes = {
-            split: {policy: len(self.cells[policy, split]) for policy in policies}
+            split: {policy: len(self.entries[policy, split]) for policy in policies}
             for split, policies in self.metrics.items()
         }
         return {
@@ -95,30 +96,37 @@ class SweepResults:
         }
 
     def markdown(self) -> str:
-        """Return the headline of each cell, its curve, and the paired differences."""
+        """Return the headline of each entry, its curve, and the paired differences."""
         headline = self.base.task.headline_metric
-        policies = list(dict.fromkeys(policy for policy, _ in self.cells))
-        least, most = (bound(map(len, self.cells.values())) for bound in (min, max))
+        policies = list(dict.fromkeys(policy for policy, _ in self.entries))
+        least, most = (bound(map(len, self.entries.values())) for bound in (min, max))
         episodes = f"{least} to {most}" if least < most else str(most)
+        means = {f"`{p}`": [each.get(p) for each in self.metrics.values()] for p in policies}
         parts = [
             f"`{headline}`: the mean of {episodes} episodes, and its 95% interval.",
-            self._headlines(policies),
+            self._by_split("Policy", means, format_estimate),
             "The course of an episode. All policies play the same scenes.",
             self._curves(),
         ]
         if len(policies) > 1:
             note = f"Paired differences in `{headline}`. A * marks an interval that excludes zero."
-            parts += [note, self._pairs(policies)]
+            pairs = {
+                f"`{a}` − `{b}`": [each.get(a, {}).get(b) for each in self.differences.values()]
+                for a, b in combinations(policies, 2)
+            }
+            parts += [note, self._by_split("Policies", pairs, format_difference)]
         return "\n\n".join(parts) + "\n"
 
-    def _headlines(self, policies: Sequence[str]) -> str:
+    def _by_split(
+        self, heading: str, rows: Mapping[str, Sequence[Metrics | None]], show: _Format
+    ) -> str:
+        """Return a table of the headline metric, with a column for each split."""
         headline = self.base.task.headline_metric
-        rows = []
-        for policy in policies:
-            found = [cells.get(policy) for cells in self.metrics.values()]
-            figures = [format_estimate(each[headline]) if each else _ABSENT for each in found]
-            rows.append([f"`{policy}`", *figures])
-        return _markdown(["Policy", *(f"`{split}`" for split in self.metrics)], rows, 1)
+        lines = [
+            [name, *(show(metrics[headline]) if metrics else _ABSENT for metrics in row)]
+            for name, row in rows.items()
+        ]
+        return _markdown([heading, *(f"`{split}`" for split in self.metrics)], lines, names=1)
 
     def _curves(self) -> str:
         curve = curve_metrics(self.base.task)
@@ -126,25 +134,16 @@ class SweepResults:
             label.capitalize() for label in curve_labels(curve, self.base.task.headline_metric)
         ]
         rows = [
-            [f"`{split}`", f"`{policy}`", str(len(self.cells[policy, split]))]
+            [f"`{split}`", f"`{policy}`", str(len(self.entries[policy, split]))]
             + [format_estimate(metrics[name]) for name in curve]
             for split, policies in self.metrics.items()
             for policy, metrics in policies.items()
         ]
-        return _markdown(["Split", "Policy", "Episodes", *labels], rows, 2)
-
-    def _pairs(self, policies: Sequence[str]) -> str:
-        headline = self.base.task.headline_metric
-        rows = []
-        for first, second in combinations(policies, 2):
-            found = [pairs.get(first, {}).get(second) for pairs in self.differences.values()]
-            figures = [format_difference(each[headline]) if each else _ABSENT for each in found]
-            rows.append([f"`{first}` − `{second}`", *figures])
-        return _markdown(["Policies", *(f"`{split}`" for split in self.metrics)], rows, 1)
+        return _markdown(["Split", "Policy", "Episodes", *labels], rows, names=2)
 
     def write(self) -> None:
         """Write the three files, if there is anything to show."""
-        if not self.cells:
+        if not self.entries:
             return
         task = self.base.task
         write_atomically(self.folder / MARKDOWN_FILE, self.markdown().encode())

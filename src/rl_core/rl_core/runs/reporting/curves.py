@@ -10,9 +10,8 @@ from rl_core.config.layers import build_config
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs.folder import read_record
-from rl_core.runs.reporting import episode_logger
+from rl_core.runs.reporting.episode_logger import read_summary
 from rl_core.runs.reporting.scalars import SCALARS_FOLDER, read_scalars
-from rl_core.storage.files import read_json
 
 GROUPS = ("train", "validation")  # while exploring, and greedy
 
@@ -58,12 +57,7 @@ def _learning_curves(run: Path, metric: str) -> dict[str, LearningCurve]:
 
 def shared_curve(run: Path, shared: Sequence[str]) -> tuple[list[str], str]:
     """Return an evaluation's curve, as far as it lies among `shared` metrics, and its headline."""
-    path = run / episode_logger.SUMMARY_FILE
-    summary = (
-        read_json(path, episode_logger.FORMAT, episode_logger.FORMAT_VERSION)
-        if path.is_file()
-        else {}
-    )
+    summary = read_summary(run) or {}
     curve = [name for name in summary.get("curve_metrics", ()) if name in shared]
     if curve:
         return curve, summary["headline_metric"]

@@ -32,7 +32,7 @@ def _same(first: Action, second: Action) -> bool:
 
 
 def _chosen(recorded: Transition) -> Action:
-    """What was executed is a measurement, such as a base's drive, unless an operator chose it."""
+    """Return the action that was chosen. The executed one is a measurement, unless overruled."""
     overruled = recorded.decision.chooser == Chooser.OPERATOR
     return recorded.executed if overruled else recorded.decision.action
 

@@ -11,14 +11,14 @@ from rl_core.runs.reporting.report import DRAWN_EPISODES, EpisodeResult, draw_ep
 from rl_core.runs.reporting.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
-from rl_core.storage.files import format_header, write_atomically, write_json
+from rl_core.storage.files import format_header, read_json, write_atomically, write_json
 from rl_core.storage.spreadsheets import write_row
 
 FORMAT = "summary"
 FORMAT_VERSION = 1
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
-FILM_FILE = "animation.webp"
+VIDEO_FILE = "animation.webp"
 
 
 def cause_of(error: BaseException) -> str:
@@ -29,8 +29,14 @@ def cause_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}" if unforeseen else str(error)
 
 
+def read_summary(run: Path) -> dict[str, Any] | None:
+    """Return the summary of an evaluation or a launch, or None if the folder has none."""
+    path = run / SUMMARY_FILE
+    return read_json(path, FORMAT, FORMAT_VERSION) if path.is_file() else None
+
+
 class EpisodeLogger:
-    """Saves what it has on exit, however the block ends. It keeps no observations."""
+    """Writes episodes' scores, and on exit a summary and a report. It keeps no observations."""
 
     def __init__(
         self,
@@ -58,7 +64,7 @@ class EpisodeLogger:
             self.cause = cause_of(error)
         self.save()
 
-    def add(self, episode: Episode, film: bytes | None = None) -> Score | None:
+    def add(self, episode: Episode, video: bytes | None = None) -> Score | None:
         """Score an episode. An interrupted one is only counted, since it would bias the means."""
         if not is_whole(episode):
             self._unfinished += 1
@@ -67,7 +73,7 @@ class EpisodeLogger:
         score = score_episode(task, episode)
         drawn = self._report and len(self._results) < DRAWN_EPISODES
         drawing = draw_episode(task, episode) if drawn else ()
-        self.add_result(EpisodeResult(score, drawing, film))
+        self.add_result(EpisodeResult(score, drawing, video))
         return score
 
     def add_result(self, result: EpisodeResult) -> None:
@@ -117,7 +123,7 @@ class EpisodeLogger:
         write_json(self._folder / SUMMARY_FILE, summary)
         if not self._report:
             return
-        page = render_report(summary, self._results, summary["headline_metric"])
+        page = render_report(summary, self._results)
         write_atomically(self._folder / REPORT_FILE, page.encode(errors="replace"))
-        if film := next((result.film for result in self._results if result.film), None):
-            write_atomically(self._folder / FILM_FILE, film)
+        if video := next((result.video for result in self._results if result.video), None):
+            write_atomically(self._folder / VIDEO_FILE, video)

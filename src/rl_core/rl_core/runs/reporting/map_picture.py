@@ -25,7 +25,7 @@ def score_colors(scores: Array) -> Array:
 
 
 class MapPicture:
-    """`image` is (SIDE, SIDE, 3) uint8 RGB. Points are (x, y) or (x, y, z) in metres."""
+    """A map's `image`, (SIDE, SIDE, 3) uint8 RGB. Points are (x, y) or (x, y, z) in metres."""
 
     def __init__(self, grid: MapGrid, color: Array) -> None:
         self._grid = grid

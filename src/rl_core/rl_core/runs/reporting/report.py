@@ -28,7 +28,7 @@ class EpisodeResult:
 
     score: Score
     drawing: Drawing = ()
-    film: bytes | None = None  # WebP
+    video: bytes | None = None  # WebP
 
 
 def _webp(image: Array) -> bytes:
@@ -71,16 +71,15 @@ def render_page(template: str, **values: Any) -> str:
     return pages.get_template(template).render(values)
 
 
-def render_report(
-    summary: Mapping[str, Any], results: Sequence[EpisodeResult], headline: str
-) -> str:
-    """Return the page for a recorder's summary and results."""
+def render_report(summary: Mapping[str, Any], results: Sequence[EpisodeResult]) -> str:
+    """Return the page for an `EpisodeLogger`'s summary and results."""
+    headline = summary["headline_metric"]
     return render_page(
         "report.html.j2",
         summary=summary,
         scenes=scenes_name(summary),
         headline=headline,
         histogram=_histogram([result.score.metrics[headline] for result in results]),
-        filmed=next((result for result in results if result.film), None),
+        with_video=next((result for result in results if result.video), None),
         drawn=[result for result in results if result.drawing],
     )

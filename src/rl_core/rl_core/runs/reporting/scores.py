@@ -56,13 +56,8 @@ def score_episode(task: Task, episode: Episode) -> Score:
     for name, array in sorted(episode[0].truth.items()):
         if name != PHYSICAL:  # it tells of the drivers, and not of the start
             digest.update(name.encode() + array.tobytes())
-    return Score(
-        episode[0].episode,
-        digest.hexdigest()[:16],
-        len(episode),
-        metrics,
-        tuple(name for name in given if name not in metrics),
-    )
+    blank = tuple(name for name in given if name not in metrics)
+    return Score(episode[0].episode, digest.hexdigest()[:16], len(episode), metrics, blank)
 
 
 def estimate(values: Sequence[float]) -> Estimate:
@@ -101,17 +96,12 @@ def read_scores(run: Path, *, growing: bool = False) -> list[Score]:
 
 def _parse_row(row: Mapping[str, str]) -> Score:
     key = EpisodeKey(Stream(row["stream"]), row["split"], int(row["seed"]), int(row["episode"]))
-    cells = {name: value for name, value in row.items() if name not in KEY_COLUMNS}
-    metrics = {name: float(value) for name, value in cells.items() if value != ""}
+    texts = {name: value for name, value in row.items() if name not in KEY_COLUMNS}
+    metrics = {name: float(value) for name, value in texts.items() if value != ""}
     if not all(map(math.isfinite, metrics.values())):
         raise ValueError(f"episode {key.index} has a metric that is not finite")
-    return Score(
-        key,
-        row["scene"],
-        int(row["steps"]),
-        metrics,
-        tuple(name for name in cells if name not in metrics),
-    )
+    blank = tuple(name for name in texts if name not in metrics)
+    return Score(key, row["scene"], int(row["steps"]), metrics, blank)
 
 
 def paired_differences(first: Sequence[Score], second: Sequence[Score]) -> dict[str, Estimate]:

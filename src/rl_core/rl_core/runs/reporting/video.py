@@ -9,7 +9,7 @@ from rl_core.contracts.data import Array
 
 MAX_SIDE = 480  # pixels
 MAX_FRAMES = 300
-MAX_SECONDS = 30.0  # longer films play faster
+MAX_SECONDS = 30.0  # longer videos play faster
 _SHORTEST_FRAME_MS = 20  # browsers slow anything shorter down to 100 ms
 _LAST_FRAME_MS = 1500
 
@@ -38,7 +38,7 @@ class VideoRecorder:
             self._stride *= 2
 
     def encode(self) -> bytes | None:
-        """Return a looping WebP animation, or None if nothing was filmed."""
+        """Return a looping WebP animation, or None if it got no picture."""
         if self._newest is None:
             return None
         frames = [frame for frame in self._frames if frame is not self._newest] + [self._newest]

@@ -1,1 +1,1 @@
-"""`rl train`: from simulated episodes, from rollouts, or from bags."""
+"""`rl train`. `train` chooses a `Trainer`: off-policy, on-policy, or offline from bags."""

@@ -1,18 +1,26 @@
-"""Makes a run's replay from bags, all or nothing, and sets episodes aside for validation."""
+"""Makes a run's replay from bags or logs, all or nothing, and holds some episodes out."""
 
 import hashlib
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
+from rl_core.capabilities import ReadsLogs, reads_camera_bags
+from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import InputError
+from rl_core.runs.display import Display
+from rl_core.runs.folder import RunFolder
+from rl_core.runs.reserved_scenes import REMEDY, is_reserved
 from rl_core.runs.setup import Setup
-from rl_core.runs.training.bag_reading import BagReader
+from rl_core.runs.training.bag_reading import COPY, BagReader
+from rl_core.runs.training.replay_import import shards_to_import
 from rl_core.storage.bags.bag import Bag
+from rl_core.storage.bags.steps import TRANSITION
 from rl_core.storage.files import PARTIAL_SUFFIX, format_header, sync_folder, write_json, writing
+from rl_core.storage.messages import read_transition
 from rl_core.storage.replay import REPLAY_FOLDER, link_shard, read_shard, shard_path, write_shard
 
 FORMAT = "import"
@@ -22,40 +30,62 @@ HELD_OUT_FOLDER = "held_out"
 DRAFT_FOLDER = f".import{PARTIAL_SUFFIX}"
 
 
-class BagImport:
-    """Builds the replay in a hidden folder, which `commit` renames and exit otherwise removes."""
+def _check_pictures(log: Path, task: str) -> None:
+    """Raise `InputError` if a log is a bag with the task's own test scenes."""
+    try:
+        bag = Bag(log)
+    except InputError:
+        return
+    for record in bag.records():
+        if record.channel.type != TRANSITION:
+            continue
+        message = record.decode()
+        if message.task == task and is_reserved(read_transition(message, task)):
+            raise InputError(f"{bag.path} shows test scenes, which are kept for scores. {REMEDY}")
 
-    def __init__(self, run: Path, setup: Setup, seed: int) -> None:
-        self._run = run
-        self._setup = setup
-        self._seed = seed
-        self._draft = run / DRAFT_FOLDER
 
-    def __enter__(self) -> "BagImport":
-        shutil.rmtree(self._draft, ignore_errors=True)
-        return self
+def _logged_episodes(setup: Setup, logs: Sequence[Path], reader: BagReader) -> Iterator[Episode]:
+    """Yield the episodes in other programs' logs, which the task reads and `reader` counts."""
+    if not logs:
+        return
+    task = setup.capability(ReadsLogs, "reads no logs. Leave out --log")
+    if reads_camera_bags(task):
+        for log in logs:
+            _check_pictures(log, setup.task_name)
+    for episode in chain.from_iterable(map(task.read_log, logs)):
+        if episode[0] in reader.seen:
+            reader.tally.dropped[COPY] += len(episode)
+            continue
+        for transition in episode:
+            reader.seen.add(transition)
+            reader.tally.add(transition)
+        yield episode
 
-    def __exit__(self, *_: object) -> None:
-        shutil.rmtree(self._draft, ignore_errors=True)
 
-    def read(
-        self,
-        bags: Sequence[Bag],
-        others: Sequence[Path],
-        show: Callable[[str], None],
-        logs: Sequence[Path] = (),
-    ) -> list[str]:
-        """Convert `bags` and `logs`, mix in some shards of `others`, and return lines to print."""
-        setup = self._setup
-        reader = BagReader(self._setup, reserved=False)
+def import_bags(
+    setup: Setup,
+    folder: RunFolder,
+    display: Display,
+    bags: Sequence[Bag],
+    logs: Sequence[Path],
+    replay: Path | None,
+) -> None:
+    """Begin a run with `bags` and `logs` as its replay, and some of the run `replay` mixed in.
+
+    It is built in a hidden draft folder, which becomes the replay only once it is complete.
+    """
+    others = shards_to_import(setup, replay) if replay else []
+    reader = BagReader(setup, reserved=False)
+    draft = folder.path / DRAFT_FOLDER
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
         pieces: dict[bytes, list[Path]] = {}  # by a name of the episode that sorts at random
-        for number, episode in enumerate(
-            chain(reader.episodes(bags), reader.logged_episodes(logs))
-        ):
+        episodes = chain(reader.episodes(bags), _logged_episodes(setup, logs, reader))
+        for number, episode in enumerate(episodes):
             name = hashlib.sha256(episode[0].id.rpartition("/")[0].encode()).digest()
-            pieces.setdefault(name, []).append(self._draft / f"{number}.h5")
+            pieces.setdefault(name, []).append(draft / f"{number}.h5")
             write_shard(pieces[name][-1], setup.task_name, setup.task.spec, episode)
-            show(f"read {reader.tally.transitions} transitions")
+            display.show_step(f"read {reader.tally.transitions} transitions")
         if not pieces:
             reasons = reader.tally.lines()[1:]
             raise InputError(" ".join(["There is nothing to learn from.", *reasons]))
@@ -64,40 +94,41 @@ class BagImport:
         wanted = max(round(train.held_out_share * len(pieces)), int(train.held_out_share > 0))
         held = min(wanted, train.most_held_out, len(pieces) - 1)
         ordered = [pieces[name] for name in sorted(pieces)]
-        own = [path for paths in ordered[held:] for path in paths]
+        own = list(chain(*ordered[held:]))
         count = round(len(own) * train.replay_share / (1 - train.replay_share))
-        newest = (path for path in reversed(others) if not self._overlaps(path, reader))
+        newest = (path for path in reversed(others) if not _was_read(path, setup, reader))
         mixed = list(islice(newest, count))[::-1]  # the newest play best
-        self._arrange([path for paths in ordered[:held] for path in paths], own, mixed)
-        counts = {"held_out_episodes": held, "replay_episodes": len(mixed)}
+        with writing(folder.path):
+            _arrange(draft, list(chain(*ordered[:held])), own, mixed, folder.seed)
+        counts = reader.tally.figures() | {"held_out_episodes": held, "replay_episodes": len(mixed)}
         header = format_header(FORMAT, FORMAT_VERSION)
-        write_json(
-            self._draft / REPLAY_FOLDER / IMPORT_FILE, header | reader.tally.figures() | counts
-        )
+        write_json(draft / REPLAY_FOLDER / IMPORT_FILE, header | counts)
         mixing = f" Mixed in {len(mixed)} episodes of replay." if others else ""
-        return [*reader.tally.lines(), f"Held out {held} episodes.{mixing}"]
+        display.log(*reader.tally.lines(), f"Held out {held} episodes.{mixing}")
 
-    def _overlaps(self, shard: Path, reader: BagReader) -> bool:
-        """Such an episode would count twice, or be learned though it is excluded or held out."""
-        episode = read_shard(shard, self._setup.task_name, self._setup.task.spec)
-        return any(transition in reader.seen for transition in episode)
+        folder.begin(replay)
+        with writing(folder.path):
+            (draft / REPLAY_FOLDER).rename(folder.path / REPLAY_FOLDER)
+            sync_folder(folder.path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
-    def _arrange(self, held_out: list[Path], own: list[Path], mixed: Sequence[Path]) -> None:
-        """Shuffle, since a learner takes shards in order and would favour the early ones."""
-        sources = [*own, *mixed]
-        folder = self._draft / REPLAY_FOLDER
-        with writing(self._run):
-            (folder / HELD_OUT_FOLDER).mkdir(parents=True)
-            for number, path in enumerate(held_out):
-                path.rename(folder / HELD_OUT_FOLDER / shard_path(self._run, number).name)
-            numbers = np.random.default_rng(self._seed).permutation(len(sources))
-            for index, (source, number) in enumerate(zip(sources, numbers.tolist(), strict=True)):
-                move = Path.rename if index < len(own) else link_shard
-                move(source, shard_path(self._draft, number))
-            sync_folder(folder / HELD_OUT_FOLDER)
 
-    def commit(self) -> None:
-        """Make what was read the run's replay."""
-        with writing(self._run):
-            (self._draft / REPLAY_FOLDER).rename(self._run / REPLAY_FOLDER)
-            sync_folder(self._run)
+def _was_read(shard: Path, setup: Setup, reader: BagReader) -> bool:
+    """Return whether the bags have it too: it would count twice, or escape being left out."""
+    episode = read_shard(shard, setup.task_name, setup.task.spec)
+    return any(transition in reader.seen for transition in episode)
+
+
+def _arrange(draft: Path, held: list[Path], own: list[Path], mixed: list[Path], seed: int) -> None:
+    """Number the shards at random, since a learner takes them in order and favours early ones."""
+    held_out = draft / REPLAY_FOLDER / HELD_OUT_FOLDER
+    held_out.mkdir(parents=True)
+    for number, path in enumerate(held):
+        path.rename(held_out / shard_path(draft, number).name)
+    sources = [*own, *mixed]
+    numbers = np.random.default_rng(seed).permutation(len(sources))
+    for index, (source, number) in enumerate(zip(sources, numbers.tolist(), strict=True)):
+        move = Path.rename if index < len(own) else link_shard
+        move(source, shard_path(draft, number))
+    sync_folder(held_out)

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
-from rl_core.capabilities import ReadsLogs, reads_camera_bags
-from rl_core.config.layers import Layer, build_config, differing_settings, text_layer
+from rl_core.config.layers import (
+    Layer,
+    build_config,
+    default_settings,
+    differing_settings,
+    text_layer,
+)
 from rl_core.contracts.config import TaskConfig
 from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Transition
 from rl_core.contracts.errors import InputError
@@ -33,11 +37,12 @@ from rl_core.storage.seen import SeenTransitions
 # Makes a moment's observation with a run's perceiver. None keeps the recorded one.
 Observe = Callable[[Perceiver, RecordedSensors], Arrays | None]
 
+COPY = "It is a copy of an earlier one."  # a reason for dropping a transition
 _LATE_CONFIG = 1000  # transitions; a recorder that starts late gets old ones first
 
 
 def perceive(perceiver: Perceiver, moment: RecordedSensors) -> Arrays:
-    """Do what the perception node does."""
+    """Return the observation that the perception node would make of a recorded moment."""
     frames = {frame.camera: frame for frame in moment.decode()}
     return perceiver.observe([frames[name] for name in perceiver.cameras], moment.feedback)
 
@@ -46,7 +51,7 @@ def _recorded_config(message: Any) -> TaskConfig:
     check_format("The run's config", message)
     model: type[TaskConfig] = find_task(message.task).config_type
     layer = text_layer(message.yaml, f"The config of the recorded run {message.run[:8]}")
-    return build_config(model, model.model_validate({}).model_dump(mode="json"), [layer])
+    return build_config(model, default_settings(model), [layer])
 
 
 def first_run(bag: Bag) -> tuple[str | None, Layer | None]:
@@ -62,7 +67,7 @@ def first_run(bag: Bag) -> tuple[str | None, Layer | None]:
             return message.task, Layer(f"The config in {bag.path}", values, stored=True)
         if record.channel.type == TRANSITION:
             task = task or record.decode().task
-            transitions = transitions + 1
+            transitions += 1
             if transitions > _LATE_CONFIG:
                 break
     return task, None
@@ -81,20 +86,6 @@ def lacking(bag: Bag) -> str:
     )
 
 
-def _check_pictures(log: Path, task: str) -> None:
-    """Raise `InputError` if a log is a bag with the task's own test scenes."""
-    try:
-        bag = Bag(log)
-    except InputError:
-        return
-    for record in bag.records():
-        if record.channel.type != TRANSITION:
-            continue
-        message = record.decode()
-        if message.task == task and is_reserved(read_transition(message, task)):
-            raise InputError(f"{bag.path} shows test scenes, which are kept for scores. {REMEDY}")
-
-
 @dataclass
 class ReadCounts:
     """What became of the transitions."""
@@ -110,8 +101,13 @@ class ReadCounts:
         """How many have a usable transition."""
         return sum(map(len, self.runs.values()))
 
+    def add(self, transition: Transition) -> None:
+        """Count a usable transition."""
+        self.transitions += 1
+        self.runs.setdefault(transition.run, set()).add(transition.episode)
+
     def figures(self) -> dict[str, Any]:
-        """Return the tally as JSON values."""
+        """Return the counts as JSON values."""
         return {
             "episodes": self.episodes,
             "transitions": self.transitions,
@@ -122,7 +118,7 @@ class ReadCounts:
         }
 
     def lines(self) -> list[str]:
-        """Return the tally for a person."""
+        """Return the counts for a person."""
         return [
             f"{self.transitions} usable transitions in {self.episodes} episodes; "
             f"{self.with_frames} have their raw frames.",
@@ -134,7 +130,7 @@ class ReadCounts:
 @dataclass(frozen=True)
 class _Run:
     perceiver: Perceiver
-    mismatch: str | None  # why its recorded observations cannot stand in for ours
+    mismatch: str | None  # why its recorded observations cannot replace ours
 
 
 class BagReader:
@@ -168,7 +164,7 @@ class BagReader:
         self._latest: dict[str, tuple[RecordedSensors, Arrays | None]] = {}  # by run
 
     def transitions(self, bags: Sequence[Bag]) -> Iterator[Transition]:
-        """Yield the usable transitions. The tally is complete once they have all been taken."""
+        """Yield the usable transitions. The counts are complete once they have all been taken."""
         labelled = [(bag, Labels(bag, self._spec.learning_truth)) for bag in bags]
         # Of two copies of a transition the first counts, so it must be the labelled one.
         for bag, labels in sorted(labelled, key=lambda pair: pair[1].path is None):
@@ -190,29 +186,11 @@ class BagReader:
             yield from assembler.add(transition)
         yield from assembler.flush()
 
-    def logged_episodes(self, logs: Sequence[Path]) -> Iterator[Episode]:
-        """Yield the episodes in other programs' logs, which the task reads."""
-        if not logs:
-            return
-        task = self._setup.capability(ReadsLogs, "reads no logs. Leave out --log")
-        if reads_camera_bags(task):
-            for log in logs:
-                _check_pictures(log, self._setup.task_name)
-        for episode in (episode for log in logs for episode in task.read_log(log)):
-            if episode[0] in self.seen:
-                self.tally.dropped["It is a copy of an earlier one."] += len(episode)
-                continue
-            for transition in episode:
-                self.seen.add(transition)
-            self.tally.transitions += len(episode)
-            self.tally.runs.setdefault(episode[0].run, set()).add(episode[0].episode)
-            yield episode
-
     def _usable(self, step: RecordedStep, labels: Labels) -> Transition:
         recorded = read_transition(step.message, self._setup.task_name)
         transition = labels.apply(recorded)
         if recorded in self._settled:
-            raise SpecError("It is a copy of an earlier one.")
+            raise SpecError(COPY)
         self.seen.add(recorded)
         if labels.path:  # even if it proves unusable: a later copy would escape its labels
             self._settled.add(recorded)
@@ -238,11 +216,10 @@ class BagReader:
         )
         self._check(transition)
         self._settled.add(recorded)
-        self.tally.transitions += 1
         self.perceived_last = all(has_frames)
         self.last_stamp = step.before.stamp if step.before else read_stamp(step.message)
         self.tally.with_frames += self.perceived_last
-        self.tally.runs.setdefault(transition.run, set()).add(transition.episode)
+        self.tally.add(transition)
         return transition
 
     @staticmethod
@@ -250,7 +227,7 @@ class BagReader:
         return moment is not None and {*run.perceiver.cameras} <= {f.camera for f in moment.frames}
 
     def _observation(self, name: str, run: _Run, moment: RecordedSensors) -> Arrays | None:
-        """One step's moment after is the next one's before, so the latest is remembered."""
+        """Perceive a moment only once, though it ends one step and begins the next."""
         if name not in self._latest or self._latest[name][0] is not moment:
             if name not in self._latest and len(self._latest) > 8:
                 del self._latest[next(iter(self._latest))]
@@ -271,22 +248,22 @@ class BagReader:
                 recorded = _recorded_config(message)
                 dumps = (each.model_dump(mode="json") for each in (recorded, config))
                 mismatch = self._spec.observation_mismatch(differing_settings(*dumps))
-                if hasattr(recorded, "rig"):  # perception must look for the arms where they stood
-                    config = config.model_copy(update={"rig": recorded.rig})
+                if rig := dict(recorded).get("rig"):  # perception seeks the arms where they stood
+                    config = config.model_copy(update={"rig": rig})
             self._runs[key] = _Run(replace(setup, config=config).task.make_perceiver(), mismatch)
         return self._runs[key]
 
     def _conclude(self) -> None:
-        tally = self.tally
+        counts = self.tally
         unreadable = self._finder.unreadable
-        tally.notes += [f"Skipped {count} messages: {why}" for why, count in unreadable.items()]
+        counts.notes += [f"Skipped {count} messages: {why}" for why, count in unreadable.items()]
         for run, episodes in self.seen.gaps().items():
-            tally.notes.append(f"Run {run[:8]} lacks transitions of the episodes {episodes}.")
-        for run in tally.runs:
+            counts.notes.append(f"Run {run[:8]} lacks transitions of the episodes {episodes}.")
+        for run in counts.runs:
             if run not in self._finder.run_configs:
-                tally.notes.append(f"Run {run[:8]} has no `run_config`; its settings are assumed.")
+                counts.notes.append(f"Run {run[:8]} has no `run_config`; its settings are assumed.")
             if run in self._reserved_runs:
-                tally.notes.append(
+                counts.notes.append(
                     f"Run {run[:8]} played test scenes, which can be replayed but are never "
                     f"learned from. {REMEDY}"
                 )

@@ -1,11 +1,12 @@
 """Turns a checkpoint into weights to ship: float16, no optimiser, and a card."""
 
 import shlex
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from rl_core.contracts.errors import InputError
-from rl_core.runs.reporting import episode_logger
+from rl_core.runs.reporting.episode_logger import read_summary
 from rl_core.runs.reserved_scenes import check_may_pass_on
 from rl_core.storage.checkpoints import (
     Checkpoint,
@@ -14,21 +15,16 @@ from rl_core.storage.checkpoints import (
     weights_digest,
     write_checkpoint,
 )
-from rl_core.storage.files import read_json
 
 _SUFFIX = ".safetensors"
 _SCORE_FIELDS = ("metrics", "policy", "stream", "split", "seed", "episodes")
 
 
 def _without_run_folder(command: str) -> str:
-    """Where a run was kept tells others nothing about its weights."""
-    words = shlex.split(command)
-    after = ["", *words]
-    return shlex.join(
-        word
-        for word, previous in zip(words, after, strict=False)
-        if "--out" not in (word.partition("=")[0], previous)
-    )
+    """Return a command without its --out, which tells others nothing about the weights."""
+    pairs = pairwise(["", *shlex.split(command)])
+    kept = [word for previous, word in pairs if "--out" not in (word.partition("=")[0], previous)]
+    return shlex.join(kept)
 
 
 def export_weights(run: Path, out: Path, evaluation: Path | None = None) -> dict[str, Any]:
@@ -46,10 +42,8 @@ def export_weights(run: Path, out: Path, evaluation: Path | None = None) -> dict
     if "command" in card:
         card["command"] = _without_run_folder(card["command"])
     if evaluation is not None:
-        path = evaluation / episode_logger.SUMMARY_FILE
-        if not path.is_file():
-            raise InputError(f"{evaluation} has no {path.name}. Give the folder of an `rl eval`.")
-        summary = read_json(path, episode_logger.FORMAT, episode_logger.FORMAT_VERSION)
+        if (summary := read_summary(evaluation)) is None:
+            raise InputError(f"{evaluation} has no summary.json. Give the folder of an `rl eval`.")
         if summary.get("weights") != weights_digest(source.weights) or not summary.get("complete"):
             raise InputError(
                 f"{evaluation} is not a finished evaluation of these weights. "

@@ -1,6 +1,7 @@
-"""Episodes in; replay, weights, curves and checkpoints out. Shared by `rl train` and the node."""
+"""Keeps a learner's replay, curves and checkpoints on disk, for `rl train` and the node."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -178,20 +179,21 @@ class StoredLearner:
             **self._usage.figures(),
         }
 
+    def weights_with_card(self, **extras: float) -> Checkpoint:
+        """Return the present weights as a checkpoint that can be played, but not resumed."""
+        config = self._setup.config.model_dump(mode="json")
+        return Checkpoint(self._setup.task_name, config, self.weights, self.card() | extras)
+
     def save(self) -> Path:
         """Write a numbered checkpoint, and remove the oldest beyond `train.keep_checkpoints`."""
-        setup = self._setup
         run = self._folder.path
         path = checkpoint_path(run, self.iteration)
-        checkpoint = Checkpoint(
-            setup.task_name,
-            setup.config.model_dump(mode="json"),
-            self.weights,
-            self.card(),
-            self._state(),
-            self.previous_weights,
+        checkpoint = replace(
+            self.weights_with_card(),
+            learner_state=self._state(),
+            previous_weights=self.previous_weights,
         )
         write_checkpoint(path, checkpoint)
-        for old in list_checkpoints(run)[: -setup.config.train.keep_checkpoints]:
+        for old in list_checkpoints(run)[: -self._setup.config.train.keep_checkpoints]:
             old.unlink()
         return path
