@@ -2,11 +2,13 @@
 
 import json
 
+import pytest
 from setups import shipped_setup
 
 from rl_bringup.benchmarks.graph import time_graph
 
 
+@pytest.mark.process
 def test_the_listener_times_every_command_of_the_same_episodes(domain, tmp_path):
     # The untimed episode must outlast discovery, and DDS repeats an announcement only after 3 s.
     (config := tmp_path / "slow.yaml").write_text("world: {step_seconds: 1.2}\n")

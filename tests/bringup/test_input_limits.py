@@ -75,6 +75,8 @@ def capped(tmp_path_factory):
         ("eval cloth --config aliases.yaml", "100"),
     ],
 )
+@pytest.mark.process
+@pytest.mark.ci
 def test_a_file(command, limit, capped):
     options = ["--policy", "random", "--workers", "1"] * command.startswith("eval")
     done = capped("-m", "rl_bringup", *command.split(), *options)
@@ -90,6 +92,8 @@ def test_a_file(command, limit, capped):
         "encoding='mono8', width=9000, height=1, step=9000, is_bigendian=0, data=bytes(9000)",
     ],
 )
+@pytest.mark.process
+@pytest.mark.ci
 def test_a_message(fields, capped):
     imports = "import types; from rl_core.storage.messages.sensors import read_color"
     done = capped("-c", f"{imports}; read_color(types.SimpleNamespace({fields}))")

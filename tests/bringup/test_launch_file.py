@@ -12,6 +12,8 @@ from rl_bringup.commands.launch import find_graph
 
 pytest.importorskip("launch_ros", reason="launch_ros is not importable; ROS's wheels lack it.")
 
+pytestmark = pytest.mark.process
+
 LAUNCH = ("ros2", "launch", "rl_bringup", "cloth_sim.launch.py")
 FILES = sorted(file.name for file in (REPOSITORY / "launch").glob("*.launch.py"))
 
@@ -29,7 +31,6 @@ def test_show_args(file, start):
         assert f"'{name}':\n        {declared.description}" in shown
 
 
-@pytest.mark.process
 @pytest.mark.parametrize("file", [f for f in FILES if not f.startswith(("cloth", "replay"))])
 def test_the_other_tasks_play_an_episode(file, start, tmp_path):
     drivers = ["drivers:=sim", "speed:=2"] * ("_real" in file)
@@ -38,6 +39,7 @@ def test_the_other_tasks_play_an_episode(file, start, tmp_path):
     assert summary_of(tmp_path / "run")["complete"] and not graph.living()
 
 
+@pytest.mark.ci
 def test_a_run_scores_as_in_one_process(start, tmp_path):
     out = """1e3 it's "$(var x)" {y}"""
     graph = start(*LAUNCH, "episodes:=1", "seed:=3", "namespace:=left", f"out:={out}").succeed()
@@ -46,6 +48,7 @@ def test_a_run_scores_as_in_one_process(start, tmp_path):
     assert summary_of(tmp_path / out) == summary_of(tmp_path / "alone")
 
 
+@pytest.mark.ci
 def test_rl_launch_hands_over(start, short, tmp_path):
     graph = start("rl", "launch", "cloth_sim", *short, "episodes:=1", "out:=007").succeed()
     assert "process started with pid" in graph.stdout
@@ -53,6 +56,7 @@ def test_rl_launch_hands_over(start, short, tmp_path):
 
 
 @pytest.mark.parametrize("word", ["epsiodes:=1", "scene:=absent.obj"])
+@pytest.mark.ci
 def test_bad_input_starts_nothing(word, start):
     graph = start(*LAUNCH, "policy:=random", word)
     assert graph.wait() == 1
@@ -80,7 +84,7 @@ def test_a_fault_ends_the_graph_with_a_saved_run(fault, start, short, tmp_path):
     assert summary["episodes"] >= 1 and not summary["complete"]
 
 
-def test_a_cell_plays_a_round_that_can_be_replayed(start, tmp_path):
+def test_a_workcell_plays_a_round_that_can_be_replayed(start, tmp_path):
     rig = rig_copy(tmp_path, "ur5e_robotiq", TESTED)
     words = [f"rig:={rig}", "drivers:=sim", "speed:=4", "episodes:=1", "record:=true", "out:=run"]
     graph = start(*LAUNCH[:-1], "cloth_real.launch.py", *words, "pictures:=false").succeed()

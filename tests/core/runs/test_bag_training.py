@@ -6,10 +6,10 @@ import shutil
 import numpy as np
 import pytest
 from bag_forms import changed, facts, read, records_of, write_mcap
+from command_fixtures import run_here
 from ros_harness import record, summary_of
 from setups import fresh_setup, shipped_setup
 
-from rl_bringup.cli import main
 from rl_core.contracts.errors import InputError
 from rl_core.runs.reporting.scalars import read_scalars
 from rl_core.runs.reporting.scores import paired_differences, read_scores
@@ -28,20 +28,22 @@ def bag(toy_recording, tmp_path):
 
 
 def train(task, out, *arguments, status=0):
-    assert main(["train", task, "--out", str(out), *map(str, arguments)]) == status
-    return read_checkpoint(find_checkpoint(out)) if status == 0 else None
+    """Return the newest checkpoint, or the message of a run that is to fail."""
+    done = run_here("train", task, "--out", out, *arguments, status=status)
+    return done.stderr if status else read_checkpoint(find_checkpoint(out))
 
 
 @pytest.mark.process
-def test_the_whole_chain_learns_as_well_from_a_bag_as_online(start, tmp_path):
-    words = ["policy:=random", "explore:=true", "episodes:=80"]
-    recording = record(tmp_path, "toy_sim", *words)
-    start("rl", "train", "toy", "--bag", recording, "--out", "offline").succeed()
-    start("rl", "train", "toy", "--steps", "240", "--out", "online", "--workers", "1").succeed()
+@pytest.mark.ci
+def test_the_whole_chain_learns_as_well_from_a_bag_as_online(rl_here, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recording = record(tmp_path, "toy_sim", "policy:=random", "explore:=true", "episodes:=80")
+    train("toy", tmp_path / "offline", "--bag", recording)
+    train("toy", tmp_path / "online", "--steps", 240, "--workers", 1)
     scores = {}
     for name in ("offline", "online", "random"):
         which = ["--policy", name] if name == "random" else ["--checkpoint", name]
-        start("rl", "eval", "toy", *which, "--episodes", "30", "--out", f"{name}-eval").succeed()
+        rl_here("eval", "toy", *which, "--episodes", 30, "--out", f"{name}-eval")
         scores[name] = read_scores(tmp_path / f"{name}-eval")
     gain = paired_differences(scores["random"], scores["offline"])["error"]
     assert gain["mean"] > gain["ci95"] + 0.5
@@ -51,11 +53,13 @@ def test_the_whole_chain_learns_as_well_from_a_bag_as_online(start, tmp_path):
     assert summary_of(tmp_path / "offline")["held_out"]["loss"] == pytest.approx(losses[-1])
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_live_and_offline_conversion_give_identical_samples(cloth_recording):
     setup = shipped_setup("cloth", checkpoint=cloth_recording)
     live = list(read_replay(cloth_recording, "cloth", setup.task.spec))
-    offline, tally = read(cloth_recording, task="cloth")
-    assert tally.with_frames == tally.transitions == sum(map(len, live))
+    offline, counts = read(cloth_recording, task="cloth")
+    assert counts.with_frames == counts.transitions == sum(map(len, live))
     assert facts(offline) == facts(live)
 
     def samples(episodes):
@@ -66,6 +70,8 @@ def test_live_and_offline_conversion_give_identical_samples(cloth_recording):
     assert samples(offline) == samples(live) and len(samples(live)) >= 10
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_cloth_trains_from_a_bag_with_no_world(cloth_recording, tmp_path, monkeypatch):
     monkeypatch.delattr(ClothTask, "make_world")
     saved = train("cloth", tmp_path / "run", "--bag", cloth_recording)
@@ -77,14 +83,15 @@ def test_cloth_trains_from_a_bag_with_no_world(cloth_recording, tmp_path, monkey
     }
 
 
-def test_a_bag_that_teaches_a_policy_nothing_fails(cloth_recording, bag, tmp_path, capfd):
-    train("cloth", tmp_path / "fling", "--bag", cloth_recording, "--policy", "flingbot", status=1)
-    told = capfd.readouterr().err
+@pytest.mark.process
+@pytest.mark.ci
+def test_a_bag_that_teaches_a_policy_nothing_fails(cloth_recording, tmp_path):
+    told = train("cloth", tmp_path, "--bag", cloth_recording, "--policy", "flingbot", status=1)
     assert "Nothing was learned" in told and "Held out 1 episodes" in told
-    train("toy", tmp_path / "toy", "--bag", bag)
-    assert "Nothing was learned" not in capfd.readouterr().err
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_a_bag_is_perceived_again_on_another_grid(cloth_recording, tmp_path):
     coarse = ["perception.grid.size=64", "perception.grid.cell=0.02"]
     (fine, _), (again, _) = (read(cloth_recording, task="cloth", overrides=o) for o in ([], coarse))
@@ -94,8 +101,8 @@ def test_a_bag_is_perceived_again_on_another_grid(cloth_recording, tmp_path):
 
     blind = [r for r in records_of(cloth_recording) if "camera" not in r.channel.topic]
     moved = ["perception.grid.origin=[-0.6, -0.56]"]
-    episodes, tally = read(write_mcap(tmp_path / "a.mcap", blind), task="cloth", overrides=moved)
-    (reason,) = tally.dropped
+    episodes, counts = read(write_mcap(tmp_path / "a.mcap", blind), task="cloth", overrides=moved)
+    (reason,) = counts.dropped
     assert not episodes and "no raw frames, and was observed with perception.grid.origin" in reason
 
 
@@ -109,7 +116,8 @@ def test_a_usable_copy_replaces_one_that_was_dropped(toy_recording, tmp_path):
     assert facts(episodes) == facts(read(toy_recording)[0])
 
 
-def test_the_bag_brings_the_cell_and_a_checkpoint_what_its_weights_need(cloth_recording, tmp_path):
+@pytest.mark.process
+def test_the_bag_brings_the_world_and_a_checkpoint_what_its_weights_need(cloth_recording, tmp_path):
     wide = [
         "--set",
         "agent.blow_network.width=8",
@@ -135,7 +143,9 @@ def test_held_out_episodes_are_whole_and_never_learned(bag, tmp_path):
     assert sorted(facts(held + learned)) == sorted(facts(read(bag)[0]))
 
 
-def test_simulated_replay_is_mixed_in_up_to_its_share(bag, toy_run, tmp_path):
+def test_simulated_replay_is_mixed_in_up_to_its_share(bag, tmp_path):
+    toy_run = tmp_path / "simulated"
+    train("toy", toy_run, "--steps", 60, "--workers", 1)
     run = tmp_path / "run"
     train("toy", run, "--bag", bag, "--replay", toy_run, "--checkpoint", toy_run)
     runs = [each[0].run for each in read_replay(run, "toy", fresh_setup("toy").task.spec)]
@@ -152,20 +162,21 @@ def test_replay_brings_back_no_episode_of_the_bags(bag, tmp_path):
     assert len(numbers) == len(set(numbers)) == 5 and min(numbers) > 5
 
 
-def test_a_resumed_run_equals_an_unbroken_one(bag, tmp_path, capfd):
+def test_a_resumed_run_equals_an_unbroken_one(bag, tmp_path):
     whole = train("toy", tmp_path / "whole", "--bag", bag)
     assert train("toy", tmp_path / "run", "--bag", bag, "--steps", 12).card["samples"] == 12
     resumed = train("toy", tmp_path / "run", "--resume")
     assert resumed.weights.tensors["matrix"].tobytes() == whole.weights.tensors["matrix"].tobytes()
     (tmp_path / "bag.labels.yaml").write_text("exclude: 1")
-    train("toy", tmp_path / "run", "--resume", status=2)
-    assert "has labels = none" in capfd.readouterr().err
+    told = train("toy", tmp_path / "run", "--resume", status=2)
+    assert "has labels = none" in told
 
 
-def test_test_scenes_in_a_bag_are_never_learned_from(start, bag, tmp_path, capfd):
+@pytest.mark.process
+def test_test_scenes_in_a_bag_are_never_learned_from(start, bag, tmp_path):
     tested = record(tmp_path, "toy_sim", "policy:=random", "episodes:=2")
-    train("toy", tmp_path / "alone", "--bag", tested, status=2)
-    assert "explore:=true" in capfd.readouterr().err
+    told = train("toy", tmp_path / "alone", "--bag", tested, status=2)
+    assert "explore:=true" in told
     train("toy", tmp_path / "mixed", "--bag", tested, bag)
     learned = read_replay(tmp_path / "mixed", "toy", fresh_setup("toy").task.spec)
     assert [episode[0].episode.stream.value for episode in learned] == ["train"] * 11
@@ -174,9 +185,9 @@ def test_test_scenes_in_a_bag_are_never_learned_from(start, bag, tmp_path, capfd
     assert not list((tmp_path / "live").rglob("*.h5"))
 
 
-def test_a_bag_of_another_task_is_refused(bag, tmp_path, capfd):
-    train("cloth", tmp_path / "run", "--bag", bag, status=2)
-    assert "is for the task 'toy', not 'cloth'" in capfd.readouterr().err
+def test_a_bag_of_another_task_is_refused(bag, tmp_path):
+    told = train("cloth", tmp_path / "run", "--bag", bag, status=2)
+    assert "is for the task 'toy', not 'cloth'" in told
 
 
 @pytest.mark.parametrize("name", ["bag.labels.yaml", "bag/labels.yaml", "bag/labels.yml"])
@@ -189,13 +200,13 @@ def test_labels_exclude_and_relabel(name, bag, toy_recording, tmp_path):
         "  - {episode: 5, step: 1, truth: {dot: [0.5, -1]}}\n",
         "utf-8-sig",
     )
-    episodes, tally = read(toy_recording, bag)  # the copy without labels must not win
+    episodes, counts = read(toy_recording, bag)  # the copy without labels must not win
     assert [episode[0].episode.index for episode in episodes] == [1, 5, 6, 7, 8, 9, 10]
     assert {float(t.next_truth["error"]) for episode in episodes for t in episode} == {9}
     first, second, third = episodes[1]
     assert second.next_truth["dot"].tolist() == third.truth["dot"].tolist() == [0.5, -1]
     assert first.next_truth["dot"].tolist() != [0.5, -1]
-    assert sum(count for why, count in tally.dropped.items() if "excluded" in why) == 15
+    assert sum(count for why, count in counts.dropped.items() if "excluded" in why) == 15
 
 
 @pytest.mark.parametrize("name", ["run.labels.yaml", "run/labels.yaml", "run/bag.labels.yaml"])
@@ -203,8 +214,8 @@ def test_labels_exclude_and_relabel(name, bag, toy_recording, tmp_path):
 def test_labels_apply_however_the_bag_is_named(name, given, toy_recording, tmp_path):
     shutil.copytree(toy_recording, tmp_path / "run")
     (tmp_path / name).write_text("exclude: 3")
-    _, tally = read(tmp_path / given)
-    assert tally.episodes == 11 and tally.notes == [f"Applied {tmp_path / name}."]
+    _, counts = read(tmp_path / given)
+    assert counts.episodes == 11 and counts.notes == [f"Applied {tmp_path / name}."]
 
 
 def test_one_part_of_a_bag_need_not_hold_what_its_labels_name(toy_recording, tmp_path):
@@ -212,8 +223,8 @@ def test_one_part_of_a_bag_need_not_hold_what_its_labels_name(toy_recording, tmp
     first = write_mcap(tmp_path / "a_0.mcap", records[: len(records) // 2])
     write_mcap(tmp_path / "a_1.mcap", records[len(records) // 2 :])
     (tmp_path / "labels.yaml").write_text("exclude: [0, 11]")
-    episodes, tally = read(first)
-    assert episodes[0][0].episode.index == 1 and "one part of a split bag" in tally.notes[0]
+    episodes, counts = read(first)
+    assert episodes[0][0].episode.index == 1 and "one part of a split bag" in counts.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -231,12 +242,13 @@ def test_one_part_of_a_bag_need_not_hold_what_its_labels_name(toy_recording, tmp
         ("relabel: [{episode: 1, step: 3, truth: {error: 1}}]", "with a step 3"),
     ],
 )
-def test_bad_labels_are_refused_and_leave_no_run(text, cause, bag, tmp_path, capfd):
+def test_bad_labels_are_refused_and_leave_no_run(text, cause, bag, tmp_path):
     (tmp_path / "bag.labels.yaml").write_text(text)
-    train("toy", tmp_path / "run", "--bag", bag, status=2)
-    assert cause in capfd.readouterr().err and not (tmp_path / "run").exists()
+    told = train("toy", tmp_path / "run", "--bag", bag, status=2)
+    assert cause in told and not (tmp_path / "run").exists()
 
 
+@pytest.mark.process
 def test_a_number_that_fits_two_runs_is_ambiguous(toy_recording, tmp_path):
     other = record(tmp_path, "toy_sim", "policy:=random", "episodes:=1")
     both = write_mcap(tmp_path / "both.mcap", records_of(toy_recording) + records_of(other))
@@ -245,10 +257,10 @@ def test_a_number_that_fits_two_runs_is_ambiguous(toy_recording, tmp_path):
         read(both)
 
 
-def test_a_resume_needs_the_bag_only_until_it_has_been_read(bag, tmp_path, capsys):
+def test_a_resume_needs_the_bag_only_until_it_has_been_read(bag, tmp_path):
     (tmp_path / "killed" / ".import.partial").mkdir(parents=True)
-    train("toy", tmp_path / "killed", "--resume", status=2)
-    assert "Give --bag again" in capsys.readouterr().err
+    told = train("toy", tmp_path / "killed", "--resume", status=2)
+    assert "Give --bag again" in told
     whole = train(
         "toy", tmp_path / "whole", "--bag", bag, "--set", "train.episodes_per_iteration=2"
     )

@@ -51,10 +51,10 @@ def digest(run):
     return weights_digest(read_checkpoint(find_checkpoint(run)).weights)
 
 
-def test_a_lost_nodes_episode_counts_once_and_changes_no_bit(rl, tmp_path):
+def test_a_lost_nodes_episode_counts_once_and_changes_no_bit(rl_here, tmp_path):
     output = on_two_nodes(tmp_path, losing_a_node(TOY, "checkpoints/000005.safetensors"))
     assert "A worker was lost" in output
-    rl(*TOY.split(), "world.step_seconds=0", "--workers", 1, "--out", tmp_path / "local")
+    rl_here(*TOY.split(), "world.step_seconds=0", "--workers", 1, "--out", tmp_path / "local")
     assert digest(tmp_path / "cut") == digest(tmp_path / "local")
     card = read_checkpoint(find_checkpoint(tmp_path / "cut")).card
     assert (card["episodes"], card["samples"]) == (80, 240) and len(

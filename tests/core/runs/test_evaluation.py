@@ -25,13 +25,15 @@ def column(run, name):
 
 
 @pytest.fixture(scope="module")
-def runs(rl, tmp_path_factory):
+def runs(rl_here, tmp_path_factory):
     root = tmp_path_factory.mktemp("eval")
     trained = root / "<b>[red]trained"
-    rl("train", "toy", "--out", trained, "--workers", 1)
+    rl_here("train", "toy", "--out", trained, "--workers", 1)
     (root / "trained").symlink_to(trained)
-    rl("eval", "toy", "--checkpoint", trained, "--out", root / "learned", "--workers", 1)
-    done = rl(*RANDOM, "--out", root / "random", "--workers", 1, "--json")
+    rl_here("eval", "toy", "--checkpoint", trained, "--out", root / "learned", "--workers", 1)
+    done = rl_here(
+        *RANDOM, "--out", root / "random", "--workers", 1, "--json", worker_processes=True
+    )
     (root / "stdout").write_text(done.stdout)
     return root
 
@@ -47,13 +49,13 @@ def test_json_is_the_only_output_and_matches_the_rows(runs):
     assert json.loads((runs / "random/summary.json").read_text())["metrics"] == printed["metrics"]
 
 
-def test_the_number_of_workers_changes_no_row(rl, runs, tmp_path):
-    assert "mean ± 95%" in rl(*RANDOM, "--out", tmp_path, "--workers", 3).stdout
+def test_the_number_of_workers_changes_no_row(rl_here, runs, tmp_path):
+    assert "mean ± 95%" in rl_here(*RANDOM, "--out", tmp_path, "--workers", 3).stdout
     assert (tmp_path / "episodes.csv").read_text() == (runs / "random/episodes.csv").read_text()
 
 
-def test_one_episode_has_no_interval(rl, tmp_path):
-    done = rl(*RANDOM, "--out", tmp_path, "--episodes", 1, "--json")
+def test_one_episode_has_no_interval(rl_here, tmp_path):
+    done = rl_here(*RANDOM, "--out", tmp_path, "--episodes", 1, "--json")
     assert json.loads(done.stdout)["metrics"]["error"]["ci95"] is None
 
 
@@ -62,8 +64,8 @@ def test_the_report_is_self_contained_and_escaped(runs):
     sources = re.findall(r'(?:src|href)="(.{23})', page)
     assert sources == ["data:image/webp;base64,"] * (1 + 4 * 3)
     assert "step &lt;0&gt;" in page and "&lt;b&gt;[red]trained" in page and "<b>" not in page
-    with Image.open(runs / "learned/animation.webp") as film:
-        assert film.n_frames == 3
+    with Image.open(runs / "learned/animation.webp") as video:
+        assert video.n_frames == 3
 
 
 def test_compare_gives_the_paired_interval(runs, capsys):
@@ -76,8 +78,8 @@ def test_compare_gives_the_paired_interval(runs, capsys):
     assert re.search(r"-\d\.\d+ ± \d\.\d+ \*", capsys.readouterr().out)
 
 
-def test_compare_shows_the_settings_that_differ(rl, runs, tmp_path, capsys):
-    rl(*RANDOM, "--out", tmp_path, "--workers", 1, "--set", "learner.noise=0.5")
+def test_compare_shows_the_settings_that_differ(rl_here, runs, tmp_path, capsys):
+    rl_here(*RANDOM, "--out", tmp_path, "--workers", 1, "--set", "learner.noise=0.5")
     command = ["compare", str(runs / "random"), str(tmp_path)]
 
     def printed(*options):
@@ -93,22 +95,24 @@ def test_compare_shows_the_settings_that_differ(rl, runs, tmp_path, capsys):
     assert "not compared" in printed()
 
 
-def test_a_users_scene_replaces_the_split_in_titles(rl, tmp_path):
+def test_a_users_scene_replaces_the_split_in_titles(rl_here, tmp_path):
     (tmp_path / "<my>.dot").touch()
-    done = rl(*RANDOM, "--out", tmp_path / "r", "--episodes", 1, "--scene", tmp_path / "<my>.dot")
+    done = rl_here(
+        *RANDOM, "--out", tmp_path / "r", "--episodes", 1, "--scene", tmp_path / "<my>.dot"
+    )
     assert "toy, random, <my>.dot" in done.stdout
     page = (tmp_path / "r/report.html").read_text(encoding="utf-8")
     assert "· &lt;my&gt;.dot ·" in page and "far ·" not in page
 
 
 @pytest.mark.parametrize("change", [("--seed", 1), ("--set", "world.margin=4"), ("--episodes", 5)])
-def test_compare_refuses_other_scenes(rl, runs, tmp_path, capsys, change):
-    rl(*RANDOM, "--out", tmp_path, "--workers", 1, *change)
+def test_compare_refuses_other_scenes(rl_here, runs, tmp_path, capsys, change):
+    rl_here(*RANDOM, "--out", tmp_path, "--workers", 1, *change)
     assert main(["compare", str(runs / "learned"), str(tmp_path)]) == 2
     assert "same split, seed" in capsys.readouterr().err
 
 
-def test_exported_weights_are_float16_with_a_card_and_score_the_same(rl, runs, tmp_path):
+def test_exported_weights_are_float16_with_a_card_and_score_the_same(rl_here, runs, tmp_path):
     file = tmp_path / "toy.safetensors"
     export = ["export", str(runs / "trained"), "--out", str(file), "--eval"]
     assert main([*export, str(runs / "random")]) == 2
@@ -118,11 +122,13 @@ def test_exported_weights_are_float16_with_a_card_and_score_the_same(rl, runs, t
     card = read_checkpoint(file).card
     assert card["command"].startswith("rl train toy") and card["samples"] == 240
     assert card["score"]["episodes"] == 200
-    done = rl("eval", "toy", "--checkpoint", file, "--out", tmp_path / "again", "--json")
+    done = rl_here("eval", "toy", "--checkpoint", file, "--out", tmp_path / "again", "--json")
     scores = (json.loads(done.stdout), card["score"])
     assert np.ptp([score["metrics"]["error"]["mean"] for score in scores]) < 1e-3
 
 
+@pytest.mark.process
+@pytest.mark.ci
 def test_an_interrupted_evaluation_keeps_its_episodes(rl, tmp_path):
     process = rl.start(*RANDOM, "--out", tmp_path, "--set", "world.step_seconds=0.2")
     rl.wait_for(process, tmp_path / "episodes.csv")
@@ -134,9 +140,9 @@ def test_an_interrupted_evaluation_keeps_its_episodes(rl, tmp_path):
     assert "ended early" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_a_crash_in_the_world_fails_and_keeps_the_earlier_episodes(rl, tmp_path):
+def test_a_crash_in_the_world_fails_and_keeps_the_earlier_episodes(rl_here, tmp_path):
     crash = ("--set", "world.crash_episodes=[5]", "--workers", 1)
-    assert "the toy world broke" in rl(*RANDOM, "--out", tmp_path, *crash, status=1).stderr
+    assert "the toy world broke" in rl_here(*RANDOM, "--out", tmp_path, *crash, status=1).stderr
     assert json.loads((tmp_path / "summary.json").read_text())["episodes"] == 5
 
 
@@ -161,6 +167,10 @@ def test_a_crash_in_the_world_fails_and_keeps_the_earlier_episodes(rl, tmp_path)
         ("train toy --policy random --out new", "does not learn"),
         ("train toy --minutes nan", "--minutes"),
         ("train toy --resume", "--out"),
+        ("train toy --log . --scene notes.txt", "only source"),
+        ("train toy --bag . --scene notes.txt", "uses no simulator"),
+        ("train toy --log . --cluster auto", "need no workers"),
+        ("train toy --log . --out new", "reads no logs"),
         ("train toy --resume --out new", "no run in"),
         ("train toy --replay . --out new", "holds no replay"),
         ("train toy --config missing.yaml", "Cannot read missing.yaml"),
@@ -168,16 +178,14 @@ def test_a_crash_in_the_world_fails_and_keeps_the_earlier_episodes(rl, tmp_path)
     ],
 )
 def test_bad_input_gives_one_line_and_writes_nothing(
-    tmp_path, monkeypatch, capfd, command, message
+    rl_here, tmp_path, monkeypatch, command, message
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rl_bringup.commands.eval.ONE_THREAD", {})
-    monkeypatch.setattr("rl_bringup.commands.train.ONE_THREAD", {})
     (tmp_path / "notes.txt").write_text("mine")
-    assert main(command.split()) == 2
-    out, err = capfd.readouterr()
-    lines = [line for line in err.splitlines() if "chatters" not in line]
-    assert not out and len(lines) == 1 and message in lines[0]
+    done = rl_here(*command.split(), status=2)
+    lines = [line for line in done.stderr.splitlines() if not re.search("chatters|^Reading", line)]
+    assert not done.stdout.replace("The toy world chatters on standard output.\n", "")
+    assert len(lines) == 1 and message in lines[0]
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 

@@ -10,7 +10,6 @@ import pytest
 from paths import VERSION_1
 from setups import shipped_setup
 
-from rl_bringup.cli import main
 from rl_core.contracts.data import Action, Chooser, Decision, EpisodeKey, Stream
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.runs.reporting.decision_logger import DecisionLogger
@@ -30,10 +29,6 @@ def setup():
 @pytest.fixture
 def episode(setup):
     return read_shard(shard_path(TRAINED, 0), "toy", setup.task.spec)
-
-
-def command(*words):
-    return main([*map(str, words)])
 
 
 def summary(run):
@@ -63,10 +58,10 @@ def run_that_learned(folder, setup, episode, **truth):
         "export {}",
     ],
 )
-def test_a_run_that_holds_test_scenes_leaks_them_nowhere(words, setup, episode, tmp_path, capfd):
+def test_a_run_that_holds_test_scenes_leaks_them_nowhere(words, rl_here, setup, episode, tmp_path):
     run = run_that_learned(tmp_path, setup, episode)
-    assert command(*words.format(run).split(), "--out", tmp_path / "out") == 2
-    assert "test scenes" in capfd.readouterr().err and not (tmp_path / "out").exists()
+    done = rl_here(*words.format(run).split(), "--out", tmp_path / "out", status=2)
+    assert "test scenes" in done.stderr and not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(
@@ -79,25 +74,29 @@ def test_a_run_that_holds_test_scenes_leaks_them_nowhere(words, setup, episode, 
         ({"tally": 0, "pose": 0}, 2),
     ],
 )
-def test_a_real_robots_episodes_are_no_test_scenes(truth, status, setup, episode, tmp_path):
+def test_a_real_robots_episodes_are_no_test_scenes(
+    truth, status, rl_here, setup, episode, tmp_path
+):
     run = run_that_learned(tmp_path, setup, episode, **truth)
-    assert command("export", run, "--out", tmp_path / "weights.safetensors") == status
+    rl_here("export", run, "--out", tmp_path / "weights.safetensors", status=status)
 
 
-def test_a_cells_recording_of_unknown_drivers_is_not_scored_on_its_seed(setup, episode, tmp_path):
+def test_a_recording_of_unknown_drivers_is_not_scored_on_its_seed(
+    rl_here, setup, episode, tmp_path
+):
     run = run_that_learned(tmp_path, setup, episode, review=0)
     words = "eval", "toy", "--episodes", 1, "--workers", 1, "--checkpoint", run
-    assert command(*words, "--out", tmp_path / "same") == 2
-    assert command(*words, "--seed", 1, "--out", tmp_path / "other") == 0
+    rl_here(*words, "--out", tmp_path / "same", status=2)
+    rl_here(*words, "--seed", 1, "--out", tmp_path / "other")
 
 
-def test_weights_are_not_exported_under_another_formats_name(tmp_path, capfd):
-    assert command("export", TRAINED, "--out", tmp_path / "x.onnx") == 2
-    assert "End it in .safetensors" in capfd.readouterr().err and not list(tmp_path.iterdir())
+def test_weights_are_not_exported_under_another_formats_name(rl_here, tmp_path):
+    done = rl_here("export", TRAINED, "--out", tmp_path / "x.onnx", status=2)
+    assert "End it in .safetensors" in done.stderr and not list(tmp_path.iterdir())
 
 
-def test_training_that_got_no_sample_has_failed(tmp_path):
-    assert command("train", "toy", "--minutes", 0.001, "--workers", 1, "--out", tmp_path) == 1
+def test_training_that_got_no_sample_has_failed(rl_here, tmp_path):
+    rl_here("train", "toy", "--minutes", 0.001, "--workers", 1, "--out", tmp_path, status=1)
     assert summary(tmp_path)["status"] == "failed" and "--minutes" in summary(tmp_path)["cause"]
 
 

@@ -74,12 +74,12 @@ def test_a_fault_hands_over_the_sound_steps(fault, error):
     assert [len(episode) for episode in played] == [3, 1]
 
 
-def test_the_recorder_scores_whole_episodes_and_saves_when_interrupted(tmp_path):
+def test_the_logger_scores_whole_episodes_and_saves_when_interrupted(tmp_path):
     setup = toy()
     whole, other = play(setup, 2)
-    with pytest.raises(KeyboardInterrupt), EpisodeLogger(tmp_path, setup, 5) as recorder:
+    with pytest.raises(KeyboardInterrupt), EpisodeLogger(tmp_path, setup, 5) as logger:
         for episode in (whole, other[:2], other[1:]):
-            recorder.add(episode)
+            logger.add(episode)
         raise KeyboardInterrupt
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["episodes"], summary["unfinished_episodes"]) == (1, 2)
@@ -129,7 +129,7 @@ def test_a_transition_without_the_truth_for_learning_is_never_stored(tmp_path, p
             learner.add_next_shard()
 
 
-def test_a_long_film_is_thinned_sped_up_and_ends_on_its_last_picture():
+def test_a_long_video_is_thinned_sped_up_and_ends_on_its_last_picture():
     camera = video.VideoRecorder()
     assert camera.encode() is None
     for index in range(1000):

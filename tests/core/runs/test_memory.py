@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rl_bringup.benchmarks.memory import memory_growth
 from rl_core.contracts.data import Action, Decision, EpisodeKey, Stream, Transition
 from rl_core.runs.collection.worker_pool import LEARNER_BYTES, WORKER_BYTES, workers_that_fit
-from rl_core.runs.memory import memory_growth
 from rl_core.storage.seen import SeenTransitions
 
 STEPS = 3
@@ -21,7 +21,9 @@ def transition(run, index, step):
     return Transition(run, key, step, "", {}, {}, Decision(action), action, {}, {}, False, last)
 
 
-def test_memory_is_flat_over_ten_times_the_usual_run_with_a_full_ring(rl, tmp_path):
+@pytest.mark.process
+@pytest.mark.ci
+def test_memory_is_flat_over_ten_times_the_usual_run_with_a_full_buffer(rl, tmp_path):
     # The usual run has 20 iterations of 12 steps. Longer ones make a leak of 100 bytes a step show.
     steps = 10 * 20 * 50
     settings = ("world.steps=50", "train.episodes_per_iteration=1", "train.checkpoint_every=10")

@@ -6,7 +6,6 @@ import shutil
 import numpy as np
 import pytest
 
-from rl_bringup.cli import main
 from rl_core.contracts.data import Weights
 from rl_core.runs.training.export import export_weights
 from rl_core.storage.checkpoints import (
@@ -32,11 +31,11 @@ def rows(path):
     return [tensors[f"{role}.row"].tolist() for role in "xy"]
 
 
-def test_a_role_replaces_that_of_the_checkpoint_and_is_on_the_card(rl, tmp_path):
+def test_a_role_replaces_that_of_the_checkpoint_and_is_on_the_card(rl_here, tmp_path):
     run = tmp_path / "run"
     base = source(tmp_path / "a", 1)
     other = source(tmp_path / "b", 2)
-    rl(*TRAIN, "--out", run, "--steps", 1, "--checkpoint", base, "--warm-start", f"y={other}")
+    rl_here(*TRAIN, "--out", run, "--steps", 1, "--checkpoint", base, "--warm-start", f"y={other}")
     assert rows(checkpoint_path(run, 0)) == [[1, 1], [2, 2]]
     record = json.loads((run / "run.json").read_text())
     assert record["warm_starts"]["y"]["path"] == str(checkpoint_path(other, 7))
@@ -44,22 +43,22 @@ def test_a_role_replaces_that_of_the_checkpoint_and_is_on_the_card(rl, tmp_path)
     assert list(origins) == ["y"] and origins["y"]["samples"] == 70
 
 
-def test_one_role_alone_resumes_exactly_with_or_without_its_source(rl, tmp_path):
+def test_one_role_alone_resumes_exactly_with_or_without_its_source(rl_here, tmp_path):
     whole = tmp_path / "whole"
     broken = tmp_path / "broken"
     other = source(tmp_path / "b", 0.5)
     warm = ("--warm-start", f"x={other}")
-    rl(*TRAIN, "--out", whole, "--steps", 36, *warm)
+    rl_here(*TRAIN, "--out", whole, "--steps", 36, *warm)
     x, y = rows(checkpoint_path(whole, 0))
     assert x == [0.5, 0.5] != y
     broken.mkdir()
     shutil.copy(whole / "run.json", broken)  # as if killed before its first checkpoint
-    rl(*TRAIN, "--out", broken, "--resume", "--steps", 12)
+    rl_here(*TRAIN, "--out", broken, "--resume", "--steps", 12)
     shutil.rmtree(other)
-    rl(*TRAIN, "--out", broken, "--resume", "--steps", 36, *warm)
+    rl_here(*TRAIN, "--out", broken, "--resume", "--steps", 36, *warm)
     assert rows(find_checkpoint(broken)) == rows(find_checkpoint(whole))
     assert list(read_checkpoint(find_checkpoint(broken)).card["warm_starts"]) == ["x"]
-    refused = rl(*TRAIN, "--out", broken, "--resume", "--warm-start", f"x={whole}", status=2)
+    refused = rl_here(*TRAIN, "--out", broken, "--resume", "--warm-start", f"x={whole}", status=2)
     assert "did not take 'x' from" in refused.stderr
 
 
@@ -74,12 +73,10 @@ def test_one_role_alone_resumes_exactly_with_or_without_its_source(rl, tmp_path)
         (["x=foreign"], "is for the task 'cloth'"),
     ],
 )
-def test_a_bad_warm_start_is_refused(tmp_path, monkeypatch, capsys, values, message):
+def test_a_bad_warm_start_is_refused(rl_here, tmp_path, monkeypatch, values, message):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rl_bringup.commands.train.ONE_THREAD", {})
     source(tmp_path / "xz", 1, "xz")
     source(tmp_path / "foreign", 1, task="cloth")
     options = [f"--warm-start={value}" for value in values]
-    assert main([*map(str, TRAIN), "--out", "run", *options]) == 2
-    assert message in capsys.readouterr().err
+    assert message in rl_here(*TRAIN, "--out", "run", *options, status=2).stderr
     assert not (tmp_path / "run").exists()
