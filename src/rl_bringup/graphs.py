@@ -69,7 +69,9 @@ class GraphNode:
 
     def ros_arguments(self, namespace: str) -> list[str]:
         """Return what follows --ros-args. ROS reads values as YAML, so text must be quoted."""
-        arguments = ["-r", f"__ns:=/{namespace}", *["-r", "/clock:=clock"] * self.local_clock]
+        arguments = ["-r", f"__ns:=/{namespace}"]
+        if self.local_clock:
+            arguments += ["-r", "/clock:=clock"]
         for name, value in self.parameters.items():
             arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
         return arguments

@@ -99,14 +99,15 @@ class _Launch:
         context.asyncio_loop.call_later(LOOK_SECONDS, self._watch, context)
 
     def _on_exit(self, event: Any, context: Any) -> list[Any]:
-        self._exits[event.action.node_executable] = event.returncode
-        note_exit(event.action.node_executable, event.returncode, self._causes.name)
-        if len(self._exits) == len(self._nodes) and (
-            found := failure(self._exits, self._graph.leader)
-        ):
-            raise RobotLearningError(self._freezes.cause(self._exits) or found[1])
-        if event.action.node_executable in self._graph.expendable and not context.is_shutdown:
-            return [LogInfo(msg=survived(event.action.node_executable))]
+        name = event.action.node_executable
+        self._exits[name] = event.returncode
+        note_exit(name, event.returncode, self._causes.name)
+        have_all_ended = len(self._exits) == len(self._nodes)
+        if have_all_ended and (found := failure(self._exits, self._graph.leader)):
+            _, cause = found
+            raise RobotLearningError(self._freezes.cause(self._exits) or cause)
+        if name in self._graph.expendable and not context.is_shutdown:
+            return [LogInfo(msg=survived(name))]
         return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} ended")]
 
 

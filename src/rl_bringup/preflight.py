@@ -78,7 +78,8 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
     for key in ("split", "scene", "assets", "gui", "speed"):
         if arguments[key] not in (RealGraph.arguments[key].default, False):
             raise InputError(f"{key}:={arguments[key]} needs drivers:=sim. Leave it out.")
-    rig = read_base_rig(path) if is_base_rig(path := find_rig(name)) else read_rig(path)
+    path = find_rig(name)
+    rig = read_base_rig(path) if is_base_rig(path) else read_rig(path)
     measured = rig.measured if isinstance(rig, RigFile) else ()
     if arguments.get("item") and arguments["item"] not in measured:
         check_writable(path)
@@ -137,8 +138,10 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
         recorded = None
         chosen = {}
         if isinstance(graph, RealGraph):
-            paths["rig"], chosen = rig, _ = _choose_rig(task, arguments)
-            (read_base_rig if isinstance(graph, BaseGraph) else read_rig)(rig)  # of the right kind
+            rig, chosen = _choose_rig(task, arguments)
+            paths["rig"] = rig
+            read = read_base_rig if isinstance(graph, BaseGraph) else read_rig
+            read(rig)  # which refuses a rig of the other kind
         chosen["gui"] = _shows_window(chosen.get("gui", arguments["gui"]))
     setup = resolve(
         SetupRequest(

@@ -54,7 +54,8 @@ def workcell_arguments(args: argparse.Namespace) -> tuple["RigFile", Arguments]:
     """Check `add_rig_arguments`, and return the rig and the arguments of a `CommandGraph`."""
     from rl_core.storage.rig_files import read_rig
 
-    rig = read_rig(path := find_rig(args.rig))
+    path = find_rig(args.rig)
+    rig = read_rig(path)
     check_can_park(path, rig)
     return rig, rig_arguments(args, path, rig.drivers)
 

@@ -120,7 +120,8 @@ def _sampling(episodes: Callable[[], Iterable[Episode]], config: ClothConfig) ->
 
 
 def _training(bag: Path) -> dict[str, float]:
-    _rl("train", "cloth", "--bag", bag, "--out", out := bag.with_name("trained"))
+    out = bag.with_name("trained")
+    _rl("train", "cloth", "--bag", bag, "--out", out)
     summary = json.loads((out / "summary.json").read_text())
     return {"seconds": 60 * summary["minutes"], "peak_memory_gb": summary["peak_memory_gb"]}
 

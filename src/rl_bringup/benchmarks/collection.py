@@ -46,8 +46,10 @@ def _of_episodes(setup: Setup, pool: WorkerPool, learner: Learner, count: int) -
         steps = 0
         with TemporaryDirectory() as folder:
             for number, shard in enumerate(shards):
-                store_shard(path := Path(folder, str(number)), shard)
-                learner.add(episode := read_shard(path, setup.task_name, setup.task.spec))
+                path = Path(folder, str(number))
+                store_shard(path, shard)
+                episode = read_shard(path, setup.task_name, setup.task.spec)
+                learner.add(episode)
                 steps += len(episode)
         learner.update()
         return steps
@@ -98,7 +100,8 @@ def _figures(task: str, episodes: int) -> dict[str, float]:
     with WorkerPool(setup, 2, lambda line: None) as pool:
         pool.wait_until_ready()
         if setup.kind.on_policy:
-            costs = _of_rollouts(setup, pool, cast(OnPolicyLearner, learner), -(-episodes // 4))
+            rollouts = math.ceil(episodes / 4)
+            costs = _of_rollouts(setup, pool, cast(OnPolicyLearner, learner), rollouts)
         else:
             costs = _of_episodes(setup, pool, learner, episodes)
     one, two, learning, steps, size = costs

@@ -38,8 +38,10 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
             reader = BagReader(setup, decode)
     except RobotLearningError as error:
         missing.append(str(error))
-    for _ in reader.transitions([bag]) if reader else bag.records() if missing else ():
-        pass
+    # Read to the end, which completes the counts. If `first_run` found no task, it has done so.
+    if reader or missing:
+        for _ in reader.transitions([bag]) if reader else bag.records():
+            pass
     counts = reader.tally if reader else ReadCounts(notes=bag.faults)
     if not (counts.transitions or missing):
         missing += list(counts.dropped) or [lacking(bag)]

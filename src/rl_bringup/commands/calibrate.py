@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     rig, arguments = workcell_arguments(args)
     check_writable(Path(str(arguments["rig"])))
     arguments["camera"], arguments["arm"] = carrier(rig, args.camera, args.arm)
-    arguments |= {name: getattr(args, name) for name in ("board", "views", "manual")}
+    arguments |= {"board": args.board, "views": args.views, "manual": args.manual}
     arguments |= {"speed": _SIM_SPEED, "timeout": 600.0}
     graph = CommandGraph("calibrator", CELL_NAMESPACE, simulated_time=True)
     return Supervisor().run(graph, arguments)

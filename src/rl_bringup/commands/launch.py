@@ -22,11 +22,11 @@ from rl_core.contracts.errors import unknown_choice
 
 
 def _describe_arguments(graph: Graph) -> str:
-    lines = [
-        f"  {name + ':=' + json.dumps(each.default).strip(chr(34)):<23}{each.description}"
-        for name, each in graph.arguments.items()
-    ]
-    return "\n".join([f"launch arguments of {graph.name}, with their defaults:", *lines])
+    lines = [f"launch arguments of {graph.name}, with their defaults:"]
+    for name, argument in graph.arguments.items():
+        default = json.dumps(argument.default).strip('"')
+        lines.append(f"  {name + ':=' + default:<23}{argument.description}")
+    return "\n".join(lines)
 
 
 def add_parser(subparsers: Any) -> None:

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         stream=Stream.VALIDATION if args.validation else Stream.TEST,
         split=setup.split(args.split),
         seed=args.seed,
-        scene=args.scene and args.scene.name,
+        scene=args.scene.name if args.scene else None,
         commit=source_commit(),
     )
     draw = setup.task.make_starts(setup.files)

@@ -46,13 +46,17 @@ def run(args: argparse.Namespace) -> int:
         # A user's scene replaces the splits, which would all be the same.
         splits = args.splits or ([None] if args.scene else base.task.splits)
         shipped = replace(request, weights=WeightsSource.AS_SHIPPED)
+        policies = {
+            name: resolve(replace(shipped, policy=name, checkpoint=checkpoints.get(name)))
+            for name in names
+        }
         plan = SweepPlan(
             base,
-            {p: resolve(replace(shipped, policy=p, checkpoint=checkpoints.get(p))) for p in names},
-            list(dict.fromkeys(map(base.split, splits))),
-            base.episodes(args.episodes, stream),
-            args.seed or 0,
-            stream,
+            policies,
+            splits=list(dict.fromkeys(map(base.split, splits))),
+            episodes=base.episodes(args.episodes, stream),
+            seed=args.seed or 0,
+            stream=stream,
         )
         results, status = run_sweep(plan, out=args.out, workers=args.workers)
     if args.json:

@@ -155,7 +155,7 @@ def _is_named_map(model: type[BaseModel], path: KeyPath) -> bool:
             kind = get_args(kind)[1]
         else:
             field = getattr(kind, "model_fields", {}).get(key)
-            kind = field and field.annotation
+            kind = field.annotation if field else None
     return get_origin(kind) in (dict, Mapping)
 
 
@@ -214,7 +214,8 @@ def differing_settings(
     first: Mapping[str, Any], second: Mapping[str, Any]
 ) -> dict[str, tuple[Any, Any]]:
     """Return both values by dotted key wherever two configs differ; None stands for absent."""
-    a, b = flatten(first), flatten(second)
+    a = flatten(first)
+    b = flatten(second)
     return {key: (a.get(key), b.get(key)) for key in a | b if a.get(key) != b.get(key)}
 
 

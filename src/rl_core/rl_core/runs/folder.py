@@ -213,7 +213,7 @@ class RunFolder:
             checkpoint=setup.checkpoint,
             warm_starts=dict(setup.warm_starts),
             pinned=self._pinned,
-            replay=replay and replay.resolve(),
+            replay=replay.resolve() if replay else None,
             bags=self.bags,
             scene=setup.files.scene,
             assets=setup.files.assets,

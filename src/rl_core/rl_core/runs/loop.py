@@ -90,7 +90,10 @@ class RunningEpisode:
             terminated=after.outcome.terminated,
             truncated=after.outcome.truncated,
         )
-        (spec.check_outcome if self.transitions else spec.check_transition)(transition)
+        if self.transitions:
+            spec.check_outcome(transition)  # the rest was checked as the last one's outcome
+        else:
+            spec.check_transition(transition)
         self.transitions.append(transition)
         self.now = after
 

@@ -21,8 +21,9 @@ def is_reserved(transition: Transition) -> bool:
     A real robot's episodes have a key too, but it chose no scene: no evaluation can replay them.
     """
     truth = transition.truth
-    # Of recordings without that mark, real arms' have a review, and a real base's no true pose.
-    physical = truth.get(PHYSICAL, "review" in truth or ("tally" in truth and "pose" not in truth))
+    # Of recordings without the mark, real arms' have a review, and a real base's no true pose.
+    looks_physical = "review" in truth or ("tally" in truth and "pose" not in truth)
+    physical = truth.get(PHYSICAL, looks_physical)
     return transition.episode.stream != Stream.TRAIN and not physical
 
 

@@ -133,7 +133,7 @@ def _last_value(key: str, defaults: Mapping[str, object], layers: Sequence[Layer
 def _existing(path: Path | None) -> Path | None:
     if path is not None and not path.exists():
         raise InputError(f"{path} does not exist. Check the path of the scene or assets.")
-    return path and path.resolve()
+    return path.resolve() if path else None
 
 
 def _check_trained_as(path: Path, stored: Checkpoint, policy: str) -> None:

@@ -63,8 +63,9 @@ class RayWorker:
             try:
                 if lost and not isinstance(message, Setup):
                     self._answer(self._setup)
+                    job, _, arguments = message
                     held = replace(self.holds) if self.holds else None
-                    return self._answer((message[0], held, message[2]))
+                    return self._answer((job, held, arguments))
                 return self._answer(message)
             except ray.exceptions.RayError as error:
                 cause = str(error).strip().splitlines()[-1]

@@ -81,7 +81,8 @@ class RolloutCollector:
             inference += time.monotonic() - asked
             row = []
             for (number, slot), decision in zip(slots.items(), decisions, strict=True):
-                row.append(step := slot.advance(decision, self._setup, run))
+                step = slot.advance(decision, self._setup, run)
+                row.append(step)
                 if step.last:
                     slots[number] = self._begin(
                         slot.episode.environment, seed, step.episode.index + 1

@@ -40,7 +40,7 @@ class RolloutWorker:
 
         def on_step(episode: Episode) -> None:
             line = task.progress(episode)
-            self._on_progress(line and f"episode {key.index}: {line}")
+            self._on_progress(f"episode {key.index}: {line}" if line else None)
 
         play_episodes(
             [self._environment],
@@ -124,7 +124,7 @@ class WorkerServer:
                 self._worker = RolloutWorker(change, self._on_progress)
             elif change is not None:
                 self._worker.policy.load(change)
-            return "done", job and job(self._worker, *arguments)
+            return "done", job(self._worker, *arguments) if job else None
         except RobotLearningError as error:
             return "failed", error
         except Exception:

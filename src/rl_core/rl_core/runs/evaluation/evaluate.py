@@ -1,5 +1,6 @@
 """Scores a policy on scenes that training never sees."""
 
+from functools import partial
 from pathlib import Path
 
 from rl_core.contracts.data import EpisodeKey, Stream
@@ -12,6 +13,7 @@ from rl_core.runs.reserved_scenes import check_unseen
 from rl_core.runs.setup import Setup
 from rl_core.runs.stopping import StopRequest
 
+_VIDEO_EPISODE = 0
 _QUEUED_PER_WORKER = 32  # enough that nobody idles behind the episode with the video
 
 
@@ -39,7 +41,8 @@ def evaluate(
         display.log(*setup.scene_notes())
         with StopRequest() as stop, EpisodeLogger(folder.path, setup, episodes) as logger:
             folder.begin()
-            jobs = (pool.submit(RolloutWorker.score, None, key, key.index == 0) for key in keys)
+            score = partial(pool.submit, RolloutWorker.score, None)  # with the weights as they are
+            jobs = (score(key, key.index == _VIDEO_EPISODE) for key in keys)
             # In order, so that an interrupted run does not favour its quick episodes.
             for index, job in enumerate(submitted_ahead(jobs, _QUEUED_PER_WORKER * pool.count)):
                 if not stop.wait_for([job]):

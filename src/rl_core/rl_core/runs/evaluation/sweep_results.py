@@ -99,7 +99,8 @@ class SweepResults:
         """Return the headline of each entry, its curve, and the paired differences."""
         headline = self.base.task.headline_metric
         policies = list(dict.fromkeys(policy for policy, _ in self.entries))
-        least, most = (bound(map(len, self.entries.values())) for bound in (min, max))
+        counts = [len(scores) for scores in self.entries.values()]
+        least, most = min(counts), max(counts)
         episodes = f"{least} to {most}" if least < most else str(most)
         means = {f"`{p}`": [each.get(p) for each in self.metrics.values()] for p in policies}
         parts = [

@@ -33,12 +33,14 @@ def is_training(run: Path) -> bool:
 def learning_curves(runs: Sequence[Path]) -> tuple[str, dict[str, dict[str, LearningCurve]]]:
     """Return the task's headline metric, and its curves by run and by each of `GROUPS`."""
     records = [read_record(run) for run in runs]
-    if not (first := records[0]) or any(not each or each.task != first.task for each in records):
+    first = records[0]
+    if not first or any(not each or each.task != first.task for each in records):
         raise InputError(
             "The runs do not all name the same task in their run.json. Leave some out."
         )
     task = find_task(first.task)
-    headline: str = task(build_config(task.config_type, {}, [first.config_layer()])).headline_metric
+    config = build_config(task.config_type, {}, [first.config_layer()])
+    headline: str = task(config).headline_metric
     return headline, {str(run): _learning_curves(run, headline) for run in runs}
 
 

@@ -62,7 +62,9 @@ class DecisionLogger:
     pictures: bool
 
     def __post_init__(self) -> None:
-        self.count = self._compared = self._agreed = 0
+        self.count = 0
+        self._compared = 0  # decisions for which the bag has a real choice
+        self._agreed = 0
         self._drawn: list[Any] = []
 
     def add(
@@ -111,8 +113,8 @@ class DecisionLogger:
             "bag": str(self.bag),
             "task": setup.task_name,
             "policy": setup.config.policy,
-            "checkpoint": setup.checkpoint and str(setup.checkpoint),
-            "weights": setup.weights and weights_digest(setup.weights),
+            "checkpoint": str(setup.checkpoint) if setup.checkpoint else None,
+            "weights": weights_digest(setup.weights) if setup.weights else None,
             "notes": notes,
             "complete": cause is None,
             "cause": cause,

@@ -39,7 +39,8 @@ def _figure(panels: int, styles: Styles) -> tuple[Figure, list[Axes]]:
     """Return panels that share their y axis, with a legend in a spare place or under them."""
     columns = min(panels, _COLUMNS)
     rows = math.ceil(panels / columns)
-    width, height = _PANEL_INCHES[0] * max(columns, 1.6), _PANEL_INCHES[1] * rows
+    width = _PANEL_INCHES[0] * max(columns, 1.6)
+    height = _PANEL_INCHES[1] * rows
     figure = Figure(layout="constrained")
     grid = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     for axes in grid:
@@ -103,10 +104,9 @@ def plot_learning_curves(runs: Mapping[str, Mapping[str, LearningCurve]], metric
             exploring = curves["train"]
             greedy = curves["validation"]
             window = max(1, len(exploring.values) // _WINDOWS_PER_RUN)
-            x, y = (
-                np.convolve(values, np.ones(window) / window, "valid")
-                for values in (getattr(exploring, unit), exploring.values)
-            )
+            kernel = np.ones(window) / window
+            x = np.convolve(getattr(exploring, unit), kernel, "valid")
+            y = np.convolve(exploring.values, kernel, "valid")
             axes.plot(x, y, ".--", color=styles[name]["color"], alpha=0.6, markersize=2, lw=1)
             axes.plot(getattr(greedy, unit), greedy.values, **styles[name])
         axes.set_xlabel(unit)

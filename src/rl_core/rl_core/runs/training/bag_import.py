@@ -82,7 +82,8 @@ def import_bags(
         pieces: dict[bytes, list[Path]] = {}  # by a name of the episode that sorts at random
         episodes = chain(reader.episodes(bags), _logged_episodes(setup, logs, reader))
         for number, episode in enumerate(episodes):
-            name = hashlib.sha256(episode[0].id.rpartition("/")[0].encode()).digest()
+            episode_id = episode[0].id.rpartition("/")[0]  # without the step
+            name = hashlib.sha256(episode_id.encode()).digest()
             pieces.setdefault(name, []).append(draft / f"{number}.h5")
             write_shard(pieces[name][-1], setup.task_name, setup.task.spec, episode)
             display.show_step(f"read {reader.tally.transitions} transitions")
@@ -91,7 +92,8 @@ def import_bags(
             raise InputError(" ".join(["There is nothing to learn from.", *reasons]))
 
         train = setup.config.train
-        wanted = max(round(train.held_out_share * len(pieces)), int(train.held_out_share > 0))
+        least = 1 if train.held_out_share else 0
+        wanted = max(round(train.held_out_share * len(pieces)), least)
         held = min(wanted, train.most_held_out, len(pieces) - 1)
         ordered = [pieces[name] for name in sorted(pieces)]
         own = list(chain(*ordered[held:]))

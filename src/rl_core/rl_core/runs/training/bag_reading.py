@@ -38,6 +38,7 @@ from rl_core.storage.seen import SeenTransitions
 Observe = Callable[[Perceiver, RecordedSensors], Arrays | None]
 
 COPY = "It is a copy of an earlier one."  # a reason for dropping a transition
+_REMEMBERED_RUNS = 8  # whose newest observation is kept
 _LATE_CONFIG = 1000  # transitions; a recorder that starts late gets old ones first
 
 
@@ -63,7 +64,8 @@ def first_run(bag: Bag) -> tuple[str | None, Layer | None]:
             message = record.decode()
             config = _recorded_config(message)
             learns = find_policy(message.task, config.policy).make_learner
-            values = config.model_dump(mode="json", exclude={"train", "" if learns else "policy"})
+            left_out = {"train"} if learns else {"train", "policy"}
+            values = config.model_dump(mode="json", exclude=left_out)
             return message.task, Layer(f"The config in {bag.path}", values, stored=True)
         if record.channel.type == TRANSITION:
             task = task or record.decode().task
@@ -78,12 +80,13 @@ def lacking(bag: Bag) -> str:
     kinds = {bag.types[topic] for topic in bag.counts}
     if not kinds:
         return "It has no messages."
-    has_pictures = any(kind.endswith("Image") for kind in kinds)
-    remedy = " Its pictures can be shown to a policy with `rl launch replay mapping:=FILE`."
-    return (
+    reason = (
         f"It has no {TRANSITION} messages, which hold the actions and their results. "
-        f"Record `transitions` and `run_config`, as record:=true does.{remedy * has_pictures}"
+        "Record `transitions` and `run_config`, as record:=true does."
     )
+    if any(kind.endswith("Image") for kind in kinds):
+        reason += " Its pictures can be shown to a policy with `rl launch replay mapping:=FILE`."
+    return reason
 
 
 @dataclass
@@ -174,7 +177,9 @@ class BagReader:
                 except SpecError as error:
                     self.tally.dropped[str(error)] += 1
             labels.check_all_used()
-            self.tally.notes += bag.faults + [f"Applied {labels.path}."] * bool(labels.path)
+            self.tally.notes += bag.faults
+            if labels.path:
+                self.tally.notes.append(f"Applied {labels.path}.")
             if TRANSITION not in (bag.types[topic] for topic in bag.counts):
                 self.tally.notes.append(f"{bag.path} cannot be trained on. {lacking(bag)}")
         self._conclude()
@@ -201,14 +206,16 @@ class BagReader:
         elif is_reserved(recorded):
             self._reserved_runs.add(recorded.run)
         run = self._run(transition.run)
-        moments = step.before, step.after
-        has_frames = [self._has_frames(run, moment) for moment in moments]
-        if run.mismatch and not all(has_frames):
+        has_before = self._has_frames(run, step.before)
+        has_after = self._has_frames(run, step.after)
+        if run.mismatch and not (has_before and has_after):
             raise SpecError(f"It has no raw frames, and was observed with {run.mismatch}.")
-        before, after = (
-            self._observation(transition.run, run, moment) if moment and whole else None
-            for moment, whole in zip(moments, has_frames, strict=True)
-        )
+        before = None
+        after = None
+        if step.before and has_before:
+            before = self._observation(transition.run, run, step.before)
+        if step.after and has_after:
+            after = self._observation(transition.run, run, step.after)
         transition = replace(
             transition,
             observation=before or transition.observation,
@@ -216,9 +223,10 @@ class BagReader:
         )
         self._check(transition)
         self._settled.add(recorded)
-        self.perceived_last = all(has_frames)
+        self.perceived_last = has_before and has_after
         self.last_stamp = step.before.stamp if step.before else read_stamp(step.message)
-        self.tally.with_frames += self.perceived_last
+        if self.perceived_last:
+            self.tally.with_frames += 1
         self.tally.add(transition)
         return transition
 
@@ -229,7 +237,7 @@ class BagReader:
     def _observation(self, name: str, run: _Run, moment: RecordedSensors) -> Arrays | None:
         """Perceive a moment only once, though it ends one step and begins the next."""
         if name not in self._latest or self._latest[name][0] is not moment:
-            if name not in self._latest and len(self._latest) > 8:
+            if name not in self._latest and len(self._latest) > _REMEMBERED_RUNS:
                 del self._latest[next(iter(self._latest))]
             try:
                 self._latest[name] = moment, self._observe(run.perceiver, moment)
@@ -240,7 +248,7 @@ class BagReader:
     def _run(self, name: str) -> _Run:
         message = self._finder.run_configs.get(name)
         setup = self._setup
-        key = message and message.yaml
+        key = None if message is None else message.yaml
         if key not in self._runs:
             mismatch = None
             config = setup.config

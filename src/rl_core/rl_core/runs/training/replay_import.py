@@ -30,6 +30,11 @@ def _check_same_observations(setup: Setup, replay: Path) -> None:
         )
 
 
+def _shows_reserved_scene(shard: Path) -> bool:
+    first = read_first(shard)
+    return first is not None and is_reserved(first)
+
+
 def shards_to_import(setup: Setup, replay: Path) -> list[Path]:
     """Return a run's shards but for test scenes; raise `InputError` if they do not fit."""
     shards = list_shards(replay)
@@ -37,7 +42,7 @@ def shards_to_import(setup: Setup, replay: Path) -> list[Path]:
         raise InputError(f"{replay} holds no replay. Give the folder of a run that learned.")
     _check_same_observations(setup, replay)
     read_shard(shards[0], setup.task_name, setup.task.spec)
-    shards = [path for path in shards if not ((first := read_first(path)) and is_reserved(first))]
+    shards = [path for path in shards if not _shows_reserved_scene(path)]
     if not shards:
         raise InputError(f"{replay} holds only test scenes, which are kept for scores. {REMEDY}")
     return shards

@@ -54,13 +54,16 @@ class RolloutLearner(StoredLearner):
     def _collect(self) -> list[CollectedSteps]:
         weights = self._learner.weights()
         snapshots = self._snapshots
-        job = self._folder.seed, self._folder.run_id, self._on_policy.rollout_steps
+        seed = self._folder.seed
+        run = self._folder.run_id
+        steps = self._on_policy.rollout_steps
         if self.pool is None:
             self._policy.load(weights)
-            return [self._collector.collect(snapshots, *job)]
+            return [self._collector.collect(snapshots, seed, run, steps)]
         groups = np.array_split(list(snapshots), min(self.pool.count, len(snapshots)))
-        shares = [({slot: snapshots[slot] for slot in group.tolist()}, *job) for group in groups]
-        return self.pool.one_each(RolloutWorker.collect_steps, weights, shares)
+        shares = [{slot: snapshots[slot] for slot in group.tolist()} for group in groups]
+        arguments = [(share, seed, run, steps) for share in shares]
+        return self.pool.one_each(RolloutWorker.collect_steps, weights, arguments)
 
     def learn_from_rollout(self) -> None:
         """Step every environment with the present weights, and learn from that."""
@@ -71,7 +74,8 @@ class RolloutLearner(StoredLearner):
             for name, seconds in part.seconds.items():
                 self._seconds[name] += seconds / len(parts)
         for pieces in zip(*(part.rows for part in parts), strict=True):
-            self._on_policy.add_steps(row := list(chain.from_iterable(pieces)))
+            row = list(chain.from_iterable(pieces))
+            self._on_policy.add_steps(row)
             ended = [score_episode(self._setup.task, [step]) for step in row if step.last]
             self._scores += ended
             self.episodes += len(ended)

@@ -126,7 +126,8 @@ class StoredLearner:
         while shard_path(self._folder.path, self.episodes).exists():
             self.add_next_shard()  # stored after the checkpoint that was restored
         pieces: list[list[Transition]] = []
-        for transition in {t.id: t for t in episode if t not in self._seen}.values():
+        new = {each.id: each for each in episode if each not in self._seen}
+        for transition in new.values():
             if not pieces or pieces[-1][-1].step + 1 != transition.step:
                 pieces.append([])  # learners rely on consecutive steps
             pieces[-1].append(transition)
@@ -167,17 +168,19 @@ class StoredLearner:
     def card(self) -> dict[str, Any]:
         """Return how the present weights came about."""
         origins = self._record.warm_starts
-        return {
+        card: dict[str, Any] = {
             "command": self._record.command,
             "commit": self._record.commit,
             "warm_starts": {role: origins[role].model_dump(exclude={"path"}) for role in origins},
             "iteration": self.iteration,
             "episodes": self.episodes,
             "samples": self.samples,
-            **({"held_out": self._losses} if self._losses else {}),
-            **({"missed": gaps} if self._folder.kind == "launch" and (gaps := self.gaps()) else {}),
-            **self._usage.figures(),
         }
+        if self._losses:
+            card["held_out"] = self._losses
+        if self._folder.kind == "launch" and (gaps := self.gaps()):
+            card["missed"] = gaps
+        return card | self._usage.figures()
 
     def weights_with_card(self, **extras: float) -> Checkpoint:
         """Return the present weights as a checkpoint that can be played, but not resumed."""
