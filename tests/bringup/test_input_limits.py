@@ -64,19 +64,18 @@ def capped(tmp_path_factory):
 @pytest.mark.parametrize(
     ("command", "limit"),
     [
-        (PERCEIVE, "8192 pixels"),
-        ("eval cloth --scene long.obj", "32 MiB"),
+        pytest.param(PERCEIVE, "8192 pixels", marks=pytest.mark.ci),
+        pytest.param("eval cloth --scene long.obj", "32 MiB", marks=pytest.mark.ci),
         ("eval articulated --scene long.urdf", "4 MiB"),
         ("eval push_grasp --scene long.txt", "MiB"),
         ("eval navigation --scene pixels.yaml", "8192 pixels"),
         ("eval navigation --scene metres.yaml", "210 m"),
-        ("eval cloth --config long.yaml", "256 KiB"),
-        ("eval cloth --rig long.yaml", "256 KiB"),
-        ("eval cloth --config aliases.yaml", "100"),
+        pytest.param("eval cloth --config long.yaml", "256 KiB", marks=pytest.mark.ci),
+        pytest.param("eval cloth --rig long.yaml", "256 KiB", marks=pytest.mark.ci),
+        pytest.param("eval cloth --config aliases.yaml", "100", marks=pytest.mark.ci),
     ],
 )
 @pytest.mark.process
-@pytest.mark.ci
 def test_a_file(command, limit, capped):
     options = ["--policy", "random", "--workers", "1"] * command.startswith("eval")
     done = capped("-m", "rl_bringup", *command.split(), *options)

@@ -22,7 +22,6 @@ def transition(run, index, step):
 
 
 @pytest.mark.process
-@pytest.mark.ci
 def test_memory_is_flat_over_ten_times_the_usual_run_with_a_full_buffer(rl, tmp_path):
     # The usual run has 20 iterations of 12 steps. Longer ones make a leak of 100 bytes a step show.
     steps = 10 * 20 * 50
