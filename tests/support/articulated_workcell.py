@@ -1,11 +1,10 @@
-"""A real cell in one process: the planner, the safety stage and the scene of `drivers:=sim`.
+"""A workcell in one process: the planner, the safety stage and the scene of `drivers:=sim`.
 
 `python tests/support/articulated_workcell.py SPLIT EPISODES` plays test episodes on it.
 """
 
 import sys
 from collections import Counter
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +15,7 @@ from setups import shipped_setup
 
 from rl_core.contracts.data import EpisodeKey, Query, Stream
 from rl_core.contracts.protocols import SceneFiles
+from rl_core.control.move_planner import MovePlanner
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.trajectories import UnsafeCommand
 from rl_core.geometry.cameras import camera_pose
@@ -36,7 +36,7 @@ def strewn(surface, spacing):
     return trimesh.sample.sample_surface(mesh, int(mesh.area / spacing**2), seed=0)[0]
 
 
-class BenchCell:
+class InProcessWorkcell:
     """A `Workcell` and its `RealRobot`. It notes each move in which the arm touches the object."""
 
     def __init__(self, setup, files=None):
@@ -45,9 +45,10 @@ class BenchCell:
         self.scene = setup.task.make_stand_in(files or SceneFiles())
         self.scene.do_chore("", EpisodeKey(Stream.VALIDATION, "train", 0, 0))
         self.world = setup.task.make_real_world(self)
-        self.planner, self.stage = safe_planning(RIG)
+        self.move_planner = MovePlanner(RIG, *safe_planning(RIG))
+        self.planner = self.move_planner.planner
         self.kinematics = self.planner.kinematics[ARM]
-        self.angles = self.planner.joints(ARM, parked(RIG)[ARM])
+        self.angles = self.move_planner.parked_joints()[ARM]
         self.perceiver = setup.task.make_perceiver()
         self.poser = ArmPoser(RIG.arms[ARM])
         self.skin = [(link, strewn(piece, 0.01)) for link, piece in arm_pieces(RIG.arms[ARM])]
@@ -129,21 +130,9 @@ class BenchCell:
             self.follow(self.angles)
 
     def plan(self, move):
-        pose = self.pose(ARM)
-        target = move.targets[ARM]
-        starts = {ARM: self.angles}
-        if (
-            np.abs([pose.position - target.position, pose.direction - target.direction]).max()
-            < 1e-3
-        ):
+        trajectory = self.move_planner.line({ARM: self.angles}, move)
+        if trajectory is None:
             return []
-        speed = move.speed
-        acceleration = RIG.max_acceleration
-        if move.is_guarded:
-            speed = RIG.safety.guarded_speed
-            acceleration = RIG.safety.guarded_acceleration
-        trajectory = self.planner.line(starts, replace(move, speed=speed), acceleration)
-        self.stage.check(trajectory, starts)
         return trajectory.splines[ARM](np.arange(0, trajectory.times[-1] + PERIOD / 2, PERIOD))
 
     def allows(self, move):
@@ -160,7 +149,8 @@ class BenchCell:
     def move(self, move):
         path = self.plan(move)
         tare = self.force(ARM)
-        self.moves += [move] * bool(len(path))
+        if len(path):
+            self.moves.append(move)
         for count, angles in enumerate(path, 1):
             self.follow(angles)
             if np.linalg.norm(self.force(ARM) - tare) > (move.max_force or np.inf):
@@ -185,15 +175,15 @@ class BenchCell:
 
 def main(split, episodes):
     setup = shipped_setup("articulated")
-    cell = BenchCell(setup)
+    workcell = InProcessWorkcell(setup)
     policy = setup.make_policy()
     totals = Counter()
     for index in range(int(episodes)):
-        cell.touches.clear()
-        cell.chores.clear()
-        error = cell.play(EpisodeKey(Stream.TEST, split, 0, index), policy)
-        totals.update(["success"] * (error < 0.1) + [*cell.touches, *cell.chores])
-        print(f"{index}: error {error:.2f}, moves that touch {dict(cell.touches)}", flush=True)
+        workcell.touches.clear()
+        workcell.chores.clear()
+        error = workcell.play(EpisodeKey(Stream.TEST, split, 0, index), policy)
+        totals.update(["success"] * (error < 0.1) + [*workcell.touches, *workcell.chores])
+        print(f"{index}: error {error:.2f}, moves that touch {dict(workcell.touches)}", flush=True)
     print(f"Episodes of {episodes}: {dict(totals)}")
 
 

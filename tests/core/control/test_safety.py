@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.safety import REACTION_SECONDS, joint_limits
 from rl_core.control.tracking import PathMonitor, TensionSensor
 from rl_core.control.trajectories import Trajectory, UnsafeCommand
+from rl_core.control.virtual_robot import VirtualRobot
 from rl_core.geometry.kinematics import UP, Kinematics, within_reach
 from rl_core.geometry.table_frame import table_in_base
 from rl_core.runs.safe_planning import safe_planning
@@ -25,18 +27,18 @@ from rl_tasks.cloth.primitives import perform
 from rl_tasks.cloth.reach_check import extreme_rounds, random_rounds
 
 
-class Cell:
-    """A `Robot` that plans and checks every move, and takes it as made."""
+class JointRobot(VirtualRobot):
+    """Plans and checks every move, and takes its `joints` to the end of it."""
 
     def __init__(self, path):
         self.rig = read_rig(path)
         self.planner, self.stage = safe_planning(self.rig)
+        self.moves = MovePlanner(self.rig, self.planner, self.stage)
         self.park()
 
     def park(self, grips=True, taut_at=1.0):
-        self.joints = {arm: self.planner.joints(arm, at) for arm, at in parked(self.rig).items()}
-        self.on = set()
-        self.grips = grips
+        super().__init__(parked(self.rig), grips=grips)
+        self.joints = self.moves.parked_joints()
         self.taut_at = taut_at
         return self
 
@@ -54,59 +56,48 @@ class Cell:
     def move(self, move):
         share = 1 if move.max_tension is None else self.taut_at
         targets = {arm: self.pose(arm).toward(goal, share) for arm, goal in move.targets.items()}
-        planner = MovePlanner(self.rig, self.planner, self.stage)
-        if trajectory := planner.line(self.joints, Move(targets, move.speed)):
+        if trajectory := self.moves.line(self.joints, Move(targets, move.speed)):
             self.joints |= {arm: path[-1] for arm, path in trajectory.positions.items()}
 
-    def switch_tools(self, arms, on):
-        self.on = self.on | set(arms) if on else self.on - set(arms)
 
-    def holding(self, arm):
-        return self.grips and arm in self.on
-
-    def wait(self, seconds):
-        pass
-
-    wait_until_calm = wait
-
-
+@cache
 def shipped(name):
-    return Cell(RIGS / f"{name}.yaml")
+    return JointRobot(RIGS / f"{name}.yaml")
 
 
 @pytest.fixture
-def cell():
+def robot():
     return shipped("two_ur5e").park()
 
 
-def towards(cell, speed=0.5, **points):
-    return Move({arm: cell.pose(arm).at(point) for arm, point in points.items()}, speed)
+def towards(robot, speed=0.5, **points):
+    return Move({arm: robot.pose(arm).at(point) for arm, point in points.items()}, speed)
 
 
-def random_move(cell, rng):
+def random_move(robot, rng):
     """Anywhere in and around the workspace, the table and the other arms included."""
-    box = cell.rig.safety.workspace
+    box = robot.rig.safety.workspace
     targets = {}
-    for arm in rng.permutation(list(cell.joints))[: rng.integers(1, 3)]:
+    for arm in rng.permutation(list(robot.joints))[: rng.integers(1, 3)]:
         low, high = np.array([box.x, box.y, box.z]).T
-        point = cell.pose(arm).position + rng.uniform(0.2, 1) * (
-            rng.uniform(low - 0.2, high + 0.1) - cell.pose(arm).position
+        point = robot.pose(arm).position + rng.uniform(0.2, 1) * (
+            rng.uniform(low - 0.2, high + 0.1) - robot.pose(arm).position
         )
-        direction = parked(cell.rig)[arm].direction + rng.normal(0, 0.2, 3)
+        direction = parked(robot.rig)[arm].direction + rng.normal(0, 0.2, 3)
         targets[arm] = ToolPose(point, direction / np.linalg.norm(direction))
-    return cell.plan(Move(targets, rng.uniform(0.3, 3)))
+    return robot.plan(Move(targets, rng.uniform(0.3, 3)))
 
 
-def random_spline(cell, rng):
+def random_spline(robot, rng):
     """What no planner of ours made: few points, with wide swings between them."""
     count = rng.integers(3, 6)
     size = rng.uniform(0.05, 0.7)
     times = np.append(0, rng.uniform(0.15, 0.9, count - 1).cumsum())
-    arm = rng.choice(list(cell.joints))
-    steps = rng.normal(0, size / 2, (count, len(cell.joints[arm])))
+    arm = rng.choice(list(robot.joints))
+    steps = rng.normal(0, size / 2, (count, len(robot.joints[arm])))
     speeds = rng.normal(0, size, steps.shape)
     steps[0] = speeds[0] = speeds[-1] = 0
-    return Trajectory(times, {arm: cell.joints[arm] + steps.cumsum(axis=0)}, {arm: speeds})
+    return Trajectory(times, {arm: robot.joints[arm] + steps.cumsum(axis=0)}, {arm: speeds})
 
 
 def assert_within_limits(rig, shapes, paths):
@@ -128,14 +119,14 @@ def assert_within_limits(rig, shapes, paths):
 @pytest.mark.parametrize("command", [random_move, random_spline])
 @pytest.mark.parametrize("name", ["three_ur5e", "franka"])
 def test_what_passes_breaks_no_limit_in_pybullet(name, command):
-    cell = shipped(name).park()
+    robot = shipped(name).park()
     rng = np.random.default_rng(0)
     verdicts = Counter()
-    bodies = FakeArms(cell.rig)
-    shapes = PlanningScene(cell.rig)
+    bodies = FakeArms(robot.rig)
+    shapes = PlanningScene(robot.rig)
     for _ in range(60):
         try:
-            cell.take(trajectory := command(cell, rng))
+            robot.take(trajectory := command(robot, rng))
         except UnsafeCommand as error:
             verdicts[str(error).split()[-1]] += 1
             continue
@@ -143,45 +134,45 @@ def test_what_passes_breaks_no_limit_in_pybullet(name, command):
         for arm, positions in trajectory.positions.items():
             bodies.arms[arm].play(trajectory.times, positions, trajectory.velocities[arm])
         paths = bodies.step(round(trajectory.times[-1] / PERIOD) + 20, {})
-        assert_within_limits(cell.rig, shapes, paths)
-        for arm, joints in cell.joints.items():
+        assert_within_limits(robot.rig, shapes, paths)
+        for arm, joints in robot.joints.items():
             assert paths[arm][-1] == pytest.approx(joints, abs=1e-3)
     assert 5 <= verdicts["passed"] <= 55 and len(verdicts) >= 3, verdicts
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_action_that_the_rules_allow_passes(name):
-    cell = shipped(name)
+    robot = shipped(name)
     config = shipped_setup("cloth", rig=RIGS / f"{name}.yaml").config
     rounds = [*extreme_rounds(config), *random_rounds(config, 4, seed=0)]
     for played in rounds:
-        cell.park(played.grips, played.taut_at)
+        robot.park(played.grips, played.taut_at)
         for action in played.actions:
-            perform(cell, config, action)
-        for arm, pose in parked(cell.rig).items():
-            assert cell.joints[arm] == pytest.approx(cell.planner.joints(arm, pose), abs=0.01)
+            perform(robot, config, action)
+        for arm, joints in robot.moves.parked_joints().items():
+            assert robot.joints[arm] == pytest.approx(joints, abs=0.01)
     assert len(rounds) > 10
 
 
-def test_two_arms_keep_to_straight_lines_and_in_step(cell):
-    move = towards(cell, 1.0, left=(-0.1, 0.2, 0.5), right=(0.4, -0.3, 0.3))
-    trajectory = cell.plan(move)
+def test_two_arms_keep_to_straight_lines_and_in_step(robot):
+    move = towards(robot, 1.0, left=(-0.1, 0.2, 0.5), right=(0.4, -0.3, 0.3))
+    trajectory = robot.plan(move)
     shares = []
     for arm, target in move.targets.items():
         joints = trajectory.splines[arm](np.linspace(0, trajectory.times[-1], 99))
-        moved = cell.planner.kinematics[arm].tool(joints)[0] - cell.pose(arm).position
-        line = target.position - cell.pose(arm).position
+        moved = robot.planner.kinematics[arm].tool(joints)[0] - robot.pose(arm).position
+        line = target.position - robot.pose(arm).position
         shares.append(moved @ line / (line @ line))
         assert np.abs(moved - shares[-1][:, None] * line).max() < 2e-4
     assert shares[0] == pytest.approx(shares[1], abs=1e-3) and shares[0][-1] == pytest.approx(1)
 
 
-def test_slower_joints_give_a_slower_move_on_the_same_line(cell, tmp_path):
+def test_slower_joints_give_a_slower_move_on_the_same_line(robot, tmp_path):
     safety = {"joint_speed_share": 0.1, "max_joint_acceleration": 1.0}
-    slow = Cell(rig_copy(tmp_path, "two_ur5e", safety=safety))
-    move = towards(cell, 1.0, left=(-0.1, 0.2, 0.5))
+    slow = JointRobot(rig_copy(tmp_path, "two_ur5e", safety=safety))
+    move = towards(robot, 1.0, left=(-0.1, 0.2, 0.5))
     slow.take(trajectory := slow.plan(move))
-    assert trajectory.times[-1] > 3 * cell.plan(move).times[-1]
+    assert trajectory.times[-1] > 3 * robot.plan(move).times[-1]
     assert 0.25 < trajectory.peaks("left")[0].max() <= 0.1 * np.pi
 
 
@@ -197,12 +188,12 @@ def test_slower_joints_give_a_slower_move_on_the_same_line(cell, tmp_path):
         ({"left": (0.0, 0.3, 0.3), "right": (0.0, 0.0, 0.3)}, "safety.clearance"),
     ],
 )
-def test_a_refusal_names_its_cause(cell, points, cause):
+def test_a_refusal_names_its_cause(robot, points, cause):
     if points["left"] == (0.0, 0.3, 0.3):
-        cell.move(towards(cell, left=(-0.02, -0.3, 0.3), right=(0.02, 0.3, 0.3)))
+        robot.move(towards(robot, left=(-0.02, -0.3, 0.3), right=(0.02, 0.3, 0.3)))
     with pytest.raises(UnsafeCommand, match=cause):
-        cell.move(towards(cell, **points)) if np.isfinite(points["left"]).all() else cell.plan(
-            towards(cell, **points)
+        robot.move(towards(robot, **points)) if np.isfinite(points["left"]).all() else robot.plan(
+            towards(robot, **points)
         )
 
 
@@ -218,43 +209,43 @@ def test_a_refusal_names_its_cause(cell, points, cause):
     ],
 )
 @pytest.mark.filterwarnings("ignore:invalid value")
-def test_the_stage_does_not_trust_the_planner(cell, change, cause):
-    good = cell.plan(towards(cell, left=(-0.2, 0, 0.3)))
+def test_the_stage_does_not_trust_the_planner(robot, change, cause):
+    good = robot.plan(towards(robot, left=(-0.2, 0, 0.3)))
     times, positions, velocities = change(
         good.times, good.positions["left"], good.velocities["left"]
     )
     with pytest.raises(UnsafeCommand, match=cause):
-        cell.take(Trajectory(times, {"left": positions}, {"left": velocities}))
+        robot.take(Trajectory(times, {"left": positions}, {"left": velocities}))
 
 
-def test_a_narrowed_range_and_an_arm_that_folds_into_itself(cell, tmp_path):
+def test_a_narrowed_range_and_an_arm_that_folds_into_itself(robot, tmp_path):
     ranges = {"joint_ranges": {"left_shoulder_pan_joint": [-1.4, -1.0]}}
-    narrow = Cell(rig_copy(tmp_path, "two_ur5e", safety=ranges))
+    narrow = JointRobot(rig_copy(tmp_path, "two_ur5e", safety=ranges))
     with pytest.raises(UnsafeCommand, match="shoulder_pan_joint would break its position limit"):
         narrow.move(towards(narrow, left=(-0.2, 0, 0.3)))
     wide = {"workspace": dict.fromkeys("xyz", (-3, 3))}
-    free = Cell(rig_copy(tmp_path, "two_ur5e", safety=wide))
+    free = JointRobot(rig_copy(tmp_path, "two_ur5e", safety=wide))
     folded = free.joints["left"] + (0, -0.6, 1.2, 0, 0, 0)
     with pytest.raises(UnsafeCommand, match=r"left \w+ and left \w+ would come"):
         free.take(free.planner.turn(free.joints, {"left": folded}))
 
 
-def test_an_arm_off_its_branch_is_turned_home_and_never_flipped(cell):
-    home = cell.joints["left"]
-    cell.joints["left"] = home + np.array([0, 0, 0, np.pi, -2 * home[4], np.pi])  # a flipped wrist
+def test_an_arm_off_its_branch_is_turned_home_and_never_flipped(robot):
+    home = robot.joints["left"]
+    robot.joints["left"] = home + np.array([0, 0, 0, np.pi, -2 * home[4], np.pi])  # a flipped wrist
     with pytest.raises(UnsafeCommand, match="not on the branch"):
-        cell.plan(towards(cell, left=(-0.2, 0, 0.3)))
-    cell.joints["left"] = home + np.array([0, 0, 0, 0, 0, 0.8])
-    assert cell.planner.pose("left", cell.joints["left"]).roll == pytest.approx(0.8)
-    cell.take(cell.planner.turn(cell.joints, {"left": home}))
-    assert cell.planner.is_on_branch("left", cell.joints["left"])
+        robot.plan(towards(robot, left=(-0.2, 0, 0.3)))
+    robot.joints["left"] = home + np.array([0, 0, 0, 0, 0, 0.8])
+    assert robot.planner.pose("left", robot.joints["left"]).roll == pytest.approx(0.8)
+    robot.take(robot.planner.turn(robot.joints, {"left": home}))
+    assert robot.planner.is_on_branch("left", robot.joints["left"])
     with pytest.raises(UnsafeCommand, match="Guide the arms"):
-        cell.planner.turn(cell.joints, {"left": home + 2 * np.pi})
+        robot.planner.turn(robot.joints, {"left": home + 2 * np.pi})
 
 
-def test_lag_is_between_the_arms_and_not_behind_the_clock(cell):
-    trajectory = cell.plan(towards(cell, left=(-0.2, 0, 0.3), right=(0.2, 0, 0.3)))
-    watch = PathMonitor(trajectory, cell.planner.kinematics, cell.joints)
+def test_lag_is_between_the_arms_and_not_behind_the_clock(robot):
+    trajectory = robot.plan(towards(robot, left=(-0.2, 0, 0.3), right=(0.2, 0, 0.3)))
+    watch = PathMonitor(trajectory, robot.planner.kinematics, robot.joints)
     left, right = trajectory.splines.values()
     together = {"left": 0.0, "right": 0.0}
     assert watch.measure({"left": left(0.5), "right": right(0.5)}, together) < (0.005, 0.01)
@@ -264,40 +255,39 @@ def test_lag_is_between_the_arms_and_not_behind_the_clock(cell):
     later = {"left": 0.0, "right": 0.4}
     assert watch.measure({"left": left(0.5), "right": right(0.9)}, later)[1] == 0
     assert watch.measure({"left": left(0.5), "right": right(0.5)}, later)[1] == 0
-    alone = cell.plan(towards(cell, left=(-0.2, 0, 0.3)))
-    watch = PathMonitor(alone, cell.planner.kinematics, cell.joints)
-    assert watch.measure(cell.joints, together)[0] < 1e-6
-    assert watch.measure(cell.joints | {"right": right(0.9)}, together)[0] > 0.2
+    alone = robot.plan(towards(robot, left=(-0.2, 0, 0.3)))
+    watch = PathMonitor(alone, robot.planner.kinematics, robot.joints)
+    assert watch.measure(robot.joints, together)[0] < 1e-6
+    assert watch.measure(robot.joints | {"right": right(0.9)}, together)[0] > 0.2
 
 
-def test_arms_side_by_side_go_slowly_enough_for_either_to_pause(cell):
-    cell.move(towards(cell, left=(-0.12, 0, 0.3), right=(0.0, 0, 0.3)))
-    sideways = replace(towards(cell, left=(0.0, 0, 0.3), right=(0.12, 0, 0.3)), speed=0.8)
+def test_arms_side_by_side_go_slowly_enough_for_either_to_pause(robot):
+    robot.move(towards(robot, left=(-0.12, 0, 0.3), right=(0.0, 0, 0.3)))
+    sideways = replace(towards(robot, left=(0.0, 0, 0.3), right=(0.12, 0, 0.3)), speed=0.8)
     with pytest.raises(UnsafeCommand, match="if the right arm paused"):
-        cell.stage.check(cell.plan(sideways), cell.joints)
-    slowed = MovePlanner(cell.rig, cell.planner, cell.stage).line(cell.joints, sideways)
-    scene = PlanningScene(cell.rig)
+        robot.stage.check(robot.plan(sideways), robot.joints)
+    slowed = robot.moves.line(robot.joints, sideways)
+    scene = PlanningScene(robot.rig)
     end = slowed.times[-1]
-    overrun = cell.rig.safety.max_lead_seconds + REACTION_SECONDS
+    overrun = robot.rig.safety.max_lead_seconds + REACTION_SECONDS
     for paused_at in np.linspace(0, end, 30):
         left = slowed.splines["left"](min(paused_at + overrun, end))
         scene.set_joints({"left": left, "right": slowed.splines["right"](paused_at)})
-        assert scene.narrowest_gap().distance > cell.rig.safety.clearance
+        assert scene.narrowest_gap().distance > robot.rig.safety.clearance
 
 
-def test_a_rehearsal_shows_the_turn_onto_the_branch_and_refuses_as_the_robot_will(tmp_path):
+def test_a_preview_shows_the_turn_onto_the_branch_and_refuses_as_the_robot_will(tmp_path):
     wide = {"workspace": {"x": [-1, 1], "z": [0, 1]}}
-    cell = Cell(rig_copy(tmp_path, "two_ur5e", safety=wide))
-    planner = MovePlanner(cell.rig, cell.planner, cell.stage)
-    cell.joints["left"] = cell.joints["left"] + [0.3, 0, 0, 0, 1.7, 0]  # a flipped wrist
-    rehearsal = PreviewRobot(cell, planner, cell.joints)
-    rehearsal.go_home()
-    played = planner.turn_onto_branch(cell.joints).splines["left"](np.linspace(0, 5, 50))
-    tips, _ = cell.planner.kinematics["left"].tool(played)
-    shown = np.array(rehearsal.paths["left"])
+    robot = JointRobot(rig_copy(tmp_path, "two_ur5e", safety=wide))
+    robot.joints["left"] = robot.joints["left"] + [0.3, 0, 0, 0, 1.7, 0]  # a flipped wrist
+    preview = PreviewRobot(robot, robot.moves, robot.joints)
+    preview.go_home()
+    played = robot.moves.turn_onto_branch(robot.joints).splines["left"](np.linspace(0, 5, 50))
+    tips, _ = robot.planner.kinematics["left"].tool(played)
+    shown = np.array(preview.paths["left"])
     assert np.linalg.norm(tips[:, None] - shown, axis=-1).min(axis=1).max() < 0.01
-    assert rehearsal.allows(towards(cell.park(), left=(-0.2, 0, 0.3)))
-    assert not rehearsal.allows(towards(cell, left=(-0.2, 0, -0.05)))
+    assert preview.allows(towards(robot.park(), left=(-0.2, 0, 0.3)))
+    assert not preview.allows(towards(robot, left=(-0.2, 0, -0.05)))
 
 
 def test_an_arm_that_is_bolted_sideways_serves_the_side_of_its_heading(tmp_path):
@@ -322,14 +312,14 @@ def test_the_tables_frame_hangs_from_the_drivers_base(name, frame, ahead):
     assert parent == frame and np.allclose(pose[:3], np.c_[np.eye(3), [ahead, 0, 0]], atol=1e-6)
 
 
-def test_a_move_of_a_few_millimetres_finds_its_speed(cell):
+def test_a_move_of_a_few_millimetres_finds_its_speed(robot):
     """It lasts a period or two, and so does not slow down with each small cut of acceleration."""
-    cell.move(towards(cell, left=(-0.3, -0.3, 0.2)))
-    start = cell.pose("left").position
+    robot.move(towards(robot, left=(-0.3, -0.3, 0.2)))
+    start = robot.pose("left").position
     rng = np.random.default_rng(0)
     for step in rng.normal(0, 0.002, (300, 3)):
-        trajectory = cell.plan(towards(cell, left=start + step))
-        assert trajectory.peaks("left")[1].max() <= cell.rig.safety.max_joint_acceleration
+        trajectory = robot.plan(towards(robot, left=start + step))
+        assert trajectory.peaks("left")[1].max() <= robot.rig.safety.max_joint_acceleration
 
 
 def test_a_pull_is_tared_and_opposes_the_motion():

@@ -83,11 +83,12 @@ def test_the_tension_guard_stops_where_the_cloth_is_said_to_be_taut(robot):
     assert robot.pose("left").position[2] == pytest.approx(0.4, abs=0.003)
 
 
+@pytest.mark.process
 def test_pybullet_prints_nothing_and_leaves_both_streams_working():
     script = (
-        "import sys; from rl_core.sim.planning_scene import ArmScene;"
+        "import sys; from rl_core.sim.planning_scene import PlanningScene;"
         "from rl_tasks.cloth.config import ClothConfig;"
-        "print('a'); ArmScene(ClothConfig().rig).narrowest_gap();"
+        "print('a'); PlanningScene(ClothConfig().rig).narrowest_gap();"
         "print('b'); print('c', file=sys.stderr)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

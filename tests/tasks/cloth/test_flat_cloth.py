@@ -89,7 +89,7 @@ def test_a_real_cloth_that_outgrows_its_flat_area_is_measured_again():
         holding=lambda arm: False,
         joints=lambda: np.zeros(CONFIG.rig.joints_shape),
     )
-    station = SimpleNamespace(
+    workcell = SimpleNamespace(
         robot=robot,
         park=lambda: None,
         recall=measured.get,
@@ -97,7 +97,7 @@ def test_a_real_cloth_that_outgrows_its_flat_area_is_measured_again():
         ask=lambda chore, text: chores.append(chore),
         look=lambda feedback: large,
     )
-    world = RealClothWorld(CONFIG, station)
+    world = RealClothWorld(CONFIG, workcell)
     world.reset(KEY, unaided=False)
     assert world.judge(large).truth["coverage"] == 1
     assert world.judge(small).truth["coverage"] == pytest.approx(0.64, abs=0.02)

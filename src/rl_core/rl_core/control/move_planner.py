@@ -23,7 +23,7 @@ def apart(first: ToolPose, second: ToolPose) -> float:
 
 
 class MovePlanner:
-    """`starts` are the joints (J,) of every arm, at rest. It raises `UnsafeCommand`."""
+    """Plans and checks, or raises `UnsafeCommand`. `starts` are all arms' joints (J,), at rest."""
 
     def __init__(self, rig: RigFile, planner: Planner, stage: SafetyStage) -> None:
         self.rig = rig
@@ -51,17 +51,21 @@ class MovePlanner:
 
         return self._checked(plan, starts)
 
+    def parked_joints(self) -> dict[str, Array]:
+        """Return each arm's joints (J,) at `park`."""
+        return {arm: self.planner.joints(arm, pose) for arm, pose in parked(self.rig).items()}
+
     def turn_onto_branch(self, starts: Mapping[str, Array]) -> Trajectory | None:
-        """Plan the way to `park` of arms that a person left off their branch, if any is."""
+        """Plan the path to `park` of arms that a person left off their branch, if any is."""
         if all(self.planner.is_on_branch(arm, starts[arm]) for arm in starts):
             return None
-        goals = {arm: self.planner.joints(arm, pose) for arm, pose in parked(self.rig).items()}
+        goals = self.parked_joints()
         return self._checked(lambda _: self.planner.turn(starts, goals), starts)
 
     def _checked(
         self, plan: Callable[[float], Trajectory], starts: Mapping[str, Array]
     ) -> Trajectory:
-        """Arms that pass near each other go slower, so that each could stop without the other."""
+        """Return a plan that passes. Arms near each other go slower, so that either could stop."""
         for slowing in _SLOWINGS:
             try:
                 trajectory = plan(slowing)

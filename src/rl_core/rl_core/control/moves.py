@@ -1,4 +1,4 @@
-"""The steps that primitives are made of, and the robot that takes them."""
+"""Moves, which primitives are made of, and the robot that makes them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -38,12 +38,17 @@ class ToolPose:
 
 @dataclass(frozen=True)
 class Move:
-    """Straight lines from rest to rest, which all the named arms start and end together."""
+    """One motion of the tools, in straight lines from rest to rest.
 
-    targets: Mapping[str, ToolPose]
-    speed: float  # m/s, of the tool that goes farthest
-    max_tension: float | None = None  # N; stop once the tools are held back this hard
-    max_force: float | None = None  # N; stop once a tool feels this much from any side
+    The named arms start and end together. A guard (`max_tension` or `max_force`) ends the move
+    early and raises nothing: `Robot.pose` tells how far it got. Hardware counts a guard's force
+    from the reading at the move's start, and goes no faster than `safety.guarded_speed`.
+    """
+
+    targets: Mapping[str, ToolPose]  # by the arm's name in the rig
+    speed: float  # m/s, of the tool that goes farthest; the rig's `max_speed` caps it
+    max_tension: float | None = None  # N; stop once the mean force against the motion exceeds it
+    max_force: float | None = None  # N; stop once any tool feels more, from any side
     lands: bool = False  # it ends at the table, which a real arm finds slowly and by touch
 
     @property
@@ -61,35 +66,42 @@ def parked(rig: Rig) -> dict[str, ToolPose]:
 
 
 class Robot(Protocol):
-    """Arms and tools, simulated or real, limited to what a real cell can do and measure."""
+    """Arms and tools, simulated or real, limited to what a real workcell can do and measure.
+
+    Write a primitive once against this, and it runs in a simulator, in a preview and on hardware.
+    Arms are named as in the rig. Every method returns only once it is done.
+    """
 
     def pose(self, arm: str) -> ToolPose:
-        """Return where an arm's tool is."""
+        """Return where an arm's tool is, in the world frame."""
 
     def move(self, move: Move) -> None:
-        """Move until the targets are reached or the guard trips."""
+        """Move until the targets are reached or a guard trips.
+
+        Hardware raises `RobotLearningError` for a move that is unsafe, or that a driver fails.
+        """
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Close or open grippers; start or stop a blower."""
+        """Close (`on`) or open these arms' grippers, or start or stop their blower or suction."""
 
     def holding(self, arm: str) -> bool:
-        """Return whether an arm's gripper has closed on something."""
+        """Return whether an arm's tool is on and has hold of something, as far as it can tell."""
 
     def wait(self, seconds: float) -> None:
-        """Keep still."""
+        """Keep still for this long. The tools stay as they are."""
 
     def wait_until_calm(self, max_seconds: float) -> None:
-        """Keep still until nothing in the scene moves."""
+        """Keep still until the scene does. Hardware cannot tell, and waits all of `max_seconds`."""
 
 
 class ForceSensingRobot(Robot, Protocol):
-    """A `Robot` whose primitives can yield to forces, and go another way if one is barred."""
+    """A `Robot` whose primitives can yield to forces, and take another path if one is barred."""
 
     def force(self, arm: str) -> Array:
-        """Return the force on a tool, (3,) newtons, world frame. It has an offset of its own."""
+        """Return the force on a tool, (3,) newtons, world frame. Use differences: it drifts."""
 
     def allows(self, move: Move) -> bool:
-        """Return whether a move could be made from here. Nothing moves."""
+        """Return whether `move` would accept a move from here. Nothing moves."""
 
 
 # A tool that only turns is timed as if a point this far along it, in metres, were moving.

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from rl_core.contracts.data import Array
 from rl_core.control.move_planner import ARRIVED, MovePlanner, apart
-from rl_core.control.moves import Move, Robot, ToolPose, parked
+from rl_core.control.moves import ForceSensingRobot, Move, Robot, parked
 from rl_core.control.trajectories import UnsafeCommand
+from rl_core.control.virtual_robot import VirtualRobot
 
 
-class PreviewRobot:
-    """A `ForceSensingRobot` whose grasps all hold, and whose guarded moves run to their end."""
+class PreviewRobot(VirtualRobot, ForceSensingRobot):
+    """Collects the tools' `paths`. Its grasps all hold, and its guarded moves run to their end."""
 
     def __init__(
         self,
@@ -23,27 +22,18 @@ class PreviewRobot:
     ) -> None:
         """Start as `robot` is now, with each arm's measured `joints` (J,).
 
-        One that `fails` shows the other way: its grasps miss, and its tools are held back at once.
+        One that `fails` shows the other case: grasps miss, and tools are held back at once.
         """
-        self._fails = fails
-        self.could_fail = False  # whether that other way may differ
+        super().__init__({arm: robot.pose(arm) for arm in joints}, grips=not fails)
+        self.could_fail = False  # whether that other case may differ
         self._planner = planner
         self._joints = dict(joints)  # without the arms that have moved since
-        self._poses = {arm: robot.pose(arm) for arm in joints}
         self._holding = {arm: robot.holding(arm) for arm in joints}
         self.paths: dict[str, list[Array]] = {arm: [self._poses[arm].position] for arm in joints}
         self.moves = False  # whether any arm would
 
-    def pose(self, arm: str) -> ToolPose:
-        """Return where an arm's tool would be."""
-        return self._poses[arm]
-
-    def force(self, arm: str) -> Array:
-        """Nothing pulls."""
-        return np.zeros(3)
-
     def allows(self, move: Move) -> bool:
-        """Answer as the robot will, so that the way that is shown is the one that is taken."""
+        """Answer as the robot will, so that the path that is shown is the one that is taken."""
         try:
             for arm in self._poses.keys() - self._joints.keys():
                 self._joints[arm] = self._planner.planner.joints(arm, self._poses[arm])
@@ -56,7 +46,7 @@ class PreviewRobot:
         """Note the targets."""
         if move.max_tension is not None:
             self.could_fail = True
-            if self._fails:
+            if not self._grips:
                 return
         for arm, target in move.targets.items():
             self.moves |= not apart(target, self._poses[arm]) < ARRIVED
@@ -65,7 +55,7 @@ class PreviewRobot:
             self.paths[arm].append(target.position)
 
     def go_home(self) -> None:
-        """Note the way to `park`, which is a curve if an arm must turn onto its branch."""
+        """Note the path to `park`, which is a curve if an arm must turn onto its branch."""
         try:
             turn = self._planner.turn_onto_branch(self._joints)
         except UnsafeCommand:
@@ -77,17 +67,7 @@ class PreviewRobot:
                 self.paths[arm] += list(tips)
         self.move(Move(parked(self._planner.rig), self._planner.rig.max_speed))
 
-    def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Note which tools would be on."""
-        self._holding |= dict.fromkeys(arms, on and not self._fails)
-
     def holding(self, arm: str) -> bool:
-        """Return whether an arm's gripper would be closed."""
+        """Return whether an arm's tool would hold something."""
         self.could_fail = True
-        return self._holding[arm]
-
-    def wait(self, seconds: float) -> None:
-        """Keeping still leaves no path."""
-
-    def wait_until_calm(self, max_seconds: float) -> None:
-        """Keeping still leaves no path."""
+        return super().holding(arm)

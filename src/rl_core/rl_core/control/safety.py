@@ -1,7 +1,8 @@
 """The last stage before any driver. It trusts nothing about how a trajectory was made."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Protocol
 
 import numpy as np
@@ -49,7 +50,7 @@ class Collisions(Protocol):
         """Return how near any arm comes to another."""
 
 
-def joint_limits(kinematics: Kinematics, safety: Safety, names: list[str]) -> JointLimits:
+def joint_limits(kinematics: Kinematics, safety: Safety, names: Sequence[str]) -> JointLimits:
     """Return the URDF's limits as `safety` narrows them. `names` are the driver's joint names."""
     chain = kinematics.chain
     lower, upper = np.array([safety.joint_ranges.get(name, (-np.inf, np.inf)) for name in names]).T
@@ -59,11 +60,6 @@ def joint_limits(kinematics: Kinematics, safety: Safety, names: list[str]) -> Jo
         chain.max_speeds * safety.joint_speed_share,
         safety.max_joint_acceleration,
     )
-
-
-def _summed(travels: list[Array]) -> Array:
-    """Return a bound (N + 1,) on the way so far, from each arm's metres (N,) between samples."""
-    return np.append(0, np.max(travels, axis=0).cumsum())
 
 
 class SafetyStage:
@@ -82,22 +78,24 @@ class SafetyStage:
         self._check_form(trajectory, measured)
         end = float(trajectory.times[-1])
         times = np.linspace(0, end, int(end / _SAMPLE_SECONDS) + 2)
+        period = times[1]
         travels = {}
         for arm, spline in trajectory.splines.items():
             joints = spline(times)
             self._check_joints(arm, joints, *trajectory.peaks(arm))
             frames = self._shapes.kinematics[arm].frames(joints)
             tips = frames[:, -1, :3, 3] + self._rig.arms[arm].tool_length * frames[:, -1, :3, 2]
-            self._check_tool(arm, tips, times[1])
+            self._check_tool(arm, tips, period)
             points = np.concatenate([frames[..., :3, 3], tips[:, None]], axis=1)
             shifts = np.linalg.norm(np.diff(points, axis=0), axis=-1).max(axis=1)
             turns = np.linalg.norm(np.diff(frames[..., :3, :3], axis=0), axis=(-2, -1)).max(axis=1)
             travels[arm] = shifts + _THICKNESS * turns / np.sqrt(2)
-        self._check_gaps(trajectory, measured, times, _summed(list(travels.values())))
-        lead = self._safety.max_lead_seconds + REACTION_SECONDS
-        for late in travels if len(travels) > 1 else ():
-            for seconds in (lead / 2, lead):
-                self._check_out_of_step(trajectory, travels, times[1], late, seconds)
+        self._shapes.set_joints(measured)
+        self._sweep(trajectory, travels, period)
+        if len(travels) > 1:
+            lead = self._safety.max_lead_seconds + REACTION_SECONDS
+            for late, seconds in product(travels, (lead / 2, lead)):
+                self._sweep(trajectory, travels, period, late, seconds)
 
     def check_start(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
         """Raise `UnsafeCommand` unless it starts where the arms are, or they would jump."""
@@ -131,8 +129,8 @@ class SafetyStage:
                 raise UnsafeCommand(f"{arm} {names[broken.argmax()]} would break its {limit} limit")
 
     def _check_tool(self, arm: str, tips: Array, period: float) -> None:
-        for axis, along in zip("xyz", tips.T, strict=True):
-            low, high = getattr(self._safety.workspace, axis)
+        box = self._safety.workspace
+        for axis, along, (low, high) in zip("xyz", tips.T, (box.x, box.y, box.z), strict=True):
             if (beyond := np.maximum(low - along, along - high)).max() > 0:
                 raise UnsafeCommand(
                     f"the {arm} tool would be at {axis} = {along[beyond.argmax()]:.3f} m, outside "
@@ -142,63 +140,55 @@ class SafetyStage:
         if speed > _SPEED_TOLERANCE * self._rig.max_speed:
             raise UnsafeCommand(f"the {arm} tool would move at {speed:.2f} m/s, over max_speed")
 
-    def _check_gaps(
-        self, trajectory: Trajectory, measured: Mapping[str, Array], times: Array, travel: Array
-    ) -> None:
-        """`travel` (N,) bounds how far any point of any arm has moved by each of `times`.
-
-        From each pose that it checks, it goes on only as far as leaves half of each clearance,
-        however the parts move. So nothing can slip between two checks.
-        """
-        safety = self._safety
-        arms = list(trajectory.positions)
-        self._shapes.set_joints(measured)
-        covered = 0.0
-        while True:
-            time = np.interp(covered, travel, times)
-            self._shapes.set_joints({arm: trajectory.splines[arm](time) for arm in arms})
-            table, other = self._shapes.gaps(arms)
-            for gap, key in ((table, "table_clearance"), (other, "clearance")):
-                if gap.distance < getattr(safety, key):
-                    raise UnsafeCommand(
-                        f"{gap.parts} would come within {1000 * max(gap.distance, 0):.1f} mm of "
-                        f"each other, under safety.{key}"
-                    )
-            if covered >= travel[-1]:
-                return
-            covered += min(
-                table.distance - safety.table_clearance / 2,
-                (other.distance - safety.clearance / 2) / 2,  # both parts may move
-            )
-
-    def _check_out_of_step(
+    def _sweep(
         self,
         trajectory: Trajectory,
         travels: Mapping[str, Array],
         period: float,
-        late: str,
-        seconds: float,
+        late: str | None = None,
+        seconds: float = 0.0,
     ) -> None:
-        """Check the gaps between the arms, with one of them `seconds` behind the others."""
+        """Check the gaps from end to end: as planned, or with the `late` arm `seconds` behind.
+
+        `travels` (N,) bound how far any point of each arm moves in each `period`. From each pose
+        that it checks, it goes on only as far as leaves half of each clearance, however the parts
+        move. So nothing can slip between two checks.
+        """
         behind = int(np.ceil(seconds / period))  # samples
         shifted = [np.pad(travels[k], (behind, 0) if k == late else (0, behind)) for k in travels]
-        travel = _summed(shifted)
+        travel = np.append(0, np.max(shifted, axis=0).cumsum())
         times = period * np.arange(len(travel))
-        delays = {arm: period * behind * (arm == late) for arm in travels}
         covered = 0.0
         while True:
             time = np.interp(covered, travel, times)
-            self._shapes.set_joints(
-                {
-                    arm: spline(np.clip(time - delays[arm], 0, trajectory.times[-1]))
-                    for arm, spline in trajectory.splines.items()
-                }
-            )
-            gap = self._shapes.gap_between_arms()
-            if gap.distance < self._safety.clearance:
-                raise TooFastTogether(
-                    f"{gap.parts} would come under safety.clearance if the {late} arm paused"
-                )
+            for arm, spline in trajectory.splines.items():
+                own_time = time - period * behind if arm == late else time
+                self._shapes.set_joints({arm: spline(np.clip(own_time, 0, trajectory.times[-1]))})
+            stride = self._check_gaps(travels) if late is None else self._check_out_of_step(late)
             if covered >= travel[-1]:
                 return
-            covered += (gap.distance - self._safety.clearance / 2) / 2
+            covered += stride
+
+    def _check_gaps(self, arms: Collection[str]) -> float:
+        """Check the posed arms against everything, and return the metres that they may go on."""
+        safety = self._safety
+        table, other = self._shapes.gaps(arms)
+        for gap, key in ((table, "table_clearance"), (other, "clearance")):
+            if gap.distance < getattr(safety, key):
+                raise UnsafeCommand(
+                    f"{gap.parts} would come within {1000 * max(gap.distance, 0):.1f} mm of "
+                    f"each other, under safety.{key}"
+                )
+        return min(
+            table.distance - safety.table_clearance / 2,
+            (other.distance - safety.clearance / 2) / 2,  # both parts may move
+        )
+
+    def _check_out_of_step(self, late: str) -> float:
+        """Like `_check_gaps`, but only between the arms, of which one has fallen behind."""
+        gap = self._shapes.gap_between_arms()
+        if gap.distance < self._safety.clearance:
+            raise TooFastTogether(
+                f"{gap.parts} would come under safety.clearance if the {late} arm paused"
+            )
+        return (gap.distance - self._safety.clearance / 2) / 2

@@ -55,12 +55,17 @@ class PathMonitor:
         return float(lag), max(float(lead), 0.0)
 
 
+def against(heading: Array) -> Array:
+    """Return the unit vector (3,) that opposes a motion along `heading`, or zeros for no motion."""
+    return -heading / max(float(np.linalg.norm(heading)), 1e-9)
+
+
 class TensionSensor:
     """The force against one tool's motion. A wrist sensor drifts, so it is tared at the start."""
 
     def __init__(self, heading: Array, at_rest: Array) -> None:
         """`heading` (3,) is where the tool moves, and `at_rest` (3,) newtons; world frame."""
-        self._against = -heading / max(float(np.linalg.norm(heading)), 1e-9)
+        self._against = against(heading)
         self._tare = at_rest
         self._recent: deque[tuple[float, Array]] = deque()
 

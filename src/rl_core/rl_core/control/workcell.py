@@ -1,4 +1,4 @@
-"""What passes between a task and a real robot cell."""
+"""The two sides of running on real arms: we supply a `Workcell`, and a task a `RealWorld`."""
 
 from collections.abc import Callable
 from enum import IntEnum
@@ -18,10 +18,10 @@ class Review(IntEnum):
 
 
 class RealRobot(ForceSensingRobot, Protocol):
-    """A `Robot` behind drivers."""
+    """Arms and tools behind ROS drivers, which may be the fake ones of `drivers:=sim`."""
 
     def joints(self) -> Array:
-        """Return the measured joints, of `Rig.joints_shape`."""
+        """Return the measured joints, (arms, J) radians, with the arms sorted by name."""
 
 
 class DryRun(ForceSensingRobot, Protocol):
@@ -31,51 +31,64 @@ class DryRun(ForceSensingRobot, Protocol):
 
 
 class Workcell(Protocol):
-    """A real cell, as a task uses it."""
+    """The arms, the cameras and the operator, as a task's `RealWorld` uses them."""
 
     @property
     def robot(self) -> RealRobot:
-        """The arms and tools, behind the safety stage."""
+        """The arms and tools. Read them here, but move them only in a `perform`."""
 
     def look(self, feedback: Arrays) -> Arrays:
-        """Return the observation of the cell as it is now."""
+        """Take new pictures, and return what the task's perceiver makes of them and `feedback`."""
 
     def ask(self, chore: str, text: str) -> None:
-        """Wait until a person has done what `text` says."""
+        """Show `text` to the operator, and wait until they have done what it says.
+
+        `chore` is the task's own name for it, which `drivers:=sim` hands to the fake scene.
+        """
 
     def park(self) -> None:
         """Switch every tool off, and bring the arms to `park` from wherever they were left."""
 
     def perform(self, text: str, moves: Callable[[ForceSensingRobot], None]) -> None:
-        """Make moves that are no action. They are first rehearsed, shown and approved as one is."""
+        """Make moves that are no action, such as those of a reset. `text` tells the operator.
+
+        `moves` is called on previews first and, once they are approved, on the real robot.
+        """
 
     def simulated_truth(self) -> Arrays:
-        """Return what the scene of `drivers:=sim` knows now, for metrics. A real cell has none."""
+        """Return the fake scene's `truth` under `drivers:=sim`, for metrics; otherwise nothing."""
 
     def recall(self, quantity: str) -> float | None:
-        """Return what was once measured of the item on the table."""
+        """Return what `remember` kept of the item on the table, or None if it is not known."""
 
     def remember(self, quantity: str, value: float) -> None:
-        """Keep a measurement of the item on the table."""
+        """Keep a measurement for this run and, if the run names its `item`, in the rig file."""
 
 
 class RealWorld(Protocol):
-    """A task's episodes on a `Workcell`. See `RunsOnArms`."""
+    """A task's episodes on a `Workcell`, which `RunsOnArms.make_real_world` returns.
+
+    The robot bridge calls `reset`, and for each action `check`, `perform` and `ended`. It has the
+    feedback of `reset` or `ended` perceived, and passes the observation to `judge`.
+    """
 
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
-        """Prepare an episode, if `unaided` without a person. Return the robot's feedback."""
+        """Park and prepare an episode, if `unaided` without a person. Return the feedback."""
 
     def check(self, action: Action) -> None:
-        """Raise `RobotLearningError` if the action cannot come next."""
+        """Raise `RobotLearningError`, with the reason, if the action cannot come next."""
 
     def perform(self, robot: ForceSensingRobot, action: Action) -> None:
-        """Make the action's moves on `robot`, which may be a rehearsal."""
+        """Make the action's moves on `robot`, and count nothing yet.
+
+        It is called on previews first. The last call before `ended` is the one on the real robot.
+        """
 
     def instead(self, action: Action) -> Action | None:
-        """Return what to do in place of a rejected action, or None if the run must stop."""
+        """Return what to do in place of an action that the operator rejected; None to stop."""
 
     def ended(self, action: Action) -> Arrays:
-        """Count an action that was performed. Return the robot's feedback."""
+        """Count an action that was performed. Return the feedback: what the robot measures."""
 
     def judge(self, observation: Arrays) -> Outcome:
-        """Derive the truth, and whether the episode is over, from the observation that follows."""
+        """Return the truth, and whether the episode is over. The outcome needs no feedback."""

@@ -11,48 +11,28 @@ from rl_core.config.rig_file import RigFile
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.control.move_planner import MovePlanner
-from rl_core.control.moves import Move, ToolPose, parked
-from rl_core.control.safety import SafetyStage, joint_limits
-from rl_core.control.trajectories import Planner, UnsafeCommand
+from rl_core.control.moves import Move, parked
+from rl_core.control.trajectories import UnsafeCommand
+from rl_core.control.virtual_robot import VirtualRobot
+from rl_core.control.workcell import DryRun
+from rl_core.runs.safe_planning import safe_planning
 from rl_core.runs.setup import Setup
-from rl_core.sim.planning_scene import PlanningScene
 from rl_core.storage.rig_files import driver_joints, read_rig
 
 _ANYWHERE = (-5.0, 5.0)  # metres: the range of a coordinate
 
 
-class PlannedRobot:
-    """A `ForceSensingRobot` that plans and checks each move as hardware does, and skips it.
+class PlannedRobot(VirtualRobot, DryRun):
+    """Plans and checks each move as hardware does, and raises `UnsafeCommand` where that would."""
 
-    It raises `UnsafeCommand` for a move that the workcell would refuse. Its tools hold whatever
-    they close on, and feel nothing, so a guarded move runs to its end.
-    """
-
-    def __init__(self, rig: Rig, file: RigFile | None = None) -> None:
-        """Park the arms of `rig`, under the `safety` of `file`, or else in an endless workspace."""
-        anywhere = Workspace(x=_ANYWHERE, y=_ANYWHERE, z=_ANYWHERE)
-        safety = file.safety if file else Safety(workspace=anywhere)
-        shapes = PlanningScene(rig)
-        limits = {}
-        for arm, kinematics in shapes.kinematics.items():
-            names = (
-                driver_joints(file, arm) if file and arm in file.arms else kinematics.chain.names
-            )
-            limits[arm] = joint_limits(kinematics, safety, list(names))
-        planner = Planner(shapes.kinematics, limits)
-        stage = SafetyStage(rig, safety, limits, shapes)
-        cell = RigFile.model_construct(**dict(rig), safety=safety)  # planning needs no drivers
-        self._moves = MovePlanner(cell, planner, stage)
-        self._poses = parked(rig)
-        self._joints = {arm: planner.joints(arm, pose) for arm, pose in self._poses.items()}
-        self._switched_on: set[str] = set()
+    def __init__(self, planner: MovePlanner) -> None:
+        """Start at `park`, which must itself pass the safety stage."""
+        super().__init__(parked(planner.rig))
+        self._planner = planner
+        self._joints = planner.parked_joints()
         self._passed: dict[bytes, dict[str, Array]] = {}  # rounds share most of their moves
-        stage.check(planner.turn(self._joints, self._joints), self._joints)
-        self.refusals: list[str] = []  # why `allows` said no
-
-    def pose(self, arm: str) -> ToolPose:
-        """Return where an arm's tool was last sent."""
-        return self._poses[arm]
+        self.refusals = []
+        planner.stage.check(planner.planner.turn(self._joints, self._joints), self._joints)
 
     def move(self, move: Move) -> None:
         """Check a move, and carry on from its end."""
@@ -68,33 +48,27 @@ class PlannedRobot:
             return False
         return True
 
-    def force(self, arm: str) -> Array:
-        """Nothing pulls."""
-        return np.zeros(3)
-
-    def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Close or open grippers; start or stop a blower or suction."""
-        self._switched_on = self._switched_on | set(arms) if on else self._switched_on - set(arms)
-
-    def holding(self, arm: str) -> bool:
-        """Return whether an arm's tool is on."""
-        return arm in self._switched_on
-
-    def wait(self, seconds: float) -> None:
-        """Keeping still needs no check."""
-
-    def wait_until_calm(self, max_seconds: float) -> None:
-        """Keeping still needs no check."""
-
     def _ends(self, move: Move) -> dict[str, Array]:
         """Return the joints (J,) at which the arms that move would end."""
         poses = [*self._poses.values(), *(self._poses | dict(move.targets)).values()]
         key = np.array([[*at.position, *at.direction, at.roll] for at in poses]).round(6).tobytes()
         if key not in self._passed:
-            trajectory = self._moves.line(self._joints, move)
+            trajectory = self._planner.line(self._joints, move)
             paths = trajectory.positions if trajectory else {}
             self._passed[key] = {arm: path[-1] for arm, path in paths.items()}
         return self._passed[key]
+
+
+def _move_planner(rig: Rig, path: Path | None) -> MovePlanner:
+    """Plan for `rig` under the `safety` of the file at `path`, or else in an endless workspace."""
+    safety = Safety(workspace=Workspace(x=_ANYWHERE, y=_ANYWHERE, z=_ANYWHERE))
+    joint_names = {}
+    if path:
+        file = read_rig(path)
+        safety = file.safety
+        joint_names = {arm: driver_joints(file, arm) for arm in file.arms}
+    without_drivers = RigFile.model_construct(**dict(rig), safety=safety)
+    return MovePlanner(without_drivers, *safe_planning(without_drivers, joint_names))
 
 
 def check_rig(setup: Setup, path: Path | None) -> None:
@@ -109,7 +83,7 @@ def check_rig(setup: Setup, path: Path | None) -> None:
     if path is None and rig.arms == own_rig.arms:
         return
     try:
-        setup.task.try_moves(PlannedRobot(rig, read_rig(path) if path else None))
+        setup.task.try_moves(PlannedRobot(_move_planner(rig, path)))
     except UnsafeCommand as error:
         fault = str(error).rstrip(".")
         raise InputError(

@@ -7,8 +7,10 @@ import numpy as np
 from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
 from rl_core.control.moves import Move, ToolPose, parked, progress
+from rl_core.control.safety import LOOK_AHEAD, Gap
 from rl_core.control.trajectories import worst_miss
-from rl_core.sim.planning_scene import LOOK_AHEAD, Gap, PlanningScene
+from rl_core.control.virtual_robot import VirtualRobot
+from rl_core.sim.planning_scene import PlanningScene
 
 PERIOD = 0.01  # seconds between the poses that are solved
 COLLISION_STEP = 0.01  # metres that a tool may travel between collision checks
@@ -32,8 +34,8 @@ class Findings:
     gap: Gap = field(default_factory=lambda: Gap(LOOK_AHEAD))
 
 
-class DryRunRobot:
-    """A `Robot` that solves inverse kinematics along each move and notes what goes wrong."""
+class DryRunRobot(VirtualRobot):
+    """Solves inverse kinematics along each move, and notes in `findings` what goes wrong."""
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
@@ -47,17 +49,11 @@ class DryRunRobot:
             grips: Whether closed grippers report that they hold something.
             taut_at: The share of its length after which a move guarded by tension stops.
         """
-        self._grips = grips
+        super().__init__(parked(self._rig), grips=grips)
         self._taut_at = taut_at
         self.findings = Findings()
-        self._poses = parked(self._rig)
         self._joints = {k: self._solve(k, [pose], None)[0] for k, pose in self._poses.items()}
-        self._switched_on: set[str] = set()
         self._check_collisions({name: joints[None] for name, joints in self._joints.items()})
-
-    def pose(self, arm: str) -> ToolPose:
-        """Return where an arm's tool was last sent."""
-        return self._poses[arm]
 
     def move(self, move: Move) -> None:
         """Check a move, and carry on from its end whatever was found."""
@@ -83,20 +79,6 @@ class DryRunRobot:
         stretches = np.floor(fractions * travel / COLLISION_STEP)
         checked = np.diff(stretches, append=np.inf) > 0
         self._check_collisions({name: path[checked] for name, path in paths.items()})
-
-    def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Close or open grippers; start or stop a blower."""
-        self._switched_on = self._switched_on | set(arms) if on else self._switched_on - set(arms)
-
-    def holding(self, arm: str) -> bool:
-        """Return whether an arm's gripper is closed on something."""
-        return self._grips and arm in self._switched_on
-
-    def wait(self, seconds: float) -> None:
-        """Keeping still needs no check."""
-
-    def wait_until_calm(self, max_seconds: float) -> None:
-        """Keeping still needs no check."""
 
     def _solve(self, name: str, poses: list[ToolPose], start: Array | None) -> Array:
         kinematics = self._scene.kinematics[name]

@@ -8,8 +8,7 @@ from typing import Any
 from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.control.safety import LOOK_AHEAD as LOOK_AHEAD
-from rl_core.control.safety import Gap as Gap
+from rl_core.control.safety import LOOK_AHEAD, Collisions, Gap
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.meshes import arm_pieces
 from rl_core.geometry.poses import pose_from_matrix
@@ -44,7 +43,7 @@ class _Piece:
     place: int  # along its arm: the pedestal is -1, the base 0, then the links, then the tool
 
 
-class PlanningScene:
+class PlanningScene(Collisions):
     """Arms with open grippers on an endless table at z = 0. Every part is its convex hull."""
 
     def __init__(self, rig: Rig) -> None:
@@ -144,28 +143,30 @@ class PlanningScene:
         """Return how near the named arms come to the table, and to anything else."""
         closest = self._client.getClosestPoints
         owners = self._owners
-        points = []
+        at_table: list[Any] = []
+        elsewhere: list[Any] = []
         for a, b in self._body_pairs:
             if owners[a] in arms or owners[b] in arms:
+                points = elsewhere if owners[a] and owners[b] else at_table
                 points += closest(a, b, LOOK_AHEAD)
         for body, first_link, second_link in self._link_pairs:
             if owners[body] in arms:
-                points += closest(body, body, LOOK_AHEAD, first_link, second_link)
-        gaps = [Gap(LOOK_AHEAD), Gap(LOOK_AHEAD)]
-        for point in points:
-            first, second = self._pieces[point[1], point[3]], self._pieces[point[2], point[4]]
-            if self._can_collide(first, second):
-                kind = bool(first.arm and second.arm)
-                gaps[kind] = min(gaps[kind], Gap(point[8], f"{first.name} and {second.name}"))
-        return gaps[0], gaps[1]
+                elsewhere += closest(body, body, LOOK_AHEAD, first_link, second_link)
+        return self._narrowest(at_table), self._narrowest(elsewhere)
 
     def gap_between_arms(self) -> Gap:
         """Return how near any arm, with its tool and pedestal, comes to another."""
-        gap = Gap(LOOK_AHEAD)
+        points = []
         for a, b in self._body_pairs:
             if self._owners[a] and self._owners[b] and self._owners[a] != self._owners[b]:
-                for point in self._client.getClosestPoints(a, b, LOOK_AHEAD):
-                    first, second = self._pieces[a, point[3]], self._pieces[b, point[4]]
-                    if self._can_collide(first, second):
-                        gap = min(gap, Gap(point[8], f"{first.name} and {second.name}"))
+                points += self._client.getClosestPoints(a, b, LOOK_AHEAD)
+        return self._narrowest(points)
+
+    def _narrowest(self, closest_points: list[Any]) -> Gap:
+        gap = Gap(LOOK_AHEAD)
+        for _, body, other_body, link, other_link, _, _, _, distance, *_ in closest_points:
+            first = self._pieces[body, link]
+            second = self._pieces[other_body, other_link]
+            if self._can_collide(first, second):
+                gap = min(gap, Gap(distance, f"{first.name} and {second.name}"))
         return gap

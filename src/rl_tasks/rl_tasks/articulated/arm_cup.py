@@ -39,39 +39,41 @@ class ArmCup(Cup):
         super().__init__(robot, config)
         self._balls = obstacles.balls
         self._obstacles = obstacles
-        self._ways = PathPlanner(obstacles, self._park)
+        self._planner = PathPlanner(obstacles, self._park)
         # Anywhere else the arm may hide where a part has swung to, so every leg is then guarded.
         self._saw_from_park = is_at(self._pose, self._park)
-        self._trail: list[ToolPose] = []  # where each leg of this primitive began
-        # Once it has, no way onward has been shown, and the next primitive must find one.
+        self._leg_starts: list[ToolPose] = []  # where each leg of this primitive began
+        # After a bump, no path onward has been shown, and the next primitive must find one.
         self._has_bumped = False
 
     def attach(self, position: Array, normal: Array) -> bool:
-        """Take the squarest aim that has a clear way. If none has, nothing moves."""
+        """Take the squarest aim that has a clear path. If none has, nothing moves."""
         for standoff in self._standoffs(position, normal):
             if self._travel(standoff) and self._approach(position):
                 return True
             if self._has_bumped:
                 break
         # This is the path that the operator was shown, and it has just proved to be clear.
-        all(self._goes(self._brisk(pose)) for pose in self._trail[::-1])
+        all(self._goes(self._brisk(pose)) for pose in self._leg_starts[::-1])
         return False
 
     def _standoffs(self, position: Array, normal: Array) -> Iterator[ToolPose]:
         """Return poses with a clear approach, along the normal or else the tool; best first."""
         metres = self._settings.standoff
-        ways = self._ways
+        planner = self._planner
         cup = self._balls.of_cup
         last_stretch = _CUP_ROOM + self._settings.depth_tolerance
         found = aims(self._config.arm, normal, position, position + metres * normal, fine=True)
-        found = found[ways.fits([ToolPose(position, aim) for aim in found], cup)]
+        found = found[planner.fits([ToolPose(position, aim) for aim in found], cup)]
         poses = (ToolPose(position + metres * out, aim) for aim in found for out in (normal, -aim))
         clear = (
             pose
             for pose in poses
-            if ways.fits([pose])[0]
-            and ways.room(pose, pose.at(position + last_stretch * unit(pose.position - position)))
-            and ways.room(pose, pose.at(position), cup)
+            if planner.fits([pose])[0]
+            and planner.room(
+                pose, pose.at(position + last_stretch * unit(pose.position - position))
+            )
+            and planner.room(pose, pose.at(position), cup)
         )
         return islice(clear, _TRIED_APPROACHES)
 
@@ -87,7 +89,7 @@ class ArmCup(Cup):
         if not robot.allows(approach):
             return False
         slack = robot.force(self._arm)
-        self._trail.append(standoff)
+        self._leg_starts.append(standoff)
         robot.move(approach)
         felt = robot.force(self._arm) - slack
         surface = self._pose.position + felt / settings.stiffness
@@ -102,13 +104,13 @@ class ArmCup(Cup):
         return True
 
     def _pulls(self, move: Move) -> bool:
-        """The wrist sensor feels what the tool meets, but not what a link does."""
+        """Keep the links clear: the wrist sensor feels only what the tool meets."""
         (end,) = move.targets.values()
-        return bool(self._ways.room(self._pose, end, self._balls.of_tool)) and self._try(move)
+        return bool(self._planner.room(self._pose, end, self._balls.of_tool)) and self._try(move)
 
     def _turns(self, move: Move) -> bool:
         (end,) = move.targets.values()
-        return bool(self._ways.room(self._pose, end, self._balls.of_cup)) and self._try(move)
+        return bool(self._planner.room(self._pose, end, self._balls.of_cup)) and self._try(move)
 
     def release(self) -> None:
         """Let go, and back away along the tool, or else toward the camera or upward."""
@@ -124,11 +126,11 @@ class ArmCup(Cup):
         any(
             self._goes(self._brisk(end)) or self._has_bumped
             for end in ends
-            if self._ways.room(pose, end, self._balls.of_cup)
+            if self._planner.room(pose, end, self._balls.of_cup)
         )
 
     def go_park(self) -> bool:
-        """Return whether the arm has parked. Without a clear way it stays where it is."""
+        """Return whether the arm has parked. Without a clear path it stays where it is."""
         return is_at(self._pose, self._park) or self._travel(self._park)
 
     def withdraw(self, joints: Array) -> bool:
@@ -141,23 +143,23 @@ class ArmCup(Cup):
             # No straight move begins here. The robot will turn its joints straight to park's.
             (parked,) = kinematics.solve(park.position[None], park.direction[None])
             steps = int(np.abs(parked - joints).sum() / _TURN_STEP) + 2
-            return self._ways.room_along(np.linspace(joints, parked, steps)) == Clearance.WIDE
+            return self._planner.room_along(np.linspace(joints, parked, steps)) == Clearance.WIDE
         self._robot.switch_tools((self._arm,), False)
-        if self._ways.room(pose, pose) != Clearance.WIDE:
+        if self._planner.room(pose, pose) != Clearance.WIDE:
             self.release()
         return self.go_park()
 
     def _travel(self, goal: ToolPose) -> bool:
         """Go round the obstacles, and return whether the tool has arrived."""
         for _ in range(_SEARCHES):
-            way = None if self._has_bumped else self._ways.find(self._pose, goal, self._allows)
-            if way is None:
+            path = None if self._has_bumped else self._planner.find(self._pose, goal, self._allows)
+            if path is None:
                 return False
             legs = (
                 self._free(end)
                 if room == Clearance.WIDE and self._saw_from_park
                 else self._brisk(end)
-                for end, room in way
+                for end, room in path
             )
             if all(map(self._goes, legs)):
                 return True
@@ -172,7 +174,7 @@ class ArmCup(Cup):
         slack = self._robot.force(self._arm)
         if not self._try(move):
             return False
-        self._trail.append(start)
+        self._leg_starts.append(start)
         if is_at(self._pose, move.targets[self._arm]):
             return True
         self._has_bumped = True

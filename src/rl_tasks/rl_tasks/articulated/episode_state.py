@@ -2,25 +2,26 @@
 
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, Arrays, Outcome
-from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome, Stream
 from rl_core.contracts.specs import ArraySpec
+from rl_core.control.moves import Robot
+from rl_tasks.arms.episode_state import EpisodeState
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.perceiver import picture_specs
-from rl_tasks.articulated.primitives import STOP, Grip, refusal
+from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP, Grip
 
 NOVEL_TURN = 0.15  # radians and metres from every earlier state
 NOVEL_TRAVEL = 0.035  # radians and metres from every earlier state
 
 LEARNING_TRUTH = {
-    # Metres from the held point to where it is in the reference. A real cell may not know them.
+    # Metres from the held point to where it is in the reference. A real robot may not know them.
     "to_reference": ArraySpec("float32", (3,)),
     "knows_reference": ArraySpec("bool"),
 }
 
 
 def feedback_specs(config: ArticulatedConfig) -> dict[str, ArraySpec]:
-    """Return the specs of `EpisodeState.feedback`."""
+    """Return the specs of the feedback."""
     return picture_specs(config.view, "reference_") | {
         "has_goal": ArraySpec("bool"),  # the reference is a goal, and not the episode's start
         "attached": ArraySpec("bool"),
@@ -30,39 +31,52 @@ def feedback_specs(config: ArticulatedConfig) -> dict[str, ArraySpec]:
     }
 
 
-class EpisodeState:
+def has_goal(config: ArticulatedConfig, key: EpisodeKey) -> bool:
+    """Return whether an episode begins with a goal picture."""
+    if key.stream == Stream.TRAIN:
+        return bool(key.rng("mode").uniform() < config.goal_share)
+    return config.mode == "goal"
+
+
+class ArticulatedEpisodeState(EpisodeState):
     """An episode ends when the policy stops it, or after more actions than it may use."""
 
-    def __init__(self, config: ArticulatedConfig, has_goal: bool = False) -> None:
+    def __init__(self, config: ArticulatedConfig, key: EpisodeKey) -> None:
         self._config = config
-        self.has_goal = has_goal
+        self.has_goal = has_goal(config, key)
         self.grip = Grip()
         specs = picture_specs(config.view).items()
         self.reference: Arrays = {name: np.zeros(spec.shape, spec.dtype) for name, spec in specs}
-        self.last: Action | None = None
-        self._actions = 0
         self._visited: list[Array] = []
         self._greatest_error = 0.0
 
-    def check(self, action: Action) -> None:
-        """Raise `RobotLearningError` for an action that cannot come next."""
-        if reason := refusal(self._config, action, self.grip):
-            raise RobotLearningError(f"Refused to {action.primitive}: {reason}.")
+    def refusal(self, action: Action) -> str | None:
+        """Return why an action cannot come next, if it cannot."""
+        primitive = action.primitive
+        given = action.parameters
+        view = self._config.view
+        longest = self._config.cup.longest_drag
+        if primitive in (ATTACH, DRAG) and self.grip.attached != (primitive == DRAG):
+            return "release first" if self.grip.attached else "attach first"
+        if "normal" in given and abs(np.linalg.norm(given["normal"]) - 1) > 0.1:
+            return "the normal must have length 1"
+        if primitive == DRAG and np.linalg.norm(given["stroke"]) > 1.001 * longest:
+            return "the stroke is longer than cup.longest_drag"
+        if (
+            primitive == ATTACH
+            and np.linalg.norm(given["position"] - view.middle) > 2 * view.radius
+        ):
+            return f"{given['position'].round(3).tolist()} is far from view.middle"
+        return None
 
-    def count(self, action: Action, grip: Grip) -> None:
-        """Note an action that was performed."""
-        self.last = action
-        self.grip = grip
-        self._actions = self._actions + 1
-
-    def feedback(self, cup: Array, joints: Array) -> Arrays:
+    def feedback(self, robot: Robot, joints: Array) -> Arrays:
         """Return what the robot measures about itself, and the reference."""
         return {
             "reference_image": self.reference["image"],
             "reference_depth": self.reference["depth"],
             "has_goal": np.array(self.has_goal),
             "attached": np.array(self.grip.attached),
-            "cup": cup.astype(np.float32),
+            "cup": robot.pose(self._config.arm_name).position.astype(np.float32),
             "travel": self.grip.travel.astype(np.float32),
             "joints": joints.astype(np.float32),
         }
@@ -71,7 +85,7 @@ class EpisodeState:
     def is_over(self) -> bool:
         """Whether the last action was the episode's last."""
         most = self._config.max_drags + 2 * self._config.max_attachments + 1
-        return self._actions >= most or bool(self.last and self.last.primitive == STOP)
+        return self.action_count >= most or self.stage == STOP
 
     def error_left(self, error: float) -> float:
         """Return an error from the reference over the first one or, with no goal, the greatest."""
@@ -87,6 +101,4 @@ class EpisodeState:
 
     def outcome(self, feedback: Arrays, truth: Arrays) -> Outcome:
         """Return the outcome of the last action."""
-        stage = self.last.primitive if self.last else ""
-        stopped = stage == STOP
-        return Outcome(feedback, truth, self.last, stage, stopped, self.is_over and not stopped)
+        return self._outcome(feedback, truth, over=self.stage == STOP, late=self.is_over)

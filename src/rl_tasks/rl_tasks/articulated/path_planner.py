@@ -19,7 +19,7 @@ _TIGHT = 0.008  # metres between the arm's balls and the obstacles
 _SLIP = 0.002  # metres by which a ball that begins too near may come nearer
 _STEP = 0.012  # metres between the poses that are checked
 _BRANCH_JUMP = 0.3  # radians in one step
-_DETOURS = (0.1, 0.25)  # metres from either end of a way to its waypoints
+_DETOURS = (0.1, 0.25)  # metres from either end of a path to its waypoints
 _MOST_LINES = 80  # that one search checks
 _STOP_COST = 0.15  # metres that are worth going to save a waypoint
 _TIGHT_COST = 5.0  # times its length
@@ -37,7 +37,7 @@ Leg = tuple[ToolPose, Clearance]
 
 
 class PathPlanner:
-    """The same obstacles and the same ends always give the same way."""
+    """Searches a graph of waypoints. The same obstacles and ends always give the same path."""
 
     def __init__(self, obstacles: Obstacles, park: ToolPose) -> None:
         self._obstacles = obstacles
@@ -82,9 +82,9 @@ class PathPlanner:
     def find(
         self, start: ToolPose, goal: ToolPose, may_begin: Callable[[ToolPose], bool]
     ) -> list[Leg] | None:
-        """Return the shortest clear way that it finds, whose first leg passes `may_begin`.
+        """Return the shortest clear path that it finds, whose first leg passes `may_begin`.
 
-        Lines between waypoints are checked only once they lie on the shortest way that is left.
+        Lines between waypoints are checked only once they lie on the shortest path that is left.
         """
         poses = [start, goal, *self._waypoints(start, goal)]
         places = [[*pose.position, *(TURN_RADIUS * pose.direction)] for pose in poses]
@@ -94,12 +94,12 @@ class PathPlanner:
             lengths, before = dijkstra(costs, indices=0, return_predecessors=True)
             if np.isinf(lengths[1]):
                 break
-            way = [1]
-            while way[0]:
-                way.insert(0, int(before[way[0]]))
-            unchecked = [line for line in pairwise(way) if line not in rooms]
+            path = [1]
+            while path[0]:
+                path.insert(0, int(before[path[0]]))
+            unchecked = [line for line in pairwise(path) if line not in rooms]
             if not unchecked:
-                return [(poses[end], rooms[begin, end]) for begin, end in pairwise(way)]
+                return [(poses[end], rooms[begin, end]) for begin, end in pairwise(path)]
             begin, end = line = unchecked[0]
             room = self.room(poses[begin], poses[end])
             rooms[line] = room if room and (begin or may_begin(poses[end])) else Clearance.NONE

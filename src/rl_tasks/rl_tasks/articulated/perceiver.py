@@ -9,6 +9,7 @@ import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, CameraFrame
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import Perceiver
 from rl_core.contracts.specs import ArraySpec
 from rl_core.geometry.cameras import world_from_pixel
 from rl_core.perception import RobotFilter
@@ -37,12 +38,16 @@ def view_specs(view: ViewConfig) -> dict[str, ArraySpec]:
     return picture_specs(view) | {"world_from_pixel": ArraySpec("float32", (4, 4))}
 
 
-class ObjectPerceiver:
-    """A `Perceiver`."""
+class ObjectPerceiver(Perceiver):
+    """Cuts the object out of the first camera's colour and depth."""
 
     def __init__(self, config: ArticulatedConfig) -> None:
         self._config = config
-        self.cameras = (config.camera_name,)
+
+    @property
+    def cameras(self) -> Sequence[str]:
+        """The one camera that it needs."""
+        return (self._config.camera_name,)
 
     @cached_property
     def _robot(self) -> RobotFilter:

@@ -25,7 +25,7 @@ def unit(vectors: Array) -> Array:
 
 @dataclass(frozen=True)
 class Picture:
-    """Pixels are flat indices, (N,). Points and normals are (N, 3), world frame."""
+    """An RGB-D view. Pixels are flat indices, (N,); points and normals (N, 3), world frame."""
 
     image: Array
     depth: Array

@@ -38,23 +38,7 @@ class Grip:
 
     attached: bool = False
     travel: Array = field(default_factory=lambda: np.zeros(3))  # metres, in the last drag
-    refused: bool = False  # the last drag had no safe way, so it tells nothing of the part
-
-
-def refusal(config: ArticulatedConfig, action: Action, grip: Grip) -> str | None:
-    """Return why an action cannot come next, if it cannot."""
-    primitive = action.primitive
-    given = action.parameters
-    view = config.view
-    if primitive in (ATTACH, DRAG) and grip.attached != (primitive == DRAG):
-        return "release first" if grip.attached else "attach first"
-    if "normal" in given and abs(np.linalg.norm(given["normal"]) - 1) > 0.1:
-        return "the normal must have length 1"
-    if primitive == DRAG and np.linalg.norm(given["stroke"]) > 1.001 * config.cup.longest_drag:
-        return "the stroke is longer than cup.longest_drag"
-    if primitive == ATTACH and np.linalg.norm(given["position"] - view.middle) > 2 * view.radius:
-        return f"{given['position'].round(3).tolist()} is far from view.middle"
-    return None
+    refused: bool = False  # the last drag had no safe path, so it tells nothing of the part
 
 
 def perform(
@@ -65,7 +49,7 @@ def perform(
 
 
 class Cup:
-    """It knows of no obstacles. A real robot is moved by an `ArmCup`."""
+    """Runs primitives as if nothing were in the way. A real robot is moved by an `ArmCup`."""
 
     def __init__(self, robot: ForceSensingRobot, config: ArticulatedConfig) -> None:
         self._robot = robot
@@ -150,7 +134,7 @@ class Cup:
         return Grip(True, self._pose.position - start, refused=not pulled)
 
     def _slacken(self, slack: Array) -> None:
-        """A guard counts from the force that it begins with, so what is left would add up."""
+        """Relax the spring. A guard counts from the force at its start, so a rest would add up."""
         settings = self._settings
         for attempt in range(_SLACKENINGS):
             felt = self._robot.force(self._arm) - slack

@@ -10,5 +10,8 @@ TRAIN, UNSEEN_INSTANCES, UNSEEN_CATEGORIES = SPLITS = (
 
 
 def is_held_out(step: Transition) -> bool:
-    """A real cell's episodes bear the default split's name, whatever their object is."""
+    """Return whether a step must not be learned from.
+
+    A real workcell's episodes bear the default split's name, whatever their object is.
+    """
     return step.episode.split not in (TRAIN, UNSEEN_INSTANCES if "seen_error" in step.truth else "")

@@ -1,13 +1,14 @@
 """Articulated objects, as the episode loop, the commands and the nodes see them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
 
+from rl_core.capabilities import DescribesScenes, HasOfflineSettings
 from rl_core.contracts.data import Arrays, Decision, Episode
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import TaskSpec
 from rl_core.control.workcell import DryRun, RealWorld, Workcell
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
+from rl_tasks.arms.task import ArmTask
 from rl_tasks.articulated import reach_check, scoring
 from rl_tasks.articulated.assets.catalogues import read_catalogue
 from rl_tasks.articulated.config import ArticulatedConfig
@@ -21,8 +22,8 @@ from rl_tasks.articulated.sim.world import ArticulatedWorld
 from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_INSTANCES, is_held_out
 
 
-class ArticulatedTask:
-    """A `Task`."""
+class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings):
+    """Bring an object's doors and drawers to a goal picture, or explore them, by suction."""
 
     config_type = ArticulatedConfig
     splits = SPLITS
@@ -30,9 +31,7 @@ class ArticulatedTask:
     eval_split = UNSEEN_INSTANCES
     default_rig = "ur5e_suction"
     # A bag holds what it holds: there is nothing to wait for before learning.
-    offline_settings: ClassVar[dict[str, Any]] = {
-        "agent": {"position_stage": {"start": 0}, "direction_stage": {"start": 0}}
-    }
+    offline_settings = {"agent": {"position_stage": {"start": 0}, "direction_stage": {"start": 0}}}
 
     def __init__(self, config: ArticulatedConfig) -> None:
         self.config = config
@@ -57,9 +56,9 @@ class ArticulatedTask:
         """Tell what was changed or left out in the user's objects."""
         yield from read_catalogue(files, self.config.scene).notes
 
-    def make_real_world(self, station: Workcell) -> RealWorld:
-        """Build the episodes of a real cell."""
-        return RealArticulatedWorld(self.config, station)
+    def make_real_world(self, workcell: Workcell) -> RealWorld:
+        """Build the episodes of a real workcell."""
+        return RealArticulatedWorld(self.config, workcell)
 
     def try_moves(self, robot: DryRun) -> None:
         """Make the farthest moves that a policy could ask for."""
@@ -67,7 +66,8 @@ class ArticulatedTask:
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         """Build the object of `drivers:=sim`, with the simulator's own scenes."""
-        return FakeArticulatedScene(self.make_world(files))
+        objects = read_catalogue(files, self.config.scene).objects
+        return FakeArticulatedScene(ArticulatedWorld(self.config, objects, solid=True))
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception that simulator, hardware and bags share."""

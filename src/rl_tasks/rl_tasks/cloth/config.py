@@ -1,8 +1,10 @@
 """Every setting of the cloth task. Metres, seconds, kilograms and radians."""
 
+from itertools import product
 from math import radians
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     Field,
@@ -14,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from rl_core.config.rig import Rig
+from rl_core.config.rig import Arm, Rig
 from rl_core.config.rig_file import rig_beside
 from rl_core.config.units import (
     Coordinate,
@@ -28,16 +30,22 @@ from rl_core.config.units import (
     within,
 )
 from rl_core.contracts.config import Section, TaskConfig, TrainConfig
+from rl_core.geometry.cameras import camera_pose
+from rl_core.geometry.kinematics import within_reach
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import PerceptionConfig
-from rl_tasks.cloth.layout import check_layout
-from rl_tasks.cloth.randomisation import RandomisationConfig
+from rl_core.sim.rendering.randomisation import LightConfig, SensingRandomisation
+from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, LEFT, RIGHT, grippers_of
 from rl_tasks.cloth.variants import VARIANTS
+
+_MAX_CELLS_PER_PIXEL = 1.6  # a finer map is mostly holes
 
 _Density = Annotated[float, within(0.02, 2, "kg/m²")]
 _Stiffness = Annotated[float, within(0.001, 100, "N/m")]
+_Factor = Annotated[float, Field(ge=0.1, le=2)]
 Densities = Annotated[tuple[_Density, _Density], AfterValidator(ordered)]
 Stiffnesses = Annotated[tuple[_Stiffness, _Stiffness], AfterValidator(ordered)]
+Factors = Annotated[tuple[_Factor, _Factor], AfterValidator(ordered)]
 
 
 class SceneConfig(Section):
@@ -54,6 +62,28 @@ class SceneConfig(Section):
     grasp_radius: Length = 0.025  # a gripper takes cloth this near to its fingertips
     jet_speed: Annotated[float, within(0, 100, "m/s")] = 35.0  # at the nozzle's mouth
     nozzle_diameter: Length = 0.05
+
+
+class AppearanceConfig(LightConfig):
+    """Cloth, table and light. Each episode draws its own strength up to each limit."""
+
+    patterned_cloths: Share = 0.6  # the share with stripes, checks or blotches
+
+
+class PhysicsConfig(Section):
+    """Spans of factors on the nominal values."""
+
+    table_friction: Factors = (0.7, 1.3)
+    cloth_friction: Factors = (0.8, 1.3)
+    jet_speed: Factors = (0.85, 1.15)
+
+
+class RandomisationConfig(SensingRandomisation):
+    """How far appearance, sensing and physics stray from the ideal."""
+
+    unseen_table: bool = False  # outside training, tables have hues that training never draws
+    appearance: AppearanceConfig = AppearanceConfig()
+    physics: PhysicsConfig = PhysicsConfig()
 
 
 class PrimitiveConfig(Section):
@@ -153,5 +183,80 @@ class ClothConfig(TaskConfig):
 
     @model_validator(mode="after")
     def _fits_together(self) -> "ClothConfig":
-        check_layout(self)
+        """Refuse settings under which no cloth could be lifted. `reach_check` is thorough."""
+        rig = self.rig
+        named_well = all(
+            name == BLOWER if arm.tool == "blower" else name in GRIPPER_ARMS
+            for name, arm in rig.arms.items()
+        )
+        if not (named_well and grippers_of(rig) and rig.cameras):
+            raise ValueError(
+                "the rig needs a camera and a gripper. Its arms' names are left, right and blower"
+            )
+        if BLOWER in rig.arms:
+            x, y, z = rig.arms[BLOWER].tool_direction
+            if np.hypot(x, y) < abs(z):
+                raise ValueError("rig.arms.blower.tool_direction must be within 45° of level")
+        _check_view(self)
+        if grippers_of(rig) == GRIPPER_ARMS:
+            _check_holds(self)
+        if BLOWER in rig.arms:
+            _check_blows(self)
         return self
+
+
+def _check_view(config: ClothConfig) -> None:
+    rig = config.rig
+    grid = config.perception.grid
+    heap = np.array(config.scene.heap_centre)
+    cells = grid.to_cells(heap + config.scene.heap_scatter * np.array([[-1], [1]]))
+    if cells.min() < 0 or cells.max() >= grid.size:
+        raise ValueError("scene.heap_centre ± heap_scatter lies off the map of perception.grid")
+    if not any(within_reach(rig.arms[name], heap) for name in grippers_of(rig)):
+        raise ValueError("scene.heap_centre is beyond the reach of both grippers in rig.arms")
+    homes = np.array([rig.arms[name].home_joints for name in sorted(rig.arms)])
+    pixel = min(
+        np.linalg.norm(np.subtract(camera_pose(rig, camera, homes).position, (*heap, 0)))
+        / camera.focal_length
+        for camera in rig.cameras.values()
+    )
+    if pixel > _MAX_CELLS_PER_PIXEL * grid.cell:
+        raise ValueError(
+            f"a camera pixel covers {pixel:.3g} m of table, too much for perception.grid.cell = "
+            f"{grid.cell:g}. Enlarge the cell, or check the camera's focal_length, in pixels"
+        )
+
+
+def _check_holds(config: ClothConfig) -> None:
+    rig = config.rig
+    moves = config.primitives
+    if rig.min_gripper_distance > min(moves.max_width, moves.fling_width):
+        raise ValueError(
+            "primitives.max_width and fling_width must be at least rig.min_gripper_distance"
+        )
+    height = max(moves.lift_height, moves.blow_height, moves.place_height, moves.approach_height)
+    height = max(height, moves.move_height)
+    lines = (moves.hold_y, moves.hold_y - moves.place_pull, moves.fling_y)
+    for name, side in ((LEFT, -1), (RIGHT, 1)):
+        for width, y in product((rig.min_gripper_distance, moves.max_width), lines):
+            settings = "hold_y, fling_y, max_width and the heights"
+            _check_point(name, rig.arms[name], (side * width / 2, y, height), settings)
+
+
+def _check_blows(config: ClothConfig) -> None:
+    rig = config.rig
+    moves = config.primitives
+    x, _, z = rig.arms[BLOWER].park
+    for offset in (-moves.blow_offset, moves.blow_offset):
+        nozzle = (x + offset, moves.nozzle_y, z)
+        _check_point(BLOWER, rig.arms[BLOWER], nozzle, "nozzle_y and blow_offset")
+
+
+def _check_point(name: str, arm: Arm, point: tuple[float, float, float], settings: str) -> None:
+    x, y, z = np.subtract(point, arm.base)
+    if max(np.hypot(x, y), z) > arm.reach[1]:
+        where = ", ".join(f"{coordinate:g}" for coordinate in point)
+        raise ValueError(
+            f"the {name} arm cannot reach ({where}). "
+            f"Check its base and reach, and under primitives, {settings}"
+        )

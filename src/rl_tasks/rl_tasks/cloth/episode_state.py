@@ -4,9 +4,9 @@ import numpy as np
 
 from rl_core.config.rig import Rig
 from rl_core.contracts.data import Action, Array, Arrays, Outcome
-from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import ArraySpec
 from rl_core.control.moves import Robot
+from rl_tasks.arms.episode_state import EpisodeState
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import GRIPPER_ARMS
 from rl_tasks.cloth.rules import refusal
@@ -16,7 +16,7 @@ MAX_MOVES = 32
 
 
 def feedback_specs(rig: Rig) -> dict[str, ArraySpec]:
-    """Return the specs of `EpisodeState.feedback`. A gripper that the rig lacks has zeros."""
+    """Return the specs of the feedback. A gripper that the rig lacks has zeros."""
     return {
         "holding": ArraySpec("bool", (2,)),  # left, right
         "grippers": ArraySpec("float32", (2, 3)),  # fingertips, metres, world frame
@@ -25,25 +25,24 @@ def feedback_specs(rig: Rig) -> dict[str, ArraySpec]:
     }
 
 
-class EpisodeState:
+class ClothEpisodeState(EpisodeState):
     """An episode is a number of rounds, each of which ends with `place`."""
 
     def __init__(self, config: ClothConfig) -> None:
         self._config = config
-        self.rounds = self.moves = 0
-        self._last: Action | None = None
+        self.rounds = 0
+        self.moves = 0  # primitives in this round
 
-    def check(self, action: Action) -> None:
-        """Raise `RobotLearningError` for an action that the rig could not serve next."""
-        if reason := refusal(self._config, action, self.moves):
-            raise RobotLearningError(f"Refused to {action.primitive}: {reason}.")
+    def refusal(self, action: Action) -> str | None:
+        """Return why the rig could not serve an action next, if it could not."""
+        return refusal(self._config, action, self.moves)
 
     def count(self, action: Action) -> None:
         """Note an action that was performed."""
-        self._last = action
-        self.moves = self.moves + 1
+        super().count(action)
+        self.moves += 1
         if action.primitive == "place":
-            self.rounds = self.rounds + 1
+            self.rounds += 1
             self.moves = 0
 
     def feedback(self, robot: Robot, joints: Array) -> Arrays:
@@ -61,10 +60,7 @@ class EpisodeState:
         """Return the outcome of the last action, given the cloth's areas in m²."""
         flat_area = max(flat_area, area)  # stretched cloth, or a camera's error, adds no coverage
         truth = {"coverage": np.array(area / flat_area), "flat_area": np.array(flat_area)}
-        stage = self._last.primitive if self._last else ""
         goal = self._config.stop_coverage
-        flat = stage == "place" and goal is not None and area / flat_area >= goal
-        out_of_time = self.rounds >= self._config.rounds or self.moves >= MAX_MOVES
-        return Outcome(
-            feedback, truth, self._last, stage, terminated=flat, truncated=out_of_time and not flat
-        )
+        flat = self.stage == "place" and goal is not None and area / flat_area >= goal
+        late = self.rounds >= self._config.rounds or self.moves >= MAX_MOVES
+        return self._outcome(feedback, truth, over=flat, late=late)

@@ -1,4 +1,4 @@
-"""Cloth unfolding on a real cell, where coverage is what perception measures."""
+"""Cloth unfolding on a real workcell, where coverage is what perception measures."""
 
 from functools import partial
 
@@ -7,11 +7,11 @@ import numpy as np
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.moves import Robot
-from rl_core.control.workcell import Workcell
 from rl_core.geometry.kinematics import within_reach
 from rl_core.perception.tabletop import AREA_ERROR
+from rl_tasks.arms.real_world import RealArmWorld
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.episode_state import EpisodeState
+from rl_tasks.cloth.episode_state import ClothEpisodeState
 from rl_tasks.cloth.grasps import with_heights
 from rl_tasks.cloth.layout import grippers_of
 from rl_tasks.cloth.primitives import crumple, perform
@@ -25,53 +25,38 @@ _TRIES = 3
 _CRUMPLED = 0.45  # coverage
 
 
-class RealClothWorld:
-    """A `RealWorld`."""
+class RealClothWorld(RealArmWorld[ClothConfig]):
+    """Has each cloth measured and crumpled, and judges its coverage by the camera."""
 
-    def __init__(self, config: ClothConfig, station: Workcell) -> None:
-        self._config = config
-        self._station = station
-        self._state = EpisodeState(config)
-        self._flat_area = 0.0
-        self._outgrown = False  # the cloth has covered more than was measured
+    closing_primitive = "place"
+    _state: ClothEpisodeState
+    _flat_area = 0.0  # m²
+    _outgrown = False  # the cloth has covered more than was measured
 
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Park, measure a cloth that is new, and have it crumpled."""
-        self._state = EpisodeState(self._config)
-        self._station.park()
+        self._state = ClothEpisodeState(self._config)
+        self._workcell.park()
         if not self._outgrown:
-            self._flat_area = self._station.recall(_FLAT_AREA) or self._measure("")
+            self._flat_area = self._workcell.recall(_FLAT_AREA) or self._measure("")
         elif not unaided:
             self._flat_area = self._measure("The cloth has covered more than its flat area. ")
             self._outgrown = False
         if unaided:
             self._crumple(key.rng("crumple"))
         else:
-            self._station.ask(CRUMPLE, "Drop the cloth in a heap, mid-table, and step back.")
+            self._workcell.ask(CRUMPLE, "Drop the cloth in a heap, mid-table, and step back.")
         return self._feedback()
-
-    def check(self, action: Action) -> None:
-        """Raise `RobotLearningError` if the action cannot come next."""
-        self._state.check(action)
 
     def perform(self, robot: Robot, action: Action) -> None:
         """Make the action's moves."""
         perform(robot, self._config, action)
 
-    def instead(self, action: Action) -> Action | None:
-        """End the round."""
-        return None if action.primitive == "place" else Action("place")
-
-    def ended(self, action: Action) -> Arrays:
-        """Count an action, and return the robot's feedback."""
-        self._state.count(action)
-        return self._feedback()
-
     def judge(self, observation: Arrays) -> Outcome:
         """Divide the area that is seen by the area that was seen when the cloth lay flat.
 
         A cloth that comes to rest on more than that was not flat then, or is another one. What it
-        covers now stands in until a person can spread it again.
+        covers now serves as its flat area until a person can spread it again.
         """
         area = float(observation["area"])
         if self._state.moves == 0 and area > (1 + AREA_ERROR) * self._flat_area:
@@ -79,21 +64,17 @@ class RealClothWorld:
             self._outgrown = True
         return self._state.outcome({}, area, self._flat_area)
 
-    def _feedback(self) -> Arrays:
-        robot = self._station.robot
-        return self._state.feedback(robot, robot.joints())
-
     def _measure(self, problem: str) -> float:
         for _ in range(_TRIES):
             text = "Spread the cloth flat, mid-table, so that it can be measured, and step back."
-            self._station.ask(SPREAD, problem + text)
-            seen = self._station.look(self._feedback())
+            self._workcell.ask(SPREAD, problem + text)
+            seen = self._workcell.look(self._feedback())
             if seen["area"] < _LEAST_AREA:
                 problem = "No cloth is seen on the table. "
             elif seen["mask"].sum() > seen["mask"][1:-1, 1:-1].sum():
                 problem = "The cloth, or something else, lies on the edge of the map. "
             else:
-                self._station.remember(_FLAT_AREA, area := round(float(seen["area"]), 5))
+                self._workcell.remember(_FLAT_AREA, area := round(float(seen["area"]), 5))
                 return area
         raise RobotLearningError(f"{problem}Look at `perception/mask`, and run `rl doctor`.")
 
@@ -101,7 +82,7 @@ class RealClothWorld:
         config = self._config
         grid = self._config.perception.grid
         for tried in range(_TRIES):
-            seen = self._station.look(self._feedback())
+            seen = self._workcell.look(self._feedback())
             if tried and seen["area"] < _CRUMPLED * self._flat_area:
                 return
             points = grid.to_world(rng.permutation(np.argwhere(seen["mask"])))
@@ -112,8 +93,8 @@ class RealClothWorld:
                 and (reached := within_reach(config.rig.arms[name], points)).any()
             ]
             if not picks:
-                self._station.ask(CRUMPLE, "The cloth is out of reach. Drop it mid-table.")
+                self._workcell.ask(CRUMPLE, "The cloth is out of reach. Drop it mid-table.")
                 return
             name, pick = picks[rng.integers(len(picks))]
             moves = partial(crumple, config=config, arm=name, pick=with_heights(seen, grid, pick))
-            self._station.perform(f"Next: the {name} arm crumples the cloth.", moves)
+            self._workcell.perform(f"Next: the {name} arm crumples the cloth.", moves)

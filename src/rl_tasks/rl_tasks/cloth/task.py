@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from rl_core.capabilities import HasCurveMetrics, HasOfflineSettings, SavesStarts
 from rl_core.contracts.data import Arrays, Decision, Episode, EpisodeKey
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
@@ -14,6 +15,7 @@ from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_core.storage.start_sets import is_start_set
+from rl_tasks.arms.task import ArmTask
 from rl_tasks.cloth import reach_check, scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import feedback_specs
@@ -37,8 +39,8 @@ def _refuse_assets(files: SceneFiles) -> None:
         )
 
 
-class ClothTask:
-    """A `Task` that `SavesStarts`."""
+class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts):
+    """Spread a crumpled cloth out. The labels that reward it are in `agent/samples.py`."""
 
     config_type = ClothConfig
     splits = tuple(SPLITS)
@@ -75,9 +77,9 @@ class ClothTask:
             return SavedStartsWorld(self.config, files.scene)
         return ClothWorld(self.config, self._generated_starts(files.scene))
 
-    def make_real_world(self, station: Workcell) -> RealWorld:
-        """Build the episodes of a real cell."""
-        return RealClothWorld(self.config, station)
+    def make_real_world(self, workcell: Workcell) -> RealWorld:
+        """Build the episodes of a real workcell."""
+        return RealClothWorld(self.config, workcell)
 
     def try_moves(self, robot: Robot) -> None:
         """Make the farthest moves that the policy could ask for."""
@@ -85,7 +87,7 @@ class ClothTask:
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         """Build the cloth of `drivers:=sim`, with the simulator's own scenes."""
-        return FakeClothScene(self.config, self.make_world(files))
+        return FakeClothScene(self.make_world(files))
 
     def make_starts(self, files: SceneFiles) -> Callable[[EpisodeKey], Arrays]:
         """Return what draws the world's starts, as arrays to save."""

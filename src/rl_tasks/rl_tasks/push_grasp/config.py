@@ -172,7 +172,7 @@ class PushGraspConfig(OneArmConfig):
 
     @property
     def fingers(self) -> Fingers:
-        """Its fingers."""
+        """The gripper's fingers."""
         assert self.arm.fingers
         return self.arm.fingers
 

@@ -3,15 +3,18 @@
 import numpy as np
 
 from rl_core.config.rig import Rig
-from rl_core.contracts.data import Action, Array, Arrays, Outcome
-from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.specs import ArraySpec
+from rl_core.control.moves import Robot
+from rl_tasks.arms.episode_state import EpisodeState
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, STOP, refusal
 
+_RETRIEVED_SHARE = 0.9  # in the mode `mixed`; grasping takes far fewer samples than pushing
+
 
 def feedback_specs(rig: Rig) -> dict[str, ArraySpec]:
-    """Return the specs of `EpisodeState.feedback`."""
+    """Return the specs of the feedback."""
     return {
         "carried": ArraySpec("bool"),  # the last action took something to the bin
         "retrieving": ArraySpec("bool"),  # the goal is the target, and not an empty table
@@ -19,28 +22,27 @@ def feedback_specs(rig: Rig) -> dict[str, ArraySpec]:
     }
 
 
-class EpisodeState:
+def retrieves(config: PushGraspConfig, key: EpisodeKey) -> bool:
+    """Return whether an episode is after one target, and not after every block."""
+    if config.mode == "mixed":
+        return bool(key.rng("mode").uniform() < _RETRIEVED_SHARE)
+    return config.mode == "retrieve"
+
+
+class PushGraspEpisodeState(EpisodeState):
     """An episode ends when its goal is met or lost, or after too many failures or actions."""
 
-    def __init__(self, config: PushGraspConfig, retrieving: bool = False) -> None:
+    def __init__(self, config: PushGraspConfig, key: EpisodeKey) -> None:
         self._config = config
-        self.retrieving = retrieving
-        self.carried = False
-        self._actions = self._failures = 0
-        self._last: Action | None = None
+        self.retrieving = retrieves(config, key)
+        self.carried = False  # the last action took something to the bin
+        self._failures = 0  # in a row
 
-    def check(self, action: Action) -> None:
-        """Raise `RobotLearningError` for an action that the rig could not serve."""
-        if reason := refusal(self._config, action):
-            raise RobotLearningError(f"Refused to {action.primitive}: {reason}.")
+    def refusal(self, action: Action) -> str | None:
+        """Return why the rig could not serve an action, if it could not."""
+        return refusal(self._config, action)
 
-    def count(self, action: Action, carried: bool) -> None:
-        """Note an action that was performed."""
-        self._last = action
-        self.carried = carried
-        self._actions = self._actions + 1
-
-    def feedback(self, joints: Array) -> Arrays:
+    def feedback(self, robot: Robot, joints: Array) -> Arrays:
         """Return what the robot measures about itself, and the goal."""
         return {
             "carried": np.array(self.carried),
@@ -60,11 +62,11 @@ class EpisodeState:
             complete: Whether the goal is met.
             lost: Whether it no longer can be.
         """
-        stage = self._last.primitive if self._last else ""
+        stage = self.stage
         config = self._config
         worked = self.carried if stage == GRASP else moved
         self._failures = 0 if worked or not stage else self._failures + 1
         over = bool(stage) and (complete or lost or stage == STOP)
-        late = self._failures > config.max_failures or self._actions >= config.max_actions
+        late = self._failures > config.max_failures or self.action_count >= config.max_actions
         truth = {"lifted": np.array(lifted, np.int32), "complete": np.array(complete)}
-        return Outcome(feedback, truth, self._last, stage, over, late and not over)
+        return self._outcome(feedback, truth, over=over, late=late)

@@ -68,14 +68,15 @@ class _Hand:
     def holds(self) -> bool:
         return self._robot.holding(self._arm)
 
-    def go(self, point: Array, speed: float, max_force: float | None = None) -> None:
-        self._robot.move(Move({self._arm: ToolPose(point, -UP, self._roll)}, speed, max_force))
+    def go(self, point: Array, speed: float, max_tension: float | None = None) -> None:
+        target = ToolPose(point, direction=-UP, roll=self._roll)
+        self._robot.move(Move({self._arm: target}, speed, max_tension=max_tension))
 
     def above(self, point: Array) -> None:
         self.go(np.append(point[:2], self.settings.travel_height), self.settings.travel_speed)
 
     def descend(self, point: Array, yaw: float) -> bool:
-        """Return whether it got there before a force stopped it."""
+        """Go down to a point, and return whether it got there before a force stopped it."""
         settings = self.settings
         self._roll = _kinematics(self.config.arm).roll_for(yaw)
         self.above(point)
@@ -83,12 +84,12 @@ class _Hand:
             max(settings.guard_height, point[2] + settings.grasp_depth), settings.travel_height
         )
         self.go(np.append(point[:2], guarded_from), settings.travel_speed)
-        self.go(point, settings.descent_speed, settings.guard_force)
+        self.go(point, settings.descent_speed, max_tension=settings.guard_force)
         return bool(self._robot.pose(self._arm).position[2] < point[2] + _ARRIVED)
 
 
 def _grasp(hand: _Hand, position: Array, yaw: Array) -> bool:
-    """A blocked descent still closes: the fingers may be around something after all."""
+    """Grasp, and carry to the bin. Blocked fingers close too: they may be around something."""
     hand.descend(position, float(yaw))
     hand.close(True)
     held = hand.holds()
@@ -101,7 +102,7 @@ def _grasp(hand: _Hand, position: Array, yaw: Array) -> bool:
 
 
 def _push(hand: _Hand, start: Array, end: Array) -> None:
-    """The closed fingers go side by side, and so need the least room before what they push."""
+    """Push with the closed fingers side by side, as they then need the least room."""
     hand.close(True)
     x, y, _ = end - start
     if hand.descend(start, float(np.arctan2(y, x) + np.pi / 2)):

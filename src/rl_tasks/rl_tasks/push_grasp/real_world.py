@@ -1,64 +1,51 @@
-"""Pushing and grasping on a real cell, where the fingers and the camera are the only judges."""
+"""Pushing and grasping on a real workcell, judged only by the fingers and the camera."""
 
 import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.control.moves import Robot
-from rl_core.control.workcell import Workcell
+from rl_tasks.arms.real_world import RealArmWorld
 from rl_tasks.push_grasp.changes import has_changed, has_lost
 from rl_tasks.push_grasp.config import PushGraspConfig
-from rl_tasks.push_grasp.episode_state import EpisodeState
+from rl_tasks.push_grasp.episode_state import PushGraspEpisodeState
 from rl_tasks.push_grasp.primitives import STOP, perform
-from rl_tasks.push_grasp.sim.scenes import retrieves
 from rl_tasks.push_grasp.targets import follow_target
 
 ARRANGE = "arrange"  # a person's chore
 
 
-class RealPushGraspWorld:
-    """A `RealWorld`."""
+class RealPushGraspWorld(RealArmWorld[PushGraspConfig]):
+    """Has a person lay things out, and follows on the map what becomes of them."""
 
-    def __init__(self, config: PushGraspConfig, station: Workcell) -> None:
-        self._config = config
-        self._station = station
-        self._state = EpisodeState(config)
+    closing_primitive = STOP
+    _state: PushGraspEpisodeState
 
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Park, and have the things laid out: the robot cannot take them back out of the bin."""
-        self._state = EpisodeState(self._config, retrieves(self._config, key))
-        self._carried = False
+        self._state = PushGraspEpisodeState(self._config, key)
         self._lifted = 0
         self._seen: Arrays = {}
         self._tracked: Arrays = {}
         self._counted: Arrays = {}  # the last map against which a loss can be told
         self._strayed = False
         self._at_target = False
-        self._station.park()
+        self._workcell.park()
         target = ", with the target in view," if self._state.retrieving else ""
-        self._station.ask(ARRANGE, f"Lay the things out mid-table{target} and step back.")
-        return self._state.feedback(self._station.robot.joints())
-
-    def check(self, action: Action) -> None:
-        """Raise `RobotLearningError` if the rig cannot serve the action."""
-        self._state.check(action)
+        self._workcell.ask(ARRANGE, f"Lay the things out mid-table{target} and step back.")
+        return self._feedback()
 
     def perform(self, robot: Robot, action: Action) -> None:
         """Make the action's moves. The last call before `ended` is the one on the real robot."""
-        self._carried = perform(robot, self._config, action)
-
-    def instead(self, action: Action) -> Action | None:
-        """End the episode."""
-        return None if action.primitive == STOP else Action(STOP)
+        self._state.carried = perform(robot, self._config, action)
 
     def ended(self, action: Action) -> Arrays:
-        """Count an action, and return the robot's feedback."""
-        self._state.count(action, self._carried)
-        self._lifted += self._carried
-        self._at_target = self._carried and self._reaches_target(action)
-        return self._state.feedback(self._station.robot.joints())
+        """Count an action and what it lifted, and return the robot's feedback."""
+        self._lifted += self._state.carried
+        self._at_target = self._state.carried and self._reaches_target(action)
+        return super().ended(action)
 
     def judge(self, observation: Arrays) -> Outcome:
-        """The goal is that the target, or everything, has left the map in the fingers.
+        """Decide whether the target, or everything, has left the map in the fingers.
 
         Under `drivers:=sim`, the simulator has the last word on what reached the bin.
         """
@@ -77,18 +64,18 @@ class RealPushGraspWorld:
             {},
             moved=has_changed(self._config, before["height"], observation["height"]),
             lifted=self._lifted,
-            complete=bool(over and self._station.simulated_truth().get("complete", met)),
+            complete=bool(over and self._workcell.simulated_truth().get("complete", met)),
             lost=over,
         )
 
     def _reaches_target(self, grasp: Action) -> bool:
-        """Else a target that is gone was knocked away, or was not there."""
+        """Return whether a grasp was at the target. If not, one that is gone was knocked away."""
         cells = self._config.perception.grid.cell_centres()[self._tracked["target"]]
         distances = np.linalg.norm(cells - grasp.parameters["position"][:2], axis=1)
         return bool((distances < self._config.fingers.opening / 2).any())
 
     def _note_strays(self, observation: Arrays) -> None:
-        """What lies across the map's edge has shrunk on it, but can still be lifted."""
+        """Note whether something was pushed off the map. One across its edge is not lost yet."""
         mask = observation["mask"]
         if self._counted and not self._state.carried:
             if mask.sum() > mask[1:-1, 1:-1].sum():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from rl_core.capabilities import DescribesScenes, ReadsLogs
 from rl_core.contracts.data import Arrays, Decision, Episode
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
@@ -11,6 +12,7 @@ from rl_core.control.moves import Robot
 from rl_core.control.workcell import RealWorld, Workcell
 from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
+from rl_tasks.arms.task import ArmTask
 from rl_tasks.push_grasp import reach_check, scoring
 from rl_tasks.push_grasp.assets.arrangements import Arrangement, read_arrangements
 from rl_tasks.push_grasp.config import PushGraspConfig
@@ -25,8 +27,8 @@ from rl_tasks.push_grasp.sim.world import PushGraspWorld
 from rl_tasks.push_grasp.targets import read_mask, target_blocks
 
 
-class PushGraspTask:
-    """A `Task`."""
+class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
+    """Clear a table of blocks, or retrieve one from among them, by pushes and grasps."""
 
     config_type = PushGraspConfig
     splits = SPLITS
@@ -79,9 +81,9 @@ class PushGraspTask:
                 raise InputError(f"{each.path} has {count} objects {wanted}. Give a target.mask.")
         return found
 
-    def make_real_world(self, station: Workcell) -> RealWorld:
-        """Build the episodes of a real cell."""
-        return RealPushGraspWorld(self.config, station)
+    def make_real_world(self, workcell: Workcell) -> RealWorld:
+        """Build the episodes of a real workcell."""
+        return RealPushGraspWorld(self.config, workcell)
 
     def try_moves(self, robot: Robot) -> None:
         """Make the farthest moves that a policy could ask for."""

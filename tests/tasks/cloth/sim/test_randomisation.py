@@ -10,12 +10,13 @@ from paths import REPOSITORY
 from setups import shipped_setup
 
 from rl_core.contracts.data import Action, EpisodeKey, Stream
+from rl_core.sim.rendering.randomisation import TRAINING_TABLES
 from rl_core.sim.rendering.sensor_noise import SensorNoise
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.primitives import aim
 from rl_tasks.cloth.sim.expert import corner_grasp
 from rl_tasks.cloth.sim.scenes import draw_start
-from rl_tasks.cloth.sim.variation import TRAINING_TABLES, draw_variation
+from rl_tasks.cloth.sim.variation import draw_variation
 from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.task import ClothTask
 
@@ -40,11 +41,11 @@ def test_one_setting_selects_the_streams_that_vary(start, episodes, streams):
     config = ClothConfig.model_validate({"randomisation": {"episodes": episodes}})
     for stream in Stream:
         drawn = draw_variation(config, start, key(0, stream))
-        camera = drawn.cameras["overhead"]
+        camera = drawn.appearance.cameras["overhead"]
         varied = [
             drawn.material != start.material,
             drawn.jet_speed != config.scene.jet_speed,
-            (drawn.table_color != start.table_color).any(),
+            (drawn.appearance.table_color != start.table_color).any(),
             (camera.pose_error != np.eye(4)).any(),
             camera.noise is not None,
         ]
@@ -60,7 +61,7 @@ def test_the_example_file_turns_everything_on():
 @given(index=st.integers(0, 10**6))
 def test_training_never_draws_the_hue_of_an_unseen_table(start, index):
     trained, unseen = (
-        rgb_to_hsv(*draw_variation(NOISY, start, key(index, stream)).table_color)[0]
+        rgb_to_hsv(*draw_variation(NOISY, start, key(index, stream)).appearance.table_color)[0]
         for stream in (Stream.TRAIN, Stream.TEST)
     )
     assert trained <= TRAINING_TABLES[0][1] < unseen - 0.05

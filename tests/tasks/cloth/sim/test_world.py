@@ -8,9 +8,10 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.sim.cloth.crossings import count_crossings
 from rl_tasks.cloth.config import ClothConfig, SceneConfig
+from rl_tasks.cloth.episode_state import MAX_MOVES
 from rl_tasks.cloth.primitives import aim
 from rl_tasks.cloth.sim.expert import corner_grasp, play_expert
-from rl_tasks.cloth.sim.world import MAX_MOVES, ClothWorld
+from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.task import ClothTask
 
 CONFIG = ClothConfig()

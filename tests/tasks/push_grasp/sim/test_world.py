@@ -113,16 +113,16 @@ def test_simulator_and_camera_count_only_what_was_lifted(mode, actions, complete
     setup = setup_for(arrangement(tmp_path, *lines), f"mode={mode}")
     environment = setup.make_environment()
     step = environment.reset(key())
-    station = Mock(simulated_truth=dict)
-    station.robot.joints.return_value = step.observation["joints"]
-    station.robot.pose.return_value.position = np.zeros(3)
-    real = setup.task.make_real_world(station)
+    workcell = Mock(simulated_truth=dict)
+    workcell.robot.joints.return_value = step.observation["joints"]
+    workcell.robot.pose.return_value.position = np.zeros(3)
+    real = setup.task.make_real_world(workcell)
     real.reset(key(), unaided=False)
     real.judge(step.observation)
     for action in actions:
         step = environment.step(action)
-        station.robot.holding.return_value = bool(step.observation["carried"])
-        real.perform(station.robot, action)
+        workcell.robot.holding.return_value = bool(step.observation["carried"])
+        real.perform(workcell.robot, action)
         real.ended(action)
         judged = real.judge(step.observation)
     assert judged.terminated and step.outcome.terminated

@@ -22,7 +22,7 @@ _UNTURNED = (0, 0, 0, 1)
 
 
 class Mechanism:
-    """Only joint limits stop a part: parts pass through each other. Points are world frame."""
+    """Parts that pass through each other, and stop at joint limits. Points are world frame."""
 
     thing: ArticulatedObject
 

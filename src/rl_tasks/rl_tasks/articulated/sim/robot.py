@@ -1,15 +1,16 @@
-"""The simulated cell: a suction cup that follows its moves, and pulls through a spring."""
+"""The simulated robots of the articulated task: a suction cup that pulls through a spring."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from rl_core.config.rig import Arm
 from rl_core.contracts.data import Array
-from rl_core.control.moves import Move, ToolPose, parked, progress
+from rl_core.control.moves import ToolPose, parked
 from rl_core.geometry.tools import tool_parts
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
+from rl_tasks.arms.robot import SimulatedRobot
 from rl_tasks.articulated.assets.objects import ArticulatedObject
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.obstacles import CUP_LENGTH
@@ -23,29 +24,29 @@ _SLIP = 0.002  # metres by which a cup's rubber shears before it slips
 _STILL = 1e-7  # radians or metres in one step
 
 
-class SimulatedRobot:
-    """A `ForceSensingRobot` whose cup floats: it goes anywhere, and touches only what it holds."""
+class SuctionRobot(SimulatedRobot):
+    """A cup that floats: it goes anywhere, and touches only what it holds."""
 
     # Where the held point is, and where it was a step ago; world frame.
     _held: Sequence[float]
     _was_held: Sequence[float]
 
     def __init__(self, config: ArticulatedConfig) -> None:
+        super().__init__(config.rig)
         self._config = config
         self.mechanism = Mechanism(config.scene.friction)
-        self.on_step: Callable[[], None] | None = None
 
     def lay(self, thing: ArticulatedObject) -> None:
         """Park before a new object."""
         self.mechanism.load(thing)
-        self.tool = parked(self._config.rig)[self._config.arm_name]
+        self.tools = parked(self._rig)
         self._let_go()
 
     def _let_go(self) -> None:
         self._part: int | None = None
         self._force: Sequence[float] = (0.0, 0.0, 0.0)
 
-    def to_state(self, joints: Array) -> Array:
+    def travel_to(self, joints: Array) -> Array:
         """Return by how much, (3,) metres, the held point would move if these were the joints."""
         if not self._part:
             return np.zeros(3)
@@ -56,7 +57,7 @@ class SimulatedRobot:
         mechanism.put(now)
         return np.asarray(np.subtract(there, mechanism.locate(self._part, self._anchor)))
 
-    def way_left(self, reference: Array) -> float:
+    def travel_left(self, reference: Array) -> float:
         """Return the metres that the held point could still go away from the joints (J,)."""
         if not self._part:
             return 0.0
@@ -64,54 +65,35 @@ class SimulatedRobot:
         number = self._part - 1
         limits = self.mechanism.thing.limits[:, number]
         joints[number] = limits[int(joints[number] > reference[number])]
-        return float(np.linalg.norm(self.to_state(joints)))
-
-    def pose(self, arm: str) -> ToolPose:
-        """Return where the cup was last sent."""
-        return self.tool
+        return float(np.linalg.norm(self.travel_to(joints)))
 
     def force(self, arm: str) -> Array:
         """Return what the spring pulls the tool with, (3,) newtons, world frame."""
         return -np.array(self._force)
 
-    def allows(self, move: Move) -> bool:
-        """It has no arm that could fall short."""
-        return True
+    def follow(self, paths: Mapping[str, ToolPose]) -> None:
+        """Take a step for each of the cup's poses, (T, 3)."""
+        (path,) = paths.values()
+        for tip, direction in zip(path.position, path.direction, strict=True):
+            self._step(ToolPose(tip, direction))
+            if self.on_step:
+                self.on_step()
 
-    def move(self, move: Move) -> None:
-        """Move until the target is reached or the guard trips."""
-        rig = self._config.rig
-        (target,) = move.targets.values()
-        paced = Move(move.targets, min(move.speed, rig.max_speed))
-        start = dict.fromkeys(move.targets, self.tool)
-        if len(fractions := progress(start, paced, rig.max_acceleration, PERIOD)):
-            self.follow(self.tool.toward(target, fractions[:, None]), move.max_force)
+    def _step(self, pose: ToolPose) -> None:
+        if self._part is not None:
+            self._stretch_spring(self._part, pose.position.tolist())
+        self.tools[self._config.arm_name] = pose
 
-    def follow(self, path: ToolPose, max_force: float | None = None) -> None:
-        """Take a step for each of the poses (T,), or until the cup feels `max_force` newtons."""
-        step = len(path.position) - 1
-        if self._part is not None or self.on_step:
-            for step, tip in enumerate(path.position.tolist()):
-                self._step(tip)
-                if self.on_step:
-                    self.tool = ToolPose(path.position[step], path.direction[step])
-                    self.on_step()
-                if max_force and math.hypot(*self._force) > max_force:
-                    break
-        self.tool = ToolPose(path.position[step], path.direction[step])
-
-    def _step(self, tip: Sequence[float]) -> None:
-        if self._part is None:
-            return
+    def _stretch_spring(self, part: int, tip: Sequence[float]) -> None:
         cup = self._config.cup
         held = self._held
         pull = [
             cup.stiffness * (to - at) - _DAMPING * (at - was) / PERIOD
             for to, at, was in zip(tip, held, self._was_held, strict=True)
         ]
-        self._pull(self._part, pull)
+        self._pull(part, pull)
         self._was_held = held
-        self._held = self.mechanism.locate(self._part, self._anchor)
+        self._held = self.mechanism.locate(part, self._anchor)
         self._force = [cup.stiffness * (to - at) for to, at in zip(tip, self._held, strict=True)]
         if math.hypot(*self._force) > cup.hold_force:
             self._let_go()
@@ -132,12 +114,8 @@ class SimulatedRobot:
         """Return whether the cup holds a surface."""
         return self._part is not None
 
-    def wait(self, seconds: float) -> None:
-        """Keep still."""
-        self.follow(self.tool.toward(self.tool, np.zeros((max(round(seconds / PERIOD), 1), 1))))
-
     def wait_until_calm(self, max_seconds: float) -> None:
-        """Friction has stopped a part by the time that the cup lets go."""
+        """Return at once: friction has stopped a part by the time that the cup lets go."""
 
 
 def _outline(arm: Arm) -> Array:
@@ -152,8 +130,8 @@ def _outline(arm: Arm) -> Array:
     return np.concatenate(lines, axis=1)
 
 
-class ContactRobot(SimulatedRobot):
-    """A cell whose object pushes back on the cup's tip, with or without suction.
+class ContactRobot(SuctionRobot):
+    """A cup on whose tip the object pushes back, with or without suction.
 
     A pressed cup is the same spring as a held one, but it cannot pull.
     A part that would swing into the tool's body jams against it.
@@ -181,15 +159,11 @@ class ContactRobot(SimulatedRobot):
         self._outside = None
         self._sucks = False
 
-    def follow(self, path: ToolPose, max_force: float | None = None) -> None:
-        """Take a step for each of the poses (T,), or until the cup feels `max_force` newtons."""
-        for tip, direction in zip(path.position, path.direction, strict=True):
-            if self._part is None:
-                self._touch(self.tool.position, tip)
-            super().follow(ToolPose(tip[None], direction[None]))
-            self._leave()
-            if max_force and math.hypot(*self._force) > max_force:
-                break
+    def _step(self, pose: ToolPose) -> None:
+        if self._part is None:
+            self._touch(self.tool.position, pose.position)
+        super()._step(pose)
+        self._leave()
 
     def _touch(self, start: Array, tip: Array) -> None:
         mechanism = self.mechanism
@@ -202,7 +176,7 @@ class ContactRobot(SimulatedRobot):
             self._held = self._was_held = point.tolist()
 
     def _leave(self) -> None:
-        """A cup without suction lifts off, or slips along the surface and perhaps off its edge."""
+        """Let a cup without suction lift off, or slip along the surface and perhaps off it."""
         if self._part is None or self._sucks:
             return
         if self._outside is None:

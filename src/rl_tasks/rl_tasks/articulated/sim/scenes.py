@@ -8,16 +8,15 @@ from transforms3d.euler import euler2mat
 
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, unknown_choice
-from rl_core.sim.rendering.camera import CameraConditions
-from rl_core.sim.rendering.randomisation import TRAINING_TABLES, draw_color, draw_conditions
 from rl_tasks.articulated.assets.catalogues import SPLIT_EXAMPLE, SPLIT_FILE, ObjectFiles
 from rl_tasks.articulated.assets.categories import CATEGORIES, HELD_OUT, TRAINED
 from rl_tasks.articulated.assets.object_builder import ObjectBuilder
 from rl_tasks.articulated.assets.objects import ArticulatedObject
 from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.episode_state import has_goal
 from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_CATEGORIES
 
-_AT_A_LIMIT = 0.2  # the chance of each
+_AT_A_LIMIT = 0.2  # the chance that a joint is at its lower limit, and again at its upper
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,6 @@ class Scene:
     reference: Array  # (J,) the joints in the goal picture, or else at the start
     # For a goal: starts, (J,), that differ in one joint each. The first that shows is taken.
     starts: Sequence[Array]
-    table_color: Array  # (3,) RGB, 0 to 255
-    cameras: dict[str, CameraConditions]
-
-
-def has_goal(config: ArticulatedConfig, key: EpisodeKey) -> bool:
-    """Return whether an episode begins with a goal picture."""
-    if key.stream == Stream.TRAIN:
-        return bool(key.rng("mode").uniform() < config.goal_share)
-    return config.mode == "goal"
 
 
 def categories_of(split: str) -> list[str]:
@@ -68,21 +58,15 @@ def draw_object(
         return instances[int(rng.integers(len(instances)))].read(config.scene)[0]
     names = categories_of(key.split)
     name = names[key.index % len(names)]
-    shop = ObjectBuilder(rng)
-    CATEGORIES[name](shop)
-    return shop.finished(name)
+    builder = ObjectBuilder(rng)
+    CATEGORIES[name](builder)
+    return builder.finished(name)
 
 
 def draw_scene(config: ArticulatedConfig, files: ObjectFiles, key: EpisodeKey) -> Scene:
     """Return the scene that `key` names."""
     rng = key.rng("scene")
     thing = draw_object(config, files, key)
-    table = draw_color(TRAINING_TABLES, key.rng("table"))
-    cameras = sorted(config.rig.cameras)
-    conditions = dict.fromkeys(cameras, CameraConditions(table[None, None]))
-    if config.randomisation.applies_to(key):
-        draws = key.rng("looks"), key.rng("sensors")
-        conditions = draw_conditions(config.randomisation, table, cameras, *draws)
     thing = thing.moved(_placement(config, thing, rng))
     lower, upper = thing.limits
     count = len(thing.joints)
@@ -93,7 +77,7 @@ def draw_scene(config: ArticulatedConfig, files: ObjectFiles, key: EpisodeKey) -
         while abs(start[joint] - reference[joint]) < config.scene.least_goal:
             start[joint] = _shares(rng, 1)[0]
         starts.append(lower + start * (upper - lower))
-    return Scene(thing, lower + reference * (upper - lower), starts, table, conditions)
+    return Scene(thing, lower + reference * (upper - lower), starts)
 
 
 def _shares(rng: np.random.Generator, count: int) -> Array:

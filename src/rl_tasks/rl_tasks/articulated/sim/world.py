@@ -1,66 +1,50 @@
-"""The simulated world: scenes, primitives, cameras and truth."""
+"""The simulated world of the articulated task: scenes, primitives and truth."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, EpisodeKey, Outcome
-from rl_core.contracts.protocols import Spectator
-from rl_core.geometry.cameras import camera_pose
-from rl_core.sim.fake_drivers.arm_scene import PERIOD
-from rl_core.sim.rendering.camera import TableCamera
-from rl_core.sim.rendering.posed_arms import ArmPoser, PosedArm
+from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome
+from rl_core.geometry.meshes import VisualMesh
 from rl_core.sim.view import SceneView
+from rl_tasks.arms.world import ArmWorld, draw_appearance
 from rl_tasks.articulated.assets.catalogues import ObjectFiles
 from rl_tasks.articulated.assets.categories import CATEGORIES
 from rl_tasks.articulated.config import ArticulatedConfig
-from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, NOVEL_TURN, EpisodeState
+from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, NOVEL_TURN, ArticulatedEpisodeState
 from rl_tasks.articulated.perceiver import ObjectPerceiver
 from rl_tasks.articulated.pictures import depth_steps
 from rl_tasks.articulated.primitives import perform
-from rl_tasks.articulated.sim.robot import ContactRobot, SimulatedRobot
-from rl_tasks.articulated.sim.scenes import Scene, draw_scene
+from rl_tasks.articulated.sim.robot import ContactRobot, SuctionRobot
+from rl_tasks.articulated.sim.scenes import draw_scene
 
 _VISIBLE = 30  # pixels that a goal must change
-_STEPS_PER_PICTURE = 10
-_INSET = 100  # pixels of the goal, in a film
-_EYE = np.array([-1.05, 0.85, 0.6])  # from the middle of the view
+_INSET = 100  # pixels along each side of the goal picture, in the video
+_EYE = np.array([-1.05, 0.85, 0.6])  # the video's camera, in metres from what it looks at
 
 
-class ArticulatedWorld:
-    """A `World`. The arm is drawn, and hides what a real one would, but touches nothing."""
+class ArticulatedWorld(ArmWorld):
+    """An object with joints. The arm hides what a real one would, but touches nothing."""
 
-    scene: Scene
+    steps_per_picture = 10
+    cell: SuctionRobot
     start: Array  # (J,) the joints that the episode begins with
 
-    def __init__(self, config: ArticulatedConfig, files: ObjectFiles) -> None:
-        """Take objects from `files`, or else generate them."""
+    def __init__(self, config: ArticulatedConfig, files: ObjectFiles, solid: bool = False) -> None:
+        """Take objects from `files`, or else generate them. `solid` ones push back on the cup."""
+        super().__init__(config.rig, ContactRobot(config) if solid else SuctionRobot(config))
         self._config = config
         self._files = files
-        self.cell = SimulatedRobot(config)
-        self._poser = ArmPoser(config.arm)
         self._perceiver = ObjectPerceiver(config)
-        self._spectator: Spectator | None = None
-
-    def make_solid(self) -> None:
-        """Let the object push back on the cup, from the next reset on."""
-        self.cell = ContactRobot(self._config)
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene, and take its reference picture."""
         config = self._config
-        cell = self.cell
         scene = self.scene = draw_scene(config, self._files, key)
-        cell.lay(scene.thing)
-        joints = self._arm.joints[None]
-        self._cameras = [
-            TableCamera(name, camera, scene.cameras[name], camera_pose(config.rig, camera, joints))
-            for name, camera in config.rig.cameras.items()
-        ]
-        self._pictures = self._steps = 0
-        self._state = EpisodeState(config, bool(scene.starts))
+        self.cell.lay(scene.thing)
+        self._begin_episode(draw_appearance(config.rig, config.randomisation, key))
+        self._state = ArticulatedEpisodeState(config, key)
         self._state.reference = self._look_at(scene.reference)
         self.start = scene.reference
         for self.start in scene.starts:
@@ -72,31 +56,21 @@ class ArticulatedWorld:
 
     def _look_at(self, joints: Array) -> Arrays:
         self.cell.mechanism.put(joints)
-        seen = self._perceiver.observe(self.capture(), {"joints": self._arm.joints[None]})
-        self._pictures += 1
+        seen = self._perceiver.observe(self.capture(), {"joints": self._joints()})
+        self._picture_number += 1
         return seen
 
     def execute(self, action: Action) -> Outcome:
         """Run a primitive; raise `RobotLearningError` for one that cannot come next."""
         self._state.check(action)
-        self._state.count(action, perform(self.cell, self._config, action, self._state.grip))
-        self._pictures += 1
+        self._state.grip = perform(self.cell, self._config, action, self._state.grip)
+        self._state.count(action)
+        self._picture_number += 1
         return self._outcome()
 
-    def capture(self) -> Sequence[CameraFrame]:
-        """Take a picture with every camera. Its noise is new after each primitive."""
-        arm = [self._arm.surface]
-        parts = self.cell.mechanism.surfaces()
-        return [camera.capture(arm, parts, self._pictures) for camera in self._cameras]
-
-    def watch(self, spectator: Spectator | None) -> None:
-        """Film primitives for `spectator`, or stop filming."""
-        self._spectator = spectator
-        self.cell.on_step = self._film if spectator else None
-
-    @property
-    def _arm(self) -> PosedArm:
-        return self._poser.posed(self.cell.tool, False)
+    def surfaces(self) -> list[VisualMesh]:
+        """Return the object's parts."""
+        return self.cell.mechanism.surfaces()
 
     def joint_error(self, joints: Array) -> float:
         """Return how far all joints (J,) are from the reference, in shares of their ranges."""
@@ -110,31 +84,26 @@ class ArticulatedWorld:
 
     def _outcome(self) -> Outcome:
         state = self._state
-        cell = self.cell
         joints = self.cell.mechanism.joints
         units = [NOVEL_TRAVEL if joint.slides else NOVEL_TURN for joint in self.scene.thing.joints]
         truth = {
-            "to_reference": cell.to_state(self.scene.reference).astype(np.float32),
+            "to_reference": self.cell.travel_to(self.scene.reference).astype(np.float32),
             "knows_reference": np.array(True),
             "error": np.array(state.error_left(self.joint_error(joints)), np.float32),
             "novel": np.array(state.is_novel(joints / units)),
-            "way_left": np.array(cell.way_left(self.scene.reference), np.float32),
+            "way_left": np.array(self.cell.travel_left(self.scene.reference), np.float32),
             "category": np.array(self.category, np.int32),
         }
-        return state.outcome(state.feedback(cell.tool.position, self._arm.joints[None]), truth)
+        return state.outcome(state.feedback(self.cell, self._joints()), truth)
 
     @cached_property
     def _view(self) -> SceneView:
         middle = np.array(self._config.view.middle) - (0.15, 0.15, 0)
-        return SceneView(self._config.rig, shot=(middle + _EYE, middle))
+        return SceneView(self._rig, shot=(middle + _EYE, middle))
 
-    def _film(self) -> None:
-        self._steps += 1
-        if self._spectator is not None and self._steps % _STEPS_PER_PICTURE == 0:
-            tools = {self._config.arm_name: self.cell.tool}
-            parts = self.cell.mechanism.surfaces()
-            picture = self._view.draw_things(tools, {}, parts, self.scene.table_color)
-            if self.scene.starts:
-                goal = cv2.resize(self._state.reference["image"], (_INSET, _INSET))
-                picture[:_INSET, :_INSET] = np.where(goal.any(2, keepdims=True), goal, 230)
-            self._spectator(picture, _STEPS_PER_PICTURE * PERIOD)
+    def _video_picture(self) -> Array:
+        picture = super()._video_picture()
+        if self._state.has_goal:
+            goal = cv2.resize(self._state.reference["image"], (_INSET, _INSET))
+            picture[:_INSET, :_INSET] = np.where(goal.any(2, keepdims=True), goal, 230)
+        return picture

@@ -1,4 +1,4 @@
-"""A script that knows where the corners are. It is no policy, but a measure of the physics."""
+"""A scripted expert that knows where the corners are. It measures the physics, and is no policy."""
 
 import numpy as np
 

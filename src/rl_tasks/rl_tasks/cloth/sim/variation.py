@@ -7,8 +7,8 @@ from transforms3d.euler import euler2mat
 
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.sim.cloth.solver import Material
-from rl_core.sim.rendering.camera import CameraConditions
 from rl_core.sim.rendering.randomisation import TRAINING_TABLES, draw_color, draw_conditions
+from rl_tasks.arms.world import Appearance, ideal_appearance
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.sim.scenes import StartState
 
@@ -19,17 +19,16 @@ _PATTERN_PERIODS = (0.08, 0.25)  # metres; a pattern is held by the particles, s
 
 @dataclass(frozen=True)
 class Variation:
-    """One episode's cell. Colours are RGB, 0 to 255."""
+    """One episode's physics and appearance."""
 
     material: Material
     jet_speed: float  # m/s
-    cloth_colors: Array  # (3,), or (N, 3) by vertex
-    table_color: Array  # (3,)
-    cameras: dict[str, CameraConditions]
+    cloth_colors: Array  # (3,), or (N, 3) by vertex; RGB, 0 to 255
+    appearance: Appearance
 
 
 def draw_variation(config: ClothConfig, start: StartState, key: EpisodeKey) -> Variation:
-    """Return the cell that `key` names. It leaves the heap as it is, so that runs can be paired."""
+    """Return the variation that `key` names. The heap stays as it is, so runs can be paired."""
     settings = config.randomisation
     cameras = sorted(config.rig.cameras)
     varied = settings.applies_to(key)
@@ -39,8 +38,8 @@ def draw_variation(config: ClothConfig, start: StartState, key: EpisodeKey) -> V
     elif varied:
         table = draw_color(TRAINING_TABLES, key.rng("table"))
     if not varied:
-        ideal = dict.fromkeys(cameras, CameraConditions(table[None, None]))
-        return Variation(start.material, config.scene.jet_speed, start.cloth_color, table, ideal)
+        ideal = ideal_appearance(config.rig, table)
+        return Variation(start.material, config.scene.jet_speed, start.cloth_color, ideal)
 
     rng = key.rng("physics")
     physics = settings.physics
@@ -56,7 +55,7 @@ def draw_variation(config: ClothConfig, start: StartState, key: EpisodeKey) -> V
     conditions = draw_conditions(settings, table, cameras, rng, key.rng("sensors"))
     patterned = rng.uniform() < looks.patterned_cloths
     colors = _pattern(start, rng) if patterned else start.cloth_color
-    return Variation(material, jet_speed, colors, table, conditions)
+    return Variation(material, jet_speed, colors, Appearance(table, conditions))
 
 
 def _pattern(start: StartState, rng: np.random.Generator) -> Array:

@@ -18,7 +18,7 @@ _HELD_GAP = 0.003  # metres
 
 
 class SimulatedGripper:
-    """Its pose is (x, y, z, yaw): the fingertips' middle, and the heading of their line."""
+    """Two fingers on a palm. A pose is (x, y, z, yaw): between the tips, and along their line."""
 
     def __init__(self, client: Any, config: PushGraspConfig, pose: Sequence[float]) -> None:
         self._client = client

@@ -28,7 +28,7 @@ def _without_skin(corners: Array) -> Array:
 
 
 class Pile:
-    """`blocks` are those on the table, by the number that each was added as."""
+    """The table and its `blocks`, which are kept by the number that each was added as."""
 
     def __init__(self, config: SceneConfig) -> None:
         self.client = connect()
@@ -74,7 +74,7 @@ class Pile:
         )
 
     def _collision_shape(self, block: Block) -> Any:
-        """PyBullet joins several hulls only if they come from an OBJ file."""
+        """Make a block's shape. PyBullet joins several hulls only if an OBJ file holds them."""
         shape = block.shape
         if shape not in self._files:
             lines = []

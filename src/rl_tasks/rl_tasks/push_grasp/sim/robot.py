@@ -1,13 +1,15 @@
-"""The simulated cell: a gripper that follows its moves, among rigid blocks."""
+"""The simulated robot of the push_grasp task: a gripper among rigid blocks."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 
 import numpy as np
 
-from rl_core.control.moves import Move, ToolPose, parked, progress
+from rl_core.contracts.data import Array
+from rl_core.control.moves import ToolPose, parked
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
+from rl_tasks.arms.robot import SimulatedRobot
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.sim.gripper import SimulatedGripper
 from rl_tasks.push_grasp.sim.pile import Pile
@@ -21,21 +23,21 @@ _BIN_RADIUS = 0.12  # metres
 _BIN_HEIGHT = 0.05  # metres
 
 
-class SimulatedRobot:
-    """A `Robot`. While the blocks are still and the gripper is above them, nothing is simulated."""
+class GripperRobot(SimulatedRobot):
+    """Steps PyBullet, except while the blocks are still and the gripper is above them."""
 
     def __init__(self, config: PushGraspConfig) -> None:
+        super().__init__(config.rig)
         self._config = config
         self._finger_yaw = Kinematics(config.arm).finger_yaw
         self.pile = Pile(config.scene)
-        self.on_step: Callable[[], None] | None = None
 
     def lay(self, scene: Scene) -> None:
         """Park, and let a scene's blocks come to rest. Any that roll out of the workspace go."""
         config = self._config
         pile = self.pile
         pile.clear()
-        self.tool = parked(config.rig)[config.arm_name]
+        self.tools = parked(config.rig)
         self.lifted: list[int] = []
         self._at = [*self.tool.position.tolist(), self._finger_yaw]
         self.gripper = SimulatedGripper(pile.client, config, self._at)
@@ -47,41 +49,30 @@ class SimulatedRobot:
             pile.add(number, block, scene.friction)
             for _ in range(_DROP_STEPS * scene.dropped):
                 pile.client.stepSimulation()
-        self.wait_until_calm(3 * config.primitives.settle_seconds)
+        self.settle(3 * config.primitives.settle_seconds)
         for number, position in pile.positions().items() if scene.dropped else ():
             if np.abs(position[:2] - config.centre).max() > config.scene.workspace / 2:
                 pile.remove(number)
 
-    def pose(self, arm: str) -> ToolPose:
-        """Return where the gripper was last sent."""
-        return self.tool
+    def activity(self) -> Mapping[str, float]:
+        """Return how far the fingers are closed."""
+        return {self._config.arm_name: 1 - self.gripper.gap / self._config.fingers.opening}
 
-    def move(self, move: Move) -> None:
-        """Move until the target is reached or the guard trips."""
-        rig = self._config.rig
-        (target,) = move.targets.values()
-        paced = Move(move.targets, min(move.speed, rig.max_speed))
-        fractions = progress(
-            dict.fromkeys(move.targets, self.tool), paced, rig.max_acceleration, PERIOD
-        )
-        if len(fractions):
-            self.follow(self.tool.toward(target, fractions[:, None]), move.max_tension)
+    def force(self, arm: str) -> Array:
+        """Return what the blocks press on the gripper with, which is nothing above them."""
+        return np.zeros(3) if self._jumped else self.gripper.force()
 
-    def follow(self, path: ToolPose, max_force: float | None = None) -> None:
-        """Take a step for each of the poses (T,), or until `max_force` newtons oppose them."""
-        heading = path.position[-1] - self.tool.position
-        rolls = np.ravel(path.roll)
+    def follow(self, paths: Mapping[str, ToolPose]) -> None:
+        """Take a step for each of the gripper's poses, (T, 3)."""
+        ((arm, path),) = paths.items()
         self._fingers_rest = False  # what they hold may slip
-        against = -heading / max(float(np.linalg.norm(heading)), 1e-9)
-        for step, at in enumerate(
-            np.column_stack([path.position, self._finger_yaw - rolls]).tolist()
-        ):
-            self.tool = ToolPose(path.position[step], path.direction[step], float(rolls[step]))
-            if self._step(at) and max_force and self.gripper.force() @ against > max_force:
-                return
+        rolls = np.ravel(path.roll).tolist()
+        for tip, direction, roll in zip(path.position, path.direction, rolls, strict=True):
+            self.tools[arm] = ToolPose(tip, direction, roll)
+            self._step([*tip.tolist(), self._finger_yaw - roll])
 
     def _step(self, at: list[float]) -> bool:
-        """Return whether it was simulated."""
+        """Take a step to (x, y, z, yaw), and return whether it was simulated."""
         simulated = at[2] <= self._clear_above
         if simulated:
             if self._jumped:
@@ -89,7 +80,7 @@ class SimulatedRobot:
             self.gripper.aim(at)
             self.pile.client.stepSimulation()
             self._clear_above = math.inf
-            self._steps = self._steps + 1
+            self._steps += 1
             if (
                 self._steps % _STEPS_PER_LOOK == 0
                 and not self.gripper.holding
@@ -118,21 +109,16 @@ class SimulatedRobot:
         for _ in range(_STROKE_STEPS):
             gap = self.gripper.gap
             if not self._step(self._at):
-                return self.gripper.put(self._at)
+                self.gripper.put(self._at)
+                return
             if abs(self.gripper.gap - gap) < _FINGERS_STILL:
-                return None
-        return None
+                return
 
     def holding(self, arm: str) -> bool:
         """Return whether something keeps the closed fingers apart, once they have come to rest."""
         if not self._fingers_rest:
             self._wait_for_fingers()
         return self.gripper.holding
-
-    def wait(self, seconds: float) -> None:
-        """Keep still."""
-        for _ in range(round(seconds / PERIOD)):
-            self._step(self._at)
 
     def wait_until_calm(self, max_seconds: float) -> None:
         """Keep still until the blocks do too."""

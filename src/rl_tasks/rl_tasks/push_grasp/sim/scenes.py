@@ -1,4 +1,4 @@
-"""Draws an episode's blocks, table and goal."""
+"""Draws an episode's blocks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,19 +7,17 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rl_core.contracts.data import Array, EpisodeKey, Pose
+from rl_core.contracts.data import EpisodeKey, Pose
 from rl_core.contracts.errors import unknown_choice
-from rl_core.sim.rendering.camera import CameraConditions
-from rl_core.sim.rendering.randomisation import TRAINING_TABLES, draw_color, draw_conditions
 from rl_tasks.push_grasp.assets.arrangements import Arrangement
 from rl_tasks.push_grasp.assets.packings import draw_packing
 from rl_tasks.push_grasp.assets.shapes import Block, toy_blocks
 from rl_tasks.push_grasp.config import PushGraspConfig, TargetConfig
+from rl_tasks.push_grasp.episode_state import retrieves
 
 SPLITS = ("random", "packed", "mixed")
 
 _PACKED_SHARE = 0.8  # of `mixed`
-_RETRIEVED_SHARE = 0.9  # in the mode `mixed`; grasping takes far fewer samples than pushing
 _DROP_HEIGHT = 0.2  # metres; the second is from the workspace's border
 _DROP_INSET = 0.1  # metres; the second is from the workspace's border
 _HUE_GAP = 18  # of 180, between the target's range and every other block
@@ -32,15 +30,6 @@ class Scene:
     blocks: Sequence[Block]
     dropped: bool  # the blocks fall from their poses, one after another
     friction: float  # a factor on the blocks' own
-    table_color: Array  # (3,) RGB, 0 to 255
-    cameras: dict[str, CameraConditions]
-
-
-def retrieves(config: PushGraspConfig, key: EpisodeKey) -> bool:
-    """Return whether an episode is after one target, and not after every block."""
-    if config.mode == "mixed":
-        return bool(key.rng("mode").uniform() < _RETRIEVED_SHARE)
-    return config.mode == "retrieve"
 
 
 def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: EpisodeKey) -> Scene:
@@ -50,14 +39,10 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
     settings = config.scene
     limits = config.randomisation
     rng = key.rng("scene")
-    table = draw_color(TRAINING_TABLES, key.rng("table"))
-    cameras = sorted(config.rig.cameras)
     scale = 1.0
     friction = 1.0
-    conditions = dict.fromkeys(cameras, CameraConditions(table[None, None]))
     if limits.applies_to(key):
         scale, friction = key.rng("physics").uniform(*np.transpose([limits.size, limits.friction]))
-        conditions = draw_conditions(limits, table, cameras, key.rng("looks"), key.rng("sensors"))
     packed = key.split == "packed" or (key.split == "mixed" and rng.uniform() < _PACKED_SHARE)
     if files:
         jitter = not (config.target.mask and retrieves(config, key))  # a mask stays where it is
@@ -71,7 +56,7 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
         )
     else:  # the target falls last, so that it shows
         blocks = _painted(_falling(config, scale, rng), config.target, rng)[::-1]
-    return Scene(blocks, not (files or packed), friction, table, conditions)
+    return Scene(blocks, not (files or packed), friction)
 
 
 def _falling(config: PushGraspConfig, scale: float, rng: np.random.Generator) -> list[Block]:

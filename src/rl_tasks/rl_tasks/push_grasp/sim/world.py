@@ -1,4 +1,4 @@
-"""The simulated world: scenes, primitives, cameras and truth."""
+"""The simulated push_grasp world: scenes, primitives and truth."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,89 +6,66 @@ from functools import cached_property
 
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, CameraFrame, EpisodeKey, Outcome
-from rl_core.contracts.protocols import Spectator
+from rl_core.contracts.data import Action, EpisodeKey, Outcome
 from rl_core.control.moves import parked
-from rl_core.geometry.cameras import camera_pose
-from rl_core.sim.fake_drivers.arm_scene import PERIOD
-from rl_core.sim.rendering.camera import TableCamera
-from rl_core.sim.rendering.posed_arms import ArmPoser
+from rl_core.geometry.meshes import VisualMesh
+from rl_core.sim.rendering.posed_arms import PosedArm
 from rl_core.sim.view import SceneView
+from rl_tasks.arms.world import ArmWorld, draw_appearance
 from rl_tasks.push_grasp.assets.arrangements import Arrangement
 from rl_tasks.push_grasp.config import PushGraspConfig
-from rl_tasks.push_grasp.episode_state import EpisodeState
+from rl_tasks.push_grasp.episode_state import PushGraspEpisodeState
 from rl_tasks.push_grasp.primitives import perform
-from rl_tasks.push_grasp.sim.robot import SimulatedRobot
-from rl_tasks.push_grasp.sim.scenes import Scene, draw_scene, retrieves
+from rl_tasks.push_grasp.sim.robot import GripperRobot
+from rl_tasks.push_grasp.sim.scenes import draw_scene
 from rl_tasks.push_grasp.targets import target_blocks
 
-_MOVED = 0.005  # metres
-_STEPS_PER_PICTURE = 12
-_EYE = np.array([0.62, 0.52, 0.56])  # from the middle
-_LOOKED_AT = np.array([-0.03, -0.05, 0.1])  # from the middle
+_MOVED = 0.005  # metres by which a block must shift to count as moved
+_EYE = np.array([0.62, 0.52, 0.56])  # the video's camera, in metres from the middle of the map
+_LOOKED_AT = np.array([-0.03, -0.05, 0.1])  # what it looks at, likewise
 
 
-class PushGraspWorld:
-    """A `World`."""
+class PushGraspWorld(ArmWorld):
+    """Rigid blocks on a table. It knows which of them have reached the bin."""
 
-    scene: Scene
+    steps_per_picture = 12
+    cell: GripperRobot
 
     def __init__(self, config: PushGraspConfig, files: Sequence[Arrangement] = ()) -> None:
         """Begin episodes from `files`, or else from generated scenes."""
+        super().__init__(config.rig, GripperRobot(config))
         self._config = config
         self._files = files
-        self.cell = SimulatedRobot(config)
-        self._parked = ArmPoser(config.arm).posed(parked(config.rig)[config.arm_name], False)
-        self._spectator: Spectator | None = None
 
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene."""
         config = self._config
-        cell = self.cell
+        pile = self.cell.pile
         self.scene = draw_scene(config, self._files, key)
-        cell.on_step = None
-        cell.lay(self.scene)
-        self._state = EpisodeState(config, retrieves(config, key))
-        self._wanted = set(cell.pile.blocks)
+        self.cell.lay(self.scene)
+        self._state = PushGraspEpisodeState(config, key)
+        self._wanted = set(pile.blocks)
         if self._state.retrieving:
-            lying = {
-                k: replace(block, pose=cell.pile.pose(k)) for k, block in cell.pile.blocks.items()
-            }
+            lying = {k: replace(block, pose=pile.pose(k)) for k, block in pile.blocks.items()}
             self._wanted = set(target_blocks(config, lying)[:1])
-        self._cameras = [
-            TableCamera(
-                name,
-                camera,
-                self.scene.cameras[name],
-                camera_pose(config.rig, camera, self._joints),
-            )
-            for name, camera in config.rig.cameras.items()
-        ]
-        self._pictures = self._steps = 0
-        self.watch(self._spectator)
+        self._begin_episode(draw_appearance(config.rig, config.randomisation, key))
         outcome = self._outcome(moved=False)
-        start = np.array(list(cell.pile.positions().values()), np.float32)
+        start = np.array(list(pile.positions().values()), np.float32)
         return replace(outcome, truth={**outcome.truth, "start": start})
 
     def execute(self, action: Action) -> Outcome:
         """Run a primitive; raise `RobotLearningError` for one that the rig could not."""
         self._state.check(action)
         before = self.cell.pile.positions()
-        self._state.count(action, perform(self.cell, self._config, action))
-        self._pictures += 1
+        self._state.carried = perform(self.cell, self._config, action)
+        self._state.count(action)
+        self._picture_number += 1
         shifts = [at - before[number] for number, at in self.cell.pile.positions().items()]
         return self._outcome(moved=any(np.linalg.norm(shift) > _MOVED for shift in shifts))
 
-    def capture(self) -> Sequence[CameraFrame]:
-        """Take a picture with every camera. Its noise is new after each primitive."""
-        arm = [self._parked.surface]
-        blocks = self.cell.pile.surfaces()
-        return [camera.capture(arm, blocks, self._pictures) for camera in self._cameras]
-
-    def watch(self, spectator: Spectator | None) -> None:
-        """Film primitives for `spectator`, or stop filming."""
-        self._spectator = spectator
-        self.cell.on_step = self._film if spectator else None
+    def surfaces(self) -> list[VisualMesh]:
+        """Return the blocks."""
+        return self.cell.pile.surfaces()
 
     @property
     def complete(self) -> bool:
@@ -104,14 +81,10 @@ class PushGraspWorld:
         cells = {number: grid.to_cells(at) for number, at in positions}
         return {k for k, cell in cells.items() if cell.min() > 0 and cell.max() < grid.size}
 
-    @property
-    def _joints(self) -> Array:
-        return self._parked.joints[None]
-
     def _outcome(self, *, moved: bool) -> Outcome:
         on_map = self._on_map
         outcome = self._state.outcome(
-            self._state.feedback(self._joints),
+            self._state.feedback(self.cell, self._joints()),
             moved=moved,
             lifted=len(self.cell.lifted),
             complete=self.complete,
@@ -120,18 +93,11 @@ class PushGraspWorld:
         strays = np.array(len(self.cell.pile.blocks) - len(on_map), np.int32)
         return replace(outcome, truth={**outcome.truth, "strays": strays})
 
+    def _arm(self, name: str) -> PosedArm:
+        """Every primitive ends at `park`, so the cameras need to draw the arm only once."""
+        return self._posers[name].posed(parked(self._rig)[name], closed=False)
+
     @cached_property
     def _view(self) -> SceneView:
         middle = np.append(self._config.centre, 0)
-        return SceneView(self._config.rig, shot=(middle + _EYE, middle + _LOOKED_AT))
-
-    def _film(self) -> None:
-        self._steps += 1
-        if self._spectator is not None and self._steps % _STEPS_PER_PICTURE == 0:
-            cell = self.cell
-            arm = self._config.arm_name
-            closed = {arm: 1 - cell.gripper.gap / self._config.fingers.opening}
-            things = cell.pile.surfaces()
-            table = self.scene.table_color
-            picture = self._view.draw_things({arm: cell.tool}, closed, things, table)
-            self._spectator(picture, _STEPS_PER_PICTURE * PERIOD)
+        return SceneView(self._rig, shot=(middle + _EYE, middle + _LOOKED_AT))

@@ -1,0 +1,14 @@
+"""What every arm task offers."""
+
+from rl_core.capabilities import (
+    ChecksReach,
+    DrawsDecisions,
+    HasDefaultRig,
+    HasFakeArmScene,
+    RunsOnArms,
+)
+from rl_core.contracts.protocols import Task
+
+
+class ArmTask(Task, RunsOnArms, HasFakeArmScene, HasDefaultRig, ChecksReach, DrawsDecisions):
+    """A task that runs in its simulator, on fake drivers and on real arms."""
