@@ -131,7 +131,8 @@ class SafetyStage:
     def _check_tool(self, arm: str, tips: Array, period: float) -> None:
         box = self._safety.workspace
         for axis, along, (low, high) in zip("xyz", tips.T, (box.x, box.y, box.z), strict=True):
-            if (beyond := np.maximum(low - along, along - high)).max() > 0:
+            beyond = np.maximum(low - along, along - high)
+            if beyond.max() > 0:
                 raise UnsafeCommand(
                     f"the {arm} tool would be at {axis} = {along[beyond.argmax()]:.3f} m, outside "
                     f"safety.workspace ({low:g} to {high:g})"

@@ -27,10 +27,10 @@ class PathMonitor:
         self._times = np.arange(0, trajectory.times[-1] + _SAMPLE_SECONDS, _SAMPLE_SECONDS)
         self._kinematics = kinematics
         self._moving = list(trajectory.positions)
-        self._tips = {arm: kinematics[arm].tool(joints[arm][None])[0] for arm in joints} | {
-            arm: kinematics[arm].tool(spline(self._times.clip(max=trajectory.times[-1])))[0]
-            for arm, spline in trajectory.splines.items()
-        }
+        self._tips = {arm: kinematics[arm].tool(joints[arm][None])[0] for arm in joints}
+        for arm, spline in trajectory.splines.items():
+            planned = spline(self._times.clip(max=trajectory.times[-1]))
+            self._tips[arm] = kinematics[arm].tool(planned)[0]
 
     def measure(
         self, joints: Mapping[str, Array], stamps: Mapping[str, float]

@@ -63,7 +63,8 @@ class Trajectory:
         spans = np.diff(self.times)[:, None]
         turning = np.clip(-b / np.where(a == 0, np.inf, 3 * a), 0, spans)
         speeds = [3 * a * t**2 + 2 * b * t + c for t in (0, turning, spans)]
-        return np.abs(speeds).max(axis=(0, 1)), np.abs([2 * b, 6 * a * spans + 2 * b]).max((0, 1))
+        accelerations = [2 * b, 6 * a * spans + 2 * b]
+        return np.abs(speeds).max(axis=(0, 1)), np.abs(accelerations).max(axis=(0, 1))
 
 
 def _timed(starts: Mapping[str, Array], paths: Mapping[str, Array]) -> Trajectory:
@@ -71,10 +72,10 @@ def _timed(starts: Mapping[str, Array], paths: Mapping[str, Array]) -> Trajector
     positions = {arm: np.vstack([*[starts[arm]] * (LEAD_POINTS + 1), paths[arm]]) for arm in paths}
     velocities = {arm: np.gradient(path, PERIOD, axis=0) for arm, path in positions.items()}
     for velocity in velocities.values():
-        velocity[: LEAD_POINTS + 1] = velocity[-1] = 0
-    return Trajectory(
-        PERIOD * np.arange(len(next(iter(positions.values())))), positions, velocities
-    )
+        velocity[: LEAD_POINTS + 1] = 0
+        velocity[-1] = 0
+    count = len(next(iter(positions.values())))
+    return Trajectory(PERIOD * np.arange(count), positions, velocities)
 
 
 def worst_miss(
@@ -118,9 +119,8 @@ class Planner:
     def line(self, starts: Mapping[str, Array], move: Move, acceleration: float) -> Trajectory:
         """Plan `move` from the joints `starts`."""
         for arm, target in move.targets.items():
-            if not np.isfinite(
-                [*target.position, *target.direction, target.roll, move.speed]
-            ).all():
+            numbers = [*target.position, *target.direction, target.roll, move.speed]
+            if not np.isfinite(numbers).all():
                 raise UnsafeCommand(f"the target of the {arm} arm holds NaN or infinity")
             self.joints(arm, target)  # a point far out of reach would take long to sample
         poses = {arm: self.pose(arm, starts[arm]) for arm in move.targets}

@@ -87,7 +87,8 @@ class DryRunRobot(VirtualRobot):
         rolls = np.array([[pose.roll] for pose in poses])
         joints = kinematics.solve(positions, directions, start, rolls)
         if miss := worst_miss(kinematics, joints, ToolPose(positions, directions)):
-            self._fault("reach", f"{name} misses {miss[0]} by {miss[1]:.3f} m")
+            point, metres = miss
+            self._fault("reach", f"{name} misses {point} by {metres:.3f} m")
         chain = kinematics.chain
         for joint in np.flatnonzero(((joints < chain.lower) | (joints > chain.upper)).any(axis=0)):
             self._fault("joint limit", f"{name} {chain.names[joint]} leaves its range")

@@ -24,7 +24,8 @@ def aims(arm: Arm, normal: Array, start: Array, end: Array, *, fine: bool = Fals
     If it serves none, they are all returned: a floating cup needs no arm. `fine` gives many
     more, for a place with little room.
     """
-    aside, down = (np.radians(each).ravel() for each in np.meshgrid(*(_FINE_FAN if fine else _FAN)))
+    degrees = np.meshgrid(*(_FINE_FAN if fine else _FAN))
+    aside, down = (np.radians(each).ravel() for each in degrees)
     x, y, _ = start - arm.base
     yaw = np.arctan2(y, x) + aside
     fan = np.column_stack([np.cos(yaw) * np.cos(down), np.sin(yaw) * np.cos(down), -np.sin(down)])

@@ -54,7 +54,9 @@ class ArmCup(Cup):
             if self._has_bumped:
                 break
         # This is the path that the operator was shown, and it has just proved to be clear.
-        all(self._goes(self._brisk(pose)) for pose in self._leg_starts[::-1])
+        for pose in self._leg_starts[::-1]:
+            if not self._goes(self._brisk(pose)):
+                break
         return False
 
     def _standoffs(self, position: Array, normal: Array) -> Iterator[ToolPose]:
@@ -96,7 +98,7 @@ class ArmCup(Cup):
         if (position - surface) @ onward > settings.depth_tolerance:
             self._has_bumped = True  # into something that the camera missed
             return False
-        robot.switch_tools((self._arm,), True)
+        robot.switch_tools((self._arm,), on=True)
         if np.linalg.norm(felt) < limit / 2:
             # A light part has given way. Bring it back to where the camera saw it.
             self._try(self._guarded(standoff.at(position)))
@@ -114,7 +116,7 @@ class ArmCup(Cup):
 
     def release(self) -> None:
         """Let go, and back away along the tool, or else toward the camera or upward."""
-        self._robot.switch_tools((self._arm,), False)
+        self._robot.switch_tools((self._arm,), on=False)
         pose = self._pose
         to_eye = unit(self._obstacles.picture.eye - pose.position)
         headings = -pose.direction, to_eye, np.array([0, 0, 1])
@@ -123,11 +125,10 @@ class ArmCup(Cup):
             for share in _RETREATS
             for heading in headings
         )
-        any(
-            self._goes(self._brisk(end)) or self._has_bumped
-            for end in ends
-            if self._planner.room(pose, end, self._balls.of_cup)
-        )
+        for end in ends:
+            is_clear = self._planner.room(pose, end, self._balls.of_cup)
+            if is_clear and (self._goes(self._brisk(end)) or self._has_bumped):
+                return
 
     def go_park(self) -> bool:
         """Return whether the arm has parked. Without a clear path it stays where it is."""
@@ -144,7 +145,7 @@ class ArmCup(Cup):
             (parked,) = kinematics.solve(park.position[None], park.direction[None])
             steps = int(np.abs(parked - joints).sum() / _TURN_STEP) + 2
             return self._planner.room_along(np.linspace(joints, parked, steps)) == Clearance.WIDE
-        self._robot.switch_tools((self._arm,), False)
+        self._robot.switch_tools((self._arm,), on=False)
         if self._planner.room(pose, pose) != Clearance.WIDE:
             self.release()
         return self.go_park()
@@ -155,15 +156,14 @@ class ArmCup(Cup):
             path = None if self._has_bumped else self._planner.find(self._pose, goal, self._allows)
             if path is None:
                 return False
-            legs = (
-                self._free(end)
-                if room == Clearance.WIDE and self._saw_from_park
-                else self._brisk(end)
-                for end, room in path
-            )
-            if all(map(self._goes, legs)):
+            if all(self._goes(self._leg(end, room)) for end, room in path):
                 return True
         return False
+
+    def _leg(self, end: ToolPose, room: Clearance) -> Move:
+        if room == Clearance.WIDE and self._saw_from_park:
+            return self._free(end)
+        return self._brisk(end)
 
     def _allows(self, end: ToolPose) -> bool:
         return self._robot.allows(self._free(end))

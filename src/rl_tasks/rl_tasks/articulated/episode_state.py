@@ -10,8 +10,8 @@ from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.perceiver import picture_specs
 from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP, Grip
 
-NOVEL_TURN = 0.15  # radians and metres from every earlier state
-NOVEL_TRAVEL = 0.035  # radians and metres from every earlier state
+NOVEL_TURN = 0.15  # radians from every earlier state, for a hinge
+NOVEL_TRAVEL = 0.035  # metres, for a slide
 
 LEARNING_TRUTH = {
     # Metres from the held point to where it is in the reference. A real robot may not know them.
@@ -91,12 +91,15 @@ class ArticulatedEpisodeState(EpisodeState):
         """Return an error from the reference over the first one or, with no goal, the greatest."""
         if not (self.has_goal and self._greatest_error):
             self._greatest_error = max(self._greatest_error, error)
-        return error / self._greatest_error if self._greatest_error else float(not self.has_goal)
+        if self._greatest_error:
+            return error / self._greatest_error
+        return 0.0 if self.has_goal else 1.0
 
     def is_novel(self, state: Array) -> bool:
         """Note a state, in units of novelty, and return whether it is a unit from all before."""
         novel = all(np.linalg.norm(state - before) > 1 for before in self._visited)
-        self._visited += [state] * novel
+        if novel:
+            self._visited.append(state)
         return novel
 
     def outcome(self, feedback: Arrays, truth: Arrays) -> Outcome:

@@ -14,15 +14,14 @@ from rl_core.control.trajectories import worst_miss
 from rl_tasks.articulated.obstacles import Obstacles
 from rl_tasks.articulated.pictures import unit
 
-_WIDE = 0.03  # metres between the arm's balls and the obstacles
-_TIGHT = 0.008  # metres between the arm's balls and the obstacles
+_WIDE = 0.03  # metres between the arm's balls and the obstacles, for a free move
+_TIGHT = 0.008  # and for a guarded one
 _SLIP = 0.002  # metres by which a ball that begins too near may come nearer
 _STEP = 0.012  # metres between the poses that are checked
 _BRANCH_JUMP = 0.3  # radians in one step
 _DETOURS = (0.1, 0.25)  # metres from either end of a path to its waypoints
 _MOST_LINES = 80  # that one search checks
 _STOP_COST = 0.15  # metres that are worth going to save a waypoint
-_TIGHT_COST = 5.0  # times its length
 
 
 class Clearance(IntEnum):
@@ -34,6 +33,7 @@ class Clearance(IntEnum):
 
 
 Leg = tuple[ToolPose, Clearance]
+_COST_FACTORS = {Clearance.NONE: np.inf, Clearance.TIGHT: 5.0, Clearance.WIDE: 1.0}  # on a length
 
 
 class PathPlanner:
@@ -64,11 +64,8 @@ class PathPlanner:
         gaps = gaps if ignored is None else gaps[:, ~ignored]
         if gaps.min() >= _WIDE:
             return Clearance.WIDE
-        return (
-            Clearance.TIGHT
-            if (gaps >= np.minimum(_TIGHT, gaps[0] - _SLIP)).all()
-            else Clearance.NONE
-        )
+        least = np.minimum(_TIGHT, gaps[0] - _SLIP)
+        return Clearance.TIGHT if (gaps >= least).all() else Clearance.NONE
 
     def fits(self, poses: list[ToolPose], ignored: Array | None = None) -> Array:
         """Return at which poses, (K,) bool, the arm keeps clear."""
@@ -100,10 +97,12 @@ class PathPlanner:
             unchecked = [line for line in pairwise(path) if line not in rooms]
             if not unchecked:
                 return [(poses[end], rooms[begin, end]) for begin, end in pairwise(path)]
-            begin, end = line = unchecked[0]
+            begin, end = unchecked[0]
             room = self.room(poses[begin], poses[end])
-            rooms[line] = room if room and (begin or may_begin(poses[end])) else Clearance.NONE
-            costs[line] *= (np.inf, _TIGHT_COST, 1)[rooms[line]]
+            if room and begin == 0 and not may_begin(poses[end]):
+                room = Clearance.NONE
+            rooms[begin, end] = room
+            costs[begin, end] *= _COST_FACTORS[room]
         return None
 
     def _waypoints(self, start: ToolPose, goal: ToolPose) -> list[ToolPose]:

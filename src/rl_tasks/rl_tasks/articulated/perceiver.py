@@ -16,8 +16,8 @@ from rl_core.perception import RobotFilter
 from rl_core.perception.cloud import check_frames, has_depth
 from rl_tasks.articulated.config import ArticulatedConfig, ViewConfig
 
-UNKNOWN = 0  # depths: a hole or the robot; and the table or the room
-EMPTY = 2**16 - 1  # depths: a hole or the robot; and the table or the room
+UNKNOWN = 0  # the depth of a hole or of the robot
+EMPTY = 2**16 - 1  # the depth of the table or of the room
 _FLYING = 0.02  # metres from both sides of an edge at which a sensor's depth is a mix of them
 _UNSURE = 0.002  # metres from the table_height, within which noise would decide what shows
 _BEYOND = 1.3  # radii of the view from its middle, past which nothing is the object

@@ -61,7 +61,7 @@ class Cup:
     def perform(self, action: Action, grip: Grip) -> Grip:
         """Run a primitive."""
         if action.primitive == ATTACH:
-            return Grip(self.attach(**action.parameters))
+            return Grip(attached=self.attach(**action.parameters))
         if action.primitive == DRAG:
             return self.drag(**action.parameters)
         if grip.attached:
@@ -103,7 +103,7 @@ class Cup:
         for aim in aims(self._config.arm, normal, position, standoff)[:_TRIED_AIMS]:
             moves = self._free(ToolPose(standoff, aim)), self._guarded(ToolPose(position, aim))
             if all(map(self._try, moves)):
-                self._robot.switch_tools((self._arm,), True)
+                self._robot.switch_tools((self._arm,), on=True)
                 return True
         self.go_park()
         return False
@@ -114,11 +114,12 @@ class Cup:
         start = self._pose.position
         found = aims(self._config.arm, normal, start, start + stroke)
         present = self._pose.direction
-        still_good = (found @ present).max() > np.cos(0.15) and (
-            (present - found[0]) @ normal < _SQUARE_ENOUGH
-        )
-        if not still_good:
-            any(self._turns(self._brisk(ToolPose(start, aim))) for aim in found[:_TRIED_AIMS])
+        is_served = (found @ present).max() > np.cos(0.15)
+        is_square = (present - found[0]) @ normal < _SQUARE_ENOUGH
+        if not (is_served and is_square):
+            for aim in found[:_TRIED_AIMS]:
+                if self._turns(self._brisk(ToolPose(start, aim))):
+                    break
         slack = robot.force(self._arm)
         here = self._pose
         # If the arm would fold into itself, it turns the tool on the way; or else it goes less far.
@@ -131,7 +132,7 @@ class Cup:
         if pulled := any(self._pulls(self._guarded(end)) for end in ends):
             robot.wait(_SETTLE_SECONDS)
             self._slacken(slack)
-        return Grip(True, self._pose.position - start, refused=not pulled)
+        return Grip(attached=True, travel=self._pose.position - start, refused=not pulled)
 
     def _slacken(self, slack: Array) -> None:
         """Relax the spring. A guard counts from the force at its start, so a rest would add up."""
@@ -147,7 +148,7 @@ class Cup:
 
     def release(self) -> None:
         """Let go, and back away."""
-        self._robot.switch_tools((self._arm,), False)
+        self._robot.switch_tools((self._arm,), on=False)
         pose = self._pose
         self._try(self._brisk(pose.at(pose.position - self._settings.standoff * pose.direction)))
 

@@ -14,9 +14,9 @@ from rl_tasks.articulated.obstacles import Obstacles
 from rl_tasks.articulated.pictures import Comparison
 from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP
 
-SHOW = "show"  # a person's chores
-MOVE = "move"  # a person's chores
-REMOVE = "remove"  # a person's chores
+SHOW = "show"  # a person's chore: set the object up in its reference state
+MOVE = "move"  # another: move a part away from that
+REMOVE = "remove"  # another: take the object away
 
 
 class RealArticulatedWorld(RealArmWorld[ArticulatedConfig]):
@@ -29,14 +29,14 @@ class RealArticulatedWorld(RealArmWorld[ArticulatedConfig]):
     def reset(self, key: EpisodeKey, *, unaided: bool) -> Arrays:
         """Park, take the reference picture and, for a goal, have a part moved away from it."""
         workcell = self._workcell
-        state = self._state = ArticulatedEpisodeState(self._config, key)
+        state = ArticulatedEpisodeState(self._config, key)
+        self._state = state
         self._seen = state.reference
         self._has_moved = False
         self._from_attachment = np.zeros(3)
         self._park()
-        workcell.ask(
-            SHOW, f"Fix the object in view{', in its goal state,' * state.has_goal} and step back."
-        )
+        condition = ", in its goal state," if state.has_goal else ""
+        workcell.ask(SHOW, f"Fix the object in view{condition} and step back.")
         state.reference = workcell.look(self._feedback())
         self._obstacles = Obstacles(self._config.arm, state.reference)
         if state.has_goal:
@@ -61,7 +61,8 @@ class RealArticulatedWorld(RealArmWorld[ArticulatedConfig]):
         if is_at(robot.pose(config.arm_name), parked(config.rig)[config.arm_name]):
             return True
         seen = self._workcell.look(self._feedback())
-        obstacles = self._obstacles = Obstacles(config.arm, seen, self._obstacles)
+        obstacles = Obstacles(config.arm, seen, self._obstacles)
+        self._obstacles = obstacles
         answers = []  # the last is the real robot's
 
         def withdraw(mover: ForceSensingRobot) -> None:
@@ -93,7 +94,8 @@ class RealArticulatedWorld(RealArmWorld[ArticulatedConfig]):
         if state.stage == DRAG:
             self._from_attachment += part_travel(view, before["depth"], observation)
         novel = state.is_novel(self._from_attachment / NOVEL_TRAVEL)
-        self._has_moved |= novel and state.stage == DRAG
+        if novel and state.stage == DRAG:
+            self._has_moved = True
         error = np.array(state.error_left(Comparison(view, observation).difference), np.float32)
         # Under drivers:=sim the score is the joints' own, and `seen_error` checks the camera by it.
         simulated = self._workcell.simulated_truth() if state.is_over else {}

@@ -21,20 +21,21 @@ def metrics(episode: Episode, config: ArticulatedConfig) -> dict[str, float | No
         scores = {"success": float(truth["error"] < SUCCESS), "error": float(truth["error"])}
     else:
         # Stopping short of the limit is standing still for the drags that would have got there.
-        way = float(drags[-1].next_truth.get("way_left", 0)) if drags else 0
-        steps = min(len(drags) + int(way / config.cup.longest_drag), config.max_drags)
+        travel_left = float(drags[-1].next_truth.get("way_left", 0)) if drags else 0
+        steps = min(len(drags) + int(travel_left / config.cup.longest_drag), config.max_drags)
         scores = {"novel_states": novel / max(steps, len(drags), 1), "states_found": novel}
     name, headline = next(iter(scores.items()))
-    category = list(CATEGORIES)[truth["category"]] if truth["category"] >= 0 else None
+    by_category = {}
+    if truth["category"] >= 0:
+        category = list(CATEGORIES)[truth["category"]]
+        for each in categories_of(episode[0].episode.split):
+            by_category[f"{name}_{each}"] = headline if each == category else None
     return {
         **scores,
         "drags": len(drags),
         "attachments": sum(step.executed.primitive == ATTACH for step in episode),
         "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
-        **{
-            f"{name}_{each}": headline if each == category else None
-            for each in (categories_of(episode[0].episode.split) if category else ())
-        },
+        **by_category,
     }
 
 

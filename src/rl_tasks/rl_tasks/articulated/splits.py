@@ -2,11 +2,10 @@
 
 from rl_core.contracts.data import Transition
 
-TRAIN, UNSEEN_INSTANCES, UNSEEN_CATEGORIES = SPLITS = (
-    "train",
-    "unseen_instances",
-    "unseen_categories",
-)
+TRAIN = "train"
+UNSEEN_INSTANCES = "unseen_instances"
+UNSEEN_CATEGORIES = "unseen_categories"
+SPLITS = (TRAIN, UNSEEN_INSTANCES, UNSEEN_CATEGORIES)
 
 
 def is_held_out(step: Transition) -> bool:
@@ -14,4 +13,6 @@ def is_held_out(step: Transition) -> bool:
 
     A real workcell's episodes bear the default split's name, whatever their object is.
     """
-    return step.episode.split not in (TRAIN, UNSEEN_INSTANCES if "seen_error" in step.truth else "")
+    split = step.episode.split
+    is_real = "seen_error" in step.truth
+    return split not in (TRAIN, UNSEEN_INSTANCES if is_real else "")

@@ -80,7 +80,8 @@ def _outline_points(mask: Array, config: ClothConfig) -> Array:
     contour = max(contours, key=len)
     outline = grid.to_world(contour[:, 0, ::-1])
     reached = [reaches(config.rig, name, outline) for name in GRIPPER_ARMS]
-    if not len(outline := outline[np.any(reached, axis=0)]):
+    outline = outline[np.any(reached, axis=0)]
+    if not len(outline):
         return outline
     hull = cv2.approxPolyDP(cv2.convexHull(contour), _CORNER_TOLERANCE / grid.cell, closed=True)
     corners = grid.to_world(hull[:count, 0, ::-1])

@@ -48,7 +48,7 @@ def lift(robot: Robot, config: ClothConfig, left: Array, right: Array) -> None:
     _move_grippers(robot, _held(width, settings.hold_y, settings.lift_height), settings.carry_speed)
     if all(robot.holding(arm) for arm in GRIPPER_ARMS):
         widest = _held(settings.max_width, settings.hold_y, settings.lift_height)
-        _move_grippers(robot, widest, settings.stretch_speed, settings.stretch_tension)
+        _move_grippers(robot, widest, settings.stretch_speed, max_tension=settings.stretch_tension)
         width = max(_width(robot) - settings.stretch_relief, width)
         relieved = _held(width, settings.hold_y, settings.lift_height)
         _move_grippers(robot, relieved, settings.stretch_speed)
@@ -204,4 +204,4 @@ def _move_grippers(
     lands: bool = False,
 ) -> None:
     targets = {arm: robot.pose(arm).at(at) for arm, at in zip(GRIPPER_ARMS, points, strict=True)}
-    robot.move(Move(targets, speed, max_tension, lands=lands))
+    robot.move(Move(targets, speed, max_tension=max_tension, lands=lands))

@@ -72,14 +72,17 @@ def random_rounds(config: ClothConfig, count: int, seed: int) -> Iterator[Round]
         points[..., 2] = rng.uniform(*GRASP_HEIGHTS, points.shape[:2])
         kind = rng.integers(4) if len(arms) == 2 else 3
         if kind < 3:
-            then = [Action("fling")] * int(kind < 2)
+            then = []
             if kind == 0 and BLOWER in rig.arms:
                 then = [aim(config, *rng.uniform(-limits, limits)) for _ in range(4)]
-            yield _round(_valid(config, points)[0], then, bool(then), taut_at=rng.uniform())
+            elif kind < 2:
+                then = [Action("fling")]
+            yield _round(_valid(config, points)[0], then, grips=bool(then), taut_at=rng.uniform())
         else:
             index = int(rng.integers(len(arms)))
             moves = points[:, index].reshape(-1, 2, 3)
-            yield _move_round(sides[index], moves[can_move(rig, moves)[:, sides[index]]][0])
+            reached = can_move(rig, moves)[:, sides[index]]
+            yield _move_round(sides[index], moves[reached][0])
 
 
 def extreme_rounds(config: ClothConfig) -> Iterator[Round]:
@@ -138,7 +141,8 @@ def _valid(config: ClothConfig, pairs: Array) -> Array:
 
 def _outline(arm: Arm) -> Array:
     """Return world points (K, 2) along the straight and the curved edge of an arm's reach."""
-    near, far = arm.reach[0] + _INSIDE, arm.reach[1] - _INSIDE
+    near = arm.reach[0] + _INSIDE
+    far = arm.reach[1] - _INSIDE
     half_angle = np.arccos(min(near / far, 1.0))
     curved = far * np.exp(1j * half_angle * np.linspace(-1, 1, 7))
     straight = near + 1j * far * np.sin(half_angle) * np.array([-0.25, 0, 0.25])

@@ -16,8 +16,8 @@ from rl_tasks.cloth.grasps import with_heights
 from rl_tasks.cloth.layout import grippers_of
 from rl_tasks.cloth.primitives import crumple, perform
 
-SPREAD = "spread"  # a person's chores
-CRUMPLE = "crumple"  # a person's chores
+SPREAD = "spread"  # a person's chore: lay the cloth flat
+CRUMPLE = "crumple"  # another: drop it in a heap
 
 _FLAT_AREA = "flat_area"
 _LEAST_AREA = 0.01  # m²
@@ -74,7 +74,8 @@ class RealClothWorld(RealArmWorld[ClothConfig]):
             elif seen["mask"].sum() > seen["mask"][1:-1, 1:-1].sum():
                 problem = "The cloth, or something else, lies on the edge of the map. "
             else:
-                self._workcell.remember(_FLAT_AREA, area := round(float(seen["area"]), 5))
+                area = round(float(seen["area"]), 5)
+                self._workcell.remember(_FLAT_AREA, area)
                 return area
         raise RobotLearningError(f"{problem}Look at `perception/mask`, and run `rl doctor`.")
 
@@ -86,12 +87,12 @@ class RealClothWorld(RealArmWorld[ClothConfig]):
             if tried and seen["area"] < _CRUMPLED * self._flat_area:
                 return
             points = grid.to_world(rng.permutation(np.argwhere(seen["mask"])))
-            picks = [
-                (name, points[reached][0])
-                for name in grippers_of(config.rig)
-                if within_reach(config.rig.arms[name], np.array(config.scene.heap_centre))
-                and (reached := within_reach(config.rig.arms[name], points)).any()
-            ]
+            picks = []
+            for name in grippers_of(config.rig):
+                arm = config.rig.arms[name]
+                reached = within_reach(arm, points)
+                if within_reach(arm, np.array(config.scene.heap_centre)) and reached.any():
+                    picks.append((name, points[reached][0]))
             if not picks:
                 self._workcell.ask(CRUMPLE, "The cloth is out of reach. Drop it mid-table.")
                 return

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-GRASP = "grasp"  # the roles of networks, which also prefix their weights
-BLOW = "blow"  # the roles of networks, which also prefix their weights
+GRASP = "grasp"  # a network's role, which also prefixes its weights
+BLOW = "blow"  # likewise
 
 _TRAINING_ROUNDS = 5000
 
@@ -31,7 +31,9 @@ class Variant:
     def primitives(self) -> tuple[str, ...]:
         """The primitive that opens a round, and the one that follows it, if any."""
         first = "pick_and_place" if self.one_armed else "lift"
-        return {"nothing": (first,), "fling": (first, "fling")}.get(self.then, (first, "blow"))
+        if self.then == "nothing":
+            return (first,)
+        return (first, "fling" if self.then == "fling" else "blow")
 
     def training_steps(self, blows: int) -> int:
         """Return the default length of training in transitions, given the `blows` in a round."""

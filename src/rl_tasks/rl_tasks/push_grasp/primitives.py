@@ -43,11 +43,13 @@ def perform(robot: Robot, config: PushGraspConfig, action: Action) -> bool:
     if action.primitive == STOP:
         return False
     hand = _Hand(robot, config)
-    carried = action.primitive == GRASP and _grasp(hand, **action.parameters)
-    if action.primitive == PUSH:
+    carried = False
+    if action.primitive == GRASP:
+        carried = _grasp(hand, **action.parameters)
+    elif action.primitive == PUSH:
         _push(hand, **action.parameters)
     robot.move(Move(parked(config.rig), config.primitives.travel_speed))
-    hand.close(False)
+    hand.open()
     robot.wait_until_calm(config.primitives.settle_seconds)
     return carried
 
@@ -62,8 +64,11 @@ class _Hand:
         self._arm = config.arm_name
         self._roll = 0.0
 
-    def close(self, closed: bool) -> None:
-        self._robot.switch_tools((self._arm,), closed)
+    def close(self) -> None:
+        self._robot.switch_tools((self._arm,), on=True)
+
+    def open(self) -> None:
+        self._robot.switch_tools((self._arm,), on=False)
 
     def holds(self) -> bool:
         return self._robot.holding(self._arm)
@@ -91,19 +96,20 @@ class _Hand:
 def _grasp(hand: _Hand, position: Array, yaw: Array) -> bool:
     """Grasp, and carry to the bin. Blocked fingers close too: they may be around something."""
     hand.descend(position, float(yaw))
-    hand.close(True)
+    hand.close()
     held = hand.holds()
     hand.above(position)
-    if held and (held := hand.holds()):
-        hand.above(hand.config.centre + hand.settings.bin)
-        held = hand.holds()  # it may have slipped on the way
-        hand.close(False)
+    if not (held and hand.holds()):
+        return False
+    hand.above(hand.config.centre + hand.settings.bin)
+    held = hand.holds()  # it may have slipped on the way
+    hand.open()
     return held
 
 
 def _push(hand: _Hand, start: Array, end: Array) -> None:
     """Push with the closed fingers side by side, as they then need the least room."""
-    hand.close(True)
+    hand.close()
     x, y, _ = end - start
     if hand.descend(start, float(np.arctan2(y, x) + np.pi / 2)):
         hand.go(end, hand.settings.push_speed)

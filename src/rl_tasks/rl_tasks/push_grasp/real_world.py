@@ -40,7 +40,8 @@ class RealPushGraspWorld(RealArmWorld[PushGraspConfig]):
 
     def ended(self, action: Action) -> Arrays:
         """Count an action and what it lifted, and return the robot's feedback."""
-        self._lifted += self._state.carried
+        if self._state.carried:
+            self._lifted += 1
         self._at_target = self._state.carried and self._reaches_target(action)
         return super().ended(action)
 

@@ -14,16 +14,19 @@ def metrics(episode: Episode) -> dict[str, float | None]:
     ]
     truth = episode[-1].next_truth
     retrieving = episode[0].observation["retrieving"]
-    counts = truth["complete"] and grasps
+    grasp_success = None
+    efficiency = None
+    if truth["complete"] and grasps:
+        grasp_success = sum(grasps) / len(grasps)
+        wanted = 1 if retrieving else int(truth["lifted"])
+        efficiency = wanted / len(actions)
     return {
         "completion": float(truth["complete"]),
         "actions": len(actions) or None,
         "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
         "all_lifted": None if retrieving else float(truth["complete"]),
-        "grasp_success": sum(grasps) / len(grasps) if counts else None,
-        "efficiency": (1 if retrieving else int(truth["lifted"])) / len(actions)
-        if counts
-        else None,
+        "grasp_success": grasp_success,
+        "efficiency": efficiency,
     }
 
 

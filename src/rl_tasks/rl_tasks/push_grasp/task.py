@@ -72,7 +72,9 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
                 raise InputError("Assets are the objects of an arrangement. Give its scene too.")
             return ()
         found = read_arrangements(files.scene, files.assets, config)
-        for each in found if config.mode != "clear" else ():
+        if config.mode == "clear":
+            return found
+        for each in found:
             count = len(target_blocks(config, dict(enumerate(each.placed(config.centre, 0)))))
             wanted = "under target.mask" if config.target.mask else "of the colour under `target`"
             if not count:

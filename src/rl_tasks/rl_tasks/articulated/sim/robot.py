@@ -191,7 +191,8 @@ class ContactRobot(SuctionRobot):
         elif np.linalg.norm(tip + depth * normal - self._held) > _SLIP:
             self._let_go()
             self._touch(tip + (depth + _SLIP) * normal, tip)
-            self._force = self._force if self._part is None else force
+            if self._part is not None:
+                self._force = force
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
         """Start or stop the suction. A cup that presses goes on pressing."""

@@ -41,14 +41,16 @@ class ArticulatedWorld(ArmWorld):
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene, and take its reference picture."""
         config = self._config
-        scene = self.scene = draw_scene(config, self._files, key)
+        scene = draw_scene(config, self._files, key)
+        self.scene = scene
         self.cell.lay(scene.thing)
         self._begin_episode(draw_appearance(config.rig, config.randomisation, key))
         self._state = ArticulatedEpisodeState(config, key)
         self._state.reference = self._look_at(scene.reference)
         self.start = scene.reference
-        for self.start in scene.starts:
-            seen = self._look_at(self.start)["depth"]
+        for start in scene.starts:
+            self.start = start
+            seen = self._look_at(start)["depth"]
             steps = depth_steps(config.view, seen, self._state.reference["depth"])
             if np.count_nonzero(steps) >= _VISIBLE:
                 break

@@ -26,7 +26,9 @@ def corner_grasp(world: ClothWorld, config: ClothConfig) -> Action | None:
     pairs = pairs[can_grasp(config.rig, pairs)]
     if not len(pairs):
         return None
-    return lift_by(pairs[np.argmax(pairs[:, 1, 0] - pairs[:, 0, 0] - pairs[:, :, 1].mean(axis=1))])
+    widths = pairs[:, 1, 0] - pairs[:, 0, 0]
+    mean_y = pairs[:, :, 1].mean(axis=1)
+    return lift_by(pairs[np.argmax(widths - mean_y)])
 
 
 def play_expert(config: ClothConfig, key: EpisodeKey, then: str = "blow") -> list[float]:

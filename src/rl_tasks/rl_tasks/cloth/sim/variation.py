@@ -64,6 +64,5 @@ def _pattern(start: StartState, rng: np.random.Generator) -> Array:
     phases = 2 * np.pi * start.mesh.rest @ turn[:, :2] / rng.uniform(*_PATTERN_PERIODS)
     u, v = np.sin(phases + rng.uniform(0, 2 * np.pi, 2)).T
     printed = (u > 0, u * v > 0, u + v > 0.7)[rng.integers(3)]
-    return np.where(
-        printed[:, None], draw_color(((0, 1), (0, 1), (0.05, 1)), rng), start.cloth_color
-    )
+    second_color = draw_color(((0, 1), (0, 1), (0.05, 1)), rng)
+    return np.where(printed[:, None], second_color, start.cloth_color)

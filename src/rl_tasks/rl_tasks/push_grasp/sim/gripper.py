@@ -9,8 +9,8 @@ from rl_core.contracts.data import Array
 from rl_core.geometry.tools import FINGER_LENGTH, PALM_DEPTH
 from rl_tasks.push_grasp.config import PushGraspConfig
 
-_CARRIAGE = [0, 1, 2, 3]  # joints: x, y, z and yaw; one for each finger
-_FINGERS = [4, 5]  # joints: x, y, z and yaw; one for each finger
+_CARRIAGE = [0, 1, 2, 3]  # the joints for x, y, z and yaw
+_FINGERS = [4, 5]  # one joint for each finger
 _FORCES = [80.0, 80.0, 80.0, 10.0]  # N and N m
 _GAINS = [0.6] * 4
 _FINGER_SPEED = 0.075  # m/s; faster or stronger fingers sink into a block

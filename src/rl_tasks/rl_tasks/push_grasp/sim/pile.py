@@ -17,8 +17,8 @@ from rl_tasks.push_grasp.assets.shapes import Block, Shape
 from rl_tasks.push_grasp.config import SceneConfig
 
 _SKIN = 0.001  # metres that Bullet adds around every hull
-_STILL_SPEED = 0.005  # m/s and rad/s
-_STILL_SPIN = 0.15  # m/s and rad/s
+_STILL_SPEED = 0.005  # m/s
+_STILL_SPIN = 0.15  # rad/s
 
 
 def _without_skin(corners: Array) -> Array:
@@ -61,13 +61,14 @@ class Pile:
         client = self.client
         config = self._config
         self.blocks[number] = block
-        self._bodies[number] = body = client.createMultiBody(
+        body = client.createMultiBody(
             config.density * block.shape.volume * block.scale**3,
             self._collision_shape(block),
             basePosition=block.pose.position,
             baseOrientation=block.pose.quaternion_xyzw,
             useMaximalCoordinates=True,
         )
+        self._bodies[number] = body
         # Without damping, a cylinder that lies on its side would never stop rolling.
         client.changeDynamics(
             body, -1, lateralFriction=friction * config.block_friction, angularDamping=0.9

@@ -47,10 +47,13 @@ class GripperRobot(SimulatedRobot):
         self._fingers_rest = True
         for number, block in enumerate(scene.blocks):
             pile.add(number, block, scene.friction)
-            for _ in range(_DROP_STEPS * scene.dropped):
-                pile.client.stepSimulation()
+            if scene.dropped:
+                for _ in range(_DROP_STEPS):
+                    pile.client.stepSimulation()
         self.settle(3 * config.primitives.settle_seconds)
-        for number, position in pile.positions().items() if scene.dropped else ():
+        if not scene.dropped:
+            return
+        for number, position in pile.positions().items():
             if np.abs(position[:2] - config.centre).max() > config.scene.workspace / 2:
                 pile.remove(number)
 
@@ -81,11 +84,8 @@ class GripperRobot(SimulatedRobot):
             self.pile.client.stepSimulation()
             self._clear_above = math.inf
             self._steps += 1
-            if (
-                self._steps % _STEPS_PER_LOOK == 0
-                and not self.gripper.holding
-                and self.pile.is_still()
-            ):
+            time_to_look = self._steps % _STEPS_PER_LOOK == 0
+            if time_to_look and not self.gripper.holding and self.pile.is_still():
                 self._clear_above = self.pile.top() + 0.005
         self._at = at
         self._jumped = not simulated

@@ -18,8 +18,8 @@ from rl_tasks.push_grasp.episode_state import retrieves
 SPLITS = ("random", "packed", "mixed")
 
 _PACKED_SHARE = 0.8  # of `mixed`
-_DROP_HEIGHT = 0.2  # metres; the second is from the workspace's border
-_DROP_INSET = 0.1  # metres; the second is from the workspace's border
+_DROP_HEIGHT = 0.2  # metres
+_DROP_INSET = 0.1  # metres from the workspace's border
 _HUE_GAP = 18  # of 180, between the target's range and every other block
 
 
@@ -51,12 +51,11 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
         blocks = files[key.index % len(files)].placed(centre, turn)
     elif packed:
         count = int(rng.integers(*settings.packed_blocks, endpoint=True))
-        blocks = _painted(
-            draw_packing(count, scale, config.fingers, config.centre, rng), config.target, rng
-        )
+        packing = draw_packing(count, scale, config.fingers, config.centre, rng)
+        blocks = _painted(packing, config.target, rng)
     else:  # the target falls last, so that it shows
         blocks = _painted(_falling(config, scale, rng), config.target, rng)[::-1]
-    return Scene(blocks, not (files or packed), friction)
+    return Scene(blocks, dropped=not (files or packed), friction=friction)
 
 
 def _falling(config: PushGraspConfig, scale: float, rng: np.random.Generator) -> list[Block]:
@@ -75,19 +74,15 @@ def _painted(
 ) -> list[Block]:
     """Give the first block the target's colour, and the others any other hue, light or dark."""
     span = (target.high[0] - target.low[0]) % 180
-    others = target.high[0] + rng.uniform(
-        _HUE_GAP, max(180 - span - _HUE_GAP, _HUE_GAP), len(blocks)
-    )
-    hsv = np.column_stack(
-        [others, rng.uniform(0, 220, len(blocks)), rng.uniform(20, 255, len(blocks))]
-    )
+    count = len(blocks)
+    hues = target.high[0] + rng.uniform(_HUE_GAP, max(180 - span - _HUE_GAP, _HUE_GAP), count)
+    saturations = rng.uniform(0, 220, count)
+    values = rng.uniform(20, 255, count)
+    hsv = np.column_stack([hues, saturations, values])
     hsv[1:, 1] = np.where(hsv[1:, 1] < 40, 0, hsv[1:, 1].clip(120))  # light would shift a pale hue
+    target_spans = np.array([span, *np.subtract(target.high, target.low)[1:]])
     # Brighter than the range's middle, since no face is fully lit.
-    hsv[0] = target.low + np.array([span, *np.subtract(target.high, target.low)[1:]]) * (
-        0.5,
-        0.5,
-        0.8,
-    )
+    hsv[0] = target.low + target_spans * (0.5, 0.5, 0.8)
     hsv[:, 0] %= 180
     colors = cv2.cvtColor(hsv.astype(np.uint8)[None], cv2.COLOR_HSV2RGB)[0].astype(float)
     return [replace(block, color=color) for block, color in zip(blocks, colors, strict=True)]
