@@ -31,6 +31,7 @@ class RealArticulatedWorld(RealArmWorld[ArticulatedConfig]):
         workcell = self._workcell
         state = ArticulatedEpisodeState(self._config, key)
         self._state = state
+        self._grip = state.grip
         self._seen = state.reference
         self._has_moved = False
         self._from_attachment = np.zeros(3)
