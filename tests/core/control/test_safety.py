@@ -116,8 +116,9 @@ def assert_within_limits(rig, shapes, paths):
         assert shapes.narrowest_gap().distance > 0
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("command", [random_move, random_spline])
-@pytest.mark.parametrize("name", ["three_ur5e", "franka"])
+@pytest.mark.parametrize("name", [pytest.param("three_ur5e", marks=pytest.mark.ci), "franka"])
 def test_what_passes_breaks_no_limit_in_pybullet(name, command):
     robot = shipped(name).park()
     rng = np.random.default_rng(0)
@@ -141,6 +142,7 @@ def test_what_passes_breaks_no_limit_in_pybullet(name, command):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.learning
 def test_every_action_that_the_rules_allow_passes(name):
     robot = shipped(name)
     config = shipped_setup("cloth", rig=RIGS / f"{name}.yaml").config

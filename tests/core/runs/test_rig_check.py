@@ -43,6 +43,7 @@ def test_one_arm_must_serve_the_whole_of_its_task(tmp_path, capfd, task, name):
     ("task", "name"),
     [("cloth", "ur5e_robotiq"), ("push_grasp", "ur5e_robotiq"), ("articulated", "ur5e_suction")],
 )
+@pytest.mark.learning
 def test_shipped_rigs_pass(task, name):
     """`test_safety` plays the same rounds on every cloth rig."""
     path = RIGS / f"{name}.yaml"

@@ -84,6 +84,7 @@ def test_the_tension_guard_stops_where_the_cloth_is_said_to_be_taut(robot):
 
 
 @pytest.mark.process
+@pytest.mark.ci
 def test_pybullet_prints_nothing_and_leaves_both_streams_working():
     script = (
         "import sys; from rl_core.sim.planning_scene import PlanningScene;"

@@ -20,7 +20,7 @@ def task_named(name):
     ("name", "chore", "known"),
     [
         ("cloth", SPREAD, {"coverage": 1}),
-        ("push_grasp", "arrange", {"lifted": 0, "complete": False}),
+        ("push_grasp", "arrange", {"lifted": 0, "complete": 0}),
         ("articulated", "show", {"error": 0}),
     ],
 )

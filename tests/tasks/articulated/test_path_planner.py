@@ -86,6 +86,7 @@ def test_the_approach_finds_a_surface_that_the_camera_put_a_little_off(tmp_path,
     assert seen["attached"] and seen["cup"] == pytest.approx(TOP, abs=0.001)
 
 
+@pytest.mark.learning
 def test_a_light_part_is_left_where_it_was(tmp_path):
     workcell = workcell_with(tmp_path)
     swing(workcell, angle := 0.3)
@@ -115,6 +116,7 @@ def test_an_arm_with_no_clear_path_to_park_waits_until_the_object_is_taken_away(
     assert "remove" in workcell.chores and is_parked(workcell)
 
 
+@pytest.mark.learning
 def test_an_episode_that_was_cut_short_leaves_the_object_by_a_clear_path(tmp_path):
     workcell = workcell_with(tmp_path, POST)
     workcell.step(attach(TOP, UP))

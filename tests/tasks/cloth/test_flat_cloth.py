@@ -61,6 +61,7 @@ def test_a_flat_garment_scores_one_whatever_area_its_saved_start_states(pattern)
 
 
 @pytest.mark.parametrize("name", ["tshirt_0", "shirt_0", "apron_0"])
+@pytest.mark.learning
 def test_a_flat_garment_that_others_made_scores_one(shared_data, name):
     world = spread(load_garment(shared_data / "garments" / f"{name}.obj", 0.02, 0.7))
     assert coverage(world) == pytest.approx(1, abs=0.02)

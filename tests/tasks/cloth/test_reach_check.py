@@ -11,12 +11,15 @@ NARROW_LIFT = Action(
 )
 
 
+@pytest.mark.learning
+@pytest.mark.ci
 def test_the_arms_can_serve_the_extremes(config):
     findings = check_rounds(config, extreme_rounds(config))
     assert findings.faults == []
     assert findings.speed_share > 0.9, "the extremes no longer come near the arms' limits"
 
 
+@pytest.mark.learning
 def test_the_arms_can_serve_random_rounds(config):
     rounds = list(random_rounds(config, 12, seed=0))
     primitives = {action.primitive for played in rounds for action in played.actions}

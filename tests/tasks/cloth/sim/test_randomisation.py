@@ -112,6 +112,7 @@ def test_a_sensor_errs_as_its_settings_say():
 
 
 @pytest.mark.parametrize("stream", [Stream.TRAIN, Stream.VALIDATION], ids=["training", "unseen"])
+@pytest.mark.learning
 def test_perception_measures_coverage_throughout_a_randomised_round(stream):
     world = ClothWorld(NOISY)
     perceiver = ClothTask(NOISY).make_perceiver()
@@ -131,6 +132,7 @@ def test_perception_measures_coverage_throughout_a_randomised_round(stream):
     assert lifted >= 2
 
 
+@pytest.mark.learning
 def test_no_training_table_or_pattern_spoils_the_area(start):
     world = ClothWorld(DEFAULT, lambda _: start)
     perceiver = ClothTask(DEFAULT).make_perceiver()

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,12 +31,6 @@ SAMPLE = VERSION_1 / "starts.h5"
 ORIGIN = Origin(task="cloth", stream=Stream.TEST, split="normal_rect", seed=7)
 CELLS = np.argwhere(np.ones((1, *read_start_set(SAMPLE).starts[0]["mesh.grid"])))
 TASK = ClothTask(ClothConfig())
-
-
-def rl(*arguments):
-    command = [sys.executable, "-m", "rl_bringup", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
 
 
 def same(first, second):
@@ -71,9 +63,11 @@ def play_round(scene, key):
     return [step.next_observation | step.next_truth for step in episode]
 
 
-def test_a_saved_set_plays_bit_for_bit_as_the_generated_starts(tmp_path):
+def test_a_saved_set_plays_bit_for_bit_as_the_generated_starts(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", dict(os.environ))  # commands set thread limits
     path = tmp_path / "set.h5"
-    rl("starts", "cloth", "--split", "normal_rect", "--seed", 7, "--episodes", 2, "--out", path)
+    options = ["--split=normal_rect", "--seed=7", "--episodes=2", f"--out={path}"]
+    assert cli.main(["starts", "cloth", *options]) == 0
     saved, generated = (play_round(scene, ORIGIN.key(1)) for scene in (path, None))
     assert len(saved) == len(generated) > 1 and all(map(same, saved, generated))
 

@@ -1,5 +1,7 @@
 """Scenes, primitives and the camera, together."""
 
+from functools import cache, partial
+
 import numpy as np
 import pytest
 
@@ -11,11 +13,13 @@ from rl_tasks.cloth.config import ClothConfig, SceneConfig
 from rl_tasks.cloth.episode_state import MAX_MOVES
 from rl_tasks.cloth.primitives import aim
 from rl_tasks.cloth.sim.expert import corner_grasp, play_expert
+from rl_tasks.cloth.sim.scenes import draw_start
 from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.task import ClothTask
 
 CONFIG = ClothConfig()
 PLACE = Action("place")
+STARTS = cache(partial(draw_start, CONFIG.scene, None))  # crumpling takes most of a reset
 
 
 def key(index, split="large_rect", stream=Stream.VALIDATION):
@@ -28,11 +32,12 @@ def lift(left, right):
 
 @pytest.fixture
 def world():
-    world = ClothWorld(CONFIG)
+    world = ClothWorld(CONFIG, STARTS)
     world.reset(key(0))
     return world
 
 
+@pytest.mark.learning
 def test_with_the_fan_off_corner_lifts_leave_the_cloth_crumpled():
     config = ClothConfig(rounds=1, scene=SceneConfig(jet_speed=0))
     start, end = np.mean([play_expert(config, key(index)) for index in range(24)], axis=0)
@@ -41,11 +46,14 @@ def test_with_the_fan_off_corner_lifts_leave_the_cloth_crumpled():
 
 
 @pytest.mark.parametrize(("then", "least"), [("blow", 0.85), ("fling", 0.6)])
+@pytest.mark.learning
+@pytest.mark.ci
 def test_air_or_a_swing_opens_a_cloth_held_by_its_corners(then, least):
     config = ClothConfig(rounds=1)
     assert np.mean([play_expert(config, key(index), then)[1] for index in range(8)]) > least
 
 
+@pytest.mark.learning
 def test_rounds_never_stretch_the_cloth_and_seldom_pierce_it(world):
     pierced = 0
     for index in range(12):
@@ -76,6 +84,7 @@ def test_the_stretch_ends_when_the_cloth_between_the_grippers_is_taut(world, spa
     assert right[0] - left[0] == pytest.approx(np.ptp(flat[ends, 0]), abs=0.03)
 
 
+@pytest.mark.learning
 def test_a_garment_that_others_made_neither_stretches_nor_pierces_itself(shared_data):
     world = ClothTask(CONFIG).make_world(SceneFiles(shared_data / "garments" / "tshirt_0.obj"))
     world.reset(key(0))
@@ -95,7 +104,7 @@ def test_grippers_that_close_on_nothing_hold_nothing_and_move_nothing(world):
     assert np.linalg.norm(world.cloth.vertices - before, axis=1).mean() < 0.003
 
 
-def test_an_episode_repeats_exactly_whether_filmed_or_not_and_whatever_came_before(world):
+def test_an_episode_repeats_exactly_with_video_or_without_and_whatever_came_before(world):
     def play(world):
         world.reset(key(3))
         for action in (corner_grasp(world, CONFIG), aim(CONFIG, 0, 0.2), PLACE):
@@ -149,7 +158,7 @@ def test_actions_that_the_rig_cannot_serve_are_refused(world, action, reason):
 
 def test_the_nozzle_keeps_its_limits_and_a_round_cannot_go_on_for_ever():
     config = ClothConfig.model_validate({"primitives": {"blow_seconds": 0.01}})
-    world = ClothWorld(config)
+    world = ClothWorld(config, STARTS)
     world.reset(key(0))
     world.execute(corner_grasp(world, config))
     for beyond in (aim(config, 0.2, 0), aim(config, 0, 0.7)):
@@ -162,7 +171,7 @@ def test_the_nozzle_keeps_its_limits_and_a_round_cannot_go_on_for_ever():
 @pytest.mark.parametrize(("goal", "stops"), [(0.05, True), (1.0, False), (None, False)])
 def test_an_episode_stops_at_the_place_that_reaches_the_goal(goal, stops):
     config = ClothConfig(rounds=1, stop_coverage=goal)
-    world = ClothWorld(config)
+    world = ClothWorld(config, STARTS)
     assert not world.reset(key(0)).terminated
     assert not world.execute(corner_grasp(world, config)).terminated
     placed = world.execute(PLACE)

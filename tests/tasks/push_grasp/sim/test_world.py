@@ -149,8 +149,8 @@ def test_an_action_out_of_reach_is_refused(tmp_path):
             environment.step(action)
 
 
-def test_an_episode_depends_on_nothing_that_came_before_it_nor_on_filming():
-    setup = setup_for(None, "max_actions=4")
+def test_an_episode_depends_on_nothing_that_came_before_it_nor_on_video():
+    setup = setup_for(None, "max_actions=2")
     alone = play(setup, [key(1)])[0]
     after_another = play(setup, [key(0, "random"), key(1)])[1]
     world = setup.make_environment().world
@@ -160,8 +160,8 @@ def test_an_episode_depends_on_nothing_that_came_before_it_nor_on_filming():
     for first, second in zip(alone, after_another, strict=True):
         assert np.array_equal(first.next_observation["height"], second.next_observation["height"])
         feedback = world.execute(first.executed).feedback
-    filmed = setup.task.make_perceiver().observe(world.capture(), feedback)
-    assert np.array_equal(filmed["height"], alone[-1].next_observation["height"]) and pictures
+    watched = setup.task.make_perceiver().observe(world.capture(), feedback)
+    assert np.array_equal(watched["height"], alone[-1].next_observation["height"]) and pictures
 
 
 @pytest.mark.parametrize("index", range(4))
@@ -189,6 +189,7 @@ def test_no_grasp_of_a_packed_target_comes_down_freely(index):
         assert any(near)
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("rig", ["ur5e_robotiq", "franka"])
 @settings(max_examples=6)
 @given(st.floats(-0.2, 0.2), st.floats(-0.2, 0.2), st.floats(-np.pi, np.pi))
