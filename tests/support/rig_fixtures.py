@@ -1,4 +1,4 @@
-"""The cloth task's default config and rig."""
+"""The cloth task's default config and rig, and PyBullet's view of a rig's arms."""
 
 import pytest
 
@@ -24,3 +24,9 @@ def changed(rig):
         return rig.model_copy(update={"arms": arms})
 
     return build
+
+
+def flange_position(scene, arm):
+    """Where PyBullet's own forward kinematics put a `PlanningScene`'s last joint: a UR's flange."""
+    body = scene._bodies[arm]
+    return scene._client.getLinkState(body, scene._joints[arm][-1], computeForwardKinematics=1)[4]

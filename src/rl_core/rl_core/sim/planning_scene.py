@@ -128,13 +128,6 @@ class PlanningScene(Collisions):
                 self._tools[name], flange.position, flange.quaternion_xyzw
             )
 
-    def flange_position(self, name: str) -> tuple[float, float, float]:
-        """Return where PyBullet's own forward kinematics put the last joint: a UR's flange."""
-        x, y, z = self._client.getLinkState(
-            self._bodies[name], self._joints[name][-1], computeForwardKinematics=True
-        )[4]
-        return x, y, z
-
     def narrowest_gap(self) -> Gap:
         """Return the nearest two parts that could collide, if they are within `LOOK_AHEAD`."""
         return min(self.gaps(self._bodies))
