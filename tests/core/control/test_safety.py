@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -60,14 +59,18 @@ class JointRobot(VirtualRobot):
             self.joints |= {arm: path[-1] for arm, path in trajectory.positions.items()}
 
 
-@cache
 def shipped(name):
     return JointRobot(RIGS / f"{name}.yaml")
 
 
+@pytest.fixture(scope="module")
+def shared_robot():
+    return shipped("two_ur5e")
+
+
 @pytest.fixture
-def robot():
-    return shipped("two_ur5e").park()
+def robot(shared_robot):
+    return shared_robot.park()
 
 
 def towards(robot, speed=0.5, **points):
