@@ -35,7 +35,7 @@ def drag(stroke):
 
 def front_of(world, part):
     """The foremost vertex of a part."""
-    vertices = world.cell.mechanism.surfaces()[part].vertices
+    vertices = world.robot.mechanism.surfaces()[part].vertices
     return vertices[vertices[:, 0].argmin()]
 
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rig_copies import NAMES, RIGS, rig_copy
+from rig_fixtures import flange_position
 from setups import fresh_setup, shipped_setup
 
 from rl_bringup.rigs import check_can_park
@@ -212,7 +213,7 @@ def test_joints_about_any_axis_agree_with_pybullet(own_urdf, tmp_path):
     for joints in np.random.default_rng(0).uniform(-3, 3, (10, 6)):
         scene.set_joints({"left": joints})
         flange = scene.kinematics["left"].frames(joints)[-1, :3, 3]
-        assert flange == pytest.approx(scene.flange_position("left"), abs=1e-5)
+        assert flange == pytest.approx(flange_position(scene, "left"), abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from rig_fixtures import flange_position
 
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.kinematics import MODELS, Kinematics, within_reach
@@ -20,7 +21,7 @@ def scene(request, changed):
 def test_forward_kinematics_agree_with_pybullet(scene, joints):
     scene.set_joints({"left": joints})
     flange = scene.kinematics["left"].frames(joints)[-1, :3, 3]
-    assert flange == pytest.approx(scene.flange_position("left"), abs=1e-5)
+    assert flange == pytest.approx(flange_position(scene, "left"), abs=1e-5)
 
 
 @given(joints=joint_sets, model=st.sampled_from(MODELS), yaw=angles)

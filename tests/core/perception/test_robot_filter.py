@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rig_fixtures import flange_position
 from transforms3d.euler import euler2mat
 
 from rl_core.contracts.errors import InputError
@@ -76,7 +77,7 @@ def test_the_arms_are_drawn_where_pybullet_has_them(pose):
     arms, joints = pose(left=(-0.1, 0.2, 0.1))
     scene = PlanningScene(RIG)
     scene.set_joints({"left": joints[1]})
-    wrist = scene.flange_position("left")
+    wrist = flange_position(scene, "left")
     height = top_down_maps([photograph(arms)], PERCEPTION).height
     cell = tuple(PERCEPTION.grid.to_cells(wrist).round().astype(int))
     assert wrist[2] < height[cell] < wrist[2] + 0.2

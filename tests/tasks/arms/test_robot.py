@@ -43,14 +43,14 @@ def landing_on_a_bar(folder):
     world.reset(push_grasp_play.key())
     along_the_bar = Kinematics(setup.config.arm).roll_for(0.0)
     above = ToolPose(np.append(push_grasp_play.CENTRE, 0.08), -UP, along_the_bar)
-    world.cell.move(Move({"left": above}, 0.5))
-    return world.cell, shifted(world.cell, left=(0, 0, -0.07))
+    world.robot.move(Move({"left": above}, 0.5))
+    return world.robot, shifted(world.robot, left=(0, 0, -0.07))
 
 
 def pulling_at_a_fixed_part(folder, solid=False):
     world = ArticulatedWorld(ArticulatedConfig(), {}, solid)
     world.reset(articulated_play.key())
-    robot = world.cell
+    robot = world.robot
     vertices = world.surfaces()[0].vertices
     top = ToolPose(vertices[vertices[:, 2].argmax()].astype(float), -UP)
     for pose in (top.at(top.position + 0.3 * UP), top):

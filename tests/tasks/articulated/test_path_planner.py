@@ -40,7 +40,7 @@ def workcell_with(folder, *boxes):
 
 
 def swing(workcell, angle, *, seen=True):
-    workcell.scene._world.cell.mechanism.put(np.array([angle]))
+    workcell.scene._world.robot.mechanism.put(np.array([angle]))
     if seen:
         workcell.observe(workcell.world.ended(Action("release")))
 
@@ -93,13 +93,13 @@ def test_a_light_part_is_left_where_it_was(tmp_path):
     along = np.array([-np.sin(angle), np.cos(angle), 0])
     normal = np.array([-np.cos(angle), -np.sin(angle), 0])
     assert workcell.step(attach((-0.06, -0.2, 0.2) + 0.3 * along, normal))["attached"]
-    assert workcell.scene._world.cell.mechanism.joints == pytest.approx([angle], abs=0.012)
+    assert workcell.scene._world.robot.mechanism.joints == pytest.approx([angle], abs=0.012)
 
 
 def test_a_blocked_approach_is_no_attachment(tmp_path):
     """After the picture, the door comes ajar and sticks."""
     workcell = workcell_with(tmp_path)
-    mechanism = workcell.scene._world.cell.mechanism
+    mechanism = workcell.scene._world.robot.mechanism
     mechanism.pull = lambda *_: None
     swing(workcell, 0.15, seen=False)
     assert not workcell.step(attach(FRONT))["attached"]

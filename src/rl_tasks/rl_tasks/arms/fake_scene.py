@@ -33,18 +33,18 @@ class FakeWorldScene(EmptyArmScene, Generic[WorldT]):
     def follow(self, tools: Mapping[str, ToolPose]) -> None:
         """Take a step for each of every tool's poses, (T, 3)."""
         if not self._is_bare:
-            self._world.cell.follow(tools)
+            self._world.robot.follow(tools)
 
     def switch(self, arm: str, on: bool) -> bool:
         """Switch a tool, and return whether it holds something."""
         if self._is_bare:
             return False
-        self._world.cell.switch_tools((arm,), on)
-        return self._world.cell.holding(arm)
+        self._world.robot.switch_tools((arm,), on)
+        return self._world.robot.holding(arm)
 
     def force(self, arm: str) -> Array:
         """Return the force on a tool, (3,) newtons, world frame."""
-        return np.zeros(3) if self._is_bare else self._world.cell.force(arm)
+        return np.zeros(3) if self._is_bare else self._world.robot.force(arm)
 
     def sight(self, camera: str) -> tuple[CameraConditions, Sequence[VisualMesh]]:
         """Return the episode's table and light, and what lies there."""

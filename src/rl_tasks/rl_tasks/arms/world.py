@@ -55,7 +55,7 @@ class ArmWorld(World):
     steps_per_picture: int  # of the video
 
     def __init__(self, rig: Rig, robot: SimulatedRobot) -> None:
-        self.cell = robot
+        self.robot = robot
         self._rig = rig
         self._posers = {name: ArmPoser(rig.arms[name]) for name in sorted(rig.arms)}
         self._spectator: Spectator | None = None
@@ -87,8 +87,8 @@ class ArmWorld(World):
         return [camera.capture(fixtures, moving, number) for camera in self._cameras.values()]
 
     def _arm(self, name: str) -> PosedArm:
-        closed = bool(self.cell.activity().get(name))
-        return self._posers[name].posed(self.cell.pose(name), closed)
+        closed = bool(self.robot.activity().get(name))
+        return self._posers[name].posed(self.robot.pose(name), closed)
 
     def _joints(self) -> Array:
         return np.array([self._arm(name).joints for name in self._posers])
@@ -96,7 +96,7 @@ class ArmWorld(World):
     def watch(self, spectator: Spectator | None) -> None:
         """Send the video of primitives to `spectator`, or stop sending it."""
         self._spectator = spectator
-        self.cell.on_step = self._on_step if spectator else None
+        self.robot.on_step = self._on_step if spectator else None
 
     def _on_step(self) -> None:
         self._steps += 1
@@ -104,7 +104,7 @@ class ArmWorld(World):
             self._spectator(self._video_picture(), self.steps_per_picture * PERIOD)
 
     def _video_picture(self) -> Array:
-        robot = self.cell
+        robot = self.robot
         table = self.appearance.table_color
         return self._view.draw_things(robot.tools, robot.activity(), self.surfaces(), table)
 

@@ -74,9 +74,9 @@ def test_a_held_out_split_is_refused_to_training(split, index):
 def test_a_drawer_follows_the_part_of_a_stroke_that_lies_along_it(environment, out, y, z):
     _, point = at_a_drawer(environment)
     environment.step(attach(point))
-    before = environment.world.cell.mechanism.joints
+    before = environment.world.robot.mechanism.joints
     after = environment.step(drag((-out, y, z))).observation
-    change = environment.world.cell.mechanism.joints - before
+    change = environment.world.robot.mechanism.joints - before
     assert change[0] == pytest.approx(out, abs=0.004) and not change[1:].any()
     assert after["travel"] == pytest.approx(change[0] * OUT, abs=0.002)
 
@@ -86,9 +86,9 @@ def test_a_drag_that_is_resisted_ends_at_the_force_limit_and_has_moved_nothing(p
     environment = SETUP.make_environment()
     forces = []
     at_a_drawer(environment)
-    cell = environment.world.cell
+    robot = environment.world.robot
     environment.step(attach(front_of(environment.world, part)))
-    cell.on_step = lambda: forces.append(np.linalg.norm(cell.force("left")))
+    robot.on_step = lambda: forces.append(np.linalg.norm(robot.force("left")))
     after = environment.step(drag(stroke)).observation
     assert 20 < max(forces) < 22 and forces[-1] < 1
     assert np.linalg.norm(after["travel"]) < 0.001
@@ -114,7 +114,7 @@ def test_only_new_states_count_and_stopping_early_is_standing_still(environment,
     script = Script(attach(point), *(drag(length * OUT) for length in strokes))
     (played,) = play(SETUP, [episode], script, environment=environment)
     left = (
-        environment.world.scene.thing.joints[0].upper - environment.world.cell.mechanism.joints[0]
+        environment.world.scene.thing.joints[0].upper - environment.world.robot.mechanism.joints[0]
     )
     scores = SETUP.task.metrics(played)
     assert scores["states_found"] == novel

@@ -77,7 +77,7 @@ def test_the_stretch_ends_when_the_cloth_between_the_grippers_is_taut(world, spa
     flat = cloth.mesh.rest
     pleats = 0.8 * np.abs((flat[:, 0] + 1) % 0.16 - 0.08)
     cloth.put(np.column_stack([0.6 * flat[:, 0], flat[:, 1], pleats + cloth.thickness / 2]))
-    world.cell.wait(2)
+    world.robot.wait(2)
     ends = [np.linalg.norm(flat - (x, -0.15, 0), axis=1).argmin() for x in (-span / 2, span / 2)]
     assert np.ptp(cloth.vertices[ends, 0]) < np.ptp(flat[ends, 0]) - 0.06
     left, right = world.execute(lift(*cloth.vertices[ends])).feedback["grippers"]

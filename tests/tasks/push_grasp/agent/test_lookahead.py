@@ -42,7 +42,7 @@ def test_imagined_blocks_end_near_the_simulated_ones(pair, aside, yaw):
     (discs,), _ = pushed(objects, FINGERS, np.append(CENTRE + start, yaw)[None], 0.1, 0.2)
     environment.step(push(start, end))
     imagined = [ring.mean(axis=0) for ring in np.split(discs, objects.ends[1:-1])]
-    simulated = [at[:2] for at in environment.world.cell.pile.positions().values()]
+    simulated = [at[:2] for at in environment.world.robot.pile.positions().values()]
     assert np.linalg.norm(np.subtract(imagined, simulated), axis=1).max() < 0.02
     assert np.linalg.norm(simulated[0] - CENTRE) > 0.06
 

@@ -36,7 +36,7 @@ def test_the_samples_lie_as_their_files_say(shared_data):
     world = setup.make_environment().world
     for index in range(5):
         world.reset(key(index))
-        for number, at in world.cell.pile.positions().items():
+        for number, at in world.robot.pile.positions().items():
             assert np.linalg.norm(at - world.scene.blocks[number].pose.position) < 0.005
 
 

@@ -49,8 +49,8 @@ def test_a_grasp_holds_by_friction_alone(tmp_path):
 def test_fingers_that_land_on_a_bar_stop_and_the_other_way_hold(yaw, tmp_path):
     environment, before = started(tmp_path, [line(name="bar.urdf", yaw=yaw)])
     lowest = []
-    cell = environment.world.cell
-    cell.on_step = lambda: lowest.append(cell.tool.position[2])
+    robot = environment.world.robot
+    robot.on_step = lambda: lowest.append(robot.tool.position[2])
     after = environment.step(grasp(yaw=yaw))
     assert 0.03 < min(lowest) < 0.046 and not after.observation["carried"]
     assert after.observation["area"] == pytest.approx(before.observation["area"], rel=0.1)
@@ -61,9 +61,9 @@ def test_fingers_that_land_on_a_bar_stop_and_the_other_way_hold(yaw, tmp_path):
 def test_the_fingers_do_not_sink_into_a_block(yaw, tmp_path):
     environment, _ = started(tmp_path, [line()])
     depths = [0.0]
-    cell = environment.world.cell
-    touching = cell.pile.client.getContactPoints
-    cell.on_step = lambda: depths.extend(-point[8] for point in touching(cell.gripper.body))
+    robot = environment.world.robot
+    touching = robot.pile.client.getContactPoints
+    robot.on_step = lambda: depths.extend(-point[8] for point in touching(robot.gripper.body))
     assert environment.step(grasp(0.004, 0.005, yaw)).observation["carried"]
     assert 0 < max(depths) < 0.004
 
@@ -71,7 +71,7 @@ def test_the_fingers_do_not_sink_into_a_block(yaw, tmp_path):
 def test_a_push_moves_what_is_in_its_way_and_nothing_else(tmp_path):
     environment, _ = started(tmp_path, [line(), line(0, 0.12)])
     environment.step(push((-0.05, 0), (0.05, 0)))
-    pushed, other = (at[:2] - CENTRE for at in environment.world.cell.pile.positions().values())
+    pushed, other = (at[:2] - CENTRE for at in environment.world.robot.pile.positions().values())
     assert pushed == pytest.approx((0.05 + 0.011 + 0.0225, 0), abs=0.008)
     assert other == pytest.approx((0, 0.12), abs=0.001)
 
@@ -171,8 +171,8 @@ def test_no_grasp_of_a_packed_target_comes_down_freely(index):
     world = setup.make_environment().world
     rng = np.random.default_rng(index)
     world.reset(key(index))
-    pile = world.cell.pile
-    gripper = world.cell.gripper
+    pile = world.robot.pile
+    gripper = world.robot.gripper
     assert 6 <= len(pile.blocks) <= 12
     assert all(
         np.linalg.norm(at - pile.blocks[number].pose.position) < 0.002

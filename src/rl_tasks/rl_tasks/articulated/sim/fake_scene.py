@@ -16,16 +16,16 @@ class FakeArticulatedScene(FakeWorldScene[ArticulatedWorld]):
         world = self._world
         self._is_bare = chore == REMOVE
         if chore == REMOVE:
-            world.cell.lay(world.scene.thing)  # so that the cup presses on nothing
+            world.robot.lay(world.scene.thing)  # so that the cup presses on nothing
         elif chore == MOVE:
-            world.cell.mechanism.put(world.start)
+            world.robot.mechanism.put(world.start)
         else:
             super().do_chore(chore, key)
-            world.cell.mechanism.put(world.scene.reference)
+            world.robot.mechanism.put(world.scene.reference)
 
     def truth(self) -> Arrays:
         """Return the share of the joint error that is left, and the object's category."""
         world = self._world
-        first, left = map(world.joint_error, (world.start, world.cell.mechanism.joints))
+        first, left = map(world.joint_error, (world.start, world.robot.mechanism.joints))
         error = np.array(left / (first or 1), np.float32)
         return {"error": error, "category": np.array(world.category, np.int32)}

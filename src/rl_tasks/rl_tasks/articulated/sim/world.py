@@ -28,7 +28,7 @@ class ArticulatedWorld(ArmWorld):
     """An object with joints. The arm hides what a real one would, but touches nothing."""
 
     steps_per_picture = 10
-    cell: SuctionRobot
+    robot: SuctionRobot
     start: Array  # (J,) the joints that the episode begins with
 
     def __init__(self, config: ArticulatedConfig, files: ObjectFiles, solid: bool = False) -> None:
@@ -43,7 +43,7 @@ class ArticulatedWorld(ArmWorld):
         config = self._config
         scene = draw_scene(config, self._files, key)
         self.scene = scene
-        self.cell.lay(scene.thing)
+        self.robot.lay(scene.thing)
         self._begin_episode(draw_appearance(config.rig, config.randomisation, key))
         self._state = ArticulatedEpisodeState(config, key)
         self._state.reference = self._look_at(scene.reference)
@@ -57,7 +57,7 @@ class ArticulatedWorld(ArmWorld):
         return self._outcome()
 
     def _look_at(self, joints: Array) -> Arrays:
-        self.cell.mechanism.put(joints)
+        self.robot.mechanism.put(joints)
         seen = self._perceiver.observe(self.capture(), {"joints": self._joints()})
         self._picture_number += 1
         return seen
@@ -65,14 +65,14 @@ class ArticulatedWorld(ArmWorld):
     def execute(self, action: Action) -> Outcome:
         """Run a primitive; raise `RobotLearningError` for one that cannot come next."""
         self._state.check(action)
-        self._state.grip = perform(self.cell, self._config, action, self._state.grip)
+        self._state.grip = perform(self.robot, self._config, action, self._state.grip)
         self._state.count(action)
         self._picture_number += 1
         return self._outcome()
 
     def surfaces(self) -> list[VisualMesh]:
         """Return the object's parts."""
-        return self.cell.mechanism.surfaces()
+        return self.robot.mechanism.surfaces()
 
     def joint_error(self, joints: Array) -> float:
         """Return how far all joints (J,) are from the reference, in shares of their ranges."""
@@ -86,17 +86,17 @@ class ArticulatedWorld(ArmWorld):
 
     def _outcome(self) -> Outcome:
         state = self._state
-        joints = self.cell.mechanism.joints
+        joints = self.robot.mechanism.joints
         units = [NOVEL_TRAVEL if joint.slides else NOVEL_TURN for joint in self.scene.thing.joints]
         truth = {
-            "to_reference": self.cell.travel_to(self.scene.reference).astype(np.float32),
+            "to_reference": self.robot.travel_to(self.scene.reference).astype(np.float32),
             "knows_reference": np.array(True),
             "error": np.array(state.error_left(self.joint_error(joints)), np.float32),
             "novel": np.array(state.is_novel(joints / units)),
-            "way_left": np.array(self.cell.travel_left(self.scene.reference), np.float32),
+            "way_left": np.array(self.robot.travel_left(self.scene.reference), np.float32),
             "category": np.array(self.category, np.int32),
         }
-        return state.outcome(state.feedback(self.cell, self._joints()), truth)
+        return state.outcome(state.feedback(self.robot, self._joints()), truth)
 
     @cached_property
     def _view(self) -> SceneView:

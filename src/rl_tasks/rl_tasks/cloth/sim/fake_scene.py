@@ -19,7 +19,7 @@ class FakeClothScene(FakeWorldScene[ClothWorld]):
             middle = (flat.min(axis=0) + flat.max(axis=0))[:2] / 2
             flat[:, :2] += world.config.scene.heap_centre - middle
             world.cloth.put(flat)
-            world.cell.settle(world.config.primitives.settle_seconds)
+            world.robot.settle(world.config.primitives.settle_seconds)
 
     def truth(self) -> Arrays:
         """Return the true coverage and flat area."""

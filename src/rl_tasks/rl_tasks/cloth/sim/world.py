@@ -22,7 +22,7 @@ class ClothWorld(ArmWorld):
     """A heap of cloth on a table, whose true coverage is known."""
 
     steps_per_picture = 8
-    cell: ClothRobot
+    robot: ClothRobot
 
     def __init__(self, config: ClothConfig, starts: StartStates | None = None) -> None:
         """Begin episodes from `starts`, or else from generated heaps."""
@@ -37,7 +37,7 @@ class ClothWorld(ArmWorld):
         self._flat = FlatLay.measure(self.start.mesh, self.variation.material)
         self.cloth = Cloth(self.start.mesh, self.variation.material)
         self.cloth.put(self.start.vertices)
-        self.cell.lay(self.cloth, self.variation.jet_speed)
+        self.robot.lay(self.cloth, self.variation.jet_speed)
         self._state = ClothEpisodeState(self.config)
         self._begin_episode(self.variation.appearance)
         return self.outcome()
@@ -45,7 +45,7 @@ class ClothWorld(ArmWorld):
     def execute(self, action: Action) -> Outcome:
         """Run a primitive; raise `RobotLearningError` for one that the rig could not."""
         self._state.check(action)
-        perform(self.cell, self.config, action)
+        perform(self.robot, self.config, action)
         self._state.count(action)
         self._picture_number = self._state.rounds * (MAX_MOVES + 1) + self._state.moves
         return self.outcome()
@@ -63,5 +63,5 @@ class ClothWorld(ArmWorld):
                 "The cloth simulation diverged. Move the `scene` settings toward their defaults."
             )
         area, flat_area = self._flat.areas(self.cloth.mesh, vertices)
-        feedback = self._state.feedback(self.cell, self._joints())
+        feedback = self._state.feedback(self.robot, self._joints())
         return self._state.outcome(feedback, area, flat_area)

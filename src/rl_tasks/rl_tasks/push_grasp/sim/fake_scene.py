@@ -13,10 +13,10 @@ class FakePushGraspScene(FakeWorldScene[PushGraspWorld], ReportsHeldWidth):
 
     def held_width(self, arm: str) -> float:
         """Return the metres between closed fingers; 0 once they hold nothing."""
-        gripper = self._world.cell.gripper
+        gripper = self._world.robot.gripper
         return gripper.gap if gripper.holding else 0.0
 
     def truth(self) -> Arrays:
         """Return how many blocks have reached the bin, and whether all the wanted ones have."""
         world = self._world
-        return {"lifted": np.array(len(world.cell.lifted)), "complete": np.array(world.complete)}
+        return {"lifted": np.array(len(world.robot.lifted)), "complete": np.array(world.complete)}

@@ -29,7 +29,7 @@ class PushGraspWorld(ArmWorld):
     """Rigid blocks on a table. It knows which of them have reached the bin."""
 
     steps_per_picture = 12
-    cell: GripperRobot
+    robot: GripperRobot
 
     def __init__(self, config: PushGraspConfig, files: Sequence[Arrangement] = ()) -> None:
         """Begin episodes from `files`, or else from generated scenes."""
@@ -40,9 +40,9 @@ class PushGraspWorld(ArmWorld):
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene."""
         config = self._config
-        pile = self.cell.pile
+        pile = self.robot.pile
         self.scene = draw_scene(config, self._files, key)
-        self.cell.lay(self.scene)
+        self.robot.lay(self.scene)
         self._state = PushGraspEpisodeState(config, key)
         self._wanted = set(pile.blocks)
         if self._state.retrieving:
@@ -56,41 +56,41 @@ class PushGraspWorld(ArmWorld):
     def execute(self, action: Action) -> Outcome:
         """Run a primitive; raise `RobotLearningError` for one that the rig could not."""
         self._state.check(action)
-        before = self.cell.pile.positions()
-        self._state.carried = perform(self.cell, self._config, action)
+        before = self.robot.pile.positions()
+        self._state.carried = perform(self.robot, self._config, action)
         self._state.count(action)
         self._picture_number += 1
-        shifts = [at - before[number] for number, at in self.cell.pile.positions().items()]
+        shifts = [at - before[number] for number, at in self.robot.pile.positions().items()]
         return self._outcome(moved=any(np.linalg.norm(shift) > _MOVED for shift in shifts))
 
     def surfaces(self) -> list[VisualMesh]:
         """Return the blocks."""
-        return self.cell.pile.surfaces()
+        return self.robot.pile.surfaces()
 
     @property
     def complete(self) -> bool:
         """Whether the very target has reached the bin, or else whether every block has."""
         if self._state.retrieving:
-            return bool(self._wanted & set(self.cell.lifted))
-        return not self.cell.pile.blocks
+            return bool(self._wanted & set(self.robot.lifted))
+        return not self.robot.pile.blocks
 
     @property
     def _on_map(self) -> set[int]:
         grid = self._config.perception.grid
-        positions = self.cell.pile.positions().items()
+        positions = self.robot.pile.positions().items()
         cells = {number: grid.to_cells(at) for number, at in positions}
         return {k for k, cell in cells.items() if cell.min() > 0 and cell.max() < grid.size}
 
     def _outcome(self, *, moved: bool) -> Outcome:
         on_map = self._on_map
         outcome = self._state.outcome(
-            self._state.feedback(self.cell, self._joints()),
+            self._state.feedback(self.robot, self._joints()),
             moved=moved,
-            lifted=len(self.cell.lifted),
+            lifted=len(self.robot.lifted),
             complete=self.complete,
             lost=not self._wanted & on_map,
         )
-        strays = np.array(len(self.cell.pile.blocks) - len(on_map), np.int32)
+        strays = np.array(len(self.robot.pile.blocks) - len(on_map), np.int32)
         return replace(outcome, truth={**outcome.truth, "strays": strays})
 
     def _arm(self, name: str) -> PosedArm:
