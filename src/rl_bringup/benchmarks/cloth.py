@@ -1,26 +1,23 @@
 """One self-colliding cloth and one motion in our solver, in PyBullet and in MuJoCo."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
 from statistics import fmean
 from typing import Any
 
-from rl_bringup.benchmarks.cloth_engines import mujoco_cloth, pybullet_cloth
 from rl_bringup.benchmarks.cloth_engines.drop import MASS, SECONDS, SIDE, Drop, make_drop
+from rl_bringup.benchmarks.cloth_engines.mujoco_cloth import MuJoCoCloth
 from rl_bringup.benchmarks.cloth_engines.our_cloth import OurCloth
-from rl_bringup.benchmarks.cloth_engines.trials import Engine, Trial, play, search
+from rl_bringup.benchmarks.cloth_engines.pybullet_cloth import PyBulletCloth
+from rl_bringup.benchmarks.cloth_engines.trials import Trial, play, search
 from rl_core.sim.cloth.mesh import ClothMesh
 from rl_core.sim.cloth.substeps import SUBSTEP
 
 EPISODES = 10  # drops in our solver, where a single one is too short to time well
 
-_PEERS: dict[str, tuple[Callable[[Drop, float], Engine], Sequence[float]]] = {
-    "pybullet": (pybullet_cloth.PyBulletCloth, pybullet_cloth.STEPS),
-    "mujoco": (mujoco_cloth.MuJoCoCloth, mujoco_cloth.STEPS),
-}
 _NO_MUJOCO = (
     "MuJoCo is not installed. With Python 3.11 or later, run "
     "`pip install -r requirements/benchmarks.txt` in the repository."
@@ -36,7 +33,7 @@ def measure(
     engines = {
         "ours": _ours(drop, episodes),
         "general_path": _ours(replace(drop, mesh=unstructured), episodes),
-        "pybullet": {"version": version("pybullet"), **_peer("pybullet", drop)},
+        "pybullet": {"version": version("pybullet"), **_peer(drop, "pybullet", PyBulletCloth)},
     }
     missing = {}
     try:
@@ -45,7 +42,7 @@ def measure(
         missing["mujoco"] = _NO_MUJOCO
         print(_NO_MUJOCO, file=sys.stderr)
     else:
-        engines["mujoco"] = {"version": mujoco.__version__, **_peer("mujoco", drop)}
+        engines["mujoco"] = {"version": mujoco.__version__, **_peer(drop, "mujoco", MuJoCoCloth)}
     costs = {
         name: each["cpu_seconds_per_second"] for name, each in engines.items() if each["stable"]
     }
@@ -66,9 +63,9 @@ def _ours(drop: Drop, episodes: int) -> dict[str, Any]:
     return {"step": SUBSTEP, **mean.figures()}
 
 
-def _peer(name: str, drop: Drop) -> dict[str, Any]:
+def _peer(drop: Drop, name: str, engine: type[PyBulletCloth | MuJoCoCloth]) -> dict[str, Any]:
     print(f"Searching for the best step of {name}.", file=sys.stderr)
-    trials = search(drop, *_PEERS[name])
+    trials = search(drop, engine, engine.STEPS)
     tried = {f"{step:g}": _verdict(trial) for step, trial in trials.items()}
     stable = [step for step, trial in trials.items() if trial.fault is None]
     if not stable:

@@ -43,10 +43,7 @@ def measure(episodes: int) -> dict[str, Any]:
             strain.append(float(cloth.strain().max()))
             if step.outcome.stage == "place":
                 crossings.append(count_crossings(cloth.vertices, cloth.mesh.triangles))
-    faults = {
-        "heap_creep_metres": creep,
-        "worst_edge_strain_after_a_primitive": strain,
-    }
+    faults = {"heap_creep_metres": creep, "worst_edge_strain_after_a_primitive": strain}
     figures = {
         name: {"mean": np.mean(values), "p99": np.percentile(values, 99), "worst": np.max(values)}
         for name, values in faults.items()

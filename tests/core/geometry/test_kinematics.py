@@ -5,14 +5,15 @@ from hypothesis import strategies as st
 from rig_fixtures import flange_position
 
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.kinematics import MODELS, Kinematics, within_reach
+from rl_core.geometry.kinematics import Kinematics, within_reach
+from rl_core.geometry.urdf import UR_MODELS
 from rl_core.sim.planning_scene import PlanningScene
 
 angles = st.floats(-3.1, 3.1)
 joint_sets = st.tuples(*[angles] * 6).map(np.array)
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=UR_MODELS)
 def scene(request, changed):
     return PlanningScene(changed(left={"model": request.param, "base_yaw": 0.7}))
 
@@ -24,7 +25,7 @@ def test_forward_kinematics_agree_with_pybullet(scene, joints):
     assert flange == pytest.approx(flange_position(scene, "left"), abs=1e-5)
 
 
-@given(joints=joint_sets, model=st.sampled_from(MODELS), yaw=angles)
+@given(joints=joint_sets, model=st.sampled_from(UR_MODELS), yaw=angles)
 def test_every_branch_finds_its_own_joints_again(rig, joints, model, yaw):
     assume(np.abs(np.sin(joints[[2, 4]])).min() > 0.05)
     changes = {"model": model, "home_joints": tuple(joints), "base_yaw": yaw}

@@ -3,9 +3,8 @@
 import numpy as np
 
 from rl_bringup.benchmarks.cloth_engines.drop import FRICTION, MASS, Drop
+from rl_bringup.benchmarks.cloth_engines.trials import Engine
 from rl_core.contracts.data import Array
-
-STEPS = (0.02, 0.015, 0.01, 0.0075, 0.006, 0.005, 0.004, 0.003, 0.002, 0.001)  # seconds
 
 # Of the spacing. From 0.35 on, neighbouring triangles collide while the sheet is flat.
 _RADIUS_SHARE = 0.3
@@ -27,8 +26,10 @@ _MODEL = """
 """
 
 
-class MuJoCoCloth:
-    """An `Engine`."""
+class MuJoCoCloth(Engine):
+    """Simulates the drop in MuJoCo."""
+
+    STEPS = (0.02, 0.015, 0.01, 0.0075, 0.006, 0.005, 0.004, 0.003, 0.002, 0.001)  # seconds
 
     def __init__(self, drop: Drop, step: float) -> None:
         import mujoco  # an extra

@@ -3,12 +3,13 @@
 import numpy as np
 
 from rl_bringup.benchmarks.cloth_engines.drop import FRICTION, MASS, SIDE, Drop
+from rl_bringup.benchmarks.cloth_engines.trials import Engine
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth, Material
 
 
-class OurCloth:
-    """An `Engine`."""
+class OurCloth(Engine):
+    """Simulates the drop in our solver."""
 
     period = PERIOD
 

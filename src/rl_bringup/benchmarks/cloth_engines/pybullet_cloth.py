@@ -8,10 +8,9 @@ from scipy.spatial import KDTree
 from trimesh import Trimesh
 
 from rl_bringup.benchmarks.cloth_engines.drop import FRICTION, MASS, Drop
+from rl_bringup.benchmarks.cloth_engines.trials import Engine
 from rl_core.contracts.data import Array
 from rl_core.sim.bullet import connect, silenced
-
-STEPS = (0.012, 0.01, 0.0075, 0.006, 0.005, 0.004, 0.003, 0.002, 0.001)  # seconds
 
 _DAMPING = 0.02  # N s/m
 # Springs are explicit and damping is implicit, which holds them up to 2 × damping / step.
@@ -20,8 +19,10 @@ _MARGIN_SHARE = 0.25  # of the spacing
 _SOLVER_ITERATIONS = 10
 
 
-class PyBulletCloth:
-    """An `Engine`."""
+class PyBulletCloth(Engine):
+    """Simulates the drop in PyBullet."""
+
+    STEPS = (0.012, 0.01, 0.0075, 0.006, 0.005, 0.004, 0.003, 0.002, 0.001)  # seconds
 
     def __init__(self, drop: Drop, step: float) -> None:
         self.period = step

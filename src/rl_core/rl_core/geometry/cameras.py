@@ -1,4 +1,4 @@
-"""The pinhole model. Pixel centres lie on whole numbers; camera frames are optical frames."""
+"""The pinhole camera model. Pixel centres lie on whole numbers; frames are optical frames."""
 
 import numpy as np
 
@@ -18,15 +18,14 @@ def camera_pose(rig: Rig, camera: Camera, joints: Array) -> Pose:
     return pose_from_matrix(flange @ matrix_from_pose(camera.flange_from_camera))
 
 
+def pinhole_matrix(focal: float, width: float, height: float) -> Array:
+    """Return the (3, 3) float64 intrinsics, in pixels, of a camera whose axis is centred."""
+    return np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+
+
 def intrinsics_matrix(camera: Camera) -> Array:
-    """Return the (3, 3) float64 matrix, in pixels, of a camera whose axis is centred."""
-    return np.array(
-        [
-            [camera.focal_length, 0.0, (camera.width - 1) / 2],
-            [0.0, camera.focal_length, (camera.height - 1) / 2],
-            [0.0, 0.0, 1.0],
-        ]
-    )
+    """Return the `pinhole_matrix` of a rig's camera."""
+    return pinhole_matrix(camera.focal_length, camera.width, camera.height)
 
 
 def world_from_pixel(frame: CameraFrame) -> Array:

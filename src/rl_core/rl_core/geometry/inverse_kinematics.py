@@ -59,13 +59,13 @@ def solve_ur(chain: Chain, branch: Array, flange: Array, pointing: Array) -> Arr
     return np.stack([pan, lift, elbow, pitch - lift - elbow, wrist_2, roll], axis=-1)
 
 
-def solve_any(
+def solve_iteratively(
     frames_of: Callable[[Array], Array], chain: Chain, home: Array, flange: Array, pointing: Array
 ) -> Array:
     """Return joints (T, J) for flange positions and unit directions, each (T, 3), in the world.
 
-    Each pose is approached from `home` (J,), keeping as near to those joints and their roll as it
-    can. The answer therefore depends on the pose alone, and an arm returns the way that it came.
+    Damped least squares approaches each pose from `home` (J,), keeping as near to those joints and
+    their roll as it can. So the answer depends on the pose alone, and an arm retraces its path.
     """
     start = frames_of(home)[-1]
     x = start[:3, 0] - _dot(pointing, start[:3, 0])[:, None] * pointing

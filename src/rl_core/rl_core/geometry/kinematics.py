@@ -1,4 +1,4 @@
-"""The kinematics of a rig's arms, for whole paths at once."""
+"""Forward and inverse kinematics of a rig's arms, for whole paths at once."""
 
 import numpy as np
 
@@ -6,10 +6,8 @@ from rl_core.config.rig import Arm, Rig
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.inverse_kinematics import UP as UP
-from rl_core.geometry.inverse_kinematics import solve_any, solve_ur
+from rl_core.geometry.inverse_kinematics import solve_iteratively, solve_ur
 from rl_core.geometry.urdf import UR_MODELS, load_chain
-
-MODELS = UR_MODELS  # those with a closed form
 
 
 def joint_names(rig: Rig) -> list[str]:
@@ -41,7 +39,7 @@ def _turn_about_z(angles: Array | float) -> Array:
 
 
 class Kinematics:
-    """One arm of J joints, held to the shoulder, elbow and wrist branch of its `home_joints`."""
+    """The kinematics of one arm of J joints, on the solution branch of its `home_joints`."""
 
     def __init__(self, arm: Arm) -> None:
         self.arm = arm
@@ -127,7 +125,7 @@ class Kinematics:
             joints = solve_ur(self.chain, self._branch, *local)
             joints[:, 0] += arm.ahead - arm.base_yaw
         else:
-            joints = solve_any(self.frames, self.chain, self.home, flange, directions)
+            joints = solve_iteratively(self.frames, self.chain, self.home, flange, directions)
         last_axis = self.chain.flange[2, 2]  # 1 if it is the tool's, and -1 if it is opposed
         joints[:, -1:] += last_axis * rolls
         before = np.vstack([self.home if start is None else start, joints[:-1]])

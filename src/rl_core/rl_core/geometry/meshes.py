@@ -1,4 +1,4 @@
-"""Light, coloured meshes of arms and tools, for drawing many frames a second."""
+"""Low-polygon, coloured meshes of arms and tools, for drawing many frames a second."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ DETAIL = 0.013  # metres; an arm's vertices merge on a grid this fine, about two
 
 @dataclass(frozen=True)
 class VisualMesh:
-    """A mesh that is ready to be lit."""
+    """A triangle mesh with a normal and a colour at each vertex."""
 
     vertices: Array  # (N, 3) float32, metres
     normals: Array  # (N, 3) float32
@@ -28,7 +28,7 @@ class VisualMesh:
     triangles: Array  # (T, 3) int32
 
     def moved(self, transform: Array) -> "VisualMesh":
-        """Return this surface after a (4, 4) rigid transform."""
+        """Return this mesh after a (4, 4) rigid transform."""
         rotation = transform[:3, :3].T.astype(np.float32)
         shift = transform[:3, 3].astype(np.float32)
         return VisualMesh(
@@ -59,7 +59,7 @@ def _vertex_normals(vertices: Array, triangles: Array) -> Array:
 
 
 def smooth(vertices: Array, triangles: Array, color: Array | Sequence[float]) -> VisualMesh:
-    """Return a surface shaded smoothly across shared vertices. `color` is (3,) or (N, 3)."""
+    """Return a mesh shaded smoothly across shared vertices. `color` is (3,) or (N, 3)."""
     vertices = vertices.astype(np.float32)
     triangles = triangles.astype(np.int32)
     colors = np.full(vertices.shape, color, np.float32)
@@ -67,26 +67,26 @@ def smooth(vertices: Array, triangles: Array, color: Array | Sequence[float]) ->
 
 
 def faceted(part: Part) -> VisualMesh:
-    """Return a part with crisp edges."""
+    """Return a part's mesh, shaded flat so that its edges are crisp."""
     corners = part.vertices[part.triangles.ravel()]
     return smooth(corners, np.arange(len(corners)).reshape(-1, 3), part.color)
 
 
-def joined(surfaces: Sequence[VisualMesh]) -> VisualMesh:
-    """Return one surface that holds all of `surfaces`."""
-    starts = np.cumsum([0] + [len(surface.vertices) for surface in surfaces[:-1]], dtype=np.int32)
+def joined(meshes: Sequence[VisualMesh]) -> VisualMesh:
+    """Return one mesh that holds all of `meshes`."""
+    starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]], dtype=np.int32)
     return VisualMesh(
-        np.concatenate([surface.vertices for surface in surfaces]),
-        np.concatenate([surface.normals for surface in surfaces]),
-        np.concatenate([surface.colors for surface in surfaces]),
-        np.concatenate([s.triangles + start for s, start in zip(surfaces, starts, strict=True)]),
+        np.concatenate([mesh.vertices for mesh in meshes]),
+        np.concatenate([mesh.normals for mesh in meshes]),
+        np.concatenate([mesh.colors for mesh in meshes]),
+        np.concatenate([m.triangles + start for m, start in zip(meshes, starts, strict=True)]),
     )
 
 
 def arm_pieces(arm: Arm, closed: float = 0.0) -> list[tuple[int, VisualMesh]]:
-    """Return an arm's links, tool and pedestal, each in the one of `Kinematics.frames` named."""
+    """Return an arm's links, tool and pedestal, each with its index in `Kinematics.frames`."""
     kinematics = Kinematics(arm)
-    links = _link_surfaces(kinematics.chain, arm.model in UR_MODELS)
+    links = _link_meshes(kinematics.chain, arm.model in UR_MODELS)
     tool = joined([faceted(part) for part in tool_parts(arm, closed)])
     base_from_world = np.linalg.inv(kinematics.frames(kinematics.home)[0])
     pedestal = [(0, faceted(part).moved(base_from_world)) for part in pedestal_parts(arm)]
@@ -94,21 +94,21 @@ def arm_pieces(arm: Arm, closed: float = 0.0) -> list[tuple[int, VisualMesh]]:
 
 
 @cache
-def _link_surfaces(chain: Chain, visual: bool) -> list[tuple[int, VisualMesh]]:
+def _link_meshes(chain: Chain, visual: bool) -> list[tuple[int, VisualMesh]]:
     """Return the URDF's visual meshes, or else the hulls of its collision shapes."""
     found = []
     for carrier, pose, geometry in shapes(chain, "visual" if visual else "collision"):
         if visual:
-            surface = _simplified(mesh_path(chain.path, geometry))
+            mesh = _simplified(mesh_path(chain.path, geometry))
         else:
             hull = collision_mesh(chain.path, geometry, hull=True)
-            surface = smooth(hull.vertices, hull.faces, WHITE)
-        found.append((carrier, surface.moved(pose)))
+            mesh = smooth(hull.vertices, hull.faces, WHITE)
+        found.append((carrier, mesh.moved(pose)))
     return found
 
 
 def _simplified(path: Path) -> VisualMesh:
-    """Merge nearby vertices. All materials share the merged positions, so no cracks open."""
+    """Load a mesh and merge nearby vertices, across materials so that no cracks open."""
     scene = trimesh.load_scene(path, process=False)
     # The base's stiff length of cable would hang in the air beside a pedestal.
     meshes = [mesh for mesh in scene.geometry.values() if mesh.visual.material.name != "cable"]
@@ -116,7 +116,7 @@ def _simplified(path: Path) -> VisualMesh:
     _, cells = np.unique(np.round(vertices / DETAIL) @ [1, 1e3, 1e6], return_inverse=True)
     sums = np.stack([np.bincount(cells, axis) for axis in vertices.T], axis=-1)
     centres = sums / np.bincount(cells)[:, None]
-    surfaces = []
+    by_material = []
     start = 0
     for mesh in meshes:
         faces = cells[mesh.faces + start]
@@ -125,5 +125,5 @@ def _simplified(path: Path) -> VisualMesh:
         faces = faces[np.unique(np.sort(faces), axis=0, return_index=True)[1]]
         used, renumbered = np.unique(faces, return_inverse=True)
         srgb = 255 * (mesh.visual.material.diffuse[:3] / 255) ** (1 / 2.2)
-        surfaces.append(smooth(centres[used], renumbered.reshape(-1, 3), srgb))
-    return joined(surfaces)
+        by_material.append(smooth(centres[used], renumbered.reshape(-1, 3), srgb))
+    return joined(by_material)

@@ -21,7 +21,7 @@ def seen_from(frame: Planar, pose: Planar) -> Array:
 
 
 def placed_in(frame: Planar, pose: Planar) -> Array:
-    """Invert `seen_from`."""
+    """Return in the world a `pose` that is given in `frame`. This inverts `seen_from`."""
     return seen_from(seen_from(frame, (0, 0, 0)), pose)
 
 
@@ -33,6 +33,6 @@ def flattened(pose: Pose) -> Array:
 
 
 def on_floor(pose: Planar) -> Pose:
-    """Invert `flattened`."""
+    """Return a planar pose as a 3D pose at z = 0. This inverts `flattened`."""
     turn = 0.0, 0.0, math.sin(pose[2] / 2), math.cos(pose[2] / 2)
     return Pose((float(pose[0]), float(pose[1]), 0.0), turn)

@@ -1,18 +1,24 @@
-"""Conversions between poses and 4×4 matrices."""
+"""Rigid transforms, as poses and as 4×4 matrices."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from transforms3d.quaternions import mat2quat, quat2mat
 
 from rl_core.contracts.data import Array, Pose
 
 
+def rigid_transform(rotation: Array, translation: ArrayLike) -> Array:
+    """Return the (4, 4) float64 matrix of a rotation, (3, 3), followed by a translation, (3,)."""
+    matrix = np.eye(4)
+    matrix[:3, :3] = rotation
+    matrix[:3, 3] = translation
+    return matrix
+
+
 def matrix_from_pose(pose: Pose) -> Array:
     """Return the (4, 4) float64 matrix of a pose."""
     x, y, z, w = pose.quaternion_xyzw
-    matrix = np.eye(4)
-    matrix[:3, :3] = quat2mat((w, x, y, z))
-    matrix[:3, 3] = pose.position
-    return matrix
+    return rigid_transform(quat2mat((w, x, y, z)), pose.position)
 
 
 def pose_from_matrix(matrix: Array) -> Pose:

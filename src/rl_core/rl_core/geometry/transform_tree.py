@@ -20,6 +20,8 @@ class MissingTransform(RobotLearningError):
 
 @dataclass
 class _Link:
+    """The pose of `child` in `parent` over time."""
+
     parent: str
     child: str
     stamps: list[int] = field(default_factory=list)  # ascending; empty for a static link
@@ -50,7 +52,7 @@ class _Link:
 
 
 class TransformTree:
-    """Interpolates between stamps and never beyond them, so live and recorded poses are equal."""
+    """A tf buffer. It interpolates and never extrapolates, so live and recorded poses are equal."""
 
     def __init__(self, shared: "TransformTree | None" = None) -> None:
         """The links of `shared`, now and later, count wherever this tree has none of its own."""

@@ -20,6 +20,7 @@ from transforms3d.euler import euler2mat
 from rl_core.config.rig import Arm
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.geometry.poses import rigid_transform
 
 UR_MODELS = ("ur3e", "ur5e")
 _FLANGES = {"ur3e": "wrist_3_link", "ur5e": "wrist_3_link", "panda": "panda_hand"}
@@ -103,13 +104,11 @@ def numbers(element: Element | None, key: str, default: str, *counts: int) -> Ar
 def origin_of(element: Element) -> Array:
     """Return the transform, (4, 4), of an element's `origin`."""
     origin = element.find("origin")
-    matrix = np.eye(4)
-    matrix[:3, :3] = euler2mat(*numbers(origin, "rpy", "0 0 0"))
-    matrix[:3, 3] = numbers(origin, "xyz", "0 0 0")
-    return matrix
+    rotation = euler2mat(*numbers(origin, "rpy", "0 0 0"))
+    return rigid_transform(rotation, numbers(origin, "xyz", "0 0 0"))
 
 
-def link_of(joint: Element, end: str) -> str:
+def _link_of(joint: Element, end: str) -> str:
     """Return the name of a joint's `parent` or `child`."""
     return {child.tag: child for child in joint}[end].attrib["link"]
 
@@ -125,7 +124,7 @@ def _limits(joint: Element) -> tuple[float, float, float]:
 
 
 def _chain(path: Path, robot: Element, flange: str) -> Chain:
-    above = {link_of(joint, "child"): joint for joint in robot.findall("joint")}
+    above = {_link_of(joint, "child"): joint for joint in robot.findall("joint")}
     if flange not in above:
         raise unknown_choice(f"`flange` link of {path.name}", flange, above)
     line: list[Element] = []
@@ -134,7 +133,7 @@ def _chain(path: Path, robot: Element, flange: str) -> Chain:
         if above[root] in line:
             raise ValueError(f"{root} is its own ancestor")
         line.insert(0, above[root])
-        root = link_of(above[root], "parent")
+        root = _link_of(above[root], "parent")
     moving = [joint for joint in line if joint.get("type") != "fixed"]
     if len(moving) < 6 or any(j.get("type") not in ("revolute", "continuous") for j in moving):
         raise InputError(
@@ -145,19 +144,19 @@ def _chain(path: Path, robot: Element, flange: str) -> Chain:
     origins = {}
     links = [root]
     for parent in links:
-        for child in (name for name in above if link_of(above[name], "parent") == parent):
+        for child in (name for name in above if _link_of(above[name], "parent") == parent):
             joint = above[child]
             carrier, pose = carriers[parent]
             pose = pose @ origin_of(joint)
             if joint in moving:
                 axis = numbers(joint.find("axis"), "xyz", "1 0 0")
-                turn = np.eye(4) if (axis == (0, 0, 1)).all() else _z_to(axis)
+                turn = np.eye(4) if (axis == (0, 0, 1)).all() else _turn_z_onto(axis)
                 origins[carrier] = pose @ turn
                 carrier = carrier + 1
                 pose = turn.T
             carriers[child] = carrier, pose
             links.append(child)
-    base = carriers[link_of(moving[0], "parent")][1]
+    base = carriers[_link_of(moving[0], "parent")][1]
     tip = carriers[flange][1]
     anew = {0: np.linalg.inv(base), len(moving): np.linalg.inv(tip)}
     origins[0] = anew[0] @ origins[0]
@@ -175,7 +174,7 @@ def _chain(path: Path, robot: Element, flange: str) -> Chain:
     )
 
 
-def _z_to(axis: Array) -> Array:
+def _turn_z_onto(axis: Array) -> Array:
     if not axis.any():
         raise ValueError("a joint's axis is zero")
     return np.asarray(trimesh.geometry.align_vectors((0, 0, 1), axis / np.linalg.norm(axis)))

@@ -37,7 +37,7 @@ def read_intrinsics(path: Path, width: int, height: int) -> Array:
     if _CAMERA_INFO_KEY.search(text):
         numbers = _camera_info_matrix(text, path, width, height)
     else:
-        numbers = _numbers(content, path, _INTRINSICS_FORM)
+        numbers = _read_numbers(content, path, _INTRINSICS_FORM)
     if len(numbers) != 9:
         raise _wrong_count(path, numbers, "9", (12, 16), _INTRINSICS_FORM)
     matrix = numbers.reshape(3, 3)
@@ -69,7 +69,7 @@ def read_intrinsics(path: Path, width: int, height: int) -> Array:
 
 def read_pose(path: Path) -> Pose:
     """Return the pose of a camera's optical frame in the world."""
-    numbers = _numbers(read_input(path, "pose file", MAX_MEBIBYTES), path, _POSE_FORM)
+    numbers = _read_numbers(read_input(path, "pose file", MAX_MEBIBYTES), path, _POSE_FORM)
     if len(numbers) not in (12, 16):
         raise _wrong_count(path, numbers, "12 or 16", (9,), _POSE_FORM)
     matrix = np.eye(4)
@@ -92,7 +92,7 @@ def read_pose(path: Path) -> Pose:
     return pose_from_matrix(matrix)
 
 
-def _numbers(content: bytes, path: Path, form: str) -> Array:
+def _read_numbers(content: bytes, path: Path, form: str) -> Array:
     """Return all the numbers of a .npy file or of matrix text, in reading order."""
     if content.startswith(NPY_MAGIC):
         return _finite(decode_npy(content, path), path)
@@ -119,10 +119,10 @@ def _numbers(content: bytes, path: Path, form: str) -> Array:
 
 
 def _decimal_comma(row: str) -> str | None:
-    """Find one in a row whose numbers are set apart by something other than commas."""
-    cells = re.findall(r"[^\s;\[\]()]+", re.sub(r',?",?', " ", row))
-    with_commas = [cell for cell in cells if "," in cell]
-    if len(cells) > 2 and with_commas and all(map(DECIMAL_COMMA.fullmatch, with_commas)):
+    """Return a number with a decimal comma, if the row's separator is not the comma itself."""
+    entries = re.findall(r"[^\s;\[\]()]+", re.sub(r',?",?', " ", row))
+    with_commas = [entry for entry in entries if "," in entry]
+    if len(entries) > 2 and with_commas and all(map(DECIMAL_COMMA.fullmatch, with_commas)):
         return str(with_commas[0])
     return None
 
@@ -147,10 +147,13 @@ def _camera_info_matrix(text: str, path: Path, width: int, height: int) -> Array
     try:
         document = next(safe_yaml(str(path)).load_all(text))
         info = {str(key).lower(): value for key, value in document.items()}
-        matrix = _field(info, "camera_matrix", "k")
-        distortion = _field(info, "distortion_coefficients", "d")
-        projection = _field(info, "projection_matrix", "p")
-        size = _field(info, "image_width", "width"), _field(info, "image_height", "height")
+        matrix = _info_numbers(info, "camera_matrix", "k")
+        distortion = _info_numbers(info, "distortion_coefficients", "d")
+        projection = _info_numbers(info, "projection_matrix", "p")
+        size = (
+            _info_numbers(info, "image_width", "width"),
+            _info_numbers(info, "image_height", "height"),
+        )
     except (YAMLError, ValueError, TypeError, AttributeError, RecursionError) as error:
         cause = " ".join(str(getattr(error, "problem", error)).split())[:160]
         if mark := getattr(error, "problem_mark", None):
@@ -169,7 +172,7 @@ def _camera_info_matrix(text: str, path: Path, width: int, height: int) -> Array
     return _finite(matrix, path)
 
 
-def _field(info: dict[str, Any], file_key: str, message_key: str) -> Array:
+def _info_numbers(info: dict[str, Any], file_key: str, message_key: str) -> Array:
     value = info.get(file_key, info.get(message_key, []))
     value = value.get("data", []) if isinstance(value, dict) else value
     rows = value if isinstance(value, list) else [value]

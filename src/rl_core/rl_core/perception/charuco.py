@@ -1,4 +1,4 @@
-"""A ChArUco board: its picture, and its corners in a camera's."""
+"""A ChArUco calibration board: how to draw it, and how to find its corners in a picture."""
 
 import re
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class BoardDetection:
 
 @dataclass(frozen=True)
 class Board:
-    """Its frame starts at the picture's top left corner: x right, y down, z into the paper."""
+    """A ChArUco board. Its origin is the top left corner: x right, y down, z into the paper."""
 
     columns: int
     rows: int
@@ -68,7 +68,7 @@ class Board:
 
 
 def parse_board(text: str) -> Board:
-    """Read COLUMNSxROWSxMILLIMETRES."""
+    """Return the board that a text such as 5x4x48 (columns, rows, millimetres) describes."""
     found = re.fullmatch(r"(\d\d?)[x×](\d\d?)[x×](\d+\.?\d*)(mm)?", "".join(text.lower().split()))
     board = found and Board(int(found[1]), int(found[2]), float(found[3]) / 1000)
     if not (

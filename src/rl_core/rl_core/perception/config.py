@@ -19,7 +19,7 @@ _MAX_ORIGIN = 100  # metres
 
 
 class MapGrid(Section):
-    """A square of cells on the world's xy plane. Rows grow along +y, columns along +x."""
+    """The maps' square grid on the world's xy plane. Rows grow along +y, columns along +x."""
 
     origin: tuple[float, float] = (-0.64, -0.56)  # (x, y) of the outer corner of cell [0, 0]
     cell: Annotated[float, within(0.0001, 10, "metres")] = 0.01
@@ -42,7 +42,7 @@ class MapGrid(Section):
 
 
 class PerceptionConfig(Section):
-    """Foreground is what stands above the table or differs from it in colour."""
+    """Perception's settings. Foreground is what stands above the table or differs in colour."""
 
     grid: MapGrid = MapGrid()
     # World z of a level table; None fits a plane to each view.

@@ -1,4 +1,4 @@
-"""Chooses a map for a view when the user has not."""
+"""Chooses a map grid that covers a camera's view, when the user has given none."""
 
 import numpy as np
 

@@ -51,7 +51,7 @@ def read_frame(
 def read_picture(path: Path, what: str) -> Array:
     """Return (H, W, C) in the file's own type, with colour channels in RGB order."""
     content = read_input(path, what, MAX_MEBIBYTES)
-    picture = decode_npy(content, path) if content.startswith(NPY_MAGIC) else _decode(content, path)
+    picture = _decode(content, path)
     if picture.ndim not in (2, 3) or picture.size == 0 or np.atleast_3d(picture).shape[2] > 4:
         raise InputError(
             f"The {what} {path} has the shape {picture.shape}. "
@@ -62,13 +62,15 @@ def read_picture(path: Path, what: str) -> Array:
 
 
 def _decode(content: bytes, path: Path) -> Array:
+    if content.startswith(NPY_MAGIC):
+        return decode_npy(content, path)
     if (picture := decode_picture(content, path)) is None:
         raise InputError(f"{path} is damaged or is not a picture. Give a PNG, JPEG, TIFF or .npy.")
     return picture[..., 2::-1] if picture.ndim == 3 and picture.shape[2] >= 3 else picture
 
 
 def looks_like_depth(picture: Array) -> bool:
-    """Return whether it has one channel, of more than 8 bits."""
+    """Return whether a picture, (H, W, C), has one channel of more than 8 bits."""
     return bool(picture.shape[2] == 1 and picture.itemsize > 1)
 
 

@@ -1,4 +1,4 @@
-"""Finds a camera's pose from sightings of a board, while an arm carries one of the two."""
+"""Hand-eye calibration: a camera's pose from views of a board, while an arm carries either."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from rl_core.config.rig import Arm, Rig
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError, RobotLearningError, unknown_choice
+from rl_core.geometry.poses import rigid_transform
 from rl_core.perception.charuco import BoardDetection
 
 MIN_VIEWS = 6
@@ -21,7 +22,7 @@ _TILT = np.radians(22)
 
 @dataclass(frozen=True)
 class Calibration:
-    """A camera's pose, and how well it explains the sightings."""
+    """A camera's pose, and how well it explains the detections."""
 
     mount_from_camera: Array  # (4, 4), in the world or on the flange
     residuals: dict[str, float]
@@ -57,20 +58,18 @@ def views(arm: Arm, *, carries_camera: bool) -> Iterator[tuple[Array, Array]]:
         yield board_centre(arm) + aside - distance * direction, direction
 
 
-def _matrix(numbers: Array) -> Array:
-    matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_rotvec(numbers[:3]).as_matrix()
-    matrix[:3, 3] = numbers[3:]
-    return matrix
+def _transform(parameters: Array) -> Array:
+    """Return the (4, 4) matrix of a rotation vector and a translation, together (6,)."""
+    return rigid_transform(Rotation.from_rotvec(parameters[:3]).as_matrix(), parameters[3:])
 
 
-def _numbers(matrix: Array) -> Array:
+def _parameters(matrix: Array) -> Array:
     return np.append(Rotation.from_matrix(matrix[:3, :3]).as_rotvec(), matrix[:3, 3])
 
 
-def _camera_from_board(sighting: BoardDetection, intrinsics: Array) -> Array:
-    found = cv2.solvePnP(sighting.points, sighting.pixels, intrinsics, np.zeros(5))
-    return _matrix(np.append(found[1], found[2]))
+def _camera_from_board(detection: BoardDetection, intrinsics: Array) -> Array:
+    found = cv2.solvePnP(detection.points, detection.pixels, intrinsics, np.zeros(5))
+    return _transform(np.append(found[1], found[2]))
 
 
 def _check_views(links: Array) -> None:
@@ -84,36 +83,36 @@ def _check_views(links: Array) -> None:
         raise RobotLearningError("The views turn about one axis at most. Tilt the tool both ways.")
 
 
-def calibrate(links: Array, sightings: Sequence[BoardDetection], intrinsics: Array) -> Calibration:
+def calibrate(links: Array, detections: Sequence[BoardDetection], intrinsics: Array) -> Calibration:
     """Solve for the camera and the board together, by the corners' error in the pictures.
 
     `links` (V, 4, 4) give the frame that holds the board in the one that holds the camera: the
     flange in the world for a fixed camera, and the world in the flange for a carried one.
     """
     _check_views(links)
-    seen = np.array([_camera_from_board(sighting, intrinsics) for sighting in sightings])
+    seen = np.array([_camera_from_board(detection, intrinsics) for detection in detections])
     inverse = np.linalg.inv(links)
     parts = (list(each[:, :3, part]) for each in (inverse, seen) for part in (slice(3), 3))
-    camera = np.eye(4)
     turn, shift = cv2.calibrateHandEye(*parts, method=cv2.CALIB_HAND_EYE_PARK)  # type: ignore
-    camera[:3, :3] = turn
-    camera[:3, 3] = shift.ravel()
+    camera = rigid_transform(turn, shift.ravel())
 
-    def expected(numbers: Array) -> Array:
-        return np.asarray(np.linalg.inv(_matrix(numbers[:6])) @ links @ _matrix(numbers[6:]))
+    def predicted_boards(parameters: Array) -> Array:
+        return np.asarray(
+            np.linalg.inv(_transform(parameters[:6])) @ links @ _transform(parameters[6:])
+        )
 
-    def misses(numbers: Array) -> Array:
+    def reprojection_errors(parameters: Array) -> Array:
         errors = []
-        for pose, sighting in zip(expected(numbers), sightings, strict=True):
-            rays = (sighting.points @ pose[:3, :3].T + pose[:3, 3]) @ intrinsics.T
-            errors.append(rays[:, :2] / rays[:, 2:] - sighting.pixels)
+        for pose, detection in zip(predicted_boards(parameters), detections, strict=True):
+            rays = (detection.points @ pose[:3, :3].T + pose[:3, 3]) @ intrinsics.T
+            errors.append(rays[:, :2] / rays[:, 2:] - detection.pixels)
         return np.concatenate(errors).ravel()
 
     pixels = np.inf
     if np.isfinite(camera).all() and np.linalg.det(camera) > 0:
-        start = np.append(_numbers(camera), _numbers(inverse[0] @ camera @ seen[0]))
-        fit = least_squares(misses, start, loss="soft_l1", f_scale=0.5, x_scale="jac")
-        pixels = float(np.sqrt(2 * np.mean(misses(fit.x) ** 2)))
+        start = np.append(_parameters(camera), _parameters(inverse[0] @ camera @ seen[0]))
+        fit = least_squares(reprojection_errors, start, loss="soft_l1", f_scale=0.5, x_scale="jac")
+        pixels = float(np.sqrt(2 * np.mean(reprojection_errors(fit.x) ** 2)))
     if not pixels < MAX_PIXELS:
         raise RobotLearningError(
             f"No pose explains the views: the corners miss by {pixels:.1f} pixels. Check that the "
@@ -121,9 +120,9 @@ def calibrate(links: Array, sightings: Sequence[BoardDetection], intrinsics: Arr
         )
     spread = np.sqrt(np.diag(np.linalg.pinv(fit.jac.T @ fit.jac)) * pixels**2 / 2)
     residuals = {
-        "views": len(sightings),
+        "views": len(detections),
         "pixels": round(pixels, 3),
         "position_sigma": round(float(np.linalg.norm(spread[3:6])), 5),  # metres
         "angle_sigma": round(float(np.linalg.norm(spread[:3])), 5),  # radians
     }
-    return Calibration(_matrix(fit.x[:6]), residuals)
+    return Calibration(_transform(fit.x[:6]), residuals)

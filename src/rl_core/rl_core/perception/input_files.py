@@ -1,4 +1,4 @@
-"""What the readers of pictures and calibrations share."""
+"""Reads a user's file within a size limit, and decodes .npy files without pickle."""
 
 import io
 from pathlib import Path

@@ -15,7 +15,7 @@ _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant"
 
 @dataclass(frozen=True)
 class Lens:
-    """What a CameraInfo says, in pixels. A size of (0, 0) fits any picture."""
+    """A camera's intrinsics and distortion, from CameraInfo. A size of (0, 0) fits any picture."""
 
     intrinsics: tuple[float, ...]  # the 3×3 matrix, row by row
     size: tuple[int, int] = (0, 0)  # width, height
@@ -29,7 +29,7 @@ class Lens:
 
 
 @lru_cache(maxsize=8)
-def _sources(lens: Lens, size: tuple[int, int]) -> tuple[Array, Array]:
+def _undistortion_maps(lens: Lens, size: tuple[int, int]) -> tuple[Array, Array]:
     """Return the column and row, each (H, W), at which the lens shows every ideal pixel."""
     if lens.model not in _COEFFICIENTS:
         raise unknown_choice("distortion model", lens.model, _COEFFICIENTS)
@@ -57,7 +57,7 @@ def undistort(picture: Array, lens: Lens) -> Array:
         return picture
     # Blended depths would hang in the air between an edge and what lies behind it.
     method = cv2.INTER_NEAREST if picture.ndim == 2 else cv2.INTER_LINEAR
-    return cv2.remap(picture, *_sources(lens, size), method)
+    return cv2.remap(picture, *_undistortion_maps(lens, size), method)
 
 
 def color_on_depth(

@@ -53,7 +53,7 @@ def top_down_maps(
         surface.hidden,
         surface.beside_hidden,
     )
-    mask, height = _cells(foreground, above, table.above(surface.top, grid))
+    mask, height = _reduce_to_cells(foreground, above, table.above(surface.top, grid))
     return TopDownMaps(
         color=cv2.resize(color, (grid.size, grid.size), interpolation=cv2.INTER_AREA),
         height=height,
@@ -88,7 +88,7 @@ def _fill_unknown(
 
 
 @njit(cache=True, fastmath={"nnan", "nsz"})
-def _cells(foreground: Array, above: Array, top: Array) -> tuple[Array, Array]:
+def _reduce_to_cells(foreground: Array, above: Array, top: Array) -> tuple[Array, Array]:
     """Return each cell's mask by a vote of its samples, and its height; both (S, S)."""
     step = SAMPLES_PER_CELL
     mask = np.empty(top.shape, np.bool_)
@@ -122,42 +122,19 @@ def _foreground(surface: Surface, above: Array, table: Table, config: Perception
         max(config.min_color_distance, shade + SIGMAS * table.brightness_spread),
         max(config.min_color_distance, SIGMAS * table.tint_spread),
     )
-    return _without_specks(
-        foreground, config.min_patch_area / (config.grid.cell / SAMPLES_PER_CELL) ** 2
-    )
+    _clear_specks(foreground, config.min_patch_area / (config.grid.cell / SAMPLES_PER_CELL) ** 2)
+    return foreground
 
 
-def _without_specks(foreground: Array, min_samples: float) -> Array:
+def _clear_specks(foreground: Array, min_samples: float) -> None:
     """Clear the connected patches of fewer than `min_samples`, in place."""
     left, top, width, height = cv2.boundingRect(foreground)
     if width:
         box = foreground[top : top + height, left : left + width]
-        count, labels = cv2.connectedComponents(box, connectivity=4)
-        _clear_small(foreground, top, left, labels, count, min_samples)
-    return foreground
-
-
-@njit(cache=True)
-def _clear_small(
-    foreground: Array, top: int, left: int, labels: Array, count: int, min_samples: float
-) -> None:
-    """`labels` numbers the patches in the part of `foreground` that starts at `top` and `left`."""
-    sizes = np.zeros(count, np.int64)
-    label = 0
-    run = 0
-    for each in labels.ravel():
-        if each != label:
-            sizes[label] = sizes[label] + run
-            label = each
-            run = 0
-        run += 1
-    sizes[label] += run
-    small = sizes < min_samples
-    if small[1:].any():
-        for row in range(len(labels)):
-            for column in range(labels.shape[1]):
-                if small[np.uint32(labels[row, column])]:
-                    foreground[top + row, left + column] = 0
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(box, connectivity=4)
+        is_small = stats[:, cv2.CC_STAT_AREA] < min_samples
+        if is_small[1:].any():  # label 0 is the background
+            box[is_small.take(labels.astype(np.intp))] = 0
 
 
 @njit(cache=True, error_model="numpy")

@@ -21,14 +21,15 @@ OFF_CENTRE_PENALTY = 20.0
 MERIT_STEPS = 1e6  # per metre; of two points with equal merit, the later pixel wins
 _MAX_MERIT = 2e9  # steps
 
-# A bid is an int64: a point's merit in its upper half, then 16 bits each of row and column.
-_NO_BID = -(2**63)
-_SETTLED = 2**32 - 1  # in place of the pixel, once the sample has taken its values
+# The best point of a sample so far is an int64 entry: its merit in the upper half, then 16 bits
+# each of its pixel's row and column. The greater entry is therefore the better point.
+_EMPTY = -(2**63)
+_TAKEN = 2**32 - 1  # in place of the pixel, once the sample has taken its values
 
 
 @dataclass(frozen=True)
 class KernelFrame:
-    """A frame as the kernels take it."""
+    """A camera frame in the form that the Numba kernels take."""
 
     color: Array  # (H, W, 3) uint8
     depth: Array  # (H, W) float32
@@ -39,13 +40,13 @@ class KernelFrame:
 
 @dataclass(frozen=True)
 class Projection:
-    """What was measured, on a grid of side N = `SAMPLES_PER_CELL` × S."""
+    """The measured points from above, on a grid of side N = `SAMPLES_PER_CELL` × S."""
 
     z: Array  # (N, N) float32, metres, world frame; 0 where not `measured`
     color: Array  # (N, N, 3) uint8, RGB
     measured: Array  # (N, N) bool; a point fell here
     top: Array  # (S, S) float32, world z of each cell's highest point; -inf without one
-    views: Sequence[KernelFrame]
+    views: Sequence[KernelFrame]  # the frames that were projected
 
 
 def project(
@@ -69,31 +70,31 @@ def project(
     ]
     z = np.zeros((side, side), np.float32)
     color = np.zeros((side, side, 3), np.uint8)
-    bids = np.full(side**2, _NO_BID)
+    best = np.full(side**2, _EMPTY)
     measured = np.zeros((side, side), bool)
     top = np.full((grid.size, grid.size), -np.inf, np.float32)
     for view in views:
-        _bid(
-            view.depth, view.robot, view.matrix, OFF_CENTRE_PENALTY * pitch, side, bids, top.ravel()
+        _score_points(
+            view.depth, view.robot, view.matrix, OFF_CENTRE_PENALTY * pitch, side, best, top.ravel()
         )
-        _settle(
-            bids, view.depth, view.color, view.matrix, measured.ravel(), z.ravel(), color.ravel()
+        _take_winners(
+            best, view.depth, view.color, view.matrix, measured.ravel(), z.ravel(), color.ravel()
         )
     return Projection(z, color, measured, top, views)
 
 
 @njit(cache=True, fastmath={"contract"}, error_model="numpy")
-def _bid(
-    depth: Array, robot: Array, matrix: Array, penalty: float, side: int, bids: Array, top: Array
+def _score_points(
+    depth: Array, robot: Array, matrix: Array, penalty: float, side: int, best: Array, top: Array
 ) -> None:
-    """Raise each sample's bid and each cell's top, both flat.
+    """Keep each sample's `best` entry and each cell's `top` height, both flat.
 
     A row takes two passes: the arithmetic, which is vectorised, and then the scattered writes.
     """
     rows, columns = depth.shape
     samples = np.empty(columns, np.int32)
     cells = np.empty(columns, np.int32)
-    offers = np.empty(columns, np.int64)
+    entries = np.empty(columns, np.int64)
     z = np.empty(columns, np.float32)
     xu, xv, xd, x0 = matrix[0]
     yu, yv, yd, y0 = matrix[1]
@@ -120,19 +121,19 @@ def _bid(
                 np.floor(row * per_cell) * (edge * per_cell) + np.floor(column * per_cell)
             )
             steps = min(max(np.rint(merit * MERIT_STEPS), -_MAX_MERIT), _MAX_MERIT)
-            offers[u] = np.int64(np.int32(steps)) << 32 | v << 16 | u
+            entries[u] = np.int64(np.int32(steps)) << 32 | v << 16 | u
             z[u] = height
         for u in range(columns):
             if samples[u] >= 0:
                 sample = np.uint32(samples[u])
                 cell = np.uint32(cells[u])
-                bids[sample] = max(bids[sample], offers[u])
+                best[sample] = max(best[sample], entries[u])
                 top[cell] = top[cell] if top[cell] > z[u] else z[u]
 
 
 @njit(cache=True, fastmath={"contract"})
-def _settle(
-    bids: Array,
+def _take_winners(
+    best: Array,
     depth: Array,
     picture: Array,
     matrix: Array,
@@ -140,13 +141,13 @@ def _settle(
     z: Array,
     color: Array,
 ) -> None:
-    """Give the flat samples that this view has won their height and colour."""
+    """Fill in height and colour of the flat samples whose best point is of this view."""
     zu, zv, zd, z0 = matrix[2]
-    for sample in range(len(bids)):
-        bid = bids[sample]
-        if bid != _NO_BID and bid & _SETTLED != _SETTLED:
-            v, u = bid >> 16 & 0xFFFF, bid & 0xFFFF
-            bids[sample] = bid | _SETTLED
+    for sample in range(len(best)):
+        entry = best[sample]
+        if entry != _EMPTY and entry & _TAKEN != _TAKEN:
+            v, u = entry >> 16 & 0xFFFF, entry & 0xFFFF
+            best[sample] = entry | _TAKEN
             measured[sample] = True
             z[sample] = (zu * u + (zv * v + zd)) * depth[v, u] + z0
             for channel in range(3):

@@ -21,13 +21,13 @@ _DIRECTIONS /= np.linalg.norm(_DIRECTIONS, axis=1, keepdims=True)
 
 
 class RobotFilter:
-    """Wraps each link, tool and pedestal in a convex hull that clears it by `margin` metres."""
+    """Masks the robot out of frames, by convex hulls that clear its parts by `margin` metres."""
 
     def __init__(self, rig: Rig, margin: float) -> None:
         arms = [rig.arms[name] for name in sorted(rig.arms)]
         self._arms = [(Kinematics(arm), _hulls(arm, margin)) for arm in arms]
         self._shape = rig.joints_shape
-        self._outlines = lru_cache(maxsize=16)(self._trace)  # most arms have not moved
+        self._outlines = lru_cache(maxsize=16)(self._project_hulls)  # most arms have not moved
 
     def pixels(self, frame: CameraFrame, joints: Array) -> Array:
         """Return which pixels show the robot or may do so, (H, W) bool.
@@ -47,10 +47,10 @@ class RobotFilter:
         depth = np.ascontiguousarray(frame.depth, np.float32)
         robot = np.zeros(depth.shape, bool)
         for arm, angles in enumerate(joints.tolist()):
-            _mark(robot, depth, *self._outlines(arm, tuple(angles), camera, depth.shape))
+            _mark_spans(robot, depth, *self._outlines(arm, tuple(angles), camera, depth.shape))
         return robot
 
-    def _trace(
+    def _project_hulls(
         self, arm: int, angles: tuple[float, ...], camera: tuple[float, ...], shape: tuple[int, int]
     ) -> tuple[Array, Array]:
         kinematics, hulls = self._arms[arm]
@@ -79,7 +79,7 @@ def _hulls(arm: Arm, margin: float) -> tuple[Array, Array, Array]:
 
 
 @njit(inline="always")
-def _seen_at(camera: Array, point: Array) -> tuple[float, float, float]:
+def _project(camera: Array, point: Array) -> tuple[float, float, float]:
     """Return a point's column × depth, row × depth and depth."""
     x, y, z = point[0], point[1], point[2]
     return (
@@ -108,8 +108,8 @@ def _spans(
         front = np.inf
         camera = cameras[links[hull]]
         for edge in range(ends[hull - 1] if hull else 0, ends[hull]):
-            ax, ay, az = _seen_at(camera, edges[edge, 0])
-            bx, by, bz = _seen_at(camera, edges[edge, 1])
+            ax, ay, az = _project(camera, edges[edge, 0])
+            bx, by, bz = _project(camera, edges[edge, 1])
             if max(az, bz) < _NEAREST:
                 continue
             az = max(az, _NEAREST)
@@ -137,7 +137,7 @@ def _spans(
 
 
 @njit(cache=True)
-def _mark(robot: Array, depth: Array, spans: Array, fronts: Array) -> None:
+def _mark_spans(robot: Array, depth: Array, spans: Array, fronts: Array) -> None:
     for k in range(len(spans)):
         row = np.uint32(spans[k, 0])
         front = np.float32(fronts[k])

@@ -9,7 +9,7 @@ from numba import njit
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.perception.config import MapGrid
-from rl_core.perception.projection import project
+from rl_core.perception.projection import Projection, project
 
 PROBES = 600  # about this many samples stand for the whole map
 # A gap of up to this many samples lies between neighbouring pixels; a wider one was not seen.
@@ -18,14 +18,10 @@ MIN_SHADOW_STEP = 0.015  # metres; beside a higher step, even a narrow gap is it
 
 
 @dataclass(frozen=True)
-class Surface:
-    """The top of the scene, sampled on a grid of side N = `SAMPLES_PER_CELL` × S."""
+class Surface(Projection):
+    """A `Projection` whose gaps are filled in. Its `z` is meaningless where not `known`."""
 
-    z: Array  # (N, N) float32, metres, world frame; meaningless where not `known`
-    color: Array  # (N, N, 3) uint8, RGB
-    measured: Array  # (N, N) bool; a point fell here
     known: Array  # (N, N) bool; measured, or inferred from measurements around it
-    top: Array  # (S, S) float32, world z of each cell's highest point; -inf without one
     probes: Array  # (P,), flat indices of measured samples from all over the map
     hidden: Array  # (K,), flat indices of the samples behind the robot; they are not `known`
     beside_hidden: Array  # (K,), the flat index of the nearest seen sample to each
@@ -50,13 +46,16 @@ def sample_surface(
         _fill_from_lower_side(z, color, sides, _gaps(seen, unseen, side, stride), stride)
 
     # An odd stride does not fall into the same few columns of an even-sided map.
-    probes = _every(points.measured.ravel(), (len(z) - len(missing)) // PROBES | 1)
+    measured = np.flatnonzero(points.measured)
+    probes = measured[:: len(measured) // PROBES | 1]
     cameras = [(view, np.linalg.inv(view.matrix)) for view in points.views]
     hidden = unseen[:0]
     if robot is not None and len(probes):
         # What is hidden is taken to lie as high as most of what is seen.
         level = float(np.partition(z[probes], len(probes) // 2)[len(probes) // 2])
-        behind = [_marked(view.robot, matrix, unseen, side, level) for view, matrix in cameras]
+        behind = [
+            _behind_robot(view.robot, matrix, unseen, side, level) for view, matrix in cameras
+        ]
         hidden = unseen[reduce(np.logical_or, behind)]
     hidden, beside_hidden = _nearest_seen(seen, hidden, side)
     # A gap that is open to one side is more likely beyond the view than a shadow within it.
@@ -66,23 +65,8 @@ def sample_surface(
     for view, matrix in cameras:
         _color_depth_holes(view.color, view.depth, view.robot, matrix, z, color, inferred, side)
     return Surface(
-        points.z, points.color, points.measured, known, points.top, probes, hidden, beside_hidden
+        **vars(points), known=known, probes=probes, hidden=hidden, beside_hidden=beside_hidden
     )
-
-
-@njit(cache=True)
-def _every(marked: Array, stride: int) -> Array:
-    """Return the index of the first marked entry, and of each one `stride` marks later."""
-    indices = np.empty(len(marked) // stride + 1, np.int64)
-    count = 0
-    wait = 1
-    for i in range(len(marked)):
-        wait -= marked[i]
-        if wait == 0:
-            indices[count] = i
-            count = count + 1
-            wait = stride
-    return indices[:count]
 
 
 @njit(cache=True)
@@ -162,13 +146,13 @@ def _pixel(m: Array, sample: int, side: int, z: float) -> tuple[int, int]:
 
 
 @njit(cache=True, error_model="numpy")
-def _marked(pixels: Array, matrix: Array, samples: Array, side: int, z: float) -> Array:
-    """Return which samples, at height `z`, would show in the marked `pixels`."""
-    marked = np.zeros(len(samples), np.bool_)
+def _behind_robot(robot: Array, matrix: Array, samples: Array, side: int, z: float) -> Array:
+    """Return which samples, at height `z`, would show in the `robot`'s pixels."""
+    behind = np.zeros(len(samples), np.bool_)
     for k in range(len(samples)):
         v, u = _pixel(matrix, samples[k], side, z)
-        marked[k] = 0 <= v < pixels.shape[0] and 0 <= u < pixels.shape[1] and pixels[v, u]
-    return marked
+        behind[k] = 0 <= v < robot.shape[0] and 0 <= u < robot.shape[1] and robot[v, u]
+    return behind
 
 
 @njit(cache=True, error_model="numpy")

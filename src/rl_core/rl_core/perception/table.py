@@ -27,7 +27,7 @@ _LEVEL_TRIALS = 16
 
 @dataclass(frozen=True)
 class Table:
-    """The surface that things lie on. Noise and spreads are standard deviations."""
+    """The estimated plane and colour of the table. Noise and spreads are standard deviations."""
 
     plane: Array  # (3,); z = plane · (x, y, 1), metres, world frame
     height_noise: float  # metres
@@ -40,18 +40,10 @@ class Table:
         pitch = grid.cell * grid.size / len(z)
         by_x, by_y, height = self.plane.tolist()
         first = by_x * (grid.origin[0] + pitch / 2) + by_y * (grid.origin[1] + pitch / 2) + height
-        return np.asarray(_less_ramp(z, first, by_x * pitch, by_y * pitch))
-
-
-@njit(cache=True)
-def _less_ramp(z: Array, first: float, per_column: float, per_row: float) -> Array:
-    above = np.empty_like(z)
-    along = (per_column * np.arange(len(z))).astype(np.float32)
-    for row in range(len(z)):
-        start = np.float32(first + per_row * row)
-        for column in range(len(z)):
-            above[row, column] = z[row, column] - (start + along[column])
-    return above
+        steps = np.arange(len(z))
+        row_starts = (first + by_y * pitch * steps).astype(np.float32)
+        along_row = (by_x * pitch * steps).astype(np.float32)
+        return np.asarray(z - np.add.outer(row_starts, along_row))
 
 
 @njit(cache=True)
@@ -93,7 +85,7 @@ def _find_plane(points: Array, height: float, min_height: float) -> tuple[Array,
     plane = np.array([0.0, 0.0, height])
     if np.isnan(height):
         plane = _rough_plane(points[:, ::2].copy())
-    distance = np.abs(_above(points, plane))
+    distance = np.abs(_height_above(points, plane))
     near = np.flatnonzero(distance <= max(UNDERSIDE, distance.min()))
     close = np.ascontiguousarray(points[:, near])
     # The rim outvotes the middle, which a spread cloth may fill.
@@ -101,19 +93,19 @@ def _find_plane(points: Array, height: float, min_height: float) -> tuple[Array,
     if np.isnan(height):
         # Less so for the plane: height tells cloth from table, and a bin's rim is all wall.
         plane = _exact_plane(close, weights + 0.35)
-    above = _above(close, plane)
+    above = _height_above(close, plane)
     noise = _noise(above)
     level = np.abs(above) < max(min_height, 3 * noise)
     if not level.any():  # a given height that nothing lies at
         level = above == above.min()
-    say = np.zeros(points.shape[1])
+    color_weights = np.zeros(points.shape[1])
     for k in range(len(near)):
-        say[near[k]] = weights[k] * level[k]
-    return plane, noise, say
+        color_weights[near[k]] = weights[k] * level[k]
+    return plane, noise, color_weights
 
 
 @njit(cache=True)
-def _above(points: Array, plane: Array) -> Array:
+def _height_above(points: Array, plane: Array) -> Array:
     return np.asarray(points[2] - plane[0] * points[0] - plane[1] * points[1] - plane[2])
 
 
@@ -126,7 +118,7 @@ def _outward(positions: Array) -> Array:
 
 @njit(cache=True)
 def _trial_planes(points: Array, weights: Array) -> Array:
-    """Return nearly level planes through probes, (K, 3)."""
+    """Return RANSAC's candidates, (K, 3): nearly level planes through probes."""
     x, y, z = points[0], points[1], points[2]
     planes = np.zeros((_LEVEL_TRIALS + len(_TRIALS), 3))
     count = _LEVEL_TRIALS
@@ -154,7 +146,7 @@ def _trial_planes(points: Array, weights: Array) -> Array:
 
 
 @njit(cache=True, fastmath=True)
-def _votes(points: Array, weights: Array, planes: Array, tolerance: float, veto: float) -> Array:
+def _support(points: Array, weights: Array, planes: Array, tolerance: float, veto: float) -> Array:
     """Weigh the points on each plane, less `veto` times those just beneath it."""
     x = points[0]
     y = points[1]
@@ -178,11 +170,11 @@ def _rough_plane(points: Array) -> Array:
     """Return the plane of the largest surface or, if that is a lifted cloth, of the one below."""
     alike = np.ones(points.shape[1])
     planes = _trial_planes(points, alike)
-    support = _votes(points, alike, planes, UNDERSIDE / 2, 0.0)
+    support = _support(points, alike, planes, UNDERSIDE / 2, 0.0)
     largest = support.argmax()
-    above = _above(points, planes[largest])
+    above = _height_above(points, planes[largest])
     beneath = alike * ((above < -UNDERSIDE) & (above > -MAX_LIFT))
-    lower = _votes(points, beneath, planes, UNDERSIDE / 2, 0.0)
+    lower = _support(points, beneath, planes, UNDERSIDE / 2, 0.0)
     lifted = lower.max() > MIN_SHARE_BENEATH * support[largest]
     return np.asarray(planes[lower.argmax() if lifted else largest])
 
@@ -191,9 +183,9 @@ def _rough_plane(points: Array) -> Array:
 def _exact_plane(points: Array, weights: Array) -> Array:
     """Return the plane with the most on it and the least just beneath it."""
     planes = _trial_planes(points, weights)
-    plane = planes[_votes(points, weights, planes, PLANE_TOLERANCE, 2.0).argmax()]
+    plane = planes[_support(points, weights, planes, PLANE_TOLERANCE, 2.0).argmax()]
     for _ in range(3):
-        above = _above(points, plane)
+        above = _height_above(points, plane)
         near = np.abs(above) <= max(PLANE_TOLERANCE, 2.5 * _noise(above))
         plane = plane + _least_squares(points[0], points[1], above, weights * near)
     return np.asarray(plane)

@@ -8,6 +8,7 @@ import numpy as np
 from rl_core.config.rig import Rig
 from rl_core.contracts.data import Arrays, CameraFrame
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import Perceiver
 from rl_core.contracts.specs import ArraySpec
 from rl_core.perception.config import PerceptionConfig
 from rl_core.perception.maps import top_down_maps
@@ -28,8 +29,8 @@ def map_specs(config: PerceptionConfig) -> dict[str, ArraySpec]:
     }
 
 
-class TabletopPerceiver:
-    """A `Perceiver` whose foreground is whatever is neither table nor robot."""
+class TabletopPerceiver(Perceiver):
+    """Makes top-down maps, whose foreground is whatever is neither table nor robot."""
 
     def __init__(self, config: PerceptionConfig, rig: Rig) -> None:
         """Fuse the cameras of `rig`, and look for its arms if the feedback has `joints`."""

@@ -1,4 +1,4 @@
-"""The spectator's picture of a rig and what lies on its table. Perception never sees it."""
+"""Draws a rig and what lies on its table for people to watch. Perception never sees this."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -11,7 +11,7 @@ from rl_core.contracts.data import Array
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP, Kinematics
 from rl_core.geometry.meshes import VisualMesh, arm_pieces, joined, smooth
-from rl_core.sim.rendering.backdrop import LIGHT, WHOLE_CELL, Backdrop, Shot
+from rl_core.sim.rendering.backdrop import LIGHT, WHOLE_WORKCELL, Backdrop, Shot
 from rl_core.sim.rendering.raster import draw_mesh
 
 OVERSAMPLING = 2
@@ -26,10 +26,10 @@ class SceneView:
     """Draws a three-quarter view of the table, the arms, the cloth and the air jet."""
 
     def __init__(
-        self, rig: Rig, width: int = 480, height: int = 320, shot: Shot = WHOLE_CELL
+        self, rig: Rig, width: int = 480, height: int = 320, shot: Shot = WHOLE_WORKCELL
     ) -> None:
         self._rig = rig
-        self._stage = Backdrop(rig, width, height, shot)
+        self._backdrop = Backdrop(rig, width, height, shot)
         self._kinematics = {name: Kinematics(arm) for name, arm in rig.arms.items()}
         self._pieces = cache(lambda name, closed: arm_pieces(rig.arms[name], closed))
         self._last_posed: dict[str, tuple[object, VisualMesh]] = {}
@@ -66,21 +66,21 @@ class SceneView:
         table_color: Array,
     ) -> Array:
         """Like `draw`, for any surfaces. A gripper may be `active` by a share of its stroke."""
-        stage = self._stage
+        backdrop = self._backdrop
         arms = [self._arm(k, tools.get(k), round(active.get(k, 0), 1)) for k in self._rig.arms]
         lit = [self._lit(thing, gloss=0.0) for thing in things]
         color = cv2.resize(
-            stage.background(table_color, [*arms, *lit]),
+            backdrop.background(table_color, [*arms, *lit]),
             None,
             fx=OVERSAMPLING,
             fy=OVERSAMPLING,
             interpolation=cv2.INTER_NEAREST,
         )
         depth = np.full(color.shape[:2], np.inf, np.float32)
-        camera = stage.intrinsics(OVERSAMPLING), stage.camera_from_world
+        camera = backdrop.intrinsics(OVERSAMPLING), backdrop.camera_from_world
         for mesh in (*lit, *arms):
             draw_mesh(color, depth, *camera, mesh.vertices, mesh.triangles, mesh.colors)
-        picture = cv2.resize(color, stage.size, interpolation=cv2.INTER_AREA)
+        picture = cv2.resize(color, backdrop.size, interpolation=cv2.INTER_AREA)
         for name, pose in tools.items():
             if active.get(name) and self._rig.arms[name].tool == "blower":
                 self._draw_air(picture, pose)
@@ -101,9 +101,11 @@ class SceneView:
         return self._last_posed[name][1]
 
     def _lit(self, surface: VisualMesh, gloss: float) -> VisualMesh:
-        """Light whichever side faces the spectator, with a lamp, the sky and a headlight."""
-        halfway = (LIGHT + self._stage.toward_eye) / np.linalg.norm(LIGHT + self._stage.toward_eye)
-        sources = np.array([self._stage.toward_eye, LIGHT, UP, halfway], np.float32)
+        """Light whichever side faces the viewer, with a lamp, the sky and a headlight."""
+        halfway = (LIGHT + self._backdrop.toward_eye) / np.linalg.norm(
+            LIGHT + self._backdrop.toward_eye
+        )
+        sources = np.array([self._backdrop.toward_eye, LIGHT, UP, halfway], np.float32)
         cosines = sources @ surface.normals.T
         eye, lamp, sky, mirror = cosines * np.where(cosines[0] < 0, np.float32(-1), np.float32(1))
         brightness = 0.33 + 0.2 * eye + 0.58 * np.maximum(lamp, 0) + 0.06 * sky
@@ -124,6 +126,6 @@ class SceneView:
         ends = nozzle.position + np.stack([travelled * rays, (travelled + 0.1) * rays], axis=1)
         ends[..., 2] = np.abs(ends[..., 2])  # the table turns the air back up
         overlay = picture.copy()
-        sixteenths = (16 * self._stage.project(ends)).astype(np.int32)
+        sixteenths = (16 * self._backdrop.project(ends)).astype(np.int32)
         cv2.polylines(overlay, list(sixteenths), False, AIR_COLOR, 1, cv2.LINE_AA, shift=4)
         cv2.addWeighted(overlay, AIR_OPACITY, picture, 1 - AIR_OPACITY, 0, dst=picture)

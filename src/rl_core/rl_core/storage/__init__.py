@@ -1,1 +1,1 @@
-"""Replay, checkpoints and message conversion."""
+"""Everything that is stored or sent: checkpoints, replay, start sets, bags and messages."""

@@ -1,4 +1,4 @@
-"""Observations that no run of ours made, in the form that learners take."""
+"""Turns observations from outside, such as a video's frames, into an episode to learn from."""
 
 import hashlib
 from collections.abc import Sequence

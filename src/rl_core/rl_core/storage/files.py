@@ -1,4 +1,4 @@
-"""What every stored format shares: saved means renamed, and a header names the format."""
+"""What every stored format shares: atomic writes, and a header that names the format."""
 
 import json
 import os
@@ -56,7 +56,7 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write an `atomic_file`."""
+    """Write a whole file, as `atomic_file` does."""
     with atomic_file(path) as file:
         file.write(content)
 

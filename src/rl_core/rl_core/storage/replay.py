@@ -38,7 +38,7 @@ FORMAT_VERSION = 1
 REPLAY_FOLDER = "replay"
 _CHUNK_BYTES = 1 << 20
 
-Places = dict[str, tuple[int, int]]  # array name -> (stack, row)
+_Places = dict[str, tuple[int, int]]  # array name -> (stack, row)
 
 
 class _Stacks:
@@ -48,7 +48,7 @@ class _Stacks:
         self.rows: dict[int, list[Array]] = defaultdict(list)
         self._numbers: dict[tuple[object, ...], int] = {}
 
-    def put(self, role: str, arrays: Arrays) -> Places:
+    def put(self, role: str, arrays: Arrays) -> _Places:
         places = {}
         for name, array in arrays.items():
             kind = (role, name, array.dtype, array.shape)
@@ -141,7 +141,7 @@ def _read_transitions(file: h5py.File, count: int | None = None) -> list[Transit
     def row(stack: int, index: int) -> Array:
         return np.array(stacks[stack][index])  # a view would keep its whole stack in memory
 
-    def arrays(places: Places) -> Arrays:
+    def arrays(places: _Places) -> Arrays:
         return {name: row(*place) for name, place in places.items()}
 
     def action(entry: dict[str, Any]) -> Action:

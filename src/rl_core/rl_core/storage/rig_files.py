@@ -32,7 +32,7 @@ def driver_joints(rig: RigFile, arm: str) -> list[str]:
 
 
 def is_base_rig(path: Path) -> bool:
-    """Return whether a rig file is of a mobile base, and not of a cell."""
+    """Return whether a rig file is of a mobile base, and not of a workcell with arms."""
     return "base" in file_layer(path).values
 
 
@@ -95,11 +95,11 @@ def check_writable(path: Path) -> None:
         )
 
 
-def _with(old: Any, new: Any) -> Any:
+def _merged(old: Any, new: Any) -> Any:
     """Return `old` with the leaves of `new`, since comments hang on the maps and lists."""
     if isinstance(old, CommentedMap) and isinstance(new, Mapping):
         changed = old.copy()
-        items = {key: _with(old.get(key), new[key]) for key in new}
+        items = {key: _merged(old.get(key), new[key]) for key in new}
     elif isinstance(old, CommentedSeq) and isinstance(new, list) and len(old) == len(new):
         changed = deepcopy(old)
         items = dict(enumerate(new))
@@ -126,7 +126,7 @@ def update_rig(path: Path, changes: Mapping[tuple[str, ...], Any]) -> None:
     _, head, body = _HEAD.split(text.replace("\r\n", "\n"))
     document = yaml.load(body)
     for keys, value in changes.items():
-        document = _with(document, reduce(lambda inner, key: {key: inner}, keys[::-1], value))
+        document = _merged(document, reduce(lambda inner, key: {key: inner}, keys[::-1], value))
     yaml.dump(document, dumped)
     written = (head + dumped.getvalue()).replace("\n", "\r\n" if "\r\n" in text else "\n")
     build_config(RigFile, {}, [text_layer(written, str(path))])

@@ -1,4 +1,4 @@
-"""Remembers which transitions have been counted, in memory that a long run does not add to."""
+"""Remembers which transitions have been counted, in memory that does not grow with the run."""
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class _Unfinished:
 
 
 class SeenTransitions:
-    """An exact set. Whole episodes merge into ranges, so only gaps and broken ones take room."""
+    """A set of transitions. Whole episodes merge into ranges, so only gaps take room."""
 
     def __init__(self) -> None:
         # For each series of episodes, the sorted bounds of its ranges: start, stop, start, ...

@@ -1,4 +1,4 @@
-"""CSV rows in which no spreadsheet finds a formula, whatever the user's names are."""
+"""Writes and reads CSV rows, escaped so that no spreadsheet takes a user's name for a formula."""
 
 import csv
 import re
@@ -9,11 +9,11 @@ from pathlib import Path
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r\n])")
 
 
-def _guarded(cell: object) -> object:
+def _escaped(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _plain(cell: str) -> str:
+def _unescaped(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
@@ -22,15 +22,15 @@ def write_row(
 ) -> None:
     """Append a row; the `first` begins the file with a header. Give numbers as numbers."""
     with path.open("w" if first else "a", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(map(_guarded, columns)), lineterminator="\n")
+        writer = csv.DictWriter(file, list(map(_escaped, columns)), lineterminator="\n")
         if first:
             writer.writeheader()
-        writer.writerow({_guarded(name): _guarded(cell) for name, cell in row.items()})
+        writer.writerow({_escaped(name): _escaped(cell) for name, cell in row.items()})
 
 
 def read_rows(lines: Iterable[str]) -> Iterator[dict[str, str]]:
     """Yield the rows as `write_row` got them; raise `ValueError` for one of another length."""
-    rows = (list(map(_plain, row)) for row in csv.reader(lines) if row)
+    rows = (list(map(_unescaped, row)) for row in csv.reader(lines) if row)
     columns = next(rows, [])
     for number, row in enumerate(rows, start=1):
         if len(row) != len(columns):

@@ -39,7 +39,7 @@ _PLAYED_BY = {
 
 
 class Origin(BaseModel):
-    """What a set was drawn from. Start N is that of episode N."""
+    """The task, stream, split and seed that a set was drawn from. Start N is that of episode N."""
 
     task: str
     stream: Stream
@@ -55,7 +55,7 @@ class Origin(BaseModel):
 
 @dataclass(frozen=True)
 class StartSet:
-    """The content of a file."""
+    """The start states of a series of episodes, as read from a file."""
 
     path: Path
     origin: Origin

@@ -1,4 +1,4 @@
-"""The spectator's camera, and what lies behind everything: room, table and shadows."""
+"""The viewer's camera, and what lies behind everything in its picture: room, table, shadows."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ import numpy as np
 
 from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
+from rl_core.geometry.cameras import pinhole_matrix
 from rl_core.geometry.kinematics import UP
 from rl_core.geometry.meshes import VisualMesh
+from rl_core.geometry.poses import rigid_transform
 from rl_core.sim.rendering.raster import draw_mesh
 
-EYE = np.array([0.9, 2.2, 1.42])  # metres, world frame
-TARGET = np.array([0.06, -0.08, 0.31])
 FOCAL_LENGTH = 1.3  # picture widths
 LIGHT = np.array([-0.55, 0.2, 0.811])  # unit vector toward the lamp
 ROOM_TOP = (30, 35, 46)
@@ -22,23 +22,21 @@ TABLE_THICKNESS = 0.05
 SHADOW_SCALE = 0.5  # shadows are soft, so they are drawn at this share of the picture's size
 _QUAD = np.array([[0, 1, 2], [0, 2, 3]], np.int32)
 
-
-Shot = tuple[Array, Array]  # where the camera is, and what it looks at
-WHOLE_CELL = EYE, TARGET
+Shot = tuple[Array, Array]  # where the camera is, and what it looks at; metres, world frame
+WHOLE_WORKCELL: Shot = np.array([0.9, 2.2, 1.42]), np.array([0.06, -0.08, 0.31])
 
 
 class Backdrop:
-    """A fixed camera on a table that carries all of a rig's arms."""
+    """Draws the room and a table that carries all of a rig's arms, from a fixed camera."""
 
-    def __init__(self, rig: Rig, width: int, height: int, shot: Shot = WHOLE_CELL) -> None:
+    def __init__(self, rig: Rig, width: int, height: int, shot: Shot = WHOLE_WORKCELL) -> None:
         self.size = (width, height)
         eye, target = shot
         self.toward_eye = (eye - target) / np.linalg.norm(eye - target)
         right = np.cross(UP, self.toward_eye)
         right /= np.linalg.norm(right)
-        self.camera_from_world = np.eye(4)
-        self.camera_from_world[:3, :3] = right, np.cross(right, self.toward_eye), -self.toward_eye
-        self.camera_from_world[:3, 3] = -self.camera_from_world[:3, :3] @ eye
+        rotation = np.array([right, np.cross(right, self.toward_eye), -self.toward_eye])
+        self.camera_from_world = rigid_transform(rotation, -rotation @ eye)
 
         bases = np.array([arm.base[:2] for arm in rig.arms.values()])
         corners = np.vstack([bases, (-0.65, -0.65), (0.65, 0.65)])
@@ -52,8 +50,7 @@ class Backdrop:
     def intrinsics(self, scale: float) -> Array:
         """Return the (3, 3) camera matrix of a picture `scale` times the size."""
         width, height = scale * np.array(self.size)
-        focal = FOCAL_LENGTH * width
-        return np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+        return pinhole_matrix(FOCAL_LENGTH * width, width, height)
 
     def project(self, points: Array) -> Array:
         """Return the pixels (..., 2) of world points (..., 3) in front of the camera."""

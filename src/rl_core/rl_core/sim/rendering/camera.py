@@ -39,7 +39,7 @@ class CameraConditions:
 
 
 class TableCamera:
-    """One camera of a rig at one pose, in one scene. Its frames state the calibrated pose."""
+    """Renders one camera of a rig at one pose, in one scene. Frames state the calibrated pose."""
 
     def __init__(
         self, name: str, camera: Camera, conditions: CameraConditions, pose: Pose | None = None
@@ -62,9 +62,8 @@ class TableCamera:
         np.divide(np.float32(world_from_camera[2, 3]), descent, depth, where=descent > 1e-6)
         table = (conditions.table * conditions.light.tint).clip(0, 255).astype(np.uint8)
         self._table = cv2.resize(table, (camera.width, camera.height)), depth
-        self._picture = self._table[0].copy(), depth.copy()
         self._fixtures: Sequence[VisualMesh] = ()
-        self._backdrop = self._table[0].copy(), depth.copy()  # the table and the fixtures
+        self._backdrop = self._table  # the table and the fixtures
 
     def capture(
         self, fixtures: Sequence[VisualMesh], surfaces: Sequence[VisualMesh], number: int
@@ -76,21 +75,20 @@ class TableCamera:
         """
         if list(map(id, fixtures)) != list(map(id, self._fixtures)):
             self._fixtures = tuple(fixtures)
-            self._draw(self._backdrop, self._table, fixtures)
-        self._draw(self._picture, self._backdrop, surfaces)
-        color, depth = self._picture
-        noise = self._conditions.noise
-        color, depth = noise.apply(color, depth, number) if noise else (color.copy(), depth.copy())
+            self._backdrop = self._drawn_over(self._table, fixtures)
+        color, depth = self._drawn_over(self._backdrop, surfaces)
+        if noise := self._conditions.noise:
+            color, depth = noise.apply(color, depth, number)
         return CameraFrame(self._name, color, depth, self._intrinsics, self.pose)
 
-    def _draw(self, picture: _Picture, behind: _Picture, surfaces: Sequence[VisualMesh]) -> None:
+    def _drawn_over(self, behind: _Picture, surfaces: Sequence[VisualMesh]) -> _Picture:
         light = self._conditions.light
         camera = (self._intrinsics, self._camera_from_world)
-        for layer, source in zip(picture, behind, strict=True):
-            np.copyto(layer, source)
+        color, depth = behind[0].copy(), behind[1].copy()
         for surface in surfaces:
             lit = _lit(surface.colors, surface.normals, light.toward, light.ambient, light.tint)
-            draw_mesh(*picture, *camera, surface.vertices, surface.triangles, lit)
+            draw_mesh(color, depth, *camera, surface.vertices, surface.triangles, lit)
+        return color, depth
 
 
 @njit(cache=True, fastmath=True)

@@ -11,7 +11,7 @@ from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.meshes import VisualMesh, arm_pieces, joined
 
-_TREMBLE = 1e-4  # radians
+_JOINT_NOISE = 1e-4  # radians
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,6 @@ class ArmPoser:
     def __init__(self, arm: Arm) -> None:
         self._kinematics = Kinematics(arm)
         self._pieces = {closed: arm_pieces(arm, closed) for closed in (False, True)}
-        self._whole = {
-            closed: joined([piece for _, piece in pieces])
-            for closed, pieces in self._pieces.items()
-        }
         self._last: dict[bool, PosedArm] = {}
         self._remembered = lru_cache(maxsize=8)(self._solve)
 
@@ -44,16 +40,13 @@ class ArmPoser:
         return self._at(joints, closed)
 
     def near(self, joints: Array, closed: bool) -> PosedArm:
-        """Return the arm with these joints (J,), or as it last was if it has only trembled."""
+        """Return the arm with these joints (J,), or the last one if they differ only by noise."""
         last = self._last.get(closed)
-        if last is None or np.abs(last.joints - joints).max() > _TREMBLE:
+        if last is None or np.abs(last.joints - joints).max() > _JOINT_NOISE:
             last = self._last[closed] = self._at(joints, closed)
         return last
 
     def _at(self, joints: Array, closed: bool) -> PosedArm:
         frames = self._kinematics.frames(joints)
         moved = [piece.moved(frames[link]) for link, piece in self._pieces[closed]]
-        vertices = np.concatenate([piece.vertices for piece in moved])
-        normals = np.concatenate([piece.normals for piece in moved])
-        whole = self._whole[closed]
-        return PosedArm(joints, VisualMesh(vertices, normals, whole.colors, whole.triangles))
+        return PosedArm(joints, joined(moved))

@@ -1,4 +1,4 @@
-"""Draws the table, the light and the sensors' faults, which differ from one cell to the next."""
+"""Domain randomisation of the table, the light and the cameras' noise and calibration."""
 
 from collections.abc import Iterable
 from colorsys import hsv_to_rgb
@@ -13,6 +13,7 @@ from transforms3d.euler import euler2mat
 from rl_core.config.units import within
 from rl_core.contracts.config import Section
 from rl_core.contracts.data import Array, EpisodeKey, Stream
+from rl_core.geometry.poses import rigid_transform
 from rl_core.sim.rendering.camera import CameraConditions, Light
 from rl_core.sim.rendering.sensor_noise import SensorNoise
 
@@ -45,7 +46,7 @@ class SensorConfig(Section):
 
 
 class SensingRandomisation(Section):
-    """What every task's `randomisation` has."""
+    """The randomisation of appearance and sensors, which every arm task's config has."""
 
     episodes: Literal["training", "all", "none"] = "training"  # which are randomised
     appearance: LightConfig = LightConfig()
@@ -99,9 +100,8 @@ def _texture(config: LightConfig, rng: np.random.Generator) -> Array:
 
 def _sensor(config: SensorConfig, rng: np.random.Generator) -> tuple[Array, SensorNoise]:
     """Return a camera's pose error, (4, 4), and its noise."""
-    error = np.eye(4)
-    error[:3, :3] = euler2mat(*config.angle_error * rng.uniform(-1, 1, 3))
-    error[:3, 3] = config.position_error * rng.uniform(-1, 1, 3)
+    rotation = euler2mat(*config.angle_error * rng.uniform(-1, 1, 3))
+    error = rigid_transform(rotation, config.position_error * rng.uniform(-1, 1, 3))
     limits = config.depth_noise, config.depth_holes, config.edge_holes, config.color_noise
     depth, holes, edge_holes, color = (limits * rng.uniform(1 / 3, 1, 4)).tolist()
     return error, SensorNoise(depth, holes, edge_holes, color, int(rng.integers(2**63)))

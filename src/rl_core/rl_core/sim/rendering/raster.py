@@ -29,14 +29,9 @@ def draw_mesh(
         triangles: (T, 3) int32.
         vertex_colors: (N, 3), 0 to 255, already lit.
     """
-    _draw(
-        color,
-        depth,
-        intrinsics @ camera_from_world[:3],
-        np.ascontiguousarray(vertices, np.float32),
-        triangles,
-        np.ascontiguousarray(vertex_colors, np.float32),
-    )
+    vertices = np.ascontiguousarray(vertices, np.float32)
+    tints = np.ascontiguousarray(vertex_colors, np.float32)
+    _draw(color, depth, intrinsics @ camera_from_world[:3], vertices, triangles, tints)
 
 
 def covered_area(vertices: Array, triangles: Array, cell: float) -> float:
@@ -48,7 +43,7 @@ def covered_area(vertices: Array, triangles: Array, cell: float) -> float:
 
 
 @njit(inline="always")
-def _downward(y: Array, a: int, b: int, c: int) -> tuple[int, int, int]:
+def _sorted_by_row(y: Array, a: int, b: int, c: int) -> tuple[int, int, int]:
     """Order a triangle's corners by row."""
     if y[a] > y[b]:
         a, b = b, a
@@ -60,7 +55,7 @@ def _downward(y: Array, a: int, b: int, c: int) -> tuple[int, int, int]:
 
 
 @njit(inline="always")
-def _between(low: float, high: float, count: int) -> tuple[np.uint64, np.uint64]:
+def _pixel_range(low: float, high: float, count: int) -> tuple[np.uint64, np.uint64]:
     """Return the range of the whole numbers from `low` to `high` that index `count` entries."""
     start = min(max(np.ceil(low - _CRACK), 0.0), count)
     stop = min(max(np.floor(high + _CRACK) + 1, 0.0), count)
@@ -76,7 +71,7 @@ def _slope(run: float, rise: float) -> float:
 def _cover(covered: Array, x: Array, y: Array, triangles: Array) -> None:
     height, width = covered.shape
     for t in range(len(triangles)):
-        a, b, c = _downward(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
+        a, b, c = _sorted_by_row(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
         ax = x[a]
         ay = y[a]
         bx = x[b]
@@ -86,11 +81,11 @@ def _cover(covered: Array, x: Array, y: Array, triangles: Array) -> None:
         long = _slope(cx - ax, cy - ay)
         upper = _slope(bx - ax, by - ay)
         lower = _slope(cx - bx, cy - by)
-        top, bottom = _between(ay, cy, height)
+        top, bottom = _pixel_range(ay, cy, height)
         for row in range(top, bottom):
             one = ax + long * (row - ay)
             other = bx + (upper if row < by else lower) * (row - by)
-            left, right = _between(min(one, other), max(one, other), width)
+            left, right = _pixel_range(min(one, other), max(one, other), width)
             for column in range(left, right):
                 covered[row, column] = True
 
@@ -119,14 +114,14 @@ def _draw(
             linear[i, channel] = min(tints[i, channel], 255.0) * near
         linear[i, 3] = near
     for t in range(len(triangles)):
-        a, b, c = _downward(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
+        a, b, c = _sorted_by_row(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
         ax = x[a]
         ay = y[a]
         bx = x[b]
         by = y[b]
         cx = x[c]
         cy = y[c]
-        top, bottom = _between(ay, cy, height)
+        top, bottom = _pixel_range(ay, cy, height)
         if top >= bottom or max(ax, bx, cx) < -1 or min(ax, bx, cx) > width:
             continue
         area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
@@ -146,7 +141,7 @@ def _draw(
             down = row - ay
             one = ax + long * down
             other = bx + (upper if row < by else lower) * (row - by)
-            left, right = _between(min(one, other), max(one, other), width)
+            left, right = _pixel_range(min(one, other), max(one, other), width)
             for column in range(left, right):
                 wb = b_by_x * (column - ax) + b_by_y * down
                 wc = c_by_x * (column - ax) + c_by_y * down

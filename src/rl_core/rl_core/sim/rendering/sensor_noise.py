@@ -1,4 +1,4 @@
-"""What an RGB-D sensor does to a perfect picture."""
+"""Adds an RGB-D sensor's noise to a perfect picture: depth ripple, holes and colour grain."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -21,7 +21,7 @@ _COLOR_UNIT = 32  # of the int8 colour field, per standard deviation
 
 @dataclass(frozen=True)
 class SensorNoise:
-    """How poor a sensor is."""
+    """The strength of each kind of noise in one camera."""
 
     depth: float  # standard deviation at `REFERENCE_DEPTH`, metres
     holes: float  # the share of all pixels that lack depth, in blotches

@@ -1,4 +1,4 @@
-"""A bag as people have it: a folder of parts, or a lone file."""
+"""Opens a bag, which is a folder of files (its parts) or a lone file."""
 
 import os
 import re

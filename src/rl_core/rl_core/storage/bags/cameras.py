@@ -58,7 +58,7 @@ class CameraTopics(Section):
 
 
 class TopicMapping(Section):
-    """A mapping file."""
+    """The content of a mapping file: which topics of a bag belong to which camera."""
 
     cameras: dict[str, CameraTopics] = Field(default={}, min_length=1, validate_default=True)
     world_frame: str = WORLD_FRAME  # z up, with the table or floor as in the task's own world
@@ -81,21 +81,21 @@ def read_mapping(path: Path) -> TopicMapping:
 
 
 class FrameFinder:
-    """Streams a bag. The first camera's depth sets the pace."""
+    """Groups a bag's camera messages into frames, at the first camera's depth pictures."""
 
     def __init__(self, bag: Bag, mapping: TopicMapping) -> None:
         self.dropped: Counter[str] = Counter()  # moments that were due, by the reason
         self._bag = bag
         self._mapping = mapping
         self._topics = mapping.topics()
-        self._pace = next(iter(mapping.cameras.values())).depth
-        self._shelf = FrameCache[Any]()
+        self._trigger_topic = next(iter(mapping.cameras.values())).depth
+        self._cache = FrameCache[Any]()
         self._tree = TransformTree()
         self._waiting: deque[tuple[int, int]] = deque()  # time received, and stamp
-        self._last: int | None = None
+        self._last_stamp: int | None = None
 
     def moments(self) -> Iterator[RecordedSensors]:
-        """Yield a moment every so often; raise `InputError` with the cause if there is none."""
+        """Yield all cameras' frames, once per `every`; raise `InputError` if there are none."""
         waiting = self._waiting
         for record in self._bag.records():
             while waiting and (len(waiting) > _WAIT_FRAMES or record.time > waiting[0][0] + _WAIT):
@@ -106,10 +106,10 @@ class FrameFinder:
                 self.dropped[str(error)] += 1
         while waiting:
             yield from self._moment(waiting.popleft()[1])
-        if self._last is None:
-            raise InputError(f"No frame of {self._bag.path} can be used. {self._cause()}")
+        if self._last_stamp is None:
+            raise InputError(f"No frame of {self._bag.path} can be used. {self._why_no_frame()}")
 
-    def _cause(self) -> str:
+    def _why_no_frame(self) -> str:
         bag = self._bag
         types = {"/" + topic.lstrip("/"): bag.types[topic] for topic in bag.counts}
         for topic, allowed in self._topics.items():
@@ -127,12 +127,15 @@ class FrameFinder:
         elif kind in self._topics.get(topic, ()):
             message = record.decode()
             stamp = read_stamp(message) or record.time  # some publishers set none
-            self._shelf.put(topic, stamp, message)
-            if topic == self._pace:
+            self._cache.put(topic, stamp, message)
+            if topic == self._trigger_topic:
                 self._waiting.append((record.time, stamp))
 
     def _moment(self, stamp: int) -> Iterator[RecordedSensors]:
-        if self._last is not None and abs(stamp - self._last) < self._mapping.every * 1e9:
+        if (
+            self._last_stamp is not None
+            and abs(stamp - self._last_stamp) < self._mapping.every * 1e9
+        ):
             return
         try:
             frames = [self._frame(name, stamp) for name in self._mapping.cameras]
@@ -141,12 +144,12 @@ class FrameFinder:
         except RobotLearningError as error:
             self.dropped[str(error)] += 1
         else:
-            self._last = stamp
+            self._last_stamp = stamp
             yield RecordedSensors(f"frame-{stamp}", stamp, {}, frames)
 
     def _picture(self, topic: str, stamp: int) -> Any:
         skew = self._mapping.max_skew
-        if (message := self._shelf.find(topic, stamp, skew * 1e9)) is None:
+        if (message := self._cache.find(topic, stamp, skew * 1e9)) is None:
             raise InputError(f"{topic} has no picture within {skew:g} s. Raise `max_skew`.")
         return message
 
@@ -155,7 +158,7 @@ class FrameFinder:
             assert camera.intrinsics
             fx, fy, cx, cy = camera.intrinsics
             return Lens((fx, 0, cx, 0, fy, cy, 0, 0, 1))
-        if (info := self._shelf.find(topic, stamp, math.inf)) is None:
+        if (info := self._cache.find(topic, stamp, math.inf)) is None:
             raise InputError(f"{topic} has no message yet.")
         return read_lens(info)
 

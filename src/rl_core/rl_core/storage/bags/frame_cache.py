@@ -11,7 +11,7 @@ _AFTER_COMMAND = 8
 
 
 class FrameCache(Generic[_Message]):
-    """Each topic's newest messages, and its first after the last command.
+    """Keeps each topic's newest messages, and its first ones after the last command.
 
     Perception takes the first frames that follow a command, but may name them much later.
     """

@@ -44,18 +44,18 @@ def _not_blank(value: object) -> object:
     return value
 
 
-Episodes = Annotated[str, BeforeValidator(_as_episodes)]
+_Episodes = Annotated[str, BeforeValidator(_as_episodes)]
 
 
 class _Relabel(Section):
-    episode: Annotated[Episodes | None, BeforeValidator(_not_blank)] = None  # None is all of them
+    episode: Annotated[_Episodes | None, BeforeValidator(_not_blank)] = None  # None is all of them
     # The truth after this step; None is all of the episode's.
     step: Annotated[NonNegativeInt | None, BeforeValidator(_not_blank)] = None
     truth: Annotated[dict[str, Any], BeforeValidator(check_known_quantities)]
 
 
-class _File(Section):
-    exclude: Annotated[list[Episodes], BeforeValidator(_as_list)] = []
+class _LabelsFile(Section):
+    exclude: Annotated[list[_Episodes], BeforeValidator(_as_list)] = []
     relabel: Annotated[list[_Relabel], BeforeValidator(_as_list)] = []
 
 
@@ -87,7 +87,7 @@ class Labels:
         self._is_partial = bag.is_partial
         # `exclude: [1,5, 7]` names three episodes, and a truth's shape is checked.
         layers = [file_layer(self.path, check_lists=False)] if self.path else []
-        self._file = build_config(_File, {}, layers)
+        self._file = build_config(_LabelsFile, {}, layers)
         self._runs: dict[tuple[str, int | None], set[str]] = {
             **{(episodes, None): set() for episodes in self._file.exclude},
             **{(each.episode, each.step): set() for each in self._file.relabel if each.episode},
@@ -95,17 +95,17 @@ class Labels:
 
     def apply(self, transition: Transition) -> Transition | None:
         """Return the transition with its corrected truth, or None if it is excluded."""
-        excluded = [self._names(episodes, None, transition) for episodes in self._file.exclude]
+        excluded = [self._matches(episodes, None, transition) for episodes in self._file.exclude]
         before = dict(transition.truth)
         after = dict(transition.next_truth)
         for each in self._file.relabel:
-            if each.episode is None or self._names(each.episode, each.step, transition):
+            if each.episode is None or self._matches(each.episode, each.step, transition):
                 values = {name: self._array(name, each.truth[name], after) for name in each.truth}
                 before |= values if each.step in (None, transition.step - 1) else {}
                 after |= values if each.step in (None, transition.step) else {}
         return None if any(excluded) else replace(transition, truth=before, next_truth=after)
 
-    def _names(self, episodes: str, step: int | None, transition: Transition) -> bool:
+    def _matches(self, episodes: str, step: int | None, transition: Transition) -> bool:
         found = _EPISODES.fullmatch(episodes)
         assert found
         first = int(found["first"])

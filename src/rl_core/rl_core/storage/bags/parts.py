@@ -34,7 +34,7 @@ _MCAP_DAMAGE = (McapError, zstandard.ZstdError, struct.error, ValueError)
 
 
 class _WholeReads:
-    """The mcap library would take the first half of a message for all of it."""
+    """A file whose short reads fail: the mcap library takes half a message for all of it."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -105,7 +105,7 @@ def read_mcap(path: Path, fault: Fault) -> Entries:
 
 
 def mcap_channel(channel: mcap.Channel, schema: mcap.Schema | None) -> Channel:
-    """Return what an MCAP channel and its schema say."""
+    """Return an MCAP channel and its schema as a `Channel`."""
     package, _, name = schema.name.replace("/msg/", "/").partition("/") if schema else ("", "", "")
     is_msg = schema is not None and schema.encoding in ("ros1msg", "ros2msg")
     return Channel(

@@ -58,7 +58,7 @@ class RecordedSensors:
 
 @dataclass(frozen=True)
 class RecordedStep:
-    """A Transition message and, where the bag has them, the moments before and after it."""
+    """A Transition message and, where the bag has them, the sensors before and after it."""
 
     message: Any
     before: RecordedSensors | None
@@ -72,17 +72,17 @@ class _Command:
     feedback: Arrays | None = None
     observation: Any = None
     pictures: dict[str, Any] = field(default_factory=dict)  # by topic
-    moment: RecordedSensors | None = None
+    sensors: RecordedSensors | None = None
     stamp: int = 0  # of the feedback
     early_tree: TransformTree | None = None  # as it was soon after, if the observation is late
 
 
-class _Cell:
-    """The topics of one namespace."""
+class _Namespace:
+    """Matches the transitions of one ROS namespace with their feedback, frames and poses."""
 
-    def __init__(self, namespace: str, shelf: FrameCache[Any], tree: TransformTree) -> None:
-        self._namespace = namespace
-        self._shelf = shelf
+    def __init__(self, name: str, cache: FrameCache[Any], tree: TransformTree) -> None:
+        self._name = name
+        self._cache = cache
         self.tree = tree
         self._commands: dict[str, _Command] = {}
         self.waiting: deque[Any] = deque()
@@ -94,36 +94,36 @@ class _Cell:
         return self._commands.setdefault(command_id, _Command())
 
     def keep_poses(self, now: int) -> None:
-        """Perception that compiles its kernels names its frames after the tree has lost them."""
+        """Copy the tf tree for a late observation, as when perception first compiles kernels."""
         command = self.newest
         if command and command.observation is None and now > command.stamp + _LATE:
             command.early_tree = deepcopy(self.tree)
             self.newest = None
 
     def gather(self) -> None:
-        """Take from the shelf what the commands lack, before it is gone."""
+        """Take from the cache what the commands lack, before it is gone."""
         for command in self._commands.values():
             self._complete(command, last_chance=False)
 
     def _complete(self, command: _Command, *, last_chance: bool) -> RecordedSensors | None:
-        if (seen := command.observation) is not None and command.moment is None:
+        if (seen := command.observation) is not None and command.sensors is None:
             found = [self._frame(command, stamps, last_chance) for stamps in seen.frames]
             if command.feedback is not None and None not in found:
                 frames = [frame for frame in found if frame]
-                command.moment = RecordedSensors(
+                command.sensors = RecordedSensors(
                     seen.command_id, read_stamp(seen), command.feedback, frames
                 )
-        return command.moment
+        return command.sensors
 
     def _frame(self, command: _Command, stamps: Any, last_chance: bool) -> RawFrame | None:
         parts: dict[str, Any] = {}
         pictures = command.pictures
         for part in CAMERA_PARTS:
-            topic = f"{self._namespace}/{camera_topic(stamps.camera, part)}"
+            topic = f"{self._name}/{camera_topic(stamps.camera, part)}"
             stamp = read_time(getattr(stamps, part))
             # Another calibration than the one that was used serves only if that one never comes.
             within = math.inf if part == "info" and last_chance else 0
-            parts[part] = pictures[topic] = pictures.get(topic) or self._shelf.find(
+            parts[part] = pictures[topic] = pictures.get(topic) or self._cache.find(
                 topic, stamp, within
             )
         if any(message is None for message in parts.values()):
@@ -136,7 +136,7 @@ class _Cell:
         return None
 
     def ready(self, most_waiting: int) -> Iterator[RecordedStep]:
-        """Yield the transitions that have their moments, or have waited long enough."""
+        """Yield the transitions that have their sensors, or have waited long enough."""
         while self.waiting:
             message = self.waiting[0]
             last_chance = len(self.waiting) > most_waiting
@@ -150,7 +150,7 @@ class _Cell:
 
 
 class StepFinder:
-    """Streams bags, holding a few steps in memory. Our topics are known by their types."""
+    """Finds transitions by their type, holding only a few steps of a bag in memory."""
 
     def __init__(self) -> None:
         self.run_configs: dict[str, Any] = {}  # RunConfig messages so far, by run
@@ -158,8 +158,8 @@ class StepFinder:
 
     def steps(self, bag: Bag) -> Iterator[RecordedStep]:
         """Yield every transition of a bag, in the order of its namespace."""
-        self._shelf = FrameCache[Any]()
-        self._cells = {"": _Cell("", self._shelf, TransformTree())}
+        self._cache = FrameCache[Any]()
+        self._namespaces = {"": _Namespace("", self._cache, TransformTree())}
         self._raw_topics: set[str] = set()
         for record in bag.records():
             try:
@@ -167,47 +167,47 @@ class StepFinder:
                     continue
             except RobotLearningError as error:
                 self.unreadable[str(error)] += 1
-            for cell in self._cells.values():
-                cell.gather()
-                yield from cell.ready(_MOST_WAITING)
-        for cell in self._cells.values():
-            yield from cell.ready(0)
+            for namespace in self._namespaces.values():
+                namespace.gather()
+                yield from namespace.ready(_MOST_WAITING)
+        for namespace in self._namespaces.values():
+            yield from namespace.ready(0)
 
-    def _cell(self, record: Record) -> _Cell:
-        namespace = record.channel.namespace
-        if namespace not in self._cells:
-            tree = TransformTree(shared=self._cells[""].tree)
-            self._cells[namespace] = _Cell(namespace, self._shelf, tree)
-        return self._cells[namespace]
+    def _namespace_of(self, record: Record) -> _Namespace:
+        name = record.channel.namespace
+        if name not in self._namespaces:
+            tree = TransformTree(shared=self._namespaces[""].tree)
+            self._namespaces[name] = _Namespace(name, self._cache, tree)
+        return self._namespaces[name]
 
     def _take(self, record: Record) -> bool:
-        """Return whether the message was of any use."""
+        """Give a message to its namespace or to the cache; return whether it was of any use."""
         kind = record.channel.type
         topic = record.channel.name
         if kind in (*IMAGE_TYPES, INFO_TYPE):
-            return self._shelve(record)
+            return self._cache_image(record)
         if kind not in (TRANSITION, RUN_CONFIG, _FEEDBACK, _OBSERVATION, *TF_TYPES):
             return False
-        cell = self._cell(record)
+        namespace = self._namespace_of(record)
         message = record.decode()
         if kind == TRANSITION:
-            cell.waiting.append(message)
+            namespace.waiting.append(message)
         elif kind == RUN_CONFIG:
             self.run_configs[message.run] = message
         elif kind == _FEEDBACK:
-            command = cell.newest = cell.command(message.command_id)
+            command = namespace.newest = namespace.command(message.command_id)
             command.feedback = read_arrays(message.arrays)
             command.stamp = read_stamp(message)
-            self._shelf.command_ended(command.stamp)
+            self._cache.command_ended(command.stamp)
         elif kind == _OBSERVATION:
-            cell.command(message.command_id).observation = message
+            namespace.command(message.command_id).observation = message
         else:
-            for each in self._cells.values():
+            for each in self._namespaces.values():
                 each.keep_poses(max(map(read_stamp, message.transforms), default=0))
-            add_transforms(cell.tree, message, static=topic.endswith("tf_static"))
+            add_transforms(namespace.tree, message, static=topic.endswith("tf_static"))
         return True
 
-    def _shelve(self, record: Record) -> bool:
+    def _cache_image(self, record: Record) -> bool:
         name = record.channel.name
         topic = name.removesuffix("/compressed").removesuffix("/compressedDepth")
         if topic == name:
@@ -217,5 +217,5 @@ class StepFinder:
         if not topic.endswith(tuple(CAMERA_PARTS.values())):
             return False
         message = record.decode()
-        self._shelf.put(topic, read_stamp(message), message)
+        self._cache.put(topic, read_stamp(message), message)
         return True

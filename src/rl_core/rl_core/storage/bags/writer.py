@@ -51,7 +51,7 @@ class _Part:
 
 
 class BagWriter:
-    """Starts a bag, or goes on with one of its own. What `sync` has returned from is saved."""
+    """Writes a new bag, or continues one of ours. All that precedes a `sync` survives a kill."""
 
     def __init__(self, folder: Path, part_bytes: int = PART_BYTES) -> None:
         self.folder = folder.absolute()
@@ -82,12 +82,13 @@ class BagWriter:
             os.close(self._lock)
 
     def _claim(self) -> None:
+        """Lock the folder, check that it holds only our parts, and repair cut-off ones."""
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             raise InputError(f"Another recorder is using {self.folder}. Choose another.") from error
         parts = list_parts(self.folder)
-        self._last = max((_own_number(part) for part in parts), default=-1)
+        self._last_number = max((_own_number(part) for part in parts), default=-1)
         others = {path for path in self.folder.iterdir() if path.suffix != PARTIAL_SUFFIX}
         if others and not parts:
             raise InputError(f"{self.folder} already holds other files. Choose another folder.")
@@ -95,7 +96,7 @@ class BagWriter:
             leftover.unlink()
         for part in parts:
             if not _is_finished(part):
-                _finish(part)
+                _repair(part)
 
     def write(self, record: Record, *, standing: bool = False) -> None:
         """Add a message. A `standing` one, such as of /tf_static, opens every later part too."""
@@ -121,8 +122,8 @@ class BagWriter:
     def _start_part(self, time: int) -> _Part:
         # Like rosbag2's, the metadata exists only while it is true.
         (self.folder / METADATA_FILE).unlink(missing_ok=True)
-        self._last += 1
-        part = _Part((self.folder / f"{self.folder.name}_{self._last}.mcap").open("xb"))
+        self._last_number += 1
+        part = _Part((self.folder / f"{self.folder.name}_{self._last_number}.mcap").open("xb"))
         sync_folder(self.folder)
         for record in self._standing.values():
             part.add(replace(record, time=time))
@@ -155,7 +156,7 @@ def _is_finished(part: Path) -> bool:
     return False
 
 
-def _finish(path: Path) -> None:
+def _repair(path: Path) -> None:
     """Give a part that was cut off the index that other tools need."""
     with atomic_file(path) as file:
         part = _Part(file)

@@ -5,7 +5,7 @@ from rl_core.storage.seen import SeenTransitions
 
 
 class EpisodeAssembler:
-    """Episodes may interleave, repeat transitions or lose some. Each transition leaves once."""
+    """Groups transitions by episode, once each, though they interleave, repeat or get lost."""
 
     def __init__(self) -> None:
         self._open: dict[tuple[str, EpisodeKey], list[Transition]] = {}

@@ -28,6 +28,7 @@ _LAYOUTS = {
     "16UC1": ("u2", 1),
     "32FC1": ("f4", 1),
 }
+# encoding: which of its channels are red, green and blue
 _RGB_CHANNELS = {
     "rgb8": [0, 1, 2],
     "bgr8": [2, 1, 0],
@@ -202,5 +203,5 @@ def aligned_frame(camera: str, color: Any, depth: Any, info: Any, pose: Pose) ->
 
 
 def read_frame(camera: str, color: Any, depth: Any, info: Any, pose: Pose) -> CameraFrame:
-    """Decode an `aligned_frame`."""
+    """Return the frame of a colour image, the depth aligned to it, and their CameraInfo."""
     return aligned_frame(camera, color, depth, info, pose).decode()
