@@ -94,7 +94,7 @@ def measure(episodes: int) -> dict[str, Any]:
         "ours_with_table_and_mask": lambda frame: top_down_maps([frame], config.perception),
     }
     top_down_maps(frames[:1], config.perception)  # compiles the kernels
-    seconds = {name: list[float]() for name in methods}
+    seconds: dict[str, list[float]] = {name: [] for name in methods}
     for index in range(episodes):
         for name, method in methods.items():
             start = time.process_time()

@@ -54,6 +54,8 @@ def _square(count: int, spacing: float) -> ClothMesh:
     # Rectangles have even sides, so cut a row and a column off the next larger one.
     larger = rectangle(SIDE + spacing, SIDE + spacing, spacing)
     kept = (np.indices((count + 1, count + 1)) < count).all(axis=0).ravel()
-    triangles = (kept.cumsum(dtype=np.int32) - 1)[larger.triangles[kept[larger.triangles].all(1)]]
+    new_index = kept.cumsum(dtype=np.int32) - 1
+    is_whole = kept[larger.triangles].all(axis=1)
+    triangles = new_index[larger.triangles[is_whole]]
     rest = larger.rest[kept] - larger.rest[kept].mean(axis=0)
     return ClothMesh(rest, triangles, SIDE**2, grid=(count, count))

@@ -56,14 +56,17 @@ class Trial:
 
 def play(drop: Drop, engine: Engine, max_cost: float = math.inf) -> Trial:
     """Play the drop, and give up once it is unstable or has cost more than `max_cost`."""
-    cost = mean_strain = worst_strain = 0.0
+    cost = 0.0
+    mean_strain = 0.0
+    worst_strain = 0.0
     end = drop.start
     fault = None
     for _ in range(round(SECONDS / engine.period)):
         before = time.process_time()
         engine.advance()
         cost += (time.process_time() - before) / SECONDS
-        if not np.isfinite(vertices := engine.vertices()).all():
+        vertices = engine.vertices()
+        if not np.isfinite(vertices).all():
             fault = "diverged"
             break
         end = vertices
@@ -97,7 +100,8 @@ def search(
     trials: dict[float, Trial] = {}
     best = math.inf
     for step in steps:
-        trials[step] = trial = play(drop, make_engine(drop, step), best)
+        trial = play(drop, make_engine(drop, step), max_cost=best)
+        trials[step] = trial
         if trial.fault == "slower":
             break
         if trial.fault is None:

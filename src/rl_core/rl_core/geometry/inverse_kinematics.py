@@ -49,9 +49,8 @@ def solve_ur(chain: Chain, branch: Array, flange: Array, pointing: Array) -> Arr
     up = wrist[:, 2] - shoulder_height + wrist_length * np.cos(pitch)
     cosine = (out**2 + up**2 - upper_arm**2 - forearm**2) / (2 * upper_arm * forearm)
     elbow = elbow_sign * np.arccos(np.clip(cosine, -1, 1))
-    lift = np.arctan2(-up, out) - np.arctan2(
-        forearm * np.sin(elbow), upper_arm + forearm * np.cos(elbow)
-    )
+    wrist_off_upper_arm = np.arctan2(forearm * np.sin(elbow), upper_arm + forearm * np.cos(elbow))
+    lift = np.arctan2(-up, out) - wrist_off_upper_arm
 
     unrolled_y = np.cos(pitch)[:, None] * UP + np.sin(pitch)[:, None] * forward
     unrolled_x_y = unrolled_y[:, 2] * pointing[:, 0] - unrolled_y[:, 0] * pointing[:, 2]
@@ -73,7 +72,8 @@ def solve_iteratively(
     goal = np.stack([x, np.cross(pointing, x), pointing], axis=-1)
     joints = np.tile(home, (len(flange), 1))
     from_flange = np.linalg.inv(chain.flange)
-    for steps_left in [*range(_APPROACH_STEPS, 0, -1), *[1] * _POLISH_STEPS]:
+    for iteration in range(_APPROACH_STEPS + _POLISH_STEPS):
+        steps_left = max(_APPROACH_STEPS - iteration, 1)
         frames = frames_of(joints)
         tip = frames[:, -1].copy()
         frames[:, -1] = tip @ from_flange
@@ -84,9 +84,9 @@ def solve_iteratively(
         turn = Rotation.from_matrix(goal @ tip[:, :3, :3].transpose(0, 2, 1)).as_rotvec()
         error = np.hstack([flange - tip[:, :3, 3], turn])[..., None] / steps_left
         homeward = (home - joints)[..., None] / 2  # only a redundant arm can follow this
-        wanted = np.linalg.solve(
-            jacobian @ columns + _DAMPING * np.eye(6), error - jacobian @ homeward
-        )
+        damped = jacobian @ columns + _DAMPING * np.eye(6)
+        wanted = np.linalg.solve(damped, error - jacobian @ homeward)
         step = (homeward + columns @ wanted)[..., 0]
-        joints += step / (np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP).clip(1)
+        excess = np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP
+        joints += step / excess.clip(1)
     return joints

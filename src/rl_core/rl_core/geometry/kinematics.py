@@ -56,13 +56,15 @@ class Kinematics:
         wrist = self.frames(self.home)[5, :3, 3] - arm.base
         heading = arm.base_yaw + self.home[0]
         ahead = wrist[0] * np.cos(heading) + wrist[1] * np.sin(heading)
-        self._branch = np.copysign(1.0, [ahead, *np.sin(self.home[[2, 4]])])
+        elbow_sine, wrist_sine = np.sin(self.home[[2, 4]])
+        self._branch = np.copysign(1.0, [ahead, elbow_sine, wrist_sine])
         self._closed_form = arm.model in UR_MODELS and arm.flange is None
-        # `solve` keeps the flange's x axis as near to this as it can.
         self._facing = _turn_about_z(arm.ahead)[:3, :3]
-        self._unrolled = (
-            self._facing[:, 1] if self._closed_form else self.frames(self.home)[-1, :3, 0]
-        )
+        # `solve` keeps the flange's x axis as near to this as it can.
+        if self._closed_form:
+            self._unrolled = self._facing[:, 1]
+        else:
+            self._unrolled = self.frames(self.home)[-1, :3, 0]
 
     def frames(self, joints: Array) -> Array:
         """Return the world frames (..., J + 1, 4, 4) of base and links, for joints (..., J).
@@ -85,9 +87,9 @@ class Kinematics:
     def roll(self, joints: Array) -> Array:
         """Return by how much, (...,) radians, the tool is turned from where `solve` leaves it."""
         flange = self.frames(joints)[..., -1, :3, :3]
-        return np.asarray(
-            np.arctan2(-flange[..., 1] @ self._unrolled, flange[..., 0] @ self._unrolled)
-        )
+        sine = -flange[..., 1] @ self._unrolled
+        cosine = flange[..., 0] @ self._unrolled
+        return np.asarray(np.arctan2(sine, cosine))
 
     @property
     def finger_yaw(self) -> float:
@@ -121,8 +123,8 @@ class Kinematics:
         flange = positions - self.arm.tool_length * directions
         if self._closed_form:
             # As if it were bolted facing its work, so that the tool's roll is the same either way.
-            local = (flange - arm.base) @ self._facing, directions @ self._facing
-            joints = solve_ur(self.chain, self._branch, *local)
+            local_flange = (flange - arm.base) @ self._facing
+            joints = solve_ur(self.chain, self._branch, local_flange, directions @ self._facing)
             joints[:, 0] += arm.ahead - arm.base_yaw
         else:
             joints = solve_iteratively(self.frames, self.chain, self.home, flange, directions)

@@ -47,9 +47,9 @@ def _vertex_normals(vertices: Array, triangles: Array) -> Array:
     for a, b, c in triangles:
         for axis in range(3):
             i, j = (axis + 1) % 3, (axis + 2) % 3
-            cross = (vertices[b, i] - vertices[a, i]) * (vertices[c, j] - vertices[a, j]) - (
-                vertices[b, j] - vertices[a, j]
-            ) * (vertices[c, i] - vertices[a, i])
+            ab_i, ab_j = vertices[b, i] - vertices[a, i], vertices[b, j] - vertices[a, j]
+            ac_i, ac_j = vertices[c, i] - vertices[a, i], vertices[c, j] - vertices[a, j]
+            cross = ab_i * ac_j - ab_j * ac_i
             normals[a, axis] += cross
             normals[b, axis] += cross
             normals[c, axis] += cross
@@ -86,7 +86,7 @@ def joined(meshes: Sequence[VisualMesh]) -> VisualMesh:
 def arm_pieces(arm: Arm, closed: float = 0.0) -> list[tuple[int, VisualMesh]]:
     """Return an arm's links, tool and pedestal, each with its index in `Kinematics.frames`."""
     kinematics = Kinematics(arm)
-    links = _link_meshes(kinematics.chain, arm.model in UR_MODELS)
+    links = _link_meshes(kinematics.chain, visual=arm.model in UR_MODELS)
     tool = joined([faceted(part) for part in tool_parts(arm, closed)])
     base_from_world = np.linalg.inv(kinematics.frames(kinematics.home)[0])
     pedestal = [(0, faceted(part).moved(base_from_world)) for part in pedestal_parts(arm)]
@@ -113,7 +113,8 @@ def _simplified(path: Path) -> VisualMesh:
     # The base's stiff length of cable would hang in the air beside a pedestal.
     meshes = [mesh for mesh in scene.geometry.values() if mesh.visual.material.name != "cable"]
     vertices = np.concatenate([mesh.vertices for mesh in meshes])
-    _, cells = np.unique(np.round(vertices / DETAIL) @ [1, 1e3, 1e6], return_inverse=True)
+    cell_keys = np.round(vertices / DETAIL) @ [1, 1e3, 1e6]
+    _, cells = np.unique(cell_keys, return_inverse=True)
     sums = np.stack([np.bincount(cells, axis) for axis in vertices.T], axis=-1)
     centres = sums / np.bincount(cells)[:, None]
     by_material = []
@@ -121,8 +122,10 @@ def _simplified(path: Path) -> VisualMesh:
     for mesh in meshes:
         faces = cells[mesh.faces + start]
         start += len(mesh.vertices)
-        faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
-        faces = faces[np.unique(np.sort(faces), axis=0, return_index=True)[1]]
+        has_three_corners = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
+        faces = faces[has_three_corners]
+        _, distinct = np.unique(np.sort(faces), axis=0, return_index=True)
+        faces = faces[distinct]
         used, renumbered = np.unique(faces, return_inverse=True)
         srgb = 255 * (mesh.visual.material.diffuse[:3] / 255) ** (1 / 2.2)
         by_material.append(smooth(centres[used], renumbered.reshape(-1, 3), srgb))

@@ -12,10 +12,8 @@ Planar = Array | Sequence[float]
 
 def seen_from(frame: Planar, pose: Planar) -> Array:
     """Return `pose` in the frame of another pose."""
-    cos = math.cos(frame[2])
-    sin = math.sin(frame[2])
-    x = pose[0] - frame[0]
-    y = pose[1] - frame[1]
+    cos, sin = math.cos(frame[2]), math.sin(frame[2])
+    x, y = pose[0] - frame[0], pose[1] - frame[1]
     heading = math.remainder(pose[2] - frame[2], math.tau)
     return np.array([cos * x + sin * y, cos * y - sin * x, heading])
 

@@ -12,9 +12,10 @@ def base_link(rig: RigFile, arm: str) -> tuple[str, Array]:
     kinematics = Kinematics(rig.arms[arm])
     driver = rig.drivers.arms[arm]
     fixed = [link for link, (carrier, _) in kinematics.chain.carriers.items() if carrier == 0]
+    named_base = [link for link in fixed if link.endswith("base_link")]
     # A description's `world` is never prefixed, and so may be another arm's too.
-    links = [link for link in fixed if link.endswith("base_link")]
-    link = (links or [link for link in fixed if link != "world"] or fixed)[0]
+    not_world = [link for link in fixed if link != "world"]
+    link = (named_base or not_world or fixed)[0]
     pose = kinematics.frames(kinematics.home)[0] @ kinematics.chain.carriers[link][1]
     if rig.arms[arm].model == "panda" and driver.joints:  # an FR3's names are the prefix's alone
         link = link.removeprefix("panda_")

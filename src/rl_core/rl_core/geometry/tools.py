@@ -82,13 +82,14 @@ def _hand(arm: Arm, palm: float, closed: float) -> list[Part]:
     finger = (fingers.thickness, fingers.width, length)
     box = trimesh.creation.box()
     turn = euler2mat(0, 0, fingers.angle)
+
+    def block(size: tuple[float, float, float], x: float, z: float) -> Part:
+        return Part((box.vertices * size + (x, 0, z)) @ turn.T, np.array(box.faces), GRAPHITE)
+
     return [
-        Part((box.vertices * size + (x, 0, z)) @ turn.T, np.array(box.faces), GRAPHITE)
-        for size, x, z in (
-            ((span, 2 * fingers.width, PALM_DEPTH), 0, palm - PALM_DEPTH / 2),
-            (finger, -side, palm + length / 2),
-            (finger, side, palm + length / 2),
-        )
+        block((span, 2 * fingers.width, PALM_DEPTH), x=0, z=palm - PALM_DEPTH / 2),
+        block(finger, x=-side, z=palm + length / 2),
+        block(finger, x=side, z=palm + length / 2),
     ]
 
 

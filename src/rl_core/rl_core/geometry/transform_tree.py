@@ -29,9 +29,11 @@ class _Link:
 
     def insert(self, stamp: int, pose: Pose) -> None:
         index = bisect_left(self.stamps, stamp)
-        same = slice(index, index + (self.stamps[index : index + 1] == [stamp]))
-        self.stamps[same] = [stamp]
-        self.poses[same] = [pose]
+        if index < len(self.stamps) and self.stamps[index] == stamp:
+            self.poses[index] = pose
+        else:
+            self.stamps.insert(index, stamp)
+            self.poses.insert(index, pose)
         old = bisect_left(self.stamps, self.stamps[-1] - _HISTORY)
         del self.stamps[:old], self.poses[:old]
 
@@ -47,7 +49,8 @@ class _Link:
         pair = self.poses[index - 1 : index + 1]
         share = (stamp - early) / (late - early)
         position = np.array([1 - share, share]) @ [pose.position for pose in pair]
-        turn = Slerp([0, 1], Rotation.from_quat([pose.quaternion_xyzw for pose in pair]))(share)
+        turns = Rotation.from_quat([pose.quaternion_xyzw for pose in pair])
+        turn = Slerp([0, 1], turns)(share)
         return Pose(tuple(position.tolist()), tuple(turn.as_quat().tolist()))
 
 
@@ -65,11 +68,12 @@ class TransformTree:
             return
         if not np.isclose(np.linalg.norm(pose.quaternion_xyzw), 1, atol=0.01):
             return  # as tf2 does
-        parent = parent.lstrip("/")  # ROS 1 allowed the slash
-        child = child.lstrip("/")  # ROS 1 allowed the slash
+        # ROS 1 allowed a leading slash.
+        parent = parent.lstrip("/")
+        child = child.lstrip("/")
         link = self._own.get(child)
         if stamp is None:
-            self._own[child] = _Link(parent, child, [], [pose])
+            self._own[child] = _Link(parent, child, stamps=[], poses=[pose])
         elif link and link.parent == parent and link.stamps and stamp > link.stamps[-1] - _HISTORY:
             link.insert(stamp, pose)
         else:  # a new link, or a clock that has started again
@@ -81,7 +85,9 @@ class TransformTree:
         source = source.lstrip("/")
         up = self._to_root(source)
         down = self._to_root(target)
-        if (up[-1].parent if up else source) != (down[-1].parent if down else target):
+        source_root = up[-1].parent if up else source
+        target_root = down[-1].parent if down else target
+        if source_root != target_root:
             raise MissingTransform(f"tf from {target} to {source}")
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
@@ -92,8 +98,10 @@ class TransformTree:
     def links_at(self, frame: str) -> set[str]:
         """Return the frames that are a frame's parent or children."""
         frame = frame.lstrip("/")
-        children = {link.child for link in self._links.values() if link.parent == frame}
-        return children | ({self._links[frame].parent} if frame in self._links else set())
+        neighbours = {link.child for link in self._links.values() if link.parent == frame}
+        if frame in self._links:
+            neighbours.add(self._links[frame].parent)
+        return neighbours
 
     def is_below(self, frame: str, ancestor: str) -> bool:
         """Return whether `frame` descends from `ancestor`."""

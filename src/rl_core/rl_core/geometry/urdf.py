@@ -115,16 +115,17 @@ def _link_of(joint: Element, end: str) -> str:
 
 def _limits(joint: Element) -> tuple[float, float, float]:
     limit = {child.tag: child for child in joint}["limit"]
-    ends = ("-6.283", "6.283") if joint.get("type") == "continuous" else ("0", "0")
-    keys = zip(("lower", "upper", "velocity"), (*ends, "0"), strict=True)
-    lower, upper, speed = (float(numbers(limit, key, default)[0]) for key, default in keys)
+    is_continuous = joint.get("type") == "continuous"
+    lower = float(numbers(limit, "lower", "-6.283" if is_continuous else "0")[0])
+    upper = float(numbers(limit, "upper", "6.283" if is_continuous else "0")[0])
+    speed = float(numbers(limit, "velocity", "0")[0])
     if not (lower < upper and speed > 0):
         raise ValueError(f"{joint.get('name')} has no range or no velocity")
     return lower, upper, speed
 
 
-def _chain(path: Path, robot: Element, flange: str) -> Chain:
-    above = {_link_of(joint, "child"): joint for joint in robot.findall("joint")}
+def _arm_joints(path: Path, above: dict[str, Element], flange: str) -> tuple[str, list[Element]]:
+    """Return the root link, and the turning joints from it to `flange`."""
     if flange not in above:
         raise unknown_choice(f"`flange` link of {path.name}", flange, above)
     line: list[Element] = []
@@ -140,10 +141,16 @@ def _chain(path: Path, robot: Element, flange: str) -> Chain:
             f"{path} needs six or more turning joints, and no other kind, from {root} to {flange}. "
             "Check `flange`."
         )
+    return root, moving
+
+
+def _chain(path: Path, robot: Element, flange: str) -> Chain:
+    above = {_link_of(joint, "child"): joint for joint in robot.findall("joint")}
+    root, moving = _arm_joints(path, above, flange)
     carriers = {root: (0, np.eye(4))}
     origins = {}
     links = [root]
-    for parent in links:
+    for parent in links:  # breadth first: the list grows meanwhile
         for child in (name for name in above if _link_of(above[name], "parent") == parent):
             joint = above[child]
             carrier, pose = carriers[parent]
@@ -152,25 +159,29 @@ def _chain(path: Path, robot: Element, flange: str) -> Chain:
                 axis = numbers(joint.find("axis"), "xyz", "1 0 0")
                 turn = np.eye(4) if (axis == (0, 0, 1)).all() else _turn_z_onto(axis)
                 origins[carrier] = pose @ turn
-                carrier = carrier + 1
+                carrier += 1
                 pose = turn.T
             carriers[child] = carrier, pose
             links.append(child)
     base = carriers[_link_of(moving[0], "parent")][1]
     tip = carriers[flange][1]
-    anew = {0: np.linalg.inv(base), len(moving): np.linalg.inv(tip)}
-    origins[0] = anew[0] @ origins[0]
+    # The first of `Kinematics.frames` is the base and the last is the flange, not a joint's frame.
+    rebased = {0: np.linalg.inv(base), len(moving): np.linalg.inv(tip)}
+    origins[0] = rebased[0] @ origins[0]
     lower, upper, max_speeds = np.array([_limits(joint) for joint in moving]).T
     return Chain(
-        path,
-        tuple(joint.attrib["name"] for joint in moving),
-        base,
-        np.array([origins[index] for index in range(len(moving))]),
-        tip,
-        lower,
-        upper,
-        max_speeds,
-        {link: (k, anew.get(k, np.eye(4)) @ pose) for link, (k, pose) in carriers.items()},
+        path=path,
+        names=tuple(joint.attrib["name"] for joint in moving),
+        base=base,
+        origins=np.array([origins[index] for index in range(len(moving))]),
+        flange=tip,
+        lower=lower,
+        upper=upper,
+        max_speeds=max_speeds,
+        carriers={
+            link: (carrier, rebased.get(carrier, np.eye(4)) @ pose)
+            for link, (carrier, pose) in carriers.items()
+        },
     )
 
 
@@ -183,8 +194,10 @@ def _turn_z_onto(axis: Array) -> Array:
 def shapes(chain: Chain, kind: str) -> Iterator[tuple[int, Array, Element]]:
     """Yield the carrier, pose (4, 4) and geometry of every `visual` or `collision` element."""
     for link in read_robot(chain.path).findall("link"):
-        for element in link.findall(kind) if link.get("name") in chain.carriers else ():
-            carrier, pose = chain.carriers[link.attrib["name"]]
+        if link.get("name") not in chain.carriers:
+            continue
+        carrier, pose = chain.carriers[link.attrib["name"]]
+        for element in link.findall(kind):
             for geometry in element.findall("geometry/*"):
                 yield carrier, pose @ origin_of(element), geometry
 
@@ -218,15 +231,16 @@ def collision_mesh(urdf: Path, geometry: Element, *, hull: bool) -> Any:
         if geometry.tag == "mesh":
             mesh = trimesh.load_mesh(mesh_path(urdf, geometry))
             points = mesh.vertices * numbers(geometry, "scale", "1", 3, 1)
-            return (
-                trimesh.convex.convex_hull(points) if hull else trimesh.Trimesh(points, mesh.faces)
-            )
+            if hull:
+                return trimesh.convex.convex_hull(points)
+            return trimesh.Trimesh(points, mesh.faces)
         if geometry.tag == "box":
             return trimesh.creation.box(numbers(geometry, "size", "", 3))
         (radius,) = numbers(geometry, "radius", "", 1)
         if geometry.tag == "sphere":
-            return trimesh.creation.icosphere(1, radius)
-        return trimesh.creation.cylinder(radius, numbers(geometry, "length", "", 1)[0], 16)
+            return trimesh.creation.icosphere(subdivisions=1, radius=radius)
+        (length,) = numbers(geometry, "length", "", 1)
+        return trimesh.creation.cylinder(radius, length, sections=16)
     except (KeyError, ValueError, ImportError, RuntimeError, IndexError) as error:
         raise InputError(
             f"{urdf} has a {geometry.tag} that cannot be read ({error}). "

@@ -39,7 +39,7 @@ def read_intrinsics(path: Path, width: int, height: int) -> Array:
     else:
         numbers = _read_numbers(content, path, _INTRINSICS_FORM)
     if len(numbers) != 9:
-        raise _wrong_count(path, numbers, "9", (12, 16), _INTRINSICS_FORM)
+        raise _wrong_count(path, numbers, "9", if_swapped=(12, 16), form=_INTRINSICS_FORM)
     matrix = numbers.reshape(3, 3)
     (fx, skew, cx), (zero, fy, cy), last_row = matrix
     if zero != 0 or last_row.tolist() != [0, 0, 1]:
@@ -53,7 +53,8 @@ def read_intrinsics(path: Path, width: int, height: int) -> Array:
         )
     if max(fx, fy) > MAX_STRETCH * min(fx, fy):
         raise InputError(f"{focal_lengths} One may be at most {MAX_STRETCH} times the other.")
-    if abs(skew) > (most := MAX_SKEW * fx):
+    most = MAX_SKEW * fx
+    if abs(skew) > most:
         raise InputError(
             f"{path} has a skew of {skew:g}, as its second number. It is in pixels, from "
             f"{-most:.3g} to {most:.3g}, and nearly always 0. {_INTRINSICS_FORM}"
@@ -71,7 +72,7 @@ def read_pose(path: Path) -> Pose:
     """Return the pose of a camera's optical frame in the world."""
     numbers = _read_numbers(read_input(path, "pose file", MAX_MEBIBYTES), path, _POSE_FORM)
     if len(numbers) not in (12, 16):
-        raise _wrong_count(path, numbers, "12 or 16", (9,), _POSE_FORM)
+        raise _wrong_count(path, numbers, "12 or 16", if_swapped=(9,), form=_POSE_FORM)
     matrix = np.eye(4)
     matrix[: len(numbers) // 4] = numbers.reshape(-1, 4)
     rotation = matrix[:3, :3]
@@ -84,7 +85,8 @@ def read_pose(path: Path) -> Pose:
         cause = "its rotation is a mirror image"
     if cause:
         raise InputError(f"{path} is not a rigid pose: {cause}. {_POSE_FORM}")
-    if (distance := np.linalg.norm(matrix[:3, 3])) > MAX_POSE_DISTANCE:
+    distance = np.linalg.norm(matrix[:3, 3])
+    if distance > MAX_POSE_DISTANCE:
         raise InputError(
             f"{path} puts the camera {distance:.4g} m from the origin; the limit is "
             f"{MAX_POSE_DISTANCE:g} m. If it is in millimetres, convert it to metres."
@@ -150,16 +152,14 @@ def _camera_info_matrix(text: str, path: Path, width: int, height: int) -> Array
         matrix = _info_numbers(info, "camera_matrix", "k")
         distortion = _info_numbers(info, "distortion_coefficients", "d")
         projection = _info_numbers(info, "projection_matrix", "p")
-        size = (
-            _info_numbers(info, "image_width", "width"),
-            _info_numbers(info, "image_height", "height"),
-        )
+        file_width = _info_numbers(info, "image_width", "width")
+        file_height = _info_numbers(info, "image_height", "height")
     except (YAMLError, ValueError, TypeError, AttributeError, RecursionError) as error:
         cause = " ".join(str(getattr(error, "problem", error)).split())[:160]
         if mark := getattr(error, "problem_mark", None):
             cause += f", at line {mark.line + 1}. Use plain spaces, not tabs or no-break ones"
         raise InputError(f"{path} is not valid camera_info: {cause}. {_INTRINSICS_FORM}") from error
-    calibrated = np.concatenate(size).tolist()
+    calibrated = np.concatenate([file_width, file_height]).tolist()
     if len(calibrated) == 2 and calibrated not in ([0, 0], [width, height]):
         raise InputError(
             f"{path} is for {calibrated[0]:g}×{calibrated[1]:g} pictures, and these are "
@@ -174,7 +174,8 @@ def _camera_info_matrix(text: str, path: Path, width: int, height: int) -> Array
 
 def _info_numbers(info: dict[str, Any], file_key: str, message_key: str) -> Array:
     value = info.get(file_key, info.get(message_key, []))
-    value = value.get("data", []) if isinstance(value, dict) else value
+    if isinstance(value, dict):
+        value = value.get("data", [])
     rows = value if isinstance(value, list) else [value]
     if len(rows) > 16:
         raise ValueError(f"{file_key} has {len(rows)} entries")

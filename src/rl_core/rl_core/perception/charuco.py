@@ -62,20 +62,18 @@ class Board:
         window = max(int(apart * (1 - _MARKER_SHARE) / 2) - 1, 2)
         corners = cv2.cornerSubPix(large, corners, (window, window), (-1, -1), stop)
         points = self._board.getChessboardCorners()[ids.ravel()]
-        return BoardDetection(
-            points.astype(np.float64), (corners.reshape(-1, 2) - 0.5) / np.float64(2)
-        )
+        pixels = (corners.reshape(-1, 2) - 0.5) / np.float64(2)  # before the enlargement
+        return BoardDetection(points.astype(np.float64), pixels)
 
 
 def parse_board(text: str) -> Board:
     """Return the board that a text such as 5x4x48 (columns, rows, millimetres) describes."""
     found = re.fullmatch(r"(\d\d?)[x×](\d\d?)[x×](\d+\.?\d*)(mm)?", "".join(text.lower().split()))
-    board = found and Board(int(found[1]), int(found[2]), float(found[3]) / 1000)
-    if not (
-        board and 4 <= board.columns <= 20 and 4 <= board.rows <= 20 and 0.01 <= board.square <= 0.3
-    ):
-        raise InputError(
-            f"The board {text!r} is not COLUMNSxROWSxMILLIMETRES, such as 5x4x48, with 4 to 20 "
-            "squares a side, each of 10 to 300 mm."
-        )
-    return board
+    if found:
+        board = Board(columns=int(found[1]), rows=int(found[2]), square=float(found[3]) / 1000)
+        if 4 <= board.columns <= 20 and 4 <= board.rows <= 20 and 0.01 <= board.square <= 0.3:
+            return board
+    raise InputError(
+        f"The board {text!r} is not COLUMNSxROWSxMILLIMETRES, such as 5x4x48, with 4 to 20 "
+        "squares a side, each of 10 to 300 mm."
+    )

@@ -51,7 +51,8 @@ def pictures_of(
 ) -> tuple[Array, Array]:
     """Return the colour (H, W, 3) and depth (H, W) that a pinhole camera would see of a cloud."""
     width, height = size
-    seen = (cloud.points @ camera_from_cloud[:3, :3].T + camera_from_cloud[:3, 3]) @ intrinsics.T
+    in_camera = cloud.points @ camera_from_cloud[:3, :3].T + camera_from_cloud[:3, 3]
+    seen = in_camera @ intrinsics.T  # column × depth, row × depth, depth
     ahead = np.flatnonzero(seen[:, 2] > 0)
     ahead = ahead[np.argsort(-seen[ahead, 2])]  # the nearest point of a pixel is written last
     columns, rows = np.rint(seen[ahead, :2] / seen[ahead, 2:]).T

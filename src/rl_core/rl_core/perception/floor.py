@@ -23,7 +23,8 @@ _LOWEST_SHARE = 25  # per cent; other level things, such as steps and seats, are
 def floor_height(frame: CameraFrame) -> float | None:
     """Return the z, in metres in the base's frame, of the lowest level surface. None if unseen."""
     stride = max(len(frame.depth) // _ROWS, 1)
-    depth = cv2.medianBlur(np.nan_to_num(frame.depth, posinf=0, neginf=0), 5)[::stride, ::stride]
+    finite = np.nan_to_num(frame.depth, posinf=0, neginf=0)
+    depth = cv2.medianBlur(finite, ksize=5)[::stride, ::stride]
     rows, columns = stride * np.indices(depth.shape)
     pixels = np.stack([columns * depth, rows * depth, depth, np.ones_like(depth)], axis=-1)
     points = pixels @ world_from_pixel(frame)[:3].T  # (H, W, 3)

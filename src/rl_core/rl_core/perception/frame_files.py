@@ -80,7 +80,8 @@ def as_rgb(picture: Array, path: Path) -> Array:
         picture = (picture >> 8).astype(np.uint8)
     if picture.dtype != np.uint8:
         raise InputError(f"The colour picture {path} is {picture.dtype}. Give 8-bit colour.")
-    return np.ascontiguousarray(picture[..., [0, 1, 2] if picture.shape[2] >= 3 else [0, 0, 0]])
+    channels = [0, 1, 2] if picture.shape[2] >= 3 else [0, 0, 0]
+    return np.ascontiguousarray(picture[..., channels])
 
 
 def _metres(depth: Array, scale: float, path: Path) -> Array:

@@ -32,7 +32,8 @@ def carrier(rig: Rig, camera: str, arm: str) -> tuple[str, str]:
     """Return the camera to calibrate, and the arm that carries it or the board; "" chooses."""
     if not camera and len(rig.cameras) > 1:
         raise InputError(f"Name the camera with --camera: {', '.join(rig.cameras)}.")
-    if (camera := camera or next(iter(rig.cameras))) not in rig.cameras:
+    camera = camera or next(iter(rig.cameras))
+    if camera not in rig.cameras:
         raise unknown_choice("camera", camera, rig.cameras)
     own = rig.cameras[camera].arm
     arms = [own] if own else [name for name, each in rig.arms.items() if each.tool != "blower"]
@@ -68,8 +69,8 @@ def _parameters(matrix: Array) -> Array:
 
 
 def _camera_from_board(detection: BoardDetection, intrinsics: Array) -> Array:
-    found = cv2.solvePnP(detection.points, detection.pixels, intrinsics, np.zeros(5))
-    return _transform(np.append(found[1], found[2]))
+    _, turn, shift = cv2.solvePnP(detection.points, detection.pixels, intrinsics, np.zeros(5))
+    return _transform(np.append(turn, shift))
 
 
 def _check_views(links: Array) -> None:
@@ -79,7 +80,8 @@ def _check_views(links: Array) -> None:
             "faces the camera, is well lit, and has the squares that --board states."
         )
     turns = Rotation.from_matrix(links[:, :3, :3] @ links[0, :3, :3].T).as_rotvec()
-    if np.sqrt(np.linalg.eigvalsh(np.cov(turns.T))[1].clip(0)) < _MIN_TILT:
+    second_variance = np.linalg.eigvalsh(np.cov(turns.T))[1]
+    if np.sqrt(second_variance.clip(0)) < _MIN_TILT:
         raise RobotLearningError("The views turn about one axis at most. Tilt the tool both ways.")
 
 
@@ -92,14 +94,19 @@ def calibrate(links: Array, detections: Sequence[BoardDetection], intrinsics: Ar
     _check_views(links)
     seen = np.array([_camera_from_board(detection, intrinsics) for detection in detections])
     inverse = np.linalg.inv(links)
-    parts = (list(each[:, :3, part]) for each in (inverse, seen) for part in (slice(3), 3))
-    turn, shift = cv2.calibrateHandEye(*parts, method=cv2.CALIB_HAND_EYE_PARK)  # type: ignore
+    turn, shift = cv2.calibrateHandEye(
+        list(inverse[:, :3, :3]),
+        list(inverse[:, :3, 3]),
+        list(seen[:, :3, :3]),
+        list(seen[:, :3, 3]),
+        method=cv2.CALIB_HAND_EYE_PARK,
+    )
     camera = rigid_transform(turn, shift.ravel())
 
     def predicted_boards(parameters: Array) -> Array:
-        return np.asarray(
-            np.linalg.inv(_transform(parameters[:6])) @ links @ _transform(parameters[6:])
-        )
+        camera_from_mount = np.linalg.inv(_transform(parameters[:6]))
+        holder_from_board = _transform(parameters[6:])
+        return np.asarray(camera_from_mount @ links @ holder_from_board)
 
     def reprojection_errors(parameters: Array) -> Array:
         errors = []

@@ -70,7 +70,8 @@ def color_on_depth(
     rows, columns = np.indices(depth.shape, np.float32)
     measured = has_depth(depth)
     # Perception reads the colour of holes too, so they are looked up at the picture's usual depth.
-    depth = np.where(measured, depth, np.median(depth[measured]) if measured.any() else 1)
+    usual = np.median(depth[measured]) if measured.any() else 1
+    depth = np.where(measured, depth, usual)
     turn = color_lens.matrix @ color_from_depth[:3, :3] @ np.linalg.inv(depth_lens.matrix)
     shift = color_lens.matrix @ color_from_depth[:3, 3]
     u, v, z = (

@@ -116,11 +116,11 @@ def _foreground(surface: Surface, above: Array, table: Table, config: Perception
         above,
         surface.color,
         surface.known,
-        max(config.min_height, SIGMAS * table.height_noise),
-        table.color,
-        axis,
-        max(config.min_color_distance, shade + SIGMAS * table.brightness_spread),
-        max(config.min_color_distance, SIGMAS * table.tint_spread),
+        max_height=max(config.min_height, SIGMAS * table.height_noise),
+        table_color=table.color,
+        axis=axis,
+        max_shade=max(config.min_color_distance, shade + SIGMAS * table.brightness_spread),
+        max_tint=max(config.min_color_distance, SIGMAS * table.tint_spread),
     )
     _clear_specks(foreground, config.min_patch_area / (config.grid.cell / SAMPLES_PER_CELL) ** 2)
     return foreground
@@ -153,7 +153,8 @@ def _classify(
     # Single precision throughout, so that the loop is vectorised eight wide.
     red, green, blue = table_color.astype(np.float32)
     along_red, along_green, along_blue = axis.astype(np.float32)
-    high, low = np.float32(max_height), np.float32(-UNDERSIDE)
+    high = np.float32(max_height)
+    low = np.float32(-UNDERSIDE)
     shade = np.float32(max_shade)
     tint = np.float32(max_tint**2)
     heights = above.reshape(-1)
@@ -161,12 +162,13 @@ def _classify(
     valid = known.reshape(-1)
     marks = foreground.reshape(-1)
     for i in range(len(marks)):
-        r, g = np.float32(channels[3 * i]), np.float32(channels[3 * i + 1])
+        r = np.float32(channels[3 * i])
+        g = np.float32(channels[3 * i + 1])
         b = np.float32(channels[3 * i + 2])
         # A brightly lit table clips in its strongest channel first, which is no change of tint.
-        gain = (r * (r < _CLIPPED) + g * (g < _CLIPPED) + b * (b < _CLIPPED)) / (
-            red * (r < _CLIPPED) + green * (g < _CLIPPED) + blue * (b < _CLIPPED) + _ONE
-        )
+        seen = r * (r < _CLIPPED) + g * (g < _CLIPPED) + b * (b < _CLIPPED)
+        expected = red * (r < _CLIPPED) + green * (g < _CLIPPED) + blue * (b < _CLIPPED) + _ONE
+        gain = seen / expected
         r = (max(r, gain * red) if r >= _CLIPPED else r) - red
         g = (max(g, gain * green) if g >= _CLIPPED else g) - green
         b = (max(b, gain * blue) if b >= _CLIPPED else b) - blue

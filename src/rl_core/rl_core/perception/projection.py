@@ -73,10 +73,9 @@ def project(
     best = np.full(side**2, _EMPTY)
     measured = np.zeros((side, side), bool)
     top = np.full((grid.size, grid.size), -np.inf, np.float32)
+    penalty = OFF_CENTRE_PENALTY * pitch
     for view in views:
-        _score_points(
-            view.depth, view.robot, view.matrix, OFF_CENTRE_PENALTY * pitch, side, best, top.ravel()
-        )
+        _score_points(view.depth, view.robot, view.matrix, penalty, side, best, top.ravel())
         _take_winners(
             best, view.depth, view.color, view.matrix, measured.ravel(), z.ravel(), color.ravel()
         )
@@ -111,7 +110,8 @@ def _score_points(
             x = (xu * at + xr) * d + x0
             y = (yu * at + yr) * d + y0
             height = (zu * at + zr) * d + z0
-            merit = height - penalty * max(abs(x - np.floor(x) - 0.5), abs(y - np.floor(y) - 0.5))
+            off_centre = max(abs(x - np.floor(x) - 0.5), abs(y - np.floor(y) - 0.5))
+            merit = height - penalty * off_centre
             column, row = np.float32(np.floor(x)), np.float32(np.floor(y))
             # NaN and infinity fail these comparisons too.
             valid = (column >= 0) & (column < edge) & (row >= 0) & (row < edge)

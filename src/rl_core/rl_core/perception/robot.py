@@ -47,16 +47,16 @@ class RobotFilter:
         depth = np.ascontiguousarray(frame.depth, np.float32)
         robot = np.zeros(depth.shape, bool)
         for arm, angles in enumerate(joints.tolist()):
-            _mark_spans(robot, depth, *self._outlines(arm, tuple(angles), camera, depth.shape))
+            spans, fronts = self._outlines(arm, tuple(angles), camera, depth.shape)
+            _mark_spans(robot, depth, spans, fronts)
         return robot
 
     def _project_hulls(
         self, arm: int, angles: tuple[float, ...], camera: tuple[float, ...], shape: tuple[int, int]
     ) -> tuple[Array, Array]:
         kinematics, hulls = self._arms[arm]
-        from_links = np.linalg.inv(np.reshape(camera, (4, 4)))[:3] @ kinematics.frames(
-            np.array(angles)
-        )
+        pixel_from_world = np.linalg.inv(np.reshape(camera, (4, 4)))[:3]
+        from_links = pixel_from_world @ kinematics.frames(np.array(angles))
         return _spans(*shape, from_links, *hulls)
 
 
@@ -72,9 +72,11 @@ def _hulls(arm: Arm, margin: float) -> tuple[Array, Array, Array]:
         hull = ConvexHull(corners.intersections)
         # Triangle t meets `neighbors[t, k]` opposite its corner k. Flat joins are no edges.
         creased = np.abs(hull.equations[hull.neighbors] - hull.equations[:, None]).max(-1) > 1e-6
-        t, k = np.nonzero(creased & (hull.neighbors > np.arange(len(creased))[:, None]))
+        is_first = hull.neighbors > np.arange(len(creased))[:, None]  # so each edge counts once
+        t, k = np.nonzero(creased & is_first)
+        other_corners = (k[:, None] + (1, 2)) % 3
         links.append(link)
-        edges.append(hull.points[hull.simplices[t[:, None], (k[:, None] + (1, 2)) % 3]])
+        edges.append(hull.points[hull.simplices[t[:, None], other_corners]])
     return np.array(links), np.concatenate(edges), np.cumsum([len(each) for each in edges])
 
 
@@ -114,19 +116,19 @@ def _spans(
                 continue
             az = max(az, _NEAREST)
             bz = max(bz, _NEAREST)
-            ax = ax / az
-            ay = ay / az
-            bx = bx / bz
-            by = by / bz
+            ax, ay = ax / az, ay / az
+            bx, by = bx / bz, by / bz
             front = min(front, az, bz)
-            top, bottom = max(np.ceil(min(ay, by)), 0), min(np.floor(max(ay, by)) + 1, height)
+            top = max(np.ceil(min(ay, by)), 0)
+            bottom = min(np.floor(max(ay, by)) + 1, height)
             slope = (bx - ax) / (by - ay) if ay != by else 0.0
             for row in range(int(top), int(bottom)):
                 x = ax + slope * (row - ay)
                 left[row] = min(left[row], x)
                 right[row] = max(right[row], x)
         for row in range(height):
-            start, stop = int(max(np.ceil(left[row]), 0)), int(min(right[row] + 1, width))
+            start = int(max(np.ceil(left[row]), 0))
+            stop = int(min(right[row] + 1, width))
             if start < stop:
                 spans[count, 0] = row
                 spans[count, 1] = start

@@ -64,7 +64,8 @@ def find_table(surface: Surface, z: Array, config: PerceptionConfig) -> Table:
     grid = config.grid
     pitch = grid.cell * grid.size / len(z)
     rows, columns = np.divmod(probes, len(z))
-    x, y = grid.origin[0] + (columns + 0.5) * pitch, grid.origin[1] + (rows + 0.5) * pitch
+    x = grid.origin[0] + (columns + 0.5) * pitch
+    y = grid.origin[1] + (rows + 0.5) * pitch
     points = np.array([x, y, z.ravel()[probes]])
     height = np.nan if config.table_height is None else config.table_height
     plane, noise, weights = _find_plane(points, height, config.min_height)
@@ -73,7 +74,8 @@ def find_table(surface: Surface, z: Array, config: PerceptionConfig) -> Table:
         color = np.array([_median(channel, weights) for channel in colors.T.copy()])
     else:
         color = np.array(config.table_color, np.float64)
-    return Table(plane, noise, color, *_spreads(colors, color, weights))
+    brightness_spread, tint_spread = _spreads(colors, color, weights)
+    return Table(plane, noise, color, brightness_spread, tint_spread)
 
 
 @njit(cache=True)
@@ -127,12 +129,8 @@ def _trial_planes(points: Array, weights: Array) -> Array:
         planes[k, 2] = heights[k * len(heights) // _LEVEL_TRIALS]
     cumulative = np.cumsum(weights)
     for a, b, c in np.searchsorted(cumulative, _TRIALS * cumulative[-1]):
-        ux = x[b] - x[a]
-        uy = y[b] - y[a]
-        uz = z[b] - z[a]
-        vx = x[c] - x[a]
-        vy = y[c] - y[a]
-        vz = z[c] - z[a]
+        ux, uy, uz = x[b] - x[a], y[b] - y[a], z[b] - z[a]
+        vx, vy, vz = x[c] - x[a], y[c] - y[a], z[c] - z[a]
         area = ux * vy - uy * vx
         if abs(area) > 1e-9:
             by_x = (uz * vy - uy * vz) / area
@@ -148,9 +146,7 @@ def _trial_planes(points: Array, weights: Array) -> Array:
 @njit(cache=True, fastmath=True)
 def _support(points: Array, weights: Array, planes: Array, tolerance: float, veto: float) -> Array:
     """Weigh the points on each plane, less `veto` times those just beneath it."""
-    x = points[0]
-    y = points[1]
-    z = points[2]
+    x, y, z = points[0], points[1], points[2]
     votes = np.empty(len(planes))
     for k in range(len(planes)):
         by_x = planes[k, 0]
@@ -207,15 +203,16 @@ def _least_squares(x: Array, y: Array, z: Array, weights: Array) -> Array:
         u = x[i] - mean_x
         v = y[i] - mean_y
         w = weights[i]
-        xx = xx + w * u * u
-        xy = xy + w * u * v
-        yy = yy + w * v * v
-        xz = xz + w * u * z[i]
-        yz = yz + w * v * z[i]
+        xx += w * u * u
+        xy += w * u * v
+        yy += w * v * v
+        xz += w * u * z[i]
+        yz += w * v * z[i]
     determinant = max(xx * yy - xy * xy, 1e-18)
     by_x = (xz * yy - yz * xy) / determinant
     by_y = (yz * xx - xz * xy) / determinant
-    return np.array([by_x, by_y, (weights * z).sum() / total - by_x * mean_x - by_y * mean_y])
+    mean_z = (weights * z).sum() / total
+    return np.array([by_x, by_y, mean_z - by_x * mean_x - by_y * mean_y])
 
 
 @njit(cache=True)

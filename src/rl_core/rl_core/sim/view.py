@@ -94,7 +94,7 @@ class SceneView:
         pose = pose or ToolPose(np.array(arm.park), np.array(arm.tool_direction))
         state = (*pose.position, *pose.direction, pose.roll, closed)
         if name not in self._last_posed or self._last_posed[name][0] != state:
-            (joints,) = kinematics.solve(pose.position[None], pose.direction[None], None, pose.roll)
+            (joints,) = kinematics.solve(pose.position[None], pose.direction[None], rolls=pose.roll)
             frames = kinematics.frames(joints)
             whole = joined([piece.moved(frames[k]) for k, piece in self._pieces(name, closed)])
             self._last_posed[name] = state, self._lit(whole, gloss=45.0)
@@ -102,10 +102,9 @@ class SceneView:
 
     def _lit(self, surface: VisualMesh, gloss: float) -> VisualMesh:
         """Light whichever side faces the viewer, with a lamp, the sky and a headlight."""
-        halfway = (LIGHT + self._backdrop.toward_eye) / np.linalg.norm(
-            LIGHT + self._backdrop.toward_eye
-        )
-        sources = np.array([self._backdrop.toward_eye, LIGHT, UP, halfway], np.float32)
+        toward_eye = self._backdrop.toward_eye
+        halfway = (LIGHT + toward_eye) / np.linalg.norm(LIGHT + toward_eye)
+        sources = np.array([toward_eye, LIGHT, UP, halfway], np.float32)
         cosines = sources @ surface.normals.T
         eye, lamp, sky, mirror = cosines * np.where(cosines[0] < 0, np.float32(-1), np.float32(1))
         brightness = 0.33 + 0.2 * eye + 0.58 * np.maximum(lamp, 0) + 0.06 * sky

@@ -115,14 +115,16 @@ def read_checkpoint(path: Path, task: str | None = None) -> Checkpoint:
                 groups[group][name] = array.astype(np.float32) if key in header.halved else array
     except (SafetensorError, SpecError, OSError, ValueError, KeyError, TypeError) as error:
         raise damaged(path, FORMAT, error) from error
-    previous = header.previous_version
+    previous = None
+    if header.previous_version is not None:
+        previous = Weights(header.previous_version, groups["previous"])
     return Checkpoint(
-        header.task,
-        header.config,
-        Weights(header.weights_version, groups["weights"]),
-        header.card,
-        groups["learner"],
-        None if previous is None else Weights(previous, groups["previous"]),
+        task=header.task,
+        config=header.config,
+        weights=Weights(header.weights_version, groups["weights"]),
+        card=header.card,
+        learner_state=groups["learner"],
+        previous_weights=previous,
     )
 
 

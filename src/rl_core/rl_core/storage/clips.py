@@ -11,11 +11,21 @@ def clip_episode(clip: Sequence[Arrays], split: str, idle: Action, truth: Arrays
     """Return an episode that is named by its content. It has no end, so that it gets no score."""
     content = b"".join(array.tobytes() for each in clip for array in each.values())
     run = hashlib.sha256(content).hexdigest()[:32]
-    key = EpisodeKey(Stream.TRAIN, split, int(run[:8], 16), 0)
+    key = EpisodeKey(Stream.TRAIN, split, seed=int(run[:8], 16), index=0)
     return [
         Transition(
-            run, key, step, idle.primitive, now, truth, Decision(idle), idle, then, truth,
-            terminated=False, truncated=False,
+            run=run,
+            episode=key,
+            step=step,
+            stage=idle.primitive,
+            observation=observation,
+            truth=truth,
+            decision=Decision(idle),
+            executed=idle,
+            next_observation=next_observation,
+            next_truth=truth,
+            terminated=False,
+            truncated=False,
         )
-        for step, (now, then) in enumerate(pairwise(clip))
-    ]  # fmt: skip
+        for step, (observation, next_observation) in enumerate(pairwise(clip))
+    ]

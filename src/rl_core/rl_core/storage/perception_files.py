@@ -33,7 +33,8 @@ def save_perception(
         "height_map.png": _png(_shaded(maps.height)),
         "mask.png": _png(maps.mask * np.uint8(255)),
     }
-    if not next(path for path in (folder, *folder.absolute().parents) if path.exists()).is_dir():
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
         raise InputError(f"{folder} is a file, or lies under one. Give a folder for the output.")
     taken = [name for name in files if (folder / name).exists()]
     if taken and not (folder / SUMMARY).exists():

@@ -134,7 +134,7 @@ def encode_shard(task: str, spec: TaskSpec, episode: Episode) -> bytes:
 
 
 def _read_transitions(file: h5py.File, count: int | None = None) -> list[Transition]:
-    rows = count and 2 * count  # a transition has at most two in a stack
+    rows = None if count is None else 2 * count  # a transition has at most two in a stack
     stacks = {int(number): dataset[:rows] for number, dataset in file.get("stacks", {}).items()}
 
     @cache
@@ -187,7 +187,7 @@ def _read(path: Path, task: str | None, count: int | None = None) -> list[Transi
 
 def read_first(path: Path) -> Transition | None:
     """Load only a shard's first transition, if it has any."""
-    return next(iter(_read(path, None, 1)), None)
+    return next(iter(_read(path, task=None, count=1)), None)
 
 
 def read_shard(path: Path, task: str, spec: TaskSpec) -> list[Transition]:

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Mapping
 from copy import deepcopy
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +76,9 @@ def read_rig(path: Path) -> RigFile:
 def rig_layers(path: Path, task: str, *, with_policy: bool) -> list[Layer]:
     """Return what a rig file changes in a task's config."""
     rig = read_base_rig(path) if is_base_rig(path) else read_rig(path)
-    settings = {k: v for k, v in rig.settings.get(task, {}).items() if with_policy or k != "policy"}
+    settings = dict(rig.settings.get(task, {}))
+    if not with_policy:
+        settings.pop("policy", None)
     if isinstance(rig, BaseRig):
         body = {"robot": {"radius": rig.base.radius}}
     else:
@@ -121,14 +122,20 @@ def update_rig(path: Path, changes: Mapping[tuple[str, ...], Any]) -> None:
     yaml.preserve_quotes = True
     yaml.default_flow_style = None
     yaml.width = 100
-    encoding = str(Reader(content := file.read_bytes()).encoding)
+    content = file.read_bytes()
+    encoding = str(Reader(content).encoding)
     text = content.decode(encoding)
     _, head, body = _HEAD.split(text.replace("\r\n", "\n"))
     document = yaml.load(body)
     for keys, value in changes.items():
-        document = _merged(document, reduce(lambda inner, key: {key: inner}, keys[::-1], value))
+        nested = value
+        for key in reversed(keys):
+            nested = {key: nested}
+        document = _merged(document, nested)
     yaml.dump(document, dumped)
-    written = (head + dumped.getvalue()).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    written = head + dumped.getvalue()
+    if "\r\n" in text:
+        written = written.replace("\n", "\r\n")
     build_config(RigFile, {}, [text_layer(written, str(path))])
     with atomic_file(file) as new:
         os.fchmod(new.fileno(), file.stat().st_mode)

@@ -47,8 +47,9 @@ class SeenTransitions:
         ends = {series: bounds[-1] for series, bounds in self._whole.items()}
         for (run, key), episode in self._unfinished.items():
             has_holes = len(episode.steps) <= max(episode.steps)
+            end = key.index + 1 if has_holes else key.index
             series = _series(run, key)
-            ends[series] = max(ends.get(series, 0), key.index + has_holes)
+            ends[series] = max(ends.get(series, 0), end)
         gaps: dict[str, list[str]] = {}
         for series, end in ends.items():
             bounds = [0, *self._whole.get(series, []), end]

@@ -69,7 +69,8 @@ class StartSet:
                 f"{self.path} holds {held.value} starts, which are kept out of {stream.value} "
                 f"episodes. Leave the scene out, or play it with {_PLAYED_BY[held]}."
             )
-        if episodes > (count := len(self.starts)):
+        count = len(self.starts)
+        if episodes > count:
             raise InputError(
                 f"{self.path} has no more starts than {count}, and a repeat would make scores look "
                 f"surer than they are. Set the episodes to {count}, or save a larger set."
@@ -121,10 +122,12 @@ def _check_new(path: Path) -> None:
 
 
 def _write_numbers(file: h5py.File, name: str, numbers: Array) -> None:
+    if not len(numbers):
+        file.create_dataset(name, data=numbers)
+        return
     # Unlike LZF, these filters are in every HDF5 reader.
     filters = {"compression": "gzip", "shuffle": True, "fletcher32": True}
-    options = {"chunks": (min(len(numbers), _CHUNK_NUMBERS),), **filters} if len(numbers) else {}
-    file.create_dataset(name, data=numbers, **options)
+    file.create_dataset(name, data=numbers, chunks=(min(len(numbers), _CHUNK_NUMBERS),), **filters)
 
 
 def read_start_set(path: Path, task: str | None = None) -> StartSet:
@@ -164,7 +167,7 @@ def _read_starts(path: Path, file: h5py.File) -> list[Arrays]:
         arrays = {}
         for name, shape in start.items():
             first = used[name]
-            used[name] = used[name] + math.prod(shape)
+            used[name] += math.prod(shape)
             arrays[name] = numbers[name][first : used[name]].reshape(shape)
         check_finite(f"start {number}", arrays)
         starts.append(arrays)

@@ -54,9 +54,8 @@ class Backdrop:
 
     def project(self, points: Array) -> Array:
         """Return the pixels (..., 2) of world points (..., 3) in front of the camera."""
-        screen = (
-            points @ self.camera_from_world[:3, :3].T + self.camera_from_world[:3, 3]
-        ) @ self.intrinsics(1).T
+        in_camera = points @ self.camera_from_world[:3, :3].T + self.camera_from_world[:3, 3]
+        screen = in_camera @ self.intrinsics(scale=1).T
         return np.asarray(screen[..., :2] / screen[..., 2:])
 
     def background(self, table_color: Array, casters: Sequence[VisualMesh]) -> Array:
@@ -89,10 +88,9 @@ class Backdrop:
         camera = self.intrinsics(scale), self.camera_from_world
         top = np.array([(*low, 0), (high[0], low[1], 0), (*high, 0), (low[0], high[1], 0)])
         drop = TABLE_THICKNESS * UP
-        faces = [(top, 255)] + [
-            (np.array([a, b, b - drop, a - drop]), shade)
-            for a, b, shade in zip(top, np.roll(top, -1, axis=0), (170, 130) * 2, strict=True)
-        ]
+        faces = [(top, 255)]
+        for a, b, shade in zip(top, np.roll(top, -1, axis=0), (170, 130, 170, 130), strict=True):
+            faces.append((np.array([a, b, b - drop, a - drop]), shade))
         for corners, shade in faces:
             draw_mesh(color, depth, *camera, corners, _QUAD, np.full((4, 3), shade))
         brightness, share = (

@@ -54,12 +54,13 @@ class TableCamera:
         world_from_camera = matrix_from_pose(pose) @ conditions.pose_error
         self._camera_from_world = np.linalg.inv(world_from_camera)
         by_column, by_row, at_origin = -world_from_camera[2, :3] @ np.linalg.inv(self._intrinsics)
+        # By how much each pixel's ray sinks, per metre of depth.
         descent = np.add.outer(
             (by_row * np.arange(camera.height) + at_origin).astype(np.float32),
             (by_column * np.arange(camera.width)).astype(np.float32),
         )
         depth = np.full(descent.shape, np.inf, np.float32)
-        np.divide(np.float32(world_from_camera[2, 3]), descent, depth, where=descent > 1e-6)
+        np.divide(np.float32(world_from_camera[2, 3]), descent, out=depth, where=descent > 1e-6)
         table = (conditions.table * conditions.light.tint).clip(0, 255).astype(np.uint8)
         self._table = cv2.resize(table, (camera.width, camera.height)), depth
         self._fixtures: Sequence[VisualMesh] = ()

@@ -43,8 +43,8 @@ class ArmPoser:
         """Return the arm with these joints (J,), or the last one if they differ only by noise."""
         last = self._last.get(closed)
         if last is None or np.abs(last.joints - joints).max() > _JOINT_NOISE:
-            last = self._last[closed] = self._at(joints, closed)
-        return last
+            self._last[closed] = self._at(joints, closed)
+        return self._last[closed]
 
     def _at(self, joints: Array, closed: bool) -> PosedArm:
         frames = self._kinematics.frames(joints)

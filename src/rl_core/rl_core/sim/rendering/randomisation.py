@@ -83,14 +83,16 @@ def _light(config: LightConfig, rng: np.random.Generator) -> Light:
     tilt = rng.uniform(0, config.light_tilt)
     heading = rng.uniform(0, 2 * np.pi)
     toward = euler2mat(0, tilt, heading)[:, 2]
-    return Light(toward, rng.uniform(0.3, 0.7), 1 + config.light_tint * rng.uniform(-1, 1, 3))
+    ambient = rng.uniform(0.3, 0.7)
+    tint = 1 + config.light_tint * rng.uniform(-1, 1, 3)
+    return Light(toward, ambient, tint)
 
 
 def _texture(config: LightConfig, rng: np.random.Generator) -> Array:
     """Return the table's brightness, about 1: grain or mottle, under uneven light."""
-    coarse = rng.uniform(
-        -1, 1, np.geomspace(3, _TEXTURE_SIDE, 8)[rng.integers(8, size=2)].astype(int)
-    )
+    sides = np.geomspace(3, _TEXTURE_SIDE, 8)
+    shape = sides[rng.integers(8, size=2)].astype(int)
+    coarse = rng.uniform(-1, 1, shape)
     grain = cv2.resize(coarse.astype(np.float32), (_TEXTURE_SIDE, _TEXTURE_SIDE))
     across = np.linspace(-1, 1, _TEXTURE_SIDE, dtype=np.float32)
     by_row, by_column = (config.uneven_light * rng.uniform(-1, 1, 2) / np.sqrt(2)).tolist()

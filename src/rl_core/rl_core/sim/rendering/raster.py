@@ -72,12 +72,9 @@ def _cover(covered: Array, x: Array, y: Array, triangles: Array) -> None:
     height, width = covered.shape
     for t in range(len(triangles)):
         a, b, c = _sorted_by_row(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
-        ax = x[a]
-        ay = y[a]
-        bx = x[b]
-        by = y[b]
-        cx = x[c]
-        cy = y[c]
+        ax, ay = x[a], y[a]
+        bx, by = x[b], y[b]
+        cx, cy = x[c], y[c]
         long = _slope(cx - ax, cy - ay)
         upper = _slope(bx - ax, by - ay)
         lower = _slope(cx - bx, cy - by)
@@ -103,9 +100,7 @@ def _draw(
     vu, vv, vw, v0 = camera[1]
     du, dv, dw, d0 = camera[2]
     for i in range(len(vertices)):
-        u = vertices[i, 0]
-        v = vertices[i, 1]
-        w = vertices[i, 2]
+        u, v, w = vertices[i, 0], vertices[i, 1], vertices[i, 2]
         distance = du * u + dv * v + dw * w + d0
         near = 1 / distance if distance >= NEAR_PLANE else 0.0
         x[i] = (uu * u + uv * v + uw * w + u0) * near
@@ -115,12 +110,9 @@ def _draw(
         linear[i, 3] = near
     for t in range(len(triangles)):
         a, b, c = _sorted_by_row(y, triangles[t, 0], triangles[t, 1], triangles[t, 2])
-        ax = x[a]
-        ay = y[a]
-        bx = x[b]
-        by = y[b]
-        cx = x[c]
-        cy = y[c]
+        ax, ay = x[a], y[a]
+        bx, by = x[b], y[b]
+        cx, cy = x[c], y[c]
         top, bottom = _pixel_range(ay, cy, height)
         if top >= bottom or max(ax, bx, cx) < -1 or min(ax, bx, cx) > width:
             continue

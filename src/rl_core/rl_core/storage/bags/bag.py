@@ -34,8 +34,11 @@ def list_parts(folder: Path) -> list[Path]:
 
 def _has_siblings(part: Path) -> bool:
     found = re.fullmatch(r"(.*_)(\d+)(\..*)", part.name)
-    numbers = (int(found[2]) - 1, int(found[2]) + 1) if found else ()
-    return any(found and part.with_name(f"{found[1]}{n}{found[3]}").is_file() for n in numbers)
+    if not found:
+        return False
+    stem, number, suffix = found.groups()
+    neighbours = (f"{stem}{int(number) + step}{suffix}" for step in (-1, 1))
+    return any(part.with_name(name).is_file() for name in neighbours)
 
 
 class Bag:
@@ -52,7 +55,10 @@ class Bag:
             raise InputError(f"{path} does not exist. Give a bag's folder or file.")
         self.path = path
         try:
-            self.parts = list_parts(path) if path.is_dir() else [path] * bool(part_suffix(path))
+            if path.is_dir():
+                self.parts = list_parts(path)
+            else:
+                self.parts = [path] if part_suffix(path) else []
             for part in self.parts:
                 part.open("rb").close()
         except OSError as error:
@@ -78,7 +84,8 @@ class Bag:
         for name in self._absent_parts:
             self._note(name, f"is named in {METADATA_FILE}, but is not in the folder")
         for part in self.parts:
-            for entry in READERS[part_suffix(part) or ""](part, partial(self._note, part.name)):
+            read = READERS[part_suffix(part) or ""]
+            for entry in read(part, partial(self._note, part.name)):
                 if isinstance(entry, Channel):
                     self.types[entry.topic] = entry.type
                 else:
@@ -88,7 +95,8 @@ class Bag:
             raise InputError(f"Nothing in {self.path} can be read: {self.faults[-1]}")
 
     def _note(self, part: str, fault: str) -> None:
-        if (line := f"{part} {fault}.") not in self.faults:
+        line = f"{part} {fault}."
+        if line not in self.faults:
             self.faults.append(line)
 
     @cached_property

@@ -30,8 +30,8 @@ from rl_core.storage.messages.sensors import (
 )
 
 # How long a depth picture waits for its colour and its transforms: whichever ends first.
-_WAIT = 3 * 10**8  # nanoseconds; later depth pictures
-_WAIT_FRAMES = 12  # nanoseconds; later depth pictures
+_WAIT = 3 * 10**8  # nanoseconds
+_WAIT_FRAMES = 12  # later depth pictures
 
 TopicName = Annotated[str, AfterValidator(lambda name: "/" + name.strip().lstrip("/"))]
 _FocalLength = Annotated[float, within(20, 100_000, "pixels")]
@@ -132,10 +132,8 @@ class FrameFinder:
                 self._waiting.append((record.time, stamp))
 
     def _moment(self, stamp: int) -> Iterator[RecordedSensors]:
-        if (
-            self._last_stamp is not None
-            and abs(stamp - self._last_stamp) < self._mapping.every * 1e9
-        ):
+        last = self._last_stamp
+        if last is not None and abs(stamp - last) < self._mapping.every * 1e9:
             return
         try:
             frames = [self._frame(name, stamp) for name in self._mapping.cameras]
@@ -145,7 +143,7 @@ class FrameFinder:
             self.dropped[str(error)] += 1
         else:
             self._last_stamp = stamp
-            yield RecordedSensors(f"frame-{stamp}", stamp, {}, frames)
+            yield RecordedSensors(f"frame-{stamp}", stamp, feedback={}, frames=frames)
 
     def _picture(self, topic: str, stamp: int) -> Any:
         skew = self._mapping.max_skew
@@ -169,10 +167,12 @@ class FrameFinder:
         optical = depth.header.frame_id
         world = self._mapping.world_frame
         pose = camera.world_from_camera or tree.lookup(world, optical, read_stamp(depth) or stamp)
-        view = RawImage(depth, self._lens(camera, camera.depth_info or camera.info, stamp), pose)
+        depth_lens = self._lens(camera, camera.depth_info or camera.info, stamp)
+        raw_depth = RawImage(depth, depth_lens, pose)
         if camera.color is None:
-            return RawFrame(name, None, view)
+            return RawFrame(name, color=None, depth=raw_depth)
         color = self._picture(camera.color, stamp)
         if camera.depth_info:
             pose = compose(pose, tree.lookup(optical, color.header.frame_id, stamp))
-        return RawFrame(name, RawImage(color, self._lens(camera, camera.info, stamp), pose), view)
+        raw_color = RawImage(color, self._lens(camera, camera.info, stamp), pose)
+        return RawFrame(name, raw_color, raw_depth)

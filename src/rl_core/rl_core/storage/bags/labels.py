@@ -29,13 +29,16 @@ _READERS: dict[str, tuple[TypeAdapter[Any], str]] = {  # by NumPy's kind
 
 
 def _as_episodes(value: object) -> str:
-    if not _EPISODES.fullmatch(text := str(value).strip()):
+    text = str(value).strip()
+    if not _EPISODES.fullmatch(text):
         raise ValueError(f"{value!r} names no episode; write 3, 3-7 or RUN/3")
     return text
 
 
 def _as_list(value: object) -> object:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _not_blank(value: object) -> object:
@@ -60,7 +63,8 @@ class _LabelsFile(Section):
 
 
 def _labels_in(folder: Path, name: str) -> list[Path]:
-    pattern = re.compile((f"{re.escape(name)}[-._ ]" if name else "") + _LABELS_NAME, re.IGNORECASE)
+    prefix = f"{re.escape(name)}[-._ ]" if name else ""
+    pattern = re.compile(prefix + _LABELS_NAME, re.IGNORECASE)
     return [path for path in folder.glob("*") if pattern.fullmatch(path.name) and path.is_file()]
 
 
@@ -101,8 +105,10 @@ class Labels:
         for each in self._file.relabel:
             if each.episode is None or self._matches(each.episode, each.step, transition):
                 values = {name: self._array(name, each.truth[name], after) for name in each.truth}
-                before |= values if each.step in (None, transition.step - 1) else {}
-                after |= values if each.step in (None, transition.step) else {}
+                if each.step in (None, transition.step - 1):
+                    before |= values
+                if each.step in (None, transition.step):
+                    after |= values
         return None if any(excluded) else replace(transition, truth=before, next_truth=after)
 
     def _matches(self, episodes: str, step: int | None, transition: Transition) -> bool:
@@ -110,8 +116,8 @@ class Labels:
         assert found
         first = int(found["first"])
         last = int(found["last"] or found["first"])
-        named = transition.run.startswith(found["run"] or "")
-        named &= first <= transition.episode.index <= last
+        is_of_run = transition.run.startswith(found["run"] or "")
+        named = is_of_run and first <= transition.episode.index <= last
         if named and step in (None, transition.step):
             self._runs[episodes, step].add(transition.run)
         return named

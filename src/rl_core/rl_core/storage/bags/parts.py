@@ -42,7 +42,8 @@ class _WholeReads:
     def read(self, count: int) -> bytes:
         if not 0 <= count <= MAX_RECORD_BYTES:
             raise ValueError("a record's length is impossible")
-        if len(data := self._file.read(count)) < count:
+        data = self._file.read(count)
+        if len(data) < count:
             raise EndOfFile
         return data
 
@@ -106,15 +107,20 @@ def read_mcap(path: Path, fault: Fault) -> Entries:
 
 def mcap_channel(channel: mcap.Channel, schema: mcap.Schema | None) -> Channel:
     """Return an MCAP channel and its schema as a `Channel`."""
-    package, _, name = schema.name.replace("/msg/", "/").partition("/") if schema else ("", "", "")
-    is_msg = schema is not None and schema.encoding in ("ros1msg", "ros2msg")
+    kind = ""
+    definition = ""
+    if schema:
+        package, _, name = schema.name.replace("/msg/", "/").partition("/")
+        kind = f"{package}/msg/{name}" if name and "/" not in name else schema.name
+        if schema.encoding in ("ros1msg", "ros2msg"):
+            definition = schema.data.decode(errors="replace")
     return Channel(
-        channel.topic,
-        f"{package}/msg/{name}" if name and "/" not in name else schema.name if schema else "",
-        channel.message_encoding,
-        schema.data.decode(errors="replace") if schema and is_msg else "",
-        channel.metadata.get("offered_qos_profiles", ""),
-        channel.metadata.get("topic_type_hash", ""),
+        topic=channel.topic,
+        type=kind,
+        serialization=channel.message_encoding,
+        definition=definition,
+        qos=channel.metadata.get("offered_qos_profiles", ""),
+        type_hash=channel.metadata.get("topic_type_hash", ""),
     )
 
 
@@ -122,8 +128,12 @@ def _torn_bytes(database: Path) -> int:
     """Return the length of a last page that is not whole."""
     with database.open("rb") as file:
         header = file.read(18)
-    page = int.from_bytes(header[16:], "big") if header.startswith(b"SQLite format 3") else 0
-    return database.stat().st_size % (2**16 if page == 1 else page) if page else 0
+    page = int.from_bytes(header[16:], "big")
+    if not header.startswith(b"SQLite format 3") or page == 0:
+        return 0
+    if page == 1:  # how SQLite writes its largest size
+        page = 2**16
+    return database.stat().st_size % page
 
 
 def _connect(path: Path, opened: ExitStack, fault: Fault) -> sqlite3.Connection:
@@ -148,7 +158,8 @@ def read_sqlite(path: Path, fault: Fault) -> Entries:
     """Read a .db3 or .db3.zstd file."""
     with ExitStack() as opened:
         try:
-            query = opened.enter_context(closing(_connect(path, opened, fault))).execute
+            database = opened.enter_context(closing(_connect(path, opened, fault)))
+            query = database.execute
             query("PRAGMA writable_schema = ON")  # or SQLite refuses all of a file that is cut off
             definitions: dict[str, str] = {}
             if query("SELECT 1 FROM sqlite_master WHERE name = 'message_definitions'").fetchone():

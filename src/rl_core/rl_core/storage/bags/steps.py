@@ -106,7 +106,8 @@ class _Namespace:
             self._complete(command, last_chance=False)
 
     def _complete(self, command: _Command, *, last_chance: bool) -> RecordedSensors | None:
-        if (seen := command.observation) is not None and command.sensors is None:
+        seen = command.observation
+        if seen is not None and command.sensors is None:
             found = [self._frame(command, stamps, last_chance) for stamps in seen.frames]
             if command.feedback is not None and None not in found:
                 frames = [frame for frame in found if frame]
@@ -123,9 +124,9 @@ class _Namespace:
             stamp = read_time(getattr(stamps, part))
             # Another calibration than the one that was used serves only if that one never comes.
             within = math.inf if part == "info" and last_chance else 0
-            parts[part] = pictures[topic] = pictures.get(topic) or self._cache.find(
-                topic, stamp, within
-            )
+            if not pictures.get(topic):
+                pictures[topic] = self._cache.find(topic, stamp, within)
+            parts[part] = pictures[topic]
         if any(message is None for message in parts.values()):
             return None
         for tree in filter(None, (self.tree, command.early_tree)):
@@ -171,7 +172,7 @@ class StepFinder:
                 namespace.gather()
                 yield from namespace.ready(_MOST_WAITING)
         for namespace in self._namespaces.values():
-            yield from namespace.ready(0)
+            yield from namespace.ready(most_waiting=0)
 
     def _namespace_of(self, record: Record) -> _Namespace:
         name = record.channel.namespace
@@ -195,15 +196,17 @@ class StepFinder:
         elif kind == RUN_CONFIG:
             self.run_configs[message.run] = message
         elif kind == _FEEDBACK:
-            command = namespace.newest = namespace.command(message.command_id)
+            command = namespace.command(message.command_id)
+            namespace.newest = command
             command.feedback = read_arrays(message.arrays)
             command.stamp = read_stamp(message)
             self._cache.command_ended(command.stamp)
         elif kind == _OBSERVATION:
             namespace.command(message.command_id).observation = message
         else:
+            now = max(map(read_stamp, message.transforms), default=0)
             for each in self._namespaces.values():
-                each.keep_poses(max(map(read_stamp, message.transforms), default=0))
+                each.keep_poses(now)
             add_transforms(namespace.tree, message, static=topic.endswith("tf_static"))
         return True
 

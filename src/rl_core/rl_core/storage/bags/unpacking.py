@@ -46,7 +46,8 @@ def unpack(packed: bytes, compression: str, what: str) -> bytes:
     limit = min(_limit(len(packed)), MAX_RECORD_BYTES)
     try:
         with _OPENERS[compression](io.BytesIO(packed)) as stream:
-            if len(first := stream.read(_BLOCK)) < _BLOCK:
+            first = stream.read(_BLOCK)
+            if len(first) < _BLOCK:
                 return first
             if _is_longer(stream, limit - _BLOCK):
                 raise InputError(

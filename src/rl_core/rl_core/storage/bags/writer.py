@@ -188,7 +188,8 @@ def _metadata(parts: list[Path]) -> dict[str, Any]:
             counts[described] += found.channel_message_counts[number]
         span = found.message_start_time, found.message_end_time
         files.append({"path": part.name, **_span(*span), "message_count": found.message_count})
-        times += span if found.message_count else ()
+        if found.message_count:
+            times += span
     topics = [
         {
             "topic_metadata": {

@@ -33,7 +33,8 @@ def decompress(message: Any) -> tuple[str, Array]:
         return original if original.startswith("bayer") else plain, pixels
     # The codec's last word is the channel order; a bare "jpeg" or "png" has OpenCV's.
     order = "rgb" if codec and "bgr" not in codec and original.startswith("rgb") else "bgr"
-    return f"{order}{'a' * (pixels.shape[2] == 4)}{bits}", pixels
+    alpha = "a" if pixels.shape[2] == 4 else ""
+    return f"{order}{alpha}{bits}", pixels
 
 
 def _picture(data: Array) -> Array:
@@ -44,7 +45,8 @@ def _picture(data: Array) -> Array:
 
 def _depth(original: str, codec: str, data: Array) -> tuple[str, Array]:
     _, scale, offset = _DEPTH_HEADER.unpack_from(data.data)
-    pixels = (_rvl if codec.endswith("rvl") else _picture)(data[_DEPTH_HEADER.size :])
+    body = data[_DEPTH_HEADER.size :]
+    pixels = _rvl(body) if codec.endswith("rvl") else _picture(body)
     if original != "32FC1":
         return "16UC1", pixels
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -62,16 +64,19 @@ def _rvl(data: Array) -> Array:
     # Runs alternate: a count of zeros, a count of others, and that many steps in depth.
     filled = np.zeros(columns * rows, bool)
     is_step = np.zeros(len(numbers), bool)
-    pixel = at = 0
+    pixel = 0
+    at = 0  # in `numbers`
     while pixel < len(filled):
         start = pixel + int(numbers[at])
         count = int(numbers[at + 1])
         pixel = start + count
         at = at + 2 + count
-        filled[start:pixel] = is_step[at - count : at] = True
-    steps = numbers[is_step]
+        filled[start:pixel] = True
+        is_step[at - count : at] = True
+    zigzag = numbers[is_step]  # the lowest bit is the sign
+    steps = (zigzag >> 1) ^ -(zigzag & 1)
     pixels = np.zeros(len(filled), np.uint16)
-    pixels[filled] = np.cumsum((steps >> 1) ^ -(steps & 1)).astype(np.uint16)
+    pixels[filled] = np.cumsum(steps).astype(np.uint16)
     return pixels.reshape(rows, columns, 1)
 
 
@@ -81,5 +86,7 @@ def _rvl_numbers(data: Array) -> Array:
     nibbles = np.column_stack([octets >> 4, octets & 15]).ravel().astype(np.int64)
     ends = np.flatnonzero(nibbles < 8) + 1
     lengths = np.diff(ends, prepend=0)
-    places = np.arange(ends[-1]) - (ends - lengths).repeat(lengths)
-    return np.asarray(np.add.reduceat((nibbles[: ends[-1]] & 7) << 3 * places, ends - lengths))
+    starts = ends - lengths
+    places = np.arange(ends[-1]) - starts.repeat(lengths)
+    digits = nibbles[: ends[-1]] & 7
+    return np.asarray(np.add.reduceat(digits << 3 * places, starts))

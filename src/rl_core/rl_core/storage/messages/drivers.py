@@ -67,8 +67,8 @@ def driver_frame(
         from_cloud = matrix_from_pose(tree.lookup(optical, ranges.header.frame_id, stamp))
         intrinsics = intrinsics_matrix(camera)
         size = (camera.width, camera.height)
-        pictures = pictures_of(read_cloud(ranges), from_cloud, intrinsics, size)
-        return CameraFrame(name, *pictures, intrinsics, placed)
+        colors, depths = pictures_of(read_cloud(ranges), from_cloud, intrinsics, size)
+        return CameraFrame(name, colors, depths, intrinsics, placed)
     color = messages.get("color")
     colored = RawImage(color, read_lens(messages["info"]), pose_of(color)) if color else None
     if driver.depth_info:

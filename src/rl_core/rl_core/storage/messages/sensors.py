@@ -55,7 +55,8 @@ def read_stamp(message: Any) -> int:
 
 def serialised_stamp(serialised: bytes) -> int:
     """Read the stamp of a message that starts with a header, without decoding its pixels."""
-    seconds, nanoseconds = struct.unpack_from("<iI" if serialised[1] else ">iI", serialised, 4)
+    layout = "<iI" if serialised[1] else ">iI"  # CDR's four-byte header gives the byte order
+    seconds, nanoseconds = struct.unpack_from(layout, serialised, offset=4)
     return int(seconds * 10**9 + nanoseconds)
 
 
@@ -101,9 +102,9 @@ def read_color(image: Any) -> Array:
     encoding, pixels = _pixels(image)
     if encoding not in _RGB_CHANNELS:
         raise unknown_choice("colour encoding", encoding, _RGB_CHANNELS)
-    return np.array(
-        pixels if encoding == "rgb8" else pixels[..., _RGB_CHANNELS[encoding]], order="C"
-    )
+    if encoding != "rgb8":
+        pixels = pixels[..., _RGB_CHANNELS[encoding]]
+    return np.array(pixels, order="C")
 
 
 def read_depth(image: Any) -> Array:
@@ -190,8 +191,9 @@ class RawFrame:
         else:
             color = undistort(read_color(other.image), other.lens)
             if (other.lens, other.world_from_camera) != (view.lens, view.world_from_camera):
-                poses = map(matrix_from_pose, (other.world_from_camera, view.world_from_camera))
-                color_from_depth = np.linalg.solve(*poses)
+                world_from_color = matrix_from_pose(other.world_from_camera)
+                world_from_depth = matrix_from_pose(view.world_from_camera)
+                color_from_depth = np.linalg.solve(world_from_color, world_from_depth)
                 color, depth = color_on_depth(color, other.lens, depth, view.lens, color_from_depth)
         return CameraFrame(self.camera, color, depth, view.lens.matrix, view.world_from_camera)
 
