@@ -21,7 +21,7 @@ NORMAL_DRAG = 1.2  # of a flat plate
 TANGENTIAL_DRAG = 0.04  # of a fluttering flag, both faces together
 SIDEWAYS_SPREAD = 0.26  # growth of the half-speed width per metre
 UPWARD_SPREAD = 0.06
-# Per second. Stands in for friction between fibres; quadratic drag never stops slow swinging.
+# Per second. Models friction between fibres, since quadratic drag never stops slow swinging.
 DAMPING = 1.0
 
 
@@ -46,7 +46,7 @@ NO_JET = np.zeros(8)
 def tangent_ends(mesh: ClothMesh, edges: Array) -> Array:
     """Return vertices (4, N) behind, ahead, right and left of each: they span its tangent plane.
 
-    `edges` is (E, 2). At a hem, the vertex itself stands in for the one that is missing.
+    `edges` is (E, 2). At a hem, the vertex itself replaces the one that is missing.
     """
     count = len(mesh.rest)
     itself = np.arange(count).repeat(2).reshape(-1, 2)
@@ -63,7 +63,7 @@ def tangent_ends(mesh: ClothMesh, edges: Array) -> Array:
 
 
 @inlined
-def _halved(times: Floats) -> Floats:
+def _exp2_negative(times: Floats) -> Floats:
     """Return 2 ** -times, to 0.1% of its greatest value."""
     x = times * (np.log(2) / 8)
     root = 1 / (1 + x * (1 + x * (0.5 + x * (1 / 6))))
@@ -90,7 +90,7 @@ def _wind(points: Vectors, jet: Array) -> Vectors:
     aside = aside / width
     above = (points[2] - axis_height) / height
     off_axis = simd.minimum(aside * aside + above * above, 9)
-    forward = speed * mouth / simd.sqrt(width * height) * _halved(off_axis)
+    forward = speed * mouth / simd.sqrt(width * height) * _exp2_negative(off_axis)
     forward = if_less(0, ahead, if_less(off_axis, 9, forward, 0), 0)
     sideways = forward * SIDEWAYS_SPREAD * aside
     return (

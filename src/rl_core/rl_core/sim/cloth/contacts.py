@@ -23,13 +23,13 @@ _LONG_MARGIN = np.float32(0.65)
 _SHORT_MARGIN = np.float32(0.12)
 _FAR = 1e6  # metres
 _TILE = 64 // WIDTH  # particles, so that a tile against a patch fills the bits of one number
-LONG = 0  # the last is the short list in the order in which it is solved
-SHORT = 1  # the last is the short list in the order in which it is solved
-DEALT = 2  # the last is the short list in the order in which it is solved
+LONG = 0  # the list with the wide margin
+SHORT = 1  # those of its pairs that touch, or soon will
+INTERLEAVED = 2  # the short list in the order in which it is solved
 
 
 class Contacts(NamedTuple):
-    """Both lists and what they are built from, for P particles in C patches."""
+    """The lists of pairs and what they are built from, for P particles in C patches."""
 
     thickness: np.float32
     rest: Array  # (3, P) metres
@@ -45,7 +45,7 @@ class Contacts(NamedTuple):
 
 
 def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float) -> Contacts:
-    """Take rest positions (3, P), the particles (N,) that collide, and pairs (J, 2) that don't."""
+    """Return empty lists for `particles` (N,) at `rest` (3, P). `joined` (J, 2) never collide."""
     order = _in_patches(rest.T, particles)
     members = np.pad(order, (0, -len(order) % WIDTH), "edge")
     patches = len(members) // WIDTH
@@ -212,11 +212,11 @@ def refresh_short_list(contacts: Contacts, position: Array, later: Array) -> Non
             distances[SHORT, target] = distances[LONG, source]
             kept += near >> lane & 1
     contacts.counts[SHORT] = kept
-    _deal(contacts)
+    _interleave(contacts)
 
 
 @kernel
-def _deal(contacts: Contacts) -> None:
+def _interleave(contacts: Contacts) -> None:
     """Give each lane its own stretch of the short list, and so its own part of the cloth.
 
     The pairs that are solved at once then hardly ever share a particle.
@@ -231,5 +231,5 @@ def _deal(contacts: Contacts) -> None:
             source = np.uint64(lane * groups + group)
             target = np.uint64(group * WIDTH + lane)
             pairs[4, target], pairs[5, target] = pairs[2, source], pairs[3, source]
-            distances[DEALT, target] = distances[SHORT, source]
-    contacts.counts[DEALT] = groups * WIDTH
+            distances[INTERLEAVED, target] = distances[SHORT, source]
+    contacts.counts[INTERLEAVED] = groups * WIDTH

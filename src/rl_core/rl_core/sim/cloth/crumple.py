@@ -7,10 +7,10 @@ from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth
 
 _LIFT_SPEED = 1.0  # m/s
 _HANG_SECONDS = 0.4
-# A heap can slump too slowly to count as moving, so it is watched for spells until it lies still.
-_SPELL_SECONDS = 0.4
-_MAX_SPELLS = 20
-_STILL = 0.0001  # metres in a spell, in the mean
+# A heap can slump too slowly to count as moving, so it is watched until it has stopped.
+_WATCH_SECONDS = 0.4
+_MAX_WATCHES = 20
+_STILL = 0.0001  # metres that particles move in `_WATCH_SECONDS`, in the mean
 
 
 def crumple(cloth: Cloth, rng: np.random.Generator, centre: tuple[float, float]) -> None:
@@ -28,9 +28,9 @@ def crumple(cloth: Cloth, rng: np.random.Generator, centre: tuple[float, float])
     done = np.append((1 - np.cos(lifting)) / 2, np.ones(round(_HANG_SECONDS / PERIOD)))
     cloth.follow(start + done[:, None, None] * np.tile(top - start, (GRIPPERS, 1)))
     cloth.release(0)
-    for _ in range(_MAX_SPELLS):
+    for _ in range(_MAX_WATCHES):
         before = cloth.vertices
-        cloth.follow(np.zeros((round(_SPELL_SECONDS / PERIOD), GRIPPERS, 3)))
+        cloth.follow(np.zeros((round(_WATCH_SECONDS / PERIOD), GRIPPERS, 3)))
         vertices = cloth.vertices
         if np.linalg.norm(vertices - before, axis=1).mean() < _STILL:
             break

@@ -41,7 +41,7 @@ def _replaced(face: Face, old: int, new: int) -> Face:
 
 
 class EditableMesh:
-    """Splits, collapses and flips keep the topology and the outline (hems, seams and folds)."""
+    """A mesh whose edits keep its topology and its outline (hems, seams and folds)."""
 
     def __init__(
         self,
@@ -57,9 +57,9 @@ class EditableMesh:
         self._faces_at: list[set[int]] = [set() for _ in points]
         self._face_ids = count()
         for face in faces:
-            self._add(face)
+            self._add_face(face)
         for a, b in outline:
-            self._join(a, b)
+            self._add_outline_edge(a, b)
 
     def length(self, a: int, b: int) -> float:
         """Return the distance between two vertices."""
@@ -72,13 +72,13 @@ class EditableMesh:
         self._faces_at.append(set())
         self.outline.append(set())
         for face_id in sorted(self._faces_at[a] & self._faces_at[b]):
-            face = self._remove(face_id)
-            self._add(_replaced(face, a, middle))
-            self._add(_replaced(face, b, middle))
+            face = self._remove_face(face_id)
+            self._add_face(_replaced(face, a, middle))
+            self._add_face(_replaced(face, b, middle))
         if b in self.outline[a]:
-            self._part(a, b)
-            self._join(a, middle)
-            self._join(b, middle)
+            self._remove_outline_edge(a, b)
+            self._add_outline_edge(a, middle)
+            self._add_outline_edge(b, middle)
 
     def collapse(self, a: int, b: int, max_length: float, merge_corners: bool) -> None:
         """Merge an edge's ends, unless that harms the shape or makes an edge over `max_length`."""
@@ -107,13 +107,13 @@ class EditableMesh:
             return
         self.points[b] = target
         for face_id in sorted(self._faces_at[a]):
-            face = self._remove(face_id)
+            face = self._remove_face(face_id)
             if face_id not in shared:
-                self._add(_replaced(face, a, b))
+                self._add_face(_replaced(face, a, b))
         for neighbour in self.outline[a]:
             self.outline[neighbour].remove(a)
             if neighbour != b:
-                self._join(neighbour, b)
+                self._add_outline_edge(neighbour, b)
         self.outline[a] = set()
 
     def clear_outline_triangle(self, a: int, b: int) -> None:
@@ -126,14 +126,14 @@ class EditableMesh:
         flaps = self._faces_at[a] & self._faces_at[b] & self._faces_at[c]
         counts = [len(self._faces_at[p] & self._faces_at[q]) for p, q in sides]
         if flaps and min(len(self._faces_at[a]), len(self._faces_at[b])) == 1 < max(counts):
-            self._remove(min(flaps))
+            self._remove_face(min(flaps))
         elif not flaps and max(counts) == 1:
-            self._add((a, b, c))
+            self._add_face((a, b, c))
         else:
             return
         for p, q in sides:
             if len(self._faces_at[p] & self._faces_at[q]) in (0, 2):
-                self._part(p, q)
+                self._remove_outline_edge(p, q)
         self.corners -= {vertex for vertex in (a, b, c) if not self.outline[vertex]}
 
     def flip(self, a: int, b: int) -> None:
@@ -148,10 +148,10 @@ class EditableMesh:
         before = min(_quality(pa, pb, pc), _quality(pa, pb, pd))
         after = min(_quality(pa, pd, pc), _quality(pb, pc, pd))
         if after > before + 1e-6 and _agree(_normal(pa, pd, pc), _normal(pb, pc, pd)):
-            face = self._remove(shared[0])
-            self._remove(shared[1])
-            self._add(_replaced(face, a, d))
-            self._add(_replaced(face, b, d))
+            face = self._remove_face(shared[0])
+            self._remove_face(shared[1])
+            self._add_face(_replaced(face, a, d))
+            self._add_face(_replaced(face, b, d))
 
     def _rank(self, vertex: int) -> int:
         """Of an edge's two ends, the one of higher rank stays where it is."""
@@ -170,21 +170,21 @@ class EditableMesh:
     def _midpoint(self, a: int, b: int) -> Point:
         return [(p + q) / 2 for p, q in zip(self.points[a], self.points[b], strict=True)]
 
-    def _join(self, a: int, b: int) -> None:
+    def _add_outline_edge(self, a: int, b: int) -> None:
         self.outline[a].add(b)
         self.outline[b].add(a)
 
-    def _part(self, a: int, b: int) -> None:
+    def _remove_outline_edge(self, a: int, b: int) -> None:
         self.outline[a].remove(b)
         self.outline[b].remove(a)
 
-    def _add(self, face: Face) -> None:
+    def _add_face(self, face: Face) -> None:
         face_id = next(self._face_ids)
         self.faces[face_id] = face
         for vertex in face:
             self._faces_at[vertex].add(face_id)
 
-    def _remove(self, face_id: int) -> Face:
+    def _remove_face(self, face_id: int) -> Face:
         face = self.faces.pop(face_id)
         for vertex in face:
             self._faces_at[vertex].remove(face_id)

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from trimesh import Trimesh
+from trimesh.graph import connected_component_labels
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
@@ -109,14 +108,9 @@ def _welded(corners: Array) -> tuple[Array, Array]:
     )
     # Rounding alone would leave a seam open wherever it straddles two bins.
     pairs = KDTree(corners[first]).query_pairs(WELD_DISTANCE, output_type="ndarray")
-    labels = _component_labels(pairs, len(first))
+    labels = connected_component_labels(pairs, len(first))
     vertices = corners[first[np.unique(labels, return_index=True)[1]]]
     return vertices, labels[bin_of_corner].reshape(-1, 3)
-
-
-def _component_labels(edges: Array, count: int) -> Array:
-    graph = coo_matrix((np.ones(len(edges), bool), tuple(edges.T)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1])
 
 
 def _without_degenerate_faces(vertices: Array, faces: Array) -> Trimesh | None:
@@ -133,7 +127,7 @@ def _without_degenerate_faces(vertices: Array, faces: Array) -> Trimesh | None:
 
 
 def _main_piece(surface: Trimesh, path: Path) -> Trimesh:
-    labels = _component_labels(surface.edges_unique, len(surface.vertices))
+    labels = connected_component_labels(surface.edges_unique, len(surface.vertices))
     _, piece = np.unique(labels[surface.faces[:, 0]], return_inverse=True)
     shares = np.bincount(piece, surface.area_faces) / surface.area
     if shares.max() < MIN_MAIN_PIECE:

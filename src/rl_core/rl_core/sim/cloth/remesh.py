@@ -23,7 +23,7 @@ def remesh(surface: Trimesh, spacing: float) -> tuple[Array, Array]:
     """Return vertices (N, 3) and triangles (T, 3) on `surface`, with edges of about `spacing`."""
     surface = Trimesh(surface.vertices / spacing, surface.faces, process=False)
     outline = _outline(surface)
-    shape = _Shape(surface, outline)
+    original = _OriginalSurface(surface, outline)
     mesh = EditableMesh(
         surface.vertices.tolist(),
         map(tuple, surface.faces.tolist()),
@@ -36,7 +36,7 @@ def remesh(surface: Trimesh, spacing: float) -> tuple[Array, Array]:
         _collapse_short_edges(mesh)
         for a, b in _edges(mesh)[0].tolist():
             mesh.flip(a, b)
-        _relax(mesh, shape)
+        _relax(mesh, original)
     used, triangles = np.unique(list(mesh.faces.values()), return_inverse=True)
     return np.array(mesh.points)[used] * spacing, triangles.reshape(-1, 3)
 
@@ -68,7 +68,7 @@ def _unit(vectors: Array) -> Array:
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-30))
 
 
-class _Shape:
+class _OriginalSurface:
     """The original surface and outline as dense samples, which vertices are pulled back to."""
 
     def __init__(self, surface: Trimesh, outline: Array) -> None:
@@ -140,7 +140,7 @@ def _collapse_short_edges(mesh: EditableMesh) -> None:
                     mesh.clear_outline_triangle(a, b)
 
 
-def _relax(mesh: EditableMesh, shape: _Shape) -> None:
+def _relax(mesh: EditableMesh, original: _OriginalSurface) -> None:
     """Let edges act as springs. Outline vertices slide along the outline, and corners stay."""
     used, edges = np.unique(_edges(mesh)[0], return_inverse=True)
     starts, ends = edges.reshape(-1, 2).T
@@ -155,7 +155,7 @@ def _relax(mesh: EditableMesh, shape: _Shape) -> None:
         moved = points.copy()
         np.add.at(moved, starts, pull)
         np.add.at(moved, ends, -pull)
-        points[inner] = shape.onto_surface(moved[inner])
-        points[sliding] = shape.onto_outline(moved[sliding])
+        points[inner] = original.onto_surface(moved[inner])
+        points[sliding] = original.onto_outline(moved[sliding])
     for vertex, point in zip(vertices, points.tolist(), strict=True):
         mesh.points[vertex] = point

@@ -75,10 +75,10 @@ def _inside(points: Array, corners: Array) -> Array:
 
 
 def _nearest(points: Array, corners: Array) -> tuple[Array, Array]:
-    """Return the polygon's nearest side (N,) to points (N, 2), and the way to it (N, 2)."""
+    """Return the polygon's nearest side (N,) to points (N, 2), and the vector to it (N, 2)."""
     spans = np.roll(corners, -1, axis=0) - corners
     offsets = points[:, None] - corners
     along = ((offsets * spans).sum(axis=-1) / (spans**2).sum(axis=-1)).clip(0, 1)
-    ways = along[..., None] * spans - offsets
-    side = np.linalg.norm(ways, axis=-1).argmin(axis=1)
-    return side, ways[np.arange(len(points)), side]
+    to_sides = along[..., None] * spans - offsets
+    side = np.linalg.norm(to_sides, axis=-1).argmin(axis=1)
+    return side, to_sides[np.arange(len(points)), side]

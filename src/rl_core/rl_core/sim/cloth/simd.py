@@ -131,7 +131,7 @@ def _element(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, kinds[0], array, indices)
 
 
-def _is_table(array: Any, dtype: Any = types.float32) -> bool:
+def _is_c_matrix(array: Any, dtype: Any = types.float32) -> bool:
     return bool(array.dtype == dtype and array.ndim == 2 and array.layout == "C")
 
 
@@ -143,7 +143,7 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
         first = _element(context, builder, signature.args, arguments)
         return builder.load(builder.bitcast(first, _VECTOR.as_pointer()), align=4)
 
-    return (_LANES(array, row, column), generate) if _is_table(array) else None
+    return (_LANES(array, row, column), generate) if _is_c_matrix(array) else None
 
 
 @_intrinsic
@@ -154,7 +154,7 @@ def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
         first = _element(context, builder, signature.args, arguments)
         builder.store(arguments[3], builder.bitcast(first, _VECTOR.as_pointer()), align=4)
 
-    return (types.void(array, row, column, _LANES), generate) if _is_table(array) else None
+    return (types.void(array, row, column, _LANES), generate) if _is_c_matrix(array) else None
 
 
 @_intrinsic
@@ -168,7 +168,7 @@ def gather(_: Any, array: Any, axis: Any, table: Any, row: Any, column: Any) -> 
         places = [_element(context, builder, kinds, (*arguments[:2], index)) for index in indices]
         return _packed(builder, [builder.load(place) for place in places])
 
-    fits = _is_table(array) and _is_table(table, types.uint32)
+    fits = _is_c_matrix(array) and _is_c_matrix(table, types.uint32)
     return (_LANES(array, axis, table, row, column), generate) if fits else None
 
 

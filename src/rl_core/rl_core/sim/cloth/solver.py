@@ -33,7 +33,7 @@ _LIMITS = ((0.0, _UNLIMITED), (0.64, _UNLIMITED), (0.75, 1.0))
 
 @dataclass(frozen=True)
 class Material:
-    """A fabric. Stiffnesses are those of single links, in N/m."""
+    """The mass, stiffness and friction of a fabric. Stiffnesses are of single links, in N/m."""
 
     areal_density: float = 0.17  # kg/m²
     stretch: float = 5000.0
@@ -63,7 +63,7 @@ def _fabric(links: Links, material: Material, particle_mass: float, thickness: f
 
 
 class Cloth:
-    """The state of one cloth. Equal calls give bit-identical results on one machine."""
+    """Simulates one cloth. Equal calls give bit-identical results on one machine."""
 
     def __init__(self, mesh: ClothMesh, material: Material) -> None:
         """Put the cloth on the table in its rest shape."""
@@ -92,7 +92,7 @@ class Cloth:
             tethers=simd.zeros(GRIPPERS, count),
             shifts=simd.zeros(GRIPPERS, 3),
         )
-        self._simulation = SolverState(
+        self._state = SolverState(
             self._particles,
             _fabric(links, material, particle_mass, self.thickness),
             make_contacts(rest, own, own[links.ends[links.kind != LinkKind.BEND]], self.thickness),
@@ -116,14 +116,14 @@ class Cloth:
     @property
     def calm_steps(self) -> int:
         """For how many steps the cloth has lain still, with no gripper or jet on it."""
-        return int(self._simulation.calm_steps[0])
+        return int(self._state.calm_steps[0])
 
     def put(self, vertices: Array) -> None:
         """Release the cloth and leave it at rest at `vertices`, (N, 3)."""
         self._particles.position[:, self._links.particle_of_vertex] = vertices.T
         self._particles.velocity[:] = 0
         self._grips.holding[:] = False
-        self._simulation.calm_steps[0] = 0
+        self._state.calm_steps[0] = 0
 
     def grip(self, gripper: int, point: Array, radius: float) -> None:
         """Close a gripper at `point`, on the nearest particle if one lies within `radius`."""
@@ -168,11 +168,11 @@ class Cloth:
         jets = np.empty((len(grippers), len(NO_JET)))
         jets[:] = NO_JET if jet is None else jet.packed()
         path = np.array(grippers, np.float64, order="C")
-        return int(run_steps(self._simulation, path, jets, float(max_tension), calm_steps))
+        return int(run_steps(self._state, path, jets, float(max_tension), calm_steps))
 
     def tension(self) -> float:
         """Return how hard the grippers pulled against each other of late, in newtons."""
-        return float(self._simulation.tensions.mean())
+        return float(self._state.tensions.mean())
 
     def strain(self) -> Array:
         """Return by what share of its length each edge is stretched, (E,)."""

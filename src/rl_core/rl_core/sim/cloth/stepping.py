@@ -40,15 +40,15 @@ class SolverState(NamedTuple):
 
 
 @kernel
-def _aim_anchors(simulation: SolverState, grippers: Array) -> None:
+def _aim_anchors(state: SolverState, grippers: Array) -> None:
     """Send held particles after their grippers, (G, 3), but not down into other cloth.
 
     A real pile squashes flat under the fingers. Simulated layers are thick and hard, and would be
     driven through each other.
     """
-    grips = simulation.grips
+    grips = state.grips
     for grip in range(len(grippers)):
-        pressing = grips.shifts[grip, 2] * simulation.newtons_per_shift < -_PRESS_FORCE
+        pressing = grips.shifts[grip, 2] * state.newtons_per_shift < -_PRESS_FORCE
         for axis in range(3):
             travel = grippers[grip, axis] + grips.offsets[grip, axis] - grips.anchors[grip, axis]
             if axis == 2:
@@ -58,10 +58,10 @@ def _aim_anchors(simulation: SolverState, grippers: Array) -> None:
 
 
 @kernel
-def _note_tension(simulation: SolverState) -> float:
-    """Return the mean tension of the last few steps."""
-    grips = simulation.grips
-    tensions = simulation.tensions
+def _update_tension(state: SolverState) -> float:
+    """Record this step's tension, and return the mean of the last few steps."""
+    grips = state.grips
+    tensions = state.tensions
     pull = 0.0
     squared = 1e-18
     if grips.holding[0] and grips.holding[1]:
@@ -69,7 +69,7 @@ def _note_tension(simulation: SolverState) -> float:
             apart = grips.anchors[1, axis] - grips.anchors[0, axis]
             pull += (grips.shifts[1, axis] - grips.shifts[0, axis]) * apart / 2
             squared += apart * apart
-    total = latest = pull * simulation.newtons_per_shift / np.sqrt(squared)
+    total = latest = pull * state.newtons_per_shift / np.sqrt(squared)
     for age in range(TENSION_STEPS - 1, 0, -1):
         tensions[age] = tensions[age - 1]
         total += tensions[age]
@@ -87,23 +87,23 @@ def _is_calm(velocity: Array) -> bool:
 
 
 @kernel
-def _step(simulation: SolverState, grippers: Array, jet: Array) -> None:
-    particles, fabric, contacts, grips, tangents, moving, density = simulation[:7]
-    position, velocity, outer = particles[:3]
-    accelerate(position, velocity, tangents, moving, jet, density, PERIOD, outer)
-    _aim_anchors(simulation, grippers)
+def _step(state: SolverState, grippers: Array, jet: Array) -> None:
+    particles, fabric, contacts, grips, tangents, moving, density = state[:7]
+    position, velocity, external = particles[:3]
+    accelerate(position, velocity, tangents, moving, jet, density, PERIOD, external)
+    _aim_anchors(state, grippers)
     for _ in range(_BURSTS):
         run_burst(particles, fabric, contacts, grips)
     left_alone = not (grips.holding[0] or grips.holding[1] or jet[6] > 0)
     calm = left_alone and _is_calm(velocity)
-    simulation.calm_steps[0] = simulation.calm_steps[0] + 1 if calm else 0
+    state.calm_steps[0] = state.calm_steps[0] + 1 if calm else 0
 
 
-def _compiled(sources: str) -> Any:
-    """Numba's cache watches a function's own file and its closure, but not what it calls."""
+def _compile_run_steps(sources: str) -> Any:
+    """Tie Numba's cache to a hash of `sources`: it watches a closure, but not what is called."""
 
     def run_steps(
-        simulation: SolverState, grippers: Array, jets: Array, max_tension: float, calm_steps: int
+        state: SolverState, grippers: Array, jets: Array, max_tension: float, calm_steps: int
     ) -> int:
         """Step through `grippers` (T, G, 3) and `jets` (T, 8); return after how many it stopped.
 
@@ -111,8 +111,8 @@ def _compiled(sources: str) -> Any:
         """
         assert len(sources)
         for step in range(len(grippers)):
-            _step(simulation, grippers[step], jets[step])
-            if _note_tension(simulation) > max_tension or simulation.calm_steps[0] >= calm_steps:
+            _step(state, grippers[step], jets[step])
+            if _update_tension(state) > max_tension or state.calm_steps[0] >= calm_steps:
                 return step + 1
         return len(grippers)
 
@@ -120,4 +120,4 @@ def _compiled(sources: str) -> Any:
 
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-run_steps = _compiled(hashlib.sha256(_SOURCES).hexdigest())
+run_steps = _compile_run_steps(hashlib.sha256(_SOURCES).hexdigest())

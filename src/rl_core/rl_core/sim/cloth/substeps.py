@@ -10,7 +10,13 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth import simd
 from rl_core.sim.cloth.air import GRAVITY
-from rl_core.sim.cloth.contacts import DEALT, Contacts, refresh_long_list, refresh_short_list, spans
+from rl_core.sim.cloth.contacts import (
+    INTERLEAVED,
+    Contacts,
+    refresh_long_list,
+    refresh_short_list,
+    spans,
+)
 from rl_core.sim.cloth.links import LinkKind
 from rl_core.sim.cloth.simd import WIDTH, if_less, kernel, load, load3, minus, plus, store3
 
@@ -26,18 +32,18 @@ _ONE = np.float32(1)
 
 
 class Particles(NamedTuple):
-    """The state of the cloth."""
+    """The positions and velocities of the particles, and the substeps' working arrays."""
 
     position: Array
     velocity: Array
-    outer: Array  # the acceleration by gravity and air
+    external: Array  # the acceleration by gravity and air
     acceleration: Array  # that, and bending
     previous: Array  # the position when the substep began
     touching: Array  # (1, P); 1 where a particle touches another in this substep
 
 
 class Fabric(NamedTuple):
-    """What holds particles together, and what rubs on them. The first three are `Links`'."""
+    """The links and frictions as the kernels take them. The first three are those of `Links`."""
 
     groups: Array
     group_lengths: Array
@@ -51,7 +57,7 @@ class Fabric(NamedTuple):
 
 
 class Grips(NamedTuple):
-    """The G grippers."""
+    """The state of the G grippers."""
 
     holding: Array  # (G,) bool
     anchors: Array  # (G, 3) float32, where each holds its particle
@@ -63,7 +69,7 @@ class Grips(NamedTuple):
 
 @kernel
 def run_burst(particles: Particles, fabric: Fabric, contacts: Contacts, grips: Grips) -> None:
-    """Advance by `BURST`."""
+    """Advance by `BURST`: the substeps that share one list of contacts and one bending force."""
     position, velocity, _, acceleration, previous, _ = particles
     later = previous  # where coasting would lead; the substeps have no use for it yet
     for i in range(0, position.shape[1], WIDTH):
@@ -103,7 +109,7 @@ def _bend(particles: Particles, fabric: Fabric, later: Array) -> None:
     _solve_links(later, fabric, _BEND)
     for i in range(0, later.shape[1], WIDTH):
         shift = minus(load3(later, i), load3(acceleration, i))
-        store3(acceleration, i, plus(load3(particles.outer, i), 1 / BURST**2, shift))
+        store3(acceleration, i, plus(load3(particles.external, i), 1 / BURST**2, shift))
 
 
 @kernel
@@ -182,16 +188,16 @@ def _solve_contacts(particles: Particles, contacts: Contacts, friction: np.float
     touching = particles.touching
     pairs = contacts.pairs
     pushes = contacts.pushes
-    for first in range(0, contacts.counts[DEALT], WIDTH):
-        span = spans(position, pairs, DEALT, first)
+    for first in range(0, contacts.counts[INTERLEAVED], WIDTH):
+        span = spans(position, pairs, INTERLEAVED, first)
         distance = simd.length(span)
-        touch = load(contacts.distances, DEALT, first)
+        touch = load(contacts.distances, INTERLEAVED, first)
         touched = simd.less_bits(distance, touch)
         if not touched:
             continue
         depth = touch - distance
         normal = simd.times(1 / distance, span)
-        slide = minus(span, spans(previous, pairs, DEALT, first))
+        slide = minus(span, spans(previous, pairs, INTERLEAVED, first))
         slide = plus(slide, 0 - simd.dot(slide, normal), normal)
         stuck = simd.minimum(friction * depth / simd.length(slide), 1)
         store3(pushes, 0, plus(simd.times(0.5 * depth, normal), -0.5 * stuck, slide))
@@ -199,7 +205,7 @@ def _solve_contacts(particles: Particles, contacts: Contacts, friction: np.float
             lane = np.uint64(simd.lowest_bit(touched))
             touched &= touched - 1
             pair = np.uint64(first) + lane
-            a, b = pairs[2 * DEALT, pair], pairs[2 * DEALT + 1, pair]
+            a, b = pairs[2 * INTERLEAVED, pair], pairs[2 * INTERLEAVED + 1, pair]
             touching[0, a] = touching[0, b] = 1
             for axis in range(3):
                 position[axis, a] -= pushes[axis, lane]
