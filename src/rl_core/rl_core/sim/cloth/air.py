@@ -52,12 +52,14 @@ def tangent_ends(mesh: ClothMesh, edges: Array) -> Array:
     itself = np.arange(count).repeat(2).reshape(-1, 2)
     vertex, neighbour = np.concatenate([itself, edges, edges[:, ::-1]]).T
     spans = mesh.rest[neighbour] - mesh.rest[vertex]
-    ahead = spans[len(vertex) - 1 - np.unique(vertex[::-1], return_index=True)[1]]
+    _, from_end = np.unique(vertex[::-1], return_index=True)
+    ahead = spans[len(vertex) - 1 - from_end]  # each vertex's last edge
     left = np.cross(vertex_normals(mesh.rest, mesh.triangles), ahead)
     firsts = np.searchsorted(np.sort(vertex), np.arange(count))
     ends = []
     for direction in (ahead, left):
-        in_order = neighbour[np.lexsort([(spans * direction[vertex]).sum(axis=1), vertex])]
+        along = (spans * direction[vertex]).sum(axis=1)
+        in_order = neighbour[np.lexsort([along, vertex])]
         ends += [in_order[firsts], in_order[np.append(firsts[1:], 0) - 1]]
     return np.array(ends)
 
@@ -86,7 +88,8 @@ def _wind(points: Vectors, jet: Array) -> Vectors:
     aside = dy * heading_x - dx * heading_y
     # Where the axis meets the table, the jet turns and runs along it.
     axis_height = simd.maximum(jet[2] + slope * ahead, mouth)
-    width, height = mouth + SIDEWAYS_SPREAD * ahead, mouth + UPWARD_SPREAD * ahead
+    width = mouth + SIDEWAYS_SPREAD * ahead
+    height = mouth + UPWARD_SPREAD * ahead
     aside = aside / width
     above = (points[2] - axis_height) / height
     off_axis = simd.minimum(aside * aside + above * above, 9)

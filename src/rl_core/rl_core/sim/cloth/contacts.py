@@ -61,20 +61,21 @@ def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float
     by_tile = np.ascontiguousarray(barred.reshape(-1, _TILE, patches).swapaxes(1, 2))
     built_at = simd.zeros(3, len(members))
     boxes = simd.zeros(6, patches + WIDTH)
-    built_at[:] = boxes[:] = _FAR
+    built_at[:] = _FAR
+    boxes[:] = _FAR
     room = len(members) * _PAIRS_PER_PARTICLE
     return Contacts(
-        np.float32(thickness),
-        rest,
-        members[None].astype(np.uint32),
-        by_tile.view(np.int64)[..., 0].copy(),
-        built_at,
-        simd.zeros(3, len(members)),
-        boxes,
-        np.zeros((6, room + WIDTH), np.uint32),
-        simd.zeros(3, room + WIDTH),
-        np.zeros(3, np.int64),
-        simd.zeros(3, WIDTH),
+        thickness=np.float32(thickness),
+        rest=rest,
+        members=members[None].astype(np.uint32),
+        excluded=by_tile.view(np.int64)[..., 0].copy(),
+        built_at=built_at,
+        now=simd.zeros(3, len(members)),
+        boxes=boxes,
+        pairs=np.zeros((6, room + WIDTH), np.uint32),
+        distances=simd.zeros(3, room + WIDTH),
+        counts=np.zeros(3, np.int64),
+        pushes=simd.zeros(3, WIDTH),
     )
 
 
@@ -83,7 +84,8 @@ def _in_patches(points: Array, particles: Array) -> Array:
     if len(particles) <= _TILE:
         return particles
     own = points[particles]
-    particles = particles[np.argsort(own[:, np.ptp(own, axis=0).argmax()], kind="stable")]
+    widest_axis = np.ptp(own, axis=0).argmax()
+    particles = particles[np.argsort(own[:, widest_axis], kind="stable")]
     unit = WIDTH if len(particles) > WIDTH else _TILE
     half = (len(particles) + unit) // (2 * unit) * unit
     return np.concatenate([_in_patches(points, part) for part in np.split(particles, [half])])

@@ -34,5 +34,6 @@ def crumple(cloth: Cloth, rng: np.random.Generator, centre: tuple[float, float])
         vertices = cloth.vertices
         if np.linalg.norm(vertices - before, axis=1).mean() < _STILL:
             break
-    vertices[:, :2] += centre - (vertices[:, :2].min(axis=0) + vertices[:, :2].max(axis=0)) / 2
+    middle = (vertices[:, :2].min(axis=0) + vertices[:, :2].max(axis=0)) / 2
+    vertices[:, :2] += centre - middle
     cloth.put(vertices)

@@ -15,12 +15,8 @@ MIN_NORMAL_COSINE = 0.2  # an edit that turns a face further than this folds the
 
 
 def _normal(a: Point, b: Point, c: Point) -> Point:
-    ux = b[0] - a[0]
-    uy = b[1] - a[1]
-    uz = b[2] - a[2]
-    vx = c[0] - a[0]
-    vy = c[1] - a[1]
-    vz = c[2] - a[2]
+    ux, uy, uz = b[0] - a[0], b[1] - a[1], b[2] - a[2]
+    vx, vy, vz = c[0] - a[0], c[1] - a[1], c[2] - a[2]
     return uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
 
 
@@ -98,9 +94,14 @@ class EditableMesh:
             return  # it would close a sleeve or a hole
         if len(ring_a | ring_b) == len(opposite):
             return  # nothing would be left but a flap
-        target = self._midpoint(a, b) if self._rank(a) == self._rank(b) else self.points[b]
-        moved = (a, b) if self._rank(a) == self._rank(b) else (a,)
-        ring = ring_a | ring_b if b in moved else ring_a
+        if self._rank(a) == self._rank(b):
+            target = self._midpoint(a, b)
+            moved = [a, b]
+            ring = ring_a | ring_b
+        else:
+            target = self.points[b]
+            moved = [a]
+            ring = ring_a
         if any(dist(target, self.points[vertex]) > max_length for vertex in ring):
             return
         if any(self._folds(vertex, target, shared) for vertex in moved):

@@ -54,15 +54,15 @@ def build_links(mesh: ClothMesh) -> Links:
         particle_of_vertex = _by_parity(cells)
         groups, group_lengths, group_kinds = _grouped(particle_of_vertex[ends], lengths, kind)
     return Links(
-        ends,
-        kind,
-        lengths,
-        particle_of_vertex,
+        ends=ends,
+        kind=kind,
+        lengths=lengths,
+        particle_of_vertex=particle_of_vertex,
         # The idle lanes of the last group reach past the last vertex.
-        (int(particle_of_vertex.max()) // WIDTH + 2) * WIDTH,
-        np.ascontiguousarray(groups, np.uint32),
-        np.ascontiguousarray(group_lengths),
-        np.searchsorted(group_kinds, range(len(LinkKind) + 1)),
+        particles=(int(particle_of_vertex.max()) // WIDTH + 2) * WIDTH,
+        groups=np.ascontiguousarray(groups, np.uint32),
+        group_lengths=np.ascontiguousarray(group_lengths),
+        first_group=np.searchsorted(group_kinds, range(len(LinkKind) + 1)),
     )
 
 
@@ -139,7 +139,8 @@ def _in_colour_order(ends: Array) -> Array:
     colours = []
     for a, b in ends.tolist():
         used = taken.get(a, 0) | taken.get(b, 0)
-        colour = ~used & (used + 1)
-        taken[a], taken[b] = taken.get(a, 0) | colour, taken.get(b, 0) | colour
+        colour = ~used & (used + 1)  # the lowest free bit
+        taken[a] = taken.get(a, 0) | colour
+        taken[b] = taken.get(b, 0) | colour
         colours.append(colour.bit_length())
     return np.asarray(ends[np.argsort(colours, kind="stable")])

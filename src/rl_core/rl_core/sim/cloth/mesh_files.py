@@ -101,15 +101,13 @@ def _index(corner: str, count: int) -> str:
 
 def _welded(corners: Array) -> tuple[Array, Array]:
     """Return vertices (N, 3) and faces (T, 3) in which coincident corners (3T, 3) are one."""
-    _, first, bin_of_corner = np.unique(
-        np.round(corners / WELD_DISTANCE).astype(np.int64) @ (1 << 40, 1 << 20, 1),
-        return_index=True,
-        return_inverse=True,
-    )
+    bins = np.round(corners / WELD_DISTANCE).astype(np.int64) @ (1 << 40, 1 << 20, 1)
+    _, first, bin_of_corner = np.unique(bins, return_index=True, return_inverse=True)
     # Rounding alone would leave a seam open wherever it straddles two bins.
     pairs = KDTree(corners[first]).query_pairs(WELD_DISTANCE, output_type="ndarray")
     labels = connected_component_labels(pairs, len(first))
-    vertices = corners[first[np.unique(labels, return_index=True)[1]]]
+    _, kept_bins = np.unique(labels, return_index=True)
+    vertices = corners[first[kept_bins]]
     return vertices, labels[bin_of_corner].reshape(-1, 3)
 
 
@@ -138,7 +136,9 @@ def _main_piece(surface: Trimesh, path: Path) -> Trimesh:
     if len(shares) > 1:
         _log.warning(
             "%s has %d separate pieces; using the largest, %.1f%% of its surface.",
-            *(path, len(shares), 100 * shares.max()),
+            path,
+            len(shares),
+            100 * shares.max(),
         )
     surface.update_faces(piece == shares.argmax())
     surface.remove_unreferenced_vertices()

@@ -45,9 +45,11 @@ def sew(outline: Sequence[Corner], spacing: float) -> ClothMesh:
     quads = quads.reshape(-1, 4)
 
     sides = np.stack([quads, np.roll(quads, -1, axis=1)], axis=-1).reshape(-1, 2)
-    cut = sides[~np.isin(sides @ (len(used), 1), sides @ (1, len(used)))]
+    has_twin = np.isin(sides @ (len(used), 1), sides @ (1, len(used)))  # in the next quad
+    cut = sides[~has_twin]
     nearest_side, _ = _nearest(points[cut].mean(axis=1), corners)
-    start, end = cut[np.array([corner.sewn for corner in outline])[nearest_side]].T
+    is_sewn = np.array([corner.sewn for corner in outline])
+    start, end = cut[is_sewn[nearest_side]].T
     _, away = _nearest(points[cut[:, 0]], corners)
     distance = np.linalg.norm(away, axis=1, keepdims=True)
     points[cut[:, 0]] += away * _SNAP * spacing / np.maximum(distance, _SNAP * spacing)
@@ -71,7 +73,8 @@ def sew(outline: Sequence[Corner], spacing: float) -> ClothMesh:
 def _inside(points: Array, corners: Array) -> Array:
     """Return which points (..., 2) the polygon `corners` (K, 2) winds around."""
     rays = (corners - points[..., None, :]) @ (1, 1j)
-    return np.asarray(np.abs(np.angle(np.roll(rays, -1, -1) * rays.conj()).sum(axis=-1)) > np.pi)
+    turns = np.angle(np.roll(rays, -1, axis=-1) * rays.conj())
+    return np.asarray(np.abs(turns.sum(axis=-1)) > np.pi)
 
 
 def _nearest(points: Array, corners: Array) -> tuple[Array, Array]:

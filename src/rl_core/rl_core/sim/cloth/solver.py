@@ -48,17 +48,18 @@ def _fabric(links: Links, material: Material, particle_mass: float, thickness: f
     soft = [material.bend, material.shear, material.compression]
     stiffness = np.column_stack([soft, [material.stretch] * len(soft)])
     # XPBD's share of a link's error that each end corrects, each time that it is solved.
-    shares = 1 / (2 + particle_mass / (stiffness * np.square([[BURST], [SUBSTEP], [SUBSTEP]])))
+    intervals = [[BURST], [SUBSTEP], [SUBSTEP]]
+    shares = 1 / (2 + particle_mass / (stiffness * np.square(intervals)))
     lengths = simd.zeros(*links.group_lengths.shape)
     lengths[:] = links.group_lengths
     return Fabric(
-        links.groups,
-        lengths,
-        links.first_group,
-        np.column_stack([_LIMITS, shares]).astype(np.float32),
-        np.float32(thickness / 2),
-        np.float32(material.table_friction),
-        np.float32(material.cloth_friction),
+        groups=links.groups,
+        group_lengths=lengths,
+        first_group=links.first_group,
+        springs=np.column_stack([_LIMITS, shares]).astype(np.float32),
+        floor=np.float32(thickness / 2),
+        table_friction=np.float32(material.table_friction),
+        cloth_friction=np.float32(material.cloth_friction),
     )
 
 
@@ -68,7 +69,8 @@ class Cloth:
     def __init__(self, mesh: ClothMesh, material: Material) -> None:
         """Put the cloth on the table in its rest shape."""
         self.mesh = mesh
-        self._links = links = build_links(mesh)
+        links = build_links(mesh)
+        self._links = links
         own = links.particle_of_vertex
         count = links.particles
         is_edge = links.kind == LinkKind.STRETCH
@@ -83,7 +85,14 @@ class Cloth:
         moving[:, own] = 1
         tangents = np.zeros((4, count), np.uint32)
         tangents[:, own] = own[tangent_ends(mesh, links.ends[is_edge])]
-        self._particles = Particles(*(simd.zeros(rows, count) for rows in (3, 3, 3, 3, 3, 1)))
+        self._particles = Particles(
+            position=simd.zeros(3, count),
+            velocity=simd.zeros(3, count),
+            external=simd.zeros(3, count),
+            acceleration=simd.zeros(3, count),
+            previous=simd.zeros(3, count),
+            touching=simd.zeros(1, count),
+        )
         self._grips = Grips(
             holding=np.zeros(GRIPPERS, bool),
             anchors=simd.zeros(GRIPPERS, 3),
@@ -92,15 +101,16 @@ class Cloth:
             tethers=simd.zeros(GRIPPERS, count),
             shifts=simd.zeros(GRIPPERS, 3),
         )
+        joined = own[links.ends[links.kind != LinkKind.BEND]]
         self._state = SolverState(
-            self._particles,
-            _fabric(links, material, particle_mass, self.thickness),
-            make_contacts(rest, own, own[links.ends[links.kind != LinkKind.BEND]], self.thickness),
-            self._grips,
-            tangents,
-            moving,
-            float(material.areal_density),
-            particle_mass / (SUBSTEP * PERIOD),
+            particles=self._particles,
+            fabric=_fabric(links, material, particle_mass, self.thickness),
+            contacts=make_contacts(rest, own, joined, self.thickness),
+            grips=self._grips,
+            tangents=tangents,
+            moving=moving,
+            areal_density=float(material.areal_density),
+            newtons_per_shift=particle_mass / (SUBSTEP * PERIOD),
             tensions=np.zeros(TENSION_STEPS),
             calm_steps=np.zeros(1, np.int64),
         )
@@ -131,7 +141,8 @@ class Cloth:
         own = self._links.particle_of_vertex
         vertices = self.vertices
         distances = np.linalg.norm(vertices - point, axis=1)
-        distances[(grips.tethers[grips.holding][:, own] == 0).any(axis=0)] = np.inf
+        is_held = (grips.tethers[grips.holding][:, own] == 0).any(axis=0)
+        distances[is_held] = np.inf
         vertex = int(distances.argmin())
         grips.holding[gripper] = distances[vertex] <= radius
         if grips.holding[gripper]:

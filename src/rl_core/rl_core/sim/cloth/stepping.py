@@ -69,7 +69,8 @@ def _update_tension(state: SolverState) -> float:
             apart = grips.anchors[1, axis] - grips.anchors[0, axis]
             pull += (grips.shifts[1, axis] - grips.shifts[0, axis]) * apart / 2
             squared += apart * apart
-    total = latest = pull * state.newtons_per_shift / np.sqrt(squared)
+    latest = pull * state.newtons_per_shift / np.sqrt(squared)
+    total = latest
     for age in range(TENSION_STEPS - 1, 0, -1):
         tensions[age] = tensions[age - 1]
         total += tensions[age]

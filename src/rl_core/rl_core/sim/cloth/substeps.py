@@ -82,7 +82,8 @@ def run_burst(particles: Particles, fabric: Fabric, contacts: Contacts, grips: G
             before = load3(position, i)
             speed = load3(velocity, i)
             store3(previous, i, before)
-            store3(position, i, plus(before, SUBSTEP, plus(speed, SUBSTEP, load3(acceleration, i))))
+            speed = plus(speed, SUBSTEP, load3(acceleration, i))
+            store3(position, i, plus(before, SUBSTEP, speed))
         _solve_links(position, fabric, _SHEAR)
         _solve_links(position, fabric, _STRETCH)
         for grip in range(len(grips.holding)):
@@ -148,12 +149,12 @@ def _solve_links(position: Array, fabric: Fabric, kind: int) -> None:
         ratio = lengths[link, 0] / np.sqrt(dx * dx + dy * dy + dz * dz + _TINY)
         within = min(max(_ONE, least * ratio), greatest * ratio)
         scale = hard * (_ONE - within) + soft * (within - ratio)
-        x[a] = x[a] + scale * dx
-        y[a] = y[a] + scale * dy
-        z[a] = z[a] + scale * dz
-        x[b] = x[b] - scale * dx
-        y[b] = y[b] - scale * dy
-        z[b] = z[b] - scale * dz
+        x[a] += scale * dx
+        y[a] += scale * dy
+        z[a] += scale * dz
+        x[b] -= scale * dx
+        y[b] -= scale * dy
+        z[b] -= scale * dz
 
 
 @kernel
