@@ -2,42 +2,55 @@
 
 import json
 import os
-import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
 from rl_bringup import cli
-from rl_bringup.benchmarks import cloth, cloth_ceiling
+from rl_bringup.benchmarks import cloth, cloth_ceiling, cloth_physics
 from rl_bringup.benchmarks.cloth_engines.drop import make_drop
 from rl_bringup.benchmarks.cloth_engines.mujoco_cloth import MuJoCoCloth
 from rl_bringup.benchmarks.cloth_engines.our_cloth import OurCloth
 from rl_bringup.benchmarks.cloth_engines.pybullet_cloth import PyBulletCloth
 from rl_bringup.benchmarks.cloth_engines.trials import play, search
+from rl_tasks.cloth.config import ClothConfig
 
 
-def bench(name):
-    command = [sys.executable, "-m", "rl_bringup", "bench", name, "--episodes", "1", "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+@pytest.fixture
+def bench(monkeypatch, capfd):
+    """Run `rl bench` in this process, and return its figures."""
+    monkeypatch.setattr(os, "environ", dict(os.environ))  # commands set thread limits
+
+    def run(words):
+        assert cli.main(["bench", "--json", *words.split()]) == 0
+        return json.loads(capfd.readouterr().out)
+
+    return run
 
 
-def test_the_ceiling_with_air_is_above_that_without():
-    coverage = bench("cloth_ceiling")["coverage"]
+@pytest.mark.learning
+@pytest.mark.ci
+def test_the_ceiling_with_air_is_above_that_without(bench):
+    coverage = bench("cloth_ceiling --episodes 1")["coverage"]
     assert coverage["blow"]["round_5"]["mean"] > coverage["nothing"]["round_1"]["mean"] + 0.1
 
 
-def test_the_physics_is_measured_over_whole_episodes():
-    assert 0 < bench("cloth_physics")["worst_edge_strain_after_a_primitive"]["worst"] < 0.1
+@pytest.mark.parametrize(
+    "rounds", [1, pytest.param(5, marks=[pytest.mark.learning, pytest.mark.ci])]
+)
+def test_the_physics_is_measured_over_whole_episodes(rounds, bench, monkeypatch):
+    monkeypatch.setattr(cloth_physics, "ClothConfig", partial(ClothConfig, rounds=rounds))
+    figures = bench("cloth_physics --episodes 1")
+    assert 0 < figures["worst_edge_strain_after_a_primitive"]["worst"] < 0.1
 
 
-def test_each_benchmark_has_its_own_default_and_helpers_are_not_benchmarks(monkeypatch, capsys):
-    monkeypatch.setattr(os, "environ", dict(os.environ))  # commands set thread limits
+def test_each_benchmark_has_its_own_default_and_helpers_are_not_benchmarks(monkeypatch, bench):
     for module in (cloth, cloth_ceiling):
         monkeypatch.setattr(module, "measure", lambda episodes: {"asked": episodes})
     for words, asked in (("cloth", 10), ("cloth --episodes 3", 3), ("cloth_ceiling", 50)):
-        assert cli.main(["bench", "--json", *words.split()]) == 0
-        assert json.loads(capsys.readouterr().out)["asked"] == asked
+        assert bench(words)["asked"] == asked
     assert cli.main(["bench", "cloth_engines"]) == 2
 
 

@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -26,7 +27,7 @@ def records_of(path):
 
 
 def read(*paths, task="toy", overrides=()):
-    """Return the episodes that training would get, and the tally."""
+    """Return the episodes that training would get, and the reader's counts."""
     bags = [Bag(path) for path in paths]
     setup = fresh_setup(task, recorded=first_run(bags[0])[1], overrides=overrides)
     reader = BagReader(setup)
@@ -96,11 +97,17 @@ def renamed(record, topic):
     return replace(record, channel=replace(record.channel, topic=topic))
 
 
+@cache
+def types_of(channel):
+    types = get_typestore(Stores.EMPTY)
+    types.register(get_types_from_msg(channel.definition, channel.type))
+    return types
+
+
 def changed(record, change):
     """Return the record of the message that `change` has edited in place."""
     message = record.decode()
-    types = get_typestore(Stores.EMPTY)
-    types.register(get_types_from_msg(record.channel.definition, record.channel.type))
+    types = types_of(record.channel)
     change(message)
     return replace(record, data=bytes(types.serialize_cdr(message, record.channel.type)))
 

@@ -115,18 +115,18 @@ def sight(rig, count):
     poser = ArmPoser(arm)
     held = HeldBoard(rig, "overhead", "", board)
     flanges = []
-    sightings = []
+    detections = []
     for position, direction in islice(views(arm, carries_camera=bool(camera.arm)), count):
         joints = Kinematics(arm).solve(position[None], direction[None])
         surfaces = [poser.near(joints[0], closed=False).surface], []
         color, _ = optics.capture(
             joints, EmptyArmScene().sight("")[0], surfaces, held.placed(joints)
         )
-        if sighting := board.find(undistort(color, optics.color_lens)):
+        if detection := board.find(undistort(color, optics.color_lens)):
             flanges.append(Kinematics(arm).frames(joints[0])[-1])
-            sightings.append(sighting)
+            detections.append(detection)
     links = np.linalg.inv(flanges) if camera.arm else np.array(flanges)
-    return links, sightings, optics.color_lens.matrix
+    return links, detections, optics.color_lens.matrix
 
 
 @pytest.mark.parametrize("on_wrist", [False, True])
@@ -140,8 +140,8 @@ def test_calibration_recovers_a_hidden_pose(on_wrist, tmp_path):
         true = {"position": [0.1, 0, 1.6], "quaternion_xyzw": [0.997, 0.05, 0.04, -0.04]}
     changes = {"cameras": {"overhead": camera}, "simulation": {"true_poses": {"overhead": true}}}
     rig = read_rig(rig_copy(tmp_path, "ur5e_robotiq", **changes))
-    links, sightings, intrinsics = sight(rig, 24)
-    found = calibrate(links, sightings, intrinsics)
+    links, detections, intrinsics = sight(rig, 24)
+    found = calibrate(links, detections, intrinsics)
     error = np.linalg.solve(
         matrix_from_pose(rig.simulation.true_poses["overhead"]), found.mount_from_camera
     )
@@ -157,7 +157,7 @@ def test_calibration_recovers_a_hidden_pose(on_wrist, tmp_path):
         (links[:3], "3 views"),
     ):
         with pytest.raises(RobotLearningError, match=cause):
-            calibrate(wrong, sightings[: len(wrong)], intrinsics)
+            calibrate(wrong, detections[: len(wrong)], intrinsics)
 
 
 @pytest.mark.parametrize("text", ["5x4", "5x4x0.048", "2x2x48", "5,4,48", ""])

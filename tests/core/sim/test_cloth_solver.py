@@ -44,22 +44,18 @@ def coverage(cloth):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_an_untouched_heap_stays_put(mesh, seed):
+def test_a_heap_is_untangled_keeps_its_size_and_stays_put(mesh, seed):
     cloth = heap(mesh, seed)
+    assert count_crossings(cloth.vertices, mesh.triangles) == 0
+    assert cloth.vertices[:, 2].min() >= cloth.thickness / 2 - 1e-6
+    assert cloth.strain().max() < 0.1
+
     before = cloth.vertices
     covered = coverage(cloth)
     run(cloth, 3)
     assert covered < 0.6
     assert np.linalg.norm(cloth.vertices - before, axis=1).mean() < 0.003
     assert coverage(cloth) == pytest.approx(covered, abs=0.01)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_settled_cloth_passes_through_nothing_and_keeps_its_size(mesh, seed):
-    cloth = heap(mesh, seed)
-    assert count_crossings(cloth.vertices, mesh.triangles) == 0
-    assert cloth.vertices[:, 2].min() >= cloth.thickness / 2 - 1e-6
-    assert cloth.strain().max() < 0.1
 
 
 def test_crossings_are_seen_where_there_are_some():
@@ -71,8 +67,9 @@ def test_crossings_are_seen_where_there_are_some():
 
 
 def test_a_seed_repeats_exactly(mesh):
-    assert heap(mesh, 7).vertices.tobytes() == heap(mesh, 7).vertices.tobytes()
-    assert not np.allclose(heap(mesh, 7).vertices, heap(mesh, 8).vertices, atol=0.01)
+    first = heap(mesh, 7).vertices
+    assert first.tobytes() == heap(mesh, 7).vertices.tobytes()
+    assert not np.allclose(first, heap(mesh, 8).vertices, atol=0.01)
 
 
 def test_a_level_sheet_falls_at_its_terminal_speed(mesh):

@@ -20,8 +20,8 @@ def view(rig):
 
 @pytest.fixture(scope="module")
 def pixel(rig):
-    stage = Backdrop(rig, 480, 320)
-    return lambda point: tuple(stage.project(np.array(point)).round().astype(int)[::-1])
+    backdrop = Backdrop(rig, 480, 320)
+    return lambda point: tuple(backdrop.project(np.array(point)).round().astype(int)[::-1])
 
 
 def draw(view, tools=None, active=None, at=(0, 0.2, 0.005), triangles=SHEET.triangles, table=TABLE):

@@ -41,6 +41,12 @@ def records(toy_recording):
     return records_of(toy_recording)
 
 
+@pytest.fixture(scope="module")
+def expected(toy_recording):
+    """The transitions of the recorder's own bag."""
+    return facts(read(toy_recording)[0])
+
+
 def info(path, capfd):
     assert main(["bag", "info", str(path), "--json"]) == 0
     return json.loads(capfd.readouterr().out)
@@ -146,16 +152,16 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_transitions(form, records, toy_recording, tmp_path):
+def test_every_form_gives_the_same_transitions(form, records, expected, tmp_path):
     written = FORMS[form](tmp_path / "bag", records)
     folder = (tmp_path / "bag").rename(tmp_path / "a bag#1?")
     path = folder / written.relative_to(tmp_path / "bag")
     files = {file: file.stat().st_mtime_ns for file in folder.iterdir()}
     folder.chmod(0o555)
-    episodes, tally = read(path)
-    assert facts(episodes) == facts(read(toy_recording)[0])
-    assert (tally.episodes, tally.transitions, tally.with_frames) == (12, 36, 36)
-    assert not tally.dropped and not tally.notes
+    episodes, counts = read(path)
+    assert facts(episodes) == expected
+    assert (counts.episodes, counts.transitions, counts.with_frames) == (12, 36, 36)
+    assert not counts.dropped and not counts.notes
     assert files == {file: file.stat().st_mtime_ns for file in folder.iterdir()}
     folder.chmod(0o755)
 
@@ -194,11 +200,11 @@ def test_each_frame_gets_the_calibration_that_its_observation_names(records, tmp
     assert len(found) == 36 and found.items() <= named.items()
 
 
-def test_without_frames_the_recorded_observations_serve(records, toy_recording, tmp_path):
+def test_without_frames_the_recorded_observations_serve(records, expected, tmp_path):
     kept = [record for record in records if record.channel.topic == "/transitions"]
-    episodes, tally = read(write_mcap(tmp_path / "a.mcap", kept))
-    assert facts(episodes) == facts(read(toy_recording)[0])
-    assert tally.with_frames == 0 and "no `run_config`" in tally.notes[0]
+    episodes, counts = read(write_mcap(tmp_path / "a.mcap", kept))
+    assert facts(episodes) == expected
+    assert counts.with_frames == 0 and "no `run_config`" in counts.notes[0]
 
 
 def test_two_rigs_in_one_bag_keep_apart(records, tmp_path):
@@ -210,14 +216,14 @@ def test_two_rigs_in_one_bag_keep_apart(records, tmp_path):
         topic = record.channel.topic
         twin = changed(record, other_run) if topic in ("/transitions", "/run_config") else record
         both += [record, renamed(twin, f"/rig2{topic}")]
-    episodes, tally = read(write_mcap(tmp_path / "a.mcap", both))
-    assert (tally.with_frames, {len(episode) for episode in episodes}) == (72, {3})
+    episodes, counts = read(write_mcap(tmp_path / "a.mcap", both))
+    assert (counts.with_frames, {len(episode) for episode in episodes}) == (72, {3})
 
 
-def test_a_bag_given_twice_counts_once(records, toy_recording, tmp_path):
-    episodes, tally = read(toy_recording, write_rosbag2(tmp_path / "copy", records), toy_recording)
-    assert facts(episodes) == facts(read(toy_recording)[0])
-    assert tally.dropped == {"It is a copy of an earlier one.": 72}
+def test_a_bag_given_twice_counts_once(records, expected, toy_recording, tmp_path):
+    episodes, counts = read(toy_recording, write_rosbag2(tmp_path / "copy", records), toy_recording)
+    assert facts(episodes) == expected
+    assert counts.dropped == {"It is a copy of an earlier one.": 72}
 
 
 @pytest.mark.parametrize("form", ["lone mcap", "unchunked", "lone db3", "packed"])
@@ -244,9 +250,9 @@ def test_a_damaged_chunk_costs_only_its_own_messages(records, tmp_path):
     path = write_mcap(tmp_path / "a.mcap", records)
     middle = [record for record in records if record.channel.topic == "/transitions"][19].data
     path.write_bytes(path.read_bytes().replace(middle, middle[:-9] + b"overwrite"))
-    _, tally = read(path)
-    assert 33 <= tally.transitions < 36
-    assert "damaged chunks" in tally.notes[0] and "episodes 6" in tally.notes[1]
+    _, counts = read(path)
+    assert 33 <= counts.transitions < 36
+    assert "damaged chunks" in counts.notes[0] and "episodes 6" in counts.notes[1]
 
 
 def test_topics_that_a_damaged_chunk_declared_come_from_the_index(toy_recording, tmp_path):
@@ -257,8 +263,8 @@ def test_topics_that_a_damaged_chunk_declared_come_from_the_index(toy_recording,
     first = next(each for each in summary.chunk_indexes if topic in each.message_index_offsets)
     content[first.chunk_start_offset + first.chunk_length // 2] ^= 0xFF
     (tmp_path / "a.mcap").write_bytes(content)
-    _, tally = read(tmp_path / "a.mcap")
-    assert tally.transitions == 35 and not any("was lost" in note for note in tally.notes)
+    _, counts = read(tmp_path / "a.mcap")
+    assert counts.transitions == 35 and not any("was lost" in note for note in counts.notes)
 
 
 def test_a_killed_sqlite_writer_s_log_is_read(records, tmp_path):

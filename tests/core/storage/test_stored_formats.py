@@ -1,8 +1,10 @@
 """Shards and checkpoints round-trip, refuse what is not theirs, and stay readable."""
 
 import json
+import os
 import shutil
 from dataclasses import fields, is_dataclass, replace
+from functools import cache
 
 import h5py
 import numpy as np
@@ -14,6 +16,7 @@ from paths import VERSION_1
 from safetensors.numpy import save_file
 from setups import fresh_setup
 
+from rl_bringup.cli import main
 from rl_core.config.layers import file_layer, flatten
 from rl_core.contracts.data import (
     Action,
@@ -74,8 +77,13 @@ def plain(value):
     return value
 
 
+@cache
+def toy_spec():
+    return fresh_setup("toy").task.spec
+
+
 def read_toy_shard(path, task="toy"):
-    return read_shard(path, task, fresh_setup("toy").task.spec)
+    return read_shard(path, task, toy_spec())
 
 
 @given(st.lists(transitions, max_size=4))
@@ -103,7 +111,7 @@ def test_float16_spares_what_it_would_ruin(tmp_path):
 
 
 def test_a_shared_observation_is_stored_once_and_a_shard_is_never_replaced(tmp_path):
-    spec = fresh_setup("toy").task.spec
+    spec = toy_spec()
     copies = [
         replace(t, observation={name: array.copy() for name, array in t.observation.items()})
         for t in read_toy_shard(SHARD)
@@ -119,7 +127,7 @@ def test_nan_is_never_written(tmp_path):
     nan = {"x": np.array([np.nan])}
     episode = [replace(read_toy_shard(SHARD)[0], truth=nan)]
     with pytest.raises(SpecError):
-        write_shard(tmp_path / "0.h5", "toy", fresh_setup("toy").task.spec, episode)
+        write_shard(tmp_path / "0.h5", "toy", toy_spec(), episode)
     with pytest.raises(SpecError):
         write_checkpoint(tmp_path / "w", Checkpoint("toy", {}, Weights(0, {}), learner_state=nan))
     assert not list(tmp_path.iterdir())
@@ -190,6 +198,18 @@ def test_a_launch_folder_stands_for_that_of_its_learner(tmp_path):
     assert replay.list_shards(tmp_path) == [replay.shard_path(learner, 0)]
 
 
+@pytest.fixture
+def rl(monkeypatch, capfd):
+    """Run a command in this process, and return what it printed."""
+    monkeypatch.setattr(os, "environ", dict(os.environ))  # commands set thread limits
+
+    def run(*arguments):
+        assert main(list(map(str, arguments))) == 0
+        return capfd.readouterr().out
+
+    return run
+
+
 def test_a_version_1_run_resumes_and_exports(rl, tmp_path):
     run = shutil.copytree(VERSION_1 / "train", tmp_path / "run")
     weights = tmp_path / "weights"
@@ -200,7 +220,7 @@ def test_a_version_1_run_resumes_and_exports(rl, tmp_path):
 
 
 def test_a_version_1_bag_is_read_whole_and_trains(rl, tmp_path):
-    found = json.loads(rl("bag", "info", VERSION_1 / "bag", "--json").stdout)
+    found = json.loads(rl("bag", "info", VERSION_1 / "bag", "--json"))
     assert (found["episodes"], found["transitions"]) == (2, 6)
     rl("train", "toy", "--policy", "linear", "--bag", VERSION_1 / "bag", "--out", tmp_path / "run")
     assert read_checkpoint(checkpoints.find_checkpoint(tmp_path / "run")).card["samples"] >= 3
