@@ -21,7 +21,7 @@ Arguments = dict[str, Value]
 NODE_PACKAGE = "rl_nodes"
 RUNNER = "episode_runner"  # a graph is over when this node is
 SECONDS_TO_STOP = 25  # beyond the time that any node takes to save
-CELL_NAMESPACE = "cell"
+WORKCELL_NAMESPACE = "cell"
 DISCOVERY_RANGES = ("localhost", "subnet")
 
 _OFFERED = PARAMETERS | {
@@ -145,7 +145,7 @@ class RealGraph:
     }
     leader: ClassVar[str] = RUNNER
     # At the root, our camera topics, joint_states and tf would be the drivers' own.
-    inner_namespace: ClassVar[str] = CELL_NAMESPACE
+    inner_namespace: ClassVar[str] = WORKCELL_NAMESPACE
     expendable: ClassVar[tuple[str, ...]] = ("learner",)
     fake_drivers: ClassVar[str] = "sim_drivers"  # the node that `drivers:=sim` adds
 
@@ -263,7 +263,7 @@ def checked_namespace(text: str) -> str:
     is_valid = re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", namespace, re.ASCII)
     if ReplayGraph.inner_namespace in namespace.split("/"):
         raise InputError(f"namespace:={namespace} is kept for replayed bags. Choose another.")
-    if CELL_NAMESPACE in namespace.split("/"):
+    if WORKCELL_NAMESPACE in namespace.split("/"):
         raise InputError(f"namespace:={namespace} is kept for real robots. Choose another.")
     if namespace and not (is_valid and len(namespace) <= 64):
         raise InputError(

@@ -9,7 +9,7 @@ import pytest
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
-from workcell_harness import in_cell
+from workcell_harness import in_workcell
 
 from rl_interfaces.msg import OperatorPrompt
 from rl_interfaces.srv import AnswerPrompt
@@ -50,7 +50,7 @@ def test_a_stop_in_any_spelling_waits_for_no_prompt(word, heard, start, probe):
 
 @pytest.mark.ci
 def test_early_keys_arm_nothing_and_a_hung_answer_blocks_no_stop(heard, probe, tmp_path):
-    topic = in_cell(topics.PROMPT)
+    topic = in_workcell(topics.PROMPT)
     output = tmp_path / "output"
     prompts = probe.node.create_publisher(OperatorPrompt, topic.name, topic.qos)
     prompts.publish(OperatorPrompt(id="1", kind="enable"))

@@ -31,7 +31,7 @@ def read(*paths, task="toy", overrides=()):
     bags = [Bag(path) for path in paths]
     setup = fresh_setup(task, recorded=first_run(bags[0])[1], overrides=overrides)
     reader = BagReader(setup)
-    return list(reader.episodes(bags)), reader.tally
+    return list(reader.episodes(bags)), reader.counts
 
 
 def facts(episodes):

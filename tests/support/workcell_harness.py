@@ -26,7 +26,7 @@ TESTED = {
 SURE_GRASPS = {"settings": {"cloth": {"scene": {"grasp_radius": 0.08}}}}
 
 
-def in_cell(topic):
+def in_workcell(topic):
     return topics.Topic(f"/cell/{topic.name}", topic.message_type, topic.qos)
 
 
@@ -39,9 +39,9 @@ class Workcell:
         self.drivers = start(
             *(word.replace("__ns:=/", "__ns:=/cell") for word in map(str, command))
         )
-        self.prompts = probe.collect(in_cell(topics.PROMPT))
-        self.plans = probe.collect(in_cell(topics.PLAN))
-        self.steps = probe.collect(in_cell(topics.TRANSITIONS))
+        self.prompts = probe.collect(in_workcell(topics.PROMPT))
+        self.plans = probe.collect(in_workcell(topics.PLAN))
+        self.steps = probe.collect(in_workcell(topics.TRANSITIONS))
         self.reports = probe.collect(topics.DIAGNOSTICS)
         self.joints = []
         self.answered = set()

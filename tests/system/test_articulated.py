@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import WrenchStamped
 from rig_copies import RIGS, rig_copy
-from workcell_harness import TESTED, in_cell
+from workcell_harness import TESTED, in_workcell
 
 from rl_bringup.graphs import RealGraph, SimGraph
 from rl_core.runs.reporting.scores import read_scores
@@ -69,8 +69,8 @@ def test_through_drivers_a_drag_stops_at_the_limit_and_the_camera_judges_as_the_
         (folder / "slider.urdf").write_text(SLIDER.format(axis=axis))
     settings = {"articulated": {"max_attachments": 1, "cup": {"max_force": (limit := 15)}}}
     rig = rig_copy(tmp_path, "ur5e_suction", {"safety": TESTED["safety"], "settings": settings})
-    heard = probe.collect(in_cell(topics.TRANSITIONS))
-    wrenches = probe.collect(in_cell(WRENCH))
+    heard = probe.collect(in_workcell(topics.TRANSITIONS))
+    wrenches = probe.collect(in_workcell(WRENCH))
     words = [f"rig:={rig}", "scene:=objects", "episodes:=2", "policy:=normal", "pictures:=false"]
     graph = start(
         "rl", "launch", "articulated_real", "drivers:=sim", "speed:=4", "out:=run", *words

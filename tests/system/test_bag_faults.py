@@ -207,8 +207,8 @@ def test_a_full_disk_ends_a_graph_with_a_readable_bag(learn, on_small_disk, star
     words += ["learn:=true", "shipped_weights:=false"] if learn == "true" else ["policy:=random"]
     assert not on_small_disk("400k", "rl", "launch", "toy_sim", *words).living()
     run = tmp_path / "disk" / "run"
-    episodes, tally = read(run)
-    assert tally.transitions > 10 and not tally.dropped
+    episodes, counts = read(run)
+    assert counts.transitions > 10 and not counts.dropped
     learned = facts(read_replay(run, "toy", spec()))
     # The recorder may fill the disk before the learner has stored anything.
     assert learned[:9] == facts(episodes)[: len(learned[:9])]
@@ -216,4 +216,4 @@ def test_a_full_disk_ends_a_graph_with_a_readable_bag(learn, on_small_disk, star
     with BagWriter(run / "bag"):
         pass
     with AnyReader([run / "bag"]) as reader:
-        assert reader.topics["/transitions"].msgcount == tally.transitions
+        assert reader.topics["/transitions"].msgcount == counts.transitions

@@ -49,8 +49,8 @@ def test_a_policy_decides_in_replay_as_it_did_live(start, probe, toy_run, tmp_pa
     assert times and times == sorted(times) and set(times) <= set(map(read_time, ends))
     stamps = [int(row["stamp"].replace(".", "")) for row in decisions(tmp_path / "again")]
     assert stamps == [read_time(end) for n, end in enumerate(ends) if n % 4 < 3]
-    episodes, tally = read(tmp_path / "again")
-    assert facts(episodes) == facts(read(live)[0]) and tally.with_frames == 12
+    episodes, counts = read(tmp_path / "again")
+    assert facts(episodes) == facts(read(live)[0]) and counts.with_frames == 12
 
 
 def test_a_bag_without_frames_is_played_with_its_stamps(start, toy_recording, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from push_grasp_play import BLUE, BOX, arrangement, line, write_log
 from rig_copies import rig_copy
 from ros_harness import summary_of
-from workcell_harness import TESTED, in_cell
+from workcell_harness import TESTED, in_workcell
 
 from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
@@ -80,7 +80,7 @@ def test_a_target_is_retrieved_through_either_rigs_drivers(name, start, probe, t
     (tmp_path / "bar.urdf").write_text(BOX.format(0.12, 0.045, 0.045))
     settings = {"push_grasp": {"max_actions": 2}}
     rig = rig_copy(tmp_path, name, {"safety": TESTED["safety"], "settings": settings})
-    truths = probe.collect(in_cell(topics.SIM_TRUTH))
+    truths = probe.collect(in_workcell(topics.SIM_TRUTH))
     words = [f"rig:={rig}", f"scene:={scene}", "mode:=retrieve", "episodes:=1"]
     graph = start("rl", "launch", "push_grasp_real", "drivers:=sim", "speed:=4", "out:=run", *words)
     probe.spin_until(lambda: graph.process.poll() is not None)

@@ -20,7 +20,7 @@ ENDINGS = {
 @pytest.mark.parametrize(
     "event", [pytest.param(e, marks=pytest.mark.ci) if e == "bridge_killed" else e for e in EVENTS]
 )
-@pytest.mark.parametrize(("robot", "parts"), [("base", {"base"}), ("cell", {"arms", "blower"})])
+@pytest.mark.parametrize(("robot", "parts"), [("base", {"base"}), ("workcell", {"arms", "blower"})])
 def test_the_drivers_are_told_and_the_cause_is_named(robot, parts, event, domain):
     ended = trial(ROBOTS[robot], event, PATIENT)
     status, said, cause = ENDINGS[event]

@@ -9,7 +9,7 @@ from rig_copies import rig_copy
 from ros_harness import summary_of
 from scipy.spatial.transform import Rotation
 from std_srvs.srv import Trigger
-from workcell_harness import SURE_GRASPS, TESTED, Workcell, in_cell
+from workcell_harness import SURE_GRASPS, TESTED, Workcell, in_workcell
 
 from rl_core.contracts.data import Action, Chooser
 from rl_core.control.workcell import Review
@@ -41,7 +41,7 @@ def mean(run, metric="coverage"):
 @pytest.mark.parametrize("name", ["three_ur5e", "two_ur5e"])
 def test_a_round_unfolds_as_in_the_simulator(name, start, probe, tmp_path):
     rig = rig_copy(tmp_path, name, PATIENT)
-    truths = probe.collect(in_cell(topics.SIM_TRUTH))
+    truths = probe.collect(in_workcell(topics.SIM_TRUTH))
     graph = finish(simulate(start, rig, "pictures:=true"), probe)
     assert 20 < int(re.search(r"joints reached (\d+)%", graph.stdout)[1]) <= 100
     start("rl", "eval", "cloth", "--rig", rig, "--episodes", "1", "--out", "alone").succeed()
@@ -56,7 +56,7 @@ def test_a_round_unfolds_as_in_the_simulator(name, start, probe, tmp_path):
 
 def test_learning_and_recording_need_no_simulator_truth(start, probe, tmp_path):
     rig = rig_copy(tmp_path, "two_ur5e", TESTED)
-    steps = probe.collect(in_cell(topics.TRANSITIONS))
+    steps = probe.collect(in_workcell(topics.TRANSITIONS))
     words = ["learn:=true", "record:=true", "full_streams:=true", "episodes:=2", "unaided:=true"]
     finish(simulate(start, rig, *words), probe)
     for step in steps:
@@ -147,7 +147,7 @@ def test_a_franka_with_several_cameras_in_every_form(start, probe, tmp_path):
         },
     }
     rig = rig_copy(tmp_path, "franka", TESTED, cameras=cameras, drivers={"cameras": drivers})
-    truths, seen = (probe.collect(in_cell(t)) for t in (topics.SIM_TRUTH, topics.OBSERVATION))
+    truths, seen = (probe.collect(in_workcell(t)) for t in (topics.SIM_TRUTH, topics.OBSERVATION))
     finish(simulate(start, rig, "split:=normal_rect"), probe)
     assert [frame.camera for frame in seen[-1].frames] == ["overhead", "side", "wrist"]
     truth = read_arrays(truths[-1].arrays)
@@ -163,7 +163,7 @@ def test_suction_by_set_bool_with_a_best_effort_camera_at_half_speed_on_a_high_t
     quirks = {"camera_reliability": "best_effort", "speed_scaling": 50, "table_height": 0.03}
     # The small camera, since best effort loses large pictures.
     rig = rig_copy(tmp_path, "ur5e_robotiq", TESTED, SURE_GRASPS, simulation=quirks, **changes)
-    truths = probe.collect(in_cell(topics.SIM_TRUTH))
+    truths = probe.collect(in_workcell(topics.SIM_TRUTH))
     graph = finish(simulate(start, rig), probe)
     # The table is higher than the rig says. The whole way down, the tool would press with 75 N.
     assert 10 <= int(re.search(r"on the table with (\d+) N", graph.stdout)[1]) < 40

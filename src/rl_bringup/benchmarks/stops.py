@@ -22,7 +22,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Trigger
 
-from rl_bringup.graphs import CELL_NAMESPACE, SECONDS_TO_STOP
+from rl_bringup.graphs import SECONDS_TO_STOP, WORKCELL_NAMESPACE
 from rl_bringup.rigs import find_rig
 from rl_core.config.layers import file_layer, yaml_text
 from rl_core.contracts.errors import RobotLearningError
@@ -66,7 +66,7 @@ ROBOTS = {
         busy={"moving": "base"},
         stopped={"base": ("base_stopped_at",)},
     ),
-    "cell": Robot(
+    "workcell": Robot(
         graph="cloth_real",
         rig="three_ur5e",
         bridge="robot_bridge",
@@ -96,7 +96,7 @@ class _Observer:
     """Hears the fake drivers of one graph, and can call its `stop`."""
 
     def __init__(self, context: Any, namespace: str) -> None:
-        self._workcell = f"/{namespace}/{CELL_NAMESPACE}"
+        self._workcell = f"/{namespace}/{WORKCELL_NAMESPACE}"
         self.node = rclpy.create_node("observer", namespace=namespace, context=context)
         self._executor = SingleThreadedExecutor(context=context)
         self._executor.add_node(self.node)

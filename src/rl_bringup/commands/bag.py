@@ -42,7 +42,7 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
     if reader or missing:
         for _ in reader.transitions([bag]) if reader else bag.records():
             pass
-    counts = reader.tally if reader else ReadCounts(notes=bag.faults)
+    counts = reader.counts if reader else ReadCounts(notes=bag.faults)
     if not (counts.transitions or missing):
         missing += list(counts.dropped) or [lacking(bag)]
         counts.notes = [note for note in counts.notes if not note.endswith(missing[0])]

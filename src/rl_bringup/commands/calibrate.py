@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rl_bringup.arguments import user_path, whole_number
-from rl_bringup.graphs import CELL_NAMESPACE, CommandGraph
+from rl_bringup.graphs import WORKCELL_NAMESPACE, CommandGraph
 from rl_bringup.rigs import add_rig_arguments, workcell_arguments
 from rl_core.contracts.errors import InputError
 from rl_nodes.common.parameters import PARAMETERS
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
     """Calibrate, and write the pose to the rig file."""
     from rl_bringup.supervisor import Supervisor
     from rl_core.perception.charuco import parse_board
-    from rl_core.perception.hand_eye import carrier
+    from rl_core.perception.hand_eye import choose_camera_and_arm
     from rl_core.storage.rig_files import check_writable
 
     board = parse_board(args.board)
@@ -45,10 +45,10 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("Nobody can guide a simulated arm. Leave out --manual.")
     rig, arguments = workcell_arguments(args)
     check_writable(Path(str(arguments["rig"])))
-    arguments["camera"], arguments["arm"] = carrier(rig, args.camera, args.arm)
+    arguments["camera"], arguments["arm"] = choose_camera_and_arm(rig, args.camera, args.arm)
     arguments |= {"board": args.board, "views": args.views, "manual": args.manual}
     arguments |= {"speed": _SIM_SPEED, "timeout": 600.0}
-    graph = CommandGraph("calibrator", CELL_NAMESPACE, simulated_time=True)
+    graph = CommandGraph("calibrator", WORKCELL_NAMESPACE, simulated_time=True)
     return Supervisor().run(graph, arguments)
 
 

@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import Any
 
-from rl_bringup.graphs import CELL_NAMESPACE, GraphNode, checked_namespace, domain_id
+from rl_bringup.graphs import WORKCELL_NAMESPACE, GraphNode, checked_namespace, domain_id
 from rl_nodes.common.parameters import Value
 
 
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.control.action_text import answer_word
 
     domain_id()
-    namespace = f"{checked_namespace(args.namespace)}/{CELL_NAMESPACE}".strip("/")
+    namespace = f"{checked_namespace(args.namespace)}/{WORKCELL_NAMESPACE}".strip("/")
     answer = " ".join(" ".join(args.answer).split())
     parameters: dict[str, Value] = {
         "answer": answer,

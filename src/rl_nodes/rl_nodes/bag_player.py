@@ -138,8 +138,8 @@ class BagPlayer(TaskNode):
             yield reader.last_stamp, transition.observation, transition
             if count % _LEARNER_LEAD == 0:
                 self._transitions.wait_for_learner()
-        self._notes = reader.tally.lines()
-        if not reader.tally.transitions:
+        self._notes = reader.counts.lines()
+        if not reader.counts.transitions:
             raise InputError(f"No transition of {bag.path} can be used; the reasons are above.")
 
     def _frames(self, bag: Bag, mapping: Path) -> _Seen:

@@ -14,7 +14,7 @@ from rl_core.control.preview_robot import PreviewRobot
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
 from rl_core.perception.charuco import BOARD_CHORE, BoardDetection, parse_board
-from rl_core.perception.hand_eye import Calibration, calibrate, carrier, views
+from rl_core.perception.hand_eye import Calibration, calibrate, choose_camera_and_arm, views
 from rl_core.perception.lenses import undistort
 from rl_core.storage.messages.sensors import read_color, read_lens
 from rl_core.storage.rig_files import update_rig
@@ -41,7 +41,9 @@ class Calibrator(Node):
     def run(self) -> None:
         """Collect views, solve, and write."""
         self._wiring = wiring = Wiring(self)
-        self._name, self._arm = carrier(wiring.rig, self.parameter("camera"), self.parameter("arm"))
+        self._name, self._arm = choose_camera_and_arm(
+            wiring.rig, self.parameter("camera"), self.parameter("arm")
+        )
         self._camera = wiring.rig.cameras[self._name]
         self._board = parse_board(self.parameter("board"))
         self._feed = CameraFeed(self, wiring, self._name)

@@ -13,7 +13,8 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.specs import SpecError
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import play_episodes
-from rl_core.runs.training.off_policy import Budget, train
+from rl_core.runs.training.off_policy import OffPolicyTrainer
+from rl_core.runs.training.trainer import Budget, TrainOptions
 from rl_core.storage.checkpoints import Checkpoint, write_checkpoint
 from rl_core.storage.replay import shard_path, write_shard
 from rl_tasks.cloth import policies
@@ -104,13 +105,13 @@ def test_replay_from_another_grid_is_refused(tmp_path, one_round):
     with RunFolder(tmp_path / "old", source, "train", 0) as folder:
         folder.begin()
     write_shard(shard_path(folder.path, 0), "cloth", source.task.spec, one_round)
-    options = {"out": out, "seed": 0, "budget": Budget(steps=0), "workers": 1}
+    options = TrainOptions(out, budget=Budget(steps=0), replay=folder.path, workers=1)
     with pytest.raises(InputError, match=r"perception\.grid\.cell = 0\.01, not 0\.02"):
-        train(cloth("perception.grid.cell=0.02"), replay=folder.path, **options)
+        OffPolicyTrainer(cloth("perception.grid.cell=0.02"), options).run()
     assert not out.exists()
     other_world = cloth("scene.jet_speed=20", "train.report_episodes=0")
     with pytest.raises(RobotLearningError, match="Nothing was learned"):  # it is given no steps
-        train(other_world, replay=folder.path, **options)
+        OffPolicyTrainer(other_world, options).run()
     assert shard_path(out, 0).exists()
 
 

@@ -46,7 +46,7 @@ def has_depth(depth: Array) -> Array:
     return np.asarray(np.isfinite(depth) & (depth > 0))
 
 
-def pictures_of(
+def render_cloud(
     cloud: PointCloud, camera_from_cloud: Array, intrinsics: Array, size: tuple[int, int]
 ) -> tuple[Array, Array]:
     """Return the colour (H, W, 3) and depth (H, W) that a pinhole camera would see of a cloud."""

@@ -28,7 +28,7 @@ class Calibration:
     residuals: dict[str, float]
 
 
-def carrier(rig: Rig, camera: str, arm: str) -> tuple[str, str]:
+def choose_camera_and_arm(rig: Rig, camera: str, arm: str) -> tuple[str, str]:
     """Return the camera to calibrate, and the arm that carries it or the board; "" chooses."""
     if not camera and len(rig.cameras) > 1:
         raise InputError(f"Name the camera with --camera: {', '.join(rig.cameras)}.")

@@ -54,11 +54,11 @@ def _logged_episodes(setup: Setup, logs: Sequence[Path], reader: BagReader) -> I
             _check_pictures(log, setup.task_name)
     for episode in chain.from_iterable(map(task.read_log, logs)):
         if episode[0] in reader.seen:
-            reader.tally.dropped[COPY] += len(episode)
+            reader.counts.dropped[COPY] += len(episode)
             continue
         for transition in episode:
             reader.seen.add(transition)
-            reader.tally.add(transition)
+            reader.counts.add(transition)
         yield episode
 
 
@@ -86,9 +86,9 @@ def import_bags(
             name = hashlib.sha256(episode_id.encode()).digest()
             pieces.setdefault(name, []).append(draft / f"{number}.h5")
             write_shard(pieces[name][-1], setup.task_name, setup.task.spec, episode)
-            display.show_step(f"read {reader.tally.transitions} transitions")
+            display.show_step(f"read {reader.counts.transitions} transitions")
         if not pieces:
-            reasons = reader.tally.lines()[1:]
+            reasons = reader.counts.lines()[1:]
             raise InputError(" ".join(["There is nothing to learn from.", *reasons]))
 
         train = setup.config.train
@@ -102,11 +102,14 @@ def import_bags(
         mixed = list(islice(newest, count))[::-1]  # the newest play best
         with writing(folder.path):
             _arrange(draft, list(chain(*ordered[:held])), own, mixed, folder.seed)
-        counts = reader.tally.figures() | {"held_out_episodes": held, "replay_episodes": len(mixed)}
+        counts = reader.counts.figures() | {
+            "held_out_episodes": held,
+            "replay_episodes": len(mixed),
+        }
         header = format_header(FORMAT, FORMAT_VERSION)
         write_json(draft / REPLAY_FOLDER / IMPORT_FILE, header | counts)
         mixing = f" Mixed in {len(mixed)} episodes of replay." if others else ""
-        display.log(*reader.tally.lines(), f"Held out {held} episodes.{mixing}")
+        display.log(*reader.counts.lines(), f"Held out {held} episodes.{mixing}")
 
         folder.begin(replay)
         with writing(folder.path):

@@ -153,7 +153,7 @@ class BagReader:
         """
         self._keeps_reserved = reserved
         self._reserved_runs: set[str] = set()
-        self.tally = ReadCounts()
+        self.counts = ReadCounts()
         self.perceived_last = False  # whether the newest transition had all of its frames
         self.last_stamp = 0  # when it was observed or, if the bag does not say, published
         self._setup = setup
@@ -175,13 +175,13 @@ class BagReader:
                 try:
                     yield self._usable(step, labels)
                 except SpecError as error:
-                    self.tally.dropped[str(error)] += 1
+                    self.counts.dropped[str(error)] += 1
             labels.check_all_used()
-            self.tally.notes += bag.faults
+            self.counts.notes += bag.faults
             if labels.path:
-                self.tally.notes.append(f"Applied {labels.path}.")
+                self.counts.notes.append(f"Applied {labels.path}.")
             if TRANSITION not in (bag.types[topic] for topic in bag.counts):
-                self.tally.notes.append(f"{bag.path} cannot be trained on. {lacking(bag)}")
+                self.counts.notes.append(f"{bag.path} cannot be trained on. {lacking(bag)}")
         self._conclude()
 
     def episodes(self, bags: Sequence[Bag]) -> Iterator[Episode]:
@@ -226,8 +226,8 @@ class BagReader:
         self.perceived_last = has_before and has_after
         self.last_stamp = step.before.stamp if step.before else read_stamp(step.message)
         if self.perceived_last:
-            self.tally.with_frames += 1
-        self.tally.add(transition)
+            self.counts.with_frames += 1
+        self.counts.add(transition)
         return transition
 
     @staticmethod
@@ -262,7 +262,7 @@ class BagReader:
         return self._runs[key]
 
     def _conclude(self) -> None:
-        counts = self.tally
+        counts = self.counts
         unreadable = self._finder.unreadable
         counts.notes += [f"Skipped {count} messages: {why}" for why, count in unreadable.items()]
         for run, episodes in self.seen.gaps().items():

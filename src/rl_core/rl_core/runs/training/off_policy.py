@@ -11,16 +11,13 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from rl_core.contracts.data import EpisodeKey, Stream, Weights
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.runs.collection.rollout_worker import RolloutWorker
-from rl_core.runs.setup import Setup
 from rl_core.runs.training.online import OnlineTrainer
 from rl_core.runs.training.replay_import import shards_to_import
 from rl_core.runs.training.stored_learner import StoredLearner
-from rl_core.runs.training.trainer import Budget, TrainOptions
 from rl_core.storage.replay import link_shard, shard_path, store_shard
 
 _VIDEO_COST = 8  # in episodes
@@ -119,8 +116,3 @@ class OffPolicyTrainer(OnlineTrainer):
             self._learner.add_next_shard()
         self._update()
         self._learning_seconds = time.monotonic() - start
-
-
-def train(setup: Setup, *, budget: Budget, **options: Any) -> int:
-    """Train a setup that is already resolved, and return the exit status."""
-    return OffPolicyTrainer(setup, TrainOptions(budget=budget, **options)).run().exit_status

@@ -15,7 +15,7 @@ from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.meshes import VisualMesh
 from rl_core.geometry.poses import compose, matrix_from_pose
 from rl_core.perception.charuco import Board
-from rl_core.perception.hand_eye import board_centre, carrier
+from rl_core.perception.hand_eye import board_centre, choose_camera_and_arm
 from rl_core.perception.lenses import Lens
 from rl_core.sim.rendering.camera import CameraConditions, TableCamera
 from rl_core.sim.rendering.sensor_noise import SensorNoise
@@ -43,7 +43,7 @@ class HeldBoard:
     """A board where `rl calibrate` asks for it: on the table, or on an arm's tool."""
 
     def __init__(self, rig: RigFile, camera: str, arm: str, board: Board) -> None:
-        camera, arm = carrier(rig, camera, arm)
+        camera, arm = choose_camera_and_arm(rig, camera, arm)
         self._board = board
         self._row = sorted(rig.arms).index(arm)
         self._kinematics = Kinematics(rig.arms[arm])

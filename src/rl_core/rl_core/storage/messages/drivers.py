@@ -11,7 +11,7 @@ from rl_core.geometry.cameras import camera_pose, intrinsics_matrix
 from rl_core.geometry.planar import flattened
 from rl_core.geometry.poses import compose, matrix_from_pose
 from rl_core.geometry.transform_tree import TransformTree
-from rl_core.perception.cloud import check_frames, pictures_of
+from rl_core.perception.cloud import check_frames, render_cloud
 from rl_core.storage.messages.sensors import RawFrame, RawImage, read_cloud, read_lens, read_stamp
 
 
@@ -67,7 +67,7 @@ def driver_frame(
         from_cloud = matrix_from_pose(tree.lookup(optical, ranges.header.frame_id, stamp))
         intrinsics = intrinsics_matrix(camera)
         size = (camera.width, camera.height)
-        colors, depths = pictures_of(read_cloud(ranges), from_cloud, intrinsics, size)
+        colors, depths = render_cloud(read_cloud(ranges), from_cloud, intrinsics, size)
         return CameraFrame(name, colors, depths, intrinsics, placed)
     color = messages.get("color")
     colored = RawImage(color, read_lens(messages["info"]), pose_of(color)) if color else None
