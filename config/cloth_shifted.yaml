@@ -1,4 +1,4 @@
-# A cell unlike any that the shipped weights were trained in, to try fine-tuning on: cloth of twice
+# A workcell unlike any that the shipped weights were trained in, to try fine-tuning on: cloth of twice
 # the weight, a weaker blower, and stronger tints and shadows. See docs/real-robots.md.
 scene:
   areal_density: [0.3, 0.45]

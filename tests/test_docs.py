@@ -30,8 +30,9 @@ def test_links(page):
 
 
 def test_commands(page):
-    text = page.read_text("utf-8").replace("\\\n", " ").replace("lamps_sim", "cloth_sim")
-    for line in re.findall(r"^(?:\./)?rl ((?!exec)[a-z].*)$", text, re.MULTILINE):
+    text = page.read_text("utf-8").replace("\\\n", " ")
+    text = text.replace("arm_lamps_real", "cloth_real").replace("lamps_sim", "cloth_sim")
+    for line in re.findall(r"^ *(?:\./)?rl ((?!exec)[a-z].*)$", text, re.MULTILINE):
         args, unknown = build_parser().parse_known_args(shlex.split(line, comments=True))
         assert not unknown, line
         if args.command == "launch":

@@ -1,5 +1,5 @@
 # Two UR5e arms with Robotiq 2F-85 grippers, a third with a blower, and a RealSense above them.
-# Copy this file and measure your own cell: see docs/first-robot.md and docs/rig.md.
+# Copy this file and measure your own workcell: see docs/first-robot.md and docs/rig.md.
 # Metres and radians. The table top is z = 0.
 arms:
   left:

@@ -1,5 +1,5 @@
 # One UR5e with a Robotiq 2F-85, and a RealSense above the table.
-# Copy this file and measure your own cell: see docs/first-robot.md and docs/rig.md.
+# Copy this file and measure your own workcell: see docs/first-robot.md and docs/rig.md.
 # Metres and radians. The table top is z = 0.
 arms:
   left:

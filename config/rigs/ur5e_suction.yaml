@@ -1,5 +1,5 @@
 # One UR5e with a suction cup, and a RealSense that faces the object.
-# Copy this file and measure your own cell: see docs/first-robot.md and docs/rig.md.
+# Copy this file and measure your own workcell: see docs/first-robot.md and docs/rig.md.
 # Metres and radians. The table top is z = 0.
 arms:
   left:  # it stands to one side, so that it hides little from the camera

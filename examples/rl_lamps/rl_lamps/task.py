@@ -58,7 +58,7 @@ class LampsWorld:
         return [CameraFrame("overhead", color, depth, _INTRINSICS, _LOOKING_DOWN)]
 
     def watch(self, spectator: Spectator | None) -> None:
-        """There is nothing to film."""
+        """There is no video to make."""
 
 
 class LampsPerceiver:
