@@ -101,7 +101,7 @@ def play(setup, count, weights=None, explore=False):
     policy = setup.make_policy()
     if weights:
         policy.load(weights)
-    keys = [EpisodeKey(Stream.VALIDATION, "default", 0, index) for index in range(count)]
+    keys = [EpisodeKey(Stream.VALIDATION, setup.task.eval_split, 0, k) for k in range(count)]
     options = {"spec": setup.task.spec, "run": "test", "explore": explore}
     play_episodes([setup.make_environment()], policy, keys, on_episode=episodes.append, **options)
     return episodes

@@ -58,10 +58,9 @@ def measure(episodes: int) -> dict[str, Any]:
     assert isinstance(config, NavigationConfig)
     actions = actions_of(config.robot)
     scenes = SceneSampler(config, SceneFiles())
-    seconds = dict.fromkeys(("ours", "pybullet", "resets"), 0.0)
     for index in range(-1, episodes):
         if index < 1:  # the first compiles
-            seconds = dict.fromkeys(seconds, 0.0)
+            seconds = dict.fromkeys(("ours", "pybullet", "resets"), 0.0)
             steps = 0
         key = EpisodeKey(Stream.VALIDATION, UNSEEN, 0, index)
         poses = []
@@ -73,7 +72,7 @@ def measure(episodes: int) -> dict[str, Any]:
             poses.append(outcome.truth["pose"])
         seconds["ours"] += time.perf_counter() - begun
         seconds["resets"] += begun - start
-        building = scenes.lay(key).distances.lattice.building
+        building = scenes.sample(key).distances.lattice.building
         seconds["pybullet"] += _plain_seconds(client, building, poses, config.view)
         steps += len(poses)
     return {

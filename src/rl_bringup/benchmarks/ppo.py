@@ -42,19 +42,24 @@ def _by_threads(rollout: Callable[[], object], count: int, size: int) -> dict[in
     return rates
 
 
+def _setup(*settings: str) -> Setup:
+    overrides = [*_SETTINGS, *settings]
+    return resolve(SetupRequest("pixels", overrides=overrides, weights=WeightsSource.FRESH))
+
+
 def _ours(setup: Setup, count: int, size: int) -> dict[int, float]:
     with TemporaryDirectory() as path, RunFolder(Path(path), setup, "train", 0) as folder:
         return _by_threads(RolloutLearner(setup, folder, Usage()).learn_from_rollout, count, size)
 
 
-def _theirs(config: PixelsConfig, count: int, in_processes: bool) -> dict[int, float]:
+def _stable_baselines(config: PixelsConfig, count: int, in_processes: bool) -> dict[int, float]:
     from stable_baselines3 import PPO
     from stable_baselines3.common import vec_env
     from stable_baselines3.common.env_util import make_atari_env
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
     sizes = config.network
-    own = config.ppo
+    ppo = config.ppo
 
     class SameEncoder(BaseFeaturesExtractor):
         def __init__(self, space: Any) -> None:
@@ -69,22 +74,22 @@ def _theirs(config: PixelsConfig, count: int, in_processes: bool) -> dict[int, f
     # Any other way to start a process would run the `rl` script again in it.
     options = {"start_method": "fork"} if in_processes else {}
     games = make_atari_env(
-        f"ale_py:{config.env}", own.environments, 0, vec_env_cls=kind, vec_env_kwargs=options
+        f"ale_py:{config.env}", ppo.environments, 0, vec_env_cls=kind, vec_env_kwargs=options
     )
     try:
         model = PPO(
             "CnnPolicy",
             vec_env.VecFrameStack(games, 4),
-            own.learning_rate,
-            own.rollout_steps,
-            own.rollout_size // own.minibatches,
-            own.epochs,
-            clip_range=own.clip,
-            ent_coef=own.entropy_weight,
+            ppo.learning_rate,
+            ppo.rollout_steps,
+            ppo.rollout_size // ppo.minibatches,
+            ppo.epochs,
+            clip_range=ppo.clip,
+            ent_coef=ppo.entropy_weight,
             policy_kwargs={"features_extractor_class": SameEncoder},
             device="cpu",
         )
-        size = own.rollout_size
+        size = ppo.rollout_size
         return _by_threads(lambda: model.learn(size, reset_num_timesteps=False), count, size)
     finally:
         games.close()
@@ -92,23 +97,19 @@ def _theirs(config: PixelsConfig, count: int, in_processes: bool) -> dict[int, f
 
 def measure(episodes: int) -> dict[str, Any]:
     """Time `episodes` rollouts by the wall clock, for each side at each of its settings."""
-    setup = resolve(SetupRequest("pixels", overrides=_SETTINGS, weights=WeightsSource.FRESH))
+    setup = _setup()
     config = setup.config
     assert isinstance(config, PixelsConfig)
     try:  # first, since our learner changes how the process allocates memory
-        rates = {"sb3": _theirs(config, episodes, in_processes=False)}
+        rates = {"sb3": _stable_baselines(config, episodes, in_processes=False)}
     except ImportError as error:
         raise InputError("This benchmark needs `pip install stable-baselines3`.") from error
-    rates["sb3_in_processes"] = _theirs(config, episodes, in_processes=True)
+    rates["sb3_in_processes"] = _stable_baselines(config, episodes, in_processes=True)
     theirs = max(rate for each in rates.values() for rate in each.values())
     rates["ours"] = _ours(setup, episodes, config.ppo.rollout_size)
     ours = in_float32 = max(rates["ours"].values())
     if has_native_bfloat16("cpu"):
-        setup = resolve(
-            SetupRequest(
-                "pixels", overrides=[*_SETTINGS, "bfloat16=if_native"], weights=WeightsSource.FRESH
-            )
-        )
+        setup = _setup("bfloat16=if_native")
         rates["ours_in_bfloat16"] = _ours(setup, episodes, config.ppo.rollout_size)
         ours = max(ours, *rates["ours_in_bfloat16"].values())
     ratios = {"sb3": ours / theirs, "sb3_in_float32": in_float32 / theirs}

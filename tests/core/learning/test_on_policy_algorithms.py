@@ -17,12 +17,12 @@ from toy_envs import Cue
 
 from rl_core.contracts.errors import InputError
 from rl_core.learning.on_policy.actor_critic import ActorCritic
-from rl_core.learning.on_policy.algorithms import METHODS
+from rl_core.learning.on_policy.algorithms import ALGORITHMS
 from rl_core.learning.on_policy.config import A2cConfig, AcktrConfig, PpoConfig
 from rl_core.learning.on_policy.distributions import HEADS
 from rl_core.learning.on_policy.kfac import Kfac, decompose
 from rl_core.learning.on_policy.normalisers import Normaliser
-from rl_core.learning.on_policy.rollout import Rollout
+from rl_core.learning.on_policy.rollout_buffer import Rollout
 
 T = 12
 N = 3
@@ -109,7 +109,7 @@ def test_the_losses_and_the_step_are_those_of_sb3(method, kind):
     fill(peer.rollout_buffer, rollout := random_rollout(rng, kind))
     peer.set_logger(Logger(None, []))
     peer.train()
-    ours = METHODS[method](network, config, "cpu").update(rollout, 0, rng)
+    ours = ALGORITHMS[method](network, config, "cpu").train(rollout, 1, rng)
     logged = peer.logger.name_to_value
     names = {"value_loss": "value_loss", "policy_loss": "policy_loss"}
     if method == "ppo":
@@ -123,16 +123,17 @@ def test_the_losses_and_the_step_are_those_of_sb3(method, kind):
     assert (network.actor[0].weight - first).abs().max() > 1e-4
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ALGORITHMS)
 def test_the_rate_falls_to_zero_and_then_nothing_moves(method):
     network = ActorCritic(Plain(), 2, ("continuous", 3), 4, 8)
     rng = np.random.default_rng(0)
     config = {"a2c": A2cConfig, "ppo": PpoConfig, "acktr": AcktrConfig}[method](decay_steps=100)
-    learning = METHODS[method](network, config, "cpu")
+    learning = ALGORITHMS[method](network, config, "cpu")
     rollout = random_rollout(rng, "continuous", 4)
     for steps, share in ((0, 1), (75, 0.25), (120, 0)):
         before = [each.detach().clone() for each in network.parameters()]
-        assert learning.update(rollout, steps, rng)["learning_rate"] == share * config.learning_rate
+        figures = learning.train(rollout, config.progress_remaining(steps), rng)
+        assert figures["learning_rate"] == share * config.learning_rate
         moved = [not torch.equal(*pair) for pair in zip(before, network.parameters(), strict=True)]
         assert moved == [share > 0] * len(moved)
 
@@ -145,10 +146,10 @@ def test_a_head_draws_from_the_distribution_that_it_scores(kind):
     for parameter in head.parameters():
         nn.init.normal_(parameter, std=0.6)
     parameters = head(torch.ones(4000, 2)).detach()
-    drawn = torch.tensor(np.array([head.choose(row, rng) for row in parameters.numpy()]))
+    drawn = torch.tensor(np.array([head.sample(row, rng) for row in parameters.numpy()]))
     surprise = -head.log_probability(parameters, drawn).mean()
     assert abs(surprise - head.entropy(parameters)[0]) < 0.06
-    likeliest = torch.tensor(head.choose(parameters[0].numpy(), None))[None]
+    likeliest = torch.tensor(head.sample(parameters[0].numpy(), None))[None]
     assert (
         head.log_probability(parameters[:1], likeliest)
         >= head.log_probability(parameters, drawn).max()
@@ -174,8 +175,8 @@ def test_the_memory_is_a_gru_that_starts_again_where_it_is_told():
     ):
         memory = cell(seen, torch.where(start[:, None], stored, memory))
         values.append(network.value(memory)[:, 0])
-    judged = network(batch.observations, batch.memories, batch.starts)
-    torch.testing.assert_close(judged.values, torch.cat(values))
+    output = network(batch.observations, batch.memories, batch.starts)
+    torch.testing.assert_close(output.values, torch.cat(values))
 
 
 @given(SEEDS, st.integers(1, 40))

@@ -9,6 +9,8 @@ import pytest
 from PIL import Image
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
+from setups import shipped_setup
+from toy_envs import mean, play
 
 from rl_bringup.cli import main
 from rl_core.contracts.data import EpisodeKey, Stream
@@ -20,7 +22,7 @@ from rl_tasks.navigation.agent.learner import NavigationLearner
 from rl_tasks.navigation.config import NavigationConfig
 from rl_tasks.navigation.perceiver import view_intrinsics
 from rl_tasks.navigation.policies import SPLITNET
-from rl_tasks.navigation.sim.camera import photograph
+from rl_tasks.navigation.sim.camera import render
 from rl_tasks.navigation.sim.scenes import SceneSampler
 
 STAGES = (
@@ -31,12 +33,17 @@ CUTS = 192, 384  # samples, in the middle of cloning and of PPO
 SMALL = ["--workers", 1, "--set", "ppo={environments: 4, rollout_steps: 8}", "max_steps=20"]
 
 
+def rl(*arguments, status=0):
+    assert main([*map(str, arguments)]) == status
+
+
 def weights_of(path):
     return read_checkpoint(find_checkpoint(path)).weights
 
 
+@pytest.mark.ci
 @pytest.mark.process
-def test_a_staged_run_reports_and_resumes_exactly_within_a_stage(rl, tmp_path, monkeypatch):
+def test_a_staged_run_reports_and_resumes_exactly_within_a_stage(tmp_path, monkeypatch, capsys):
     whole = tmp_path / "whole"
     cut = tmp_path / "cut"
     command = "train", "navigation", *SMALL, STAGES, "train.report_episodes=2"
@@ -62,26 +69,29 @@ def test_a_staged_run_reports_and_resumes_exactly_within_a_stage(rl, tmp_path, m
     )
     assert scalars["learner/stage"] == {512: 3} and scalars["learner/depth_loss"]
     assert len(read_scores(next((whole / "validation").iterdir()))) == 2
-    with Image.open(whole / "animation.webp") as film:
-        assert film.n_frames > 5
-    assert json.loads(rl("compare", whole, cut, "--json").stdout)["metric"] == "spl"
+    with Image.open(whole / "animation.webp") as video:
+        assert video.n_frames > 5
+    capsys.readouterr()
+    rl("compare", whole, cut, "--json")
+    assert json.loads(capsys.readouterr().out)["metric"] == "spl"
 
 
+@pytest.mark.ci
+@pytest.mark.learning
 @pytest.mark.parametrize(
     ("mode", "metric", "lead"),
     [("pointnav", "spl", 0.4), ("explore", "cells", 15), ("flee", "distance", 2)],
 )
-def test_the_shipped_policies_beat_a_random_walk(mode, metric, lead, rl, tmp_path):
-    def mean(policy):
-        options = "--mode", mode, "--policy", policy, "--out", tmp_path / policy, "--workers", 1
-        done = rl("eval", "navigation", *options, "--episodes", 8, "--json")
-        return json.loads(done.stdout)["metrics"][metric]["mean"]
+def test_the_shipped_policies_beat_a_random_walk(mode, metric, lead):
+    def score(policy):
+        setup = shipped_setup("navigation", policy=policy, overrides=[f"mode={mode}"])
+        return mean(setup, play(setup, 8), metric)
 
-    assert mean("splitnet") > mean("random") + lead
+    assert score("splitnet") > score("random") + lead
 
 
-def write_robot_bag(path, names):
-    """Ninety RGB-D pictures of factories, as a RealSense's driver publishes them."""
+def write_robot_bag(path, names, count):
+    """RGB-D pictures of factories, as a RealSense's driver publishes them."""
     store = get_typestore(Stores.ROS2_JAZZY)
     config = NavigationConfig(style="factory")
     scenes = SceneSampler(config, SceneFiles())
@@ -95,10 +105,10 @@ def write_robot_bag(path, names):
         topics = [
             bag.add_connection(*each, typestore=store) for each in zip(names, kinds, strict=True)
         ]
-        for second in range(1, 91):
-            scene = scenes.lay(EpisodeKey(Stream.TRAIN, "train", 0, second))
+        for second in range(1, count + 1):
+            scene = scenes.sample(EpisodeKey(Stream.TRAIN, "train", 0, second))
             building = scene.distances.lattice.building
-            color, depth = photograph(building, scene.look, scene.start, 0.35, lens)
+            color, depth = render(building, scene.appearance, scene.start, 0.35, lens)
             stamp = types["builtin_interfaces/msg/Time"](second, 0)
             header = types["std_msgs/msg/Header"](stamp, "optical")
             millimetres = 1000 * depth
@@ -114,13 +124,13 @@ def write_robot_bag(path, names):
                 bag.write(topic, second * 10**9, store.serialize_cdr(message, topic.msgtype))
 
 
-def test_the_encoder_alone_adapts_from_a_robots_bag(rl, tmp_path):
+def test_the_encoder_alone_adapts_from_a_robots_bag(tmp_path):
     names = (
         "/d455/color/image_raw",
         "/d455/aligned_depth_to_color/image_raw",
         "/d455/color/camera_info",
     )
-    write_robot_bag(tmp_path / "bag", names)
+    write_robot_bag(tmp_path / "bag", names, 90)
     rl("train", "navigation", "--bag", tmp_path / "bag", "--out", tmp_path / "run")
     before, after = (
         weights_of(each).tensors for each in (SPLITNET.shipped_weights, tmp_path / "run")
@@ -130,9 +140,10 @@ def test_the_encoder_alone_adapts_from_a_robots_bag(rl, tmp_path):
     assert moved == {"encoder"} and last < 0.8 * first
 
 
-def test_a_bag_whose_topics_say_nothing_needs_them_named(rl, tmp_path):
-    write_robot_bag(tmp_path / "bag", ("/a", "/b", "/c"))
+def test_a_bag_whose_topics_say_nothing_needs_them_named(tmp_path, capsys):
+    write_robot_bag(tmp_path / "bag", ("/a", "/b", "/c"), 8)
     command = "train", "navigation", "--bag", tmp_path / "bag", "--out", tmp_path / "run"
-    assert "among: /a, /b, /c" in rl(*command, status=2).stderr
+    rl(*command, status=2)
+    assert "among: /a, /b, /c" in capsys.readouterr().err
     rl(*command, "--steps", 1, "--set", "bag_camera={color: /a, depth: /b, info: /c}")
     assert weights_of(tmp_path / "run").version == 1

@@ -8,6 +8,7 @@ import pytest
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
+from rl_bringup.cli import main
 from rl_core.runs.reporting.scalars import read_scalars
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint, weights_digest
 
@@ -16,12 +17,16 @@ REPORTS = ["train.checkpoint_every=1", "train.report_episodes=2"]
 SMALL = ["--set", "network={side: 44, channels: 4, features: 8}", "attention.form=mask"]
 
 
+def rl(*arguments):
+    assert main([*map(str, arguments)]) == 0
+
+
 def weights_of(path):
     return read_checkpoint(find_checkpoint(path)).weights
 
 
 @pytest.mark.process
-def test_a_run_keeps_its_best_though_returns_are_negative_and_resumes_exactly(rl, tmp_path):
+def test_a_run_keeps_its_best_though_returns_are_negative_and_resumes_exactly(tmp_path, capsys):
     whole = tmp_path / "whole"
     cut = tmp_path / "cut"
     rl("train", "pixels", "--out", whole, "--steps", 4800, *CAR, *REPORTS)
@@ -32,8 +37,9 @@ def test_a_run_keeps_its_best_though_returns_are_negative_and_resumes_exactly(rl
     assert read_checkpoint(whole / "best.safetensors").card["validation"] == -30
     assert not list(whole.rglob("*.h5"))
     options = "--episodes", 2, "--workers", 1, "--json", "--out", tmp_path / "eval"
-    done = rl("eval", "pixels", "--checkpoint", whole / "best.safetensors", *options)
-    assert json.loads(done.stdout)["metrics"]["return"]["mean"] == -30
+    capsys.readouterr()
+    rl("eval", "pixels", "--checkpoint", whole / "best.safetensors", *options)
+    assert json.loads(capsys.readouterr().out)["metrics"]["return"]["mean"] == -30
 
 
 def write_camera_bag(path, pictures):
@@ -51,7 +57,9 @@ def write_camera_bag(path, pictures):
                 bag.write(topic, time, store.serialize_cdr(image, kind))
 
 
-def test_attention_learns_alike_from_a_folder_and_from_a_camera_bag(rl, tmp_path):
+@pytest.mark.ci
+@pytest.mark.process
+def test_attention_learns_alike_from_a_folder_and_from_a_camera_bag(tmp_path):
     pictures = np.zeros((12, 48, 64, 3), np.uint8)
     (folder := tmp_path / "my frames é").mkdir()
     for number, picture in enumerate(pictures):

@@ -13,7 +13,6 @@ from rl_core.geometry.cameras import world_from_pixel
 from rl_core.geometry.planar import on_floor
 from rl_core.geometry.poses import matrix_from_pose
 
-# It turns on the spot, to the left, by `turn` radians, and then drives `forward` metres.
 DRIVE = "drive"
 BASE_FRAME = "base_link"
 DRIVE_SPEC = {DRIVE: {"turn": ArraySpec("float32"), "forward": ArraySpec("float32")}}
@@ -27,31 +26,42 @@ _GRAZE = 0.01  # metres of the radius that noise may take, so that the base can 
 
 
 def drive(turn: float, forward: float) -> Action:
-    """Return the action."""
+    """Return the action that turns left by `turn` radians, and then drives `forward` metres."""
     amounts = {"turn": np.array(turn, np.float32), "forward": np.array(forward, np.float32)}
     return Action(DRIVE, amounts, BASE_FRAME)
 
 
 class EpisodeTracker(Protocol):
-    """Keeps a mobile task's episode from odometry. Poses and goals are in the odometry's frame.
+    """Turns a mobile base's odometry into a task's episodes. `make_journey()` returns one.
 
-    A task that has one offers `make_journey()`, and `make_stand_in(files)`, a `FakeBaseScene`.
+    A pose is (x, y, heading) and a goal (x, y), in metres and radians in the odometry's frame. The
+    task's perceiver gets each outcome's `feedback`, and its metrics get the `truth`.
     """
 
-    def begin(self, pose: Array, goal: Array) -> Outcome:
-        """Start an episode."""
+    def check_frame(self, frame: CameraFrame) -> None:
+        """Raise `InputError` if the camera cannot serve the policy.
 
-    def redirect(self, goal: Array) -> None:
-        """Count from here to another goal."""
+        It is called once, before the base moves, with a frame that is placed in `base_link`.
+        """
+
+    def begin(self, pose: Array, goal: Array) -> Outcome:
+        """Start an episode at `pose`, once the operator has sent `goal`. Return its reset."""
 
     def advance(self, pose: Array, goal: Array, executed: Action) -> Outcome:
-        """Take in where a drive has ended."""
+        """Return the outcome of a drive that ended at `pose`, and say in it if the episode ends.
 
-    def check_frame(self, frame: CameraFrame) -> None:
-        """Raise `InputError` if the camera cannot serve the policy."""
+        `executed` is the `drive` that was really made, which an obstacle may have cut short. `goal`
+        shifts a little between calls, as localisation corrects the odometry's drift.
+        """
+
+    def redirect(self, goal: Array) -> None:
+        """Take a new goal that the operator sent during a drive. That drive's `advance` follows."""
 
     def with_truth(self, outcome: Outcome, truth: Arrays) -> Outcome:
-        """Return the outcome with what a simulator knows, for the metrics alone."""
+        """Return an outcome of `begin` or `advance` with a `FakeBaseScene.truth()` for the metrics.
+
+        It is called only on fake drivers, and must leave the feedback as it is.
+        """
 
 
 def approach_speed(remaining: float, top_speed: float, acceleration: float) -> float:
@@ -71,7 +81,7 @@ def camera_clock_lead(camera_age: float, odometry_age: float) -> float:
 
 
 class CollisionMonitor:
-    """What a depth camera has seen near the base. It cannot see its sides, so it remembers."""
+    """Finds obstacles in depth pictures. The camera misses the base's sides, so it remembers."""
 
     def __init__(self, radius: float, heights: tuple[float, float]) -> None:
         self._radius = radius
@@ -111,7 +121,7 @@ class CollisionMonitor:
         self._points = points[np.unique(voxels, return_index=True)[1]]
 
     def _still_there(self, depth: Array, to_pixel: Array) -> Array:
-        """A point that is too near to be measured, or out of sight, stays."""
+        """Return the points that the camera does not see past, such as those out of its sight."""
         *scaled, z = (self._points @ to_pixel[:3, :3].T + to_pixel[:3, 3]).T
         columns, rows = np.rint(scaled / np.maximum(z, 1e-3)).astype(int)
         seen = (

@@ -38,7 +38,7 @@ class ViewConfig(Section):
 
 
 class NetworkConfig(Section):
-    """Sizes."""
+    """The sizes of the networks."""
 
     channels: int = Field(default=16, ge=4, le=128, multiple_of=4)  # of the encoder's output
     features: int = Field(default=128, ge=8, le=1024)  # of the projection
@@ -46,7 +46,7 @@ class NetworkConfig(Section):
 
 
 class NavigationConfig(TaskConfig):
-    """Visual navigation."""
+    """The settings of the navigation task."""
 
     policy: str = "splitnet"
     mode: Literal["pointnav", "explore", "flee"] = "pointnav"
@@ -78,7 +78,7 @@ class NavigationConfig(TaskConfig):
 
     @property
     def planned_stages(self) -> list[TrainingStage]:
-        """The stages as they are run. Only pointnav has an expert, and `blind` has no eyes."""
+        """The stages as they are run. Only pointnav has an expert, and `blind` no perception."""
         stages = self.stages or RECIPES[self.recipe]
         planned = []
         spare = 0.0

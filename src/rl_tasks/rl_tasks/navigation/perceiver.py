@@ -9,6 +9,7 @@ import numpy as np
 from rl_core.config.rig import Camera
 from rl_core.contracts.data import Array, Arrays, CameraFrame, Pose
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.protocols import Perceiver
 from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.geometry.poses import matrix_from_pose
 from rl_tasks.navigation.config import ViewConfig
@@ -40,8 +41,8 @@ def check_field_of_view(frame: CameraFrame, view: ViewConfig) -> None:
         )
 
 
-class NavigationPerceiver:
-    """A `Perceiver`, of frames that are placed in the base's frame."""
+class NavigationPerceiver(Perceiver):
+    """Resamples a frame, which is placed in the base's frame, to the view of the config."""
 
     cameras = (CAMERA,)
 
@@ -56,13 +57,11 @@ class NavigationPerceiver:
         rgb = frame.color
         depth = frame.depth
         is_level = frame.world_from_camera.quaternion_xyzw == _AHEAD
-        if not (is_level and depth.shape[::-1] == self._size and self._has_same_lens(frame)):
+        has_same_lens = frame.intrinsics.tobytes() == self._intrinsics.tobytes()
+        if not (is_level and has_same_lens and depth.shape[::-1] == self._size):
             rgb, depth = self._resampled(frame)
         still = {} if feedback else {"odometry": np.zeros(3, "f4"), "goal": np.zeros(2, "f4")}
         return {"rgb": rgb, "depth": depth, **feedback, **still}
-
-    def _has_same_lens(self, frame: CameraFrame) -> bool:
-        return frame.intrinsics.tobytes() == self._intrinsics.tobytes()
 
     def _resampled(self, frame: CameraFrame) -> tuple[Array, Array]:
         turn = matrix_from_pose(frame.world_from_camera)[:3, :3].T @ self._level

@@ -1,7 +1,6 @@
 """The registered policies. PyTorch takes seconds to import, so only its users pay for it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -9,19 +8,19 @@ from rl_core.contracts.data import Decision, Query, Weights
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
 from rl_tasks.navigation.actions import actions_of, drawn_choices
 from rl_tasks.navigation.config import NavigationConfig
+from rl_tasks.navigation.shipped_weights import weights_path
 
-WEIGHTS = Path(__file__).with_name("weights")
 _WALK = np.log([[0.6, 0.2, 0.2]])  # this gets much further than even chances do
 
 
-class RandomWalk:
-    """A `Policy` that looks at nothing."""
+class RandomWalk(Policy):
+    """The baseline: it draws its actions, mostly forward, and looks at nothing."""
 
     def __init__(self, config: NavigationConfig, device: str) -> None:
         self._actions = actions_of(config.robot)
 
     def load(self, weights: Weights) -> None:
-        """It has no use for weights."""
+        """Ignore the weights."""
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer each query."""
@@ -40,16 +39,13 @@ def _learner(config: NavigationConfig, seed: int, device: str) -> Learner:
     return NavigationLearner(config, seed, device)
 
 
-def _learned(name: str, modes: Sequence[str]) -> PolicyKind:
+def _learned(name: str) -> PolicyKind:
+    by_mode = {mode: weights_path(name, mode) for mode in ("explore", "flee")}
+    sections = ("network", "view")
     return PolicyKind(
-        _policy,
-        _learner,
-        WEIGHTS / f"{name}.safetensors",
-        ("network", "view"),
-        on_policy=True,
-        shipped_by_mode={mode: WEIGHTS / f"{name}_{mode}.safetensors" for mode in modes},
+        _policy, _learner, weights_path(name), sections, on_policy=True, shipped_by_mode=by_mode
     )
 
 
-SPLITNET, BLIND = (_learned(name, ("explore", "flee")) for name in ("splitnet", "blind"))
+SPLITNET, BLIND = (_learned(name) for name in ("splitnet", "blind"))
 RANDOM = PolicyKind(RandomWalk)

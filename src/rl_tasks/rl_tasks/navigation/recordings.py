@@ -21,7 +21,7 @@ from rl_tasks.navigation.perceiver import (
     check_field_of_view,
     level_mount,
 )
-from rl_tasks.navigation.tracker import NO_EXPERT, TALLY
+from rl_tasks.navigation.tracker import NO_EXPERT, STATS
 
 _CLIP = 30  # pictures that count as an episode
 _EVERY = 0.2  # seconds
@@ -58,7 +58,7 @@ def read_recording(config: NavigationConfig, path: Path) -> Iterator[Episode]:
     pose = camera.world_from_camera or level_mount(config.view)
     cameras = {CAMERA: camera.model_copy(update={"world_from_camera": pose})}
     moments = FrameFinder(bag, TopicMapping(cameras=cameras, every=_EVERY)).moments()
-    truth = {"tally": np.zeros(len(TALLY)), "expert": np.array(NO_EXPERT)}
+    truth = {"tally": np.zeros(len(STATS)), "expert": np.array(NO_EXPERT)}
     while some := list(islice(moments, _CLIP)):
         frames = [moment.frames[0].decode() for moment in some]
         check_field_of_view(frames[0], config.view)

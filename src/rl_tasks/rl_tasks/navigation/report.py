@@ -16,6 +16,7 @@ _TILE = 160, 100  # pixels across and down
 _MAP = 2 * _TILE[0], 2 * _TILE[1]
 _ROWS = 3
 _MOST_FRAMES = 200
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _PAPER = (245, 245, 240)
 _INK = (60, 60, 70)
 _TRAIL = (0, 114, 178)
@@ -23,17 +24,17 @@ _GOAL = (0, 158, 115)
 _ROBOT = (213, 94, 0)
 
 
-def _heat(nearness: Array) -> Array:
+def _draw_depth(nearness: Array) -> Array:
     levels = (300 * nearness.astype(np.float32)).clip(0, 255).astype(np.uint8)
     return cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1]
 
 
-def _tinted(normals: Array) -> Array:
+def _draw_normals(normals: Array) -> Array:
     unit = normals / np.maximum(np.linalg.norm(normals.astype(np.float32), axis=0), 1e-3)
     return np.asarray(127.5 * (1 + unit.transpose(1, 2, 0)), np.float32).astype(np.uint8)
 
 
-def _bars(step: Transition) -> Array:
+def _draw_choice(step: Transition) -> Array:
     canvas = np.full((*_TILE[::-1], 3), _PAPER, np.uint8)
     chosen = choice_of(step.decision.action)
     chances = step.decision.extras.get("probabilities", np.arange(len(NAMES)) == chosen)
@@ -41,21 +42,22 @@ def _bars(step: Transition) -> Array:
         top = 22 + 25 * k
         color = _ROBOT if k == chosen else _TRAIL
         cv2.rectangle(canvas, (62, top), (62 + round(90 * float(chance)), top + 18), color, -1)
-        cv2.putText(
-            canvas, name, (4, top + 14), cv2.FONT_HERSHEY_SIMPLEX, 0.42, _INK, 1, cv2.LINE_AA
-        )
+        cv2.putText(canvas, name, (4, top + 14), _FONT, 0.42, _INK, 1, cv2.LINE_AA)
     return canvas
 
 
 def _panels(step: Transition, config: NavigationConfig) -> dict[str, Array]:
     depth = step.observation["depth"]
     extras = step.decision.extras
-    panels = {"Camera": step.observation["rgb"], "Depth": _heat(nearness_of(depth) * (depth > 0))}
-    panels["Normals"] = _tinted(normals_of(depth, config.view.focal_length))
-    panels["Choice"] = _bars(step)
+    panels = {
+        "Camera": step.observation["rgb"],
+        "Depth": _draw_depth(nearness_of(depth) * (depth > 0)),
+    }
+    panels["Normals"] = _draw_normals(normals_of(depth, config.view.focal_length))
+    panels["Choice"] = _draw_choice(step)
     if "nearness" in extras:
-        panels["Predicted depth"] = _heat(extras["nearness"])
-        panels["Predicted normals"] = _tinted(extras["normals"])
+        panels["Predicted depth"] = _draw_depth(extras["nearness"])
+        panels["Predicted normals"] = _draw_normals(extras["normals"])
     return {
         k: cv2.resize(each, _TILE, interpolation=cv2.INTER_NEAREST) for k, each in panels.items()
     }
@@ -98,24 +100,15 @@ class _TopDown:
         return np.asarray(canvas)
 
 
-def film_frames(episode: Episode, config: NavigationConfig) -> Iterator[tuple[Array, int]]:
+def video_frames(episode: Episode, config: NavigationConfig) -> Iterator[tuple[Array, int]]:
     """Yield pictures, each with the steps since the one before."""
     top_down = _TopDown(episode, config.mode == "pointnav")
     stride = len(episode) // _MOST_FRAMES + 1
     for number in sorted({*range(0, len(episode), stride), len(episode) - 1}):
         tiles = []
         for name, tile in _panels(episode[number], config).items():
-            for color, thickness in (((0, 0, 0), 3), ((255, 255, 255), 1)):
-                cv2.putText(
-                    tile,
-                    name,
-                    (4, 13),
-                    cv2.FONT_HERSHEY_SIMPLEX,
-                    0.4,
-                    color,
-                    thickness,
-                    cv2.LINE_AA,
-                )
+            cv2.putText(tile, name, (4, 13), _FONT, 0.4, (0, 0, 0), 3, cv2.LINE_AA)  # an outline
+            cv2.putText(tile, name, (4, 13), _FONT, 0.4, (255, 255, 255), 1, cv2.LINE_AA)
             tiles.append(tile)
         tiles += [np.full_like(tiles[0], _PAPER)] * (6 - len(tiles))
         margin = np.full((_MAP[1], _TILE[0] // 2, 3), _PAPER, np.uint8)

@@ -13,7 +13,7 @@ _LOSS_OF: dict[Part, Loss] = {"decoder": "visual", "motion": "motion", "policy":
 
 
 class TrainingStage(Section):
-    """A frozen part still passes gradients on to the encoder."""
+    """A phase of training, and its losses. A frozen part still passes gradients to the encoder."""
 
     share: float = Field(default=1.0, gt=0)  # of train.steps, relative to the other stages'
     losses: tuple[Loss, ...] = Field(default=("policy",), min_length=1)

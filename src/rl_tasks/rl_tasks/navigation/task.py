@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
 
+from rl_core import capabilities
 from rl_core.contracts.data import Episode
-from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, World
+from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, Task, World
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.driving import DRIVE_SPEC, EpisodeTracker
 from rl_core.sim.fake_drivers.base_scene import FakeBaseScene
@@ -14,17 +14,27 @@ from rl_tasks.navigation.assets.occupancy_maps import map_notes
 from rl_tasks.navigation.config import SPLITS, TRAIN, UNSEEN, NavigationConfig
 from rl_tasks.navigation.perceiver import NavigationPerceiver
 from rl_tasks.navigation.recordings import read_recording
-from rl_tasks.navigation.report import film_frames, report_rows
+from rl_tasks.navigation.report import report_rows, video_frames
 from rl_tasks.navigation.sim.fake_scene import FakeBuildingScene
 from rl_tasks.navigation.sim.world import STEP_SECONDS, NavigationWorld
-from rl_tasks.navigation.tracker import TALLY, NavigationTracker, tally_of
+from rl_tasks.navigation.tracker import STATS, NavigationTracker, episode_stats
 
 _HEADLINES = {"pointnav": "spl", "explore": "cells", "flee": "distance"}
 _LINE_EVERY = 50  # steps
 
 
-class NavigationTask:
-    """A `Task`."""
+class NavigationTask(
+    Task,
+    capabilities.DescribesScenes,
+    capabilities.FilmsEpisodes,
+    capabilities.HasDefaultRig,
+    capabilities.HasFakeBaseScene,
+    capabilities.HasOfflineSettings,
+    capabilities.ReadsCameraBags,
+    capabilities.ReadsLogs,
+    capabilities.RunsOnBase,
+):
+    """Drive to a goal, explore or flee in an unknown building, by one camera and odometry."""
 
     config_type = NavigationConfig
     splits = SPLITS
@@ -32,7 +42,7 @@ class NavigationTask:
     eval_split = UNSEEN
     default_rig = "mobile_base"
     reads_camera_bags = True
-    offline_settings: ClassVar[dict[str, Any]] = {
+    offline_settings = {
         "recipe": "pictures_only",
         "stages": [],
         "train": {"episodes_per_iteration": 4, "checkpoint_every": 10},
@@ -54,7 +64,7 @@ class NavigationTask:
                 "goal": ArraySpec("float32", (2,)),
             },
             DRIVE_SPEC,
-            {"tally": ArraySpec("float64", (len(TALLY),)), "expert": ArraySpec("int64")},
+            {"tally": ArraySpec("float64", (len(STATS),)), "expert": ArraySpec("int64")},
             ("view",),
             lambda step: step.episode.split == UNSEEN,
         )
@@ -72,11 +82,11 @@ class NavigationTask:
         return NavigationPerceiver(self.config.view)
 
     def make_journey(self) -> EpisodeTracker:
-        """Build what keeps a real base's episode."""
+        """Build the tracker of a real base's episodes."""
         return NavigationTracker(self.config)
 
     def make_stand_in(self, files: SceneFiles) -> FakeBaseScene:
-        """Build the building in which simulated drivers move."""
+        """Build the building in which a fake base moves."""
         return FakeBuildingScene(self.config, files)
 
     def read_log(self, path: Path) -> Iterator[Episode]:
@@ -87,14 +97,14 @@ class NavigationTask:
         """Score an episode. A real robot knows no shortest path, and so has no `spl`."""
         last = episode[-1]
         config = self.config
-        tally = tally_of(last.next_truth)
-        scores = {name: tally[name] for name in ("cells", "distance", "travelled", "bumps")}
+        stats = episode_stats(last.next_truth)
+        scores = {name: stats[name] for name in ("cells", "distance", "travelled", "bumps")}
         if config.mode != "pointnav":
             return scores
-        success = float(tally["distance"] < config.arrival)
-        shortest = tally["first_distance"]
-        spl = success * (shortest / max(shortest, tally["travelled"]) if shortest else 1)
-        lengths = {"straight": tally["straight"], "length": last.step + 1}
+        success = float(stats["distance"] < config.arrival)
+        shortest = stats["first_distance"]
+        spl = success * (shortest / max(shortest, stats["travelled"]) if shortest else 1)
+        lengths = {"straight": stats["straight"], "length": last.step + 1}
         if "pose" not in last.next_truth:  # only a simulator knows it
             return {"success": success, "straight_spl": spl, **scores, **lengths}
         return {"success": success, "spl": spl, **scores, "geodesic": shortest, **lengths}
@@ -103,17 +113,17 @@ class NavigationTask:
         """Tell of every fiftieth step, and of giving up."""
         last = episode[-1]
         if last.truncated and self.config.mode == "pointnav":
-            left = tally_of(last.next_truth)["distance"]
+            left = episode_stats(last.next_truth)["distance"]
             return f"gave up {left:.1f} m from the goal, which may be unreachable"
         if (last.step + 1) % _LINE_EVERY:
             return None
-        return f"step {last.step + 1}: {tally_of(last.next_truth)['travelled']:.1f} m driven"
+        return f"step {last.step + 1}: {episode_stats(last.next_truth)['travelled']:.1f} m driven"
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         """Draw the trail, and a few steps."""
         return report_rows(episode, self.config)
 
     def film(self, episode: Episode, spectator: Spectator) -> None:
-        """Film the camera, true and predicted depth and normals, the choice and the trail."""
-        for picture, steps in film_frames(episode, self.config):
+        """Make a video of the camera, depth and normals, the choice and the trail."""
+        for picture, steps in video_frames(episode, self.config):
             spectator(picture, steps * STEP_SECONDS)

@@ -1,4 +1,4 @@
-"""One episode's bookkeeping, the same in a simulator and on a robot."""
+"""One episode's rewards and statistics, the same in a simulator and on a robot."""
 
 import math
 from dataclasses import replace
@@ -7,28 +7,28 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Outcome
 from rl_core.contracts.errors import InputError
-from rl_core.control.driving import DRIVE
+from rl_core.control.driving import DRIVE, EpisodeTracker
 from rl_core.geometry.planar import seen_from
 from rl_tasks.navigation.config import NavigationConfig
 from rl_tasks.navigation.perceiver import check_field_of_view
 
 NO_EXPERT = -100  # in place of the truth `expert`: the turns to its heading
 # The entries of the truth `tally`. Distances are from the goal or, without one, from the start.
-TALLY = "reward", "distance", "first_distance", "straight", "travelled", "cells", "bumps"
+STATS = "reward", "distance", "first_distance", "straight", "travelled", "cells", "bumps"
 _STEP_COST = 0.01
 _ARRIVAL_REWARD = 2.0
 _CELL_REWARD = 0.1
 _MOUNT_SLACK = 0.15  # metres
-_BUMP = 0.25  # of a step forward, under which it counts as one
+_BUMP = 0.25  # of a step forward, under which it counts as a bump
 
 
-def tally_of(truth: Arrays) -> dict[str, float]:
-    """Return the entries of `TALLY`."""
-    return dict(zip(TALLY, truth["tally"].tolist(), strict=True))
+def episode_stats(truth: Arrays) -> dict[str, float]:
+    """Return the step's reward and the episode's statistics so far, by the names in `STATS`."""
+    return dict(zip(STATS, truth["tally"].tolist(), strict=True))
 
 
-class NavigationTracker:
-    """A `EpisodeTracker`. Unless it is told a distance, it takes the straight line's."""
+class NavigationTracker(EpisodeTracker):
+    """Counts an episode and computes its rewards. Distances are straight unless it is told them."""
 
     def __init__(self, config: NavigationConfig) -> None:
         self._config = config
@@ -36,8 +36,8 @@ class NavigationTracker:
     def begin(self, pose: Array, goal: Array, distance: float | None = None) -> Outcome:
         """Start an episode."""
         self._start = self._pose = pose
-        self._straight = self._line(goal)
-        self._first = self._distance = self._straight if distance is None else distance
+        self._straight = self._straight_distance(goal)
+        self._first_distance = self._distance = self._straight if distance is None else distance
         self._steps = 0
         self._travelled = 0.0
         self._bumps = 0
@@ -47,7 +47,7 @@ class NavigationTracker:
     def redirect(self, goal: Array) -> None:
         """Count from here to another goal, so that the change itself earns nothing."""
         if self._config.mode == "pointnav":
-            self._first = self._distance = self._straight = self._line(goal)
+            self._first_distance = self._distance = self._straight = self._straight_distance(goal)
             self._travelled = 0.0
 
     def advance(
@@ -58,12 +58,12 @@ class NavigationTracker:
         cells = len(self._cells)
         moved = math.dist(pose[:2], self._pose[:2])
         self._pose = pose
-        self._steps = self._steps + 1
-        self._travelled = self._travelled + moved
+        self._steps += 1
+        self._travelled += moved
         turned = abs(executed.parameters["turn"]) > config.robot.turn / 2
         self._bumps += not turned and moved < _BUMP * config.robot.step
         before = self._distance
-        self._distance = self._line(goal) if distance is None else distance
+        self._distance = self._straight_distance(goal) if distance is None else distance
         feedback = self._feedback(goal)
         arrived = config.mode == "pointnav" and self._distance < config.arrival
         reward = {
@@ -71,15 +71,16 @@ class NavigationTracker:
             "explore": _CELL_REWARD * (len(self._cells) - cells),
             "flee": self._distance - before,
         }[config.mode]
-        late = self._steps >= config.step_limit and not arrived
-        return Outcome(feedback, self._truth(reward - _STEP_COST), executed, DRIVE, arrived, late)
+        truncated = self._steps >= config.step_limit and not arrived
+        truth = self._truth(reward - _STEP_COST)
+        return Outcome(feedback, truth, executed, DRIVE, arrived, truncated)
 
-    def _line(self, goal: Array) -> float:
+    def _straight_distance(self, goal: Array) -> float:
         end = goal if self._config.mode == "pointnav" else self._start
         return math.dist(self._pose[:2], end[:2])
 
     def _feedback(self, goal: Array) -> Arrays:
-        """Both are in the frame of the episode's start, which lies in the middle of a cell."""
+        """Visit a cell. Return pose and goal in the frame of the start, which is mid-cell."""
         odometry = seen_from(self._start, self._pose)
         self._cells.add((math.floor(odometry[0] + 0.5), math.floor(odometry[1] + 0.5)))
         has_goal = self._config.mode == "pointnav"
@@ -88,8 +89,8 @@ class NavigationTracker:
 
     def _truth(self, reward: float) -> dict[str, Array]:
         counts = self._straight, self._travelled, len(self._cells), self._bumps
-        tally = np.array([reward, self._distance, self._first, *counts])
-        return {"tally": tally, "expert": np.array(NO_EXPERT)}
+        stats = np.array([reward, self._distance, self._first_distance, *counts])
+        return {"tally": stats, "expert": np.array(NO_EXPERT)}
 
     def check_frame(self, frame: CameraFrame) -> None:
         """Raise `InputError` if the camera cannot serve the policy."""
@@ -103,8 +104,8 @@ class NavigationTracker:
             )
 
     def with_truth(self, outcome: Outcome, truth: Arrays) -> Outcome:
-        """Score by a stand-in's geodesic distances. The reward stays the robot's own."""
-        tally = outcome.truth["tally"].copy()
-        tally[1:3] = truth["distances"]
+        """Score by a fake scene's geodesic distances. The reward stays the robot's own."""
+        stats = outcome.truth["tally"].copy()
+        stats[1:3] = truth["distances"]
         kept = truth if outcome.executed is None else {"pose": truth["pose"]}
-        return replace(outcome, truth={**outcome.truth, **kept, "tally": tally})
+        return replace(outcome, truth={**outcome.truth, **kept, "tally": stats})

@@ -21,7 +21,7 @@ def cells_of(side: int) -> int:
 
 
 class ReachConfig(Section):
-    """An arm's tip follows a rolling ball among blocks that stand still."""
+    """The scene of `reach`, where an arm's tip follows a rolling ball among fixed blocks."""
 
     side: Annotated[float, within(0.35, 0.5, "metres")] = 0.46  # of the fenced square
     distractors: int = Field(default=4, ge=0, le=6)
@@ -32,7 +32,7 @@ class ReachConfig(Section):
 
 
 class NetworkConfig(Section):
-    """What the policy sees, and its sizes."""
+    """The policy's input, and the sizes of its network."""
 
     side: int = Field(default=84, ge=44, le=260)  # pixels, to which every picture is scaled
     # How many observations are stacked. By default 4 grey pictures, 2 coloured ones or 1 vector.
@@ -50,37 +50,35 @@ class NetworkConfig(Section):
 
 
 class AttentionConfig(Section):
-    """Where to look, learned from how pairs of pictures differ."""
+    """The attention, which learns where to look from how pairs of pictures differ."""
 
     form: Literal["none", "mask", "keypoints"] = "none"
     keypoints: int = Field(default=10, ge=1, le=64)
     spread: float = Field(default=0.17, gt=0, le=2)  # of a keypoint; the map is 2 wide
     # What the policy's features are multiplied by: the map, 1 + the map, or 1.
     fusion: Literal["multiply", "residual", "none"] = "multiply"
-    shared_features: bool = False  # the attention's encoder stands in for the policy's own
-    objects: int = Field(
-        default=0, ge=0, le=32
-    )  # peaks of the map that are described to the policy
+    shared_features: bool = False  # the attention's encoder replaces the policy's own
+    objects: int = Field(default=0, ge=0, le=32)  # peaks of the map, described to the policy
     frozen: Literal["nothing", "map", "all"] = "nothing"
     policy_gradients: bool = False  # whether they reach what is not frozen
     reuse: float = Field(default=0.2, ge=0, le=1000)  # pairs learned from, per step collected
     batch_size: int = Field(default=16, ge=1, le=1024)
     capacity: int = Field(default=1024, ge=2, le=100_000)  # pictures
     learning_rate: float = Field(default=1e-3, gt=0, le=0.1)
-    # The weights of the changed cells that no map covers, and of the map itself.
+    # The loss's weight of the changed cells that no map covers.
     coverage: float = Field(default=0.05, ge=0, le=10)
     # It learns between rollouts too, which would make the steps of a live policy stale.
     between_rollouts: bool = False
-    sparsity: float = Field(default=0.02, ge=0, le=10)
+    sparsity: float = Field(default=0.02, ge=0, le=10)  # the loss's weight of the map itself
 
 
 class PixelsConfig(OneArmConfig):
-    """On-policy learning."""
+    """The settings of the pixels task."""
 
     policy: str = "ppo"
     mode: Literal["default"] = "default"
     env: str = REACH  # or the id of a Gymnasium environment
-    max_steps: PositiveInt = 27_000  # of an episode of an outside environment
+    max_steps: PositiveInt = 27_000  # of an episode of a Gymnasium environment
     # Rewards are divided by the deviation of the returns. By default, only with vectors.
     scale_rewards: bool | None = None
     # Whether A2C and PPO encode pictures in bfloat16. Weights and losses stay float32.
@@ -99,7 +97,7 @@ class PixelsConfig(OneArmConfig):
 
     @property
     def learning(self) -> OnPolicyConfig:
-        """The section of the method that `policy` names."""
+        """The section of the algorithm that `policy` names."""
         section: OnPolicyConfig = getattr(self, self.policy)
         return section
 

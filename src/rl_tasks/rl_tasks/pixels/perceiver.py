@@ -1,24 +1,17 @@
-"""What a policy sees: one camera's colours, or an outside environment's own observation."""
+"""What a policy sees: one camera's colours, or a Gymnasium environment's own observation."""
 
 from collections.abc import Sequence
 
 from rl_core.contracts.data import Arrays, CameraFrame
-from rl_core.contracts.specs import ArraySpec
+from rl_core.contracts.protocols import Perceiver
 from rl_tasks.pixels.config import REACH, PixelsConfig
-from rl_tasks.pixels.sim.gymnasium_world import outside_spaces
-from rl_tasks.pixels.spaces import SEEN, Spaces, scaled
+from rl_tasks.pixels.spaces import SEEN, scaled
 
 
-def spaces_of(config: PixelsConfig) -> Spaces:
-    """Return the spaces of the config's environment."""
-    side = config.network.side
-    if config.env == REACH:
-        return Spaces(ArraySpec("uint8", (3, side, side)), ("continuous", 2))
-    return outside_spaces(config.env, side)
+class PixelPerceiver(Perceiver):
+    """Scales the first camera's picture, or passes a Gymnasium environment's observation on."""
 
-
-class PixelPerceiver:
-    """A `Perceiver`."""
+    cameras: Sequence[str] = ()
 
     def __init__(self, config: PixelsConfig) -> None:
         self._side = config.network.side

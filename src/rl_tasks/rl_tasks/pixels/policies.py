@@ -9,18 +9,17 @@ import numpy as np
 from rl_core.contracts.data import Action, Decision, Query, Weights
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
 from rl_tasks.pixels.config import PixelsConfig
-from rl_tasks.pixels.perceiver import spaces_of
-from rl_tasks.pixels.spaces import ACT
+from rl_tasks.pixels.spaces import ACT, spaces_of
 
 
-class RandomPolicy:
-    """A `Policy` that draws evenly among discrete actions, and continuous ones from -1 to 1."""
+class RandomPolicy(Policy):
+    """The baseline: it draws evenly among discrete actions, and continuous ones from -1 to 1."""
 
     def __init__(self, config: PixelsConfig, device: str) -> None:
         self._kind, self._size = spaces_of(config).actions
 
     def load(self, weights: Weights) -> None:
-        """It has no use for weights."""
+        """Ignore the weights."""
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer each query."""

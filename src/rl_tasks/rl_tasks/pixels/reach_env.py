@@ -5,39 +5,30 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, EpisodeKey, Stream
+from rl_core.contracts.data import Action, Array, Arrays, Outcome
+from rl_core.runs.gymnasium_env import TaskEnv
 from rl_tasks.pixels.config import PixelsConfig
-from rl_tasks.pixels.sim.world import ReachWorld
-from rl_tasks.pixels.spaces import ACT
+from rl_tasks.pixels.spaces import ACT, SEEN
+from rl_tasks.pixels.task import PixelsTask
 
 
-class ReachEnv(gymnasium.Env[Array, Array]):
-    """It plays the training scenes. An observation is the camera's picture, (H, W, 3) RGB."""
+class ReachEnv(TaskEnv):
+    """An action moves the tip for 0.1 s. An observation is the camera's picture, (H, W, 3) RGB."""
 
     def __init__(self) -> None:
         config = PixelsConfig()
-        self._world = ReachWorld(config)
-        camera = next(iter(config.rig.cameras.values()))
-        shape = camera.height, camera.width, 3
-        self.observation_space = gymnasium.spaces.Box(0, 255, shape, np.uint8)
-        self.action_space = gymnasium.spaces.Box(-1, 1, (2,))
+        super().__init__(PixelsTask(config), gymnasium.spaces.Box(-1, 1, (2,)))
+        side = config.network.side
+        self.observation_space = gymnasium.spaces.Box(0, 255, (side, side, 3), np.uint8)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        """Lay a new scene."""
-        super().reset(seed=seed)
-        self._world.reset(
-            EpisodeKey(Stream.TRAIN, "default", 0, int(self.np_random.integers(2**62)))
-        )
-        return self._world.capture()[0].color, {}
+    def _action(self, action: Array) -> Action:
+        return Action(ACT, {ACT: np.asarray(action)})
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        """Move the tip for 0.1 s."""
-        after = self._world.execute(Action(ACT, {ACT: np.asarray(action)}))
-        picture = self._world.capture()[0].color
-        reward = float(after.truth["reward"])
-        return picture, reward, after.terminated, after.truncated, {"is_success": after.terminated}
+    def _reward_and_info(self, outcome: Outcome) -> tuple[float, dict[str, Any]]:
+        return float(outcome.truth["reward"]), {"is_success": outcome.terminated}
+
+    def _observation(self, observation: Arrays) -> Array:
+        return np.ascontiguousarray(observation[SEEN].transpose(1, 2, 0))
 
 
 gymnasium.register("Reach-v0", f"{__name__}:ReachEnv")

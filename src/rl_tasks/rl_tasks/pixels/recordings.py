@@ -12,16 +12,15 @@ from rl_core.contracts.data import Action, Array, Episode
 from rl_core.contracts.errors import InputError
 from rl_core.perception.frame_files import as_rgb, looks_like_depth, read_picture
 from rl_core.storage.bags.bag import Bag, list_parts
+from rl_core.storage.bags.steps import IMAGE_TYPES
 from rl_core.storage.clips import clip_episode
 from rl_core.storage.files import BAG_FOLDER
 from rl_core.storage.messages.sensors import read_color
 from rl_tasks.pixels.config import PixelsConfig
-from rl_tasks.pixels.perceiver import spaces_of
-from rl_tasks.pixels.spaces import ACT, SEEN, Spaces, scaled
+from rl_tasks.pixels.spaces import ACT, SEEN, Spaces, scaled, spaces_of
 
 _CLIP = 60  # pictures of one camera that count as an episode
 _SUFFIXES = (".png", ".jpg", ".jpeg")
-_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _DEPTH_TOPIC = re.compile(r"/(depth|aligned_depth_to_\w+)(/|$)")  # which may be colourised
 _DEPTH_FORMAT = re.compile(r"depth|^(16UC1|32FC1|mono16)", re.IGNORECASE)
 
@@ -42,7 +41,7 @@ def _pictures(path: Path) -> Iterator[tuple[str, Array]]:
         yield from _files(path)
         return
     for record in Bag(path).records():
-        if record.channel.type in _IMAGES and not _DEPTH_TOPIC.search(record.channel.topic):
+        if record.channel.type in IMAGE_TYPES and not _DEPTH_TOPIC.search(record.channel.topic):
             image = record.decode()
             if not _DEPTH_FORMAT.search(getattr(image, "encoding", None) or image.format):
                 yield record.channel.topic, read_color(image)
@@ -58,8 +57,9 @@ def read_recording(config: PixelsConfig, path: Path) -> Iterator[Episode]:
             "Only attention learns from pictures. Set attention.form, and unfreeze it."
         )
     for source, picture in _pictures(path):
-        shown = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if spaces.seen.shape[0] == 1 else picture
-        clips[source].append(scaled(shown, config.network.side))
+        if spaces.observation.shape[0] == 1:
+            picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+        clips[source].append(scaled(picture, config.network.side))
         if len(clips[source]) == _CLIP:
             count += 1
             yield _episode(spaces, clips.pop(source))

@@ -3,22 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
 
 import cv2
 import numpy as np
 
+from rl_core.capabilities import FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, ReadsLogs
 from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, World
+from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, Task, World
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_tasks.pixels.config import REACH, PixelsConfig
-from rl_tasks.pixels.perceiver import PixelPerceiver, spaces_of
+from rl_tasks.pixels.perceiver import PixelPerceiver
 from rl_tasks.pixels.recordings import read_recording
 from rl_tasks.pixels.report import draw, over_pixels, report_rows
 from rl_tasks.pixels.sim.gymnasium_world import GymnasiumWorld
 from rl_tasks.pixels.sim.world import STEP_SECONDS, ReachWorld
-from rl_tasks.pixels.spaces import ACT, SEEN
+from rl_tasks.pixels.spaces import ACT, SEEN, spaces_of
 
 
 def attention_ratio(episode: Episode) -> float | None:
@@ -35,14 +35,14 @@ def attention_ratio(episode: Episode) -> float | None:
     return float(maps[moving].mean() / max(maps[~moving].mean(), 1e-9))
 
 
-class PixelsTask:
-    """A `Task`."""
+class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, ReadsLogs):
+    """Reach a rolling ball that only a camera shows, or play a Gymnasium environment."""
 
     config_type = PixelsConfig
     splits = ("default",)
     train_split = eval_split = "default"
     reads_camera_bags = True
-    offline_settings: ClassVar[dict[str, Any]] = {
+    offline_settings = {
         "attention": {"reuse": 8, "between_rollouts": True},
         "train": {"held_out_share": 0},
     }
@@ -57,14 +57,14 @@ class PixelsTask:
         spaces = spaces_of(self.config)
         truth = {"reward": "float32", "life_lost": "bool"}
         return TaskSpec(
-            {SEEN: spaces.seen},
+            {SEEN: spaces.observation},
             {ACT: {ACT: spaces.action}},
             {name: ArraySpec(dtype) for name, dtype in truth.items()},
             ("env", "network.side"),
         )
 
     def make_world(self, files: SceneFiles) -> World:
-        """Build the robot's world, or the outside environment."""
+        """Build the robot's world, or the Gymnasium environment."""
         if files.scene or files.assets:
             raise InputError("pixels takes no scene. Name a Gymnasium environment as `env`.")
         return (ReachWorld if self.config.env == REACH else GymnasiumWorld)(self.config)
@@ -84,11 +84,10 @@ class PixelsTask:
         if self.config.env != REACH:
             return scores
         success = float(last.next_truth["reached"])
-        ratio = attention_ratio(episode)
-        return {"success": success, **scores, "attention_ratio": ratio}
+        return {"success": success, **scores, "attention_ratio": attention_ratio(episode)}
 
     def progress(self, episode: Episode) -> str | None:
-        """Steps are too many for a line each."""
+        """Say nothing, since steps are too many for a line each."""
         return None
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
@@ -96,6 +95,6 @@ class PixelsTask:
         return report_rows(episode)
 
     def film(self, episode: Episode, spectator: Spectator) -> None:
-        """Film what the policy saw, with its attention drawn in."""
+        """Make a video of what the policy saw, with its attention drawn in."""
         for step in episode if spaces_of(self.config).is_picture else ():
             spectator(draw(step.observation[SEEN], step.decision.extras), STEP_SECONDS)

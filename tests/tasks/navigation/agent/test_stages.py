@@ -46,7 +46,7 @@ def collect(config, weights):
     policy = LearnedPolicy(config, "cpu")
     policy.load(weights)
     worlds = [task.make_world(SceneFiles()) for _ in range(config.ppo.environments)]
-    lanes = [
+    episodes = [
         RunningEpisode.begin(
             LocalEnvironment(world, task.make_perceiver()),
             EpisodeKey(Stream.TRAIN, "train", 0, index),
@@ -55,9 +55,10 @@ def collect(config, weights):
         for index, world in enumerate(worlds)
     ]
     for _ in range(config.ppo.rollout_steps):
-        for lane, choice in zip(lanes, policy.act([x.query(True) for x in lanes]), strict=True):
-            lane.advance(choice, task.spec, "")
-    return list(zip(*(lane.transitions for lane in lanes), strict=True))
+        decisions = policy.act([episode.query(explore=True) for episode in episodes])
+        for episode, decision in zip(episodes, decisions, strict=True):
+            episode.advance(decision, task.spec, "")
+    return list(zip(*(episode.transitions for episode in episodes), strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -105,8 +106,8 @@ def test_the_policy_loss_reaches_the_encoder_only_end_to_end(
 
 def test_each_other_loss_reaches_its_own_heads_and_the_encoder(played):
     learner = learned(played, TrainingStage(losses=LOSSES, frozen=()))
-    losses = learner._seeing.losses([*chain(*played[1])])
-    roles = learner._model.roles
+    losses = learner._auxiliary.losses([*chain(*played[1])])
+    roles = learner._policy.roles
     assert len(losses) == 5
     for name, loss in losses.items():
         reached = set()
@@ -117,11 +118,11 @@ def test_each_other_loss_reaches_its_own_heads_and_the_encoder(played):
         assert reached == {"encoder", *heads}
 
 
-def test_a_frozen_encoder_is_not_run_again_and_its_cache_gives_the_same_chances(played):
+def test_a_frozen_encoder_is_not_run_again_and_its_cache_gives_the_same_probabilities(played):
     learner = NavigationLearner(NavigationConfig(**SMALL, stages=(TrainingStage(),)), 0, "cpu")
     learner.warm_start(played[0])
     sizes = []
-    learner._model.roles["encoder"].register_forward_hook(lambda *call: sizes.append(len(call[2])))
+    learner._policy.roles["encoder"].register_forward_hook(lambda *call: sizes.append(len(call[2])))
     for row in played[1]:
         learner.add_steps(row)
     assert sizes == [2]  # the observations that follow the rollout
@@ -167,7 +168,7 @@ def test_a_transfer_trains_only_its_side(recipe, roles, played):
     assert changed(played[0], learned(played, *RECIPES[recipe]).weights()) == roles
 
 
-def test_blind_has_no_eyes_and_as_many_steps():
+def test_blind_has_no_perception_and_as_many_steps():
     config = NavigationConfig(**SMALL, policy="blind")
     weights = NavigationLearner(config, 0, "cpu").weights()
     assert [role for role in ROLES if under(role, weights.tensors)] == ["policy"]

@@ -76,7 +76,7 @@ def test_a_pixel_at_the_threshold_is_free(threshold, shade, tmp_path):
 def test_places_are_in_the_maps_frame_and_paths_go_through_the_door(tmp_path):
     path = write_map(tmp_path, ROOMS, origin=[10, -5, math.pi / 2])
     config = NavigationConfig(start=(9, -3, 0), goal=(9, -1))
-    scene = SceneSampler(config, SceneFiles(path)).lay(KEY)
+    scene = SceneSampler(config, SceneFiles(path)).sample(KEY)
     assert scene.start == pytest.approx([2, 1, -math.pi / 2])
     assert scene.distances.at(scene.start) == pytest.approx(2 * math.hypot(1, 2), abs=0.25)
 

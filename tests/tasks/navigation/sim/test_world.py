@@ -24,10 +24,10 @@ from rl_tasks.navigation.agent.surfaces import normals_of
 from rl_tasks.navigation.assets.building import CELL, upright_faces
 from rl_tasks.navigation.config import NavigationConfig, ViewConfig
 from rl_tasks.navigation.perceiver import NavigationPerceiver, level_mount, view_intrinsics
-from rl_tasks.navigation.sim.camera import photograph
+from rl_tasks.navigation.sim.camera import render
 from rl_tasks.navigation.sim.scenes import SceneSampler, building_key
 from rl_tasks.navigation.task import NavigationTask
-from rl_tasks.navigation.tracker import NavigationTracker, tally_of
+from rl_tasks.navigation.tracker import NavigationTracker, episode_stats
 
 VIEW = ViewConfig()
 SCENES = SceneSampler(NavigationConfig(), SceneFiles())
@@ -46,7 +46,7 @@ def begin(path=None, index=0, **changes):
 
 def step(task, playing, action):
     playing.advance(Decision(action), task.spec, "")
-    return tally_of(playing.now.outcome.truth)
+    return episode_stats(playing.now.outcome.truth)
 
 
 @given(POSES, POSES)
@@ -62,7 +62,7 @@ def test_no_seed_makes_another_split_or_validation_meet_a_training_building():
     assert len(trained) == 5 and buildings(Stream.TEST, "train") == trained
     assert not trained & (buildings(Stream.TEST, "unseen") | buildings(Stream.VALIDATION, "train"))
     with pytest.raises(InputError, match="held out"):
-        SCENES.lay(key(stream=Stream.TRAIN))
+        SCENES.sample(key(stream=Stream.TRAIN))
 
 
 @settings(max_examples=8)
@@ -84,12 +84,12 @@ def test_the_expert_arrives_by_a_shortest_path_and_rewards_add_up_to_it(index):
 
 @pytest.mark.parametrize("index", range(3))
 def test_the_camera_measures_what_pybullets_rays_do(index):
-    scene = SCENES.lay(key(index))
+    scene = SCENES.sample(key(index))
     client = connect()
     intrinsics = view_intrinsics(VIEW)
     building = scene.distances.lattice.building
     x, y, heading = scene.start
-    _, depth = photograph(building, scene.look, scene.start, 0.25, intrinsics)
+    _, depth = render(building, scene.appearance, scene.start, 0.25, intrinsics)
     for top in np.unique(building.heights)[1:]:
         vertices, triangles = upright_faces(building.heights == top, top)
         mesh = {"vertices": vertices.tolist(), "indices": triangles.ravel().tolist()}
@@ -123,10 +123,10 @@ def test_normals_are_true_to_the_border_and_absent_at_holes(tmp_path):
 def test_a_wall_stops_the_base_which_does_not_slide(tmp_path):
     task, playing = begin(write_map(tmp_path, two_rooms()), start=(2, 1, 0.3), mode="explore")
     for _ in range(8):
-        tally = step(task, playing, drive(0, 0.25))
+        stats = step(task, playing, drive(0, 0.25))
     assert playing.now.outcome.truth["pose"][0] == pytest.approx(3 - 0.18, abs=0.01)
     assert playing.now.observation["odometry"][1:] == pytest.approx([0, 0], abs=1e-6)
-    assert (tally["bumps"], tally["cells"], tally["reward"]) == (4, 2, -0.01)
+    assert (stats["bumps"], stats["cells"], stats["reward"]) == (4, 2, -0.01)
     assert playing.transitions[-1].executed.parameters["forward"] < 0.01
 
 
@@ -140,14 +140,12 @@ def test_fleeing_is_paid_by_the_path_and_ends_by_time(tmp_path):
 
 
 def test_a_larger_or_tilted_camera_gives_the_simulators_view():
-    scene = SCENES.lay(key(2))
+    scene = SCENES.sample(key(2))
     perceiver = NavigationPerceiver(VIEW)
-    shot = scene.distances.lattice.building, scene.look, scene.start, 0.35
-    color, depth = photograph(*shot, view_intrinsics(VIEW))
+    shot = scene.distances.lattice.building, scene.appearance, scene.start, 0.35
+    color, depth = render(*shot, view_intrinsics(VIEW))
     fine = view_intrinsics(VIEW, 5)
-    seen = perceiver.observe(
-        [CameraFrame("", *photograph(*shot, fine), fine, level_mount(VIEW))], {}
-    )
+    seen = perceiver.observe([CameraFrame("", *render(*shot, fine), fine, level_mount(VIEW))], {})
     assert np.abs(seen["rgb"].astype(int) - color).mean() < 6
     assert np.allclose(seen["depth"], depth, rtol=1e-3)
     tilted = matrix_from_pose(level_mount(VIEW))
@@ -191,12 +189,12 @@ def test_a_camera_that_is_too_high_is_refused(height, cause):
 
 
 def test_a_new_goal_earns_nothing_and_starts_the_count_anew():
-    trip = NavigationTracker(NavigationConfig())
+    tracker = NavigationTracker(NavigationConfig())
     nearer = np.array([1.0, 0])
-    trip.begin(np.zeros(3), np.array([10.0, 0]))
-    trip.redirect(nearer)
-    tally = tally_of(trip.advance(np.array([0.25, 0, 0]), nearer, drive(0, 0.25)).truth)
-    assert (tally["reward"], tally["first_distance"]) == pytest.approx((0.24, 1))
+    tracker.begin(np.zeros(3), np.array([10.0, 0]))
+    tracker.redirect(nearer)
+    stats = episode_stats(tracker.advance(np.array([0.25, 0, 0]), nearer, drive(0, 0.25)).truth)
+    assert (stats["reward"], stats["first_distance"]) == pytest.approx((0.24, 1))
 
 
 @pytest.mark.filterwarnings("ignore")

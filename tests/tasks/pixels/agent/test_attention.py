@@ -11,10 +11,12 @@ from rl_core.contracts.errors import InputError
 from rl_core.learning.tensors import under
 from rl_tasks.pixels.agent.attention import peaks
 from rl_tasks.pixels.agent.attention_trainer import AttentionTrainer
-from rl_tasks.pixels.agent.networks import Networks
+from rl_tasks.pixels.agent.learned_policy import LearnedPolicy
 from rl_tasks.pixels.report import over_pixels
 
 
+@pytest.mark.ci
+@pytest.mark.learning
 def test_a_mask_finds_what_moves_from_pictures_alone():
     setup = setup_for("Dot-v0", "attention={form: mask, reuse: 20, learning_rate: 0.003}")
     learner = setup.make_learner(0)
@@ -40,14 +42,13 @@ def test_a_peak_is_found_by_row_and_column_and_only_once(row, column):
 
 def test_a_pair_is_two_pictures_of_one_episode():
     setup = setup_for("Dot-v0", "attention={form: mask, capacity: 10, batch_size: 200}")
-    attention = Networks(setup.config, 0, "cpu").attention
+    attention = LearnedPolicy(setup.config, "cpu").attention
     rng = np.random.default_rng(0)
     learning = AttentionTrainer(attention, setup.config.attention, (1, 60, 60), "cpu")
     steps = [step for episode in play(setup, 3) for step in episode]
-    learning.add(steps[0])
+    learning.add(steps[:1])
     assert learning.draw_pairs(rng) == ([], [])
-    for step in steps[1:]:
-        learning.add(step)
+    learning.add(steps[1:])
     kept = [*steps[10:], *steps[2:10]]
     sources, targets = learning.draw_pairs(rng)
     assert all(
@@ -81,7 +82,8 @@ def pretrained(tmp_path_factory):
     ],
 )
 def test_gradients_go_where_the_options_say(method, form, options, changed, pretrained, tmp_path):
-    settings = f"attention={{form: {form}, {options}}}", f"{method}.environments=8"
+    attention = f"attention={{form: {form}, batch_size: 4, capacity: 16, {options}}}"
+    settings = attention, f"{method}={{environments: 2, rollout_steps: 4}}", "ppo.epochs=1"
     setup = setup_for(
         "Dot-v0", *settings, policy=method, warm_starts={"attention": pretrained[form]}
     )
@@ -124,7 +126,7 @@ def test_a_keypoint_lights_a_cell_wherever_it_is(side):
     assert play(setup, 1)[0][0].decision.extras["attended"].max() > 0.13
 
 
-def test_a_film_shows_the_map_and_the_keypoints():
+def test_a_video_shows_the_map_and_the_keypoints():
     setup = setup_for("Dot-v0", "attention={form: keypoints, objects: 2}")
     pictures = []
     setup.task.film(

@@ -3,8 +3,9 @@
 import pytest
 import torch
 
-from rl_tasks.pixels.agent.first_layer import of_all_pixels, of_changes
-from rl_tasks.pixels.agent.networks import FRAMES, Networks
+from rl_tasks.pixels.agent.first_layer import dense_first_layer, sparse_first_layer
+from rl_tasks.pixels.agent.learned_policy import LearnedPolicy
+from rl_tasks.pixels.agent.networks import FRAMES
 from rl_tasks.pixels.config import PixelsConfig
 
 
@@ -23,7 +24,11 @@ def test_outputs_and_gradients_are_those_of_the_plain_layer(specks):
     centred = 4 / 255 * (frames - frames[..., ::4, ::4].float().mean((2, 3), keepdim=True))
     weights = torch.randn(40, 8, 20, 20)
     results = []
-    for output in (layer(centred).relu(), of_all_pixels(layer, frames), of_changes(layer, frames)):
+    for output in (
+        layer(centred).relu(),
+        dense_first_layer(layer, frames),
+        sparse_first_layer(layer, frames),
+    ):
         results.append(
             [output, *torch.autograd.grad((output * weights).mean(), layer.parameters())]
         )
@@ -35,7 +40,7 @@ def test_the_layers_own_output_stays_as_k_fac_recorded_it():
     layer = torch.nn.Conv2d(6, 8, 8, 4)
     outputs = []
     layer.register_forward_hook(lambda layer, inputs, output: outputs.append(output))
-    assert of_all_pixels(layer, pictures(20)).min() == 0 > outputs[0].min()
+    assert dense_first_layer(layer, pictures(20)).min() == 0 > outputs[0].min()
 
 
 @pytest.mark.parametrize("form", ["none", "mask"])
@@ -44,7 +49,7 @@ def test_bfloat16_only_rounds(form):
     features = []
     for rule in ("never", "always"):
         config = PixelsConfig(bfloat16=rule, attention={"form": form})
-        encoder = Networks(config, 0, "cpu").actor_critic.encoder
+        encoder = LearnedPolicy(config, "cpu").actor_critic.encoder
         features.append(encoder(frames))
         features[-1].sum().backward()
         assert all(each.grad.dtype == torch.float32 for each in encoder.parameters())

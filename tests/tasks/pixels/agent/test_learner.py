@@ -16,6 +16,8 @@ from rl_core.learning.tensors import under
 METHODS = ["a2c", "ppo", "acktr"]
 
 
+@pytest.mark.ci
+@pytest.mark.learning
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("env", ["Cue-v0", "CueBox-v0", "CueSwitches-v0"])
 def test_each_method_learns_each_kind_of_action(method, env, tmp_path):
@@ -24,12 +26,16 @@ def test_each_method_learns_each_kind_of_action(method, env, tmp_path):
     assert mean(setup, episodes) >= 0.85
 
 
+@pytest.mark.ci
+@pytest.mark.learning
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_learns_from_pictures(method, tmp_path):
     setup = setup_for("Dot-v0", "network.frames=1", f"{method}.discount=0", policy=method)
     assert mean(setup, play(setup, 10, train(setup, 2000, tmp_path))) >= 3.8
 
 
+@pytest.mark.ci
+@pytest.mark.learning
 @pytest.mark.parametrize(("method", "memory"), [("ppo", 0), *((each, 16) for each in METHODS)])
 def test_only_a_recurrent_policy_remembers_a_cue(method, memory, tmp_path):
     setup = setup_for("CueLate-v0", f"network.memory={memory}", policy=method)
@@ -57,7 +63,7 @@ def test_a_time_limit_is_bootstrapped_and_an_end_is_not():
     ("method", "env", "settings"),
     [
         ("a2c", "Pendulum-v1", ["network.memory=8"]),
-        ("ppo", "reach", ["attention.form=mask", "ppo.environments=2"]),
+        ("ppo", "reach", ["attention.form=mask", "ppo={environments: 2, epochs: 1}"]),
         ("acktr", "CartPole-v1", ["acktr.decompose_every=3", "acktr.decay_steps=1000"]),
     ],
 )
@@ -164,7 +170,7 @@ def test_the_robot_task_is_a_gymnasium_environment():
     assert environment.reset(seed=0)[0].std() > 10
 
 
-def test_the_ball_keeps_rolling_inside_the_fence_and_chance_seldom_reaches_it():
+def test_the_ball_keeps_rolling_inside_the_fence():
     setup = shipped_setup("pixels", policy="random", overrides=["reach.max_steps=150"])
     world = setup.make_environment().world
     for episode in play(setup, 3):
@@ -174,14 +180,20 @@ def test_the_ball_keeps_rolling_inside_the_fence_and_chance_seldom_reaches_it():
             world.execute(step.executed)
             places.append(world._ball_position)
         speeds = np.linalg.norm(np.diff(places, axis=0), axis=1) / 0.1
-        assert np.abs(places).max() < 0.23 and np.median(speeds[-10:]) == pytest.approx(
-            0.1, abs=0.02
-        )
+        assert np.abs(places).max() < 0.23
+        assert np.median(speeds[-10:]) == pytest.approx(0.1, abs=0.02)
         assert 0.02 < episode[0].truth["moving"].mean() < 0.25
+
+
+@pytest.mark.ci
+@pytest.mark.learning
+def test_chance_seldom_reaches_the_ball():
     setup = shipped_setup("pixels", policy="random")
     assert mean(setup, play(setup, 20), "success") < 0.35
 
 
+@pytest.mark.ci
+@pytest.mark.learning
 def test_the_shipped_policy_reaches_the_ball():
     setup = shipped_setup("pixels")
     assert mean(setup, play(setup, 30), "success") >= 0.8

@@ -1,1 +1,1 @@
-"""A2C, PPO and ACKTR, on one rollout store and one actor-critic."""
+"""A2C, PPO and ACKTR, with their actor-critic, rollout buffer, policy and learner."""

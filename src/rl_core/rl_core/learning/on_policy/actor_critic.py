@@ -1,4 +1,4 @@
-"""The network that on-policy methods train: an encoder, a memory, and two heads."""
+"""The network that on-policy algorithms train: an encoder, a GRU, and two heads."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,14 +12,14 @@ Observations = Mapping[str, torch.Tensor]
 
 
 class ActorCriticOutput(NamedTuple):
-    """Of T steps in each of B sequences, in the order of time."""
+    """What the network gives for T steps in each of B sequences, in the order of time."""
 
     parameters: torch.Tensor  # (T B, P) of the head's distribution
     values: torch.Tensor  # (T B,)
     memory: torch.Tensor  # (B, M) after the last step
 
 
-class _Memory(nn.Module):
+class _Gru(nn.Module):
     """A GRU of plain layers, which K-FAC can precondition."""
 
     def __init__(self, features: int, width: int) -> None:
@@ -44,7 +44,7 @@ class _Memory(nn.Module):
         return torch.cat(outputs)
 
 
-def _tower(features: int, width: int) -> nn.Module:
+def _mlp(features: int, width: int) -> nn.Module:
     if not width:
         return nn.Identity()
     first, second = (orthogonal(nn.Linear(each, width)) for each in (features, width))
@@ -52,7 +52,7 @@ def _tower(features: int, width: int) -> nn.Module:
 
 
 class ActorCritic(nn.Module):
-    """All but `head` carries over to a task with other actions."""
+    """Gives an action distribution and a value. All but `head` carries over to other actions."""
 
     def __init__(
         self, encoder: nn.Module, features: int, actions: tuple[str, int], memory: int, tower: int
@@ -69,17 +69,17 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.encoder = encoder
         self.memory_width = memory
-        self.memory = _Memory(features, memory) if memory else None
+        self.memory = _Gru(features, memory) if memory else None
         shared = memory or features
-        self.actor = _tower(shared, tower)
-        self.critic = _tower(shared, tower)
+        self.actor = _mlp(shared, tower)
+        self.critic = _mlp(shared, tower)
         self.value = orthogonal(nn.Linear(tower or shared, 1), 1)
         self.head = HEADS[actions[0]](tower or shared, actions[1])
 
     def forward(
         self, observations: Observations, memories: torch.Tensor, starts: torch.Tensor | None = None
     ) -> ActorCriticOutput:
-        """Judge T steps of B sequences; T is 1 without `starts`.
+        """Evaluate T steps of B sequences; T is 1 without `starts`.
 
         Args:
             observations: Each is (T B, ...), in the order of time.

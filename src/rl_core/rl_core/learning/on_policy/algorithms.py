@@ -11,38 +11,38 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.learning.on_policy.actor_critic import ActorCritic, ActorCriticOutput
 from rl_core.learning.on_policy.config import AcktrConfig, PpoConfig
 from rl_core.learning.on_policy.kfac import Kfac
-from rl_core.learning.on_policy.rollout import Batch, Rollout
+from rl_core.learning.on_policy.rollout_buffer import Batch, Rollout
 
 # `policy_loss`, `value_loss`, `entropy`, perhaps an `extra_loss`, and any others to log.
-Terms = dict[str, torch.Tensor]
+LossTerms = dict[str, torch.Tensor]
 
 
-class A2c:
-    """The policy gradient (Mnih et al., 2016, arXiv 1602.01783)."""
+class A2C:
+    """Advantage actor-critic: the plain policy gradient (Mnih et al., 2016, arXiv 1602.01783)."""
 
     def __init__(
-        self, network: ActorCritic, config: Any, device: str, also: Sequence[nn.Module] = ()
+        self, network: ActorCritic, config: Any, device: str, shared: Sequence[nn.Module] = ()
     ) -> None:
-        """`also` are trained with the network: its encoder calls them, but does not own them."""
+        """The `shared` modules are trained too: the network calls them, but does not own them."""
         self._network = network
         self._config = config
         self._device = device
-        self._modules = nn.ModuleList([network, *also])
+        self._modules = nn.ModuleList([network, *shared])
         self._trained = [each for each in self._modules.parameters() if each.requires_grad]
         self.optimiser = self._make_optimiser()
-        self._remaining = 1.0
+        self._share = 1.0
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.RMSprop(self._trained, alpha=0.99, eps=1e-5, foreach=True)
 
-    def update(self, rollout: Rollout, steps: float, rng: np.random.Generator) -> dict[str, float]:
-        """Learn from a rollout, after `steps` earlier ones; return the means of the terms."""
+    def train(self, rollout: Rollout, share: float, rng: np.random.Generator) -> dict[str, float]:
+        """Learn from a rollout at a `share` of the rate and the clip. Return the terms' means."""
         config = self._config
         logged = []
-        self._remaining = config.remaining(steps)
-        rate = self.optimiser.param_groups[0]["lr"] = config.learning_rate * self._remaining
+        self._share = share
+        rate = self.optimiser.param_groups[0]["lr"] = config.learning_rate * share
         for batch in self._batches(rollout, rng):
-            terms = self._loss_terms(self._judge(batch, rng), batch)
+            terms = self._loss_terms(self._forward(batch, rng), batch)
             terms["loss"] = (
                 terms["policy_loss"]
                 + config.value_weight * terms["value_loss"]
@@ -51,7 +51,7 @@ class A2c:
             )
             self.optimiser.zero_grad()
             torch.autograd.backward(terms["loss"])
-            self._descend()
+            self._step()
             logged.append(torch.stack([*terms.values()]).detach())
         means = torch.stack(logged).mean(0)
         if not means.isfinite().all():
@@ -64,26 +64,25 @@ class A2c:
         advantages = rollout.advantages(self._config.discount, self._config.gae_lambda)
         return rollout.batches(advantages, 1, rng, self._device)
 
-    def _judge(self, batch: Batch, rng: np.random.Generator) -> ActorCriticOutput:
-        judged: ActorCriticOutput = self._network(batch.observations, batch.memories, batch.starts)
-        return judged
+    def _forward(self, batch: Batch, rng: np.random.Generator) -> ActorCriticOutput:
+        return self._network.forward(batch.observations, batch.memories, batch.starts)
 
-    def _loss_terms(self, judged: ActorCriticOutput, batch: Batch) -> Terms:
+    def _loss_terms(self, output: ActorCriticOutput, batch: Batch) -> LossTerms:
         head = self._network.head
-        chances = head.log_probability(judged.parameters, batch.actions)
+        log_probabilities = head.log_probability(output.parameters, batch.actions)
         return {
-            "policy_loss": -(batch.advantages * chances).mean(),
-            "value_loss": (judged.values - batch.returns).square().mean(),
-            "entropy": head.entropy(judged.parameters).mean(),
+            "policy_loss": -(batch.advantages * log_probabilities).mean(),
+            "value_loss": (output.values - batch.returns).square().mean(),
+            "entropy": head.entropy(output.parameters).mean(),
         }
 
-    def _descend(self) -> None:
+    def _step(self) -> None:
         nn.utils.clip_grad_norm_(self._trained, self._config.max_gradient_norm, foreach=True)
         self.optimiser.step()
 
 
-class Ppo(A2c):
-    """The clipped objective (Schulman et al., 2017, arXiv 1707.06347)."""
+class PPO(A2C):
+    """Proximal policy optimisation, with clipping (Schulman et al., 2017, arXiv 1707.06347)."""
 
     _config: PpoConfig
 
@@ -96,29 +95,29 @@ class Ppo(A2c):
         for _ in range(config.epochs):
             yield from rollout.batches(advantages, config.minibatches, rng, self._device)
 
-    def _loss_terms(self, judged: ActorCriticOutput, batch: Batch) -> Terms:
+    def _loss_terms(self, output: ActorCriticOutput, batch: Batch) -> LossTerms:
         head = self._network.head
-        clip = self._config.clip * self._remaining
+        clip = self._config.clip * self._share
         advantages = batch.advantages
         if len(advantages) > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        change = head.log_probability(judged.parameters, batch.actions) - batch.log_probabilities
+        change = head.log_probability(output.parameters, batch.actions) - batch.log_probabilities
         ratios = change.exp()
-        errors = (judged.values - batch.returns).square()
+        errors = (output.values - batch.returns).square()
         gains = torch.minimum(advantages * ratios, advantages * ratios.clamp(1 - clip, 1 + clip))
         if self._config.clip_values:
-            clipped = batch.values + (judged.values - batch.values).clamp(-clip, clip)
+            clipped = batch.values + (output.values - batch.values).clamp(-clip, clip)
             errors = torch.maximum(errors, (clipped - batch.returns).square())
         return {
             "policy_loss": -gains.mean(),
             "value_loss": errors.mean(),
-            "entropy": head.entropy(judged.parameters).mean(),
+            "entropy": head.entropy(output.parameters).mean(),
             "kl": (ratios - 1 - change).mean(),
             "clipped": ((ratios - 1).abs() > clip).float().mean(),
         }
 
 
-class Acktr(A2c):
+class ACKTR(A2C):
     """A2C's loss, with K-FAC's steps (Wu et al., 2017, arXiv 1708.05144)."""
 
     _config: AcktrConfig
@@ -127,17 +126,17 @@ class Acktr(A2c):
     def _make_optimiser(self) -> Kfac:
         return Kfac(self._modules, self._config)
 
-    def _judge(self, batch: Batch, rng: np.random.Generator) -> ActorCriticOutput:
-        """The critic counts as a Gaussian of deviation 1 around its value."""
+    def _forward(self, batch: Batch, rng: np.random.Generator) -> ActorCriticOutput:
+        """Estimate the curvature too, with the critic as a Gaussian of deviation 1."""
         with self.optimiser.recording():
-            judged = super()._judge(batch, rng)
-        noise = judged.values.new_tensor(rng.normal(size=len(judged.values)))
-        chances = self._network.head.log_probability(judged.parameters, batch.actions)
-        self.optimiser.estimate(chances + noise * judged.values)
-        return judged
+            output = super()._forward(batch, rng)
+        noise = output.values.new_tensor(rng.normal(size=len(output.values)))
+        log_probabilities = self._network.head.log_probability(output.parameters, batch.actions)
+        self.optimiser.estimate(log_probabilities + noise * output.values)
+        return output
 
-    def _descend(self) -> None:
+    def _step(self) -> None:
         self.optimiser.step()
 
 
-METHODS = {"a2c": A2c, "ppo": Ppo, "acktr": Acktr}
+ALGORITHMS = {"a2c": A2C, "ppo": PPO, "acktr": ACKTR}

@@ -1,4 +1,4 @@
-"""Settings of the on-policy methods, importable without PyTorch."""
+"""Settings of the on-policy algorithms, importable without PyTorch."""
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -7,7 +7,7 @@ from rl_core.contracts.config import Section
 
 
 class OnPolicyConfig(Section):
-    """What all three share. The defaults are A2C's."""
+    """The settings that all three algorithms share. The defaults are A2C's."""
 
     environments: int = Field(default=16, ge=1, le=1024)
     rollout_steps: int = Field(default=5, ge=1, le=16_384)  # of each environment, for each update
@@ -24,19 +24,19 @@ class OnPolicyConfig(Section):
         """The steps that one update learns from."""
         return self.environments * self.rollout_steps
 
-    def remaining(self, steps: float) -> float:
+    def progress_remaining(self, steps: int) -> float:
         """Return the share of the rate that is left after so many steps."""
         return max(1 - steps / self.decay_steps, 0.0) if self.decay_steps else 1.0
 
 
 class A2cConfig(OnPolicyConfig):
-    """One step of RMSprop for each rollout."""
+    """The settings of A2C, which takes one step of RMSprop for each rollout."""
 
     max_gradient_norm: float = Field(default=0.5, gt=0)
 
 
 class PpoConfig(A2cConfig):
-    """Several passes of Adam over each rollout."""
+    """The settings of PPO, which makes several passes of Adam over each rollout."""
 
     environments: int = Field(default=8, ge=1, le=1024)
     rollout_steps: int = Field(default=128, ge=1, le=16_384)
@@ -55,7 +55,7 @@ class PpoConfig(A2cConfig):
 
 
 class AcktrConfig(OnPolicyConfig):
-    """One natural-gradient step for each rollout."""
+    """The settings of ACKTR, which takes one natural-gradient step for each rollout."""
 
     environments: int = Field(default=32, ge=1, le=1024)
     rollout_steps: int = Field(default=20, ge=1, le=16_384)

@@ -1,4 +1,7 @@
-"""Action heads. Each turns features into the parameters, (B, P), of a distribution."""
+"""Action heads. Each turns features into the parameters, (B, P), of a distribution.
+
+The formulas are written out, since those of `torch.distributions` are slower and round otherwise.
+"""
 
 import math
 
@@ -11,7 +14,7 @@ from rl_core.contracts.data import Array
 
 
 def orthogonal(layer: nn.Linear | nn.Conv2d, gain: float = 2**0.5) -> nn.Module:
-    """Return the layer, newly initialised."""
+    """Initialise a layer with orthogonal weights and no bias, and return it."""
     nn.init.orthogonal_(layer.weight, gain)
     if layer.bias is not None:
         nn.init.zeros_(layer.bias)
@@ -19,7 +22,7 @@ def orthogonal(layer: nn.Linear | nn.Conv2d, gain: float = 2**0.5) -> nn.Module:
 
 
 class Categorical(nn.Module):
-    """One of `size` actions, as an int64."""
+    """The head for one of `size` actions, as an int64. The other heads have its methods."""
 
     def __init__(self, features: int, size: int) -> None:
         super().__init__()
@@ -29,41 +32,41 @@ class Categorical(nn.Module):
         """Return log-probabilities."""
         return functional.log_softmax(self.linear(features), -1)
 
-    def choose(self, parameters: Array, rng: np.random.Generator | None) -> Array:
+    def sample(self, parameters: Array, rng: np.random.Generator | None) -> Array:
         """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
         return np.asarray((parameters + (rng.gumbel(size=len(parameters)) if rng else 0)).argmax())
 
     def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        """Return (B,)."""
+        """Return that of each action, (B,)."""
         return parameters.gather(1, actions[:, None])[:, 0]
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
-        """Return (B,)."""
+        """Return that of each distribution, (B,)."""
         return -(parameters.exp() * parameters).sum(1)
 
 
 class Bernoulli(Categorical):
-    """`size` switches, as float32 zeros and ones."""
+    """The head for `size` switches, as float32 zeros and ones."""
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         """Return logits."""
         return self.linear(features)  # type: ignore[no-any-return]
 
-    def choose(self, parameters: Array, rng: np.random.Generator | None) -> Array:
+    def sample(self, parameters: Array, rng: np.random.Generator | None) -> Array:
         """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
         return np.asarray(parameters > (rng.logistic(size=len(parameters)) if rng else 0), "f4")
 
     def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        """Return (B,)."""
+        """Return that of each action, (B,)."""
         return (actions * parameters - functional.softplus(parameters)).sum(1)
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
-        """Return (B,)."""
+        """Return that of each distribution, (B,)."""
         return -self.log_probability(parameters, parameters.sigmoid())
 
 
 class Gaussian(Categorical):
-    """`size` numbers, as float32, whose deviations do not depend on the state."""
+    """The head for `size` numbers, as float32, whose deviations do not depend on the state."""
 
     def __init__(self, features: int, size: int) -> None:
         super().__init__(features, size)
@@ -75,19 +78,19 @@ class Gaussian(Categorical):
         ones = features.new_ones(len(features), 1)
         return torch.cat([self.linear(features), self.log_deviation(ones)], 1)
 
-    def choose(self, parameters: Array, rng: np.random.Generator | None) -> Array:
+    def sample(self, parameters: Array, rng: np.random.Generator | None) -> Array:
         """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
-        means, logs = parameters.reshape(2, -1)
-        return np.asarray(rng.normal(means, np.exp(logs)) if rng else means, "f4")
+        means, log_deviations = parameters.reshape(2, -1)
+        return np.asarray(rng.normal(means, np.exp(log_deviations)) if rng else means, "f4")
 
     def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        """Return (B,)."""
-        means, logs = parameters.chunk(2, 1)
-        squares = ((actions - means) / logs.exp()).square()
-        return -((squares + math.log(2 * math.pi)) / 2 + logs).sum(1)
+        """Return that of each action, (B,)."""
+        means, log_deviations = parameters.chunk(2, 1)
+        squares = ((actions - means) / log_deviations.exp()).square()
+        return -((squares + math.log(2 * math.pi)) / 2 + log_deviations).sum(1)
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
-        """Return (B,)."""
+        """Return that of each distribution, (B,)."""
         return (parameters.chunk(2, 1)[1] + (1 + math.log(2 * math.pi)) / 2).sum(1)
 
 

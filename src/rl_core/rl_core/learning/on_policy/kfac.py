@@ -20,7 +20,7 @@ _MOST_PATCHES = 16_384  # from which a convolution's input factor is estimated
 _SIDES = ("inputs", "outputs")
 
 
-def _rows(layer: Layer, inputs: torch.Tensor) -> torch.Tensor:
+def _input_rows(layer: Layer, inputs: torch.Tensor) -> torch.Tensor:
     """Return what each use of the layer's weights saw, with a 1 for its bias."""
     if isinstance(layer, nn.Conv2d):
         places = inputs[0, 0].numel() // (layer.stride[0] * layer.stride[1])
@@ -42,7 +42,7 @@ def decompose(factor: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 class Kfac(torch.optim.Optimizer):
-    """Its state holds all that it has learned of the curvature, under each layer's weight."""
+    """The K-FAC optimiser. Its state holds the curvature estimates, under each layer's weight."""
 
     def __init__(self, network: nn.Module, config: AcktrConfig) -> None:
         trained = [each for each in network.parameters() if each.requires_grad]
@@ -77,7 +77,7 @@ class Kfac(torch.optim.Optimizer):
             torch.autograd.grad(log_likelihoods.sum(), outputs, None, True, materialize_grads=True)
         )
         for layer, calls in self._calls.items():
-            rows = _rows(layer, torch.cat([inputs for inputs, _ in calls]))
+            rows = _input_rows(layer, torch.cat([inputs for inputs, _ in calls]))
             slopes = torch.cat([next(gradients) for _ in calls]).movedim(1, -1).flatten(0, -2)
             factors = rows.T @ rows / len(rows), slopes.T @ slopes / len(log_likelihoods)
             state = self.state[layer.weight]
@@ -103,8 +103,9 @@ class Kfac(torch.optim.Optimizer):
         steps = {}
         size = 0.0
         for layer in self._layers:
-            if (state := self.state.get(layer.weight)) and layer.weight.grad is not None:
-                gradient = torch.cat([_grad(each) for each in layer.parameters()], 1)
+            parts = [each.grad for each in layer.parameters() if each.grad is not None]
+            if (state := self.state.get(layer.weight)) and parts:
+                gradient = torch.cat([each.reshape(len(each), -1) for each in parts], 1)
                 left, right = state["outputs_vectors"], state["inputs_vectors"]
                 curvature = torch.outer(state["outputs_values"], state["inputs_values"])
                 steps[layer] = left @ (left.T @ gradient @ right / (curvature + config.damping))
@@ -120,8 +121,3 @@ class Kfac(torch.optim.Optimizer):
             layer.weight -= change[:, :width].reshape(layer.weight.shape)
             if layer.bias is not None:
                 layer.bias -= change[:, width]
-
-
-def _grad(parameter: nn.Parameter) -> torch.Tensor:
-    assert parameter.grad is not None
-    return parameter.grad.reshape(len(parameter), -1)

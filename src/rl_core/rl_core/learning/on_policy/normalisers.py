@@ -1,4 +1,4 @@
-"""Running statistics. They are buffers, so they travel with a network's weights."""
+"""Normalises observations and rewards. The statistics are buffers, stored with the weights."""
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ _LIMIT = 10.0  # deviations
 
 
 class Normaliser(nn.Module):
-    """It changes only in `update`, so that acting and learning see the same statistics."""
+    """A running mean and variance. Only `update` changes them, so acting and learning agree."""
 
     count: torch.Tensor
     mean: torch.Tensor
@@ -31,13 +31,13 @@ class Normaliser(nn.Module):
         self.variance += share * (variance - self.variance + (1 - share) * shift.square())
         self.mean += share * shift
 
-    def scaled(self, values: torch.Tensor) -> torch.Tensor:
-        """Return the values in deviations."""
+    def _divide(self, values: torch.Tensor) -> torch.Tensor:
+        """Return the values over the standard deviation, clipped."""
         return (values * torch.rsqrt(self.variance + 1e-8)).clamp(-_LIMIT, _LIMIT).float()
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         """Return the values in deviations from the mean."""
-        return self.scaled(values - self.mean)
+        return self._divide(values - self.mean)
 
 
 class RewardScaler(Normaliser):
@@ -50,7 +50,7 @@ class RewardScaler(Normaliser):
         self._discount = discount
         self.register_buffer("sums", torch.zeros(environments, dtype=torch.float64))
 
-    def scaled_rewards(self, rewards: Array, ends: Array) -> Array:
+    def scale(self, rewards: Array, ends: Array) -> Array:
         """Take in a rollout's rewards and where its episodes end, each (T, N), and scale them."""
         sums = self.sums.numpy()
         history = np.empty(rewards.shape)
@@ -58,4 +58,4 @@ class RewardScaler(Normaliser):
             history[step] = self._discount * sums + rewards[step]
             sums[:] = history[step] * ~ended
         self.update(torch.from_numpy(history).flatten())
-        return self.scaled(torch.from_numpy(rewards)).numpy()
+        return self._divide(torch.from_numpy(rewards)).numpy()

@@ -1,4 +1,4 @@
-"""Teaches perception without rewards: to rebuild colour, depth and normals, and to read motion."""
+"""Trains perception without rewards: to rebuild colour, depth and normals, and to read motion."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,8 @@ from torch.nn import functional
 
 from rl_core.contracts.data import Array, Transition
 from rl_tasks.navigation.actions import UNKNOWN, choice_of
-from rl_tasks.navigation.agent.networks import (
-    CHOICES,
-    NEARNESS,
-    NORMALS,
-    RGB,
-    SplitModel,
-    as_pictures,
-)
+from rl_tasks.navigation.agent.learned_policy import LearnedPolicy
+from rl_tasks.navigation.agent.networks import CHOICES, NEARNESS, NORMALS, RGB, as_pictures
 from rl_tasks.navigation.agent.surfaces import nearness_of, normals_of
 from rl_tasks.navigation.stages import TrainingStage
 
@@ -27,20 +21,18 @@ _MIRRORED = np.array([0, 2, 1, UNKNOWN])
 
 
 class AuxiliaryLearner:
-    """The visual and motion losses of one stage."""
+    """Trains perception by the visual and motion losses of one stage."""
 
-    def __init__(
-        self, model: SplitModel, stage: TrainingStage, focal_length: float, device: str
-    ) -> None:
-        self._roles = model.roles
+    def __init__(self, policy: LearnedPolicy, stage: TrainingStage, focal_length: float) -> None:
+        self._roles = policy.roles
+        self._tensor = policy.as_tensor
         self._stage = stage
-        self._device = device
         self._focal_length = focal_length
-        roles = [part for role, part in model.roles.items() if role != "policy"]
+        roles = [part for role, part in policy.roles.items() if role != "policy"]
         self._trained = [each for part in roles for each in part.parameters() if each.requires_grad]
         self.optimiser = torch.optim.Adam(self._trained, _RATE, fused=True)
 
-    def update(
+    def train(
         self, steps: Sequence[Transition], count: int, remaining: float, rng: np.random.Generator
     ) -> dict[str, float]:
         """Learn from about `count` of the steps, at the `remaining` share of the rate."""
@@ -61,51 +53,48 @@ class AuxiliaryLearner:
         self, steps: Sequence[Transition], rng: np.random.Generator | None = None
     ) -> dict[str, torch.Tensor]:
         """Return the stage's losses. With `rng`, pictures are mirrored, blurred and noisy."""
-        way = -1 if rng and rng.random() < 0.5 else 1
+        direction = -1 if rng and rng.random() < 0.5 else 1
         choices = np.array([choice_of(step.decision.action) for step in steps])
-        choices = _MIRRORED[choices] if way < 0 else choices
+        choices = _MIRRORED[choices] if direction < 0 else choices
         pairs = np.flatnonzero((choices != UNKNOWN) & ("motion" in self._stage.losses))
         pairs = pairs[: max(len(steps) // _MOTION_SHARE, 1)]
         seen = [step.observation for step in steps] + [
             steps[k].next_observation for k in pairs.tolist()
         ]
-        pictures = as_pictures(self._tensor(np.array([each["rgb"][:, ::way] for each in seen])))
-        features = self._roles["encoder"](self._spoilt(pictures, rng) if rng else pictures)
+        pictures = as_pictures(self._tensor([each["rgb"][:, ::direction] for each in seen]))
+        features = self._roles["encoder"](self._augment(pictures, rng) if rng else pictures)
         losses: dict[str, torch.Tensor] = {}
         count = len(steps)
         if "visual" in self._stage.losses:
-            depth = np.array([each["depth"][:, ::way] for each in seen[:count]])
-            losses |= self._visual(features[:count], pictures[:count], depth)
+            depth = np.array([each["depth"][:, ::direction] for each in seen[:count]])
+            losses |= self._visual_losses(features[:count], pictures[:count], depth)
         if len(pairs):
             chosen = self._tensor(choices[pairs])
-            losses |= self._motion(features[self._tensor(pairs)], features[count:], chosen)
+            losses |= self._motion_losses(features[self._tensor(pairs)], features[count:], chosen)
         return losses
 
-    def _tensor(self, array: Array) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device)
-
-    def _spoilt(self, pictures: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
-        softness, gain, grain = rng.uniform((0, 0.85, 0), (0.8, 1.15, 0.04)).tolist()
-        soft = functional.avg_pool2d(pictures, 3, 1, 1, count_include_pad=False)
+    def _augment(self, pictures: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+        blur, gain, noise_scale = rng.uniform((0, 0.85, 0), (0.8, 1.15, 0.04)).tolist()
+        blurred = functional.avg_pool2d(pictures, 3, 1, 1, count_include_pad=False)
         noise = self._tensor(rng.standard_normal(pictures.shape[1:], np.float32))
-        return torch.lerp(pictures, soft, softness**2).mul(gain).add(gain - 1 + grain * noise)
+        return torch.lerp(pictures, blurred, blur**2).mul(gain).add(gain - 1 + noise_scale * noise)
 
-    def _visual(
+    def _visual_losses(
         self, features: torch.Tensor, pictures: torch.Tensor, depth: Array
     ) -> dict[str, torch.Tensor]:
         decoded = self._roles["decoder"](features).contiguous()
         normals = self._tensor(normals_of(depth, self._focal_length))
         known = self._tensor(depth > 0)
         errors = (decoded[:, NEARNESS] - self._tensor(nearness_of(depth))).abs()
-        guessed = decoded[:, NORMALS]
-        cosines = (guessed * normals).sum(1) * torch.rsqrt(guessed.square().sum(1) + 1e-3)
+        predicted = decoded[:, NORMALS]
+        cosines = (predicted * normals).sum(1) * torch.rsqrt(predicted.square().sum(1) + 1e-3)
         return {
             "rgb": (decoded[:, RGB] - pictures).abs().mean(),
             "depth": (errors * known).sum() / known.sum().clamp(min=1),
             "normals": 1 - cosines.sum() / normals.square().sum().clamp(min=1),
         }
 
-    def _motion(
+    def _motion_losses(
         self, before: torch.Tensor, after: torch.Tensor, choices: torch.Tensor
     ) -> dict[str, torch.Tensor]:
         heads = self._roles["motion"]

@@ -1,88 +1,54 @@
-"""The policy of the split model, and of its blind twin."""
+"""The policies `splitnet` and `blind`."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 
-from rl_core.contracts.data import Array, Arrays, Chooser, Decision, Query, Weights
-from rl_core.learning.on_policy.actor_critic import ActorCriticOutput
-from rl_core.learning.on_policy.rollout_buffer import MEMORY
+from rl_core.contracts.data import Arrays, Query
+from rl_core.learning.on_policy.policy import ActorCriticPolicy, Chosen, Prepared
 from rl_tasks.navigation.actions import actions_of, drawn_choices
-from rl_tasks.navigation.agent.networks import CHOICES, NEARNESS, NORMALS, SplitModel, as_pictures
-from rl_tasks.navigation.agent.senses import blank_trail, note_choices, sense
+from rl_tasks.navigation.agent.networks import CHOICES, NEARNESS, NORMALS, as_pictures, networks_of
+from rl_tasks.navigation.agent.senses import LAST_CHOICE, blank_trail, sense
 from rl_tasks.navigation.config import NavigationConfig
 
-TRAIL = "trail"
+TRAIL = "trail"  # in a decision's state
 
 
-class LearnedPolicy:
-    """A `Policy`. It never reads the depth."""
+class LearnedPolicy(ActorCriticPolicy):
+    """Acts on the colour picture, unless it is blind, and on odometry. It never reads the depth."""
 
-    def __init__(
-        self, config: NavigationConfig, device: str, model: SplitModel | None = None
-    ) -> None:
+    def __init__(self, config: NavigationConfig, device: str, seed: int = 0) -> None:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            perception, actor_critic = networks_of(config)
+        super().__init__({**perception, "policy": actor_critic}, actor_critic, device)
         self._config = config
-        self._device = device
-        self._version = 0
-        self._model = model or SplitModel(config, 0, device)
         self._actions = actions_of(config.robot)
-        self._blank = {TRAIL: blank_trail(), MEMORY: np.zeros(config.network.memory, np.float32)}
 
-    def load(self, weights: Weights) -> None:
-        """Act with these weights from now on; raise `InputError` if they do not fit."""
-        self._model.load(weights.tensors)
-        self._version = weights.version
+    def _prepare(self, observations: Sequence[Arrays], states: Sequence[Arrays]) -> Prepared:
+        trails = np.array([state[TRAIL] if state else blank_trail() for state in states])
+        poses = np.array([each["odometry"] for each in observations])
+        goals = np.array([each["goal"] for each in observations])
+        has_goal = self._config.mode == "pointnav"
+        senses = sense(trails, poses, goals, has_goal, self._config.robot.step)
+        inputs = {"senses": self.as_tensor(senses)}
+        if "encoder" in self.roles:
+            rgb = self.as_tensor([each["rgb"] for each in observations])
+            inputs["features"] = self.roles["encoder"](as_pictures(rgb))
+        return inputs, [{TRAIL: trail} for trail in trails]
 
-    @torch.inference_mode()
-    def judge(
-        self, observations: Sequence[Arrays], states: Sequence[Arrays]
-    ) -> tuple[ActorCriticOutput, dict[str, torch.Tensor], Array]:
-        """Return the network's judgement, its inputs, and the trails with these steps in them."""
-
-        def stacked(each: Sequence[Arrays], name: str) -> Array:
-            return np.array([arrays[name] for arrays in each])
-
-        config = self._config
-        model = self._model
-        states = [each or self._blank for each in states]
-        trails = stacked(states, TRAIL)
-        has_goal = config.mode == "pointnav"
-        poses = stacked(observations, "odometry")
-        goals = stacked(observations, "goal")
-        senses = sense(trails, poses, goals, has_goal, config.robot.step)
-        arrays = {"senses": senses, MEMORY: stacked(states, MEMORY)}
-        inputs = {name: torch.from_numpy(each).to(self._device) for name, each in arrays.items()}
-        if model.sees:
-            rgb = torch.from_numpy(stacked(observations, "rgb")).to(self._device)
-            inputs["features"] = model.roles["encoder"](as_pictures(rgb))
-        return model.actor_critic(inputs, inputs[MEMORY][None]), inputs, trails
-
-    @torch.inference_mode()
-    def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer each query, with what learning needs or, in a score, with what it sees."""
-        judged, inputs, trails = self.judge(
-            [q.observation for q in queries], [q.state for q in queries]
-        )
-        logs, values, after = (each.cpu().numpy() for each in judged)
-        logs = logs[:, :CHOICES]
+    def _choose(self, queries: Sequence[Query], prepared: Prepared, head: torch.Tensor) -> Chosen:
+        inputs, states = prepared
+        logs = head.cpu().numpy()[:, :CHOICES]
         temperatures = [1 if query.explore else self._config.temperature for query in queries]
         choices = drawn_choices(logs, temperatures, queries)
-        note_choices(trails, choices)
-        taught = {name: each.cpu().numpy() for name, each in inputs.items()}
-        taught |= {"value": values, "log_probability": logs[np.arange(len(logs)), choices]}
-        taught["fingerprint"] = np.full(len(logs), self._model.fingerprint)
-        shown = {"value": values, "probabilities": np.exp(logs)}
-        if self._model.sees and not all(query.explore for query in queries):
-            decoded = self._model.roles["decoder"](inputs["features"]).half().cpu().numpy()
-            shown |= {"nearness": decoded[:, NEARNESS], "normals": decoded[:, NORMALS]}
-        return [
-            Decision(
-                self._actions[choice],
-                Chooser.POLICY,
-                self._version,
-                {TRAIL: trails[k], MEMORY: after[k]},
-                {name: each[k, ...] for name, each in (taught if query.explore else shown).items()},
-            )
-            for k, (query, choice) in enumerate(zip(queries, choices, strict=True))
-        ]
+        for state, choice in zip(states, choices, strict=True):
+            state[TRAIL][LAST_CHOICE] = choice
+        for_learning = {name: tensor.cpu().numpy() for name, tensor in inputs.items()}
+        for_learning["log_probability"] = logs[np.arange(len(logs)), choices]
+        for_reports = {"probabilities": np.exp(logs)}
+        if "decoder" in self.roles and not all(query.explore for query in queries):
+            decoded = self.roles["decoder"](inputs["features"]).half().cpu().numpy()
+            for_reports |= {"nearness": decoded[:, NEARNESS], "normals": decoded[:, NORMALS]}
+        return [self._actions[choice] for choice in choices], for_learning, for_reports

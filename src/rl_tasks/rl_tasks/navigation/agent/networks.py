@@ -1,13 +1,12 @@
-"""The split model: perception, which decoders and motion heads teach, and a recurrent policy."""
+"""SplitNet's networks: perception, taught by decoders and motion heads, and a recurrent policy."""
 
 from collections.abc import Mapping
 
 import torch
 from torch import nn
 
-from rl_core.learning.on_policy.actor_critic import ActorCritic
+from rl_core.learning.on_policy.actor_critic import ActorCritic, Observations
 from rl_core.learning.on_policy.distributions import Categorical, orthogonal
-from rl_core.learning.roles import Roles
 from rl_tasks.navigation.agent.senses import SENSES
 from rl_tasks.navigation.config import BLIND, NavigationConfig
 
@@ -33,7 +32,7 @@ def as_pictures(rgb: torch.Tensor) -> torch.Tensor:
 
 
 def _encoder(channels: int) -> nn.Module:
-    """It gives (B, channels, H / 8, W / 8). The normalisation keeps the policy's input steady."""
+    """Build what gives (B, channels, H / 8, W / 8), normalised to steady the policy's input."""
     wide = 2 * channels
     return nn.Sequential(
         _block(3, channels, 4, 2),
@@ -46,7 +45,7 @@ def _encoder(channels: int) -> nn.Module:
 
 
 def _decoder(channels: int) -> nn.Module:
-    """It gives (B, 7, H, W). The three decoders share all but their last weights."""
+    """Build what gives (B, 7, H, W). The three decoders share all but their last weights."""
     return nn.Sequential(
         _block(channels, 3 * channels),
         _block(3 * channels, 4 * channels),
@@ -57,26 +56,22 @@ def _decoder(channels: int) -> nn.Module:
     )
 
 
-class MotionHeads(nn.Module):
-    """`egomotion` names the choice between two projections; `change` predicts the second."""
-
-    def __init__(self, features: int) -> None:
-        super().__init__()
-        self.egomotion = nn.Sequential(_layer(2 * features, features), nn.Linear(features, CHOICES))
-        self.change = nn.Sequential(
-            _layer(features + CHOICES, features), nn.Linear(features, features)
-        )
+def _motion_heads(features: int) -> nn.Module:
+    """Of two projections, `egomotion` names the choice between, and `change` predicts the later."""
+    egomotion = nn.Sequential(_layer(2 * features, features), nn.Linear(features, CHOICES))
+    change = nn.Sequential(_layer(features + CHOICES, features), nn.Linear(features, features))
+    return nn.ModuleDict({"egomotion": egomotion, "change": change})
 
 
-class _GuessingHead(Categorical):
-    """After the choices' log-probabilities come those of the expert's bearing, which only teach."""
+class _BearingHead(Categorical):
+    """An action head that also predicts the expert's bearing, which only serves learning."""
 
     def __init__(self, features: int) -> None:
         super().__init__(features, CHOICES)
         self.bearing = orthogonal(nn.Linear(features, BEARINGS), 0.01)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        """Return (B, CHOICES + BEARINGS)."""
+        """Return the log-probabilities of both, (B, CHOICES + BEARINGS)."""
         return torch.cat([super().forward(features), self.bearing(features).log_softmax(1)], 1)
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
@@ -85,43 +80,36 @@ class _GuessingHead(Categorical):
 
 
 class _PolicyInput(nn.Module):
-    """It calls the encoder and the projection, but does not own them."""
+    """Joins the senses with visual features. It calls perception, but does not own it."""
 
-    def __init__(self, eyes: Mapping[str, nn.Module], features: int, width: int) -> None:
+    def __init__(self, perception: Mapping[str, nn.Module], features: int, width: int) -> None:
         super().__init__()
-        self._eyes = eyes
+        self._perception = perception
         self.senses = _layer(SENSES, features // 2)
-        self.mix = _layer(features // 2 + features * bool(eyes), width)
+        self.mix = _layer(features // 2 + features * bool(perception), width)
 
-    def forward(self, observations: Mapping[str, torch.Tensor]) -> torch.Tensor:
+    def forward(self, observations: Observations) -> torch.Tensor:
         """Take `senses`, and cached `features` or else `rgb`."""
         parts = [self.senses(observations["senses"])]
-        if self._eyes:
+        if self._perception:
             features = observations.get("features")
             if features is None:
-                features = self._eyes["encoder"](as_pictures(observations["rgb"]))
-            parts.append(self._eyes["projection"](features))
+                features = self._perception["encoder"](as_pictures(observations["rgb"]))
+            parts.append(self._perception["projection"](features))
         return self.mix(torch.cat(parts, 1))  # type: ignore[no-any-return]
 
 
-class SplitModel(Roles):
-    """Its roles are encoder, decoder, projection, motion and policy. `blind` has only the last."""
-
-    def __init__(self, config: NavigationConfig, seed: int, device: str) -> None:
-        sizes = config.network
-        cells = config.view.width * config.view.height // 64
-        eyes: dict[str, nn.Module] = {}
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            if config.policy != BLIND:
-                projection = nn.Sequential(
-                    nn.Flatten(), _layer(cells * sizes.channels, sizes.features)
-                )
-                eyes = {"encoder": _encoder(sizes.channels), "decoder": _decoder(sizes.channels)}
-                eyes |= {"projection": projection, "motion": MotionHeads(sizes.features)}
-            width = 3 * sizes.memory // 2
-            inputs = _PolicyInput(eyes, sizes.features, width)
-            policy = ActorCritic(inputs, width, ("discrete", CHOICES), sizes.memory, sizes.memory)
-            policy.head = _GuessingHead(sizes.memory)
-        self.sees = bool(eyes)
-        super().__init__({**eyes, "policy": policy}, policy, device)
+def networks_of(config: NavigationConfig) -> tuple[dict[str, nn.Module], ActorCritic]:
+    """Return perception's networks by role, of which `blind` has none, and the actor-critic."""
+    sizes = config.network
+    cells = config.view.width * config.view.height // 64
+    perception: dict[str, nn.Module] = {}
+    if config.policy != BLIND:
+        projection = nn.Sequential(nn.Flatten(), _layer(cells * sizes.channels, sizes.features))
+        perception = {"encoder": _encoder(sizes.channels), "decoder": _decoder(sizes.channels)}
+        perception |= {"projection": projection, "motion": _motion_heads(sizes.features)}
+    width = 3 * sizes.memory // 2
+    inputs = _PolicyInput(perception, sizes.features, width)
+    actor_critic = ActorCritic(inputs, width, ("discrete", CHOICES), sizes.memory, sizes.memory)
+    actor_critic.head = _BearingHead(sizes.memory)
+    return perception, actor_critic

@@ -1,4 +1,4 @@
-"""What a policy knows without its eyes: its goal, and its own trail and bumps, from odometry."""
+"""The `senses`: what a policy knows from odometry alone of its goal, its trail and its bumps."""
 
 import math
 
@@ -16,7 +16,7 @@ _TRAIL = 14  # where those begin
 _BUMPS = _TRAIL + _BEARINGS * (len(_RINGS) - 1)
 SENSES = _BUMPS + _BEARINGS
 # The head of a trail: the last pose and choice, the steps forward, and the steps since it moved.
-_CHOICE = 3
+LAST_CHOICE = 3
 _COUNT = 4
 _IDLE = 5
 _HEAD = 6
@@ -25,17 +25,13 @@ _HEAD = 6
 def blank_trail() -> Array:
     """Return the trail of an episode's start. Its body is x, y and whether that was a bump."""
     trail = np.zeros(_HEAD + 3 * _KEPT, np.float32)
-    trail[_CHOICE] = -1
+    trail[LAST_CHOICE] = -1
     return trail
-
-
-def note_choices(trails: Array, choices: Array) -> None:
-    """Write the newest choices, (B,), into trails."""
-    trails[:, _CHOICE] = choices
 
 
 @njit(inline="always")
 def _point_at(into: Array, pose: Array, x: float, y: float) -> None:
+    """Write four numbers that say how far a place is from the base, and in which direction."""
     distance = math.hypot(x - pose[0], y - pose[1])
     bearing = math.atan2(y - pose[1], x - pose[0]) - pose[2]
     into[0] = math.log1p(distance) - 1
@@ -53,7 +49,7 @@ def sense(trails: Array, poses: Array, goals: Array, has_goal: bool, step: float
         pose = poses[k]
         out = senses[k]
         body = trail[_HEAD:].reshape(-1, 3)
-        choice = int(trail[_CHOICE])
+        choice = int(trail[LAST_CHOICE])
         moved = math.hypot(pose[0] - trail[0], pose[1] - trail[1])
         bumped = choice == 0 and moved < 0.8 * step
         if choice == 0:

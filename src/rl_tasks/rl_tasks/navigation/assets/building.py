@@ -12,12 +12,12 @@ CELL = 0.05  # metres
 CEILING = 2.5  # metres; walls reach it
 WALL = 0  # in `kinds`. A wall looks as the room from which it is seen says.
 ROOMS = range(1, 16)  # the other values of `kinds`
-THINGS = range(16, 48)  # the other values of `kinds`
+FURNITURE = range(16, 48)  # the other values of `kinds`
 
 
 @dataclass(frozen=True, eq=False)
 class Building:
-    """Cell (i, j) spans i to i + 1 cells in x, and j to j + 1 in y. The outer cells are walls."""
+    """A grid with walls at its rim. Cell (i, j) spans i to i + 1 cells in x, j to j + 1 in y."""
 
     heights: Array  # (X, Y) float32 metres; 0 on the floor
     kinds: Array  # (X, Y) uint8

@@ -4,17 +4,17 @@ import cv2
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_tasks.navigation.assets.building import CEILING, ROOMS, THINGS, WALL, Building
+from rl_tasks.navigation.assets.building import CEILING, FURNITURE, ROOMS, WALL, Building
 
 _SIDES = (140, 280), (120, 220)
 _NARROWEST_ROOM = 48
 _WALL = 2
 _DOORS = (17, 26)
 _DOORWAY = 16  # that stays empty on either side of a door
-_AISLE = 13  # around a thing that stands free
+_AISLE = 13  # around furniture that stands free
 _WALL_PER_DOOR = 90
 _HALL = 0.1  # the chance that a large room stays whole
-_CELLS_PER_THING = 1300
+_CELLS_PER_PIECE = 1300
 # Spans of width, depth and metres of height: beds, sofas, cupboards, shelves and counters.
 _ALONG_WALLS = (
     ((20, 36), (30, 40), (0.4, 0.6)),
@@ -66,7 +66,7 @@ def _cut_doors(kinds: Array, reserved: Array, wall: Box, rng: np.random.Generato
 
 
 def _footprint(room: Box, shape: tuple[int, ...], rng: np.random.Generator) -> tuple[Array, float]:
-    """Return a thing's cells, (X, Y) bool, and its height."""
+    """Draw a piece of furniture. Return its cells, (X, Y) bool, and its height."""
     is_free = rng.random() < 0.4
     cells = np.zeros(shape, np.uint8)
     spans = (_FREE if is_free else _ALONG_WALLS)[rng.integers(5)]
@@ -99,12 +99,12 @@ def generate_building(rng: np.random.Generator) -> Building:
         _cut_doors(kinds, reserved, wall, rng)
     heights = np.where(kinds == WALL, CEILING, 0).astype(np.float32)
     for room in rooms:
-        for _ in range(1 + kinds[room].size // _CELLS_PER_THING):
+        for _ in range(1 + kinds[room].size // _CELLS_PER_PIECE):
             cells, height = _footprint(room, kinds.shape, rng)
             cells &= heights == 0
             if not (cells & reserved).any():
                 heights[cells] = height
-                kinds[cells] = rng.choice(THINGS)
+                kinds[cells] = rng.choice(FURNITURE)
                 around = np.ones((2 * _AISLE + 1,) * 2, np.uint8)
                 reserved[room] |= cv2.dilate(cells[room].astype(np.uint8), around) > 0
     return Building(heights, kinds)

@@ -17,12 +17,12 @@ from rl_core.contracts.errors import InputError
 from rl_core.perception.frame_files import MAX_MEBIBYTES
 from rl_core.perception.input_files import read_input
 from rl_core.perception.pictures import decode_picture
-from rl_tasks.navigation.assets.building import CEILING, CELL, ROOMS, THINGS, WALL, Building
+from rl_tasks.navigation.assets.building import CEILING, CELL, FURNITURE, ROOMS, WALL, Building
 
 MAX_METRES = 210  # of a side, around the free space
 MAX_FREE_AREA = 10_000  # square metres
 _UNKNOWN = 205  # the shade that map_saver gives to what it has not seen
-_LARGEST_THING = 4.0  # square metres; what is larger is a wall
+_LARGEST_FURNITURE = 4.0  # square metres; what is larger is a wall
 
 
 class _MapFile(Section):
@@ -50,6 +50,8 @@ class _MapFile(Section):
 
 def _read_image(path: Path) -> Array:
     """Return (H, W, 4) uint8 RGBA. Unlike OpenCV, Pillow heeds a PGM's own white level."""
+    if not path.is_file():
+        raise InputError(f"The map's image {path} is missing. Put it there, or correct `image`.")
     decode_picture(read_input(path, "map's image", MAX_MEBIBYTES), path)  # for its limits
     try:
         with Image.open(path) as image:
@@ -60,31 +62,25 @@ def _read_image(path: Path) -> Array:
         raise InputError(f"The map's image {path} cannot be read. Give a PGM or a PNG.") from error
 
 
-def _free_pixels(settings: _MapFile, path: Path) -> Array:
-    """Return (H, W) bools. What is unknown, or partly occupied, is not free."""
-    if not path.is_file():
-        raise InputError(f"The map's image {path} is missing. Put it there, or correct `image`.")
-    picture = _read_image(path)
+def _read(path: Path) -> tuple[_MapFile, Array, Array]:
+    """Return a map's settings, its image, and (H, W) bools of what is known to be wholly free."""
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{path} is not a map's YAML file. Give the one that names its image.")
+    settings = build_config(_MapFile, {}, [file_layer(path)])
+    picture = _read_image(path.parent / settings.image)
     shade = picture[..., :3].mean(2)
     opaque = picture[..., 3] == 255
     if settings.mode == "raw":
         occupancy = np.rint(shade) / 100
     else:
         occupancy = (shade if settings.negate else 255 - shade) / 255
-    return np.asarray((occupancy <= settings.free_thresh) & opaque)
-
-
-def _read_settings(path: Path) -> _MapFile:
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(f"{path} is not a map's YAML file. Give the one that names its image.")
-    return build_config(_MapFile, {}, [file_layer(path)])
+    return settings, picture, (occupancy <= settings.free_thresh) & opaque
 
 
 def map_notes(path: Path) -> list[str]:
     """Warn if the unseen space around a building counts as free, as it does in map_server."""
-    settings = _read_settings(path)
-    free = _free_pixels(settings, image := path.parent / settings.image)
-    grey = free & (_read_image(image)[..., 0] == _UNKNOWN)
+    _, picture, free = _read(path)
+    grey = free & (picture[..., 0] == _UNKNOWN)
     if np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]).mean() < 0.5:
         return []
     return [f"In {path}, the grey around the map counts as free. Set free_thresh to 0.196."]
@@ -92,8 +88,8 @@ def map_notes(path: Path) -> list[str]:
 
 def read_map(path: Path) -> Building:
     """Read a map's YAML file. What stands alone and is small becomes furniture."""
-    settings = _read_settings(path)
-    free = _free_pixels(settings, path.parent / settings.image)[::-1].T.astype(np.uint8)
+    settings, _, free = _read(path)
+    free = free[::-1].T.astype(np.uint8)
     if not free.any():
         raise InputError(f"{path} has no free space. Check its negate, mode and free_thresh.")
     y, x, depth, width = cv2.boundingRect(free)
@@ -111,10 +107,10 @@ def read_map(path: Path) -> Building:
     )
     _, labels, stats, _ = cv2.connectedComponentsWithStats(solid.astype(np.uint8))
     numbers = np.arange(len(stats))
-    is_thing = stats[:, cv2.CC_STAT_AREA] * CELL**2 < _LARGEST_THING
-    is_thing[labels[0, 0]] = False
-    heights = np.where(is_thing, np.random.default_rng(0).uniform(0.5, 2, len(stats)), CEILING)
-    kinds = np.where(is_thing, THINGS[0] + numbers % len(THINGS), WALL)
+    is_furniture = stats[:, cv2.CC_STAT_AREA] * CELL**2 < _LARGEST_FURNITURE
+    is_furniture[labels[0, 0]] = False
+    heights = np.where(is_furniture, np.random.default_rng(0).uniform(0.5, 2, len(stats)), CEILING)
+    kinds = np.where(is_furniture, FURNITURE[0] + numbers % len(FURNITURE), WALL)
     heights[0] = 0
     kinds[0] = ROOMS[0]
     *corner, yaw = settings.origin

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_tasks.navigation.assets.building import ROOMS, THINGS
+from rl_tasks.navigation.assets.building import FURNITURE, ROOMS
 
 TEXELS = 32  # of a pattern's side
-WALLS = THINGS.stop  # a room's walls have the row of its floor, plus this; the ceiling has this one
+WALLS = FURNITURE.stop  # the ceiling's row; a room's walls have this plus the row of its floor
 
 
 def _patterns() -> Array:
@@ -33,7 +33,7 @@ _Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class _Finish:
+class _Material:
     patterns: tuple[int, ...]
     hue: _Span
     saturation: _Span
@@ -43,30 +43,30 @@ class _Finish:
 
 _STYLES = {
     "home": (
-        _Finish((_PLANKS, _PLANKS, _GRAIN), (0.03, 0.12), (0.3, 0.7), (0.4, 0.75), (0.6, 0.85)),
-        _Finish((_GRAIN, _STRIPES, _DOTS), (0, 1), (0.02, 0.3), (0.75, 0.98), (0.8, 0.95)),
-        _Finish((_GRAIN, _PANELS, _PLANKS), (0, 1), (0.1, 0.8), (0.25, 0.9), (0.6, 0.9)),
+        _Material((_PLANKS, _PLANKS, _GRAIN), (0.03, 0.12), (0.3, 0.7), (0.4, 0.75), (0.6, 0.85)),
+        _Material((_GRAIN, _STRIPES, _DOTS), (0, 1), (0.02, 0.3), (0.75, 0.98), (0.8, 0.95)),
+        _Material((_GRAIN, _PANELS, _PLANKS), (0, 1), (0.1, 0.8), (0.25, 0.9), (0.6, 0.9)),
     ),
     "factory": (
-        _Finish((_CHECKS, _PANELS), (0.4, 0.65), (0.02, 0.25), (0.6, 0.9), (0.55, 0.8)),
-        _Finish((_BRICKS, _BRICKS, _PANELS), (0, 0.1), (0.3, 0.8), (0.25, 0.55), (1.4, 1.8)),
-        _Finish((_HAZARD, _STRIPES, _PANELS), (0.1, 0.65), (0.5, 1), (0.4, 0.9), (0.2, 0.6)),
+        _Material((_CHECKS, _PANELS), (0.4, 0.65), (0.02, 0.25), (0.6, 0.9), (0.55, 0.8)),
+        _Material((_BRICKS, _BRICKS, _PANELS), (0, 0.1), (0.3, 0.8), (0.25, 0.55), (1.4, 1.8)),
+        _Material((_HAZARD, _STRIPES, _PANELS), (0.1, 0.65), (0.5, 1), (0.4, 0.9), (0.2, 0.6)),
     ),
 }
 
 
-def draw_look(style: str, rng: np.random.Generator) -> Array:
+def draw_appearance(style: str, rng: np.random.Generator) -> Array:
     """Return, for each kind of surface, (K, 6) float32: RGB, contrast, pattern, texels a metre."""
-    floor, wall, thing = _STYLES[style]
+    floor, wall, furniture = _STYLES[style]
     rows = []
-    for finish, count in ((floor, ROOMS.stop), (thing, len(THINGS)), (wall, ROOMS.stop)):
-        spans = np.array([finish.hue, finish.saturation, finish.value, finish.contrast, (20, 45)])
+    for each, count in ((floor, ROOMS.stop), (furniture, len(FURNITURE)), (wall, ROOMS.stop)):
+        spans = np.array([each.hue, each.saturation, each.value, each.contrast, (20, 45)])
         drawn = rng.uniform(spans[:, 0], spans[:, 1], (count, len(spans))).astype(np.float32)
         colors = 255 * cv2.cvtColor(
             drawn[None, :, :3] * np.array([360, 1, 1], "f4"), cv2.COLOR_HSV2RGB
         )
-        patterns = rng.choice(finish.patterns, count)
+        patterns = rng.choice(each.patterns, count)
         rows.append(np.column_stack([colors[0], drawn[:, 3], patterns, drawn[:, 4]]))
-    look = np.concatenate(rows).astype(np.float32)
-    look[:, :3] *= rng.uniform(0.8, 1.05) * rng.uniform(0.93, 1.07, 3)  # the lamps
-    return look
+    appearance = np.concatenate(rows).astype(np.float32)
+    appearance[:, :3] *= rng.uniform(0.8, 1.05) * rng.uniform(0.93, 1.07, 3)  # the lamps
+    return appearance

@@ -14,8 +14,8 @@ _LIGHT_OF_X = 0.72  # on upright faces; level ones have 1
 _LIGHT_OF_Y = 0.9  # on upright faces; level ones have 1
 
 
-def photograph(
-    building: Building, look: Array, pose: Array, height: float, intrinsics: Array
+def render(
+    building: Building, appearance: Array, pose: Array, height: float, intrinsics: Array
 ) -> tuple[Array, Array]:
     """Return (H, W, 3) uint8 RGB and (H, W) float32 metres along the axis.
 
@@ -24,7 +24,8 @@ def photograph(
     shape = round(2 * intrinsics[1, 2] + 1), round(2 * intrinsics[0, 2] + 1)
     color = np.empty((*shape, 3), np.uint8)
     depth = np.empty(shape, np.float32)
-    _cast(color, depth, building.heights, building.kinds, look, pose, height, intrinsics[0, 0])
+    focal = intrinsics[0, 0]
+    _cast(color, depth, building.heights, building.kinds, appearance, pose, height, focal)
     return color, depth
 
 
@@ -47,7 +48,7 @@ def _cast(
     depth: Array,
     heights: Array,
     kinds: Array,
-    look: Array,
+    appearance: Array,
     pose: Array,
     eye: float,
     focal: float,
@@ -79,12 +80,12 @@ def _cast(
                 z = eye + rise * near
                 if z > CEILING or (z > top and kind != WALL):  # the ceiling, a top, or the floor
                     at = ((CEILING if rise > 0 else top) - eye) / rise
-                    surface = look[WALLS if rise > 0 else kind]
+                    surface = appearance[WALLS if rise > 0 else kind]
                     size = at / focal
                     _paint(pixel, surface, x + at * dx, y + at * dy, 1.0, size * (1 + at) / 2)
                 else:
                     at = near
-                    surface = look[WALLS + room if kind == WALL else kind]
+                    surface = appearance[WALLS + room if kind == WALL else kind]
                     along = y + at * dy if across_x else x + at * dx
                     light = _LIGHT_OF_X if across_x else _LIGHT_OF_Y
                     _paint(pixel, surface, along, z, light, at / focal)

@@ -1,4 +1,4 @@
-"""PyBullet holds the building, and says how far a round base can drive in it."""
+"""Finds, with PyBullet, how far a round base can drive in a building."""
 
 import math
 
@@ -11,18 +11,18 @@ from rl_tasks.navigation.assets.building import CELL, Building, upright_faces
 _FACES_PER_BODY = 20_000  # PyBullet refuses far larger meshes
 _PROBE = 0.09  # metres between the places that are tried, which is less than any radius
 _HALVINGS = 4
-_ROUNDING = 0.06  # metres by which the grid's clearance may be too kind
+_ROUNDING = 0.06  # metres by which the grid's clearance may be too large
 
 
 class Collider:
-    """Everything in a building stands on the floor, so a ball meets what the base would."""
+    """Tests a ball for contacts. All stands on the floor, so it meets what a base would."""
 
     def __init__(self, radius: float) -> None:
         self._client = connect()
         self._radius = radius
         self._building: Building | None = None
 
-    def enter(self, building: Building) -> None:
+    def load(self, building: Building) -> None:
         """Load a building."""
         if building is self._building:
             return
@@ -48,7 +48,7 @@ class Collider:
         found = (self._client.getClosestPoints(-1, body, 0, **ball) for body in self._bodies)
         return any(point[8] < 0 for points in found for point in points)
 
-    def driven(self, pose: Array, distance: float) -> Array:
+    def drive(self, pose: Array, distance: float) -> Array:
         """Return the pose after driving ahead, or until contact. It does not slide."""
         x, y, heading = pose.tolist()
         dx = math.cos(heading)

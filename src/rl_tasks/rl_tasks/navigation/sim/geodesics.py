@@ -23,7 +23,7 @@ _COMFORT_COST = 0.5  # in steps; metres of clearance; in steps
 
 
 class Lattice:
-    """The places where a base of some radius fits."""
+    """The graph of the places in a building where a base of some radius fits."""
 
     def __init__(self, building: Building, radius: float) -> None:
         self.building = building
@@ -48,8 +48,7 @@ class Lattice:
         if gaps[node := gaps.argmin()] > SPACING:
             return None
         of_nodes = gaps[node] + dijkstra(self._links, indices=node)
-        field = np.empty(self._fits.shape)
-        field[:] = np.inf
+        field = np.full(self._fits.shape, np.inf)
         field[self._fits] = of_nodes
         return GeodesicDistances(self, np.array(source, float), of_nodes, field)
 
@@ -68,9 +67,9 @@ class GeodesicDistances:
         return float(_distance(self.field, self.source, self.lattice.radius, pose[0], pose[1]))
 
     def expert(self, pose: Array, robot: RobotConfig) -> int:
-        """Return by how many turns to the left, or to the right if negative, the way leads on."""
+        """Return by how many turns to the left, or to the right if negative, the path leads on."""
         grids = self.field, self.lattice.building.clearance
-        return int(_advice(*grids, self.source, pose, robot.radius, robot.step, robot.turn))
+        return _expert_turns(*grids, self.source, pose, robot.radius, robot.step, robot.turn)
 
 
 @njit(cache=True)
@@ -90,7 +89,7 @@ def _distance(field: Array, source: Array, radius: float, x: float, y: float) ->
 
 
 @njit(cache=True)
-def _room_at(clearance: Array, x: float, y: float) -> float:
+def _clearance_at(clearance: Array, x: float, y: float) -> float:
     u, v = x / CELL - 0.5, y / CELL - 0.5
     i, j = int(u), int(v)
     if not (0 <= i < clearance.shape[0] - 1 and 0 <= j < clearance.shape[1] - 1):
@@ -101,7 +100,7 @@ def _room_at(clearance: Array, x: float, y: float) -> float:
 
 
 @njit(cache=True)
-def _advice(
+def _expert_turns(
     field: Array,
     clearance: Array,
     goal: Array,
@@ -114,15 +113,15 @@ def _advice(
     best = np.inf
     best_turns = 1
     count = int(np.pi / turn + 1e-6)
-    tightest = min(radius + 0.01, _room_at(clearance, pose[0], pose[1]) + 0.005)
+    tightest = min(radius + 0.01, _clearance_at(clearance, pose[0], pose[1]) + 0.005)
     for turns in range(-count, count + 1):
         dx, dy = step * math.cos(pose[2] + turns * turn), step * math.sin(pose[2] + turns * turn)
-        room = _room_at(clearance, pose[0] + dx, pose[1] + dy)
-        on_way = min(
-            _room_at(clearance, pose[0] + dx / 3, pose[1] + dy / 3),
-            _room_at(clearance, pose[0] + 2 * dx / 3, pose[1] + 2 * dy / 3),
+        room = _clearance_at(clearance, pose[0] + dx, pose[1] + dy)
+        on_path = min(
+            _clearance_at(clearance, pose[0] + dx / 3, pose[1] + dy / 3),
+            _clearance_at(clearance, pose[0] + 2 * dx / 3, pose[1] + 2 * dy / 3),
         )
-        if on_way >= tightest and room >= radius + 0.01:
+        if on_path >= tightest and room >= radius + 0.01:
             cost = _distance(field, goal, radius, pose[0] + dx, pose[1] + dy) / step
             cost += _COMFORT_COST * max(1 - (room - radius) / _COMFORT, 0) + _TURN_COST * abs(turns)
             if cost < best:

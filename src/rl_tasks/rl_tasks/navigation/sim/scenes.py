@@ -13,7 +13,7 @@ from rl_core.contracts.protocols import SceneFiles
 from rl_core.geometry.planar import seen_from
 from rl_tasks.navigation.assets.floor_plans import generate_building
 from rl_tasks.navigation.assets.occupancy_maps import read_map
-from rl_tasks.navigation.assets.styles import draw_look
+from rl_tasks.navigation.assets.styles import draw_appearance
 from rl_tasks.navigation.config import TRAIN, NavigationConfig
 from rl_tasks.navigation.sim.geodesics import GeodesicDistances, Lattice
 
@@ -24,9 +24,9 @@ _TRIES = 20
 
 @dataclass(frozen=True)
 class Scene:
-    """Places are in the building's frame."""
+    """An episode's building, colours, start and goal. Places are in the building's frame."""
 
-    look: Array  # see `draw_look`
+    appearance: Array  # see `draw_appearance`
     start: Array  # x, y and heading
     distances: GeodesicDistances  # from the goal in pointnav, and else from the start
 
@@ -41,12 +41,12 @@ def building_key(key: EpisodeKey, train_buildings: int) -> EpisodeKey:
 
 
 @lru_cache(96)  # more than the environments that step together
-def _generated(key: EpisodeKey, radius: float) -> Lattice:
+def _generated_lattice(key: EpisodeKey, radius: float) -> Lattice:
     return Lattice(generate_building(key.rng("building")), radius)
 
 
 @lru_cache(1)
-def _mapped(path: Path, _changed: int, radius: float) -> Lattice:
+def _map_lattice(path: Path, _modified: int, radius: float) -> Lattice:
     lattice = Lattice(read_map(path), radius)
     if not len(lattice.main) or np.ptp(lattice.places[lattice.main], axis=0).max() < _SHORTEST:
         raise InputError(
@@ -57,7 +57,7 @@ def _mapped(path: Path, _changed: int, radius: float) -> Lattice:
 
 
 class SceneSampler:
-    """Generated buildings, or the user's map."""
+    """Draws scenes in generated buildings, or on the user's map."""
 
     def __init__(self, config: NavigationConfig, files: SceneFiles) -> None:
         self._config = config
@@ -65,32 +65,34 @@ class SceneSampler:
         if files.assets:
             raise InputError("navigation takes no assets. Leave them out.")
         if path := files.scene:
-            self._map = _mapped(path, path.stat().st_mtime_ns, config.robot.radius)
-            self.lay(EpisodeKey(Stream.VALIDATION, TRAIN, 0, 0))
+            self._map = _map_lattice(path, path.stat().st_mtime_ns, config.robot.radius)
+            self.sample(EpisodeKey(Stream.VALIDATION, TRAIN, 0, 0))
         elif config.start or config.goal:
             raise InputError("start and goal are places on a map. Give one as the scene.")
 
-    def lay(self, key: EpisodeKey) -> Scene:
+    def sample(self, key: EpisodeKey) -> Scene:
         """Return the scene that `key` names."""
         config = self._config
         rng = key.rng("scene")
         if key.stream == Stream.TRAIN and key.split != TRAIN:
             raise InputError(f"The split {key.split} is held out. Learn on {TRAIN}.")
-        lattice = self._map or _generated(
+        lattice = self._map or _generated_lattice(
             building_key(key, config.train_buildings), config.robot.radius
         )
-        start, distances = self._ends(lattice, rng)
+        start, distances = self._start_and_goal(lattice, rng)
         if config.mode != "pointnav":
             distances = lattice.distances(start[:2]) or distances
-        return Scene(draw_look(config.style, key.rng("look")), start, distances)
+        return Scene(draw_appearance(config.style, key.rng("look")), start, distances)
 
-    def _ends(self, lattice: Lattice, rng: np.random.Generator) -> tuple[Array, GeodesicDistances]:
+    def _start_and_goal(
+        self, lattice: Lattice, rng: np.random.Generator
+    ) -> tuple[Array, GeodesicDistances]:
         """Return the start, and the distances from the goal."""
         config = self._config
         heading = rng.uniform(-math.pi, math.pi)
-        from_goal = config.goal and given_place(lattice, "goal", config.goal)
+        from_goal = config.goal and distances_from(lattice, "goal", config.goal)
         if config.start:
-            from_start = given_place(lattice, "start", config.start[:2])
+            from_start = distances_from(lattice, "start", config.start[:2])
             start = np.append(from_start.source, config.start[2] - lattice.building.origin[2])
             if from_goal and math.isinf(from_goal.at(start)):
                 raise InputError(
@@ -109,7 +111,7 @@ class SceneSampler:
         raise InputError(f"The {name} is unreachable from {_SHORTEST:g} m away. Choose another.")
 
 
-def given_place(lattice: Lattice, name: str, place: tuple[float, ...]) -> GeodesicDistances:
+def distances_from(lattice: Lattice, name: str, place: tuple[float, ...]) -> GeodesicDistances:
     """Return the distances from (x, y) in the map's frame; raise `InputError` if it is blocked."""
     distances = lattice.distances(seen_from(lattice.building.origin, (*place, 0))[:2])
     if distances is None:
@@ -121,7 +123,7 @@ def given_place(lattice: Lattice, name: str, place: tuple[float, ...]) -> Geodes
 
 
 def _other_end(distances: GeodesicDistances, rng: np.random.Generator) -> Array | None:
-    """Nearly straight paths are rare, as in Habitat's episodes (Savva et al., 2019)."""
+    """Draw a path's other end. Straight paths are rare, as in Habitat (Savva et al., 2019)."""
     nodes = np.flatnonzero((distances.of_nodes >= _SHORTEST) & (distances.of_nodes <= _LONGEST))
     if not len(nodes):
         return None

@@ -30,7 +30,7 @@ def _axis(like: torch.Tensor) -> torch.Tensor:
     return torch.linspace(-1, 1, like.shape[-1], device=like.device)
 
 
-def _bumps(places: torch.Tensor, spread: float, like: torch.Tensor) -> torch.Tensor:
+def _gaussians(places: torch.Tensor, spread: float, like: torch.Tensor) -> torch.Tensor:
     """Return maps (B, K, M, M) that are 1 at places (B, K, 2)."""
     rows, columns = torch.exp(-(((_axis(like) - places[..., None]) / spread) ** 2)).unbind(2)
     return rows[..., None] * columns[..., None, :]
@@ -61,14 +61,14 @@ def peaks(attended: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tenso
 def describe_objects(attended: torch.Tensor, features: torch.Tensor, count: int) -> torch.Tensor:
     """Return each peak's place, height and features, (B, K (3 + F)); zeros for a missing one."""
     places, heights = peaks(attended, count)
-    weights = _bumps(places, _OBJECT_SPREAD, features).flatten(2)
+    weights = _gaussians(places, _OBJECT_SPREAD, features).flatten(2)
     described = functional.normalize(weights, 1, 2) @ features.flatten(2).mT
     rows = torch.cat([places, heights[..., None], described], 2)
     return (rows * (heights > 0)[..., None]).flatten(1)
 
 
 class Attention(nn.Module):
-    """It rebuilds one picture from another, and the features that its map lets through."""
+    """Maps where to look. It learns by rebuilding a picture from another and what it marks."""
 
     def __init__(self, config: AttentionConfig, colors: int, channels: int) -> None:
         super().__init__()
@@ -94,11 +94,11 @@ class Attention(nn.Module):
         scores = self.mapper(pictures)
         if self._config.form == "mask":
             return scores.sigmoid(), None
-        chances = torch.stack([scores.mean(3), scores.mean(2)], 2).softmax(3)
-        places = chances @ _axis(scores)
+        probabilities = torch.stack([scores.mean(3), scores.mean(2)], 2).softmax(3)
+        places = probabilities @ _axis(scores)
         # Between two cells, a narrower keypoint would light neither.
         spread = max(self._config.spread, 1 / max(scores.shape[-1] - 1, 1))
-        return _bumps(places, spread, scores), places
+        return _gaussians(places, spread, scores), places
 
     def loss(self, sources: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
         """Return how badly the targets are rebuilt, and how much attention that takes.

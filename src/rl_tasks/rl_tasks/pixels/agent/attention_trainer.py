@@ -1,10 +1,11 @@
-"""Teaches the attention from pairs of recent pictures."""
+"""Trains the attention on pairs of recent pictures."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from rl_core.contracts.data import Arrays, Transition
-from rl_core.learning.tensors import load_optimiser, optimiser_arrays, prefixed, under
 from rl_tasks.pixels.agent.attention import Attention
 from rl_tasks.pixels.agent.networks import as_pictures
 from rl_tasks.pixels.config import AttentionConfig
@@ -12,7 +13,7 @@ from rl_tasks.pixels.spaces import SEEN
 
 
 class AttentionTrainer:
-    """Both pictures of a pair are always of one episode."""
+    """Keeps recent pictures, and trains the attention on pairs that are of one episode."""
 
     def __init__(
         self, attention: Attention, config: AttentionConfig, shape: tuple[int, ...], device: str
@@ -21,18 +22,18 @@ class AttentionTrainer:
         self._config = config
         self._device = device
         self._trained = [each for each in attention.parameters() if each.requires_grad]
-        self._optimiser = torch.optim.Adam(self._trained, config.learning_rate)
+        self.optimiser = torch.optim.Adam(self._trained, config.learning_rate)
         self._pictures = np.zeros((config.capacity, *shape), np.uint8)
         self._episodes = np.zeros(config.capacity, np.int64)
         self._added = self._batches = 0
 
-    def add(self, step: Transition) -> None:
-        """Keep a step's picture, in place of the oldest."""
-        slot = self._added % len(self._pictures)
-        key = step.episode
-        self._pictures[slot] = step.observation[SEEN]
-        self._episodes[slot] = key.seed << 31 ^ key.index
-        self._added += 1
+    def add(self, steps: Sequence[Transition]) -> None:
+        """Keep the steps' pictures, in place of the oldest."""
+        for step in steps:
+            slot = self._added % len(self._pictures)
+            self._pictures[slot] = step.observation[SEEN]
+            self._episodes[slot] = step.episode.seed << 31 ^ step.episode.index
+            self._added += 1
 
     def draw_pairs(self, rng: np.random.Generator) -> tuple[list[int], list[int]]:
         """Return slots of sources, and other slots of the same episodes; none if there are none."""
@@ -43,7 +44,7 @@ class AttentionTrainer:
         mates = (np.setdiff1d(np.flatnonzero(episodes == episodes[k]), k) for k in sources)
         return sources, [int(rng.choice(each)) for each in mates]
 
-    def update(self, rng: np.random.Generator) -> dict[str, float]:
+    def train(self, rng: np.random.Generator) -> dict[str, float]:
         """Learn from as many batches as the pictures so far have earned."""
         config = self._config
         losses = []
@@ -55,20 +56,19 @@ class AttentionTrainer:
                 loss = self._attention.loss(
                     *(as_pictures(each.to(self._device)) for each in pictures)
                 )
-                self._optimiser.zero_grad()
+                self.optimiser.zero_grad()
                 torch.autograd.backward(loss)
                 torch.nn.utils.clip_grad_norm_(self._trained, 0.5)
-                self._optimiser.step()
+                self.optimiser.step()
                 losses.append(loss.item())
         return {"attention_loss": float(np.mean(losses))} if losses else {}
 
     def state(self) -> Arrays:
-        """Return all that an exact resume needs, apart from the weights."""
+        """Return all that an exact resume needs, apart from the weights and the optimiser."""
         return {
             "counts": np.array([self._added, self._batches]),
             "pictures": self._pictures.copy(),
             "episodes": self._episodes.copy(),
-            **prefixed("optimiser", optimiser_arrays(self._optimiser)),
         }
 
     def restore(self, state: Arrays) -> None:
@@ -76,4 +76,3 @@ class AttentionTrainer:
         self._added, self._batches = state["counts"].tolist()
         self._pictures[:] = state["pictures"]
         self._episodes[:] = state["episodes"]
-        load_optimiser(self._optimiser, under("optimiser", state))

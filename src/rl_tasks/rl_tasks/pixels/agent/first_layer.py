@@ -24,7 +24,7 @@ def _means(frames: torch.Tensor) -> torch.Tensor:
     return frames[..., ::_STRIDE, ::_STRIDE].float().mean((2, 3))
 
 
-def of_all_pixels(layer: nn.Module, frames: torch.Tensor) -> torch.Tensor:
+def dense_first_layer(layer: nn.Module, frames: torch.Tensor) -> torch.Tensor:
     """Apply the layer and a ReLU to uint8 pictures, (B, C, S, S)."""
     rows = frames.permute(0, 2, 3, 1).flatten(2).float()  # channels last, and long enough for SIMD
     rows = rows.sub_(_means(frames).repeat(1, frames.shape[3])[:, None]).mul_(_GAIN)
@@ -76,26 +76,26 @@ def _forward(
 
 @njit(cache=True, fastmath=True)
 def _backward(
-    frames: Array, background: Array, out: Array, slopes: Array, of: tuple[Array, Array, Array]
+    frames: Array, background: Array, out: Array, grads: Array, sums: tuple[Array, Array, Array]
 ) -> None:
-    """Add to the gradients `of` the weights, the common part and the offsets."""
-    cells = np.empty_like(of[1])
+    """Add to the `sums` of the gradients of the weights, the common part and the offsets."""
+    cells = np.empty_like(sums[1])
     flat = cells.reshape(-1)
-    common = of[1].reshape(-1)
+    common = sums[1].reshape(-1)
     for picture in range(len(frames)):
-        lit = out[picture].reshape(-1)
-        slope = slopes[picture].reshape(-1)
+        activations = out[picture].reshape(-1)
+        grad = grads[picture].reshape(-1)
         for k in range(len(flat)):
-            flat[k] = slope[k] * np.float32(lit[k] > 0)
+            flat[k] = grad[k] * np.float32(activations[k] > 0)
             common[k] += flat[k]
-        offset = of[2][picture]
+        offset = sums[2][picture]
         for row, column in np.ndindex(cells.shape[:2]):
             for k in range(len(offset)):
                 offset[k] += cells[row, column, k]
-        _pass_changes(frames[picture], background, of[0], cells, True)
+        _pass_changes(frames[picture], background, sums[0], cells, True)
 
 
-class _OfChanges(torch.autograd.Function):
+class _SparseConvolution(torch.autograd.Function):
     """Gives (B, M, M, K) from weights (C, 8, 8, K), the background's (M, M, K), and (B, K)."""
 
     @staticmethod
@@ -109,23 +109,23 @@ class _OfChanges(torch.autograd.Function):
         return out
 
     @staticmethod
-    def backward(ctx: Any, *slopes: torch.Tensor) -> Any:
+    def backward(ctx: Any, *grads: torch.Tensor) -> Any:
         frames, background = ctx.pictures
         weights, common, offsets = (np.zeros(shape, np.float32) for shape in ctx.shapes)
         out = ctx.saved_tensors[0].detach().numpy()
-        slope = slopes[0].contiguous().numpy()
-        _backward(frames, background, out, slope, (weights, common, offsets))
+        grad = grads[0].contiguous().numpy()
+        _backward(frames, background, out, grad, (weights, common, offsets))
         return None, None, *map(torch.from_numpy, (weights, common, offsets))
 
 
-def of_changes(layer: nn.Conv2d, frames: torch.Tensor) -> torch.Tensor:
-    """Return what `of_all_pixels` does, faster on a CPU if the camera stands still.
+def sparse_first_layer(layer: nn.Conv2d, frames: torch.Tensor) -> torch.Tensor:
+    """Return what `dense_first_layer` does, faster on a CPU if the camera stands still.
 
     The layer is linear, so it is applied once to the batch's background, and then only to the
     pixels that differ from it.
     """
     if len(frames) < _FEWEST_PICTURES or frames.device.type != "cpu":
-        return of_all_pixels(layer, frames)
+        return dense_first_layer(layer, frames)
     pictures = frames.contiguous().numpy()
     sample = list(pictures[:: len(pictures) // _SAMPLED][:_SAMPLED])
     for turn in range(_SAMPLED):  # an odd-even sort, which is far faster than NumPy's median
@@ -133,11 +133,11 @@ def of_changes(layer: nn.Conv2d, frames: torch.Tensor) -> torch.Tensor:
             sample[k : k + 2] = np.minimum(*sample[k : k + 2]), np.maximum(*sample[k : k + 2])
     background = sample[_SAMPLED // 2]
     if np.mean(pictures[1 :: len(pictures) // _SAMPLED] != background) > _MOST_CHANGED:
-        return of_all_pixels(layer, frames)
+        return dense_first_layer(layer, frames)
     with torch.autocast("cpu", enabled=False):
         weight = _GAIN * layer.weight
         still = torch.from_numpy(background).float()
         common = functional.conv2d(still, weight, layer.bias, _STRIDE).permute(1, 2, 0)
         terms = weight.permute(1, 2, 3, 0), common, -_means(frames) @ weight.sum((2, 3)).T
-    out: torch.Tensor = _OfChanges.apply(pictures, background, *terms)  # type: ignore[no-untyped-call]
+    out: torch.Tensor = _SparseConvolution.apply(pictures, background, *terms)  # type: ignore[no-untyped-call]
     return out.permute(0, 3, 1, 2)

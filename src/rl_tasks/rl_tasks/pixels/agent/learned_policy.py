@@ -4,65 +4,61 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch import nn
 
-from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
-from rl_core.learning.on_policy.rollout_buffer import MEMORY
-from rl_tasks.pixels.agent.networks import FRAMES, Networks, stacked_frames
+from rl_core.contracts.data import Action, Array, Arrays, Query
+from rl_core.learning.on_policy.policy import ActorCriticPolicy, Chosen, Prepared
+from rl_tasks.pixels.agent.attention import peaks
+from rl_tasks.pixels.agent.networks import FRAMES, as_pictures, networks_of, stacked_frames
 from rl_tasks.pixels.config import PixelsConfig
 from rl_tasks.pixels.spaces import ACT, SEEN
 
 
-def with_frame(state: Arrays, seen: Array, count: int) -> Array:
-    """Return the stack that ends with `seen`. Before an episode's start there are zeros."""
-    if FRAMES not in state:
-        return np.concatenate([*[np.zeros_like(seen)] * (count - 1), seen])
-    return np.concatenate([state[FRAMES][len(seen) :], seen])
+class LearnedPolicy(ActorCriticPolicy):
+    """Acts on a stack of frames. It draws its actions to explore, and else takes the likeliest."""
 
+    def __init__(self, config: PixelsConfig, device: str, seed: int = 0) -> None:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            network, self.attention = networks_of(config)
+        body = nn.ModuleDict({k: part for k, part in network.named_children() if k != "head"})
+        roles: dict[str, nn.Module] = {"body": body, "head": network.head}
+        roles |= {"attention": self.attention} if self.attention else {}
+        super().__init__(roles, network, device)
+        self._frame_count = stacked_frames(config)
+        self._object_count = config.attention.objects
 
-class LearnedPolicy:
-    """A `Policy`. It draws its actions while it explores, and else takes the likeliest."""
+    def _prepare(self, observations: Sequence[Arrays], states: Sequence[Arrays]) -> Prepared:
+        stacks = list(map(self._stack_frames, observations, states))
+        return {FRAMES: self.as_tensor(stacks)}, [{FRAMES: stack} for stack in stacks]
 
-    def __init__(self, config: PixelsConfig, device: str) -> None:
-        self._networks = Networks(config, 0, device)
-        self._device = device
-        self._version = 0
-        self._frames = stacked_frames(config)
-        self._blank = np.zeros(config.network.memory, np.float32)
+    def _stack_frames(self, observation: Arrays, state: Arrays) -> Array:
+        """Return the stack that ends with an observation. It starts an episode with zeros."""
+        newest = observation[SEEN]
+        if FRAMES not in state:
+            return np.concatenate([*[np.zeros_like(newest)] * (self._frame_count - 1), newest])
+        return np.concatenate([state[FRAMES][len(newest) :], newest])
 
-    def load(self, weights: Weights) -> None:
-        """Act with these weights from now on; raise `InputError` if they do not fit."""
-        self._networks.load(weights.tensors)
-        self._version = weights.version
-
-    def _tensor(self, arrays: Sequence[Array]) -> torch.Tensor:
-        return torch.from_numpy(np.stack(arrays)).to(self._device)
-
-    @torch.inference_mode()
-    def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer each query. A drawn action comes with all that learning from it needs."""
-        network = self._networks.actor_critic
-        fingerprint = self._networks.fingerprint
-        frames = [with_frame(q.state, q.observation[SEEN], self._frames) for q in queries]
-        before = [query.state.get(MEMORY, self._blank) for query in queries]
-        judged = network({FRAMES: self._tensor(frames)}, self._tensor(before)[None])
-        parameters, values, after = (each.cpu().numpy() for each in judged)
-        actions = [
-            network.head.choose(row, np.random.default_rng(query.seed) if query.explore else None)
-            for row, query in zip(parameters, queries, strict=True)
+    def _choose(self, queries: Sequence[Query], prepared: Prepared, head: torch.Tensor) -> Chosen:
+        distribution = self.actor_critic.head
+        drawn = [
+            distribution.sample(row, np.random.default_rng(query.seed) if query.explore else None)
+            for row, query in zip(head.cpu().numpy(), queries, strict=True)
         ]
-        chances = (
-            network.head.log_probability(judged.parameters, self._tensor(actions)).cpu().numpy()
-        )
-        shown = {}
-        if not all(query.explore for query in queries):
-            shown = self._networks.looks(self._tensor([q.observation[SEEN] for q in queries]))
-        decisions = []
-        for k, query in enumerate(queries):
-            extras = {"value": values[k, ...], **{name: each[k] for name, each in shown.items()}}
-            if query.explore:
-                extras |= {"log_probability": chances[k, ...], MEMORY: before[k]}
-                extras["fingerprint"] = fingerprint
-            action = Action(ACT, {ACT: actions[k]})
-            state = {FRAMES: frames[k], MEMORY: after[k]}
-            decisions.append(Decision(action, Chooser.POLICY, self._version, state, extras))
-        return decisions
+        logs = distribution.log_probability(head, self.as_tensor(drawn)).cpu().numpy()
+        for_reports = self._attention_extras(queries)
+        actions = [Action(ACT, {ACT: action}) for action in drawn]
+        return actions, {**for_reports, "log_probability": logs}, for_reports
+
+    def _attention_extras(self, queries: Sequence[Query]) -> Arrays:
+        """Return the attention's map and its keypoints or objects, unless all queries explore."""
+        if not self.attention or all(query.explore for query in queries):
+            return {}
+        newest = self.as_tensor([query.observation[SEEN] for query in queries])
+        maps, places = self.attention.maps(as_pictures(newest))
+        attended = maps.amax(1, keepdim=True)
+        found = {"attended": attended[:, 0]} | ({} if places is None else {"keypoints": places})
+        if self._object_count:
+            places, heights = peaks(attended, self._object_count)
+            found["objects"] = torch.cat([places, heights[..., None]], 2)
+        return {name: tensor.cpu().numpy() for name, tensor in found.items()}

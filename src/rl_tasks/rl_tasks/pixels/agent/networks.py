@@ -1,30 +1,26 @@
 """Builds the actor-critic, around an encoder of pictures or of vectors."""
 
-from collections.abc import Mapping
 from typing import cast
 
 import torch
 from torch import nn
 
-from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.learning.on_policy.actor_critic import ActorCritic
+from rl_core.learning.on_policy.actor_critic import ActorCritic, Observations
 from rl_core.learning.on_policy.distributions import orthogonal
 from rl_core.learning.on_policy.normalisers import Normaliser
-from rl_core.learning.roles import Roles
-from rl_tasks.pixels.agent.attention import Attention, convolutions, describe_objects, peaks
-from rl_tasks.pixels.agent.first_layer import of_all_pixels, of_changes
+from rl_tasks.pixels.agent.attention import Attention, convolutions, describe_objects
+from rl_tasks.pixels.agent.first_layer import dense_first_layer, sparse_first_layer
 from rl_tasks.pixels.config import PixelsConfig, cells_of
-from rl_tasks.pixels.perceiver import spaces_of
+from rl_tasks.pixels.spaces import spaces_of
 
 FRAMES = "frames"  # the stacked observations, oldest first: (K C, S, S) or (K V,)
-BODY, HEAD, ATTENTION = ROLES = "body", "head", "attention"
 
 
 def stacked_frames(config: PixelsConfig) -> int:
     """Return how many observations the network sees at once."""
     spaces = spaces_of(config)
-    by_default = (4 if spaces.seen.shape[0] == 1 else 2) if spaces.is_picture else 1
+    by_default = (4 if spaces.observation.shape[0] == 1 else 2) if spaces.is_picture else 1
     return config.network.frames or by_default
 
 
@@ -41,25 +37,25 @@ def has_native_bfloat16(device_type: str) -> bool:
 
 
 class VectorEncoder(nn.Module):
-    """It only normalises."""
+    """Normalises a vector observation, and does nothing else."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
         self.normaliser = Normaliser(size)
 
-    def forward(self, observations: Mapping[str, torch.Tensor]) -> torch.Tensor:
+    def forward(self, observations: Observations) -> torch.Tensor:
         """Return (B, size)."""
         return self.normaliser(observations[FRAMES])  # type: ignore[no-any-return]
 
 
 class PictureEncoder(nn.Module):
-    """The attention sees only the newest picture. It is no submodule, since it learns apart."""
+    """Encodes a stack of pictures, weighted by the attention on the newest one."""
 
     def __init__(self, config: PixelsConfig, colors: int, attention: Attention | None) -> None:
         super().__init__()
         self._config = config.attention
         self._colors = colors
-        self._attention = [attention]
+        self._attention = [attention]  # a list, so that it is no submodule: it learns apart
         channels = config.network.channels
         frames = stacked_frames(config)
         self.own = None if self._config.shared_features else convolutions(frames * colors, channels)
@@ -68,23 +64,25 @@ class PictureEncoder(nn.Module):
         size += self._config.objects * (3 + channels)
         self.linear = orthogonal(nn.Linear(size, config.network.features))
         # K-FAC must see each layer's whole input, and is too sensitive for bfloat16.
-        self._first = of_all_pixels if config.policy == "acktr" else of_changes
+        self._first = dense_first_layer if config.policy == "acktr" else sparse_first_layer
         self._bfloat16 = "never" if config.policy == "acktr" else config.bfloat16
 
-    def forward(self, observations: Mapping[str, torch.Tensor]) -> torch.Tensor:
+    def forward(self, observations: Observations) -> torch.Tensor:
         """Return (B, features)."""
         frames = observations[FRAMES]
-        kind = frames.device.type
+        device_type = frames.device.type
         rule = self._bfloat16
-        rounds = rule == "always" or (rule == "if_native" and has_native_bfloat16(kind))
-        with torch.autocast(kind, torch.bfloat16, rounds):
+        use_bfloat16 = rule == "always" or (
+            rule == "if_native" and has_native_bfloat16(device_type)
+        )
+        with torch.autocast(device_type, torch.bfloat16, use_bfloat16):
             return self._encode(frames).float()
 
     def _encode(self, frames: torch.Tensor) -> torch.Tensor:
         config = self._config
         (attention,) = self._attention
         features = None
-        more = []
+        objects = []
         if self.own:
             first, _, *others = self.own
             features = self._first(cast(nn.Conv2d, first), frames)
@@ -97,50 +95,26 @@ class PictureEncoder(nn.Module):
                 if features is None:
                     each = pictures.split(self._colors, 1)  # type: ignore[no-untyped-call]
                     features = torch.cat([attention.features(one) for one in each], 1)
-            more = [describe_objects(attended, features, config.objects)] if config.objects else []
+            objects = (
+                [describe_objects(attended, features, config.objects)] if config.objects else []
+            )
             if config.fusion != "none":
                 features = features * (attended + (config.fusion == "residual"))
         assert features is not None
-        return torch.relu(self.linear(torch.cat([features.flatten(1), *more], 1)))
+        return torch.relu(self.linear(torch.cat([features.flatten(1), *objects], 1)))
 
 
-class Networks(Roles):
-    """The actor-critic and any attention."""
-
-    def __init__(self, config: PixelsConfig, seed: int, device: str) -> None:
-        self._config = config
-        spaces = spaces_of(config)
-        sizes = config.network
-        size = spaces.seen.shape[0]
-        attends = config.attention.form != "none"
-        if attends and not spaces.is_picture:
-            raise InputError(f"{config.env} shows no pictures. Set attention.form to none.")
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            self.attention = Attention(config.attention, size, sizes.channels) if attends else None
-            encoder: nn.Module
-            if spaces.is_picture:
-                encoder = PictureEncoder(config, size, self.attention)
-                width = sizes.features
-                tower = 0
-            else:
-                width = size * stacked_frames(config)
-                tower = sizes.tower
-                encoder = VectorEncoder(width)
-            network = ActorCritic(encoder, width, spaces.actions, sizes.memory, tower)
-        body = nn.ModuleDict({k: part for k, part in network.named_children() if k != HEAD})
-        roles: dict[str, nn.Module] = {BODY: body, HEAD: network.head}
-        roles |= {ATTENTION: self.attention} if self.attention else {}
-        super().__init__(roles, network, device)
-
-    def looks(self, newest: torch.Tensor) -> dict[str, Array]:
-        """Return, for uint8 pictures, the attention's map and its keypoints or objects."""
-        if not self.attention:
-            return {}
-        maps, places = self.attention.maps(as_pictures(newest))
-        attended = maps.amax(1, keepdim=True)
-        found = {"attended": attended[:, 0]} | ({} if places is None else {"keypoints": places})
-        if count := self._config.attention.objects:
-            places, heights = peaks(attended, count)
-            found["objects"] = torch.cat([places, heights[..., None]], 2)
-        return {name: tensor.cpu().numpy() for name, tensor in found.items()}
+def networks_of(config: PixelsConfig) -> tuple[ActorCritic, Attention | None]:
+    """Return the actor-critic, and the attention if the config has one."""
+    spaces = spaces_of(config)
+    sizes = config.network
+    size = spaces.observation.shape[0]
+    attends = config.attention.form != "none"
+    if spaces.is_picture:
+        attention = Attention(config.attention, size, sizes.channels) if attends else None
+        encoder = PictureEncoder(config, size, attention)
+        return ActorCritic(encoder, sizes.features, spaces.actions, sizes.memory, 0), attention
+    if attends:
+        raise InputError(f"{config.env} shows no pictures. Set attention.form to none.")
+    width = size * stacked_frames(config)
+    return ActorCritic(VectorEncoder(width), width, spaces.actions, sizes.memory, sizes.tower), None

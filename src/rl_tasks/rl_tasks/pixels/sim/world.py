@@ -8,7 +8,7 @@ import numpy as np
 import trimesh
 
 from rl_core.contracts.data import Action, Array, CameraFrame, EpisodeKey, Outcome
-from rl_core.contracts.protocols import Spectator
+from rl_core.contracts.protocols import Spectator, World
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.meshes import VisualMesh, faceted, joined, smooth
 from rl_core.geometry.tools import Part
@@ -32,13 +32,14 @@ _PROGRESS_REWARD = 5.0  # for each metre that the tip gains on the ball; reachin
 _TABLES = ((0, 1), (0, 0.4), (0.2, 0.5))
 _BLOCKS = ((0, 1), (0.4, 1), (0.5, 1))
 _BALLS = ((0.02, 0.12), (0.8, 1), (0.9, 1))
-_SHOT = np.array([0.85, 0.6, 0.6]), np.array([-0.12, 0, 0.15])
+_Point = Sequence[float] | Array  # x and y
+_VIEWPOINT = np.array([0.85, 0.6, 0.6]), np.array([-0.12, 0, 0.15])
 
 
-class ReachWorld:
-    """A `World`. An action is the tip's velocity in x and y, from -1 to 1 of the rig's `max_speed`.
+class ReachWorld(World):
+    """Simulates `reach`. PyBullet bounces the ball; the arm passes above, and touches nothing.
 
-    PyBullet bounces the ball. The arm passes above all things, and touches none.
+    An action is the tip's velocity in x and y, from -1 to 1 of the rig's `max_speed`.
     """
 
     def __init__(self, config: PixelsConfig) -> None:
@@ -51,35 +52,35 @@ class ReachWorld:
         self._cube = trimesh.creation.box()
 
     def reset(self, key: EpisodeKey) -> Outcome:
-        """Lay a new scene."""
+        """Set up the scene that `key` names."""
         settings = self._config.reach
         rng = key.rng("scene")
         client = self._client
-        self._tip, ball, *blocks = self._places(rng)
+        self._tip, ball, *blocks = self._draw_positions(rng)
         client.resetSimulation()
         client.setPhysicsEngineParameter(
             fixedTimeStep=STEP_SECONDS, numSubSteps=_SUBSTEPS, restitutionVelocityThreshold=0
         )
         self._table = draw_color(_TABLES, rng)
         half = settings.side / 2 + _FENCE
-        boxes = [self._box(at, (_BLOCK, _BLOCK), draw_color(_BLOCKS, rng)) for at in blocks]
-        for way in (1, -1):
-            boxes.append(self._box((way * half, 0), (_FENCE, half), 1.4 * self._table))
-            boxes.append(self._box((0, way * half), (half, _FENCE), 1.4 * self._table))
-        self._still = [joined(boxes)]
+        boxes = [self._add_box(at, (_BLOCK, _BLOCK), draw_color(_BLOCKS, rng)) for at in blocks]
+        for sign in (1, -1):
+            boxes.append(self._add_box((sign * half, 0), (_FENCE, half), 1.4 * self._table))
+            boxes.append(self._add_box((0, sign * half), (half, _FENCE), 1.4 * self._table))
+        self._static_meshes = [joined(boxes)]
         sphere = self._sphere
-        self._ball = self._body(1, ball, client.GEOM_SPHERE, radius=_BALL)
+        self._ball = self._add_body(1, ball, client.GEOM_SPHERE, radius=_BALL)
         self._ball_surface = smooth(sphere.vertices, sphere.faces, draw_color(_BALLS, rng))
-        self._roll(*rng.normal(size=2))
+        self._set_ball_direction(*rng.normal(size=2))
         name, camera = next(iter(self._config.rig.cameras.items()))
         self._camera = TableCamera(name, camera, CameraConditions(self._table[None, None]))
-        self._still_depth = self._camera.capture(self._still, (), 0).depth
+        self._static_depth = self._camera.capture(self._static_meshes, (), 0).depth
         self._steps = 0
         self._return = 0.0
-        self._gap = float(np.linalg.norm(ball - self._tip))
-        return Outcome({}, self._look(0))
+        self._distance = float(np.linalg.norm(ball - self._tip))
+        return Outcome({}, self._observe(0))
 
-    def _places(self, rng: np.random.Generator) -> list[Array]:
+    def _draw_positions(self, rng: np.random.Generator) -> list[Array]:
         """Return where the tip, the ball and each block start."""
         settings = self._config.reach
         while True:
@@ -88,7 +89,7 @@ class ReachWorld:
             if gaps[0, 1] > _HEAD_START and gaps[1:, 1:].min() > _APART:
                 return list(places)
 
-    def _body(self, mass: float, at: Sequence[float] | Array, kind: int, **size: object) -> int:
+    def _add_body(self, mass: float, at: _Point, kind: int, **size: object) -> int:
         client = self._client
         shape = client.createCollisionShape(kind, **size)
         body: int = client.createMultiBody(
@@ -97,8 +98,8 @@ class ReachWorld:
         client.changeDynamics(body, -1, restitution=1, lateralFriction=0, linearDamping=0)
         return body
 
-    def _box(self, at: Sequence[float] | Array, half: Sequence[float], color: Array) -> VisualMesh:
-        self._body(0, at, self._client.GEOM_BOX, halfExtents=(*half, _BLOCK))
+    def _add_box(self, at: _Point, half: Sequence[float], color: Array) -> VisualMesh:
+        self._add_body(0, at, self._client.GEOM_BOX, halfExtents=(*half, _BLOCK))
         vertices = self._cube.vertices * 2 * (*half, _BLOCK) + (*at, _BLOCK)
         return faceted(Part(vertices, np.array(self._cube.faces), tuple(color)))
 
@@ -109,16 +110,16 @@ class ReachWorld:
         stroke = self._config.rig.max_speed * STEP_SECONDS / max(math.hypot(*velocity), 1)
         self._tip = (self._tip + stroke * velocity).clip(-settings.side / 2, settings.side / 2)
         self._client.stepSimulation()
-        self._roll(*self._client.getBaseVelocity(self._ball)[0][:2])
-        before = self._gap
-        self._gap = float(np.linalg.norm(self._ball_position[:2] - self._tip))
-        self._steps = self._steps + 1
-        reached = self._gap < settings.touch
-        truth = self._look(_PROGRESS_REWARD * (before - self._gap) + reached)
-        late = self._steps >= settings.max_steps and not reached
-        return Outcome({}, truth, action, ACT, reached, late)
+        self._set_ball_direction(*self._client.getBaseVelocity(self._ball)[0][:2])
+        before = self._distance
+        self._distance = float(np.linalg.norm(self._ball_position[:2] - self._tip))
+        self._steps += 1
+        reached = self._distance < settings.touch
+        truth = self._observe(_PROGRESS_REWARD * (before - self._distance) + reached)
+        truncated = self._steps >= settings.max_steps and not reached
+        return Outcome({}, truth, action, ACT, reached, truncated)
 
-    def _roll(self, x: float, y: float) -> None:
+    def _set_ball_direction(self, x: float, y: float) -> None:
         """Keep the ball at its speed, which each bounce would lower."""
         scale = self._config.reach.ball_speed / (math.hypot(x, y) or 1)
         self._client.resetBaseVelocity(self._ball, (scale * x, scale * y, 0))
@@ -127,26 +128,26 @@ class ReachWorld:
     def _ball_position(self) -> Array:
         return np.array(self._client.getBasePositionAndOrientation(self._ball)[0])
 
-    def _look(self, reward: float) -> dict[str, Array]:
+    def _observe(self, reward: float) -> dict[str, Array]:
         """Take the picture, and return the truth."""
         tool = ToolPose(np.append(self._tip, self._arm.park[2]), np.array(self._arm.tool_direction))
         place = np.eye(4)
         place[:3, 3] = self._ball_position
         ball = self._ball_surface.moved(place)
-        self._return = self._return + reward
+        self._return += reward
         self._frame = self._camera.capture(
-            self._still, [self._poser.posed(tool, False).surface, ball], 0
+            self._static_meshes, [self._poser.posed(tool, False).surface, ball], 0
         )
         if self._spectator:
-            things = [*self._still, ball]
+            things = [*self._static_meshes, ball]
             picture = self._view.draw_things({self._config.arm_name: tool}, {}, things, self._table)
             self._spectator(picture, STEP_SECONDS)
         return {
             "reward": np.array(reward, np.float32),
             "life_lost": np.array(False),
             "return": np.array(self._return),
-            "reached": np.array(self._gap < self._config.reach.touch),
-            "moving": self._frame.depth != self._still_depth,  # the ball and the arm
+            "reached": np.array(self._distance < self._config.reach.touch),
+            "moving": self._frame.depth != self._static_depth,  # the ball and the arm
         }
 
     def capture(self) -> Sequence[CameraFrame]:
@@ -154,9 +155,9 @@ class ReachWorld:
         return [self._frame]
 
     def watch(self, spectator: Spectator | None) -> None:
-        """Film the steps for `spectator`, or stop filming."""
+        """Show each step to `spectator`, or stop."""
         self._spectator = spectator
 
     @cached_property
     def _view(self) -> SceneView:
-        return SceneView(self._config.rig, shot=_SHOT)
+        return SceneView(self._config.rig, shot=_VIEWPOINT)
