@@ -17,8 +17,8 @@ DRIVE = "drive"
 BASE_FRAME = "base_link"
 DRIVE_SPEC = {DRIVE: {"turn": ArraySpec("float32"), "forward": ArraySpec("float32")}}
 _COLUMNS = 160  # of a depth picture, about, that are searched for obstacles
-_SIGHT = 1.2  # metres: within which obstacles are remembered, and how finely
-_VOXEL = 0.02  # metres: within which obstacles are remembered, and how finely
+_SIGHT = 1.2  # metres within which obstacles are remembered
+_VOXEL = 0.02  # metres: how finely they are remembered
 _GONE = 0.15  # metres that the camera must see past a point, to show that it has gone
 _BLIND = 0.05  # the share of the pixels ahead with a depth, under which nothing counts as free
 _SAME_CLOCK = 0.05  # seconds
@@ -108,7 +108,8 @@ class CollisionMonitor:
         stride = max(frame.depth.shape[1] // _COLUMNS, 1)
         depth = np.nan_to_num(frame.depth[::stride, ::stride], posinf=0, neginf=0)
         depth = cv2.medianBlur(depth, 3)  # so that a stray pixel stops nothing
-        self._blind = bool(np.mean(np.array_split(depth, 3, axis=1)[1] > 0) < _BLIND)
+        _, middle, _ = np.array_split(depth, 3, axis=1)
+        self._blind = bool(np.mean(middle > 0) < _BLIND)
         from_pixel = matrix_from_pose(on_floor(pose)) @ world_from_pixel(frame)
         from_pixel[:, :2] *= stride
         rows, columns = np.nonzero((depth > 0) & (depth < _SIGHT))
@@ -118,7 +119,8 @@ class CollisionMonitor:
         points = np.concatenate([new[::-1], self._still_there(depth, np.linalg.inv(from_pixel))])
         points = points[np.hypot(*(points[:, :2] - pose[:2]).T) < _SIGHT]
         voxels = np.rint(points[:, :2] / _VOXEL) @ [1, 1e6]
-        self._points = points[np.unique(voxels, return_index=True)[1]]
+        _, first_in_voxel = np.unique(voxels, return_index=True)
+        self._points = points[first_in_voxel]
 
     def _still_there(self, depth: Array, to_pixel: Array) -> Array:
         """Return the points that the camera does not see past, such as those out of its sight."""
@@ -140,6 +142,7 @@ class CollisionMonitor:
         if self._blind:  # a covered lens, or a wall that is too near to be measured
             return 0
         seen = (self._points[:, :2] - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])
-        seen = seen[(seen.real > _GRAZE) & (np.abs(seen.imag) < self._radius - _GRAZE)]
-        gaps = seen.real - np.sqrt(self._radius**2 - seen.imag**2)
+        ahead, left = seen.real, seen.imag
+        in_path = (ahead > _GRAZE) & (np.abs(left) < self._radius - _GRAZE)
+        gaps = ahead[in_path] - np.sqrt(self._radius**2 - left[in_path] ** 2)
         return max(float(gaps.min(initial=math.inf)), 0)

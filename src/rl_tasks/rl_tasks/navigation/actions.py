@@ -35,4 +35,5 @@ def drawn_choices(logs: Array, temperatures: Sequence[float], queries: Sequence[
     scaled = (logs - logs.max(1, keepdims=True)) / np.maximum(temperatures, 1e-9)[:, None]
     sums = np.exp(scaled).cumsum(1)
     draws = np.array([query.seed % 2**32 for query in queries])
-    return np.asarray((sums[:, :-1] <= sums[:, -1:] * draws[:, None] / 2**32).sum(1))
+    thresholds = sums[:, -1:] * draws[:, None] / 2**32
+    return np.asarray((sums[:, :-1] <= thresholds).sum(1))

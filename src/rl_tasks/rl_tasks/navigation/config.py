@@ -12,7 +12,9 @@ from rl_core.storage.bags.cameras import CameraTopics
 from rl_tasks.navigation.stages import RECIPES, TrainingStage
 
 BLIND = "blind"
-TRAIN, UNSEEN = SPLITS = "train", "unseen"
+TRAIN = "train"
+UNSEEN = "unseen"
+SPLITS = (TRAIN, UNSEEN)
 
 
 class RobotConfig(Section):

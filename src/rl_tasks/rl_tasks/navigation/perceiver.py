@@ -26,8 +26,13 @@ def level_mount(view: ViewConfig) -> Pose:
 
 def view_intrinsics(view: ViewConfig, scale: int = 1) -> Array:
     """Return the (3, 3) matrix of the view, with `scale` times as many pixels a side."""
-    sizes = {name: scale * getattr(view, name) for name in ("width", "height", "focal_length")}
-    return intrinsics_matrix(Camera(**sizes, world_from_camera=level_mount(view)))
+    camera = Camera(
+        width=scale * view.width,
+        height=scale * view.height,
+        focal_length=scale * view.focal_length,
+        world_from_camera=level_mount(view),
+    )
+    return intrinsics_matrix(camera)
 
 
 def check_field_of_view(frame: CameraFrame, view: ViewConfig) -> None:
@@ -60,8 +65,9 @@ class NavigationPerceiver(Perceiver):
         has_same_lens = frame.intrinsics.tobytes() == self._intrinsics.tobytes()
         if not (is_level and has_same_lens and depth.shape[::-1] == self._size):
             rgb, depth = self._resampled(frame)
-        still = {} if feedback else {"odometry": np.zeros(3, "f4"), "goal": np.zeros(2, "f4")}
-        return {"rgb": rgb, "depth": depth, **feedback, **still}
+        if not feedback:  # a camera without a robot
+            feedback = {"odometry": np.zeros(3, "f4"), "goal": np.zeros(2, "f4")}
+        return {"rgb": rgb, "depth": depth, **feedback}
 
     def _resampled(self, frame: CameraFrame) -> tuple[Array, Array]:
         turn = matrix_from_pose(frame.world_from_camera)[:3, :3].T @ self._level

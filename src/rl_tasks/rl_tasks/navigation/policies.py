@@ -40,12 +40,16 @@ def _learner(config: NavigationConfig, seed: int, device: str) -> Learner:
 
 
 def _learned(name: str) -> PolicyKind:
-    by_mode = {mode: weights_path(name, mode) for mode in ("explore", "flee")}
-    sections = ("network", "view")
     return PolicyKind(
-        _policy, _learner, weights_path(name), sections, on_policy=True, shipped_by_mode=by_mode
+        _policy,
+        _learner,
+        shipped_weights=weights_path(name),
+        shipped_sections=("network", "view"),
+        on_policy=True,
+        shipped_by_mode={mode: weights_path(name, mode) for mode in ("explore", "flee")},
     )
 
 
-SPLITNET, BLIND = (_learned(name) for name in ("splitnet", "blind"))
+SPLITNET = _learned("splitnet")
+BLIND = _learned("blind")
 RANDOM = PolicyKind(RandomWalk)

@@ -82,9 +82,9 @@ class _TopDown:
             warp = to_pixels / [truth["plan_scale"], truth["plan_scale"], 1]
             solid = cv2.warpAffine(np.ascontiguousarray(truth["plan"].T), warp, _MAP) / 255
         self._floor = (_PAPER + solid[..., None] * np.subtract(_INK, _PAPER)).astype(np.uint8)
-        *self._pixels, goal = (
-            (places @ to_pixels[:, :2].T + to_pixels[:, 2]).round().astype(int).tolist()
-        )
+        pixels = (places @ to_pixels[:, :2].T + to_pixels[:, 2]).round().astype(int).tolist()
+        self._pixels = pixels[:-1]
+        goal = pixels[-1]
         self._headings = [pose[2] for pose in poses]
         cv2.circle(self._floor, self._pixels[0], 4, _TRAIL, -1, cv2.LINE_AA)
         if has_goal:

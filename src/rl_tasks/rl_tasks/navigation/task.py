@@ -103,7 +103,8 @@ class NavigationTask(
             return scores
         success = float(stats["distance"] < config.arrival)
         shortest = stats["first_distance"]
-        spl = success * (shortest / max(shortest, stats["travelled"]) if shortest else 1)
+        efficiency = shortest / max(shortest, stats["travelled"]) if shortest else 1
+        spl = success * efficiency
         lengths = {"straight": stats["straight"], "length": last.step + 1}
         if "pose" not in last.next_truth:  # only a simulator knows it
             return {"success": success, "straight_spl": spl, **scores, **lengths}

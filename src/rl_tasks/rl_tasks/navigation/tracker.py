@@ -35,9 +35,11 @@ class NavigationTracker(EpisodeTracker):
 
     def begin(self, pose: Array, goal: Array, distance: float | None = None) -> Outcome:
         """Start an episode."""
-        self._start = self._pose = pose
+        self._start = pose
+        self._pose = pose
         self._straight = self._straight_distance(goal)
-        self._first_distance = self._distance = self._straight if distance is None else distance
+        self._distance = self._straight if distance is None else distance
+        self._first_distance = self._distance
         self._steps = 0
         self._travelled = 0.0
         self._bumps = 0
@@ -47,7 +49,9 @@ class NavigationTracker(EpisodeTracker):
     def redirect(self, goal: Array) -> None:
         """Count from here to another goal, so that the change itself earns nothing."""
         if self._config.mode == "pointnav":
-            self._first_distance = self._distance = self._straight = self._straight_distance(goal)
+            self._straight = self._straight_distance(goal)
+            self._distance = self._straight
+            self._first_distance = self._straight
             self._travelled = 0.0
 
     def advance(
@@ -61,19 +65,25 @@ class NavigationTracker(EpisodeTracker):
         self._steps += 1
         self._travelled += moved
         turned = abs(executed.parameters["turn"]) > config.robot.turn / 2
-        self._bumps += not turned and moved < _BUMP * config.robot.step
+        if not turned and moved < _BUMP * config.robot.step:
+            self._bumps += 1
         before = self._distance
         self._distance = self._straight_distance(goal) if distance is None else distance
         feedback = self._feedback(goal)
         arrived = config.mode == "pointnav" and self._distance < config.arrival
-        reward = {
-            "pointnav": before - self._distance + _ARRIVAL_REWARD * arrived,
-            "explore": _CELL_REWARD * (len(self._cells) - cells),
-            "flee": self._distance - before,
-        }[config.mode]
+        reward = self._reward(self._distance - before, len(self._cells) - cells, arrived)
         truncated = self._steps >= config.step_limit and not arrived
-        truth = self._truth(reward - _STEP_COST)
-        return Outcome(feedback, truth, executed, DRIVE, arrived, truncated)
+        truth = self._truth(reward)
+        return Outcome(feedback, truth, executed, DRIVE, terminated=arrived, truncated=truncated)
+
+    def _reward(self, distance_change: float, new_cells: int, arrived: bool) -> float:
+        if self._config.mode == "explore":
+            earned = _CELL_REWARD * new_cells
+        elif self._config.mode == "flee":
+            earned = distance_change
+        else:
+            earned = -distance_change + (_ARRIVAL_REWARD if arrived else 0.0)
+        return earned - _STEP_COST
 
     def _straight_distance(self, goal: Array) -> float:
         end = goal if self._config.mode == "pointnav" else self._start
@@ -88,9 +98,16 @@ class NavigationTracker(EpisodeTracker):
         return {"odometry": odometry.astype(np.float32), "goal": place.astype(np.float32)}
 
     def _truth(self, reward: float) -> dict[str, Array]:
-        counts = self._straight, self._travelled, len(self._cells), self._bumps
-        stats = np.array([reward, self._distance, self._first_distance, *counts])
-        return {"tally": stats, "expert": np.array(NO_EXPERT)}
+        stats = {
+            "reward": reward,
+            "distance": self._distance,
+            "first_distance": self._first_distance,
+            "straight": self._straight,
+            "travelled": self._travelled,
+            "cells": len(self._cells),
+            "bumps": self._bumps,
+        }
+        return {"tally": np.array([stats[name] for name in STATS]), "expert": np.array(NO_EXPERT)}
 
     def check_frame(self, frame: CameraFrame) -> None:
         """Raise `InputError` if the camera cannot serve the policy."""
@@ -106,6 +123,6 @@ class NavigationTracker(EpisodeTracker):
     def with_truth(self, outcome: Outcome, truth: Arrays) -> Outcome:
         """Score by a fake scene's geodesic distances. The reward stays the robot's own."""
         stats = outcome.truth["tally"].copy()
-        stats[1:3] = truth["distances"]
+        stats[1:3] = truth["distances"]  # `distance` and `first_distance`
         kept = truth if outcome.executed is None else {"pose": truth["pose"]}
         return replace(outcome, truth={**outcome.truth, **kept, "tally": stats})

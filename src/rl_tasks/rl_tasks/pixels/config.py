@@ -11,8 +11,8 @@ from rl_core.contracts.config import Section, TrainConfig
 from rl_core.learning.on_policy.config import A2cConfig, AcktrConfig, OnPolicyConfig, PpoConfig
 
 REACH = "reach"  # the `env` that is our own
-FIRST_CELL = 17.5  # pixels: the middle of what a map's first cell sees, and their spacing
-CELL = 8  # pixels: the middle of what a map's first cell sees, and their spacing
+FIRST_CELL = 17.5  # pixels to the middle of what a map's first cell sees
+CELL = 8  # pixels from one cell to the next
 
 
 def cells_of(side: int) -> int:

@@ -15,7 +15,8 @@ class PixelPerceiver(Perceiver):
 
     def __init__(self, config: PixelsConfig) -> None:
         self._side = config.network.side
-        self.cameras = tuple(config.rig.cameras)[: config.env == REACH]
+        if config.env == REACH:
+            self.cameras = tuple(config.rig.cameras)[:1]
 
     def observe(self, frames: Sequence[CameraFrame], feedback: Arrays) -> Arrays:
         """Return `seen`."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_core.contracts.data import Action, Decision, Query, Weights
+from rl_core.contracts.data import Action, Array, Decision, Query, Weights
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
 from rl_tasks.pixels.config import PixelsConfig
 from rl_tasks.pixels.spaces import ACT, spaces_of
@@ -26,8 +26,13 @@ class RandomPolicy(Policy):
         decisions = []
         for query in queries:
             draws = np.random.default_rng(query.seed).uniform(-1, 1, self._size).astype(np.float32)
-            forms = {"discrete": draws.argmax(), "binary": np.ceil(draws.clip(0))}
-            decisions.append(Decision(Action(ACT, {ACT: np.asarray(forms.get(self._kind, draws))})))
+            if self._kind == "discrete":
+                action: Array = np.asarray(draws.argmax())
+            elif self._kind == "binary":
+                action = np.ceil(draws.clip(0))
+            else:
+                action = draws
+            decisions.append(Decision(Action(ACT, {ACT: action})))
         return decisions
 
 
@@ -43,6 +48,6 @@ def _learner(config: PixelsConfig, seed: int, device: str) -> Learner:
     return PixelsLearner(config, seed, device)
 
 
-LEARNED = PolicyKind(_policy, _learner, None, ("network", "attention"), on_policy=True)
+LEARNED = PolicyKind(_policy, _learner, shipped_sections=("network", "attention"), on_policy=True)
 SHIPPED = replace(LEARNED, shipped_weights=Path(__file__).with_name("weights") / "ppo.safetensors")
 RANDOM = PolicyKind(RandomPolicy)

@@ -27,9 +27,8 @@ def draw(seen: Array, extras: Arrays) -> Array:
     if "attended" not in extras:
         return cv2.resize(picture.astype(np.uint8), (SIDE, SIDE))
     attended = extras["attended"]
-    picture += (
-        0.5 * over_pixels(attended / (attended.max() or 1), side)[..., None] * (_GLOW - picture)
-    )
+    strength = over_pixels(attended / (attended.max() or 1), side)
+    picture += 0.5 * strength[..., None] * (_GLOW - picture)
     canvas = cv2.resize(picture.astype(np.uint8), (SIDE, SIDE))
     for name, marker in _MARKS.items():
         for row, column, *height in extras.get(name, ()):

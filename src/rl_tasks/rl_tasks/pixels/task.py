@@ -40,7 +40,8 @@ class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, Reads
 
     config_type = PixelsConfig
     splits = ("default",)
-    train_split = eval_split = "default"
+    train_split = "default"
+    eval_split = "default"
     reads_camera_bags = True
     offline_settings = {
         "attention": {"reuse": 8, "between_rollouts": True},
@@ -67,7 +68,9 @@ class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, Reads
         """Build the robot's world, or the Gymnasium environment."""
         if files.scene or files.assets:
             raise InputError("pixels takes no scene. Name a Gymnasium environment as `env`.")
-        return (ReachWorld if self.config.env == REACH else GymnasiumWorld)(self.config)
+        if self.config.env == REACH:
+            return ReachWorld(self.config)
+        return GymnasiumWorld(self.config)
 
     def make_perceiver(self) -> Perceiver:
         """Build the perception."""
@@ -96,5 +99,7 @@ class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, Reads
 
     def film(self, episode: Episode, spectator: Spectator) -> None:
         """Make a video of what the policy saw, with its attention drawn in."""
-        for step in episode if spaces_of(self.config).is_picture else ():
+        if not spaces_of(self.config).is_picture:
+            return
+        for step in episode:
             spectator(draw(step.observation[SEEN], step.decision.extras), STEP_SECONDS)

@@ -24,8 +24,8 @@ class _Gru(nn.Module):
 
     def __init__(self, features: int, width: int) -> None:
         super().__init__()
-        self.of_input = orthogonal(nn.Linear(features, 3 * width), 1)
-        self.of_memory = orthogonal(nn.Linear(width, 3 * width), 1)
+        self.of_input = orthogonal(nn.Linear(features, 3 * width), gain=1)
+        self.of_memory = orthogonal(nn.Linear(width, 3 * width), gain=1)
 
     def forward(
         self, features: torch.Tensor, memories: torch.Tensor, starts: torch.Tensor
@@ -35,11 +35,12 @@ class _Gru(nn.Module):
         inputs = self.of_input(features).unflatten(0, starts.shape)
         for given, stored, start in zip(inputs.unbind(), memories, starts, strict=True):
             memory = torch.where(start[:, None], stored, memory)
-            now = given.chunk(3, 1)
-            before = self.of_memory(memory).chunk(3, 1)
-            reset = torch.sigmoid(now[0] + before[0])
-            keep = torch.sigmoid(now[1] + before[1])
-            memory = torch.lerp(torch.tanh(now[2] + reset * before[2]), memory, keep)
+            input_reset, input_update, input_new = given.chunk(3, 1)
+            memory_reset, memory_update, memory_new = self.of_memory(memory).chunk(3, 1)
+            reset = torch.sigmoid(input_reset + memory_reset)
+            update = torch.sigmoid(input_update + memory_update)
+            candidate = torch.tanh(input_new + reset * memory_new)
+            memory = torch.lerp(candidate, memory, update)
             outputs.append(memory)
         return torch.cat(outputs)
 
@@ -47,7 +48,8 @@ class _Gru(nn.Module):
 def _mlp(features: int, width: int) -> nn.Module:
     if not width:
         return nn.Identity()
-    first, second = (orthogonal(nn.Linear(each, width)) for each in (features, width))
+    first = orthogonal(nn.Linear(features, width))
+    second = orthogonal(nn.Linear(width, width))
     return nn.Sequential(first, nn.Tanh(), second, nn.Tanh())
 
 
@@ -73,8 +75,9 @@ class ActorCritic(nn.Module):
         shared = memory or features
         self.actor = _mlp(shared, tower)
         self.critic = _mlp(shared, tower)
-        self.value = orthogonal(nn.Linear(tower or shared, 1), 1)
-        self.head = HEADS[actions[0]](tower or shared, actions[1])
+        self.value = orthogonal(nn.Linear(tower or shared, 1), gain=1)
+        kind, size = actions
+        self.head = HEADS[kind](tower or shared, size)
 
     def forward(
         self, observations: Observations, memories: torch.Tensor, starts: torch.Tensor | None = None
@@ -89,7 +92,8 @@ class ActorCritic(nn.Module):
         features = self.encoder(observations)
         memory = memories[0]
         if self.memory is not None:
-            starts = memories.new_ones(memories.shape[:2]).bool() if starts is None else starts
+            if starts is None:
+                starts = memories.new_ones(memories.shape[:2]).bool()
             features = self.memory(features, memories, starts)
             memory = features[-len(memory) :]
         values = self.value(self.critic(features))[:, 0]

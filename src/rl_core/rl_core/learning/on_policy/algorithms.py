@@ -40,7 +40,8 @@ class A2C:
         config = self._config
         logged = []
         self._share = share
-        rate = self.optimiser.param_groups[0]["lr"] = config.learning_rate * share
+        rate = config.learning_rate * share
+        self.optimiser.param_groups[0]["lr"] = rate
         for batch in self._batches(rollout, rng):
             terms = self._loss_terms(self._forward(batch, rng), batch)
             terms["loss"] = (
@@ -101,18 +102,20 @@ class PPO(A2C):
         advantages = batch.advantages
         if len(advantages) > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        change = head.log_probability(output.parameters, batch.actions) - batch.log_probabilities
-        ratios = change.exp()
+        log_probabilities = head.log_probability(output.parameters, batch.actions)
+        log_ratios = log_probabilities - batch.log_probabilities
+        ratios = log_ratios.exp()
         errors = (output.values - batch.returns).square()
-        gains = torch.minimum(advantages * ratios, advantages * ratios.clamp(1 - clip, 1 + clip))
+        unclipped = advantages * ratios
+        surrogate = torch.minimum(unclipped, advantages * ratios.clamp(1 - clip, 1 + clip))
         if self._config.clip_values:
             clipped = batch.values + (output.values - batch.values).clamp(-clip, clip)
             errors = torch.maximum(errors, (clipped - batch.returns).square())
         return {
-            "policy_loss": -gains.mean(),
+            "policy_loss": -surrogate.mean(),
             "value_loss": errors.mean(),
             "entropy": head.entropy(output.parameters).mean(),
-            "kl": (ratios - 1 - change).mean(),
+            "kl": (ratios - 1 - log_ratios).mean(),
             "clipped": ((ratios - 1).abs() > clip).float().mean(),
         }
 

@@ -26,7 +26,7 @@ class Categorical(nn.Module):
 
     def __init__(self, features: int, size: int) -> None:
         super().__init__()
-        self.linear = orthogonal(nn.Linear(features, size), 0.01)
+        self.linear = orthogonal(nn.Linear(features, size), gain=0.01)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         """Return log-probabilities."""
@@ -34,7 +34,8 @@ class Categorical(nn.Module):
 
     def sample(self, parameters: Array, rng: np.random.Generator | None) -> Array:
         """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
-        return np.asarray((parameters + (rng.gumbel(size=len(parameters)) if rng else 0)).argmax())
+        noise = rng.gumbel(size=len(parameters)) if rng else 0
+        return np.asarray((parameters + noise).argmax())
 
     def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         """Return that of each action, (B,)."""
@@ -54,7 +55,8 @@ class Bernoulli(Categorical):
 
     def sample(self, parameters: Array, rng: np.random.Generator | None) -> Array:
         """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
-        return np.asarray(parameters > (rng.logistic(size=len(parameters)) if rng else 0), "f4")
+        thresholds = rng.logistic(size=len(parameters)) if rng else 0
+        return np.asarray(parameters > thresholds, "f4")
 
     def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         """Return that of each action, (B,)."""
@@ -71,7 +73,7 @@ class Gaussian(Categorical):
     def __init__(self, features: int, size: int) -> None:
         super().__init__(features, size)
         # A layer on a constant, and no bare parameter, so that K-FAC preconditions it too.
-        self.log_deviation = orthogonal(nn.Linear(1, size, bias=False), 0)
+        self.log_deviation = orthogonal(nn.Linear(1, size, bias=False), gain=0)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         """Return the means, and then the logarithms of the deviations."""
@@ -91,7 +93,8 @@ class Gaussian(Categorical):
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
         """Return that of each distribution, (B,)."""
-        return (parameters.chunk(2, 1)[1] + (1 + math.log(2 * math.pi)) / 2).sum(1)
+        _, log_deviations = parameters.chunk(2, 1)
+        return (log_deviations + (1 + math.log(2 * math.pi)) / 2).sum(1)
 
 
 HEADS = {"discrete": Categorical, "binary": Bernoulli, "continuous": Gaussian}

@@ -73,15 +73,21 @@ class Kfac(torch.optim.Optimizer):
     def estimate(self, log_likelihoods: torch.Tensor) -> None:
         """Update the factors from the recorded pass's log-likelihoods, (B,), of its own samples."""
         outputs = [output for calls in self._calls.values() for _, output in calls]
+        total = log_likelihoods.sum()
         gradients = iter(
-            torch.autograd.grad(log_likelihoods.sum(), outputs, None, True, materialize_grads=True)
+            torch.autograd.grad(total, outputs, retain_graph=True, materialize_grads=True)
         )
         for layer, calls in self._calls.items():
-            rows = _input_rows(layer, torch.cat([inputs for inputs, _ in calls]))
-            slopes = torch.cat([next(gradients) for _ in calls]).movedim(1, -1).flatten(0, -2)
-            factors = rows.T @ rows / len(rows), slopes.T @ slopes / len(log_likelihoods)
+            input_rows = _input_rows(layer, torch.cat([inputs for inputs, _ in calls]))
+            output_gradients = torch.cat([next(gradients) for _ in calls])
+            output_rows = output_gradients.movedim(1, -1).flatten(0, -2)
+            factors = (
+                input_rows.T @ input_rows / len(input_rows),
+                output_rows.T @ output_rows / len(log_likelihoods),
+            )
             state = self.state[layer.weight]
-            step = state["step"] = state.get("step", torch.zeros(())) + 1
+            step = state.get("step", torch.zeros(())) + 1
+            state["step"] = step
             # The mean of all so far, until that would remember more than the decay does.
             share = max(1 / float(step), 1 - self._config.factor_decay)
             for side, factor in zip(_SIDES, factors, strict=True):
@@ -104,12 +110,14 @@ class Kfac(torch.optim.Optimizer):
         size = 0.0
         for layer in self._layers:
             parts = [each.grad for each in layer.parameters() if each.grad is not None]
-            if (state := self.state.get(layer.weight)) and parts:
+            state = self.state.get(layer.weight)
+            if state and parts:
                 gradient = torch.cat([each.reshape(len(each), -1) for each in parts], 1)
-                left, right = state["outputs_vectors"], state["inputs_vectors"]
+                left = state["outputs_vectors"]
+                right = state["inputs_vectors"]
                 curvature = torch.outer(state["outputs_values"], state["inputs_values"])
-                steps[layer] = left @ (left.T @ gradient @ right / (curvature + config.damping))
-                steps[layer] = steps[layer] @ right.T
+                in_eigenbasis = left.T @ gradient @ right / (curvature + config.damping)
+                steps[layer] = left @ in_eigenbasis @ right.T
                 size += rate**2 * float((steps[layer] * gradient).sum())
         scale = min(1.0, (config.trust_region / max(size, 1e-30)) ** 0.5)
         for layer, natural in steps.items():

@@ -51,7 +51,9 @@ class ActorCriticLearner(OnPolicyLearner):
     def _pop_figures(self, stale_steps: int) -> dict[str, float]:
         figures = {name: float(np.mean(values)) for name, values in self._figures.items()}
         self._figures.clear()
-        return figures | ({"stale_steps": stale_steps} if stale_steps else {})
+        if stale_steps:
+            figures["stale_steps"] = stale_steps
+        return figures
 
     def weights(self) -> Weights:
         """Return a copy of every role."""

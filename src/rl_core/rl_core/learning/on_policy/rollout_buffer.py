@@ -76,12 +76,16 @@ class Rollout:
         for part in np.array_split(columns, min(count, len(columns))):
             sequences = rows[:, part]
             steps = sequences.ravel()
-            others = (self.actions, self.log_probabilities, self.values, advantages)
             yield Batch(
-                {name: take(array, steps) for name, array in self.observations.items()},
-                take(self.memories, sequences),
-                take(self.starts, sequences),
-                *(take(array, steps) for array in others),
+                observations={
+                    name: take(array, steps) for name, array in self.observations.items()
+                },
+                memories=take(self.memories, sequences),
+                starts=take(self.starts, sequences),
+                actions=take(self.actions, steps),
+                log_probabilities=take(self.log_probabilities, steps),
+                values=take(self.values, steps),
+                advantages=take(advantages, steps),
             )
 
 
@@ -129,7 +133,8 @@ class RolloutBuffer:
     def add_episode(self, episode: Episode) -> None:
         """Take an episode of a graph or a bag."""
         self._recent.extend(episode)
-        self._fresh += (fresh := self._on_policy(episode))
+        fresh = self._on_policy(episode)
+        self._fresh += fresh
         self.stale += len(episode) - len(fresh)
 
     def _on_policy(self, steps: Iterable[Transition]) -> list[Transition]:
@@ -142,10 +147,11 @@ class RolloutBuffer:
 
     def episode_rows(self) -> Rows:
         """Return the episodes' steps, cut into equal sequences, if they fill a rollout."""
-        fresh = self._fresh
+        if len(self._fresh) < self._config.rollout_size:
+            return []
         count = self._config.environments
-        length = len(fresh) // count if len(fresh) >= self._config.rollout_size else 0
-        return [fresh[k::length][:count] for k in range(length)]
+        length = len(self._fresh) // count
+        return [self._fresh[k::length][:count] for k in range(length)]
 
     def weights_changed(self) -> None:
         """Keep only those of the newest steps that the present weights chose."""
@@ -163,9 +169,14 @@ class RolloutBuffer:
             final_values[bootstrapped] = self._policy.predict_values(
                 [step.next_observation for step in steps], [step.decision.state for step in steps]
             )
-        memories, logs, values = (
-            stack_extras(rows, name) for name in (MEMORY, "log_probability", "value")
-        )
         return Rollout(
-            observations, memories, starts, actions, logs, values, rewards, terminal, final_values
+            observations=observations,
+            memories=stack_extras(rows, MEMORY),
+            starts=starts,
+            actions=actions,
+            log_probabilities=stack_extras(rows, "log_probability"),
+            values=stack_extras(rows, "value"),
+            rewards=rewards,
+            terminal=terminal,
+            final_values=final_values,
         )

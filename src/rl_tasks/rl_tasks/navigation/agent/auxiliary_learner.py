@@ -38,9 +38,10 @@ class AuxiliaryLearner:
         """Learn from about `count` of the steps, at the `remaining` share of the rate."""
         self.optimiser.param_groups[0]["lr"] = _RATE * remaining
         logged: dict[str, list[float]] = {}
-        order = np.resize(rng.permutation(len(steps)), (max(round(count / BATCH), 1), BATCH))
-        for batch in order:
-            if losses := self.losses([steps[k] for k in batch], rng):
+        batch_count = max(round(count / BATCH), 1)
+        for batch in np.resize(rng.permutation(len(steps)), (batch_count, BATCH)):
+            losses = self.losses([steps[k] for k in batch], rng)
+            if losses:
                 self.optimiser.zero_grad()
                 torch.autograd.backward([_WEIGHTS[name] * loss for name, loss in losses.items()])
                 torch.nn.utils.clip_grad_norm_(self._trained, 1.0, foreach=True)
@@ -53,14 +54,15 @@ class AuxiliaryLearner:
         self, steps: Sequence[Transition], rng: np.random.Generator | None = None
     ) -> dict[str, torch.Tensor]:
         """Return the stage's losses. With `rng`, pictures are mirrored, blurred and noisy."""
-        direction = -1 if rng and rng.random() < 0.5 else 1
+        mirrored = rng is not None and rng.random() < 0.5
+        direction = -1 if mirrored else 1
         choices = np.array([choice_of(step.decision.action) for step in steps])
-        choices = _MIRRORED[choices] if direction < 0 else choices
+        if mirrored:
+            choices = _MIRRORED[choices]
         pairs = np.flatnonzero((choices != UNKNOWN) & ("motion" in self._stage.losses))
         pairs = pairs[: max(len(steps) // _MOTION_SHARE, 1)]
-        seen = [step.observation for step in steps] + [
-            steps[k].next_observation for k in pairs.tolist()
-        ]
+        seen = [step.observation for step in steps]
+        seen += [steps[k].next_observation for k in pairs.tolist()]
         pictures = as_pictures(self._tensor([each["rgb"][:, ::direction] for each in seen]))
         features = self._roles["encoder"](self._augment(pictures, rng) if rng else pictures)
         losses: dict[str, torch.Tensor] = {}
@@ -75,7 +77,7 @@ class AuxiliaryLearner:
 
     def _augment(self, pictures: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
         blur, gain, noise_scale = rng.uniform((0, 0.85, 0), (0.8, 1.15, 0.04)).tolist()
-        blurred = functional.avg_pool2d(pictures, 3, 1, 1, count_include_pad=False)
+        blurred = functional.avg_pool2d(pictures, 3, stride=1, padding=1, count_include_pad=False)
         noise = self._tensor(rng.standard_normal(pictures.shape[1:], np.float32))
         return torch.lerp(pictures, blurred, blur**2).mul(gain).add(gain - 1 + noise_scale * noise)
 

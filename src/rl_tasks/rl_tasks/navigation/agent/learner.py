@@ -71,8 +71,11 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
         if {"visual", "motion"} & set(stage.losses):
             self._auxiliary = AuxiliaryLearner(policy, stage, config.view.focal_length)
         if "policy" in stage.losses:
-            reached = ["projection"] * (config.policy != BLIND) + ["encoder"] * stage.end_to_end
-            shared = [policy.roles[role] for role in reached]
+            shared = []
+            if config.policy != BLIND:
+                shared.append(policy.roles["projection"])
+            if stage.end_to_end:
+                shared.append(policy.roles["encoder"])
             ppo = config.ppo.model_copy(update={"learning_rate": stage.learning_rate})
             algorithm = BehaviourCloning if stage.method == "cloning" else AuxiliaryPPO
             self._algorithm = algorithm(policy.actor_critic, ppo, policy.device, shared)
@@ -169,10 +172,10 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
 
     def state(self) -> Arrays:
         """Return all that an exact resume needs."""
-        stage = self._stage_start, self._stage_index
-        counts = np.array([self._policy.version, self._steps, *stage, self._buffer.stale])
+        version = self._policy.version
+        counts = [version, self._steps, self._stage_start, self._stage_index, self._buffer.stale]
         untrained = np.array([role in self._untrained for role in self._policy.roles])
-        return {"counts": counts, "untrained": untrained, **super().state()}
+        return {"counts": np.array(counts), "untrained": untrained, **super().state()}
 
     def restore(self, state: Arrays) -> None:
         """Resume from `state`, with those of the newest steps that its weights chose."""

@@ -12,13 +12,13 @@ from rl_tasks.navigation.config import BLIND, NavigationConfig
 
 CHOICES = 3  # forward, left and right
 BEARINGS = 24
-RGB = slice(0, 3)  # the decoder's channels
-NEARNESS = 3  # the decoder's channels
-NORMALS = slice(4, 7)  # the decoder's channels
+RGB = slice(0, 3)  # the decoder's channels of colour
+NEARNESS = 3  # its channel of depth, as `nearness_of` gives it
+NORMALS = slice(4, 7)  # its channels of surface normals
 
 
 def _block(before: int, after: int, side: int = 3, stride: int = 1) -> nn.Module:
-    convolution = orthogonal(nn.Conv2d(before, after, side, stride, 1))
+    convolution = orthogonal(nn.Conv2d(before, after, side, stride, padding=1))
     return nn.Sequential(convolution, nn.ReLU(inplace=True))
 
 
@@ -35,9 +35,9 @@ def _encoder(channels: int) -> nn.Module:
     """Build what gives (B, channels, H / 8, W / 8), normalised to steady the policy's input."""
     wide = 2 * channels
     return nn.Sequential(
-        _block(3, channels, 4, 2),
-        _block(channels, wide, 3, 2),
-        _block(wide, wide, 3, 2),
+        _block(3, channels, side=4, stride=2),
+        _block(channels, wide, stride=2),
+        _block(wide, wide, stride=2),
         _block(wide, wide),
         nn.Conv2d(wide, channels, 1),
         nn.GroupNorm(1, channels, affine=False),
@@ -68,7 +68,7 @@ class _BearingHead(Categorical):
 
     def __init__(self, features: int) -> None:
         super().__init__(features, CHOICES)
-        self.bearing = orthogonal(nn.Linear(features, BEARINGS), 0.01)
+        self.bearing = orthogonal(nn.Linear(features, BEARINGS), gain=0.01)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         """Return the log-probabilities of both, (B, CHOICES + BEARINGS)."""
@@ -86,7 +86,8 @@ class _PolicyInput(nn.Module):
         super().__init__()
         self._perception = perception
         self.senses = _layer(SENSES, features // 2)
-        self.mix = _layer(features // 2 + features * bool(perception), width)
+        visual_features = features if perception else 0
+        self.mix = _layer(features // 2 + visual_features, width)
 
     def forward(self, observations: Observations) -> torch.Tensor:
         """Take `senses`, and cached `features` or else `rgb`."""

@@ -8,12 +8,13 @@ from numba import njit
 from rl_core.contracts.data import Array
 
 _KEPT = 256  # steps forward
-_BEARINGS = 12  # the rings' edges, in metres
+_BEARINGS = 12  # sectors around the base
 _RINGS = (0.15, 0.7, 1.6, 3.5)  # the rings' edges, in metres
 _BUMP_RANGE = 0.6  # metres
-_HERE = 12  # where those begin
-_TRAIL = 14  # where those begin
-_BUMPS = _TRAIL + _BEARINGS * (len(_RINGS) - 1)
+# The senses start with the goal (4), the start (4), the last choice (3) and whether it bumped.
+_HERE = 12  # where the visits to this very place are, and after them the idle steps
+_TRAIL = 14  # where the visits by ring and sector begin
+_BUMPS = _TRAIL + _BEARINGS * (len(_RINGS) - 1)  # where the bumps by sector begin
 SENSES = _BUMPS + _BEARINGS
 # The head of a trail: the last pose and choice, the steps forward, and the steps since it moved.
 LAST_CHOICE = 3
@@ -58,7 +59,8 @@ def sense(trails: Array, poses: Array, goals: Array, has_goal: bool, step: float
             mark[1] = pose[1] + step * math.sin(pose[2]) if bumped else trail[1]
             mark[2] = bumped
             trail[_COUNT] += 1
-        trail[:3], trail[_IDLE] = pose, 0 if moved > step / 4 else trail[_IDLE] + 1
+        trail[:3] = pose
+        trail[_IDLE] = 0 if moved > step / 4 else trail[_IDLE] + 1
         for x, y, is_bump in body[: int(trail[_COUNT])]:
             squared = (x - pose[0]) ** 2 + (y - pose[1]) ** 2
             if squared < (_BUMP_RANGE if is_bump else _RINGS[-1]) ** 2:
@@ -67,10 +69,10 @@ def sense(trails: Array, poses: Array, goals: Array, has_goal: bool, step: float
                 ring = int(squared > _RINGS[1] ** 2) + int(squared > _RINGS[2] ** 2)
                 if is_bump:
                     out[_BUMPS + sector] += 1
+                elif squared < _RINGS[0] ** 2:
+                    out[_HERE] += 1
                 else:
-                    out[
-                        _HERE if squared < _RINGS[0] ** 2 else _TRAIL + ring * _BEARINGS + sector
-                    ] += 1
+                    out[_TRAIL + ring * _BEARINGS + sector] += 1
         out[_HERE + 1] = trail[_IDLE] / 4
         out[_HERE:] = 0.7 * np.log1p(out[_HERE:])
         if has_goal:

@@ -11,8 +11,8 @@ from rl_core.contracts.data import Array
 CELL = 0.05  # metres
 CEILING = 2.5  # metres; walls reach it
 WALL = 0  # in `kinds`. A wall looks as the room from which it is seen says.
-ROOMS = range(1, 16)  # the other values of `kinds`
-FURNITURE = range(16, 48)  # the other values of `kinds`
+ROOMS = range(1, 16)  # in `kinds`: the floor of each room
+FURNITURE = range(16, 48)  # in `kinds`: all else
 
 
 @dataclass(frozen=True, eq=False)

@@ -39,7 +39,8 @@ def _divide(room: Box, rng: np.random.Generator, rooms: list[Box], walls: list[B
     sizes = [span.stop - span.start for span in room]
     axis = int(sizes[1] * rng.uniform(0.8, 1.25) > sizes[0])
     fits = sizes[axis] >= 2 * _NARROWEST_ROOM + _WALL
-    if not fits or (walls and rng.random() < (_HALL if sizes[axis] > 130 else 0.5)):
+    stays_whole = _HALL if sizes[axis] > 130 else 0.5
+    if not fits or (walls and rng.random() < stays_whole):
         rooms.append(room)
         return
     span = room[axis]
@@ -55,7 +56,8 @@ def _cut_doors(kinds: Array, reserved: Array, wall: Box, rng: np.random.Generato
     across, along = wall
     if across.stop - across.start != _WALL:
         kinds, reserved, across, along = kinds.T, reserved.T, along, across
-    for _ in range(max(int((along.stop - along.start) / _WALL_PER_DOOR + rng.random()), 1)):
+    doors = int((along.stop - along.start) / _WALL_PER_DOOR + rng.random())
+    for _ in range(max(doors, 1)):
         width = int(rng.integers(*_DOORS))
         usable = (kinds[[across.start - 1, across.stop], along] != WALL).all(0)
         places = np.flatnonzero(np.convolve(usable, np.ones(width), "valid") == width)
@@ -70,14 +72,18 @@ def _footprint(room: Box, shape: tuple[int, ...], rng: np.random.Generator) -> t
     is_free = rng.random() < 0.4
     cells = np.zeros(shape, np.uint8)
     spans = (_FREE if is_free else _ALONG_WALLS)[rng.integers(5)]
-    *size, height = (rng.uniform(*span) for span in spans)
-    size = size[:: -1 if (side := rng.integers(4)) < 2 else 1]
-    low, high = (np.array([getattr(span, end) for span in room]) for end in ("start", "stop"))
-    low, high = low + np.array(size) / 2, high - 1 - np.array(size) / 2
+    width, depth, height = (rng.uniform(*span) for span in spans)
+    side = rng.integers(4)  # the wall that it stands along: low x, high x, low y or high y
+    size = [depth, width] if side < 2 else [width, depth]
+    low = np.array([span.start for span in room]) + np.array(size) / 2
+    high = np.array([span.stop for span in room]) - 1 - np.array(size) / 2
     middle = low + rng.random(2) * (high - low)
     if not is_free:
-        middle[side // 2] = (low, high)[side % 2][side // 2]
-    box = middle[::-1].tolist(), size[::-1], rng.uniform(0, 180) * is_free * rng.integers(2)
+        axis = side // 2
+        middle[axis] = high[axis] if side % 2 else low[axis]
+    angle = rng.uniform(0, 180)
+    is_turned = rng.integers(2)
+    box = middle[::-1].tolist(), size[::-1], angle if is_free and is_turned else 0.0
     if is_free and rng.random() < 0.4:
         cv2.ellipse(cells, box, (1,), cv2.FILLED)
     else:

@@ -102,9 +102,8 @@ def read_map(path: Path) -> Building:
         )
     size = [max(round(side * metres / CELL), 1) for side in (depth, width)]
     blocked = 1 - free[x : x + width, y : y + depth].astype(np.float32)
-    solid = np.pad(
-        cv2.resize(blocked, size, interpolation=cv2.INTER_AREA) > 0.01, 1, constant_values=1
-    )
+    resized = cv2.resize(blocked, size, interpolation=cv2.INTER_AREA)
+    solid = np.pad(resized > 0.01, 1, constant_values=1)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(solid.astype(np.uint8))
     numbers = np.arange(len(stats))
     is_furniture = stats[:, cv2.CC_STAT_AREA] * CELL**2 < _LARGEST_FURNITURE
@@ -113,10 +112,9 @@ def read_map(path: Path) -> Building:
     kinds = np.where(is_furniture, FURNITURE[0] + numbers % len(FURNITURE), WALL)
     heights[0] = 0
     kinds[0] = ROOMS[0]
-    *corner, yaw = settings.origin
-    corner_at = complex(*corner) + complex(x * metres - CELL, y * metres - CELL) * complex(
-        math.cos(yaw), math.sin(yaw)
-    )
+    origin_x, origin_y, yaw = settings.origin
+    offset = complex(x * metres - CELL, y * metres - CELL)
+    corner_at = complex(origin_x, origin_y) + offset * complex(math.cos(yaw), math.sin(yaw))
     origin = corner_at.real, corner_at.imag, yaw
     of_cells = labels.astype(np.intp)
     return Building(heights.astype(np.float32)[of_cells], kinds.astype(np.uint8)[of_cells], origin)

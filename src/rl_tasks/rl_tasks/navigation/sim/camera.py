@@ -10,8 +10,8 @@ from rl_tasks.navigation.assets.building import CEILING, CELL, WALL, Building
 from rl_tasks.navigation.assets.styles import PATTERNS, TEXELS, WALLS
 
 _PATTERN_MEANS = PATTERNS.mean((1, 2))
-_LIGHT_OF_X = 0.72  # on upright faces; level ones have 1
-_LIGHT_OF_Y = 0.9  # on upright faces; level ones have 1
+_LIGHT_OF_X = 0.72  # on faces that look along x; level ones have 1
+_LIGHT_OF_Y = 0.9  # on faces that look along y
 
 
 def render(

@@ -59,8 +59,10 @@ class Collider:
             if self._touches(x + tried * dx, y + tried * dy):
                 for _ in range(_HALVINGS):
                     middle = (reached + tried) / 2
-                    touches = self._touches(x + middle * dx, y + middle * dy)
-                    reached, tried = (reached, middle) if touches else (middle, tried)
+                    if self._touches(x + middle * dx, y + middle * dy):
+                        tried = middle
+                    else:
+                        reached = middle
                 break
             reached = tried
         return np.array([x + reached * dx, y + reached * dy, heading])

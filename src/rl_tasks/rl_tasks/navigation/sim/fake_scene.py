@@ -46,7 +46,8 @@ class FakeBuildingScene(FakeBaseScene):
     def move(self, turn: float, forward: float) -> float:
         """Turn, drive until something is in the way, and return the metres driven."""
         driven = self._base.move(turn, forward)
-        self._contacts += abs(driven) < abs(forward) - 1e-6
+        if abs(driven) < abs(forward) - 1e-6:
+            self._contacts += 1
         return driven
 
     def photograph(self, mount: Vector3, intrinsics: Array) -> tuple[Array, Array]:

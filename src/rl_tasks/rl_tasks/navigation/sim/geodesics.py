@@ -17,9 +17,9 @@ SPACING = _STRIDE * CELL
 # With their opposites, 16 directions, along which a path is at most 2.8% longer than a line.
 _MOVES = np.array([(1, 0), (0, 1), (1, 1), (1, -1), (2, 1), (1, 2), (2, -1), (1, -2)])
 _REACH = 2  # nodes around a place, through which its distance is found
-_TURN_COST = 0.04  # in steps; metres of clearance; in steps
-_COMFORT = 0.12  # in steps; metres of clearance; in steps
-_COMFORT_COST = 0.5  # in steps; metres of clearance; in steps
+_TURN_COST = 0.04  # of each turn, in steps
+_COMFORT = 0.12  # metres of clearance that the expert likes to keep
+_COMFORT_COST = 0.5  # of keeping none, in steps
 
 
 class Lattice:
@@ -28,13 +28,15 @@ class Lattice:
     def __init__(self, building: Building, radius: float) -> None:
         self.building = building
         self.radius = radius
-        self._fits = fits = building.clearance[::_STRIDE, ::_STRIDE] >= radius
+        fits = building.clearance[::_STRIDE, ::_STRIDE] >= radius
+        self._fits = fits
         cells = np.argwhere(fits)
         self.places = cells * SPACING + CELL / 2  # (N, 2) metres
         numbers = np.full(np.add(fits.shape, 4), -1, np.int32)
         numbers[2:-2, 2:-2][fits] = np.arange(len(cells))
         ends = numbers[cells[:, :1] + 2 + _MOVES[:, 0], cells[:, 1:] + 2 + _MOVES[:, 1]]
-        lengths = np.broadcast_to(SPACING * np.hypot(*_MOVES.T), ends.shape)[linked := ends >= 0]
+        linked = ends >= 0
+        lengths = np.broadcast_to(SPACING * np.hypot(*_MOVES.T), ends.shape)[linked]
         firsts = np.concatenate([[0], linked.sum(1).cumsum()]).astype(np.int32)
         links = csr_array((lengths, ends[linked], firsts), (len(cells),) * 2)
         self._links = links + links.T
@@ -45,7 +47,8 @@ class Lattice:
     def distances(self, source: Array) -> "GeodesicDistances | None":
         """Return the distances from a place, (2,) metres, or None if the base does not fit."""
         gaps = np.hypot(*(self.places - source).T)
-        if gaps[node := gaps.argmin()] > SPACING:
+        node = gaps.argmin()
+        if gaps[node] > SPACING:
             return None
         of_nodes = gaps[node] + dijkstra(self._links, indices=node)
         field = np.full(self._fits.shape, np.inf)
@@ -68,8 +71,10 @@ class GeodesicDistances:
 
     def expert(self, pose: Array, robot: RobotConfig) -> int:
         """Return by how many turns to the left, or to the right if negative, the path leads on."""
-        grids = self.field, self.lattice.building.clearance
-        return _expert_turns(*grids, self.source, pose, robot.radius, robot.step, robot.turn)
+        clearance = self.lattice.building.clearance
+        return _expert_turns(
+            self.field, clearance, self.source, pose, robot.radius, robot.step, robot.turn
+        )
 
 
 @njit(cache=True)

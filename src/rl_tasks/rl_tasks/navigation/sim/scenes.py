@@ -17,7 +17,8 @@ from rl_tasks.navigation.assets.styles import draw_appearance
 from rl_tasks.navigation.config import TRAIN, NavigationConfig
 from rl_tasks.navigation.sim.geodesics import GeodesicDistances, Lattice
 
-_SHORTEST, _LONGEST = 1.0, 30.0  # metres, along the path
+_SHORTEST = 1.0  # metres along the path from start to goal
+_LONGEST = 30.0
 _EPISODES_PER_VISIT = 8  # in training, so that a building is not made anew for each
 _TRIES = 20
 
@@ -90,7 +91,7 @@ class SceneSampler:
         """Return the start, and the distances from the goal."""
         config = self._config
         heading = rng.uniform(-math.pi, math.pi)
-        from_goal = config.goal and distances_from(lattice, "goal", config.goal)
+        from_goal = distances_from(lattice, "goal", config.goal) if config.goal else None
         if config.start:
             from_start = distances_from(lattice, "start", config.start[:2])
             start = np.append(from_start.source, config.start[2] - lattice.building.origin[2])
@@ -103,10 +104,11 @@ class SceneSampler:
                 return start, from_goal
             if (goal := _other_end(from_start, rng)) is not None:
                 return start, lattice.distances(goal) or from_start
-        for _ in range(0 if config.start else _TRIES):
-            distances = from_goal or lattice.distances(lattice.places[rng.choice(lattice.main)])
-            if distances and (place := _other_end(distances, rng)) is not None:
-                return np.append(place, heading), distances
+        else:
+            for _ in range(_TRIES):
+                distances = from_goal or lattice.distances(lattice.places[rng.choice(lattice.main)])
+                if distances and (place := _other_end(distances, rng)) is not None:
+                    return np.append(place, heading), distances
         name = "start" if config.start else "goal"
         raise InputError(f"The {name} is unreachable from {_SHORTEST:g} m away. Choose another.")
 

@@ -34,7 +34,8 @@ class SimulatedBase:
         """Go to the start of the scene that `key` names."""
         scene = self._scenes.sample(key)
         self._appearance = scene.appearance
-        self.start = self.pose = scene.start
+        self.start = scene.start
+        self.pose = scene.start
         self.distances = scene.distances
         self.building = scene.distances.lattice.building
         self._distance = scene.distances.at(scene.start)

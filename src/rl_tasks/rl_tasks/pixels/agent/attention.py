@@ -22,7 +22,9 @@ def convolutions(colors: int, channels: int, *, normed: bool = False) -> nn.Sequ
     layers: list[nn.Module] = []
     for before, after, side, stride in sizes:
         layers.append(orthogonal(nn.Conv2d(before, after, side, stride)))
-        layers += [nn.GroupNorm(1, after, affine=False)] * normed + [nn.ReLU()]
+        if normed:
+            layers.append(nn.GroupNorm(1, after, affine=False))
+        layers.append(nn.ReLU())
     return nn.Sequential(*layers)
 
 
@@ -38,7 +40,8 @@ def _gaussians(places: torch.Tensor, spread: float, like: torch.Tensor) -> torch
 
 def _changed(sources: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """Return in which cells, (B, M, M), two pictures differ."""
-    pixels = torch.arange(side := sources.shape[-1], device=sources.device)
+    side = sources.shape[-1]
+    pixels = torch.arange(side, device=sources.device)
     nearest = ((pixels - FIRST_CELL) / CELL).round().clamp(0, cells_of(side) - 1)
     within = functional.one_hot(nearest.long()).float()
     differ = ((sources - targets).square().amax(1) > _NOTICED).float()
@@ -75,9 +78,8 @@ class Attention(nn.Module):
         self._config = config
         count = config.keypoints if config.form == "keypoints" else 1
         self.features = convolutions(colors, channels).requires_grad_(config.frozen != "all")
-        self.mapper = convolutions(colors, channels, normed=True).append(
-            nn.Conv2d(channels, count, 1)
-        )
+        self.mapper = convolutions(colors, channels, normed=True)
+        self.mapper.append(nn.Conv2d(channels, count, 1))
         self.mapper.requires_grad_(config.frozen == "nothing")
         self.decoder = nn.Sequential(
             nn.ConvTranspose2d(channels, 2 * channels, 3),
@@ -112,9 +114,8 @@ class Attention(nn.Module):
         entered, _ = self.maps(targets)
         for old, new in zip(left.unbind(1), entered.unbind(1), strict=True):
             mixed = torch.lerp((1 - old[:, None]) * mixed, features, new[:, None])
-        moved, alone = (
-            self.decoder(torch.cat([mixed, features])).unflatten(0, (2, -1)) - targets
-        ) ** 2
+        rebuilt = self.decoder(torch.cat([mixed, features])).unflatten(0, (2, -1))
+        moved, alone = (rebuilt - targets) ** 2  # from the mix, and from the targets' own features
         loss: torch.Tensor = (moved * (moved > _NOTICED)).mean() + alone.mean()
         missed = _changed(sources, targets) * (1 - left).prod(1) * (1 - entered).prod(1)
         return loss + self._config.coverage * missed.mean() + self._config.sparsity * entered.mean()

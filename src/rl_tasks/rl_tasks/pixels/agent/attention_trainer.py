@@ -25,7 +25,8 @@ class AttentionTrainer:
         self.optimiser = torch.optim.Adam(self._trained, config.learning_rate)
         self._pictures = np.zeros((config.capacity, *shape), np.uint8)
         self._episodes = np.zeros(config.capacity, np.int64)
-        self._added = self._batches = 0
+        self._added = 0
+        self._batches = 0
 
     def add(self, steps: Sequence[Transition]) -> None:
         """Keep the steps' pictures, in place of the oldest."""
@@ -50,18 +51,18 @@ class AttentionTrainer:
         losses = []
         while self._batches < int(self._added * config.reuse / config.batch_size):
             self._batches += 1
-            pairs = self.draw_pairs(rng)
-            if pairs[0]:
-                pictures = (torch.from_numpy(self._pictures[slots]) for slots in pairs)
-                loss = self._attention.loss(
-                    *(as_pictures(each.to(self._device)) for each in pictures)
-                )
+            sources, targets = self.draw_pairs(rng)
+            if sources:
+                loss = self._attention.loss(self._batch(sources), self._batch(targets))
                 self.optimiser.zero_grad()
                 torch.autograd.backward(loss)
                 torch.nn.utils.clip_grad_norm_(self._trained, 0.5)
                 self.optimiser.step()
                 losses.append(loss.item())
         return {"attention_loss": float(np.mean(losses))} if losses else {}
+
+    def _batch(self, slots: list[int]) -> torch.Tensor:
+        return as_pictures(torch.from_numpy(self._pictures[slots]).to(self._device))
 
     def state(self) -> Arrays:
         """Return all that an exact resume needs, apart from the weights and the optimiser."""

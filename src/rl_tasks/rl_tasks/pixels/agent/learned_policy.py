@@ -23,7 +23,8 @@ class LearnedPolicy(ActorCriticPolicy):
             network, self.attention = networks_of(config)
         body = nn.ModuleDict({k: part for k, part in network.named_children() if k != "head"})
         roles: dict[str, nn.Module] = {"body": body, "head": network.head}
-        roles |= {"attention": self.attention} if self.attention else {}
+        if self.attention:
+            roles["attention"] = self.attention
         super().__init__(roles, network, device)
         self._frame_count = stacked_frames(config)
         self._object_count = config.attention.objects
@@ -36,7 +37,8 @@ class LearnedPolicy(ActorCriticPolicy):
         """Return the stack that ends with an observation. It starts an episode with zeros."""
         newest = observation[SEEN]
         if FRAMES not in state:
-            return np.concatenate([*[np.zeros_like(newest)] * (self._frame_count - 1), newest])
+            blanks = [np.zeros_like(newest)] * (self._frame_count - 1)
+            return np.concatenate([*blanks, newest])
         return np.concatenate([state[FRAMES][len(newest) :], newest])
 
     def _choose(self, queries: Sequence[Query], prepared: Prepared, head: torch.Tensor) -> Chosen:
@@ -57,7 +59,9 @@ class LearnedPolicy(ActorCriticPolicy):
         newest = self.as_tensor([query.observation[SEEN] for query in queries])
         maps, places = self.attention.maps(as_pictures(newest))
         attended = maps.amax(1, keepdim=True)
-        found = {"attended": attended[:, 0]} | ({} if places is None else {"keypoints": places})
+        found = {"attended": attended[:, 0]}
+        if places is not None:
+            found["keypoints"] = places
         if self._object_count:
             places, heights = peaks(attended, self._object_count)
             found["objects"] = torch.cat([places, heights[..., None]], 2)

@@ -29,8 +29,9 @@ class PixelsLearner(ActorCriticLearner):
         self._config = config
         spaces = spaces_of(config)
         attention = policy.attention
-        shared = [attention.features, attention.mapper] if attention else []
-        shared *= config.attention.policy_gradients
+        shared = []
+        if attention and config.attention.policy_gradients:
+            shared = [attention.features, attention.mapper]
         self._algorithm = ALGORITHMS[config.policy](policy.actor_critic, learning, device, shared)
         self._attention = None
         if attention and config.attention.frozen != "all":
@@ -43,7 +44,9 @@ class PixelsLearner(ActorCriticLearner):
         # Once a policy has acted with these weights, they change only with a rollout.
         self._fingerprints: set[float] = set()
         self._policy_is_live = False
-        self._untrained &= set() if config.attention.frozen == "nothing" else {"attention"}
+        self._untrained = set()  # only the attention can be frozen
+        if attention and config.attention.frozen != "nothing":
+            self._untrained.add("attention")
 
     def add_steps(self, transitions: Sequence[Transition]) -> bool:
         """Take one step of each environment, and return whether the weights have changed."""
@@ -58,7 +61,8 @@ class PixelsLearner(ActorCriticLearner):
         self._buffer.add_episode(episode)
         self._fingerprints.add(float(self._policy.fingerprint))
         acted_with = {float(step.decision.extras.get("fingerprint", np.nan)) for step in episode}
-        self._policy_is_live |= bool(acted_with & self._fingerprints)
+        if acted_with & self._fingerprints:
+            self._policy_is_live = True
 
     def update(self) -> Mapping[str, float]:
         """Learn from added episodes if they fill a rollout. Return the figures since last time."""
@@ -83,8 +87,10 @@ class PixelsLearner(ActorCriticLearner):
             if isinstance(encoder, VectorEncoder):
                 vectors = self._policy.as_tensor(rollout.observations[FRAMES])
                 encoder.normaliser.update(vectors.flatten(0, 1))
-        figures |= self._attention.train(rng) if self._attention else {}
-        self._policy.version += bool(figures)
+        if self._attention:
+            figures |= self._attention.train(rng)
+        if figures:
+            self._policy.version += 1
         return figures
 
     def _rollout(self, rows: Rows) -> Rollout:

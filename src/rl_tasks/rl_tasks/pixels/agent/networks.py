@@ -20,8 +20,12 @@ FRAMES = "frames"  # the stacked observations, oldest first: (K C, S, S) or (K V
 def stacked_frames(config: PixelsConfig) -> int:
     """Return how many observations the network sees at once."""
     spaces = spaces_of(config)
-    by_default = (4 if spaces.observation.shape[0] == 1 else 2) if spaces.is_picture else 1
-    return config.network.frames or by_default
+    if config.network.frames:
+        return config.network.frames
+    if not spaces.is_picture:
+        return 1
+    is_grey = spaces.observation.shape[0] == 1
+    return 4 if is_grey else 2
 
 
 def as_pictures(frames: torch.Tensor) -> torch.Tensor:
@@ -59,7 +63,8 @@ class PictureEncoder(nn.Module):
         channels = config.network.channels
         frames = stacked_frames(config)
         self.own = None if self._config.shared_features else convolutions(frames * colors, channels)
-        channels *= 1 if self.own else frames
+        if not self.own:
+            channels *= frames
         size = channels * cells_of(config.network.side) ** 2
         size += self._config.objects * (3 + channels)
         self.linear = orthogonal(nn.Linear(size, config.network.features))
@@ -75,7 +80,7 @@ class PictureEncoder(nn.Module):
         use_bfloat16 = rule == "always" or (
             rule == "if_native" and has_native_bfloat16(device_type)
         )
-        with torch.autocast(device_type, torch.bfloat16, use_bfloat16):
+        with torch.autocast(device_type, torch.bfloat16, enabled=use_bfloat16):
             return self._encode(frames).float()
 
     def _encode(self, frames: torch.Tensor) -> torch.Tensor:
@@ -95,11 +100,12 @@ class PictureEncoder(nn.Module):
                 if features is None:
                     each = pictures.split(self._colors, 1)  # type: ignore[no-untyped-call]
                     features = torch.cat([attention.features(one) for one in each], 1)
-            objects = (
-                [describe_objects(attended, features, config.objects)] if config.objects else []
-            )
-            if config.fusion != "none":
-                features = features * (attended + (config.fusion == "residual"))
+            if config.objects:
+                objects.append(describe_objects(attended, features, config.objects))
+            if config.fusion == "multiply":
+                features = features * attended
+            elif config.fusion == "residual":
+                features = features * (attended + 1)
         assert features is not None
         return torch.relu(self.linear(torch.cat([features.flatten(1), *objects], 1)))
 

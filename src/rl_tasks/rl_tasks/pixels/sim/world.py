@@ -22,9 +22,9 @@ from rl_tasks.pixels.spaces import ACT
 
 STEP_SECONDS = 0.1
 _SUBSTEPS = 6
-_BALL = 0.028  # metres: the radius, and half of the others' sides
-_BLOCK = 0.024  # metres: the radius, and half of the others' sides
-_FENCE = 0.006  # metres: the radius, and half of the others' sides
+_BALL = 0.028  # metres: its radius
+_BLOCK = 0.024  # metres: half of a side
+_FENCE = 0.006  # metres: half of its thickness
 _APART = 0.1  # metres between the middles of all things at the start
 _HEAD_START = 0.2  # metres, at least, from the tip to the ball
 _PROGRESS_REWARD = 5.0  # for each metre that the tip gains on the ball; reaching it gives 1
@@ -78,7 +78,7 @@ class ReachWorld(World):
         self._steps = 0
         self._return = 0.0
         self._distance = float(np.linalg.norm(ball - self._tip))
-        return Outcome({}, self._observe(0))
+        return Outcome({}, self._observe(reward=0))
 
     def _draw_positions(self, rng: np.random.Generator) -> list[Array]:
         """Return where the tip, the ball and each block start."""
@@ -115,9 +115,12 @@ class ReachWorld(World):
         self._distance = float(np.linalg.norm(self._ball_position[:2] - self._tip))
         self._steps += 1
         reached = self._distance < settings.touch
-        truth = self._observe(_PROGRESS_REWARD * (before - self._distance) + reached)
+        reward = _PROGRESS_REWARD * (before - self._distance)
+        if reached:
+            reward += 1
+        truth = self._observe(reward)
         truncated = self._steps >= settings.max_steps and not reached
-        return Outcome({}, truth, action, ACT, reached, truncated)
+        return Outcome({}, truth, action, ACT, terminated=reached, truncated=truncated)
 
     def _set_ball_direction(self, x: float, y: float) -> None:
         """Keep the ball at its speed, which each bounce would lower."""
