@@ -76,11 +76,14 @@ def test_a_staged_run_reports_and_resumes_exactly_within_a_stage(tmp_path, monke
     assert json.loads(capsys.readouterr().out)["metric"] == "spl"
 
 
-@pytest.mark.ci
 @pytest.mark.learning
 @pytest.mark.parametrize(
     ("mode", "metric", "lead"),
-    [("pointnav", "spl", 0.4), ("explore", "cells", 15), ("flee", "distance", 2)],
+    [
+        pytest.param("pointnav", "spl", 0.4, marks=pytest.mark.ci),
+        ("explore", "cells", 15),
+        ("flee", "distance", 2),
+    ],
 )
 def test_the_shipped_policies_beat_a_random_walk(mode, metric, lead):
     def score(policy):
@@ -124,6 +127,8 @@ def write_robot_bag(path, names, count):
                 bag.write(topic, second * 10**9, store.serialize_cdr(message, topic.msgtype))
 
 
+@pytest.mark.ci
+@pytest.mark.learning
 def test_the_encoder_alone_adapts_from_a_robots_bag(tmp_path):
     names = (
         "/d455/color/image_raw",
