@@ -23,7 +23,6 @@ class RandomWalk(Policy):
         """Ignore the weights."""
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer each query."""
         return [Decision(self._actions[drawn_choices(_WALK, [1], [each])[0]]) for each in queries]
 
 

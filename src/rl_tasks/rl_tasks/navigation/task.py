@@ -54,7 +54,6 @@ class NavigationTask(
 
     @cached_property
     def spec(self) -> TaskSpec:
-        """The arrays that this task exchanges."""
         shape = self.config.view.height, self.config.view.width
         return TaskSpec(
             {
@@ -70,7 +69,6 @@ class NavigationTask(
         )
 
     def make_world(self, files: SceneFiles) -> World:
-        """Build the simulator."""
         return NavigationWorld(self.config, files)
 
     def scene_notes(self, files: SceneFiles) -> list[str]:
@@ -78,15 +76,12 @@ class NavigationTask(
         return map_notes(files.scene) if files.scene else []
 
     def make_perceiver(self) -> Perceiver:
-        """Build the perception."""
         return NavigationPerceiver(self.config.view)
 
     def make_journey(self) -> EpisodeTracker:
-        """Build the tracker of a real base's episodes."""
         return NavigationTracker(self.config)
 
     def make_stand_in(self, files: SceneFiles) -> FakeBaseScene:
-        """Build the building in which a fake base moves."""
         return FakeBuildingScene(self.config, files)
 
     def read_log(self, path: Path) -> Iterator[Episode]:

@@ -34,7 +34,6 @@ class NavigationTracker(EpisodeTracker):
         self._config = config
 
     def begin(self, pose: Array, goal: Array, distance: float | None = None) -> Outcome:
-        """Start an episode."""
         self._start = pose
         self._pose = pose
         self._straight = self._straight_distance(goal)
@@ -57,7 +56,6 @@ class NavigationTracker(EpisodeTracker):
     def advance(
         self, pose: Array, goal: Array, executed: Action, distance: float | None = None
     ) -> Outcome:
-        """Take in where a drive has ended."""
         config = self._config
         cells = len(self._cells)
         moved = math.dist(pose[:2], self._pose[:2])
@@ -110,7 +108,6 @@ class NavigationTracker(EpisodeTracker):
         return {"tally": np.array([stats[name] for name in STATS]), "expert": np.array(NO_EXPERT)}
 
     def check_frame(self, frame: CameraFrame) -> None:
-        """Raise `InputError` if the camera cannot serve the policy."""
         check_field_of_view(frame, self._config.view)
         height = frame.world_from_camera.position[2]
         trained = self._config.view.mount_height

@@ -22,7 +22,6 @@ class RandomPolicy(Policy):
         """Ignore the weights."""
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer each query."""
         decisions = []
         for query in queries:
             draws = np.random.default_rng(query.seed).uniform(-1, 1, self._size).astype(np.float32)

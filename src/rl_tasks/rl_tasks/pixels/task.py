@@ -54,7 +54,6 @@ class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, Reads
 
     @cached_property
     def spec(self) -> TaskSpec:
-        """The arrays that this task exchanges."""
         spaces = spaces_of(self.config)
         truth = {"reward": "float32", "life_lost": "bool"}
         return TaskSpec(
@@ -73,7 +72,6 @@ class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, Reads
         return GymnasiumWorld(self.config)
 
     def make_perceiver(self) -> Perceiver:
-        """Build the perception."""
         return PixelPerceiver(self.config)
 
     def read_log(self, path: Path) -> Iterator[Episode]:

@@ -54,16 +54,13 @@ class Bernoulli(Categorical):
         return self.linear(features)  # type: ignore[no-any-return]
 
     def sample(self, parameters: Array, rng: np.random.Generator | None) -> Array:
-        """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
         thresholds = rng.logistic(size=len(parameters)) if rng else 0
         return np.asarray(parameters > thresholds, "f4")
 
     def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        """Return that of each action, (B,)."""
         return (actions * parameters - functional.softplus(parameters)).sum(1)
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
-        """Return that of each distribution, (B,)."""
         return -self.log_probability(parameters, parameters.sigmoid())
 
 
@@ -81,18 +78,15 @@ class Gaussian(Categorical):
         return torch.cat([self.linear(features), self.log_deviation(ones)], 1)
 
     def sample(self, parameters: Array, rng: np.random.Generator | None) -> Array:
-        """Draw an action from one row of parameters or, without `rng`, return the likeliest."""
         means, log_deviations = parameters.reshape(2, -1)
         return np.asarray(rng.normal(means, np.exp(log_deviations)) if rng else means, "f4")
 
     def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        """Return that of each action, (B,)."""
         means, log_deviations = parameters.chunk(2, 1)
         squares = ((actions - means) / log_deviations.exp()).square()
         return -((squares + math.log(2 * math.pi)) / 2 + log_deviations).sum(1)
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
-        """Return that of each distribution, (B,)."""
         _, log_deviations = parameters.chunk(2, 1)
         return (log_deviations + (1 + math.log(2 * math.pi)) / 2).sum(1)
 

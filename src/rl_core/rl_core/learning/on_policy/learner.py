@@ -37,7 +37,6 @@ class ActorCriticLearner(OnPolicyLearner):
         """Return the optimisers, by the names under which their state is stored."""
 
     def add_steps(self, transitions: Sequence[Transition]) -> bool:
-        """Take one step of each environment, and return whether the weights have changed."""
         if rows := self._buffer.add_row(transitions):
             self._learn(rows)
         return bool(rows)

@@ -84,7 +84,6 @@ class ActorCriticPolicy(Policy):
         return {name: array for part in parts for name, array in part.items()}
 
     def load(self, weights: Weights) -> None:
-        """Act with these weights from now on; raise `InputError` if they do not fit."""
         self.load_roles(weights.tensors)
         self.version = weights.version
 

@@ -149,7 +149,6 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
         return self._buffer.make_rollout(rows, inputs, choices, rewards, terminal)
 
     def hold_out(self, episode: Episode) -> None:
-        """Keep pictures that are never learned from."""
         self._held_out += episode[: _MOST_HELD_OUT - len(self._held_out)]
 
     @torch.no_grad()
@@ -171,7 +170,6 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
         return {name: trainer.optimiser for name, trainer in trainers.items() if trainer}
 
     def state(self) -> Arrays:
-        """Return all that an exact resume needs."""
         version = self._policy.version
         counts = [version, self._steps, self._stage_start, self._stage_index, self._buffer.stale]
         untrained = np.array([role in self._untrained for role in self._policy.roles])

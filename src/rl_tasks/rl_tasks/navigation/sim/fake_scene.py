@@ -26,17 +26,14 @@ class FakeBuildingScene(FakeBaseScene):
 
     @property
     def pose(self) -> Array:
-        """Where the base truly is, in the map's frame."""
         return placed_in(self._base.building.origin, self._base.pose)
 
     def lay(self, key: EpisodeKey) -> Array:
-        """Put the base at an episode's start, and return its goal."""
         self._base.reset(key)
         self._contacts = 0
         return placed_in(self._base.building.origin, (*self._base.distances.source, 0))[:2]
 
     def aim(self, goal: Array) -> None:
-        """Score the episode by this goal; raise `InputError` if it is unreachable."""
         if self._has_goal:
             distances = distances_from(self._base.distances.lattice, "goal", tuple(goal))
             if math.isinf(distances.at(self._base.start)):
@@ -44,14 +41,12 @@ class FakeBuildingScene(FakeBaseScene):
             self._base.distances = distances
 
     def move(self, turn: float, forward: float) -> float:
-        """Turn, drive until something is in the way, and return the metres driven."""
         driven = self._base.move(turn, forward)
         if abs(driven) < abs(forward) - 1e-6:
             self._contacts += 1
         return driven
 
     def photograph(self, mount: Vector3, intrinsics: Array) -> tuple[Array, Array]:
-        """Return a level camera's colour and depth."""
         ahead = np.array(mount[:2]) * min(self._body / (math.hypot(*mount[:2]) or 1), 1)
         pose = placed_in(self._base.pose, (*ahead, 0))  # within the body, so never within a wall
         return self._base.render(pose, mount[2], intrinsics)

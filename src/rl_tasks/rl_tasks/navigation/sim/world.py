@@ -75,7 +75,6 @@ class NavigationWorld(World):
         self._spectator: Spectator | None = None
 
     def reset(self, key: EpisodeKey) -> Outcome:
-        """Enter the scene that `key` names."""
         base = self._base
         base.reset(key)
         begun = self._tracker.begin(base.pose, base.distances.source, base.distance())
@@ -102,7 +101,6 @@ class NavigationWorld(World):
         return self._base.render(self._base.pose, self._config.view.mount_height, intrinsics)
 
     def capture(self) -> Sequence[CameraFrame]:
-        """Take the picture."""
         return [CameraFrame(CAMERA, *self._render(self._intrinsics), self._intrinsics, self._mount)]
 
     def watch(self, spectator: Spectator | None) -> None:

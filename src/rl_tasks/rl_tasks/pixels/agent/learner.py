@@ -49,7 +49,6 @@ class PixelsLearner(ActorCriticLearner):
             self._untrained.add("attention")
 
     def add_steps(self, transitions: Sequence[Transition]) -> bool:
-        """Take one step of each environment, and return whether the weights have changed."""
         if self._attention:
             self._attention.add(transitions)
         return super().add_steps(transitions)
@@ -107,7 +106,6 @@ class PixelsLearner(ActorCriticLearner):
         return {name: trainer.optimiser for name, trainer in trainers.items() if trainer}
 
     def state(self) -> Arrays:
-        """Return all that an exact resume needs."""
         counts = self._policy.version, self._steps, self._buffer.stale, len(self._untrained)
         return {
             "counts": np.array(counts),

@@ -52,7 +52,6 @@ class ReachWorld(World):
         self._cube = trimesh.creation.box()
 
     def reset(self, key: EpisodeKey) -> Outcome:
-        """Set up the scene that `key` names."""
         settings = self._config.reach
         rng = key.rng("scene")
         client = self._client
