@@ -1,4 +1,4 @@
-"""cloth_real against simulated drivers: whole runs, the operator, the cameras and the commands."""
+"""cloth_real against fake drivers: whole runs, the operator, the cameras and the commands."""
 
 import json
 import re

@@ -44,12 +44,13 @@ class LampsWorld:
     def reset(self, key: EpisodeKey) -> Outcome:
         self._lights = key.rng("lights").integers(256, size=(PRESSES + 1, LAMPS))
         self._step = 0
-        return Outcome({}, {"hit": np.array(False)})
+        return Outcome(feedback={}, truth={"hit": np.array(False)})
 
     def execute(self, action: Action) -> Outcome:
         hit = np.array(action.parameters["button"] == self._lights[self._step].argmax())
         self._step += 1
-        return Outcome({}, {"hit": hit}, action, truncated=self._step == PRESSES)
+        is_over = self._step == PRESSES
+        return Outcome(feedback={}, truth={"hit": hit}, executed=action, truncated=is_over)
 
     def capture(self) -> Sequence[CameraFrame]:
         row = self._lights[self._step].repeat(SIDE).astype(np.uint8)
