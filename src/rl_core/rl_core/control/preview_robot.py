@@ -68,6 +68,5 @@ class PreviewRobot(VirtualRobot, ForceSensingRobot):
         self.move(Move(parked(self._planner.rig), self._planner.rig.max_speed))
 
     def holding(self, arm: str) -> bool:
-        """Return whether an arm's tool would hold something."""
         self.could_fail = True
         return super().holding(arm)

@@ -41,13 +41,13 @@ class Collisions(Protocol):
     kinematics: dict[str, Kinematics]
 
     def set_joints(self, joints: Mapping[str, Array]) -> None:
-        """Pose the named arms."""
+        """Pose the named arms, each by its angles in radians."""
 
     def gaps(self, arms: Collection[str]) -> tuple[Gap, Gap]:
         """Return how near the named arms come to the table, and to anything else."""
 
     def gap_between_arms(self) -> Gap:
-        """Return how near any arm comes to another."""
+        """Return how near any arm, with its tool and pedestal, comes to another."""
 
 
 def joint_limits(kinematics: Kinematics, safety: Safety, names: Sequence[str]) -> JointLimits:

@@ -18,7 +18,6 @@ class VirtualRobot(Robot):
         self._holding = dict.fromkeys(poses, False)
 
     def pose(self, arm: str) -> ToolPose:
-        """Return where an arm's tool would be."""
         return self._poses[arm]
 
     def force(self, arm: str) -> Array:
@@ -26,11 +25,9 @@ class VirtualRobot(Robot):
         return np.zeros(3)
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Note which tools would hold something."""
         self._holding |= dict.fromkeys(arms, on and self._grips)
 
     def holding(self, arm: str) -> bool:
-        """Return whether an arm's tool would hold something."""
         return self._holding[arm]
 
     def wait(self, seconds: float) -> None:

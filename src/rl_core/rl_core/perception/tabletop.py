@@ -40,7 +40,6 @@ class TabletopPerceiver(Perceiver):
 
     @property
     def cameras(self) -> Sequence[str]:
-        """The names of the cameras that it fuses."""
         return self._cameras
 
     @cached_property

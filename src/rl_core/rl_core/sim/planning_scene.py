@@ -118,7 +118,6 @@ class PlanningScene(Collisions):
         return first.arm != second.arm or abs(first.place - second.place) > 2
 
     def set_joints(self, joints: Mapping[str, Array]) -> None:
-        """Pose the named arms, each by its angles in radians."""
         for name, angles in joints.items():
             self._client.resetJointStatesMultiDof(
                 self._bodies[name], self._joints[name], angles[:, None].tolist()
@@ -133,7 +132,6 @@ class PlanningScene(Collisions):
         return min(self.gaps(self._bodies))
 
     def gaps(self, arms: Collection[str]) -> tuple[Gap, Gap]:
-        """Return how near the named arms come to the table, and to anything else."""
         closest = self._client.getClosestPoints
         owners = self._owners
         at_table: list[Any] = []
@@ -148,7 +146,6 @@ class PlanningScene(Collisions):
         return self._narrowest(at_table), self._narrowest(elsewhere)
 
     def gap_between_arms(self) -> Gap:
-        """Return how near any arm, with its tool and pedestal, comes to another."""
         points = []
         for a, b in self._body_pairs:
             if self._owners[a] and self._owners[b] and self._owners[a] != self._owners[b]:

@@ -31,28 +31,23 @@ class FakeWorldScene(EmptyArmScene, Generic[WorldT]):
         self._is_bare = False
 
     def follow(self, tools: Mapping[str, ToolPose]) -> None:
-        """Take a step for each of every tool's poses, (T, 3)."""
         if not self._is_bare:
             self._world.robot.follow(tools)
 
     def switch(self, arm: str, on: bool) -> bool:
-        """Switch a tool, and return whether it holds something."""
         if self._is_bare:
             return False
         self._world.robot.switch_tools((arm,), on)
         return self._world.robot.holding(arm)
 
     def force(self, arm: str) -> Array:
-        """Return the force on a tool, (3,) newtons, world frame."""
         return np.zeros(3) if self._is_bare else self._world.robot.force(arm)
 
     def sight(self, camera: str) -> tuple[CameraConditions, Sequence[VisualMesh]]:
-        """Return the episode's table and light, and what lies there."""
         if not self._has_begun:
             return super().sight(camera)
         surfaces = [] if self._is_bare else self._world.surfaces()
         return self._world.appearance.cameras[camera], surfaces
 
     def watch(self, spectator: Spectator | None) -> None:
-        """Send the video of the steps to `spectator`, or stop sending it."""
         self._world.watch(spectator)

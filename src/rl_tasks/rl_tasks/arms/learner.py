@@ -47,24 +47,20 @@ class RegressionLearner(Learner, HoldsOutEpisodes, ReportsHeldOutLosses, Generic
         """Skip the early training that these roles, just warm-started, no longer need."""
 
     def add(self, episode: Episode) -> None:
-        """Derive samples from a whole or interrupted episode."""
         for role, sample in self._derive_samples(episode):
             if role in self._trainers:
                 self._trainers[role].samples.add(sample)
 
     def hold_out(self, episode: Episode) -> None:
-        """Derive samples that only `held_out_losses` sees."""
         for role, sample in self._derive_samples(episode):
             if role in self._trainers:
                 self._trainers[role].held_out.add(sample)
 
     def held_out_losses(self) -> Mapping[str, float]:
-        """Return the loss of each network that has held-out samples."""
         trainers = [trainer for trainer in self._trainers.values() if len(trainer.held_out)]
         return {f"{trainer.role}/loss": trainer.held_out_loss() for trainer in trainers}
 
     def update(self) -> Mapping[str, float]:
-        """Learn in proportion to what was added, and return the figures to log."""
         self._progress["updates"] += 1
         return self._train(np.random.default_rng([self._seed, self._progress["updates"]]))
 
@@ -89,14 +85,12 @@ class RegressionLearner(Learner, HoldsOutEpisodes, ReportsHeldOutLosses, Generic
         self._skip_ahead(given, weights)
 
     def state(self) -> Arrays:
-        """Return all that an exact resume needs, apart from the episodes."""
         state: dict[str, Array] = {name: np.array(value) for name, value in self._progress.items()}
         for role, trainer in self._trainers.items():
             state.update(prefixed(role, trainer.state()))
         return state
 
     def restore(self, state: Arrays) -> None:
-        """Resume from `state`."""
         self._progress = {name: state[name].item() for name in self._progress}
         for role, trainer in self._trainers.items():
             trainer.restore(under(role, state))

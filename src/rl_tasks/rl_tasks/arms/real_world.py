@@ -20,7 +20,6 @@ class RealArmWorld(RealWorld, Generic[ConfigT]):
         self._workcell = workcell
 
     def check(self, action: Action) -> None:
-        """Raise `RobotLearningError` if the action cannot come next."""
         self._state.check(action)
 
     def instead(self, action: Action) -> Action | None:
@@ -29,7 +28,6 @@ class RealArmWorld(RealWorld, Generic[ConfigT]):
         return None if action.primitive == closing else Action(closing)
 
     def ended(self, action: Action) -> Arrays:
-        """Count an action, and return the robot's feedback."""
         self._state.count(action)
         return self._feedback()
 

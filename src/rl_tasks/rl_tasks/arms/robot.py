@@ -48,7 +48,6 @@ class SimulatedRobot(ForceSensingRobot):
         return True
 
     def move(self, move: Move) -> None:
-        """Move until the targets are reached or a guard trips."""
         starts = dict(self.tools)
         paced = replace(move, speed=min(move.speed, self._rig.max_speed))
         fractions = progress(starts, paced, self._rig.max_acceleration, PERIOD)[:, None]
@@ -73,7 +72,6 @@ class SimulatedRobot(ForceSensingRobot):
         return tension > (move.max_tension or math.inf) or strongest > (move.max_force or math.inf)
 
     def wait(self, seconds: float) -> None:
-        """Keep still."""
         nowhere = np.zeros((max(round(seconds / PERIOD), 1), 1))
         self.follow({arm: pose.toward(pose, nowhere) for arm, pose in self.tools.items()})
 

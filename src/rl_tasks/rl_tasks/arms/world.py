@@ -94,7 +94,6 @@ class ArmWorld(World):
         return np.array([self._arm(name).joints for name in self._posers])
 
     def watch(self, spectator: Spectator | None) -> None:
-        """Send the video of primitives to `spectator`, or stop sending it."""
         self._spectator = spectator
         self.robot.on_step = self._on_step if spectator else None
 

@@ -51,7 +51,6 @@ class ArticulatedEpisodeState(EpisodeState):
         self._greatest_error = 0.0
 
     def refusal(self, action: Action) -> str | None:
-        """Return why an action cannot come next, if it cannot."""
         primitive = action.primitive
         given = action.parameters
         view = self._config.view
@@ -70,7 +69,6 @@ class ArticulatedEpisodeState(EpisodeState):
         return None
 
     def feedback(self, robot: Robot, joints: Array) -> Arrays:
-        """Return what the robot measures about itself, and the reference."""
         return {
             "reference_image": self.reference["image"],
             "reference_depth": self.reference["depth"],

@@ -46,7 +46,6 @@ class ObjectPerceiver(Perceiver):
 
     @property
     def cameras(self) -> Sequence[str]:
-        """The one camera that it needs."""
         return (self._config.camera_name,)
 
     @cached_property

@@ -73,12 +73,10 @@ class RealArticulatedWorld(RealArmWorld[ArticulatedConfig]):
         return answers[-1]
 
     def perform(self, robot: ForceSensingRobot, action: Action) -> None:
-        """Make the action's moves. The last call before `ended` is the one on the real robot."""
         assert self._obstacles
         self._grip = ArmCup(robot, self._config, self._obstacles).perform(action, self._state.grip)
 
     def ended(self, action: Action) -> Arrays:
-        """Count an action, and return the robot's feedback."""
         self._state.grip = self._grip
         return super().ended(action)
 

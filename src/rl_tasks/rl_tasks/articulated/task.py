@@ -39,7 +39,6 @@ class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings):
 
     @property
     def spec(self) -> TaskSpec:
-        """The arrays that this task exchanges."""
         return TaskSpec(
             view_specs(self.config.view) | feedback_specs(self.config),
             PARAMETERS,
@@ -53,38 +52,29 @@ class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings):
         return ArticulatedWorld(self.config, read_catalogue(files, self.config.scene).objects)
 
     def scene_notes(self, files: SceneFiles) -> Iterator[str]:
-        """Tell what was changed or left out in the user's objects."""
         yield from read_catalogue(files, self.config.scene).notes
 
     def make_real_world(self, workcell: Workcell) -> RealWorld:
-        """Build the episodes of a real workcell."""
         return RealArticulatedWorld(self.config, workcell)
 
     def try_moves(self, robot: DryRun) -> None:
-        """Make the farthest moves that a policy could ask for."""
         reach_check.try_moves(robot, self.config)
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
-        """Build the object of `drivers:=sim`, with the simulator's own scenes."""
         objects = read_catalogue(files, self.config.scene).objects
         return FakeArticulatedScene(ArticulatedWorld(self.config, objects, solid=True))
 
     def make_perceiver(self) -> Perceiver:
-        """Build the perception that simulator, hardware and bags share."""
         return ObjectPerceiver(self.config)
 
     def metrics(self, episode: Episode) -> Mapping[str, float | None]:
-        """Score success or novel states, in all and by category."""
         return scoring.metrics(episode, self.config)
 
     def progress(self, episode: Episode) -> str | None:
-        """Tell what each action did."""
         return f"action {episode[-1].step + 1}, {scoring.result(episode[-1])}"
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
-        """Draw each action."""
         return report_rows(episode)
 
     def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
-        """Draw what a policy would have done."""
         return decision_panels(observation, decision)

@@ -34,11 +34,9 @@ class ClothEpisodeState(EpisodeState):
         self.moves = 0  # primitives in this round
 
     def refusal(self, action: Action) -> str | None:
-        """Return why the rig could not serve an action next, if it could not."""
         return refusal(self._config, action, self.moves)
 
     def count(self, action: Action) -> None:
-        """Note an action that was performed."""
         super().count(action)
         self.moves += 1
         if action.primitive == "place":
@@ -46,7 +44,6 @@ class ClothEpisodeState(EpisodeState):
             self.moves = 0
 
     def feedback(self, robot: Robot, joints: Array) -> Arrays:
-        """Return what the robot measures about itself."""
         arms = self._config.rig.arms
         tips = [robot.pose(arm).position if arm in arms else np.zeros(3) for arm in GRIPPER_ARMS]
         return {

@@ -49,7 +49,6 @@ class RealClothWorld(RealArmWorld[ClothConfig]):
         return self._feedback()
 
     def perform(self, robot: Robot, action: Action) -> None:
-        """Make the action's moves."""
         perform(robot, self._config, action)
 
     def judge(self, observation: Arrays) -> Outcome:

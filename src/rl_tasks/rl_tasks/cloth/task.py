@@ -56,7 +56,6 @@ class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts):
 
     @property
     def spec(self) -> TaskSpec:
-        """The arrays that this task exchanges."""
         return TaskSpec(
             map_specs(self.config.perception) | feedback_specs(self.config.rig),
             PARAMETERS,
@@ -78,19 +77,15 @@ class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts):
         return ClothWorld(self.config, self._generated_starts(files.scene))
 
     def make_real_world(self, workcell: Workcell) -> RealWorld:
-        """Build the episodes of a real workcell."""
         return RealClothWorld(self.config, workcell)
 
     def try_moves(self, robot: Robot) -> None:
-        """Make the farthest moves that the policy could ask for."""
         reach_check.try_moves(robot, self.config)
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
-        """Build the cloth of `drivers:=sim`, with the simulator's own scenes."""
         return FakeClothScene(self.make_world(files))
 
     def make_starts(self, files: SceneFiles) -> Callable[[EpisodeKey], Arrays]:
-        """Return what draws the world's starts, as arrays to save."""
         _refuse_assets(files)
         draw = self._generated_starts(files.scene)
         return lambda key: to_arrays(draw(key))
@@ -101,21 +96,16 @@ class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts):
         return partial(draw_start, scene, garment)
 
     def make_perceiver(self) -> Perceiver:
-        """Build the perception that simulator, hardware and bags share."""
         return TabletopPerceiver(self.config.perception, self.config.rig)
 
     def metrics(self, episode: Episode) -> Mapping[str, float]:
-        """Score coverage round by round."""
         return scoring.metrics(episode, self.config.rounds)
 
     def progress(self, episode: Episode) -> str | None:
-        """Tell the coverage whenever a round ends."""
         return scoring.progress(episode, self.config.rounds)
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
-        """Draw each round."""
         return report_rows(episode, self.config)
 
     def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
-        """Draw what a policy would have done."""
         return decision_panels(observation, decision, self.config)

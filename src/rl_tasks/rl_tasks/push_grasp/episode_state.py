@@ -39,11 +39,9 @@ class PushGraspEpisodeState(EpisodeState):
         self._failures = 0  # in a row
 
     def refusal(self, action: Action) -> str | None:
-        """Return why the rig could not serve an action, if it could not."""
         return refusal(self._config, action)
 
     def feedback(self, robot: Robot, joints: Array) -> Arrays:
-        """Return what the robot measures about itself, and the goal."""
         return {
             "carried": np.array(self.carried),
             "retrieving": np.array(self.retrieving),

@@ -35,11 +35,9 @@ class RealPushGraspWorld(RealArmWorld[PushGraspConfig]):
         return self._feedback()
 
     def perform(self, robot: Robot, action: Action) -> None:
-        """Make the action's moves. The last call before `ended` is the one on the real robot."""
         self._state.carried = perform(robot, self._config, action)
 
     def ended(self, action: Action) -> Arrays:
-        """Count an action and what it lifted, and return the robot's feedback."""
         if self._state.carried:
             self._lifted += 1
         self._at_target = self._state.carried and self._reaches_target(action)

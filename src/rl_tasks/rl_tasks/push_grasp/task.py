@@ -42,7 +42,6 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
 
     @property
     def spec(self) -> TaskSpec:
-        """The arrays that this task exchanges."""
         return TaskSpec(
             map_specs(self.config.perception) | feedback_specs(self.config.rig),
             PARAMETERS,
@@ -55,7 +54,6 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
         return PushGraspWorld(self.config, self._arrangements(files))
 
     def scene_notes(self, files: SceneFiles) -> Iterator[str]:
-        """Tell which objects of the user's files are left out."""
         for each in self._arrangements(files):
             if each.dropped:
                 yield (
@@ -84,19 +82,15 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
         return found
 
     def make_real_world(self, workcell: Workcell) -> RealWorld:
-        """Build the episodes of a real workcell."""
         return RealPushGraspWorld(self.config, workcell)
 
     def try_moves(self, robot: Robot) -> None:
-        """Make the farthest moves that a policy could ask for."""
         reach_check.try_moves(robot, self.config)
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
-        """Build the blocks of `drivers:=sim`, with the simulator's own scenes."""
         return FakePushGraspScene(self.make_world(files))
 
     def make_perceiver(self) -> Perceiver:
-        """Build the perception that simulator, hardware and bags share."""
         return TabletopPerceiver(self.config.perception, self.config.rig)
 
     def read_log(self, folder: Path) -> Iterator[Episode]:
@@ -104,17 +98,13 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
         return read_log(self.config, folder)
 
     def metrics(self, episode: Episode) -> Mapping[str, float | None]:
-        """Score completion, grasp success, efficiency and actions."""
         return scoring.metrics(episode)
 
     def progress(self, episode: Episode) -> str | None:
-        """Tell what each action did."""
         return f"action {episode[-1].step + 1}, {scoring.result(episode[-1])}"
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
-        """Draw each action."""
         return report_rows(episode, self.config)
 
     def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
-        """Draw what a policy would have done."""
         return decision_panels(observation, decision, self.config)

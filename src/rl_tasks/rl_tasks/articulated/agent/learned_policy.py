@@ -37,7 +37,6 @@ class LearnedPolicy(DraggingPolicy):
         self._networks = {role: net.to(device) for role, net in build_networks(config, 0).items()}
 
     def load(self, weights: Weights) -> None:
-        """Act with these weights from now on; raise `InputError` if they do not fit."""
         load_networks(self._networks, weights.tensors)
         self._schedule = Schedule.after(self.config, experience(weights))
         self.version = weights.version

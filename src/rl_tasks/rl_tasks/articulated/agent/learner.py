@@ -32,7 +32,6 @@ class ArticulatedLearner(RegressionLearner[RegressionTrainer]):
         self._progress["episodes"] = 0
 
     def add(self, episode: Episode) -> None:
-        """Derive samples from a whole or interrupted episode, and count it."""
         super().add(episode)
         self._progress["episodes"] += 1
 

@@ -72,7 +72,6 @@ class SuctionRobot(SimulatedRobot):
         return -np.array(self._force)
 
     def follow(self, paths: Mapping[str, ToolPose]) -> None:
-        """Take a step for each of the cup's poses, (T, 3)."""
         (path,) = paths.values()
         for tip, direction in zip(path.position, path.direction, strict=True):
             self._step(ToolPose(tip, direction))
@@ -111,7 +110,6 @@ class SuctionRobot(SimulatedRobot):
             self._held = self._was_held = self.tool.position.tolist()
 
     def holding(self, arm: str) -> bool:
-        """Return whether the cup holds a surface."""
         return self._part is not None
 
     def wait_until_calm(self, max_seconds: float) -> None:
@@ -202,5 +200,4 @@ class ContactRobot(SuctionRobot):
         self._leave()
 
     def holding(self, arm: str) -> bool:
-        """Return whether the cup holds a surface."""
         return self._sucks

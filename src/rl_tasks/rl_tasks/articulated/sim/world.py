@@ -63,7 +63,6 @@ class ArticulatedWorld(ArmWorld):
         return seen
 
     def execute(self, action: Action) -> Outcome:
-        """Run a primitive; raise `RobotLearningError` for one that cannot come next."""
         self._state.check(action)
         self._state.grip = perform(self.robot, self._config, action, self._state.grip)
         self._state.count(action)
@@ -71,7 +70,6 @@ class ArticulatedWorld(ArmWorld):
         return self._outcome()
 
     def surfaces(self) -> list[VisualMesh]:
-        """Return the object's parts."""
         return self.robot.mechanism.surfaces()
 
     def joint_error(self, joints: Array) -> float:

@@ -26,7 +26,6 @@ class LearnedPolicy(RoundPolicy):
         self._exploration = dict.fromkeys(networks, 1.0)
 
     def load(self, weights: Weights) -> None:
-        """Act with these weights from now on; raise `InputError` if they do not fit."""
         load_networks(self._networks, weights.tensors)
         for role in self._networks:
             self._exploration[role] = float(weights.tensors.get(EXPLORATION[role], 0))

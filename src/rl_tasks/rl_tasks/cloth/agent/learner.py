@@ -34,7 +34,6 @@ class ClothLearner(RegressionLearner[RegressionTrainer]):
         self._progress |= {f"first_{role}_exploration": 1.0 for role in variant.roles}
 
     def add(self, episode: Episode) -> None:
-        """Derive samples from a whole or interrupted episode, and count its rounds."""
         super().add(episode)
         self._progress["rounds"] += sum(step.executed.primitive == "place" for step in episode)
 

@@ -31,11 +31,9 @@ class ClothRobot(SimulatedRobot):
         self._active = dict.fromkeys(self.tools, False)
 
     def activity(self) -> Mapping[str, float]:
-        """Return which tools are on."""
         return self._active
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Close or open grippers; start or stop the blower."""
         for arm in arms:
             if arm in GRIPPER_ARMS and on != self._active[arm]:
                 gripper = GRIPPER_ARMS.index(arm)
@@ -46,7 +44,6 @@ class ClothRobot(SimulatedRobot):
             self._active[arm] = on
 
     def holding(self, arm: str) -> bool:
-        """Return whether an arm's gripper has closed on cloth."""
         return arm in GRIPPER_ARMS and self._cloth.holding(GRIPPER_ARMS.index(arm))
 
     def force(self, arm: str) -> Array:
@@ -62,11 +59,9 @@ class ClothRobot(SimulatedRobot):
         self._simulate(paths, steps=len(next(iter(paths.values())).position))
 
     def wait(self, seconds: float) -> None:
-        """Keep still."""
         self._simulate({}, steps=round(seconds / PERIOD))
 
     def wait_until_calm(self, max_seconds: float) -> None:
-        """Keep still until the cloth does too."""
         self._simulate({}, steps=round(max_seconds / PERIOD), until_calm=True)
 
     def _simulate(

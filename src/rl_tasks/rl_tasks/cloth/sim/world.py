@@ -31,7 +31,6 @@ class ClothWorld(ArmWorld):
         self._starts = starts or partial(draw_start, config.scene, None)
 
     def reset(self, key: EpisodeKey) -> Outcome:
-        """Drop a new heap."""
         self.start = self._starts(key)
         self.variation = draw_variation(self.config, self.start, key)
         self._flat = FlatLay.measure(self.start.mesh, self.variation.material)
@@ -43,7 +42,6 @@ class ClothWorld(ArmWorld):
         return self.outcome()
 
     def execute(self, action: Action) -> Outcome:
-        """Run a primitive; raise `RobotLearningError` for one that the rig could not."""
         self._state.check(action)
         perform(self.robot, self.config, action)
         self._state.count(action)
@@ -51,7 +49,6 @@ class ClothWorld(ArmWorld):
         return self.outcome()
 
     def surfaces(self) -> list[VisualMesh]:
-        """Return the cloth."""
         return [smooth(self.cloth.vertices, self.cloth.mesh.triangles, self.variation.cloth_colors)]
 
     def outcome(self) -> Outcome:

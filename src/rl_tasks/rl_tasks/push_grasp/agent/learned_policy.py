@@ -36,7 +36,6 @@ class LearnedPolicy(MaskedPolicy):
         self._networks = {role: network.to(device) for role, network in networks.items()}
 
     def load(self, weights: Weights) -> None:
-        """Act with these weights from now on; raise `InputError` if they do not fit."""
         load_networks(self._networks, weights.tensors)
         self._exploration = float(weights.tensors.get(EXPLORATION, 0))
         self.version = weights.version

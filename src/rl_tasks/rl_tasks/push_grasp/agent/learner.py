@@ -40,7 +40,6 @@ class PushGraspLearner(RegressionLearner[ValueTrainer]):
         self._progress["first_exploration"] = agent.first_exploration
 
     def add(self, episode: Episode) -> None:
-        """Derive samples from a whole or interrupted episode, and count its actions."""
         super().add(episode)
         self._progress["actions"] += sum(step.executed.primitive != STOP for step in episode)
         if len(self._scenes) < _PRETRAINING_SCENES:

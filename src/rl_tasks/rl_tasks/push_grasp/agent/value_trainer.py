@@ -74,12 +74,10 @@ class ValueTrainer(RegressionTrainer):
         return float(nn.functional.mse_loss(values, batch["label"]))
 
     def state(self) -> Arrays:
-        """Return all that an exact resume needs, apart from the episodes."""
         kept = {name: self.samples[name].copy() for name in _CHANGING if len(self.samples)}
         return {**super().state(), **kept}
 
     def restore(self, state: Arrays) -> None:
-        """Resume from `state`."""
         super().restore(state)
         if len(self.samples):
             for name in _CHANGING:

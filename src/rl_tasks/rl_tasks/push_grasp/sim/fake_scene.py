@@ -12,7 +12,6 @@ class FakePushGraspScene(FakeWorldScene[PushGraspWorld], ReportsHeldWidth):
     """The simulator's blocks, for a fake arm. It needs a chore before anything else."""
 
     def held_width(self, arm: str) -> float:
-        """Return the metres between closed fingers; 0 once they hold nothing."""
         gripper = self._world.robot.gripper
         return gripper.gap if gripper.holding else 0.0
 

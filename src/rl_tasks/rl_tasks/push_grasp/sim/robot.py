@@ -58,7 +58,6 @@ class GripperRobot(SimulatedRobot):
                 pile.remove(number)
 
     def activity(self) -> Mapping[str, float]:
-        """Return how far the fingers are closed."""
         return {self._config.arm_name: 1 - self.gripper.gap / self._config.fingers.opening}
 
     def force(self, arm: str) -> Array:
@@ -66,7 +65,6 @@ class GripperRobot(SimulatedRobot):
         return np.zeros(3) if self._jumped else self.gripper.force()
 
     def follow(self, paths: Mapping[str, ToolPose]) -> None:
-        """Take a step for each of the gripper's poses, (T, 3)."""
         ((arm, path),) = paths.items()
         self._fingers_rest = False  # what they hold may slip
         rolls = np.ravel(path.roll).tolist()
@@ -121,7 +119,6 @@ class GripperRobot(SimulatedRobot):
         return self.gripper.holding
 
     def wait_until_calm(self, max_seconds: float) -> None:
-        """Keep still until the blocks do too."""
         for _ in range(round(max_seconds / PERIOD)):
             if not self._step(self._at):
                 return

@@ -38,7 +38,6 @@ class PushGraspWorld(ArmWorld):
         self._files = files
 
     def reset(self, key: EpisodeKey) -> Outcome:
-        """Lay a new scene."""
         config = self._config
         pile = self.robot.pile
         self.scene = draw_scene(config, self._files, key)
@@ -54,7 +53,6 @@ class PushGraspWorld(ArmWorld):
         return replace(outcome, truth={**outcome.truth, "start": start})
 
     def execute(self, action: Action) -> Outcome:
-        """Run a primitive; raise `RobotLearningError` for one that the rig could not."""
         self._state.check(action)
         before = self.robot.pile.positions()
         self._state.carried = perform(self.robot, self._config, action)
@@ -64,7 +62,6 @@ class PushGraspWorld(ArmWorld):
         return self._outcome(moved=any(np.linalg.norm(shift) > _MOVED for shift in shifts))
 
     def surfaces(self) -> list[VisualMesh]:
-        """Return the blocks."""
         return self.robot.pile.surfaces()
 
     @property
