@@ -45,8 +45,8 @@ class RegressionTrainer:
         self._augment = augment
         self._config = config
         self._device = device
-        self._network = network.to(device)
-        self.average = deepcopy(self._network).requires_grad_(False)
+        self._network = network.to(device).train()
+        self.average = deepcopy(self._network).requires_grad_(False).eval()
         # Listed once: for small networks, walking the modules costs as much as a step of Adam.
         self._parameters: list[torch.Tensor] = list(self._network.parameters())
         self._averaged: list[torch.Tensor] = list(self.average.parameters())

@@ -1,6 +1,7 @@
-"""Moves named arrays into and out of PyTorch modules."""
+"""Builds PyTorch modules, and moves named arrays into and out of them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,6 +9,21 @@ from torch import nn
 
 from rl_core.contracts.data import Arrays
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.registry import find_network
+
+
+def new_networks(
+    task: str, chosen: Mapping[str, tuple[Any, ...]], seed: int
+) -> dict[str, nn.Module]:
+    """Build each role's network from its registered name and its arguments, in evaluation mode.
+
+    Dropout and batch norm thus learn only in a trainer. PyTorch's own generator stays as it was.
+    """
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return {
+            role: find_network(task, name)(*args).eval() for role, (name, *args) in chosen.items()
+        }
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:

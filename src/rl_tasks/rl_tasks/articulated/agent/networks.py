@@ -6,8 +6,8 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from rl_core.contracts.registry import find_network
 from rl_core.learning.dilated import DilatedConvNet
+from rl_core.learning.tensors import new_networks
 from rl_tasks.articulated.agent.clouds import NUMBERS, TOTALS, VECTORS
 from rl_tasks.articulated.agent.planes import CHANNELS, FULL_SCALE, RADIUS
 from rl_tasks.articulated.config import ArticulatedConfig
@@ -135,11 +135,7 @@ class DirectionNetwork(nn.Module):
 
 
 def build_networks(config: ArticulatedConfig, seed: int) -> dict[str, nn.Module]:
-    """Return both networks, new, leaving PyTorch's own generator as it was."""
-    chosen = {POSITION: config.agent.position_network, DIRECTION: config.agent.direction_network}
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        return {
-            role: find_network("articulated", each.name)(each.width)
-            for role, each in chosen.items()
-        }
+    """Return both networks, new."""
+    settings = {POSITION: config.agent.position_network, DIRECTION: config.agent.direction_network}
+    chosen = {role: (each.name, each.width) for role, each in settings.items()}
+    return new_networks("articulated", chosen, seed)

@@ -22,7 +22,7 @@ class LearnedPolicy(RoundPolicy):
         super().__init__(config, variant)
         self._device = device
         networks = build_networks(config, variant.roles, seed=0)
-        self._networks = {role: network.to(device).eval() for role, network in networks.items()}
+        self._networks = {role: network.to(device) for role, network in networks.items()}
         self._exploration = dict.fromkeys(networks, 1.0)
 
     def load(self, weights: Weights) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.registry import find_network
+from rl_core.learning.tensors import new_networks
 from rl_tasks.cloth.agent.features import (
     AIM_NUMBERS,
     BLOW_VIEW,
@@ -91,17 +91,14 @@ class BlowNetwork(nn.Module):
 
 
 def build_networks(config: ClothConfig, roles: Sequence[str], seed: int) -> dict[str, nn.Module]:
-    """Return a new network for each role, leaving PyTorch's own generator as it was."""
-    chosen = {GRASP: config.agent.grasp_network, BLOW: config.agent.blow_network}
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        networks = {
-            role: find_network("cloth", chosen[role].name)(chosen[role].width) for role in roles
-        }
+    """Return a new network for each role."""
+    settings = {GRASP: config.agent.grasp_network, BLOW: config.agent.blow_network}
+    chosen = {role: (settings[role].name, settings[role].width) for role in roles}
+    networks = new_networks("cloth", chosen, seed)
     for role, network in networks.items():
         if set(signature(network.forward).parameters) != set(_INPUTS[role]):
             raise InputError(
-                f"{chosen[role].name!r} cannot be agent.{role}_network, whose `forward` "
+                f"{settings[role].name!r} cannot be agent.{role}_network, whose `forward` "
                 f"must take {', '.join(_INPUTS[role])}. Name another network."
             )
     return networks

@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 from rl_core.contracts.data import Array
-from rl_core.contracts.registry import find_network
 from rl_core.learning.dilated import DilatedConvNet
+from rl_core.learning.tensors import new_networks
 from rl_tasks.push_grasp.agent.candidates import STRIDE, Candidates, TurnedScene
 from rl_tasks.push_grasp.agent.views import RADIUS, REACH
 from rl_tasks.push_grasp.config import PushGraspConfig
@@ -28,15 +28,10 @@ class DilatedNetwork(DilatedConvNet):
 def build_networks(
     config: PushGraspConfig, roles: Sequence[str], seed: int
 ) -> dict[str, nn.Module]:
-    """Return a new network for each primitive, leaving PyTorch's own generator as it was."""
-    chosen = {GRASP: config.agent.grasp_network, PUSH: config.agent.push_network}
-    networks = {}
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        for role in roles:
-            network_type = find_network("push_grasp", chosen[role].name)
-            networks[role] = network_type(chosen[role].width, RADIUS[role], SENSES[role])
-    return networks
+    """Return a new network for each primitive."""
+    settings = {GRASP: config.agent.grasp_network, PUSH: config.agent.push_network}
+    chosen = {k: (settings[k].name, settings[k].width, RADIUS[k], SENSES[k]) for k in roles}
+    return new_networks("push_grasp", chosen, seed)
 
 
 @torch.inference_mode()
