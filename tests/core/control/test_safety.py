@@ -116,7 +116,7 @@ def assert_within_limits(rig, shapes, paths):
         assert (tips >= low - 1e-3).all() and (tips <= high + 1e-3).all()
     for step in range(0, len(joints), 2):
         shapes.set_joints({arm: path[step] for arm, path in paths.items()})
-        assert shapes.narrowest_gap().distance > 0
+        assert min(shapes.gaps(shapes.kinematics)).distance > 0
 
 
 @pytest.mark.learning
@@ -278,7 +278,7 @@ def test_arms_side_by_side_go_slowly_enough_for_either_to_pause(robot):
     for paused_at in np.linspace(0, end, 30):
         left = slowed.splines["left"](min(paused_at + overrun, end))
         scene.set_joints({"left": left, "right": slowed.splines["right"](paused_at)})
-        assert scene.narrowest_gap().distance > robot.rig.safety.clearance
+        assert min(scene.gaps(robot.rig.arms)).distance > robot.rig.safety.clearance
 
 
 def test_a_preview_shows_the_turn_onto_the_branch_and_refuses_as_the_robot_will(tmp_path):

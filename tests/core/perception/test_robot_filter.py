@@ -10,7 +10,7 @@ from rig_fixtures import flange_position
 from transforms3d.euler import euler2mat
 
 from rl_core.contracts.errors import InputError
-from rl_core.control.moves import ToolPose
+from rl_core.control.moves import ToolPose, parked
 from rl_core.geometry.meshes import smooth
 from rl_core.perception import RobotFilter, top_down_maps
 from rl_core.sim.cloth.mesh import rectangle
@@ -19,7 +19,6 @@ from rl_core.sim.rendering.camera import CameraConditions, TableCamera
 from rl_core.sim.rendering.posed_arms import ArmPoser
 from rl_core.sim.rendering.sensor_noise import SensorNoise
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.primitives import parked
 
 CONFIG = ClothConfig()
 RIG = CONFIG.rig
@@ -39,7 +38,7 @@ def pose():
     posers = {name: ArmPoser(RIG.arms[name]) for name in sorted(RIG.arms)}
 
     def pose(**tips):
-        tools = {n: tool.at(tips.get(n, tool.position)) for n, tool in parked(CONFIG).items()}
+        tools = {n: tool.at(tips.get(n, tool.position)) for n, tool in parked(CONFIG.rig).items()}
         arms = [poser.posed(tools[name], closed=False) for name, poser in posers.items()]
         return [arm.surface for arm in arms], np.array([arm.joints for arm in arms])
 

@@ -89,7 +89,7 @@ def test_pybullet_prints_nothing_and_leaves_both_streams_working():
     script = (
         "import sys; from rl_core.sim.planning_scene import PlanningScene;"
         "from rl_tasks.cloth.config import ClothConfig;"
-        "print('a'); PlanningScene(ClothConfig().rig).narrowest_gap();"
+        "print('a'); PlanningScene(ClothConfig().rig).gaps(['left']);"
         "print('b'); print('c', file=sys.stderr)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

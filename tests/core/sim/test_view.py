@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_core.control.moves import ToolPose
+from rl_core.geometry.meshes import smooth
 from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.rendering.backdrop import LIGHT, Backdrop
 from rl_core.sim.view import SceneView
@@ -25,7 +26,8 @@ def pixel(rig):
 
 
 def draw(view, tools=None, active=None, at=(0, 0.2, 0.005), triangles=SHEET.triangles, table=TABLE):
-    return view.draw(tools or {}, active or {}, SHEET.rest + at, triangles, RED, table)
+    cloth = smooth(SHEET.rest + at, triangles, RED)
+    return view.draw_things(tools or {}, active or {}, [cloth], table)
 
 
 def test_cloth_and_table_have_their_colours_where_they_lie(view, pixel):

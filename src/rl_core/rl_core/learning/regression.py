@@ -80,7 +80,8 @@ class RegressionTrainer:
 
     def _batch_loss(self, rng: np.random.Generator) -> torch.Tensor:
         """Draw a batch, and return the network's loss on it."""
-        batch = to_device(self.samples.draw(self._config.batch_size, rng), self._device)
+        rows = rng.integers(len(self.samples), size=self._config.batch_size)
+        batch = to_device(self.samples.take(rows), self._device)
         return self._loss(self._network, self._augment(batch, rng) if self._augment else batch)
 
     def _loss(self, network: nn.Module, batch: Batch) -> torch.Tensor:
@@ -100,11 +101,13 @@ class RegressionTrainer:
     @torch.no_grad()
     def held_out_loss(self) -> float:
         """Return the averaged network's mean loss on the held-out samples."""
+        count = len(self.held_out)
         total = 0.0
-        for samples in self.held_out.batches(self._config.batch_size):
-            count = len(next(iter(samples.values())))
-            total += count * self._loss(self.average, to_device(samples, self._device)).item()
-        return total / len(self.held_out)
+        for start in range(0, count, self._config.batch_size):
+            rows = np.arange(start, min(start + self._config.batch_size, count))
+            batch = to_device(self.held_out.take(rows), self._device)
+            total += len(rows) * self._loss(self.average, batch).item()
+        return total / count
 
     def weights(self) -> Arrays:
         """Return the averaged weights."""

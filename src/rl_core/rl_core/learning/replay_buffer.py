@@ -1,7 +1,5 @@
 """The training samples that a learner has derived, kept in memory."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from rl_core.contracts.data import Array, Arrays
@@ -33,15 +31,6 @@ class ReplayBuffer:
         for name, column in self._columns.items():
             column[self.added % self._capacity] = sample[name]
         self.added += 1
-
-    def batches(self, count: int) -> Iterator[Arrays]:
-        """Yield every sample once, at most `count` at a time."""
-        for start in range(0, len(self), count):
-            yield self.take(np.arange(start, min(start + count, len(self))))
-
-    def draw(self, count: int, rng: np.random.Generator) -> Arrays:
-        """Return a uniform batch, drawn with replacement."""
-        return self.take(rng.integers(len(self), size=count))
 
     def take(self, rows: Array) -> dict[str, Array]:
         """Return a copy of some samples."""

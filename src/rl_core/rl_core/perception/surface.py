@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 from numba import njit
@@ -56,7 +55,7 @@ def sample_surface(
         behind = [
             _behind_robot(view.robot, matrix, unseen, side, level) for view, matrix in cameras
         ]
-        hidden = unseen[reduce(np.logical_or, behind)]
+        hidden = unseen[np.any(behind, axis=0)]
     hidden, beside_hidden = _nearest_seen(seen, hidden, side)
     # A gap that is open to one side is more likely beyond the view than a shadow within it.
     sides[hidden] = 0

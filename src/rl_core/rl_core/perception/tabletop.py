@@ -36,11 +36,10 @@ class TabletopPerceiver(Perceiver):
         """Fuse the cameras of `rig`, and look for its arms if the feedback has `joints`."""
         self._config = config
         self._rig = rig
-        self._cameras = tuple(rig.cameras)
 
     @property
     def cameras(self) -> Sequence[str]:
-        return self._cameras
+        return tuple(self._rig.cameras)
 
     @cached_property
     def _robot(self) -> RobotFilter:
@@ -49,12 +48,12 @@ class TabletopPerceiver(Perceiver):
     def observe(self, frames: Sequence[CameraFrame], feedback: Arrays) -> Arrays:
         """Return the maps of `map_specs` and the feedback. The frames' order does not matter."""
         by_name = {frame.camera: frame for frame in frames}
-        if missing := [name for name in self._cameras if name not in by_name]:
+        if missing := [name for name in self.cameras if name not in by_name]:
             raise InputError(
                 f"There is no frame from the cameras {missing}, only from {sorted(by_name)}. "
                 "Name the cameras as the rig does."
             )
-        frames = [by_name[name] for name in self._cameras]
+        frames = [by_name[name] for name in self.cameras]
         robot = None
         if "joints" in feedback:
             robot = [self._robot.pixels(frame, feedback["joints"]) for frame in frames]

@@ -52,7 +52,8 @@ class DryRunRobot(VirtualRobot):
         super().__init__(parked(self._rig), grips=grips)
         self._taut_at = taut_at
         self.findings = Findings()
-        self._joints = {k: self._solve(k, [pose], None)[0] for k, pose in self._poses.items()}
+        starts = {k: ToolPose(p.position[None], p.direction[None]) for k, p in self._poses.items()}
+        self._joints = {name: self._solve(name, start, None)[0] for name, start in starts.items()}
         self._check_collisions({name: joints[None] for name, joints in self._joints.items()})
 
     def move(self, move: Move) -> None:
@@ -66,10 +67,10 @@ class DryRunRobot(VirtualRobot):
         travel = 0.0
         for name, target in move.targets.items():
             start = self._poses[name]
-            poses = [start.toward(target, fraction) for fraction in fractions]
+            poses = start.toward(target, fractions[:, None])
             paths[name] = self._solve(name, poses, self._joints[name])
             self._check_speed(name, np.vstack([self._joints[name], paths[name]]))
-            self._poses[name] = poses[-1]
+            self._poses[name] = start.toward(target, fractions[-1])
             self._joints[name] = paths[name][-1]
             shift = target.position - start.position
             turn = target.direction - start.direction
@@ -80,13 +81,10 @@ class DryRunRobot(VirtualRobot):
         checked = np.diff(stretches, append=np.inf) > 0
         self._check_collisions({name: path[checked] for name, path in paths.items()})
 
-    def _solve(self, name: str, poses: list[ToolPose], start: Array | None) -> Array:
+    def _solve(self, name: str, poses: ToolPose, start: Array | None) -> Array:
         kinematics = self._scene.kinematics[name]
-        positions = np.array([pose.position for pose in poses])
-        directions = np.array([pose.direction for pose in poses])
-        rolls = np.array([[pose.roll] for pose in poses])
-        joints = kinematics.solve(positions, directions, start, rolls)
-        if miss := worst_miss(kinematics, joints, ToolPose(positions, directions)):
+        joints = kinematics.solve(poses.position, poses.direction, start, poses.roll)
+        if miss := worst_miss(kinematics, joints, poses):
             point, metres = miss
             self._fault("reach", f"{name} misses {point} by {metres:.3f} m")
         chain = kinematics.chain
@@ -109,7 +107,7 @@ class DryRunRobot(VirtualRobot):
         gap = Gap(LOOK_AHEAD)
         for joints in zip(*paths.values(), strict=True):
             self._scene.set_joints(dict(zip(paths, joints, strict=True)))
-            gap = min(gap, self._scene.narrowest_gap())
+            gap = min(gap, *self._scene.gaps(self._rig.arms))
         self.findings.gap = min(self.findings.gap, gap)
         if gap.distance <= 0:
             self._fault("collision", f"{gap.parts} overlap by {-gap.distance:.3f} m")

@@ -127,10 +127,6 @@ class PlanningScene(Collisions):
                 self._tools[name], flange.position, flange.quaternion_xyzw
             )
 
-    def narrowest_gap(self) -> Gap:
-        """Return the nearest two parts that could collide, if they are within `LOOK_AHEAD`."""
-        return min(self.gaps(self._bodies))
-
     def gaps(self, arms: Collection[str]) -> tuple[Gap, Gap]:
         closest = self._client.getClosestPoints
         owners = self._owners

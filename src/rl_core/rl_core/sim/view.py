@@ -10,10 +10,11 @@ from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP, Kinematics
-from rl_core.geometry.meshes import VisualMesh, arm_pieces, joined, smooth
+from rl_core.geometry.meshes import VisualMesh, arm_pieces, joined
 from rl_core.sim.rendering.backdrop import LIGHT, WHOLE_WORKCELL, Backdrop, Shot
 from rl_core.sim.rendering.raster import draw_mesh
 
+SIZE = (480, 320)  # width and height, in pixels
 OVERSAMPLING = 2
 AIR_COLOR = (205, 238, 255)
 AIR_OPACITY = 0.5
@@ -25,38 +26,13 @@ AIR_RANGE = 0.55  # metres
 class SceneView:
     """Draws a three-quarter view of the table, the arms, the cloth and the air jet."""
 
-    def __init__(
-        self, rig: Rig, width: int = 480, height: int = 320, shot: Shot = WHOLE_WORKCELL
-    ) -> None:
+    def __init__(self, rig: Rig, shot: Shot = WHOLE_WORKCELL) -> None:
         self._rig = rig
-        self._backdrop = Backdrop(rig, width, height, shot)
+        self._backdrop = Backdrop(rig, *SIZE, shot)
         self._kinematics = {name: Kinematics(arm) for name, arm in rig.arms.items()}
         self._pieces = cache(lambda name, closed: arm_pieces(rig.arms[name], closed))
         self._last_posed: dict[str, tuple[object, VisualMesh]] = {}
         self._frames_drawn = 0
-
-    def draw(
-        self,
-        tools: Mapping[str, ToolPose],
-        active: Mapping[str, bool],
-        vertices: Array,
-        triangles: Array,
-        cloth_color: Array,
-        table_color: Array,
-    ) -> Array:
-        """Return a picture, (H, W, 3) uint8 RGB.
-
-        Args:
-            tools: Poses by arm. An arm left out is parked; one out of reach stretches toward it.
-            active: Which grippers are closed and which blowers are on.
-            vertices: The cloth's, (N, 3), metres, world frame.
-            triangles: (T, 3).
-            cloth_color: (3,) or (N, 3) RGB, 0 to 255.
-            table_color: (3,) RGB, 0 to 255.
-        """
-        return self.draw_things(
-            tools, active, [smooth(vertices, triangles, cloth_color)], table_color
-        )
 
     def draw_things(
         self,
@@ -65,7 +41,14 @@ class SceneView:
         things: Sequence[VisualMesh],
         table_color: Array,
     ) -> Array:
-        """Like `draw`, for any surfaces. A gripper may be `active` by a share of its stroke."""
+        """Return a picture, (H, W, 3) uint8 RGB.
+
+        Args:
+            tools: Poses by arm. An arm left out is parked; one out of reach stretches toward it.
+            active: How far each gripper is closed, and which blowers are on; 0 to 1.
+            things: What lies on the table, in the world frame.
+            table_color: (3,) RGB, 0 to 255.
+        """
         backdrop = self._backdrop
         arms = [self._arm(k, tools.get(k), round(active.get(k, 0), 1)) for k in self._rig.arms]
         lit = [self._lit(thing, gloss=0.0) for thing in things]

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from rl_core.contracts.protocols import Spectator, World
 from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.meshes import VisualMesh
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
+from rl_core.sim.rendering.backdrop import WHOLE_WORKCELL, Shot
 from rl_core.sim.rendering.camera import CameraConditions, TableCamera
 from rl_core.sim.rendering.posed_arms import ArmPoser, PosedArm
 from rl_core.sim.rendering.randomisation import (
@@ -54,11 +55,11 @@ class ArmWorld(World):
 
     steps_per_picture: int  # of the video
 
-    def __init__(self, rig: Rig, robot: SimulatedRobot) -> None:
+    def __init__(self, rig: Rig, robot: SimulatedRobot, shot: Shot = WHOLE_WORKCELL) -> None:
         self.robot = robot
         self._rig = rig
+        self._shot = shot  # of the video
         self._posers = {name: ArmPoser(rig.arms[name]) for name in sorted(rig.arms)}
-        self._spectator: Spectator | None = None
 
     @abstractmethod
     def surfaces(self) -> Sequence[VisualMesh]:
@@ -94,13 +95,12 @@ class ArmWorld(World):
         return np.array([self._arm(name).joints for name in self._posers])
 
     def watch(self, spectator: Spectator | None) -> None:
-        self._spectator = spectator
-        self.robot.on_step = self._on_step if spectator else None
+        self.robot.on_step = partial(self._on_step, spectator) if spectator else None
 
-    def _on_step(self) -> None:
+    def _on_step(self, spectator: Spectator) -> None:
         self._steps += 1
-        if self._spectator is not None and self._steps % self.steps_per_picture == 0:
-            self._spectator(self._video_picture(), self.steps_per_picture * PERIOD)
+        if self._steps % self.steps_per_picture == 0:
+            spectator(self._video_picture(), self.steps_per_picture * PERIOD)
 
     def _video_picture(self) -> Array:
         robot = self.robot
@@ -109,4 +109,4 @@ class ArmWorld(World):
 
     @cached_property
     def _view(self) -> SceneView:
-        return SceneView(self._rig)
+        return SceneView(self._rig, shot=self._shot)

@@ -105,14 +105,11 @@ class ArmCup(Cup):
         self._slacken(slack)
         return True
 
-    def _pulls(self, move: Move) -> bool:
+    def _try_attached(self, move: Move, *, pulls: bool) -> bool:
         """Keep the links clear: the wrist sensor feels only what the tool meets."""
         (end,) = move.targets.values()
-        return bool(self._planner.room(self._pose, end, self._balls.of_tool)) and self._try(move)
-
-    def _turns(self, move: Move) -> bool:
-        (end,) = move.targets.values()
-        return bool(self._planner.room(self._pose, end, self._balls.of_cup)) and self._try(move)
+        may_touch = self._balls.of_tool if pulls else self._balls.of_cup
+        return bool(self._planner.room(self._pose, end, may_touch)) and self._try(move)
 
     def release(self) -> None:
         """Let go, and back away along the tool, or else toward the camera or upward."""

@@ -41,15 +41,8 @@ class Grip:
     refused: bool = False  # the last drag had no safe path, so it tells nothing of the part
 
 
-def perform(
-    robot: ForceSensingRobot, config: ArticulatedConfig, action: Action, grip: Grip
-) -> Grip:
-    """Run a primitive where nothing is in the way: in the simulator, or to check a rig's reach."""
-    return Cup(robot, config).perform(action, grip)
-
-
 class Cup:
-    """Runs primitives as if nothing were in the way. A real robot is moved by an `ArmCup`."""
+    """Runs primitives as if nothing were in the way, as in the simulator. See also `ArmCup`."""
 
     def __init__(self, robot: ForceSensingRobot, config: ArticulatedConfig) -> None:
         self._robot = robot
@@ -89,12 +82,8 @@ class Cup:
             self._robot.move(move)
         return allowed
 
-    def _turns(self, move: Move) -> bool:
-        """Try a move that leaves the object as it is."""
-        return self._try(move)
-
-    def _pulls(self, move: Move) -> bool:
-        """Try a move that takes the held part along."""
+    def _try_attached(self, move: Move, *, pulls: bool) -> bool:
+        """Try a move that `pulls` the held part along, or else leaves the object as it is."""
         return self._try(move)
 
     def attach(self, position: Array, normal: Array) -> bool:
@@ -118,7 +107,7 @@ class Cup:
         is_square = (present - found[0]) @ normal < _SQUARE_ENOUGH
         if not (is_served and is_square):
             for aim in found[:_TRIED_AIMS]:
-                if self._turns(self._brisk(ToolPose(start, aim))):
+                if self._try_attached(self._brisk(ToolPose(start, aim)), pulls=False):
                     break
         slack = robot.force(self._arm)
         here = self._pose
@@ -129,7 +118,7 @@ class Cup:
             for share in _SHORTENINGS
             for aim in (here.direction, *others)
         )
-        if pulled := any(self._pulls(self._guarded(end)) for end in ends):
+        if pulled := any(self._try_attached(self._guarded(end), pulls=True) for end in ends):
             robot.wait(_SETTLE_SECONDS)
             self._slacken(slack)
         return Grip(attached=True, travel=self._pose.position - start, refused=not pulled)

@@ -8,7 +8,7 @@ from rl_core.contracts.data import Action
 from rl_core.control.trajectories import UnsafeCommand
 from rl_core.control.workcell import DryRun
 from rl_tasks.articulated.config import ArticulatedConfig
-from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, Grip, perform
+from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, Cup, Grip
 
 # Metres: a face's distance from the object's middle, and a handle's height above the table.
 _DEPTHS = (0.1, 0.2)
@@ -20,6 +20,7 @@ def try_moves(robot: DryRun, config: ArticulatedConfig) -> None:
 
     The primitives pass over a move that the arm cannot make, so this raises for them.
     """
+    cup = Cup(robot, config)
     middle = np.array([*config.scene.position, 0])
     camera = config.rig.cameras[config.camera_name].world_from_camera
     assert camera is not None, "the config refuses a camera on the wrist"
@@ -30,11 +31,11 @@ def try_moves(robot: DryRun, config: ArticulatedConfig) -> None:
         robot.refusals.clear()
         position = middle + np.append(depth * normal[:2], height)
         attach = Action(ATTACH, {"position": position, "normal": normal})
-        grip = perform(robot, config, attach, Grip())
+        grip = cup.perform(attach, Grip())
         if grip.attached:
             drag = Action(DRAG, {"stroke": config.cup.longest_drag * normal, "normal": normal})
-            grip = perform(robot, config, drag, grip)
+            grip = cup.perform(drag, grip)
         if not grip.travel.any():
             where = f"the cup cannot pull at {position.round(2).tolist()}"
             raise UnsafeCommand(". ".join([where, *robot.refusals[:1]]))
-        perform(robot, config, Action(RELEASE), grip)
+        cup.perform(Action(RELEASE), grip)

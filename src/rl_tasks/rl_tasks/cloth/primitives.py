@@ -5,8 +5,7 @@ import numpy as np
 from rl_core.contracts.data import Action, Array
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import ArraySpec
-from rl_core.control import moves
-from rl_core.control.moves import Move, Robot, ToolPose
+from rl_core.control.moves import Move, Robot, ToolPose, parked
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, grippers_of
 
@@ -111,7 +110,7 @@ def place(robot: Robot, config: ClothConfig) -> None:
         robot.switch_tools(GRIPPER_ARMS, on=False)
         _move_grippers(robot, _held(width, y, settings.blow_height), settings.approach_speed)
     robot.switch_tools(grippers_of(config.rig), on=False)
-    robot.move(Move(parked(config), settings.nozzle_speed))
+    robot.move(Move(parked(config.rig), settings.nozzle_speed))
     robot.wait_until_calm(settings.settle_seconds)
 
 
@@ -123,18 +122,13 @@ def crumple(robot: Robot, config: ClothConfig, arm: str, pick: Array) -> None:
     _move_arm(robot, arm, above, settings.carry_speed)
     robot.wait(_HANG_SECONDS)
     robot.switch_tools((arm,), on=False)
-    robot.move(Move(parked(config), settings.carry_speed))
+    robot.move(Move(parked(config.rig), settings.carry_speed))
     robot.wait_until_calm(settings.settle_seconds)
-
-
-def parked(config: ClothConfig) -> dict[str, ToolPose]:
-    """Return where each tool waits between rounds."""
-    return moves.parked(config.rig)
 
 
 def aim(config: ClothConfig, offset: float, yaw: float) -> Action:
     """Return the blow from `offset` metres along x, turned by `yaw` from +y toward -x."""
-    nozzle = parked(config)[BLOWER]
+    nozzle = parked(config.rig)[BLOWER]
     x, y, z = nozzle.direction
     cos, sin = np.cos(yaw), np.sin(yaw)
     position = np.array(

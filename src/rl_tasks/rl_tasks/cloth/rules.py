@@ -4,10 +4,11 @@ import numpy as np
 
 from rl_core.config.rig import Rig
 from rl_core.contracts.data import WORLD_FRAME, Action, Array
+from rl_core.control.moves import parked
 from rl_core.geometry.kinematics import within_reach
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, lacking
-from rl_tasks.cloth.primitives import GRASPS, aim, parked, points_of
+from rl_tasks.cloth.primitives import GRASPS, aim, points_of
 
 GRASP_HEIGHTS = (0.005, 0.2)  # metres above the table
 
@@ -46,7 +47,7 @@ def arm_for_move(rig: Rig, pair: Array) -> int:
 
 def aim_of(config: ClothConfig, action: Action) -> tuple[float, float]:
     """Return the offset and yaw of a blow: the inverse of `primitives.aim`."""
-    nozzle = parked(config)[BLOWER]
+    nozzle = parked(config.rig)[BLOWER]
     heading = complex(*action.parameters["direction"][:2]) / complex(*nozzle.direction[:2])
     return float(action.parameters["position"][0] - nozzle.position[0]), float(np.angle(heading))
 

@@ -1,6 +1,5 @@
 """A cloth on a table at z = 0, with grippers and an air jet."""
 
-import math
 import sys
 from dataclasses import dataclass
 
@@ -163,23 +162,18 @@ class Cloth:
         self.follow(grippers[None], jet)
 
     def follow(
-        self,
-        grippers: Array,
-        jet: Jet | None = None,
-        *,
-        max_tension: float = math.inf,
-        calm_steps: int = sys.maxsize,
+        self, grippers: Array, jet: Jet | None = None, *, calm_steps: int = sys.maxsize
     ) -> int:
         """Take a step for each of the gripper positions (T, 2, 3); return how many were taken.
 
-        It stops early once `tension` exceeds `max_tension`, or `calm_steps` is reached.
+        It stops early once the cloth has been calm for `calm_steps`.
         """
         if grippers.shape[1:] != (GRIPPERS, 3):
             raise ValueError(f"expected gripper positions (T, {GRIPPERS}, 3): {grippers.shape}")
         jets = np.empty((len(grippers), len(NO_JET)))
         jets[:] = NO_JET if jet is None else jet.packed()
         path = np.array(grippers, np.float64, order="C")
-        return int(run_steps(self._state, path, jets, float(max_tension), calm_steps))
+        return int(run_steps(self._state, path, jets, calm_steps))
 
     def tension(self) -> float:
         """Return how hard the grippers pulled against each other of late, in newtons."""

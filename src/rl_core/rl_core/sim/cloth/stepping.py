@@ -58,8 +58,8 @@ def _aim_anchors(state: SolverState, grippers: Array) -> None:
 
 
 @kernel
-def _update_tension(state: SolverState) -> float:
-    """Record this step's tension, and return the mean of the last few steps."""
+def _update_tension(state: SolverState) -> None:
+    """Record this step's tension, and forget the oldest."""
     grips = state.grips
     tensions = state.tensions
     pull = 0.0
@@ -69,13 +69,9 @@ def _update_tension(state: SolverState) -> float:
             apart = grips.anchors[1, axis] - grips.anchors[0, axis]
             pull += (grips.shifts[1, axis] - grips.shifts[0, axis]) * apart / 2
             squared += apart * apart
-    latest = pull * state.newtons_per_shift / np.sqrt(squared)
-    total = latest
     for age in range(TENSION_STEPS - 1, 0, -1):
         tensions[age] = tensions[age - 1]
-        total += tensions[age]
-    tensions[0] = latest
-    return float(total / TENSION_STEPS)
+    tensions[0] = pull * state.newtons_per_shift / np.sqrt(squared)
 
 
 @kernel
@@ -103,17 +99,16 @@ def _step(state: SolverState, grippers: Array, jet: Array) -> None:
 def _compile_run_steps(sources: str) -> Any:
     """Tie Numba's cache to a hash of `sources`: it watches a closure, but not what is called."""
 
-    def run_steps(
-        state: SolverState, grippers: Array, jets: Array, max_tension: float, calm_steps: int
-    ) -> int:
+    def run_steps(state: SolverState, grippers: Array, jets: Array, calm_steps: int) -> int:
         """Step through `grippers` (T, G, 3) and `jets` (T, 8); return after how many it stopped.
 
-        It stops early above `max_tension`, or once the cloth has been calm for `calm_steps`.
+        It stops early once the cloth has been calm for `calm_steps`.
         """
         assert len(sources)
         for step in range(len(grippers)):
             _step(state, grippers[step], jets[step])
-            if _update_tension(state) > max_tension or state.calm_steps[0] >= calm_steps:
+            _update_tension(state)
+            if state.calm_steps[0] >= calm_steps:
                 return step + 1
         return len(grippers)
 

@@ -1,14 +1,13 @@
 """What every policy does around its choices: when it attaches, lets go and stops."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
-from rl_core.contracts.protocols import Policy
+from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query
 from rl_core.geometry.kinematics import within_reach
+from rl_tasks.arms.policy import ArmPolicy
 from rl_tasks.articulated.agent.memory import Memory
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.pictures import Comparison, unit
@@ -43,15 +42,11 @@ class Choice:
     extras: Arrays = field(default_factory=dict)
 
 
-class DraggingPolicy(Policy):
+class DraggingPolicy(ArmPolicy):
     """A policy that attaches at random among the places of most weight, and drags at random."""
 
     def __init__(self, config: ArticulatedConfig) -> None:
         self.config = config
-        self.version = 0
-
-    def load(self, weights: Weights) -> None:
-        """Ignore weights."""
 
     def drags_allowed(self, query: Query) -> int:
         """Return how many drags an episode may have."""
@@ -72,10 +67,6 @@ class DraggingPolicy(Policy):
         enough = self.config.close_enough * now.memory.first_difference
         return now.memory.way < 0 and now.comparison.difference <= enough
 
-    def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer each query."""
-        return [self._decide(query) for query in queries]
-
     def _decide(self, query: Query) -> Decision:
         seen = query.observation
         view = self.config.view
@@ -91,7 +82,7 @@ class DraggingPolicy(Policy):
         memory.depth = seen["depth"]
         memory.last_difference = comparison.difference
         chooser, extras = (choice.chooser, choice.extras) if choice else (Chooser.POLICY, {})
-        return Decision(action, chooser, self.version, memory.to_state(), extras)
+        return Decision(action, chooser, state=memory.to_state(), extras=extras)
 
     def _when_parked(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
         """Attach, or stop. Only now, with the arm parked, can it tell that the goal is met."""

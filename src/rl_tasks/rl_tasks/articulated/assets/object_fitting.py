@@ -7,6 +7,7 @@ from transforms3d.axangles import axangle2mat
 from transforms3d.euler import euler2mat
 
 from rl_core.contracts.data import Array
+from rl_core.geometry.poses import rigid_transform
 from rl_core.sim.rendering.raster import draw_mesh
 from rl_tasks.articulated.assets.objects import ArticulatedObject, Joint
 from rl_tasks.articulated.pictures import unit
@@ -69,12 +70,11 @@ def fitted(thing: ArticulatedObject, size: float | None, front: Array | None) ->
         turn for turn, count in zip(turns, shown, strict=True) if count >= _AS_GOOD * max(shown)
     ]
     bounds = thing.bounds
-    transform = np.eye(4)
     longest = np.ptp(bounds, axis=0).max()
     scale = size / np.clip(_reach(thing) / _FARTHEST_REACH, longest, 2 * longest) if size else 1.0
-    transform[:3, :3] = min(good, key=lambda turn: round((turn @ unit(front))[0], 2))
-    transform[:3, 3] = -scale * transform[:3, :3] @ (*bounds.mean(axis=0)[:2], bounds[0, 2])
-    return thing.moved(transform, scale)
+    best = min(good, key=lambda turn: round((turn @ unit(front))[0], 2))
+    shift = -scale * best @ (*bounds.mean(axis=0)[:2], bounds[0, 2])
+    return thing.moved(rigid_transform(best, shift), scale)
 
 
 def _centre(vertices: Array) -> Array:
@@ -115,11 +115,9 @@ def _moving_pixels(thing: ArticulatedObject, turn: Array) -> int:
     """Count what a camera at -x, and above, sees of the moving parts after a turn (3, 3)."""
     bounds = thing.bounds
     sin, cos = (np.sin(_ELEVATION), np.cos(_ELEVATION))
-    camera_from_object = np.eye(4)
     size = np.linalg.norm(bounds[1] - bounds[0])
     optical = np.array([(0, -1, 0), (-sin, 0, -cos), (cos, 0, -sin)]) @ turn / size
-    camera_from_object[:3, :3] = optical
-    camera_from_object[:3, 3] = (0, 0, _DISTANCE) - optical @ bounds.mean(axis=0)
+    camera_from_object = rigid_transform(optical, (0, 0, _DISTANCE) - optical @ bounds.mean(axis=0))
     focal = _DISTANCE * _PIXELS
     middle = _PIXELS / 2
     intrinsics = np.array([(focal, 0, middle), (0, focal, middle), (0, 0, 1)])

@@ -1,13 +1,10 @@
 """The simulated world of the articulated task: scenes, primitives and truth."""
 
-from functools import cached_property
-
 import cv2
 import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome
 from rl_core.geometry.meshes import VisualMesh
-from rl_core.sim.view import SceneView
 from rl_tasks.arms.world import ArmWorld, draw_appearance
 from rl_tasks.articulated.assets.catalogues import ObjectFiles
 from rl_tasks.articulated.assets.categories import CATEGORIES
@@ -15,7 +12,7 @@ from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, NOVEL_TURN, ArticulatedEpisodeState
 from rl_tasks.articulated.perceiver import ObjectPerceiver
 from rl_tasks.articulated.pictures import depth_steps
-from rl_tasks.articulated.primitives import perform
+from rl_tasks.articulated.primitives import Cup
 from rl_tasks.articulated.sim.robot import ContactRobot, SuctionRobot
 from rl_tasks.articulated.sim.scenes import draw_scene
 
@@ -33,7 +30,9 @@ class ArticulatedWorld(ArmWorld):
 
     def __init__(self, config: ArticulatedConfig, files: ObjectFiles, solid: bool = False) -> None:
         """Take objects from `files`, or else generate them. `solid` ones push back on the cup."""
-        super().__init__(config.rig, ContactRobot(config) if solid else SuctionRobot(config))
+        robot = ContactRobot(config) if solid else SuctionRobot(config)
+        middle = np.array(config.view.middle) - (0.15, 0.15, 0)
+        super().__init__(config.rig, robot, shot=(middle + _EYE, middle))
         self._config = config
         self._files = files
         self._perceiver = ObjectPerceiver(config)
@@ -64,7 +63,7 @@ class ArticulatedWorld(ArmWorld):
 
     def execute(self, action: Action) -> Outcome:
         self._state.check(action)
-        self._state.grip = perform(self.robot, self._config, action, self._state.grip)
+        self._state.grip = Cup(self.robot, self._config).perform(action, self._state.grip)
         self._state.count(action)
         self._picture_number += 1
         return self._outcome()
@@ -95,11 +94,6 @@ class ArticulatedWorld(ArmWorld):
             "category": np.array(self.category, np.int32),
         }
         return state.outcome(state.feedback(self.robot, self._joints()), truth)
-
-    @cached_property
-    def _view(self) -> SceneView:
-        middle = np.array(self._config.view.middle) - (0.15, 0.15, 0)
-        return SceneView(self._rig, shot=(middle + _EYE, middle))
 
     def _video_picture(self) -> Array:
         picture = super()._video_picture()

@@ -1,22 +1,13 @@
 """The order of a round, which every policy shares: grasp, follow up, place."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from rl_core.contracts.data import (
-    Action,
-    Array,
-    Arrays,
-    Chooser,
-    Decision,
-    Query,
-    Transition,
-    Weights,
-)
+from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Transition
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.protocols import Policy
+from rl_tasks.arms.policy import ArmPolicy
 from rl_tasks.cloth.agent.flatness import lies_flat
 from rl_tasks.cloth.agent.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
 from rl_tasks.cloth.config import ClothConfig
@@ -55,7 +46,7 @@ class Choice:
     scored: tuple[Array, Array] | None = None
 
 
-class RoundPolicy(Policy):
+class RoundPolicy(ArmPolicy):
     """Takes a valid grasp, blows or flings if both grippers hold, and places."""
 
     def __init__(self, config: ClothConfig, variant: Variant) -> None:
@@ -72,10 +63,6 @@ class RoundPolicy(Policy):
                 )
         self.config = config
         self.variant = variant
-        self.version = 0
-
-    def load(self, weights: Weights) -> None:
-        """Ignore weights."""
 
     def choose(
         self, role: str, candidates: Array, query: Query, rng: np.random.Generator
@@ -83,34 +70,29 @@ class RoundPolicy(Policy):
         """Choose a `grasp` among pairs (K, 2, 3), or a `blow` among aims (K, 2), at random."""
         return Choice(candidates[rng.integers(len(candidates))])
 
-    def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer queries one by one: in a batch, an answer's rounding depends on the rest."""
-        decisions = [self._decide(query) or Decision(Action("place")) for query in queries]
-        return [replace(decision, weights_version=self.version) for decision in decisions]
-
-    def _decide(self, query: Query) -> Decision | None:
+    def _decide(self, query: Query) -> Decision:
         moves = int(query.observation["moves"])
         then = self.variant.then
         rng = np.random.default_rng(query.seed)
         if moves == 0:
             return self._grasp(query, rng)
         if not query.observation["holding"].all():
-            return None
+            return Decision(Action("place"))
         if then == "aimed_blows" and moves <= self.config.actions.blows:
             return self._blow(query, rng)
         if then == "straight_blow" and moves == 1:
             return Decision(aim(self.config, 0, 0))
         if then == "fling" and moves == 1:
             return Decision(Action("fling"))
-        return None
+        return Decision(Action("place"))
 
-    def _grasp(self, query: Query, rng: np.random.Generator) -> Decision | None:
+    def _grasp(self, query: Query, rng: np.random.Generator) -> Decision:
         # Training must sometimes lift a flat cloth, or no network would learn what that costs.
         if not query.explore and lies_flat(query.observation, self.config):
             return Decision(Action("place"), extras={_SEEN_FLAT: np.array(True)})
         pairs = SPACES[self.variant.space].candidates(query.observation, self.config, rng)
         if not len(pairs):
-            return None
+            return Decision(Action("place"))
         choice = self.choose(GRASP, pairs, query, rng)
         if choice.taken is None:
             action = Action("place")

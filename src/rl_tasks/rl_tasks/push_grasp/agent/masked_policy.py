@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Weights
-from rl_core.contracts.protocols import Policy
+from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query
+from rl_tasks.arms.policy import ArmPolicy
 from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene, action_at
 from rl_tasks.push_grasp.agent.views import HEIGHT, make_planes
 from rl_tasks.push_grasp.changes import has_changed
@@ -37,16 +37,12 @@ def offered(scene: TurnedScene, primitives: Sequence[str]) -> dict[str, Candidat
     return {each.primitive: each for each in found if len(each)}
 
 
-class MaskedPolicy(Policy):
+class MaskedPolicy(ArmPolicy):
     """A policy that takes a random primitive, and a random one of its candidates."""
 
     def __init__(self, config: PushGraspConfig, primitives: Sequence[str] = PRIMITIVES) -> None:
         self.config = config
         self.primitives = primitives
-        self.version = 0
-
-    def load(self, weights: Weights) -> None:
-        """Ignore weights."""
 
     def choose(
         self, scene: TurnedScene, candidates: Mapping[str, Candidates], futile: Array, query: Query
@@ -55,10 +51,6 @@ class MaskedPolicy(Policy):
         rng = np.random.default_rng(query.seed)
         primitive = list(candidates)[rng.integers(len(candidates))]
         return Choice(primitive, int(rng.integers(len(candidates[primitive]))))
-
-    def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer each query."""
-        return [self._decide(query) for query in queries]
 
     def _decide(self, query: Query) -> Decision:
         config = self.config
@@ -69,7 +61,7 @@ class MaskedPolicy(Policy):
         scene = TurnedScene(config, planes, bool(seen["retrieving"]))
         candidates = offered(scene, self.primitives)
         if not candidates:
-            return Decision(Action(STOP), weights_version=self.version, state=state)
+            return Decision(Action(STOP), state=state)
         futile = np.empty((0, 4))
         if "tried" in before and not seen["carried"]:
             unchanged = not has_changed(config, before["millimetres"] / 1000, seen["height"])
@@ -80,4 +72,4 @@ class MaskedPolicy(Policy):
         tried = np.vstack([futile, [PRIMITIVES.index(choice.primitive), *pose]])
         state = {**state, "tried": tried, "millimetres": planes[..., HEIGHT].copy()}
         action = action_at(config, planes, choice.primitive, pose)
-        return Decision(action, choice.chooser, self.version, state, choice.extras)
+        return Decision(action, choice.chooser, state=state, extras=choice.extras)

@@ -12,9 +12,10 @@ import trimesh
 from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
-from rl_core.contracts.data import Array, Pose
+from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.poses import compose, matrix_from_pose, pose_from_matrix
+from rl_core.geometry.planar import on_floor
+from rl_core.geometry.poses import compose, matrix_from_pose, pose_from_matrix, rigid_transform
 from rl_core.perception.input_files import read_input
 from rl_tasks.push_grasp.assets.mesh_files import load_shape
 from rl_tasks.push_grasp.assets.shapes import Block, Shape
@@ -41,8 +42,7 @@ class Arrangement:
 
     def placed(self, centre: Array, yaw: float) -> list[Block]:
         """Return the blocks around `centre` (2,) in the world, turned by `yaw`."""
-        x, y = centre.tolist()
-        move = Pose((x, y, 0.0), (0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)))
+        move = on_floor((*centre, yaw))
         return [replace(block, pose=compose(move, block.pose)) for block in self.blocks]
 
 
@@ -141,13 +141,10 @@ def _readings(file: Path, color: Array, position: Array, angles: Array) -> list[
     shape, centre = load_shape(file)
     if file.suffix.lower() == ".urdf":
         turn = Rotation.from_euler("xyz", angles).as_matrix()
-        poses = [np.column_stack([turn, position + turn @ centre])]
+        poses = [rigid_transform(turn, position + turn @ centre)]
     else:
         poses = _as_in_vrep(shape, Rotation.from_euler("XYZ", angles).as_matrix(), position)
-    return [
-        Block(shape, 255 * color, pose_from_matrix(np.vstack([pose, (0, 0, 0, 1)])))
-        for pose in poses
-    ]
+    return [Block(shape, 255 * color, pose_from_matrix(pose)) for pose in poses]
 
 
 def _parts(block: Block) -> list[Array]:
@@ -163,7 +160,7 @@ def _overlap(block: Block, others: Sequence[Block]) -> int:
 
 
 def _as_in_vrep(shape: Shape, turn: Array, position: Array) -> list[Array]:
-    """Return the shape's poses, (3, 4). The file has that of the frame that V-REP gave its mesh.
+    """Return the shape's poses, (4, 4). The file has that of the frame that V-REP gave its mesh.
 
     That frame lies in the middle of the tightest box, with the longer of x and z along z. Where
     they are nearly equal V-REP may choose otherwise, which shows in the height that it rests at.
@@ -182,4 +179,4 @@ def _as_in_vrep(shape: Shape, turn: Array, position: Array) -> list[Array]:
     ]
     undecided = turns if min(x, z) > _ALIKE * max(x, z) else turns[:1]
     possible = resting[:1] or undecided
-    return [np.column_stack([each @ boxed, position - each @ middle]) for each in possible]
+    return [rigid_transform(each @ boxed, position - each @ middle) for each in possible]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from rl_core.contracts.data import Action, EpisodeKey, Outcome
 from rl_core.control.moves import parked
 from rl_core.geometry.meshes import VisualMesh
 from rl_core.sim.rendering.posed_arms import PosedArm
-from rl_core.sim.view import SceneView
 from rl_tasks.arms.world import ArmWorld, draw_appearance
 from rl_tasks.push_grasp.assets.arrangements import Arrangement
 from rl_tasks.push_grasp.config import PushGraspConfig
@@ -33,7 +31,8 @@ class PushGraspWorld(ArmWorld):
 
     def __init__(self, config: PushGraspConfig, files: Sequence[Arrangement] = ()) -> None:
         """Begin episodes from `files`, or else from generated scenes."""
-        super().__init__(config.rig, GripperRobot(config))
+        middle = np.append(config.centre, 0)
+        super().__init__(config.rig, GripperRobot(config), (middle + _EYE, middle + _LOOKED_AT))
         self._config = config
         self._files = files
 
@@ -93,8 +92,3 @@ class PushGraspWorld(ArmWorld):
     def _arm(self, name: str) -> PosedArm:
         """Every primitive ends at `park`, so the cameras need to draw the arm only once."""
         return self._posers[name].posed(parked(self._rig)[name], closed=False)
-
-    @cached_property
-    def _view(self) -> SceneView:
-        middle = np.append(self._config.centre, 0)
-        return SceneView(self._rig, shot=(middle + _EYE, middle + _LOOKED_AT))
