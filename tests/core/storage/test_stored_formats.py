@@ -33,6 +33,7 @@ from rl_core.runs.folder import read_record
 from rl_core.runs.reporting.scores import read_scores
 from rl_core.storage import checkpoints, replay
 from rl_core.storage.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
+from rl_core.storage.files import Format
 from rl_core.storage.replay import read_shard, write_shard
 from rl_core.storage.rig_files import is_base_rig, read_base_rig, read_rig
 
@@ -159,8 +160,8 @@ def test_foreign_newer_and_wrong_task_files_are_named_as_such(tmp_path, monkeypa
     save_file({"x": np.zeros(2)}, tmp_path / "foreign.safetensors")
     h5py.File(tmp_path / "foreign.h5", "w").close()
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoints, "FORMAT_VERSION", 99)
-        patch.setattr(replay, "FORMAT_VERSION", 99)
+        patch.setattr(checkpoints, "FORMAT", Format(checkpoints.FORMAT.name, version=99))
+        patch.setattr(replay, "FORMAT", Format(replay.FORMAT.name, version=99))
         write_checkpoint(tmp_path / "new.safetensors", Checkpoint("toy", {}, Weights(0, {})))
         write_shard(tmp_path / "new.h5", "toy", SPEC, [])
     for read, source in ((read_checkpoint, CHECKPOINT), (read_toy_shard, SHARD)):

@@ -1,6 +1,5 @@
 """A run's folder: held by one process, resumed or refused, never erased."""
 
-import fcntl
 import os
 import platform
 import shlex
@@ -20,17 +19,9 @@ from rl_core.config.layers import Layer, config_yaml, flatten
 from rl_core.contracts.errors import InputError
 from rl_core.runs.setup import Setup
 from rl_core.runs.warm_starts import WarmStart
-from rl_core.storage.files import (
-    PARTIAL_SUFFIX,
-    damaged,
-    format_header,
-    read_json,
-    write_atomically,
-    write_json,
-)
+from rl_core.storage.files import PARTIAL_SUFFIX, Format, damaged, lock_folder, write_atomically
 
-FORMAT = "run"
-FORMAT_VERSION = 1
+FORMAT = Format("run", version=1)
 RECORD_FILE = "run.json"
 # These decide how long a run goes on and what it shows, but not what it learns.
 FREE_ON_RESUME = (
@@ -80,7 +71,7 @@ def read_record(run: Path) -> RunRecord | None:
     if not path.is_file():
         return None
     try:
-        return RunRecord.model_validate(read_json(path, FORMAT, FORMAT_VERSION))
+        return RunRecord.model_validate(FORMAT.read_json(path))
     except ValidationError as error:
         raise damaged(path, FORMAT, error) from error
 
@@ -137,18 +128,7 @@ class RunFolder:
         self._created = not os.path.lexists(self.path)
         if self._resume and self._created:
             raise InputError(f"There is no run in {self.path}. Check the path, or do not resume.")
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            self._lock = os.open(self.path, os.O_RDONLY)
-        except OSError as error:
-            raise InputError(
-                f"Cannot use {self.path} as a folder: {error.strerror}. Choose another."
-            ) from error
-        try:
-            self._claim()
-        except BaseException:
-            os.close(self._lock)
-            raise
+        self._lock = lock_folder(self.path, "run", self._claim)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -158,11 +138,6 @@ class RunFolder:
         os.close(self._lock)
 
     def _claim(self) -> None:
-        try:
-            # The kernel drops this lock however the process ends, so it is never stale.
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"Another run is using {self.path}. Choose another.") from error
         if not os.access(self.path, os.W_OK):
             raise InputError(f"{self.path} is not writable. Choose another folder.")
         if all(p.suffix == PARTIAL_SUFFIX or p.name in self._beside for p in self.path.iterdir()):
@@ -223,7 +198,6 @@ class RunFolder:
             versions=_versions(),
         )
         self.record.config = config
-        fields = self.record.model_dump(mode="json")
-        write_json(self.path / RECORD_FILE, format_header(FORMAT, FORMAT_VERSION) | fields)
+        FORMAT.write_json(self.path / RECORD_FILE, self.record.model_dump(mode="json"))
         write_atomically(self.path / "config.yaml", config_yaml(setup.config).encode())
         return self.record

@@ -15,17 +15,9 @@ from safetensors.numpy import save
 from rl_core.contracts.data import Array, Arrays, Weights
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError, check_finite
-from rl_core.storage.files import (
-    check_format,
-    check_task,
-    damaged,
-    format_header,
-    learning_folder,
-    write_atomically,
-)
+from rl_core.storage.files import Format, check_task, damaged, learning_folder, write_atomically
 
-FORMAT = "checkpoint"
-FORMAT_VERSION = 1
+FORMAT = Format("checkpoint", version=1)
 CHECKPOINT_FOLDER = "checkpoints"
 _HEADER_KEY = "ros2_robot_learning"
 
@@ -93,7 +85,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, *, float16: bool = Fals
         halved=halved,
         crc32={name: zlib.crc32(array.tobytes()) for name, array in tensors.items()},
     )
-    text = json.dumps(format_header(FORMAT, FORMAT_VERSION) | header.model_dump())
+    text = json.dumps(FORMAT.header | header.model_dump())
     write_atomically(path, save(tensors, {_HEADER_KEY: text}))
 
 
@@ -103,7 +95,7 @@ def read_checkpoint(path: Path, task: str | None = None) -> Checkpoint:
     try:
         with safe_open(path, framework="numpy") as file:
             fields = json.loads((file.metadata() or {}).get(_HEADER_KEY, "null"))
-            check_format(path, fields, FORMAT, FORMAT_VERSION)
+            FORMAT.check(path, fields)
             header = _Header.model_validate(fields)
             check_task(path, header.task, task)
             for key, checksum in header.crc32.items():

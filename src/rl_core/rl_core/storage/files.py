@@ -1,9 +1,11 @@
-"""What every stored format shares: atomic writes, and a header that names the format."""
+"""What every stored format shares: locks, atomic writes, and a header that names the format."""
 
+import fcntl
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -38,6 +40,28 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
+def lock_folder(folder: Path, user: str, prepare: Callable[[], None]) -> int:
+    """Make a folder, lock it against another `user`, and `prepare` it. Close the result to unlock.
+
+    The kernel drops the lock however the process ends, so it is never stale.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        message = f"Cannot use {folder} as a folder: {error.strerror}. Choose another."
+        raise InputError(message) from error
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        prepare()
+    except BaseException as error:
+        os.close(lock)
+        if isinstance(error, BlockingIOError):
+            raise InputError(f"Another {user} is using {folder}. Choose another.") from error
+        raise
+    return lock
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """Open a file that, after a crash at any moment, is whole or as it was before."""
@@ -66,21 +90,46 @@ def write_json(path: Path, value: Mapping[str, Any]) -> None:
     write_atomically(path, (json.dumps(value, indent=2, allow_nan=False) + "\n").encode())
 
 
-def format_header(name: str, version: int) -> dict[str, Any]:
-    """Return the two fields with which every stored header starts."""
-    return {"format": FORMAT_PREFIX + name, "format_version": version}
+@dataclass(frozen=True)
+class Format:
+    """A stored format. This release writes `version`, and reads all up to it."""
 
+    name: str
+    version: int
 
-def check_format(path: Path, header: Any, name: str, version: int) -> None:
-    """Raise `InputError` unless `header` is of format `name`, no newer than `version`."""
-    if not isinstance(header, Mapping) or header.get("format") != FORMAT_PREFIX + name:
-        raise InputError(f"{path} is not a {name} file of ros2-robot-learning. Give one that is.")
-    found = header.get("format_version")
-    if not isinstance(found, int) or not 1 <= found <= version:
-        raise InputError(
-            f"{path} has {name} format {found!r}, and this release reads up to {version}. "
-            "Upgrade ros2-robot-learning."
-        )
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def header(self) -> dict[str, Any]:
+        """The two fields that every stored header has."""
+        return {"format": FORMAT_PREFIX + self.name, "format_version": self.version}
+
+    def check(self, path: Path, header: Any) -> None:
+        """Raise `InputError` unless a file's `header` is of this format, and no newer."""
+        if not isinstance(header, Mapping) or header.get("format") != FORMAT_PREFIX + self.name:
+            raise InputError(
+                f"{path} is not a {self} file of ros2-robot-learning. Give one that is."
+            )
+        found = header.get("format_version")
+        if not isinstance(found, int) or not 1 <= found <= self.version:
+            raise InputError(
+                f"{path} has {self} format {found!r}, and this release reads up to {self.version}. "
+                "Upgrade ros2-robot-learning."
+            )
+
+    def read_json(self, path: Path) -> dict[str, Any]:
+        """Read a JSON file of this format."""
+        try:
+            value: dict[str, Any] = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise damaged(path, self, error) from error
+        self.check(path, value)
+        return value
+
+    def write_json(self, path: Path, fields: Mapping[str, Any]) -> None:
+        """Write a JSON file that starts with the header."""
+        write_json(path, {**self.header, **fields})
 
 
 def check_task(path: Path, found: str, task: str | None) -> None:
@@ -89,17 +138,7 @@ def check_task(path: Path, found: str, task: str | None) -> None:
         raise InputError(f"{path} is for the task {found!r}, not {task!r}. Give one for {task!r}.")
 
 
-def damaged(path: Path, name: str, cause: object) -> InputError:
+def damaged(path: Path, name: Format | str, cause: object) -> InputError:
     """Return the error for a file that cannot be decoded."""
     detail = str(cause).partition("\n")[0][:160]
     return InputError(f"{path} is damaged or is not a {name} file ({detail}). Give an intact one.")
-
-
-def read_json(path: Path, name: str, version: int) -> dict[str, Any]:
-    """Read a JSON file of format `name`."""
-    try:
-        value: dict[str, Any] = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise damaged(path, name, error) from error
-    check_format(path, value, name, version)
-    return value

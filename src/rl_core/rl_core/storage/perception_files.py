@@ -12,9 +12,9 @@ import trimesh
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.perception import PointCloud, TopDownMaps
-from rl_core.storage.files import format_header, write_atomically, write_json
+from rl_core.storage.files import Format, write_atomically
 
-FORMAT_VERSION = 1
+_FORMAT = Format("perception", version=1)
 SUMMARY = "perception.json"
 
 
@@ -40,7 +40,7 @@ def save_perception(
     if taken and not (folder / SUMMARY).exists():
         raise InputError(f"{folder} already holds a {taken[0]}. Give another folder.")
     # The summary comes first: it marks the other files as this command's, even after a crash.
-    write_json(folder / SUMMARY, {**format_header("perception", FORMAT_VERSION), **summary})
+    _FORMAT.write_json(folder / SUMMARY, summary)
     for name, content in files.items():
         write_atomically(folder / name, content)
 

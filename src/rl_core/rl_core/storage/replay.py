@@ -24,17 +24,9 @@ from rl_core.contracts.data import (
 )
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.specs import SpecError, TaskSpec
-from rl_core.storage.files import (
-    check_format,
-    check_task,
-    damaged,
-    format_header,
-    learning_folder,
-    write_atomically,
-)
+from rl_core.storage.files import Format, check_task, damaged, learning_folder, write_atomically
 
-FORMAT = "replay"
-FORMAT_VERSION = 1
+FORMAT = Format("replay", version=1)
 REPLAY_FOLDER = "replay"
 _CHUNK_BYTES = 1 << 20
 
@@ -125,7 +117,7 @@ def encode_shard(task: str, spec: TaskSpec, episode: Episode) -> bytes:
     content = io.BytesIO()
     # From 1.10 on HDF5 checksums its own structures, but not strings of variable length.
     with h5py.File(content, "w", libver=("v110", "v110")) as file:
-        header = format_header(FORMAT, FORMAT_VERSION) | {"task": task}
+        header = FORMAT.header | {"task": task}
         file.attrs["header"] = np.bytes_(json.dumps(header))
         _write_dataset(file, "transitions", np.frombuffer(index.encode(), np.uint8))
         for number, rows in stacks.rows.items():
@@ -178,7 +170,7 @@ def _read(path: Path, task: str | None, count: int | None = None) -> list[Transi
     try:
         with h5py.File(path, "r", locking=False) as file:
             header = json.loads(file.attrs.get("header", "null"))
-            check_format(path, header, FORMAT, FORMAT_VERSION)
+            FORMAT.check(path, header)
             check_task(path, header["task"], task)
             return _read_transitions(file, count)
     except (OSError, RuntimeError, ValueError, LookupError, TypeError) as error:

@@ -17,10 +17,9 @@ from pydantic import BaseModel, Field, NonNegativeInt, TypeAdapter, ValidationEr
 from rl_core.contracts.data import Array, Arrays, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError, check_finite
-from rl_core.storage.files import check_format, check_task, damaged, format_header, write_atomically
+from rl_core.storage.files import Format, check_task, damaged, write_atomically
 
-FORMAT = "starts"
-FORMAT_VERSION = 1
+FORMAT = Format("starts", version=1)
 SUFFIXES = (".h5", ".hdf5")
 MAX_STARTS = 2000
 MAX_BYTES = 1 << 29  # of arrays, unpacked: every worker holds the whole set
@@ -102,7 +101,7 @@ def write_start_set(path: Path, origin: Origin, starts: Iterable[Arrays]) -> Non
     content = io.BytesIO()
     # From 1.10 on HDF5 checksums its own structures, but not strings of variable length.
     with h5py.File(content, "w", libver=("v110", "v110")) as file:
-        header = format_header(FORMAT, FORMAT_VERSION) | origin.model_dump(mode="json")
+        header = FORMAT.header | origin.model_dump(mode="json")
         file.attrs["header"] = np.bytes_(json.dumps(header))
         _write_numbers(file, "index", np.frombuffer(json.dumps(index).encode(), np.uint8))
         for name, arrays in pieces.items():
@@ -138,7 +137,7 @@ def read_start_set(path: Path, task: str | None = None) -> StartSet:
     try:
         with h5py.File(path, "r", locking=False) as file:
             header = json.loads(file.attrs.get("header", "null"))
-            check_format(path, header, FORMAT, FORMAT_VERSION)
+            FORMAT.check(path, header)
             origin = Origin.model_validate(header)
             check_task(path, origin.task, task)
             return StartSet(path, origin, _read_starts(path, file))

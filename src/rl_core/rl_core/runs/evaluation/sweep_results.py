@@ -20,10 +20,9 @@ from rl_core.runs.reporting.scores import (
     summarise,
 )
 from rl_core.runs.setup import Setup
-from rl_core.storage.files import damaged, format_header, write_atomically, write_json
+from rl_core.storage.files import Format, damaged, write_atomically, write_json
 
-FORMAT = "table"
-FORMAT_VERSION = 1
+FORMAT = Format("table", version=1)
 MARKDOWN_FILE = "table.md"
 JSON_FILE = "table.json"
 PLOT_FILE = "table.png"
@@ -92,7 +91,7 @@ class SweepResults:
             "episodes": episodes,
             "metrics": self.metrics,
             "differences": self.differences,
-            **format_header(FORMAT, FORMAT_VERSION),
+            **FORMAT.header,
         }
 
     def markdown(self) -> str:

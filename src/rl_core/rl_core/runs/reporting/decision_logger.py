@@ -14,11 +14,10 @@ from rl_core.runs.reporting.episode_logger import REPORT_FILE, SUMMARY_FILE
 from rl_core.runs.reporting.report import compress_rows, render_page
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
-from rl_core.storage.files import format_header, write_atomically, write_json
+from rl_core.storage.files import Format, write_atomically, write_json
 from rl_core.storage.spreadsheets import write_row
 
-FORMAT = "decisions"
-FORMAT_VERSION = 1
+FORMAT = Format("decisions", version=1)
 DECISIONS_FILE = "decisions.csv"
 DRAWN_DECISIONS = 60
 _COLUMNS = ("stamp", "run", "episode", "step", "primitive", "parameters", "recorded", "same")
@@ -118,7 +117,7 @@ class DecisionLogger:
             "notes": notes,
             "complete": cause is None,
             "cause": cause,
-            **format_header(FORMAT, FORMAT_VERSION),
+            **FORMAT.header,
         }
         write_json(self.folder / SUMMARY_FILE, summary)
         if self.pictures:

@@ -11,11 +11,10 @@ from rl_core.runs.reporting.report import DRAWN_EPISODES, EpisodeResult, draw_ep
 from rl_core.runs.reporting.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
-from rl_core.storage.files import format_header, read_json, write_atomically, write_json
+from rl_core.storage.files import Format, write_atomically, write_json
 from rl_core.storage.spreadsheets import write_row
 
-FORMAT = "summary"
-FORMAT_VERSION = 1
+FORMAT = Format("summary", version=1)
 SUMMARY_FILE = "summary.json"
 REPORT_FILE = "report.html"
 VIDEO_FILE = "animation.webp"
@@ -32,7 +31,7 @@ def cause_of(error: BaseException) -> str:
 def read_summary(run: Path) -> dict[str, Any] | None:
     """Return the summary of an evaluation or a launch, or None if the folder has none."""
     path = run / SUMMARY_FILE
-    return read_json(path, FORMAT, FORMAT_VERSION) if path.is_file() else None
+    return FORMAT.read_json(path) if path.is_file() else None
 
 
 class EpisodeLogger:
@@ -114,7 +113,7 @@ class EpisodeLogger:
             "unfinished_episodes": self._unfinished,
             "complete": len(scores) >= self._planned,
             "cause": self.cause,
-            **format_header(FORMAT, FORMAT_VERSION),
+            **FORMAT.header,
         }
 
     def save(self) -> None:

@@ -19,12 +19,11 @@ from rl_core.runs.training.bag_reading import COPY, BagReader
 from rl_core.runs.training.replay_import import shards_to_import
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.steps import TRANSITION
-from rl_core.storage.files import PARTIAL_SUFFIX, format_header, sync_folder, write_json, writing
+from rl_core.storage.files import PARTIAL_SUFFIX, Format, sync_folder, writing
 from rl_core.storage.messages import read_transition
 from rl_core.storage.replay import REPLAY_FOLDER, link_shard, read_shard, shard_path, write_shard
 
-FORMAT = "import"
-FORMAT_VERSION = 1
+FORMAT = Format("import", version=1)
 IMPORT_FILE = "import.json"
 HELD_OUT_FOLDER = "held_out"
 DRAFT_FOLDER = f".import{PARTIAL_SUFFIX}"
@@ -106,8 +105,7 @@ def import_bags(
             "held_out_episodes": held,
             "replay_episodes": len(mixed),
         }
-        header = format_header(FORMAT, FORMAT_VERSION)
-        write_json(draft / REPLAY_FOLDER / IMPORT_FILE, header | counts)
+        FORMAT.write_json(draft / REPLAY_FOLDER / IMPORT_FILE, counts)
         mixing = f" Mixed in {len(mixed)} episodes of replay." if others else ""
         display.log(*reader.counts.lines(), f"Held out {held} episodes.{mixing}")
 

@@ -18,10 +18,9 @@ from rl_core.runs.stopping import StopRequest
 from rl_core.runs.training.stored_learner import StoredLearner
 from rl_core.runs.usage import Usage
 from rl_core.storage.checkpoints import checkpoint_path, list_checkpoints
-from rl_core.storage.files import format_header, write_json
+from rl_core.storage.files import Format, write_json
 
-FORMAT = "training"
-FORMAT_VERSION = 1
+FORMAT = Format("training", version=1)
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ class Trainer(ABC):
             "policy": self._setup.config.policy,
             **self._learner.card(),
             "metrics": self._metrics,
-            **format_header(FORMAT, FORMAT_VERSION),
+            **FORMAT.header,
         }
         write_json(self._folder.path / SUMMARY_FILE, summary)
         return summary

@@ -1,6 +1,5 @@
 """Writes a rosbag2 bag of MCAP files that a kill at any moment leaves readable."""
 
-import fcntl
 import os
 import re
 from collections import Counter
@@ -20,6 +19,7 @@ from rl_core.storage.bags.records import Channel, Record
 from rl_core.storage.files import (
     PARTIAL_SUFFIX,
     atomic_file,
+    lock_folder,
     sync_folder,
     write_atomically,
     writing,
@@ -60,16 +60,7 @@ class BagWriter:
         self._standing: dict[tuple[Channel, bytes], Record] = {}
 
     def __enter__(self) -> "BagWriter":
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._lock = os.open(self.folder, os.O_RDONLY)
-        except OSError as error:
-            raise InputError(f"Cannot use {self.folder} as a folder: {error.strerror}.") from error
-        try:
-            self._claim()
-        except BaseException:
-            os.close(self._lock)
-            raise
+        self._lock = lock_folder(self.folder, "recorder", self._claim)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -82,11 +73,7 @@ class BagWriter:
             os.close(self._lock)
 
     def _claim(self) -> None:
-        """Lock the folder, check that it holds only our parts, and repair cut-off ones."""
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise InputError(f"Another recorder is using {self.folder}. Choose another.") from error
+        """Check that the folder holds only our parts, and repair cut-off ones."""
         parts = list_parts(self.folder)
         self._last_number = max((_own_number(part) for part in parts), default=-1)
         others = {path for path in self.folder.iterdir() if path.suffix != PARTIAL_SUFFIX}
