@@ -61,8 +61,13 @@ def test_state_and_observations_carry_over_within_an_episode_only():
 
 
 def test_a_stop_hands_over_the_unfinished_episode():
-    steps = []
-    played = play(toy(), 5, on_step=steps.append, should_stop=lambda: len(steps) == 5)
+    def stop_in_the_second(episode):
+        if (episode[-1].episode.index, len(episode)) == (1, 2):
+            raise KeyboardInterrupt
+
+    played = []
+    with pytest.raises(KeyboardInterrupt):
+        play(toy(), 5, played=played, on_step=stop_in_the_second)
     assert [(len(episode), episode[-1].last) for episode in played] == [(3, True), (2, False)]
 
 

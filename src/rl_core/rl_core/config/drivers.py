@@ -1,7 +1,6 @@
 """The parts of a rig file that say how to reach its drivers, and what they may be sent."""
 
 import re
-from importlib.metadata import EntryPoints, entry_points
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, model_validator
@@ -9,6 +8,7 @@ from pydantic import AfterValidator, model_validator
 from rl_core.config.units import Coordinate, Force, JointAngle, ordered, up_to, within
 from rl_core.contracts.config import Section
 from rl_core.contracts.errors import unknown_choice
+from rl_core.contracts.registry import gripper_types
 
 # The tf frame that we publish at a rig's origin. A UR's driver has taken `world` for its base.
 TABLE_FRAME = "rl_table"
@@ -21,13 +21,8 @@ def _ros_name(name: str) -> str:
     return name
 
 
-def gripper_types() -> EntryPoints:
-    """Return the installed gripper types, by name. See `rl_core.control.grippers`."""
-    return entry_points(group="ros2_robot_learning.grippers")
-
-
 def _gripper_type(name: str) -> str:
-    if name not in (names := gripper_types().names):
+    if name not in (names := gripper_types()):
         raise ValueError(str(unknown_choice("gripper type", name, names)).removesuffix("."))
     return name
 

@@ -1,4 +1,4 @@
-"""Finds tasks, policies and networks through entry points, ours like anyone's.
+"""Finds tasks, policies, networks and gripper types through entry points, ours like anyone's.
 
 Policies and networks are registered as `TASK.NAME`.
 """
@@ -50,3 +50,8 @@ def policy_names(task: str) -> list[str]:
 def find_network(task: str, name: str) -> Any:
     """Return the class of one of a task's networks."""
     return _load(f"{task} network", "networks", name, f"{task}.")
+
+
+def gripper_types() -> dict[str, EntryPoint]:
+    """Return the installed gripper types, by name. See `rl_core.control.grippers`."""
+    return _entries("grippers", "")

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from rl_core.config.drivers import ArmDriver, GripperDriver, gripper_types
+from rl_core.config.drivers import ArmDriver, GripperDriver
+from rl_core.contracts.registry import gripper_types
 
 _ROBOTIQ_JOINTS = ("robotiq_85_left_knuckle_joint", "finger_joint")
 _FRANKA_SPARE = 0.0004  # metres; it refuses to open wider than it has homed, which varies

@@ -120,6 +120,7 @@ class RunFolder:
         self.path = (out or Path("runs", name)).absolute()
         self.record: RunRecord | None = None
         self.bags: list[Path] = []  # for the record, if the run learns from any
+        self.replay: Path | None = None  # likewise, another run that it learns from
         self._setup = setup
         self.kind = kind
         self._resume = resume
@@ -175,8 +176,8 @@ class RunFolder:
                     f"or start a new run {other}."
                 )
 
-    def begin(self, replay: Path | None = None) -> RunRecord:
-        """Write the record and the resolved config; `replay` is a run that this one learns from."""
+    def begin(self) -> RunRecord:
+        """Write the record and the resolved config."""
         setup = self._setup
         config = setup.config.model_dump(mode="json")
         self.record = self.record or RunRecord(
@@ -188,7 +189,7 @@ class RunFolder:
             checkpoint=setup.checkpoint,
             warm_starts=dict(setup.warm_starts),
             pinned=self._pinned,
-            replay=replay.resolve() if replay else None,
+            replay=self.replay.resolve() if self.replay else None,
             bags=self.bags,
             scene=setup.files.scene,
             assets=setup.files.assets,

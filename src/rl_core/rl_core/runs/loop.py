@@ -108,26 +108,23 @@ def play_episodes(
     explore: bool,
     on_episode: Callable[[Episode], None],
     on_step: Callable[[Episode], None] | None = None,
-    should_stop: Callable[[], bool] = lambda: False,
 ) -> None:
     """Play the episodes that `keys` name, one per environment at a time.
 
     `on_step` gets the running episode after each transition, and `on_episode` each ended one.
-    If `should_stop` or an exception ends the loop, `on_episode` also gets the unfinished ones.
+    If an exception ends the loop, `on_episode` also gets the unfinished ones.
     """
     waiting = iter(keys)
     idle = list(environments)
     playing: list[RunningEpisode] = []
     try:
-        while not should_stop():
+        while True:
             while idle and (key := next(waiting, None)) is not None:
                 playing.append(RunningEpisode.begin(idle.pop(0), key, spec))
             if not playing:
                 return
             decisions = actor.act([episode.query(explore) for episode in playing])
             for episode, decision in zip(list(playing), decisions, strict=True):
-                if should_stop():
-                    return
                 episode.advance(decision, spec, run)
                 if on_step is not None:
                     on_step(episode.transitions)

@@ -7,7 +7,12 @@ from typing import Any
 from rl_core.capabilities import curve_metrics
 from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.runs.reporting.report import DRAWN_EPISODES, EpisodeResult, draw_episode, render_report
+from rl_core.runs.reporting.report import (
+    DRAWN_EPISODES,
+    EpisodeResult,
+    compress_rows,
+    render_report,
+)
 from rl_core.runs.reporting.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
@@ -71,7 +76,7 @@ class EpisodeLogger:
         task = self._setup.task
         score = score_episode(task, episode)
         drawn = self._report and len(self._results) < DRAWN_EPISODES
-        drawing = draw_episode(task, episode) if drawn else ()
+        drawing = compress_rows(task.report(episode)) if drawn else ()
         self.add_result(EpisodeResult(score, drawing, video))
         return score
 

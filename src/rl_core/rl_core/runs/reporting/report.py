@@ -10,8 +10,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from rl_core.contracts.data import Array, Episode
-from rl_core.contracts.protocols import ReportRow, Task
+from rl_core.contracts.data import Array
+from rl_core.contracts.protocols import ReportRow
 from rl_core.runs.display import scenes_name
 from rl_core.runs.reporting.scores import Score
 
@@ -42,11 +42,6 @@ def compress_rows(rows: Sequence[ReportRow]) -> Drawing:
     return [
         (row.title, [(panel.caption, _webp(panel.image)) for panel in row.panels]) for row in rows
     ]
-
-
-def draw_episode(task: Task, episode: Episode) -> Drawing:
-    """Return the task's report rows, compressed."""
-    return compress_rows(task.report(episode))
 
 
 def _histogram(values: Sequence[float]) -> dict[str, Any] | None:

@@ -62,18 +62,13 @@ def _logged_episodes(setup: Setup, logs: Sequence[Path], reader: BagReader) -> I
 
 
 def import_bags(
-    setup: Setup,
-    folder: RunFolder,
-    display: Display,
-    bags: Sequence[Bag],
-    logs: Sequence[Path],
-    replay: Path | None,
+    setup: Setup, folder: RunFolder, display: Display, bags: Sequence[Bag], logs: Sequence[Path]
 ) -> None:
-    """Begin a run with `bags` and `logs` as its replay, and some of the run `replay` mixed in.
+    """Begin a run with `bags` and `logs` as its replay, and some of `folder.replay` mixed in.
 
     It is built in a hidden draft folder, which becomes the replay only once it is complete.
     """
-    others = shards_to_import(setup, replay) if replay else []
+    others = shards_to_import(setup, folder.replay) if folder.replay else []
     reader = BagReader(setup, reserved=False)
     draft = folder.path / DRAFT_FOLDER
     shutil.rmtree(draft, ignore_errors=True)
@@ -109,7 +104,7 @@ def import_bags(
         mixing = f" Mixed in {len(mixed)} episodes of replay." if others else ""
         display.log(*reader.counts.lines(), f"Held out {held} episodes.{mixing}")
 
-        folder.begin(replay)
+        folder.begin()
         with writing(folder.path):
             (draft / REPLAY_FOLDER).rename(folder.path / REPLAY_FOLDER)
             sync_folder(folder.path)

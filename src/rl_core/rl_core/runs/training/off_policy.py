@@ -39,7 +39,7 @@ class OffPolicyTrainer(OnlineTrainer):
         self._learning_seconds = 0.0  # of the last iteration
         self._start_workers(resources, most=2 * self._size)
         self._imported = shards_to_import(self._setup, replay) if replay and self._is_fresh else []
-        learner = StoredLearner(self._setup, self._folder, self._usage, replay)
+        learner = StoredLearner(self._setup, self._folder, self._usage)
         self._wait_for_workers()
         return learner
 

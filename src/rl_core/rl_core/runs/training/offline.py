@@ -47,11 +47,10 @@ class OfflineTrainer(Trainer):
 
     def _prepare(self, resources: ExitStack) -> StoredLearner:
         folder = self._folder
-        replay = self._options.replay
-        learner = StoredLearner(self._setup, folder, self._usage, replay)
+        learner = StoredLearner(self._setup, folder, self._usage)
         if not (folder.path / REPLAY_FOLDER).is_dir():
             self._display.log(f"Reading {self._sources}")
-            import_bags(self._setup, folder, self._display, self._bags, self._options.logs, replay)
+            import_bags(self._setup, folder, self._display, self._bags, self._options.logs)
         return learner
 
     def _begin(self) -> None:

@@ -32,16 +32,9 @@ class StoredLearner:
     Construction writes nothing. The caller decides when to `update` and `save`.
     """
 
-    def __init__(
-        self,
-        setup: Setup,
-        folder: RunFolder,
-        usage: Usage | None = None,
-        replay: Path | None = None,
-    ) -> None:
+    def __init__(self, setup: Setup, folder: RunFolder, usage: Usage | None = None) -> None:
         self._setup = setup
         self._folder = folder
-        self._replay = replay
         self._usage = usage or Usage()
         for source in (setup.checkpoint, *(origin.path for origin in setup.warm_starts.values())):
             if source:
@@ -57,7 +50,7 @@ class StoredLearner:
 
     def begin(self) -> "StoredLearner":
         """Start writing the folder, from its newest checkpoint if it has one."""
-        self._record = self._folder.begin(self._replay)
+        self._record = self._folder.begin()
         if saved := list_checkpoints(self._folder.path):
             self._restore(saved[-1])
         self.scalars = ScalarLog(self._folder.path, self.samples + 1)

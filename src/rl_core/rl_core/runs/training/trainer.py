@@ -65,6 +65,7 @@ class Trainer(ABC):
         self._folder = RunFolder(
             options.out, setup, "train", seed, resume=options.resume, pinned=pinned
         )
+        self._folder.replay = options.replay
         self._display = Display(f"train {setup.task_name}")
         self._stop = StopRequest()
         self._metrics: Mapping[str, Any] = {}  # of the newest validation
