@@ -16,8 +16,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
@@ -30,7 +28,7 @@ from rl_core.runs.reporting.scores import Score, read_scores, score_episode
 from rl_core.runs.resolution import SetupRequest, resolve
 from rl_core.runs.setup import Setup
 from rl_interfaces.action import ExecutePrimitive
-from rl_nodes.common.broken_ports import remove_broken_ports
+from rl_nodes.common.self_test import lone_node
 from rl_nodes.messages import topics
 
 EPISODES = 20
@@ -68,28 +66,19 @@ def _listen_to_launch(setup: Setup, episodes: int, out: Path, config: Path | Non
     heard: list[tuple[topics.Topic, list[bytes]]] = [
         (topic, []) for topic in (topics.FEEDBACK, camera, _COMMANDS)
     ]
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    remove_broken_ports()
-    context = rclpy.Context()
-    rclpy.init(args=[], context=context, signal_handler_options=rclpy.SignalHandlerOptions.NO)
-    node = rclpy.create_node("listener", namespace=namespace, context=context)
-    executor = SingleThreadedExecutor(context=context)
-    executor.add_node(node)
-    for topic, messages in heard:
-        node.create_subscription(
-            topic.message_type, topic.name, _keeper(messages), _QUEUE, raw=True
-        )
     words = [f"episodes:={episodes}", f"out:={out}", f"namespace:={namespace}", "gui:=false"]
     words += [f"policy:={setup.config.policy}", "pictures:=false", f"config:={config or ''}"]
     command = [sys.executable, "-m", "rl_bringup", "launch", SimGraph(setup.task_name).name]
-    with subprocess.Popen([*command, *words], stdin=subprocess.DEVNULL) as launch:
-        try:
-            while launch.poll() is None:  # the nodes' own deadlines end it
-                executor.spin_once(0.1)
-        finally:
-            launch.terminate()
-            node.destroy_node()
-            context.shutdown()
+    with lone_node("listener", namespace) as node:
+        for topic, messages in heard:
+            keep = _keeper(messages)
+            node.create_subscription(topic.message_type, topic.name, keep, _QUEUE, raw=True)
+        with subprocess.Popen([*command, *words], stdin=subprocess.DEVNULL) as launch:
+            try:
+                while launch.poll() is None:  # the nodes' own deadlines end it
+                    node.executor.spin_once(0.1)
+            finally:
+                launch.terminate()
     if launch.returncode:
         raise RobotLearningError("The graph failed; its message is above.")
     ends, frames, statuses = (_decoded(topic, messages) for topic, messages in heard)

@@ -18,8 +18,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
-import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Trigger
 
 from rl_bringup.graphs import SECONDS_TO_STOP, WORKCELL_NAMESPACE
@@ -27,7 +25,7 @@ from rl_bringup.rigs import find_rig
 from rl_core.config.layers import file_layer, yaml_text
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.runs.reporting.episode_logger import SUMMARY_FILE
-from rl_nodes.common.broken_ports import remove_broken_ports
+from rl_nodes.common.self_test import lone_node
 from rl_nodes.messages import topics
 
 EPISODES = 3  # trials of each robot and event
@@ -47,9 +45,7 @@ class Robot:
     changes: Mapping[str, Any]  # sections that are added to the rig
     speed: float
     busy: Mapping[str, str]  # the diagnostics of the moment to interfere
-    stopped: Mapping[
-        str, tuple[str, ...]
-    ]  # by part: the diagnostics that give the time of its stop
+    stopped: Mapping[str, tuple[str, ...]]  # by part: the diagnostics with the time of its stop
 
 
 ROBOTS = {
@@ -95,15 +91,13 @@ class Trial:
 class _Observer:
     """Hears the fake drivers of one graph, and can call its `stop`."""
 
-    def __init__(self, context: Any, namespace: str) -> None:
-        self._workcell = f"/{namespace}/{WORKCELL_NAMESPACE}"
-        self.node = rclpy.create_node("observer", namespace=namespace, context=context)
-        self._executor = SingleThreadedExecutor(context=context)
-        self._executor.add_node(self.node)
+    def __init__(self, node: Any) -> None:
+        self._workcell = f"{node.get_namespace()}/{WORKCELL_NAMESPACE}"
+        self._executor = node.executor
         self.diagnostics: dict[str, str] = {}
         topic = topics.DIAGNOSTICS
-        self.node.create_subscription(topic.message_type, topic.name, self._hear, topic.qos)
-        self.stop = self.node.create_client(Trigger, f"{self._workcell}/{topics.STOP}")
+        node.create_subscription(topic.message_type, topic.name, self._hear, topic.qos)
+        self.stop = node.create_client(Trigger, f"{self._workcell}/{topics.STOP}")
 
     def _hear(self, message: Any) -> None:
         for status in message.status:
@@ -115,20 +109,6 @@ class _Observer:
         while not done() and time.monotonic() < deadline:
             self._executor.spin_once(0.02)
         return bool(done())
-
-
-@contextmanager
-def _observing(namespace: str) -> Iterator[_Observer]:
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    remove_broken_ports()
-    context = rclpy.Context()
-    context.init(args=[])
-    observer = _Observer(context, namespace)
-    try:
-        yield observer
-    finally:
-        observer.node.destroy_node()
-        context.shutdown()
 
 
 @contextmanager
@@ -159,9 +139,10 @@ def trial(robot: Robot, event: str, safety: Mapping[str, float] | None = None) -
     namespace = f"bench{os.getpid()}"
     with (
         TemporaryDirectory() as folder,
-        _observing(namespace) as observer,
+        lone_node("observer", namespace) as node,
         _launched(robot, safety or {}, namespace, Path(folder)) as launcher,
     ):
+        observer = _Observer(node)
         output = Path(folder, "output")
 
         def is_busy() -> bool:

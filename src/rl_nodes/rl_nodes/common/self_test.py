@@ -1,6 +1,9 @@
-"""Shows whether DDS works on this machine."""
+"""Nodes outside any graph, which listen to one or show whether DDS works on this machine."""
 
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
@@ -16,27 +19,33 @@ from rl_nodes.messages.sensors import write_image
 _SECONDS = 20.0
 
 
-def carries_an_image() -> bool:
-    """Return whether a camera's picture gets from one participant to another."""
+@contextmanager
+def lone_node(name: str, namespace: str | None = None) -> Iterator[Any]:
+    """Yield an rclpy node with a participant of its own. Spin its `executor` to hear anything."""
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     remove_broken_ports()
-    contexts = [rclpy.Context(), rclpy.Context()]
-    name = f"_t{uuid4().hex}"
-    received: list[Any] = []
-    for context in contexts:
-        context.init(args=[])
-    sender, receiver = (
-        rclpy.create_node(name, context=context, enable_rosout=False) for context in contexts
-    )
-    executor = SingleThreadedExecutor(context=contexts[1])
-    executor.add_node(receiver)
-    receiver.create_subscription(Image, name, lambda image: received.append(image), 1)
-    publisher = sender.create_publisher(Image, name, 1)
-    end = time.monotonic() + _SECONDS
-    while not received and time.monotonic() < end:
-        publisher.publish(write_image(Header(), np.zeros((480, 640, 3), np.uint8)))
-        executor.spin_once(1.0)
-    executor.shutdown()
-    for node, context in zip((sender, receiver), contexts, strict=True):
+    context = rclpy.Context()
+    context.init(args=[])
+    node = rclpy.create_node(name, namespace=namespace, context=context, enable_rosout=False)
+    executor = SingleThreadedExecutor(context=context)
+    executor.add_node(node)
+    try:
+        yield node
+    finally:
+        executor.shutdown()
         node.destroy_node()
         context.shutdown()
+
+
+def carries_an_image() -> bool:
+    """Return whether a camera's picture gets from one participant to another."""
+    name = f"_t{uuid4().hex}"
+    received: list[Any] = []
+    with lone_node(name) as sender, lone_node(name) as receiver:
+        receiver.create_subscription(Image, name, lambda image: received.append(image), 1)
+        publisher = sender.create_publisher(Image, name, 1)
+        end = time.monotonic() + _SECONDS
+        while not received and time.monotonic() < end:
+            publisher.publish(write_image(Header(), np.zeros((480, 640, 3), np.uint8)))
+            receiver.executor.spin_once(1.0)
     return bool(received)
