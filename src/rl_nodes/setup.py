@@ -1,26 +1,13 @@
 """Installs rl_nodes as an ament_python package."""
 
+from pathlib import Path
+
 from setuptools import find_packages, setup
 
-NODES = [
-    "bag_player",
-    "base_bridge",
-    "calibrator",
-    "camera_bridge",
-    "doctor",
-    "episode_runner",
-    "learner",
-    "operator_console",
-    "perception",
-    "policy",
-    "recorder",
-    "robot_bridge",
-    "sim_base",
-    "sim_bridge",
-    "sim_drivers",
-    "viewer",
-    "watchdog",
-]
+# The wheel's CMakeLists.txt finds them by the same rule.
+NODES = sorted(
+    file.stem for file in Path("rl_nodes").glob("*.py") if b"\nNODE = " in file.read_bytes()
+)
 
 setup(
     name="rl_nodes",

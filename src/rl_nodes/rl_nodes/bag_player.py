@@ -17,7 +17,6 @@ from std_msgs.msg import Header
 from rl_core.contracts.data import WORLD_FRAME, Arrays, EpisodeKey, Query, Stream, Transition
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver
-from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import query_seed
 from rl_core.runs.reporting.decision_logger import DecisionLogger
 from rl_core.runs.reporting.episode_logger import REPORT_FILE, cause_of
@@ -25,13 +24,10 @@ from rl_core.runs.training.bag_reading import BagReader
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
 from rl_core.storage.bags.steps import RecordedSensors
-from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_core.storage.messages import read_arrays
 from rl_interfaces.msg import RobotFeedback
 from rl_nodes.common.camera_publisher import CameraPublisher
-from rl_nodes.common.remote import RemoteActor
-from rl_nodes.common.task_node import TaskNode
-from rl_nodes.common.transition_publisher import TransitionPublisher
+from rl_nodes.common.remote import LeaderNode
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_arrays, write_config, write_transition
 
@@ -43,13 +39,8 @@ _LEARNER_LEAD = 250  # transitions; fewer than their publisher keeps
 _Seen = Iterator[tuple[int, Arrays, Transition | None]]
 
 
-class BagPlayer(TaskNode):
+class BagPlayer(LeaderNode):
     """Plays the bag in step with the other nodes, so that none of them misses a frame."""
-
-    seconds_to_stop = 20.0
-    has_work_to_save = True
-    is_leader = True
-    must_finish = True
 
     def run(self) -> None:
         """Play, and save the decisions however that ends."""
@@ -62,9 +53,7 @@ class BagPlayer(TaskNode):
         self._played_at = 0.0  # monotonic seconds
         self._notes: list[str] = []
         self._commands = ("", "")
-        out = self.path_parameter("out")
-        seed = self.parameter("seed")
-        with RunFolder(out, setup, "launch", seed, beside=(BAG_FOLDER, LEARNER_FOLDER)) as folder:
+        with self._run_folder(setup) as folder:
             self._connect()
             folder.bags = [bag.path]
             folder.begin()
@@ -91,17 +80,7 @@ class BagPlayer(TaskNode):
         self._cameras = CameraPublisher(self, self._setup.task.make_perceiver().cameras)
         self._observations: dict[str, Any] = {}
         self.subscribe(topics.OBSERVATION, lambda seen: self._observations.update(newest=seen))
-        self._transitions = TransitionPublisher(self)
-        self._actor = RemoteActor(self)
-        self.settings_check.require_agreement(self._transitions.takes_part)
-        self._transitions.connect()
-        self._actor.connect()
-        self.wait_for(
-            f"the topic `{topics.OBSERVATION.name}` of perception",
-            lambda: self.ros.count_publishers(topics.OBSERVATION.name),
-        )
-        self.wait_for_discovery()
-        self.settings_check.wait()
+        self._wait_for_graph()
 
     def _play(self, seen: _Seen, log: DecisionLogger) -> None:
         state: Arrays = {}
@@ -113,7 +92,7 @@ class BagPlayer(TaskNode):
             else:
                 seed = query_seed(frames, log.count)
             carried = state if recorded and recorded.step else {}
-            (decision,) = self._actor.act([Query(observation, carried, seed, explore=False)])
+            (decision,) = self.act([Query(observation, carried, seed, explore=False)])
             state = decision.state
             log.add(stamp, observation, decision, recorded)
             self.diagnostics["decisions"] = log.count

@@ -7,16 +7,12 @@ from rich.console import Console
 
 from rl_core.contracts.data import Episode, EpisodeKey, Stream
 from rl_core.runs.display import describe, metrics_table
-from rl_core.runs.folder import RunFolder
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.reporting.episode_logger import REPORT_FILE, EpisodeLogger
 from rl_core.runs.reporting.video import VideoRecorder
 from rl_core.runs.reserved_scenes import check_unseen
-from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_core.storage.messages.sensors import read_color, read_stamp
-from rl_nodes.common.remote import RemoteActor, RemoteEnvironment
-from rl_nodes.common.task_node import TaskNode
-from rl_nodes.common.transition_publisher import TransitionPublisher
+from rl_nodes.common.remote import LeaderNode, RemoteEnvironment
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_config, write_transition
 
@@ -26,7 +22,7 @@ _SAVE_SECONDS = 10.0  # a killed runner leaves a report at most this much older 
 class ViewRecorder:
     """Makes a video of the view topic until `finish`."""
 
-    def __init__(self, node: TaskNode) -> None:
+    def __init__(self, node: LeaderNode) -> None:
         self._node = node
         self._video = VideoRecorder()
         self._last_stamp: int | None = None
@@ -47,13 +43,8 @@ class ViewRecorder:
         return self._video.encode()
 
 
-class EpisodeRunner(TaskNode):
+class EpisodeRunner(LeaderNode):
     """Plays `episodes` episodes, then ends, and the graph with it."""
-
-    seconds_to_stop = 20.0
-    has_work_to_save = True
-    is_leader = True
-    must_finish = True
 
     def run(self) -> None:
         """Play, and save what was played however that ends."""
@@ -62,14 +53,15 @@ class EpisodeRunner(TaskNode):
         seed = self.parameter("seed")
         explore = self.parameter("learn") or self.parameter("explore")
         pictures = self.parameter("pictures")
-        out = self.path_parameter("out")
         split = setup.split(
             self.parameter("split") or (setup.task.train_split if explore else None)
         )
         stream = Stream.TRAIN if explore else Stream.TEST
         keys = (EpisodeKey(stream, split, seed, index) for index in range(self._episodes))
-        with RunFolder(out, setup, "launch", seed, beside=(BAG_FOLDER, LEARNER_FOLDER)) as folder:
-            self._environment, actor = self._connect()
+        with self._run_folder(setup) as folder:
+            self._environment = RemoteEnvironment(self)
+            self._video = ViewRecorder(self) if pictures else None
+            self._wait_for_graph(self._environment)
             if not self._environment.physical:
                 check_unseen(setup, stream, seed)
             folder.begin()
@@ -88,7 +80,7 @@ class EpisodeRunner(TaskNode):
                 with self._logger:
                     play_episodes(
                         [self._environment],
-                        actor,
+                        self,
                         keys,
                         spec=setup.task.spec,
                         run=folder.run_id,
@@ -103,19 +95,6 @@ class EpisodeRunner(TaskNode):
                 self._transitions.hand_over()
             if checkpoint := self._transitions.wait_for_learner():
                 self.say(f"Checkpoint: {checkpoint}")
-
-    def _connect(self) -> tuple[RemoteEnvironment, RemoteActor]:
-        environment = RemoteEnvironment(self)
-        actor = RemoteActor(self)
-        self._transitions = TransitionPublisher(self)
-        self._video = ViewRecorder(self) if self.parameter("pictures") else None
-        self.settings_check.require_agreement(self._transitions.takes_part)
-        self._transitions.connect()
-        environment.connect()
-        actor.connect()
-        self.wait_for_discovery()
-        self.settings_check.wait()
-        return environment, actor
 
     def _on_step(self, episode: Episode) -> None:
         setup = self._setup

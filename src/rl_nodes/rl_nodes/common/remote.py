@@ -11,12 +11,17 @@ from rclpy.action import ActionClient
 
 from rl_core.contracts.data import Action, Arrays, Decision, EpisodeKey, Outcome, Query, Step
 from rl_core.contracts.errors import RobotLearningError
+from rl_core.contracts.protocols import Actor, Environment
+from rl_core.runs.folder import RunFolder
 from rl_core.runs.reserved_scenes import PHYSICAL
+from rl_core.runs.setup import Setup
+from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_core.storage.messages import read_action, read_arrays, read_decision
 from rl_core.storage.rig_files import is_base_rig
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.srv import Reset, SelectAction
 from rl_nodes.common.task_node import TaskNode
+from rl_nodes.common.transition_publisher import TransitionPublisher
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_action, write_key, write_query
 
@@ -27,7 +32,7 @@ def _checked(server: str, answer: Any) -> Any:
     return answer
 
 
-class RemoteEnvironment:
+class RemoteEnvironment(Environment):
     """An environment of two other nodes: a bridge executes, and perception observes."""
 
     def __init__(self, node: TaskNode) -> None:
@@ -54,7 +59,7 @@ class RemoteEnvironment:
         return self._through_drivers and self._node.parameter("drivers") == "real"
 
     def connect(self) -> None:
-        """Wait until the other nodes are there."""
+        """Wait until the bridge is there."""
         node = self._node
         node.wait_for(
             f"the service `{topics.RESET}` of {self._bridge}", self._reset.service_is_ready
@@ -63,20 +68,14 @@ class RemoteEnvironment:
             f"the action `{topics.EXECUTE_PRIMITIVE}` of {self._bridge}",
             self._execute.server_is_ready,
         )
-        node.wait_for(
-            f"the topic `{topics.OBSERVATION.name}` of perception",
-            lambda: node.ros.count_publishers(topics.OBSERVATION.name),
-        )
 
     def reset(self, key: EpisodeKey) -> Step:
-        """Start an episode."""
         request = Reset.Request(command_id=uuid4().hex, episode=write_key(key))
         what = f"{self._bridge} to answer `{topics.RESET}`"
         answer = _checked(topics.RESET, self._node.result_of(what, self._reset.call_async(request)))
         return self._after(request.command_id, Outcome({}, {}, stage=answer.stage))
 
     def step(self, action: Action) -> Step:
-        """Execute an action, then observe."""
         goal = ExecutePrimitive.Goal(command_id=uuid4().hex, action=write_action(action))
         what = f"{self._bridge} to execute `{action.primitive}`"
         handle = self._node.result_of(what, self._execute.send_goal_async(goal))
@@ -116,23 +115,35 @@ class RemoteEnvironment:
         return read_arrays(self._newest[topic.name].arrays)
 
 
-class RemoteActor:
-    """An actor that asks the policy node."""
+class LeaderNode(TaskNode, Actor):
+    """Plays a graph's episodes and writes its run folder. It acts by asking the policy node."""
 
-    def __init__(self, node: TaskNode) -> None:
-        self._node = node
-        self._select = node.ros.create_client(SelectAction, topics.SELECT_ACTION)
+    seconds_to_stop = 20.0
+    has_work_to_save = True
+    is_leader = True
+    must_finish = True
 
-    def connect(self) -> None:
-        """Wait until the policy is there."""
+    def _run_folder(self, setup: Setup) -> RunFolder:
+        out = self.path_parameter("out")
+        seed = self.parameter("seed")
+        return RunFolder(out, setup, "launch", seed, beside=(BAG_FOLDER, LEARNER_FOLDER))
+
+    def _wait_for_graph(self, environment: RemoteEnvironment | None = None) -> None:
+        """Wait until the other nodes are there, with the same settings as this one."""
+        self._select = self.ros.create_client(SelectAction, topics.SELECT_ACTION)
+        self._transitions = TransitionPublisher(self)
+        self.settings_check.require_agreement(self._transitions.takes_part)
+        self._transitions.connect()
+        if environment:
+            environment.connect()
+        seen = topics.OBSERVATION.name
+        self.wait_for(f"the topic `{seen}` of perception", lambda: self.ros.count_publishers(seen))
         what = f"the service `{topics.SELECT_ACTION}` of policy"
-        self._node.wait_for(what, self._select.service_is_ready)
+        self.wait_for(what, self._select.service_is_ready)
+        self.wait_for_discovery()
+        self.settings_check.wait()
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
-        """Answer each query."""
         what = f"policy to answer `{topics.SELECT_ACTION}`"
-        answers = (
-            self._node.result_of(what, self._select.call_async(write_query(query)))
-            for query in queries
-        )
+        answers = (self.result_of(what, self._select.call_async(write_query(q))) for q in queries)
         return [read_decision(_checked(topics.SELECT_ACTION, each).decision) for each in answers]

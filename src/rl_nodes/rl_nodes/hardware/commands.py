@@ -47,9 +47,7 @@ class CommandServer:
         self._execute = execute
         self._stop = request_stop
         self.pending: Command | None = None
-        self._unreported_error = (
-            ""  # why the robot halted between two commands; the next one fails with it
-        )
+        self._unreported_error = ""  # of a halt between two commands; the next one fails with it
         group = ReentrantCallbackGroup()
         node.ros.create_service(Reset, topics.RESET, self._on_reset, callback_group=group)
         node.also_destroy.append(

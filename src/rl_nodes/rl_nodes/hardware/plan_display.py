@@ -1,21 +1,53 @@
 """Shows the operator what the arms are about to do, in the table's frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+from geometry_msgs.msg import Point, Vector3
+from std_msgs.msg import ColorRGBA, Header
 from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker, MarkerArray
 
-from rl_core.config.drivers import TABLE_FRAME
+from rl_core.config.drivers import TABLE_FRAME, Workspace
+from rl_core.contracts.data import Array
 from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.safety import START_TOLERANCE
 from rl_core.geometry.poses import pose_from_matrix
 from rl_core.geometry.table_frame import table_in_base
 from rl_nodes.common.node import Node
-from rl_nodes.hardware.markers import write_plan
 from rl_nodes.hardware.operator_interface import OperatorInterface
 from rl_nodes.hardware.robot import HardwareRobot
 from rl_nodes.hardware.wiring import Wiring, shown_frame
 from rl_nodes.messages.sensors import write_transform
+
+_COLORS = ((1.0, 0.5, 0.1), (0.1, 0.6, 1.0), (0.3, 0.9, 0.4))
+
+
+def _marker(header: Header, name: str, kind: int, size: Sequence[float], *rgba: float) -> Marker:
+    scale = Vector3(**dict(zip("xyz", size, strict=True)))
+    color = ColorRGBA(**dict(zip("rgba", rgba, strict=True)))
+    return Marker(header=header, ns=name, type=kind, scale=scale, color=color)
+
+
+def _point(position: Sequence[float] | Array) -> Point:
+    return Point(**dict(zip("xyz", map(float, position), strict=True)))
+
+
+def _write_plan(frame: str, paths: Mapping[str, list[Array]], workspace: Workspace) -> MarkerArray:
+    """Write each tool's path through points (3,), and the workspace's box, in place of the last."""
+    header = Header(frame_id=frame)
+    spans = (workspace.x, workspace.y, workspace.z)
+    box = _marker(header, "workspace", Marker.CUBE, [b - a for a, b in spans], 1.0, 1.0, 1.0, 0.08)
+    box.pose.position = _point([sum(span) / 2 for span in spans])
+    markers = [Marker(header=header, action=Marker.DELETEALL), box]
+    for index, (arm, path) in enumerate(paths.items()):
+        color = _COLORS[index % len(_COLORS)]
+        for kind, size in ((Marker.LINE_STRIP, 0.006), (Marker.SPHERE_LIST, 0.02)):
+            if len(path) > 1:
+                markers.append(_marker(header, arm, kind, [size] * 3, *color, 1.0))
+                markers[-1].id = kind
+                markers[-1].points = [_point(point) for point in path]
+    return MarkerArray(markers=markers)
 
 
 class PlanDisplay:
@@ -48,7 +80,7 @@ class PlanDisplay:
             for arm, path in other.paths.items():
                 if not np.array_equal(path, paths[arm]):
                     paths[f"{arm} after a miss"] = path
-        self._operator.show(write_plan(self._frame, paths, self._workspace))
+        self._operator.show(_write_plan(self._frame, paths, self._workspace))
         return preview.moves
 
     def settle(self) -> None:

@@ -76,9 +76,14 @@ class DriverNames:
     def listen_to_tf(self) -> TransformTree:
         """Return a tree that follows the drivers' transforms."""
         tree = TransformTree()
-        for topic, static in zip(self.tf_topics(), (False, True), strict=True):
-            self._node.subscribe(topic, partial(add_transforms, tree, static=static))
+        moving, static = self.tf_topics()
+        self._node.subscribe(moving, partial(add_transforms, tree, static=False))
+        self._node.subscribe(static, partial(self._add_static, tree))
+        self._add_static(tree, static.message_type())
         return tree
+
+    def _add_static(self, tree: TransformTree, message: Any) -> None:
+        add_transforms(tree, message, static=True)
 
     def offers(self, name: str) -> list[Any]:
         """Return the publishers of a topic of the rig file."""
@@ -113,21 +118,11 @@ class Wiring(DriverNames):
         self.rig = read_rig(self.path)
         super().__init__(node, self.rig.drivers)
 
-    def listen_to_tf(self) -> TransformTree:
-        """Return a tree that follows the drivers' transforms, and has the table's frame."""
-        tree = TransformTree()
+    def _add_static(self, tree: TransformTree, message: Any) -> None:
+        """Add the table's frame, last, since another workcell may publish one of its name too."""
+        super()._add_static(tree, message)
         parent, pose = table_in_base(self.rig)
-
-        def on_static(message: Any) -> None:
-            add_transforms(tree, message, static=True)
-            # Another workcell may publish a frame of this name too.
-            tree.add(parent, TABLE_FRAME, pose_from_matrix(pose), None)
-
-        moving, static = self.tf_topics()
-        self._node.subscribe(moving, partial(add_transforms, tree, static=False))
-        self._node.subscribe(static, on_static)
-        on_static(topics.TF_STATIC.message_type())
-        return tree
+        tree.add(parent, TABLE_FRAME, pose_from_matrix(pose), None)
 
     def trajectory_action(self, arm: str) -> str:
         """Return the full name of an arm's FollowJointTrajectory action."""
