@@ -10,7 +10,6 @@ from rl_core.contracts.errors import RobotLearningError
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("bag", help="look into a bag")
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
     info = verbs.add_parser("info", help="list topics, episodes, and what cannot be used")

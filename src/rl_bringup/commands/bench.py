@@ -13,7 +13,6 @@ _DEFAULT_EPISODES = 50
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("bench", help="measure speed or the simulator's fidelity")
     modules = pkgutil.iter_modules(benchmarks.__path__)
     names = [each.name for each in modules if not (each.ispkg or each.name.startswith("_"))]

@@ -17,7 +17,6 @@ _SIM_SPEED = 4.0
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("calibrate", help="find a camera's pose, for its rig file")
     add_rig_arguments(parser)
     add = parser.add_argument

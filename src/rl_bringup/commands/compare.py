@@ -11,7 +11,6 @@ from rl_core.storage.files import write_atomically
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("compare", help="compare evaluations, or training runs")
     add = parser.add_argument
     add("first", type=user_path, metavar="RUN", help="the folder of an eval, launch or training")

@@ -11,7 +11,6 @@ from rl_bringup.rigs import add_rig_arguments, find_rig, rig_arguments, workcell
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("doctor", help="check the installation, or a rig's drivers")
     add_rig_arguments(parser)
     parser.add_argument(

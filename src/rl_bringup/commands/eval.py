@@ -8,7 +8,6 @@ from rl_bringup.arguments import add_run_arguments, setup_request, whole_number
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("eval", help="score a policy on unseen scenes")
     add_run_arguments(parser, "weights or a run folder, with its config (default: the shipped)")
     add = parser.add_argument

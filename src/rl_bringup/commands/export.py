@@ -8,7 +8,6 @@ from rl_bringup.arguments import user_path
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("export", help="write float16 weights with a card")
     add = parser.add_argument
     add("run", type=user_path, metavar="RUN", help="a training run's folder, or one checkpoint")

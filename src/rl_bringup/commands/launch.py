@@ -30,7 +30,6 @@ def _describe_arguments(graph: Graph) -> str:
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser(
         "launch",
         help="run a graph of ROS nodes",

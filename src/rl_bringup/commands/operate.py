@@ -9,7 +9,6 @@ from rl_nodes.common.parameters import Value
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("operate", help="enable, supervise and stop a running robot")
     parser.add_argument(
         "answer",

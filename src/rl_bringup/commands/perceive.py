@@ -13,7 +13,6 @@ _FLAT_AREAS = (1e-6, 10.0)  # m²; an area in cm² is far more
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command's arguments."""
     summary = "Turn an RGB-D picture into a point cloud, top-down maps and a covered area."
     parser = subparsers.add_parser("perceive", help=summary, description=summary)
     for flag, text in (

@@ -16,7 +16,6 @@ from rl_core.contracts.errors import InputError
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("starts", help="save start states, to play with --scene")
     add_scene_arguments(parser)
     add = parser.add_argument

@@ -10,7 +10,6 @@ from rl_core.contracts.errors import InputError
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("table", help="score every policy on every split")
     add_task_arguments(parser)
     add = parser.add_argument

@@ -12,7 +12,6 @@ _QUICK = "-m", "not slow", "-n", "2", "--dist", "worksteal"  # the user's own op
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     # With no prefix character in use, every option reaches pytest.
     parser = subparsers.add_parser(
         "test", help="run the tests; arguments go to pytest", prefix_chars="\0", add_help=False

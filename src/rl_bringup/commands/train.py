@@ -18,7 +18,6 @@ from rl_bringup.arguments import (
 
 
 def add_parser(subparsers: Any) -> None:
-    """Declare the command."""
     parser = subparsers.add_parser("train", help="learn a task in simulation, or from bags")
     add_run_arguments(parser, "weights or a run folder to start from, with its config")
     add = parser.add_argument

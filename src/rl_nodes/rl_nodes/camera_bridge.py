@@ -26,7 +26,6 @@ class CameraBridge(Node):
     """Relays the cameras' frames. It fails once a camera falls silent, which stops the robot."""
 
     def run(self) -> None:
-        """Serve until stopped."""
         wiring = Wiring(self)
         self._rig = wiring.rig
         self._tree = wiring.listen_to_tf()

@@ -24,7 +24,6 @@ class Doctor(Node):
     must_finish = True
 
     def run(self) -> None:
-        """Listen, and print the checklist."""
         wiring = any_wiring(self)
         tree = wiring.listen_to_tf()
         robot = (

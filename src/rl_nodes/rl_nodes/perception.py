@@ -22,7 +22,6 @@ class Perception(TaskNode):
     """Publishes `observation`, and maps and a point cloud for whoever looks at them."""
 
     def run(self) -> None:
-        """Serve until stopped."""
         self._perceiver = self.resolve_setup().task.make_perceiver()
         # On a robot, RViz hears the drivers' tf, in which `world` is not our origin.
         has_rig = self.parameter("rig")

@@ -15,7 +15,6 @@ class PolicyNode(TaskNode):
     """Serves `select_action`. One thread runs both callbacks, so no decision mixes weights."""
 
     def run(self) -> None:
-        """Serve until stopped."""
         self._setup = self.resolve_setup(device=True)
         self._policy = self._setup.make_policy()
         if self.parameter("learn"):

@@ -45,7 +45,6 @@ class SimBase(FakeDriversNode):
     """Simulates a base. With `own_clock`, a prompt command lets it hurry, up to `speed`."""
 
     def run(self) -> None:
-        """Simulate until stopped."""
         wiring = BaseWiring(self)
         self._rig = wiring.rig
         self._scene = self._make_scene()

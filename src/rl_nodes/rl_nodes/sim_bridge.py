@@ -26,7 +26,6 @@ class SimBridge(TaskNode):
     """Serves `reset` and `execute_primitive`; publishes what a robot senses, truth and a view."""
 
     def run(self) -> None:
-        """Serve until stopped."""
         setup = self.resolve_setup(scene=True)
         self._task = setup.task
         self._world = setup.task.make_world(setup.files)

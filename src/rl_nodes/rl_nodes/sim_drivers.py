@@ -45,7 +45,6 @@ class SimDrivers(FakeDriversNode):
     _hardest_landing = 0.0  # N
 
     def run(self) -> None:
-        """Simulate until stopped."""
         self._wiring = wiring = Wiring(self)
         self._rig = wiring.rig
         self._scene = self._make_scene()

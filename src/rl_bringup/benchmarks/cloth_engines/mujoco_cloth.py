@@ -53,9 +53,7 @@ class MuJoCoCloth(Engine):
         self._data.qpos[:] = (drop.start - self._rest).ravel()  # three sliders to a vertex
 
     def advance(self) -> None:
-        """Simulate one step."""
         self._step(self._model, self._data)
 
     def vertices(self) -> Array:
-        """Return the mesh's vertices, (N, 3) metres."""
         return np.asarray(self._rest + self._data.qpos.reshape(-1, 3))

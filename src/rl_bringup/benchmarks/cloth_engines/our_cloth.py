@@ -24,5 +24,4 @@ class OurCloth(Engine):
         self._cloth.step(self._grippers)
 
     def vertices(self) -> Array:
-        """Return the mesh's vertices, (N, 3) metres."""
         return self._cloth.vertices

@@ -54,11 +54,9 @@ class PyBulletCloth(Engine):
         self._node_of_vertex = KDTree(self._nodes()).query(drop.start)[1]
 
     def advance(self) -> None:
-        """Simulate one step."""
         self._bullet.stepSimulation()
 
     def vertices(self) -> Array:
-        """Return the mesh's vertices, (N, 3) metres."""
         return np.asarray(self._nodes()[self._node_of_vertex])
 
     def _nodes(self) -> Array:

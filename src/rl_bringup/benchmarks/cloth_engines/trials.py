@@ -25,7 +25,7 @@ class Engine(Protocol):
     period: float  # the seconds that one call of `advance` lasts
 
     def advance(self) -> None:
-        """Simulate. Only this is timed."""
+        """Simulate one period. Only this is timed."""
 
     def vertices(self) -> Array:
         """Return the mesh's vertices, (N, 3) metres."""

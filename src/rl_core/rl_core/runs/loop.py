@@ -19,18 +19,16 @@ from rl_core.contracts.specs import TaskSpec
 
 
 @dataclass(frozen=True)
-class LocalEnvironment:
+class LocalEnvironment(Environment):
     """A world and its perception in this process."""
 
     world: World
     perceiver: Perceiver
 
     def reset(self, key: EpisodeKey) -> Step:
-        """Start an episode."""
         return self._observe(self.world.reset(key))
 
     def step(self, action: Action) -> Step:
-        """Execute an action, then observe."""
         return self._observe(self.world.execute(action))
 
     def _observe(self, outcome: Outcome) -> Step:

@@ -40,7 +40,6 @@ class PlannedRobot(VirtualRobot, DryRun):
         self._poses |= move.targets
 
     def allows(self, move: Move) -> bool:
-        """Return whether a move could be made from here."""
         try:
             self._ends(move)
         except UnsafeCommand as error:

@@ -49,7 +49,7 @@ class Node:
         self._status_publisher = self.publisher(DIAGNOSTICS)
 
     def run(self) -> None:
-        """Do the node's work, until it is done or `Stopped` is raised."""
+        """Do the node's work. A server goes on until `Stopped` is raised."""
         raise NotImplementedError
 
     def destroy_node(self) -> None:

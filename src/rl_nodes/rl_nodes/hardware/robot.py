@@ -12,6 +12,7 @@ from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.tracking import PathMonitor, TensionSensor
 from rl_core.control.trajectories import Trajectory, UnsafeCommand
+from rl_core.control.workcell import RealRobot
 from rl_core.geometry.kinematics import UP
 from rl_core.runs.safe_planning import safe_planning
 from rl_nodes.common.node import Node
@@ -26,7 +27,7 @@ _TARE_SECONDS = 0.08  # over which a force is averaged, however fast its sensor
 _PARK_SPEED = 0.15  # m/s
 
 
-class HardwareRobot:
+class HardwareRobot(RealRobot):
     """The arms and tools behind their drivers. If it raises, the caller must halt the interlock."""
 
     def __init__(self, node: Node, rig: RigFile, interlock: ArmInterlock) -> None:
@@ -42,7 +43,6 @@ class HardwareRobot:
         self._disturbed = True
 
     def pose(self, arm: str) -> ToolPose:
-        """Return where an arm's tool is."""
         measured = self._planner.pose(arm, self._sensors[arm].joints)
         target = self._targets.get(arm)
         return target if target and apart(target, measured) < 5 * ARRIVED else measured
@@ -52,27 +52,21 @@ class HardwareRobot:
         return PreviewRobot(self, self._moves, self._measured(), fails=fails)
 
     def joints(self) -> Array:
-        """Return the measured joints, of `Rig.joints_shape`."""
         return np.array([self._sensors[arm].joints for arm in sorted(self._sensors)])
 
     def holding(self, arm: str) -> bool:
-        """Return whether an arm's gripper is closed on something now."""
         if not self._interlock.tools_on[arm]:
             return False
         self._interlock.wait_for_tool(arm)  # if that has slipped out, the fingers are closing
         return self._interlock.tools[arm].holds()
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Close or open grippers; start or stop a blower or suction.
-
-        A closed gripper is not closed again, since a Franka's hand would let go.
-        """
+        """A closed gripper is not closed again, since a Franka's hand would let go."""
         if changing := [arm for arm in arms if self._interlock.tools_on[arm] != on]:
             self._interlock.switch(changing, on)
             self._disturbed = True
 
     def wait(self, seconds: float) -> None:
-        """Keep still."""
         end = self._node.seconds() + seconds
         self._interlock.wait("the clock", lambda: self._node.seconds() >= end, seconds + 1)
 
@@ -98,7 +92,6 @@ class HardwareRobot:
         self.move(Move(parked(self._rig), _PARK_SPEED))
 
     def move(self, move: Move) -> None:
-        """Move until the targets are reached or the guard trips."""
         if move.lands:
             self._land(move)
         else:

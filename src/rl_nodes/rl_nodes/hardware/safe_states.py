@@ -31,7 +31,7 @@ class SafeState(Protocol):
         """Tell the drivers once, and return the requests that they will answer."""
 
 
-class ArmsAtRest:
+class ArmsAtRest(SafeState):
     """No trajectory plays and no air blows. Grippers and suction keep hold, so nothing drops."""
 
     def __init__(self, node: Node, wiring: Wiring) -> None:
@@ -48,7 +48,6 @@ class ArmsAtRest:
         self._found: set[Canceller | Switch] = set()
 
     def is_ready(self) -> bool:
-        """Return whether every controller and blower has been found."""
         self._found |= {client for client in self._clients if client.is_ready()}
         return len(self._found) == len(self._clients)
 
@@ -58,7 +57,7 @@ class ArmsAtRest:
         return [client.stop() for client in self._clients if client in self._found]
 
 
-class BaseAtRest:
+class BaseAtRest(SafeState):
     """The wheels stand still. It holds the one publisher of velocities."""
 
     def __init__(self, node: Node, wiring: BaseWiring) -> None:
@@ -68,7 +67,6 @@ class BaseAtRest:
         self.publisher = node.ros.create_publisher(kind, self.drivers[0], 10)
 
     def is_ready(self) -> bool:
-        """Return whether anything listens."""
         return bool(self.publisher.get_subscription_count())
 
     def publish(self, twist: Twist) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from rl_core.contracts.data import Weights
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.collection.rollout_worker import WorkerServer
-from rl_core.runs.collection.worker_pool import MAX_SILENCE, WORKER_BYTES
+from rl_core.runs.collection.worker_pool import MAX_SILENCE, WORKER_BYTES, Worker
 from rl_core.runs.setup import Setup
 from rl_core.runs.threads import ONE_THREAD
 
@@ -27,7 +27,7 @@ _REPLACEMENTS = 3  # in one job; more means that the job itself kills its worker
 _CONNECT_SECONDS = 10.0
 
 
-class RayWorker:
+class RayWorker(Worker):
     """A `Worker` on the cluster. If it is lost, another repeats its job, with the same result."""
 
     def __init__(self) -> None:

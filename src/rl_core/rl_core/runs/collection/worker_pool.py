@@ -71,7 +71,7 @@ class Worker(Protocol):
         """Free what is left of it."""
 
 
-class _Process:
+class _Process(Worker):
     """A `Worker` on this machine."""
 
     def __init__(self, on_progress: Callable[[str], None]) -> None:

@@ -47,7 +47,7 @@ class ReportsHeldWidth(Protocol):
         """Return the metres between closed fingers; 0 once they hold nothing."""
 
 
-class EmptyArmScene:
+class EmptyArmScene(FakeArmScene):
     """A `FakeArmScene` with nothing in it."""
 
     _CONDITIONS = CameraConditions(np.array([[[150, 135, 115]]]))
@@ -59,11 +59,9 @@ class EmptyArmScene:
         """There is nothing to move."""
 
     def switch(self, arm: str, on: bool) -> bool:
-        """There is nothing to hold."""
         return False
 
     def force(self, arm: str) -> Array:
-        """Nothing pulls."""
         return np.zeros(3)
 
     def sight(self, camera: str) -> tuple[CameraConditions, Sequence[VisualMesh]]:
@@ -71,7 +69,6 @@ class EmptyArmScene:
         return self._CONDITIONS, ()
 
     def truth(self) -> Arrays:
-        """There is nothing to know."""
         return {}
 
     def watch(self, spectator: Spectator | None) -> None:

@@ -31,20 +31,18 @@ class FakeBaseScene(Protocol):
         """Return what only a simulator knows."""
 
 
-class EmptyBaseScene:
+class EmptyBaseScene(FakeBaseScene):
     """A `FakeBaseScene` with nothing in it."""
 
     pose: Array = np.zeros(3)
 
     def lay(self, key: EpisodeKey) -> Array:
-        """There is nowhere to go."""
         return np.zeros(2)
 
     def aim(self, goal: Array) -> None:
         """There is nothing to score."""
 
     def move(self, turn: float, forward: float) -> float:
-        """Nothing is in the way."""
         self.pose = placed_in(placed_in(self.pose, (0, 0, turn)), (forward, 0, 0))
         return forward
 
@@ -57,5 +55,4 @@ class EmptyBaseScene:
         return np.full((rows, columns, 3), 128, np.uint8), depth
 
     def truth(self) -> Arrays:
-        """There is nothing to know."""
         return {}
