@@ -29,7 +29,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError
 from rl_core.storage import messages
 from rl_core.storage.messages import sensors as readers
-from rl_core.storage.messages.episodes import EpisodeAssembler
+from rl_core.storage.seen import EpisodeAssembler
 from rl_interfaces.msg import NamedArray
 from rl_nodes.messages import envelopes, sensors
 

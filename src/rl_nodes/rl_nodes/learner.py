@@ -15,7 +15,7 @@ from rl_core.runs.folder import RunFolder, read_record
 from rl_core.runs.reserved_scenes import check_not_reserved
 from rl_core.runs.training.stored_learner import StoredLearner
 from rl_core.storage.messages import read_transition
-from rl_core.storage.messages.episodes import EpisodeAssembler
+from rl_core.storage.seen import EpisodeAssembler
 from rl_nodes.common.node import Stopped
 from rl_nodes.common.task_node import TaskNode
 from rl_nodes.messages import topics

@@ -67,7 +67,7 @@ def test_a_stop_hands_over_the_unfinished_episode():
 
     played = []
     with pytest.raises(KeyboardInterrupt):
-        play(toy(), 5, played=played, on_step=stop_in_the_second)
+        play(toy(), 5, into=played, on_step=stop_in_the_second)
     assert [(len(episode), episode[-1].last) for episode in played] == [(3, True), (2, False)]
 
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from rl_core.capabilities import DescribesScenes
+from rl_core.config.layers import differing_settings
 from rl_core.config.rig import Rig
 from rl_core.contracts.config import TaskConfig
 from rl_core.contracts.data import Stream, Weights
@@ -68,6 +69,11 @@ class Setup:
             saved.check_run(stream, count or 0)
             return count or len(saved.starts)
         return count or SCORED_EPISODES
+
+    def observation_mismatch(self, stored: Mapping[str, Any]) -> str | None:
+        """Name a setting of another run's config by which its observations mean something else."""
+        differences = differing_settings(stored, self.config.model_dump(mode="json"))
+        return self.task.spec.observation_mismatch(differences)
 
     def scene_notes(self) -> list[str]:
         """Return what the task has to tell about the user's scene."""

@@ -9,7 +9,7 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from rl_core.contracts.topic_names import CAMERA_PARTS, camera_topic
+from rl_core.storage.messages import CAMERA_PARTS, camera_topic
 from rl_interfaces.msg import (
     Observation,
     OperatorPrompt,

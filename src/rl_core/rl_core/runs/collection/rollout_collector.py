@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rl_core.contracts.data import Action, Arrays, Decision, EpisodeKey, Query, Stream, Transition
+from rl_core.contracts.data import Action, Arrays, Decision, EpisodeKey, Stream, Transition
 from rl_core.contracts.protocols import Actor, Environment
 from rl_core.learning.tensors import prefixed, under
 from rl_core.runs.loop import RunningEpisode
@@ -40,9 +40,6 @@ class _Slot:
     episode: RunningEpisode
     actions: list[Action] = field(default_factory=list)
 
-    def query(self) -> Query:
-        return self.episode.query(explore=True)
-
     def advance(self, decision: Decision, setup: Setup, run: str) -> Transition:
         self.episode.advance(decision, setup.task.spec, run)
         self.actions.append(decision.action)
@@ -55,7 +52,7 @@ class _Slot:
         return {
             "index": np.array(self.episode.key.index),
             **prefixed("actions", actions),
-            **prefixed("policy", self.query().state),
+            **prefixed("policy", self.episode.query(explore=True).state),
         }
 
 
@@ -77,7 +74,9 @@ class RolloutCollector:
         start = time.monotonic()
         for _ in range(steps):
             asked = time.monotonic()
-            decisions = self._actor.act([slot.query() for slot in slots.values()])
+            decisions = self._actor.act(
+                [slot.episode.query(explore=True) for slot in slots.values()]
+            )
             inference += time.monotonic() - asked
             row = []
             for (number, slot), decision in zip(slots.items(), decisions, strict=True):

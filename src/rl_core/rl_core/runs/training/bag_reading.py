@@ -5,13 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rl_core.config.layers import (
-    Layer,
-    build_config,
-    default_settings,
-    differing_settings,
-    text_layer,
-)
+from rl_core.config.layers import Layer, build_config, default_settings, text_layer
 from rl_core.contracts.config import TaskConfig
 from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Transition
 from rl_core.contracts.errors import InputError
@@ -30,9 +24,8 @@ from rl_core.storage.bags.steps import (
     StepFinder,
 )
 from rl_core.storage.messages import check_format, read_transition
-from rl_core.storage.messages.episodes import EpisodeAssembler
 from rl_core.storage.messages.sensors import read_stamp
-from rl_core.storage.seen import SeenTransitions
+from rl_core.storage.seen import EpisodeAssembler, SeenTransitions
 
 # Makes a moment's observation with a run's perceiver. None keeps the recorded one.
 Observe = Callable[[Perceiver, RecordedSensors], Arrays | None]
@@ -254,8 +247,7 @@ class BagReader:
             config = setup.config
             if message is not None:
                 recorded = _recorded_config(message)
-                dumps = (each.model_dump(mode="json") for each in (recorded, config))
-                mismatch = self._spec.observation_mismatch(differing_settings(*dumps))
+                mismatch = setup.observation_mismatch(recorded.model_dump(mode="json"))
                 if rig := dict(recorded).get("rig"):  # perception seeks the arms where they stood
                     config = config.model_copy(update={"rig": rig})
             self._runs[key] = _Run(replace(setup, config=config).task.make_perceiver(), mismatch)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from rl_core.config.layers import differing_settings
 from rl_core.contracts.errors import InputError
 from rl_core.runs.folder import RECORD_FILE, read_record
 from rl_core.runs.reserved_scenes import REMEDY, is_reserved
@@ -22,8 +21,7 @@ def _check_same_observations(setup: Setup, replay: Path) -> None:
             "Give the whole folder of the run."
         )
     check_task(replay, record.task, setup.task_name)
-    differences = differing_settings(record.config, setup.config.model_dump(mode="json"))
-    if mismatch := setup.task.spec.observation_mismatch(differences):
+    if mismatch := setup.observation_mismatch(record.config):
         raise InputError(
             f"The observations in {replay} were made with {mismatch}. "
             "Train with that run's setting, or without its replay."

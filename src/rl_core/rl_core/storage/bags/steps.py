@@ -10,13 +10,12 @@ from typing import Any
 
 from rl_core.contracts.data import WORLD_FRAME, Arrays, CameraFrame
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.contracts.topic_names import CAMERA_PARTS, camera_topic
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception.cloud import check_frames
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.frame_cache import FrameCache
 from rl_core.storage.bags.records import Record
-from rl_core.storage.messages import read_arrays
+from rl_core.storage.messages import CAMERA_PARTS, camera_topic, read_arrays
 from rl_core.storage.messages.sensors import (
     RawFrame,
     add_transforms,

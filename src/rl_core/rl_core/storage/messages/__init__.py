@@ -28,7 +28,18 @@ DTYPES = frozenset(
     + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 )
 
+# Below camera/NAME/, as realsense2_camera names them. Nodes and readers of bags must agree on it.
+CAMERA_PARTS = {
+    "color": "color/image_raw",
+    "depth": "aligned_depth_to_color/image_raw",
+    "info": "color/camera_info",
+}
 _Member = TypeVar("_Member", bound=Enum)
+
+
+def camera_topic(camera: str, part: str) -> str:
+    """Return the relative name of a camera's `color`, `depth` or `info`."""
+    return f"camera/{camera}/{CAMERA_PARTS[part]}"
 
 
 def wire_dtype(name: str, dtype: str) -> np.dtype[Any]:
