@@ -9,11 +9,13 @@ import re
 import socket
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from tempfile import TemporaryDirectory
 from typing import ClassVar
 
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_nodes.common.exit_causes import FOLDER_VARIABLE, note_cause
+from rl_nodes.common.freeze_monitor import FreezeMonitor
 from rl_nodes.common.parameters import DRIVER_KINDS, PARAMETERS, Parameter, Value
 
 Arguments = dict[str, Value]
@@ -273,15 +275,6 @@ def checked_namespace(text: str) -> str:
     return namespace
 
 
-def node_environment(arguments: Arguments, causes_folder: str) -> dict[str, str]:
-    """Return what a launcher adds to its nodes' environment."""
-    return {
-        "RL_LAUNCHER_PID": str(os.getpid()),  # nodes stop when this process has gone
-        FOLDER_VARIABLE: causes_folder,
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": str(arguments["discovery"]).upper(),
-    }
-
-
 def domain_id() -> int:
     """Return the DDS domain."""
     text = os.environ.get("ROS_DOMAIN_ID") or "0"
@@ -314,21 +307,37 @@ def survived(name: str) -> str:
     return f"rl: The {name} has died. The episodes go on without it."
 
 
-def note_exit(name: str, status: int, causes_folder: str) -> None:
-    """Tell the other nodes of one that was killed, and so could not say why it ended."""
-    if status < 0:
-        note_cause(name, f"{name} was killed by signal {-status}.", causes_folder)
+class NodeExits:
+    """How a launcher's nodes have ended. The others find each cause in a folder, for the report."""
 
+    def __init__(self) -> None:
+        self.statuses: dict[str, int] = {}  # in the order of exit
+        self.causes = TemporaryDirectory(prefix="rl-causes-")
+        self.freezes = FreezeMonitor(self.causes.name)
 
-def failure(exits: Mapping[str, int], leader: str = RUNNER) -> tuple[int, str] | None:
-    """Judge the nodes' exit statuses, in the order of exit. Return status and cause, if any."""
-    first = next(iter(exits))
-    for name, status in exits.items():
+    def environment(self, arguments: Arguments) -> dict[str, str]:
+        """Return what the launcher adds to its nodes' environment."""
+        return {
+            "RL_LAUNCHER_PID": str(os.getpid()),  # nodes stop when this process has gone
+            FOLDER_VARIABLE: self.causes.name,
+            "ROS_AUTOMATIC_DISCOVERY_RANGE": str(arguments["discovery"]).upper(),
+        }
+
+    def add(self, name: str, status: int) -> None:
+        """Note an exit. A node that was killed could not say why it ended, so this does."""
+        self.statuses[name] = status
         if status < 0:
-            return 1, f"{name} was killed by signal {-status}."
-        if 0 < status < 128:
-            return (2 if status == 2 else 1), f"{name} failed; its message is above."
-        was_stopped = status >= 128 if name == leader else name == first
-        if was_stopped:
-            return 1, f"{name} was stopped before the run was over."
-    return None
+            note_cause(name, f"{name} was killed by signal {-status}.", self.causes.name)
+
+    def failure(self, leader: str) -> tuple[int, str] | None:
+        """Return the exit status and the cause of a run that has failed."""
+        first = next(iter(self.statuses))
+        for name, status in self.statuses.items():
+            if status < 0:
+                return 1, f"{name} was killed by signal {-status}."
+            if 0 < status < 128:
+                return (2 if status == 2 else 1), f"{name} failed; its message is above."
+            was_stopped = status >= 128 if name == leader else name == first
+            if was_stopped:
+                return 1, f"{name} was stopped before the run was over."
+        return None

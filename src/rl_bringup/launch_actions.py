@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from ament_index_python import get_package_prefix
@@ -20,16 +20,14 @@ from rl_bringup.graphs import (
     SECONDS_TO_STOP,
     Arguments,
     Graph,
+    NodeExits,
     claim_namespace,
-    failure,
-    node_environment,
-    note_exit,
     parse_arguments,
     split_words,
     survived,
 )
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_nodes.common.freeze_monitor import LOOK_SECONDS, FreezeMonitor
+from rl_nodes.common.freeze_monitor import LOOK_SECONDS
 
 # launch reads these itself.
 _LAUNCH_ARGUMENTS = ("emulate_tty", "launch-prefix", "launch-prefix-filter", "sigterm_timeout")
@@ -53,9 +51,7 @@ class _Launch:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._exits: dict[str, int] = {}
-        self._causes = TemporaryDirectory(prefix="rl-causes-")
-        self._freezes = FreezeMonitor(self._causes.name)
+        self._exits = NodeExits()
 
     def start(self, context: Any) -> list[Any]:
         graph = self._graph
@@ -74,7 +70,7 @@ class _Launch:
                 package=NODE_PACKAGE,
                 executable=node.name,
                 ros_arguments=node.ros_arguments(namespace),
-                additional_env=node_environment(arguments, self._causes.name),
+                additional_env=self._exits.environment(arguments),
                 output="screen",
                 sigterm_timeout=str(SECONDS_TO_STOP),
                 on_exit=self._on_exit,
@@ -89,9 +85,9 @@ class _Launch:
         pids = {
             name: node.process_details["pid"]
             for name, node in self._nodes.items()
-            if "pid" in (node.process_details or {}) and name not in self._exits
+            if "pid" in (node.process_details or {}) and name not in self._exits.statuses
         }
-        self._freezes.look(pids)
+        self._exits.freezes.look(pids)
         if context.is_shutdown:
             for pid in pids.values():
                 with suppress(ProcessLookupError):
@@ -100,12 +96,11 @@ class _Launch:
 
     def _on_exit(self, event: Any, context: Any) -> list[Any]:
         name = event.action.node_executable
-        self._exits[name] = event.returncode
-        note_exit(name, event.returncode, self._causes.name)
-        have_all_ended = len(self._exits) == len(self._nodes)
-        if have_all_ended and (found := failure(self._exits, self._graph.leader)):
+        self._exits.add(name, event.returncode)
+        have_all_ended = len(self._exits.statuses) == len(self._nodes)
+        if have_all_ended and (found := self._exits.failure(self._graph.leader)):
             _, cause = found
-            raise RobotLearningError(self._freezes.cause(self._exits) or cause)
+            raise RobotLearningError(self._exits.freezes.cause(self._exits.statuses) or cause)
         if name in self._graph.expendable and not context.is_shutdown:
             return [LogInfo(msg=survived(name))]
         return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} ended")]

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ament_index_python import get_package_prefix
 
@@ -17,14 +16,11 @@ from rl_bringup.graphs import (
     CommandGraph,
     Graph,
     GraphNode,
+    NodeExits,
     claim_namespace,
-    failure,
-    node_environment,
-    note_exit,
     survived,
 )
 from rl_core.contracts.errors import RobotLearningError
-from rl_nodes.common.freeze_monitor import FreezeMonitor
 
 _POLL_SECONDS = 0.05
 
@@ -40,9 +36,7 @@ class Supervisor:
 
     def __init__(self) -> None:
         self._running: dict[str, subprocess.Popen[bytes]] = {}
-        self._exits: dict[str, int] = {}
-        self._causes = TemporaryDirectory(prefix="rl-causes-")
-        self._freezes = FreezeMonitor(self._causes.name)
+        self._exits = NodeExits()
         self._signal = 0
 
     def run(self, graph: Graph | CommandGraph, arguments: Arguments) -> int:
@@ -52,15 +46,15 @@ class Supervisor:
         namespace, claim = claim_namespace(str(arguments["namespace"]), graph.inner_namespace)
         if not arguments["namespace"] and namespace != graph.inner_namespace:
             print(f"rl: Another graph is running, so this one is /{namespace}.", file=sys.stderr)
-        with claim, self._causes:
+        with claim, self._exits.causes:
             try:
                 for node in graph.nodes(arguments):
                     self._running[node.name] = subprocess.Popen(
                         command_line(node, namespace),
                         stdin=subprocess.DEVNULL,
-                        env=os.environ | node_environment(arguments, self._causes.name),
+                        env=os.environ | self._exits.environment(arguments),
                     )
-                while not (self._exits.keys() - graph.expendable or self._signal):
+                while not (self._exits.statuses.keys() - graph.expendable or self._signal):
                     for name in self._poll() & set(graph.expendable):
                         print(survived(name), file=sys.stderr, flush=True)
             finally:
@@ -73,12 +67,11 @@ class Supervisor:
     def _poll(self) -> set[str]:
         """Return the nodes that have just ended."""
         time.sleep(_POLL_SECONDS)
-        self._freezes.look({name: process.pid for name, process in self._running.items()})
+        self._exits.freezes.look({name: process.pid for name, process in self._running.items()})
         running = set(self._running)
         for name, process in list(self._running.items()):
             if (status := process.poll()) is not None:
-                self._exits[name] = status
-                note_exit(name, status, self._causes.name)
+                self._exits.add(name, status)
                 del self._running[name]
         return running - self._running.keys()
 
@@ -97,9 +90,9 @@ class Supervisor:
         if self._signal:
             print("rl: Interrupted.", file=sys.stderr)
             return 128 + self._signal
-        if frozen := self._freezes.cause(self._exits):
+        if frozen := self._exits.freezes.cause(self._exits.statuses):
             raise RobotLearningError(frozen)
-        if (found := failure(self._exits, graph.leader)) is None:
+        if (found := self._exits.failure(graph.leader)) is None:
             return 0
         status, cause = found
         if status == 2 or (isinstance(graph, CommandGraph) and cause.endswith("above.")):

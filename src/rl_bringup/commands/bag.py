@@ -64,7 +64,6 @@ def _survey(path: Path) -> tuple[dict[str, Any], list[str]]:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Describe a bag."""
     from rich.table import Column, Table
     from rich.text import Text
 

@@ -23,7 +23,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Run one benchmark."""
     from rich.pretty import pprint
 
     benchmark = import_module(f"{benchmarks.__name__}.{args.name}")

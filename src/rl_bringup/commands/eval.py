@@ -18,7 +18,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Evaluate."""
     from rl_core.contracts.data import Stream
     from rl_core.runs.display import metrics_table, plain_console, stdout_to_stderr
     from rl_core.runs.evaluation.evaluate import evaluate

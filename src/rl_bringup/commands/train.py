@@ -41,7 +41,6 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    """Train."""
     started = time.monotonic()  # the imports count against --minutes
     from rl_core.runs.training.train import train
     from rl_core.runs.training.trainer import Budget, TrainOptions

@@ -2,15 +2,19 @@
 
 import time
 from collections import deque
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+from ament_index_python import get_package_share_path
 from rclpy.qos import HistoryPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 from std_srvs.srv import Trigger
 
+from rl_core.config.layers import yaml_text
 from rl_core.contracts.errors import InputError
 from rl_core.storage.bags.frame_cache import FrameCache
 from rl_core.storage.bags.records import Channel, Record
@@ -20,7 +24,6 @@ from rl_nodes.common.node import Stopped
 from rl_nodes.common.task_node import TaskNode
 from rl_nodes.hardware.wiring import any_wiring
 from rl_nodes.messages import topics
-from rl_nodes.messages.channels import describe
 
 _ALWAYS = (
     topics.RUN_CONFIG,
@@ -39,6 +42,42 @@ _SYNC_SECONDS = 1.0
 _QUEUE = 100  # messages of each topic that may wait for the disk
 _QUIET_SECONDS = 0.2
 _DRAIN_SECONDS = 5.0
+_FOR_EVER = {"sec": 9223372036, "nsec": 854775807}  # RMW_DURATION_INFINITE
+
+
+@cache
+def _types() -> Typestore:
+    types = get_typestore(Stores.ROS2_JAZZY)
+    for path in (get_package_share_path("rl_interfaces") / "msg").glob("*.msg"):
+        types.register(
+            get_types_from_msg(path.read_text("utf-8"), f"rl_interfaces/msg/{path.stem}")
+        )
+    return types
+
+
+def _offer(qos: QoSProfile) -> str:
+    """Return what `ros2 bag play` publishes with, so that latched topics stay latched."""
+    profile = {name: int(getattr(qos, name)) for name in ("history", "depth", "reliability")}
+    times = {
+        name: dict(_FOR_EVER) for name in ("deadline", "lifespan", "liveliness_lease_duration")
+    }
+    rest = {"durability": int(qos.durability), "liveliness": 1}
+    return yaml_text([profile | rest | times | {"avoid_ros_namespace_conventions": False}])
+
+
+def _channel(topic: topics.Topic, full_name: str) -> Channel:
+    """Return a topic's channel in a bag: its definition, hash and quality of service."""
+    package = topic.message_type.__module__.partition(".")[0]
+    name = f"{package}/msg/{topic.message_type.__name__}"
+    definition, _ = _types().generate_msgdef(name, ros_version=2)
+    return Channel(
+        full_name,
+        name,
+        "cdr",
+        definition,
+        _offer(topic.offered or topic.qos),
+        _types().hash_rihs01(name),
+    )
 
 
 class Recorder(TaskNode):
@@ -59,8 +98,8 @@ class Recorder(TaskNode):
         self._heard_at = 0.0
         self._sync_at = 0.0
         self.diagnostics["saved_transitions"] = 0
-        with ExitStack() as opened:
-            self._writer = opened.enter_context(BagWriter(out))
+        self._writer = BagWriter(out)
+        with self._writer:
             heard = {
                 topic.name: self._listen(topic, self._on_message)
                 for topic in (*_ALWAYS, *(_WITH_FULL_STREAMS if self._full else ()))
@@ -103,7 +142,7 @@ class Recorder(TaskNode):
             self._sync()
 
     def _listen(self, topic: topics.Topic, callback: Any) -> Any:
-        channel = describe(topic, self.ros.resolve_topic_name(topic.name))
+        channel = _channel(topic, self.ros.resolve_topic_name(topic.name))
         if topic.qos.history == HistoryPolicy.KEEP_LAST and topic.qos.depth < _QUEUE:
             kept = {name: getattr(topic.qos, name) for name in ("durability", "reliability")}
             topic = replace(topic, qos=QoSProfile(depth=_QUEUE, **kept))

@@ -20,9 +20,8 @@ from rl_interfaces.srv import AnswerPrompt
 from rl_nodes.fake_drivers.arm import FakeArmDriver
 from rl_nodes.fake_drivers.broadcasters import Broadcasters
 from rl_nodes.fake_drivers.camera import FakeCameraDriver
-from rl_nodes.fake_drivers.grippers import make_fake_gripper
+from rl_nodes.fake_drivers.grippers import make_fake_gripper, serve_switches
 from rl_nodes.fake_drivers.node import FakeDriversNode
-from rl_nodes.fake_drivers.switches import serve_switches
 from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
 from rl_nodes.hardware.wiring import Wiring
 from rl_nodes.messages import topics

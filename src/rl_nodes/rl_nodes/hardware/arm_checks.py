@@ -18,13 +18,7 @@ from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_nodes.common.node import Node
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.hardware.arm_clients import Controller
-from rl_nodes.hardware.arm_sensors import (
-    RELAYED,
-    SLIDER_REMEDY,
-    WorkcellSensors,
-    is_relayed,
-    sliders,
-)
+from rl_nodes.hardware.arm_sensors import RELAYED, SLIDER_REMEDY, WorkcellSensors, sliders
 from rl_nodes.hardware.findings import Finding, judged, offered, on_time
 from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.wiring import Wiring
@@ -116,7 +110,7 @@ class ArmChecks:
             )
             yield Finding(f"{arm} joint names", f"on its topic, {sensors.trouble}", remedy)
             return
-        if is_relayed(self._wiring, sensors.topic):
+        if self._wiring.is_relayed(sensors.topic):
             yield Finding(
                 f"{arm} joints", f"{sensors.topic} is relayed", f"It comes from {RELAYED}"
             )

@@ -7,13 +7,7 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.trajectories import UnsafeCommand
 from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_clients import Controller, Goal, Switch
-from rl_nodes.hardware.arm_sensors import (
-    RELAYED,
-    SLIDER_REMEDY,
-    WorkcellSensors,
-    is_relayed,
-    sliders,
-)
+from rl_nodes.hardware.arm_sensors import RELAYED, SLIDER_REMEDY, WorkcellSensors, sliders
 from rl_nodes.hardware.grippers import Gripper, tool_client
 from rl_nodes.hardware.interlock import Interlock
 from rl_nodes.hardware.safe_states import ArmsAtRest, repeat_stop
@@ -66,7 +60,7 @@ class ArmInterlock(Interlock):
         self.halt()  # a paused arm may still have a goal of a run that was killed with its watchdog
         self.wait_for_watchdog()
         for sensors in self.sensors.values():
-            if is_relayed(self._wiring, sensors.topic):
+            if self._wiring.is_relayed(sensors.topic):
                 raise InputError(f"{sensors.topic} comes from {RELAYED}")
 
     def _wait_for_readings(self, what: str, sensor: Any) -> None:

@@ -186,11 +186,6 @@ class WorkcellSensors:
         self._topics.poll()
 
 
-def is_relayed(wiring: Wiring, topic: str) -> bool:
-    """Return whether a topic of the rig file comes from joint_state_publisher."""
-    return any(offer.node_name == "joint_state_publisher" for offer in wiring.offers(topic))
-
-
 def sliders(sensors: Mapping[str, ArmSensors]) -> tuple[str, bool]:
     """Return the arms' speed scalings as text, and whether they would all move, and in step."""
     known = {arm: each.scaling for arm, each in sensors.items() if each.scaling is not None}

@@ -124,6 +124,10 @@ class Wiring(DriverNames):
         parent, pose = table_in_base(self.rig)
         tree.add(parent, TABLE_FRAME, pose_from_matrix(pose), None)
 
+    def is_relayed(self, topic: str) -> bool:
+        """Return whether a topic of the rig file comes from joint_state_publisher."""
+        return any(offer.node_name == "joint_state_publisher" for offer in self.offers(topic))
+
     def trajectory_action(self, arm: str) -> str:
         """Return the full name of an arm's FollowJointTrajectory action."""
         return self.name(f"{self.rig.drivers.arms[arm].controller}/follow_joint_trajectory")
