@@ -21,7 +21,7 @@ from rl_core.control.trajectories import UnsafeCommand
 from rl_nodes.common.node import Stopped
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.fake_drivers.goal_server import GoalServer
-from rl_nodes.hardware.arm_sensors import WorkcellSensors, is_relayed
+from rl_nodes.hardware.arm_sensors import WorkcellSensors
 from rl_nodes.hardware.interlock import WatchdogLost
 from rl_nodes.hardware.operator_interface import OperatorInterface
 from rl_nodes.hardware.ownership import DriverTaken, Ownership
@@ -157,11 +157,11 @@ def test_a_halt_waits_for_a_goal_that_its_controller_accepts_late(armed):
 
 def test_joints_that_are_only_relayed_are_known(bridge, closing):
     _, wiring = bridge("franka")
-    assert not is_relayed(wiring, "/joint_states")
+    assert not wiring.is_relayed("/joint_states")
     relay = rclpy.create_node("joint_state_publisher")
     closing.callback(relay.destroy_node)
     relay.create_publisher(JointState, "/joint_states", 1)
-    wait_until(lambda: is_relayed(wiring, "/joint_states"))
+    wait_until(lambda: wiring.is_relayed("/joint_states"))
 
 
 def test_a_second_workcell_names_its_own_console(armed):

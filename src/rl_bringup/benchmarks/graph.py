@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,10 +47,6 @@ class _Stamps:
     commands: list[float]  # when the bridge accepted each primitive
 
 
-def _decoded(topic: topics.Topic, messages: list[bytes]) -> Iterator[Any]:
-    return (deserialize_message(raw, topic.message_type) for raw in messages)
-
-
 def _seconds(stamps: Iterable[Any]) -> list[float]:
     return sorted({stamp.sec + stamp.nanosec / 1e9 for stamp in stamps})
 
@@ -81,7 +77,9 @@ def _listen_to_launch(setup: Setup, episodes: int, out: Path, config: Path | Non
                 launch.terminate()
     if launch.returncode:
         raise RobotLearningError("The graph failed; its message is above.")
-    ends, frames, statuses = (_decoded(topic, messages) for topic, messages in heard)
+    ends, frames, statuses = (
+        [deserialize_message(raw, topic.message_type) for raw in kept] for topic, kept in heard
+    )
     return _Stamps(
         _seconds(message.header.stamp for message in ends),
         _seconds(message.header.stamp for message in frames),

@@ -23,8 +23,6 @@ from rl_nodes.messages.topics import SETTINGS
 _OF_SOME = ("checkpoint", "scene", "assets", "drivers")
 _SHOWN = 4
 
-Differences = Mapping[str, tuple[str, str]]  # by key: theirs and ours
-
 
 def _file_name(path: Path | None) -> str:
     """Machines that share no disk have the same file in different folders."""
@@ -97,7 +95,8 @@ class SettingsCheck:
             "`config`, `rig` and `scene`."
         )
 
-    def _differences(self, theirs: Mapping[str, str]) -> Differences:
+    def _differences(self, theirs: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+        """Return their value and ours, by key."""
         ours = self._settings
         keys: Iterable[str] = ["task"]
         if "task" not in theirs:

@@ -116,7 +116,6 @@ class FakeRobotiqDriver(FakeGripperDriver):
         self._started = self._node.seconds()
 
     def update(self) -> None:
-        """Publish the joint, and end the goal if it is time."""
         fingers = self._fingers
         short = _EMPTY_COUNTS * (1 - fingers.gap / fingers.opening)
         position = self._position(_COUNT * round(fingers.gap / _COUNT + short))
@@ -164,7 +163,6 @@ class FakeFrankaHandDriver(FakeGripperDriver):
             self._fingers.command(gap, speed)
 
     def update(self) -> None:
-        """Publish the joints, and end the goal once the fingers rest."""
         fingers = self._fingers
         position = self._position(fingers.gap)
         if self._node.seconds() >= self._next_state:

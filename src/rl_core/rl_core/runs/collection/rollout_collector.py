@@ -74,9 +74,8 @@ class RolloutCollector:
         start = time.monotonic()
         for _ in range(steps):
             asked = time.monotonic()
-            decisions = self._actor.act(
-                [slot.episode.query(explore=True) for slot in slots.values()]
-            )
+            queries = [slot.episode.query(explore=True) for slot in slots.values()]
+            decisions = self._actor.act(queries)
             inference += time.monotonic() - asked
             row = []
             for (number, slot), decision in zip(slots.items(), decisions, strict=True):

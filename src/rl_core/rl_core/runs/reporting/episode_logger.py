@@ -1,6 +1,7 @@
 """Scores episodes into a folder: a CSV row each, a summary, a report and an animation."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def read_summary(run: Path) -> dict[str, Any] | None:
     return FORMAT.read_json(path) if path.is_file() else None
 
 
-class EpisodeLogger:
+class EpisodeLogger(AbstractContextManager["EpisodeLogger"]):
     """Writes episodes' scores, and on exit a summary and a report. It keeps no observations."""
 
     def __init__(
@@ -59,9 +60,6 @@ class EpisodeLogger:
         self._results = [EpisodeResult(score) for score in earlier]
         self._unfinished = 0
         self.cause: str | None = None  # why the run ended early
-
-    def __enter__(self) -> "EpisodeLogger":
-        return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         if error is not None:
