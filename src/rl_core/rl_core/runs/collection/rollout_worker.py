@@ -14,7 +14,7 @@ from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Transition
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import SpecError
 from rl_core.runs.loop import play_episodes
-from rl_core.runs.reporting.report import DRAWN_EPISODES, EpisodeResult, compress_rows
+from rl_core.runs.reporting.report import DRAWN_EPISODES, EpisodeResult, compressed
 from rl_core.runs.reporting.scores import Score, score_episode
 from rl_core.runs.reporting.video import VideoRecorder
 from rl_core.runs.setup import Setup
@@ -87,7 +87,7 @@ class RolloutWorker:
             self._environment.world.watch(None)
         if video and isinstance(task, FilmsEpisodes):
             task.film(episode, spectator)
-        drawing = compress_rows(task.report(episode)) if draw and key.index < DRAWN_EPISODES else ()
+        drawing = compressed(task.report(episode)) if draw and key.index < DRAWN_EPISODES else ()
         return EpisodeResult(score_episode(task, episode), drawing, spectator.encode())
 
     def validate(self, key: EpisodeKey, video: bool) -> EpisodeResult | str:

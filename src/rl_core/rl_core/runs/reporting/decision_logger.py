@@ -11,7 +11,7 @@ from rl_core.capabilities import DrawsDecisions
 from rl_core.contracts.data import Action, Arrays, Chooser, Decision, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
 from rl_core.runs.reporting.episode_logger import REPORT_FILE, SUMMARY_FILE
-from rl_core.runs.reporting.report import compress_rows, render_page
+from rl_core.runs.reporting.report import compressed, render_page
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
 from rl_core.storage.files import Format, write_atomically, write_json
@@ -95,7 +95,7 @@ class DecisionLogger:
         write_row(self.folder / DECISIONS_FILE, _COLUMNS, row, first=not self.count)
         self.count += 1
         if self.pictures and self.count <= DRAWN_DECISIONS:
-            self._drawn += compress_rows([ReportRow(title, self._panels(observation, decision))])
+            self._drawn += compressed([ReportRow(title, self._panels(observation, decision))])
 
     def _panels(self, observation: Arrays, decision: Decision) -> list[Panel]:
         if isinstance(self.setup.task, DrawsDecisions):

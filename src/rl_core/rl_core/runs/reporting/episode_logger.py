@@ -8,12 +8,7 @@ from typing import Any
 from rl_core.capabilities import curve_metrics
 from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.runs.reporting.report import (
-    DRAWN_EPISODES,
-    EpisodeResult,
-    compress_rows,
-    render_report,
-)
+from rl_core.runs.reporting.report import DRAWN_EPISODES, EpisodeResult, compressed, render_report
 from rl_core.runs.reporting.scores import SCORES_FILE, Score, is_whole, score_episode, summarise
 from rl_core.runs.setup import Setup
 from rl_core.storage.checkpoints import weights_digest
@@ -74,7 +69,7 @@ class EpisodeLogger(AbstractContextManager["EpisodeLogger"]):
         task = self._setup.task
         score = score_episode(task, episode)
         drawn = self._report and len(self._results) < DRAWN_EPISODES
-        drawing = compress_rows(task.report(episode)) if drawn else ()
+        drawing = compressed(task.report(episode)) if drawn else ()
         self.add_result(EpisodeResult(score, drawing, video))
         return score
 

@@ -37,7 +37,7 @@ def _webp(image: Array) -> bytes:
     return content.getvalue()
 
 
-def compress_rows(rows: Sequence[ReportRow]) -> Drawing:
+def compressed(rows: Sequence[ReportRow]) -> Drawing:
     """Return report rows with their pictures compressed."""
     return [
         (row.title, [(panel.caption, _webp(panel.image)) for panel in row.panels]) for row in rows

@@ -49,20 +49,16 @@ class FakeArm:
         self._torques = [client.getJointInfo(self._body, k)[10] for k in self._indices]
         for link in range(-1, client.getNumJoints(self._body)):
             client.setCollisionFilterGroupMask(self._body, link, 0, 0)
-        self.put(self.kinematics.solve(park.position[None], park.direction[None])[0])
+        self.joints = self.kinematics.solve(park.position[None], park.direction[None])[0]
+        self.speeds = np.zeros_like(self.joints)
+        for index, angle in zip(self._indices, self.joints, strict=True):
+            client.resetJointState(self._body, index, angle, 0)
+        self.hold()
 
     @property
     def done(self) -> bool:
         """Whether it has no trajectory, or has played it to the end."""
         return self._path is None or self._played >= self._end
-
-    def put(self, joints: Array) -> None:
-        """Set the arm down at rest, as a person with a teach pendant would."""
-        for index, angle in zip(self._indices, joints, strict=True):
-            self._client.resetJointState(self._body, index, angle, 0)
-        self.joints = joints.copy()
-        self.speeds = np.zeros_like(joints)
-        self.hold()
 
     def hold(self) -> None:
         """Drop the trajectory, and stay where the arm is."""
