@@ -137,6 +137,7 @@ workspace_sources() {
   cat CMakeLists.txt package.xml cmake/rl.in src/*/package.xml src/*/setup.*
   find src/rl_*interfaces -type f -print0 | LC_ALL=C sort -z | xargs -0 cat
   find config launch src/rl_bringup -type f -not -name '*.pyc' | LC_ALL=C sort
+  grep -rl --include='*.py' '^NODE = ' src/rl_nodes | LC_ALL=C sort
 }
 
 set_up() {

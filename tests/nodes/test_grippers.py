@@ -155,12 +155,12 @@ def test_a_whole_number_serves_for_a_float():
 @pytest.mark.parametrize(
     ("described", "cause"),
     [
-        (GripperMessage("Float64", "/a"), "Float64 for /a cannot be written"),
+        (GripperMessage("Float64", "/a"), "write the type in full"),
         (GripperMessage("absent_msgs/msg/Grip", "/a"), "No module named 'absent_msgs'"),
-        (GripperMessage("std_msgs/msg/Float64", "/a", {"width": 1.0}), "no attribute 'width'"),
+        (GripperMessage("std_msgs/msg/Float64", "/a", {"width": 1.0}), "'width', only: data"),
         (GripperMessage("std_msgs/msg/UInt8", "/a", {"data": 0.5}), "must be of type 'int'"),
         (GripperMessage("std_msgs/msg/UInt8", "/a", {"data": 256}), "0, 255"),
-        (GripperMessage("std_srvs/srv/Trigger", "/a", response={"ok": True}), "no attribute 'ok'"),
+        (GripperMessage("std_srvs/srv/Trigger", "/a", response={"ok": True}), "no field 'ok'"),
     ],
 )
 def test_a_message_that_cannot_be_written_is_bad_input(described, cause):

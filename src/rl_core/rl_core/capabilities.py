@@ -1,7 +1,8 @@
 """What a `Task` or a `Learner` may offer beyond its own protocol. Each can stand alone.
 
 They are found with `isinstance`, so nothing need inherit them; a class that does is checked by
-mypy. Those marked "of the class" are looked up before a config, and so an instance, exists.
+mypy. A `ClassVar`, and `make_journey`, must be on the class itself, because they are looked for
+before there is a config from which to build an instance.
 """
 
 from __future__ import annotations
@@ -66,7 +67,7 @@ class SavesStarts(Protocol):
 
 @runtime_checkable
 class HasOfflineSettings(Protocol):
-    """A task whose config changes for training from bags. Of the class."""
+    """A task whose config changes for training from bags."""
 
     offline_settings: ClassVar[Mapping[str, Any]]
 
@@ -81,14 +82,14 @@ class ReadsLogs(Protocol):
 
 @runtime_checkable
 class ReadsCameraBags(Protocol):
-    """A task whose `read_log` may also take a bag that no run of ours recorded. Of the class."""
+    """A task whose `read_log` may also take a bag that no run of ours recorded."""
 
     reads_camera_bags: ClassVar[bool]
 
 
 @runtime_checkable
 class HasDefaultRig(Protocol):
-    """A task that names the shipped rig on which `drivers:=sim` runs. Of the class."""
+    """A task that names the shipped rig on which `drivers:=sim` runs."""
 
     default_rig: ClassVar[str]
 
@@ -103,7 +104,7 @@ class RunsOnArms(Protocol):
 
 @runtime_checkable
 class RunsOnBase(Protocol):
-    """A task that runs on a real mobile base, in the graph `TASK_real`. Of the class."""
+    """A task that runs on a real mobile base, in the graph `TASK_real`."""
 
     def make_journey(self) -> EpisodeTracker:
         """Return what keeps its episodes from odometry."""

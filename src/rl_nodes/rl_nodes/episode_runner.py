@@ -70,7 +70,7 @@ class EpisodeRunner(LeaderNode):
             self._logger = EpisodeLogger(folder.path, setup, self._episodes, report=pictures)
             self._logger.save()
             self._next_save = 0.0
-            scenes = setup.files.scene.name if setup.files.scene else split
+            scenes = setup.files.scene.name if setup.files.scene else f"split {split}"
             if (rig := self.path_parameter("rig")) and self.parameter("drivers") == "real":
                 scenes = rig.stem
             self.say(f"Playing {setup.task_name} ({scenes}) with the policy {setup.config.policy}.")

@@ -147,8 +147,7 @@ def _at(values: Mapping[Any, Any], path: KeyPath) -> Mapping[Any, Any]:
     return _at(values.get(path[0]) or {}, path[1:]) if path else values
 
 
-def _is_named_map(model: type[BaseModel], path: KeyPath) -> bool:
-    """Return whether users choose the keys under `path`, as they do a rig's cameras."""
+def _type_at(model: type[BaseModel], path: KeyPath) -> Any:
     kind: Any = model
     for key in path:
         if get_origin(kind) in (dict, Mapping):
@@ -156,7 +155,12 @@ def _is_named_map(model: type[BaseModel], path: KeyPath) -> bool:
         else:
             field = getattr(kind, "model_fields", {}).get(key)
             kind = field.annotation if field else None
-    return get_origin(kind) in (dict, Mapping)
+    return kind
+
+
+def _is_named_map(model: type[BaseModel], path: KeyPath) -> bool:
+    """Return whether users choose the keys under `path`, as they do a rig's cameras."""
+    return get_origin(_type_at(model, path)) in (dict, Mapping)
 
 
 def _merge(model: type[BaseModel], base: Any, value: Any, layer: Layer, path: KeyPath) -> Any:
@@ -219,12 +223,14 @@ def differing_settings(
     return {key: (a.get(key), b.get(key)) for key in a | b if a.get(key) != b.get(key)}
 
 
-def _suggestion(path: KeyPath, defaults: Mapping[str, Any]) -> str:
+def _suggestion(model: type[BaseModel], path: KeyPath, defaults: Mapping[str, Any]) -> str:
     keys = list(flatten(defaults))
     section = "".join(f"{name}." for name in path[:-1])
-    siblings = sorted(
-        {k.removeprefix(section).split(".")[0] for k in keys if k.startswith(section)}
-    )
+    known = {k.removeprefix(section).split(".")[0] for k in keys if k.startswith(section)}
+    parent = _type_at(model, path[:-1])
+    for kind in (parent, *get_args(parent)):  # a section may have no defaults, or be optional
+        known.update(getattr(kind, "model_fields", ()))
+    siblings = sorted(known)
     name = str(path[-1])
     if "." in name and section + name in keys:
         return " In a file, nest the parts of a dotted key under each other."
@@ -239,11 +245,16 @@ def _source_of(path: KeyPath, layers: Sequence[Layer]) -> str:
     return culprit.source if culprit and path else "The configuration"
 
 
-def _explain(error: ErrorDetails, defaults: Mapping[str, Any], layers: Sequence[Layer]) -> str:
+def _explain(
+    model: type[BaseModel],
+    error: ErrorDetails,
+    defaults: Mapping[str, Any],
+    layers: Sequence[Layer],
+) -> str:
     path = error["loc"]
     source = _source_of(path, layers)
     if error["type"] in ("extra_forbidden", "invalid_key"):
-        return f"{source}: unknown key {_dotted(path)!r}.{_suggestion(path, defaults)}"
+        return f"{source}: unknown key {_dotted(path)!r}.{_suggestion(model, path, defaults)}"
     if error["type"] == "missing":
         return f"{source}: {_dotted(path)} is missing. Add it."
     if error["type"] == "value_error":
@@ -267,7 +278,7 @@ def build_config(model: type[Model], defaults: Mapping[str, Any], layers: Sequen
     except ValidationError as error:
         # A misspelt key is also the cause of the missing one.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-        raise InputError(_explain(first, defaults, layers)) from error
+        raise InputError(_explain(model, first, defaults, layers)) from error
     for path in _booleans_as_numbers(values, config.model_dump(), ()):
         raise InputError(
             f"{_source_of(path, layers)}: {_dotted(path)} should be a number, not true or false."
