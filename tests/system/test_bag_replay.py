@@ -100,12 +100,10 @@ def test_replay_reaches_no_robot(start, probe, toy_recording, toy_run, tmp_path)
         return graph.process.poll() is not None
 
     # The player waits for the policy, or it could end before the probe has discovered it.
-    policy = graph.node("policy")
-    policy.suspend()
-    try:
+    for name in ("bag_player", "perception"):
+        graph.node(name)  # the launcher is held too, so it must have started them
+    with graph.holding("policy"):
         probe.spin_until(lambda: look() or {"/replay/clock", "/replay/select_action"} <= names)
-    finally:
-        policy.resume()
     probe.spin_until(look)
     graph.succeed()
     assert not moved and not transitions
