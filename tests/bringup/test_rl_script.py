@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from paths import REPOSITORY
 
-TOOLS = "bash c++ cat cc cksum dirname find flock make readlink sort uname xargs"
+TOOLS = "bash c++ cat cc cksum dirname find grep flock make readlink sort uname xargs"
 
 
 def run_copy(folder, without=(), own_venv=False, **environment):
