@@ -116,7 +116,7 @@ def _with_stored_config(
         sections = find_policy(request.task, shipped).shipped_sections
         values = {key: value for key, value in values.items() if key in sections}
     if recorded := request.recorded:
-        default = find_task(request.task).config_type.model_validate({}).policy
+        default = default_settings(find_task(request.task).config_type)["policy"]
         own = find_policy(request.task, stored.config.get("policy", default)).shipped_sections
         if not shipped:
             own += ("policy",)
