@@ -34,7 +34,7 @@ from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.kinematics import within_reach
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import PerceptionConfig
-from rl_core.sim.rendering.randomisation import LightConfig, SensingRandomisation
+from rl_core.sim.rendering.randomisation import FineSensorConfig, LightConfig, SensingRandomisation
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, LEFT, RIGHT, grippers_of
 from rl_tasks.cloth.variants import VARIANTS
 
@@ -83,6 +83,7 @@ class RandomisationConfig(SensingRandomisation):
 
     unseen_table: bool = False  # outside training, tables have hues that training never draws
     appearance: AppearanceConfig = AppearanceConfig()
+    sensors: FineSensorConfig = FineSensorConfig()
     physics: PhysicsConfig = PhysicsConfig()
 
 

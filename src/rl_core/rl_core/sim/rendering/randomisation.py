@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from colorsys import hsv_to_rgb
+from dataclasses import replace
 from math import radians
 from typing import Annotated, Literal
 
@@ -15,7 +16,7 @@ from rl_core.contracts.config import Section
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.geometry.poses import rigid_transform
 from rl_core.sim.rendering.camera import CameraConditions, Light
-from rl_core.sim.rendering.sensor_noise import SensorNoise
+from rl_core.sim.rendering.sensor_noise import DEPTH_STEP, SensorNoise
 
 # Spans of hue, saturation and value: red, wood, green, blue, grey, white and black.
 TRAINING_TABLES = ((0.0, 0.67), (0.0, 0.7), (0.1, 0.9))
@@ -43,6 +44,37 @@ class SensorConfig(Section):
     # The most by which the true pose is off the calibrated one, along and about each axis.
     position_error: Annotated[float, within(0, 0.05, "metres")] = 0.003
     angle_error: Annotated[float, within(0, radians(2), "radians")] = radians(0.2)
+
+    def draw_noise(self, rng: np.random.Generator) -> SensorNoise:
+        """Return one camera's noise for one episode."""
+        limits = self.depth_noise, self.depth_holes, self.edge_holes, self.color_noise
+        depth, holes, edge_holes, color = (limits * rng.uniform(1 / 3, 1, 4)).tolist()
+        return SensorNoise(depth, holes, edge_holes, color, int(rng.integers(2**63)))
+
+
+class FineSensorConfig(SensorConfig):
+    """Adds the errors that matter where heights of a few millimetres do.
+
+    Each episode draws them from none up to each limit. With the defaults, the depth of a bare
+    table at 2 m has a standard deviation of 0.7 to 3.3 mm, as real tables have.
+    """
+
+    # Standard deviations at 2 m, metres.
+    depth_noise: Annotated[float, within(0, 0.02, "metres")] = 0.002
+    depth_mottle: Annotated[float, within(0, 0.02, "metres")] = 0.0016
+    depth_warp: Annotated[float, within(0, 0.02, "metres")] = 0.002
+    depth_step: Annotated[float, within(DEPTH_STEP, 0.02, "metres")] = 0.003
+
+    def draw_noise(self, rng: np.random.Generator) -> SensorNoise:
+        noise = super().draw_noise(rng)
+        # A child generator leaves the draws for the next camera as they are without these errors.
+        (own,) = rng.spawn(1)
+        return replace(
+            noise,
+            mottle=own.uniform(0, self.depth_mottle),
+            warp=own.uniform(0, self.depth_warp),
+            step=own.uniform(DEPTH_STEP, self.depth_step),
+        )
 
 
 class SensingRandomisation(Section):
@@ -104,6 +136,4 @@ def _sensor(config: SensorConfig, rng: np.random.Generator) -> tuple[Array, Sens
     """Return a camera's pose error, (4, 4), and its noise."""
     rotation = euler2mat(*config.angle_error * rng.uniform(-1, 1, 3))
     error = rigid_transform(rotation, config.position_error * rng.uniform(-1, 1, 3))
-    limits = config.depth_noise, config.depth_holes, config.edge_holes, config.color_noise
-    depth, holes, edge_holes, color = (limits * rng.uniform(1 / 3, 1, 4)).tolist()
-    return error, SensorNoise(depth, holes, edge_holes, color, int(rng.integers(2**63)))
+    return error, config.draw_noise(rng)

@@ -1,7 +1,7 @@
-"""Adds an RGB-D sensor's noise to a perfect picture: depth ripple, holes and colour grain."""
+"""Adds an RGB-D sensor's noise to a perfect picture: depth errors, holes and colour grain."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 
 import cv2
@@ -16,7 +16,12 @@ EDGE_STEP = 0.02  # metres between neighbouring pixels
 
 # Each frame takes its noise from another window of fields that are this much larger than it.
 _SLACK = 128  # pixels
+_FARTHEST = 10.0  # metres; keeps the error finite where the depth is not
 _COLOR_UNIT = 32  # of the int8 colour field, per standard deviation
+_MOTTLE_BLURS = (1.0, 2.5, 6.0)  # pixels; real tables show about as much error at each scale
+_WARP_KNOTS = 4  # along each side of the picture
+_BANDS = 12  # structured-light cameras err alike in bands of whole columns
+_BAND_SHARE = 0.3  # of the warp's standard deviation
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,10 @@ class SensorNoise:
     edge_holes: float  # the share of pixels at an edge that lack depth; half as many mix its sides
     color: float  # standard deviation, in 8-bit steps
     seed: int = 0
+    # Standard deviations at `REFERENCE_DEPTH`, in metres, of errors that no small filter removes:
+    mottle: float = 0.0  # patches of 3 to 20 pixels, new in each picture
+    warp: float = 0.0  # a bend of the whole picture, the same in each
+    step: float = DEPTH_STEP  # metres between the depths that can be reported
 
     def apply(self, color: Array, depth: Array, picture: int) -> tuple[Array, Array]:
         """Return noisy copies of (H, W, 3) uint8 colour and (H, W) float32 depth. Holes are 0.
@@ -41,8 +50,44 @@ class SensorNoise:
         shares = np.array([self.depth / REFERENCE_DEPTH**2, self.holes, self.edge_holes], "f4")
         gain = round(256 * self.color / _COLOR_UNIT)
         noisy_color = _add_grain(color.reshape(len(color), -1), grain, corners[3], gain)
-        noisy_depth = _measure_depth(depth, ripple, blotch, chance, corners, shares)
+        if self.mottle or self.warp:
+            depth = self._bent(depth, corners[0, ::-1])
+        noisy_depth = _measure_depth(depth, ripple, blotch, chance, corners, shares, self.step)
         return noisy_color.reshape(color.shape), noisy_depth
+
+    def _bent(self, depth: Array, corner: Array) -> Array:
+        """Add the warp, and the window of mottle that starts at `corner`, (row, column)."""
+        height, width = depth.shape
+        mottle = _mottle(height, width)[corner[0] :, corner[1] :][:height, :width]
+        error = self.mottle * mottle + self.warp * _warp(self.seed, height, width)
+        distance = np.minimum(depth, _FARTHEST) / REFERENCE_DEPTH
+        return np.asarray(depth + error * distance * distance, np.float32)
+
+
+@cache
+def _mottle(height: int, width: int) -> Array:
+    """Return patches with a standard deviation of 1, (H', W') float32."""
+    rng = np.random.default_rng(1)
+    shape = (height + _SLACK, width + _SLACK)
+    total = np.sum([_smooth(shape, pixels, rng) for pixels in _MOTTLE_BLURS], axis=0)
+    return np.asarray(total / total.std())
+
+
+@lru_cache(maxsize=16)
+def _warp(seed: int, height: int, width: int) -> Array:
+    """Return one camera's bend, with a mean of 0 and a standard deviation of 1; (H, W) float32."""
+    rng = np.random.default_rng(seed)
+    knots = rng.standard_normal((_WARP_KNOTS, _WARP_KNOTS), np.float32)
+    bend = cv2.resize(knots, (width, height), interpolation=cv2.INTER_CUBIC)
+    bands = rng.standard_normal(_BANDS, np.float32)[np.arange(width) * _BANDS // width]
+    total = bend / bend.std() + _BAND_SHARE * bands
+    return np.asarray((total - total.mean()) / total.std())
+
+
+def _smooth(shape: tuple[int, int], pixels: float, rng: np.random.Generator) -> Array:
+    """Return normal noise that is blurred by `pixels`, with a standard deviation of 1."""
+    field = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), pixels)
+    return np.asarray(field / field.std())
 
 
 @cache
@@ -55,14 +100,9 @@ def _fields(height: int, width: int) -> tuple[Array, Array, Array, Array]:
     """
     rng = np.random.default_rng(0)
     shape = (height + _SLACK, width + _SLACK)
-
-    def smooth(pixels: float) -> Array:
-        field = cv2.GaussianBlur(rng.standard_normal(shape, np.float32), (0, 0), pixels)
-        return np.asarray(field / field.std())
-
     # Neighbouring pixels of a depth sensor err together, so no filter removes all of it.
-    ripple = 0.9 * rng.standard_normal(shape, np.float32) + 0.436 * smooth(2.0)
-    ranks = smooth(2.5).argsort(axis=None).argsort().reshape(shape)
+    ripple = 0.9 * rng.standard_normal(shape, np.float32) + 0.436 * _smooth(shape, 2.0, rng)
+    ranks = _smooth(shape, 2.5, rng).argsort(axis=None).argsort().reshape(shape)
     grain = (_COLOR_UNIT * rng.standard_normal((shape[0], 3 * shape[1]))).round().clip(-127, 127)
     blotch = (ranks / ranks.size).astype(np.float32)
     return ripple, blotch, rng.random(shape, np.float32), grain.astype(np.int8)
@@ -84,12 +124,18 @@ def _add_grain(color: Array, grain: Array, corner: Array, gain: int) -> Array:
 
 @njit(cache=True, error_model="numpy")
 def _measure_depth(
-    depth: Array, ripple: Array, blotch: Array, chance: Array, corners: Array, shares: Array
+    depth: Array,
+    ripple: Array,
+    blotch: Array,
+    chance: Array,
+    corners: Array,
+    shares: Array,
+    depth_step: float,
 ) -> Array:
     height, width = depth.shape
     sigma, holes, edge_holes = shares
-    step = np.float32(DEPTH_STEP)
-    per_step = np.float32(1 / DEPTH_STEP)
+    step = np.float32(depth_step)
+    per_step = np.float32(1 / depth_step)
     half = np.float32(0.5)
     measured = np.empty_like(depth)
     padded = np.empty(width + 2, np.float32)
