@@ -18,6 +18,7 @@ from rl_tasks.cloth.rules import arm_for_move
 from rl_tasks.cloth.variants import BLOW, GRASP, VARIANTS, Variant
 
 PREVIOUS_BLOW = "previous_blow"  # in a decision's state: offset and yaw, (2,)
+COVERAGE = "coverage"  # in the extras of a grasp or its `place`: the policy's estimate, 0-d
 _SEEN_FLAT = "seen_flat"  # in the extras of a `place` that `lies_flat` chose
 
 
@@ -44,6 +45,7 @@ class Choice:
     taken: Array | None  # None leaves the cloth as it lies
     chooser: Chooser = Chooser.POLICY
     scored: tuple[Array, Array] | None = None
+    coverage: float | None = None  # that the cloth is judged to have now
 
 
 class RoundPolicy(ArmPolicy):
@@ -121,7 +123,13 @@ def _extras(role: str, choice: Choice) -> Arrays:
     if choice.scored is None:
         return {}
     candidates, values = choice.scored
-    return {f"{role}_candidates": candidates[..., :2].astype(np.float32), f"{role}_values": values}
+    extras = {
+        f"{role}_candidates": candidates[..., :2].astype(np.float32),
+        f"{role}_values": values,
+    }
+    if choice.coverage is not None:
+        extras[COVERAGE] = np.array(choice.coverage, np.float32)
+    return extras
 
 
 def left_as_flat(step: Transition) -> bool:
