@@ -7,31 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from rl_bringup.arguments import list_adder
+from rl_bringup.frame_arguments import add_frame_arguments, given_frame
 from rl_core.contracts.errors import InputError
-
-_FLAT_AREAS = (1e-6, 10.0)  # m²; an area in cm² is far more
 
 
 def add_parser(subparsers: Any) -> None:
     summary = "Turn an RGB-D picture into a point cloud, top-down maps and a covered area."
     parser = subparsers.add_parser("perceive", help=summary, description=summary)
-    for flag, text in (
-        ("--color", "the colour picture"),
-        ("--depth", "depth aligned to the colour: 16-bit PNG, float TIFF or .npy"),
-        ("--intrinsics", "a 3×3 matrix as text, or a ROS camera_info YAML"),
-        ("--pose", "the 4×4 or 3×4 camera-to-world matrix as text; optical frame, world z up"),
-    ):
-        parser.add_argument(flag, type=Path, required=True, metavar="FILE", help=text)
-    parser.add_argument(
-        "--depth-scale",
-        type=float,
-        required=True,
-        metavar="METRES",
-        help="the length of one unit of depth: 0.001 for millimetres",
-    )
-    parser.add_argument(
-        "--flat-area", type=float, metavar="M2", help="the cloth's flat area, to report coverage"
-    )
+    add_frame_arguments(parser)
     parser.add_argument("--config", type=Path, metavar="FILE", help="perception settings as YAML")
     text = "a perception setting, such as table_height=0 or grid.cell=0.005"
     list_adder(parser)("--set", metavar="KEY=VALUE", help=text)
@@ -41,49 +24,29 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Perceive one frame, and print and save the result."""
-    import cv2
-    import numpy as np
-
     from rl_core.config.layers import build_config, file_layer, override_layer
     from rl_core.perception import PerceptionConfig, point_cloud, top_down_maps
     from rl_core.perception.fit import fit_grid
-    from rl_core.perception.frame_files import read_frame
-    from rl_core.storage.perception_files import save_perception
+    from rl_core.storage.perception_files import perception_summary, save_perception
 
-    # Silent, since we name the cause. OpenCV 4.11, the last for NumPy 1, has this at its top level.
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-    if args.flat_area is not None and not _FLAT_AREAS[0] <= args.flat_area <= _FLAT_AREAS[1]:
-        raise InputError(
-            f"--flat-area is {args.flat_area:g}. Give a positive area in m², "
-            f"of at most {_FLAT_AREAS[1]:g}."
-        )
     layers = [file_layer(args.config)] if args.config else []
     layers += map(override_layer, args.set)
     defaults = {**PerceptionConfig().model_dump(mode="json"), "grid": {}}
     config = build_config(PerceptionConfig, defaults, layers)
 
-    frame = read_frame(args.color, args.depth, args.depth_scale, args.intrinsics, args.pose)
+    frame = given_frame(args)
     cloud = point_cloud([frame])
     config = config.model_copy(update={"grid": fit_grid(frame, cloud.points, config.grid)})
     maps = top_down_maps([frame], config)
-    middle = np.add(config.grid.origin, config.grid.size * config.grid.cell / 2)
-    table_height = float(maps.table.plane @ (*middle, 1))
-    if frame.world_from_camera.position[2] <= table_height:
+    summary = perception_summary(cloud, maps, config.grid)
+    if frame.world_from_camera.position[2] <= summary["table_height"]:
         print(
             "The camera is not above the table, so the maps and the area mean little. "
             "The pose should be camera-to-world, in a world whose z points up.",
             file=sys.stderr,
         )
-    summary = {
-        "points": len(cloud.points),
-        "centroid": cloud.points.mean(axis=0, dtype="float64").round(6).tolist(),
-        "area": round(maps.area, 6),
-        **({"coverage": _coverage(maps.area, args.flat_area)} if args.flat_area else {}),
-        "table_height": round(table_height, 6),
-        "table_plane": maps.table.plane.round(6).tolist(),
-        "table_color": maps.table.color.astype(int).tolist(),
-        "grid": config.grid.model_dump(mode="json"),
-    }
+    if args.flat_area:
+        summary["coverage"] = _coverage(maps.area, args.flat_area)
     if args.out:
         save_perception(args.out, cloud, maps, summary)
     print(json.dumps(summary) if args.json else _describe(summary, args.out))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
 from rl_core.contracts.data import Arrays, Decision, Episode, EpisodeKey
+from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, SceneFiles, Spectator, Task
 
 if TYPE_CHECKING:  # the renderer behind these takes a second to import
@@ -36,6 +37,16 @@ class DrawsDecisions(Protocol):
 
     def draw_decision(self, observation: Arrays, decision: Decision, /) -> Sequence[Panel]:
         """Return the pictures."""
+
+
+@runtime_checkable
+class PredictsFromPictures(Protocol):
+    """A task whose first action can be chosen from one picture of a table: `rl predict`."""
+
+    picture_mode: ClassVar[str]  # a mode that needs nothing but the picture
+
+    def make_picture_reader(self) -> PictureReader:
+        """Return what starts an episode from a picture, and explains the decision."""
 
 
 @runtime_checkable

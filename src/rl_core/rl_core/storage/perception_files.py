@@ -11,17 +11,35 @@ import trimesh
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.perception import PointCloud, TopDownMaps
+from rl_core.perception import MapGrid, PointCloud, TopDownMaps
 from rl_core.storage.files import Format, write_atomically
 
 _FORMAT = Format("perception", version=1)
 SUMMARY = "perception.json"
 
 
+def perception_summary(cloud: PointCloud, maps: TopDownMaps, grid: MapGrid) -> dict[str, Any]:
+    """Return the figures of one view, whose `maps` lie on `grid`."""
+    middle = np.add(grid.origin, grid.size * grid.cell / 2)
+    return {
+        "points": len(cloud.points),
+        "centroid": cloud.points.mean(axis=0, dtype="float64").round(6).tolist(),
+        "area": round(maps.area, 6),
+        "table_height": round(float(maps.table.plane @ (*middle, 1)), 6),
+        "table_plane": maps.table.plane.round(6).tolist(),
+        "table_color": maps.table.color.astype(int).tolist(),
+        "grid": grid.model_dump(mode="json"),
+    }
+
+
 def save_perception(
-    folder: Path, cloud: PointCloud, maps: TopDownMaps, summary: Mapping[str, Any]
+    folder: Path,
+    cloud: PointCloud,
+    maps: TopDownMaps,
+    summary: Mapping[str, Any],
+    others: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Write the files, replacing an earlier result in `folder` but nothing else."""
+    """Write the files and `others`, replacing an earlier result in `folder` but nothing else."""
     arrays = io.BytesIO()
     np.savez_compressed(
         arrays, color=maps.color, height=maps.height, mask=maps.mask, measured=maps.measured
@@ -32,6 +50,7 @@ def save_perception(
         "color_map.png": _png(maps.color[..., ::-1]),
         "height_map.png": _png(_shaded(maps.height)),
         "mask.png": _png(maps.mask * np.uint8(255)),
+        **(others or {}),
     }
     existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not existing.is_dir():

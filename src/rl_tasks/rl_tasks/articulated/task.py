@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rl_core.capabilities import DescribesScenes, HasOfflineSettings
+from rl_core.capabilities import DescribesScenes, HasOfflineSettings, PredictsFromPictures
 from rl_core.contracts.data import Arrays, Decision, Episode
+from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import TaskSpec
 from rl_core.control.workcell import DryRun, RealWorld, Workcell
@@ -14,6 +15,7 @@ from rl_tasks.articulated.assets.catalogues import read_catalogue
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import LEARNING_TRUTH, feedback_specs
 from rl_tasks.articulated.perceiver import ObjectPerceiver, view_specs
+from rl_tasks.articulated.prediction import ArticulatedPictureReader
 from rl_tasks.articulated.primitives import PARAMETERS
 from rl_tasks.articulated.real_world import RealArticulatedWorld
 from rl_tasks.articulated.report import decision_panels, report_rows
@@ -22,7 +24,7 @@ from rl_tasks.articulated.sim.world import ArticulatedWorld
 from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_INSTANCES, is_held_out
 
 
-class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings):
+class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings, PredictsFromPictures):
     """Bring an object's doors and drawers to a goal picture, or explore them, by suction."""
 
     config_type = ArticulatedConfig
@@ -30,6 +32,7 @@ class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings):
     train_split = TRAIN
     eval_split = UNSEEN_INSTANCES
     default_rig = "ur5e_suction"
+    picture_mode = "explore"
     # A bag holds what it holds: there is nothing to wait for before learning.
     offline_settings = {"agent": {"position_stage": {"start": 0}, "direction_stage": {"start": 0}}}
 
@@ -63,6 +66,9 @@ class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings):
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         objects = read_catalogue(files, self.config.scene).objects
         return FakeArticulatedScene(ArticulatedWorld(self.config, objects, solid=True))
+
+    def make_picture_reader(self) -> PictureReader:
+        return ArticulatedPictureReader(self.config)
 
     def make_perceiver(self) -> Perceiver:
         return ObjectPerceiver(self.config)

@@ -4,9 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from rl_core.capabilities import HasCurveMetrics, HasOfflineSettings, SavesStarts
+from rl_core.capabilities import (
+    HasCurveMetrics,
+    HasOfflineSettings,
+    PredictsFromPictures,
+    SavesStarts,
+)
 from rl_core.contracts.data import Arrays, Decision, Episode, EpisodeKey
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.moves import Robot
@@ -19,6 +25,7 @@ from rl_tasks.arms.task import ArmTask
 from rl_tasks.cloth import reach_check, scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import feedback_specs
+from rl_tasks.cloth.prediction import ClothPictureReader
 from rl_tasks.cloth.primitives import PARAMETERS
 from rl_tasks.cloth.real_world import RealClothWorld
 from rl_tasks.cloth.report import decision_panels, report_rows
@@ -39,7 +46,7 @@ def _refuse_assets(files: SceneFiles) -> None:
         )
 
 
-class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts):
+class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts, PredictsFromPictures):
     """Spread a crumpled cloth out. The labels that reward it are in `agent/samples.py`."""
 
     config_type = ClothConfig
@@ -48,6 +55,7 @@ class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts):
     eval_split = "large_rect"
     headline_metric = "coverage"
     default_rig = "three_ur5e"
+    picture_mode = "default"
     # A bag has few grasps, and no simulator makes more: each must be learned from more often.
     offline_settings = {"agent": {"grasp_learning": {"reuse": 256}}}
 
@@ -94,6 +102,9 @@ class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts):
         scene = self.config.scene
         garment = load_garment(mesh_file, scene.spacing, scene.garment_size) if mesh_file else None
         return partial(draw_start, scene, garment)
+
+    def make_picture_reader(self) -> PictureReader:
+        return ClothPictureReader(self.config)
 
     def make_perceiver(self) -> Perceiver:
         return TabletopPerceiver(self.config.perception, self.config.rig)

@@ -21,6 +21,8 @@ _LEAST_AREA = 0.0002  # m²
 _RIVAL_SHARE = 0.4  # of the largest patch; smaller ones are taken for specks
 _PLAIN = 24  # 8-bit steps between neighbouring cells of one face
 _MOST_PATCHES = 8
+_POINTED_AT = 0.008  # metres around a point that the user gave
+_NO_COLORS = np.array([[0, 255, 255], [0, 0, 0]])  # a range of HSV that nothing lies in
 _SPECK = np.ones((2, 2), np.uint8)
 _CRACK = np.ones((5, 5), np.uint8)  # a gap in a mask that still leaves it one patch
 
@@ -91,6 +93,14 @@ def follow_target(config: PushGraspConfig, observation: Arrays, before: Arrays) 
     rivals = np.flatnonzero(areas >= max(_LEAST_AREA, _RIVAL_SHARE * areas.max()))
     target = patches == (rivals[costs[rivals].argmin()] if len(rivals) else _ABSENT)
     return {"target": target, "target_colors": limits}
+
+
+def target_at(config: PushGraspConfig, observation: Arrays, point: Array) -> Arrays:
+    """Return a `before` for `follow_target` that marks the object at a world point (2 or 3,)."""
+    away = np.linalg.norm(config.perception.grid.cell_centres() - point[:2], axis=2)
+    target = observation["mask"] & (away < _POINTED_AT)
+    colors = _range_around(observation["color"][target]) if target.any() else _NO_COLORS
+    return {"target": target, "target_colors": colors}
 
 
 def other_targets(

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from rl_core.capabilities import DescribesScenes, ReadsLogs
+from rl_core.capabilities import DescribesScenes, PredictsFromPictures, ReadsLogs
 from rl_core.contracts.data import Arrays, Decision, Episode
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.moves import Robot
@@ -18,6 +19,7 @@ from rl_tasks.push_grasp.assets.arrangements import Arrangement, read_arrangemen
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import feedback_specs
 from rl_tasks.push_grasp.log_import import read_log
+from rl_tasks.push_grasp.prediction import PushGraspPictureReader
 from rl_tasks.push_grasp.primitives import PARAMETERS
 from rl_tasks.push_grasp.real_world import RealPushGraspWorld
 from rl_tasks.push_grasp.report import decision_panels, report_rows
@@ -27,7 +29,7 @@ from rl_tasks.push_grasp.sim.world import PushGraspWorld
 from rl_tasks.push_grasp.targets import read_mask, target_blocks
 
 
-class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
+class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures):
     """Clear a table of blocks, or retrieve one from among them, by pushes and grasps."""
 
     config_type = PushGraspConfig
@@ -35,6 +37,7 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
     train_split = "mixed"
     headline_metric = "completion"
     default_rig = "ur5e_robotiq"
+    picture_mode = "clear"
 
     def __init__(self, config: PushGraspConfig) -> None:
         self.config = config
@@ -89,6 +92,9 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs):
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         return FakePushGraspScene(self.make_world(files))
+
+    def make_picture_reader(self) -> PictureReader:
+        return PushGraspPictureReader(self.config)
 
     def make_perceiver(self) -> Perceiver:
         return TabletopPerceiver(self.config.perception, self.config.rig)

@@ -1,0 +1,122 @@
+"""A first look at a camera's whole view, to find the table and where things lie on it."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array, CameraFrame
+from rl_core.contracts.errors import InputError
+from rl_core.geometry.cameras import world_from_pixel
+from rl_core.perception.cloud import has_depth
+from rl_core.perception.config import MIN_GRID_SIZE, MapGrid, PerceptionConfig
+from rl_core.perception.fit import STRAY_PERCENT
+from rl_core.perception.maps import TopDownMaps, top_down_maps
+
+_PROBES_PER_SIDE = 100
+_FARTHEST = 1.5  # metres from the middle of the view; beyond lies the room
+_MOST_CELLS = 256  # along a side
+_MOST_PIXELS = 2048  # along a side of an enlarged picture
+_CUT_OFF_WEIGHT = 0.2  # a patch that runs out of the view is more likely an arm or furniture
+_NEAR_TABLE = 0.02  # metres
+_AROUND = np.ones((5, 5), np.uint8)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The maps of a whole view, in the frame of the camera's pose."""
+
+    grid: MapGrid
+    maps: TopDownMaps
+    table_share: float  # of the points that are seen, those at the table's height
+
+    def table_height(self, points: Array) -> Array:
+        """Return the table's z, (...), under points (..., 2 or 3)."""
+        return height_of(self.maps.table.plane, points)
+
+    def middle_of_things(self, span: float) -> Array | None:
+        """Return the middle, (2,), of the main patch and the others that fit in `span` metres."""
+        mask = self.maps.mask.astype(np.uint8)
+        count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+        if count == 1:
+            return None
+        weights = stats[:, cv2.CC_STAT_AREA].astype(float)
+        weights[np.unique(labels[self._rim()])] *= _CUT_OFF_WEIGHT
+        main, *others = 1 + np.argsort(-weights[1:], kind="stable")
+        lows = stats[:, :2]  # column and row
+        highs = lows + stats[:, 2:4]
+        low = lows[main]
+        high = highs[main]
+        for patch in others:
+            wider_low = np.minimum(low, lows[patch])
+            wider_high = np.maximum(high, highs[patch])
+            if (wider_high - wider_low).max() * self.grid.cell <= span:
+                low = wider_low
+                high = wider_high
+        return np.asarray(self.grid.origin + (low + high) / 2 * self.grid.cell)
+
+    def _rim(self) -> Array:
+        """Return the cells along the edge of the view, (S, S) bool."""
+        view = np.zeros(self.maps.mask.shape, np.uint8)
+        hull = cv2.convexHull(cv2.findNonZero(self.maps.measured.astype(np.uint8)))
+        cv2.fillConvexPoly(view, hull, 1)
+        return np.asarray(cv2.erode(view, _AROUND, borderValue=0) == 0)
+
+
+def height_of(plane: Array, points: Array) -> Array:
+    """Return the z, (...), of a `Table.plane` under points (..., 2 or 3)."""
+    return np.asarray(points[..., :2] @ plane[:2] + plane[2])
+
+
+def survey_view(frame: CameraFrame, config: PerceptionConfig) -> Survey:
+    """Map all that `frame` shows, with cells no finer than those of `config`."""
+    points = probe_points(frame)
+    middle = np.median(points[:, :2], axis=0)
+    bounds = np.percentile(points[:, :2], [STRAY_PERCENT, 100 - STRAY_PERCENT], axis=0)
+    low, high = bounds.clip(middle - _FARTHEST, middle + _FARTHEST)
+    side = float((high - low).max())
+    cell = max(config.grid.cell, side / _MOST_CELLS)
+    size = int(np.clip(np.ceil(side / cell), MIN_GRID_SIZE, _MOST_CELLS))
+    grid = MapGrid(origin=((low + high - cell * size) / 2).round(3).tolist(), cell=cell, size=size)
+    maps = top_down_maps([frame], config.model_copy(update={"grid": grid}))
+    if frame.world_from_camera.position[2] <= height_of(maps.table.plane, middle):
+        raise InputError(
+            "By its pose, the camera is not above the table. Give the camera-to-world matrix, in "
+            "a world whose z points up."
+        )
+    above = points[:, 2] - height_of(maps.table.plane, points)
+    return Survey(grid, maps, float((np.abs(above) < _NEAR_TABLE).mean()))
+
+
+def probe_points(frame: CameraFrame) -> Array:
+    """Return world points, (N, 3), of some thousand pixels from all over the picture."""
+    measured = np.flatnonzero(has_depth(frame.depth))
+    if not len(measured):
+        raise InputError("The depth picture has nothing but holes. Take another picture.")
+    # An odd stride does not fall into the same few columns.
+    chosen = measured[:: len(measured) // _PROBES_PER_SIDE**2 | 1]
+    return points_at(frame, *np.unravel_index(chosen, frame.depth.shape))
+
+
+def points_at(frame: CameraFrame, rows: Array, columns: Array) -> Array:
+    """Return the world points, (N, 3), of pixels that have a depth."""
+    depth = frame.depth[rows, columns].astype(np.float64)
+    matrix = world_from_pixel(frame)
+    scaled = np.column_stack([columns * depth, rows * depth, depth])
+    return np.asarray(scaled @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+def enlarged(frame: CameraFrame, cell: float) -> CameraFrame:
+    """Repeat a coarse picture's pixels until each is finer than a `cell`, or maps have holes."""
+    distance = np.linalg.norm(probe_points(frame) - frame.world_from_camera.position, axis=1)
+    pixel = float(np.median(distance)) / frame.intrinsics.diagonal()[:2].min()
+    factor = min(int(np.ceil(pixel / cell)), _MOST_PIXELS // max(frame.depth.shape))
+    if factor <= 1:
+        return frame
+    shift = (factor - 1) / 2
+    return replace(
+        frame,
+        color=frame.color.repeat(factor, axis=0).repeat(factor, axis=1),
+        depth=frame.depth.repeat(factor, axis=0).repeat(factor, axis=1),
+        intrinsics=np.array([[factor, 0, shift], [0, factor, shift], [0, 0, 1]]) @ frame.intrinsics,
+    )

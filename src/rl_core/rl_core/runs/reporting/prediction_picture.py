@@ -1,0 +1,90 @@
+"""Draws a predicted action on the user's own picture, beside what the policy chose it by."""
+
+import textwrap
+import unicodedata
+from math import dist
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array, CameraFrame
+from rl_core.contracts.prediction import Sketch
+from rl_core.contracts.protocols import Panel
+from rl_core.geometry.cameras import world_from_pixel
+from rl_core.runs.prediction import Prediction
+
+_PANEL_SIDE = 300  # pixels
+_PANELS_PER_COLUMN = 2
+_CAPTION_HEIGHT = 56  # pixels
+_LINE_HEIGHT = 16  # pixels
+_LETTER_WIDTH = 7.5  # pixels
+_WIDEST = 1600  # pixels
+_GAP = 8  # pixels
+_ARROW_TIP = 18  # pixels
+_PAPER = (245, 245, 245)
+_INK = (20, 20, 24)
+_WHITE = (255, 255, 255)
+_END_COLORS = ((255, 150, 40), (60, 200, 255))  # as in the reports: left, and right
+
+
+def draw_prediction(frame: CameraFrame, prediction: Prediction) -> Array:
+    """Return the camera's picture with the action, and the task's panels, as (H, W, 3) RGB."""
+    height = _PANELS_PER_COLUMN * (_PANEL_SIDE + _CAPTION_HEIGHT) - _CAPTION_HEIGHT
+    scale = min(height / frame.color.shape[0], _WIDEST / frame.color.shape[1])
+    photo = _resized(frame.color, scale)
+    if prediction.sketch:
+        _draw_sketch(photo, frame, prediction.sketch, scale)
+    caption = f"{prediction.action.primitive}. {prediction.reason or ''}"
+    tiles = [
+        _captioned(Panel(panel.caption, _resized(panel.image, _PANEL_SIDE / len(panel.image))))
+        for panel in prediction.panels
+    ]
+    columns = [
+        _stacked(tiles[first : first + _PANELS_PER_COLUMN], axis=0)
+        for first in range(0, len(tiles), _PANELS_PER_COLUMN)
+    ]
+    return _stacked([_captioned(Panel(caption, photo)), *columns], axis=1)
+
+
+def _resized(image: Array, scale: float) -> Array:
+    size = [max(round(scale * side), 1) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
+def _draw_sketch(photo: Array, frame: CameraFrame, sketch: Sketch, scale: float) -> None:
+    seen = np.linalg.solve(world_from_pixel(frame), np.vstack([sketch.ends.T, np.ones(2)]))
+    pixels = (seen[:2] / seen[2].clip(0.01) + 0.5) * scale - 0.5
+    start, end = pixels.T.round().astype(int).tolist()
+    tip = _ARROW_TIP / max(dist(start, end), _ARROW_TIP)
+    for ink, thickness in (_INK, 5), (_WHITE, 2):
+        cv2.line(photo, start, end, ink, thickness, cv2.LINE_AA)
+        if sketch.is_arrow:
+            cv2.arrowedLine(photo, start, end, ink, thickness, cv2.LINE_AA, 0, tip)
+    dots = [start] if sketch.is_arrow else [start, end]
+    for point, color in zip(dots, _END_COLORS, strict=False):
+        cv2.circle(photo, point, 9, _INK, -1, cv2.LINE_AA)
+        cv2.circle(photo, point, 7, color, -1, cv2.LINE_AA)
+
+
+def _captioned(panel: Panel) -> Array:
+    width = panel.image.shape[1]
+    strip = np.full((_CAPTION_HEIGHT, width, 3), _PAPER, np.uint8)
+    # OpenCV's font has only ASCII.
+    text = unicodedata.normalize("NFKD", panel.caption).encode("ascii", "ignore").decode()
+    for number, line in enumerate(textwrap.wrap(text, max(int(width / _LETTER_WIDTH), 1)), start=1):
+        corner = (2, number * _LINE_HEIGHT)
+        cv2.putText(strip, line, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.42, _INK, 1, cv2.LINE_AA)
+    return np.vstack([panel.image, strip])
+
+
+def _stacked(images: list[Array], axis: int) -> Array:
+    """Join pictures down the page (`axis` 0) or across it (1), on paper where they fall short."""
+    breadth = max(image.shape[1 - axis] for image in images)
+    padded = []
+    for image in images:
+        short = breadth - image.shape[1 - axis]
+        below, beside = (short, _GAP) if axis else (0, short)
+        padded.append(
+            cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=_PAPER)
+        )
+    return np.concatenate(padded, axis=axis)
