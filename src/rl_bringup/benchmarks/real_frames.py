@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError
@@ -87,7 +87,7 @@ def _read(folder: Path) -> CameraFrame:
 def _true_coverage(path: Path) -> float | None:
     try:
         return _Truth.model_validate(json.loads(read_input(path, "truth", 1))).coverage
-    except (ValueError, ValidationError) as error:
+    except ValueError as error:
         raise InputError(
             f'{path} cannot be used. Write {{}}, or a share up to 1 as in {{"coverage": 0.5}}.'
         ) from error

@@ -42,6 +42,7 @@ class PictureReader(Protocol):
 
     hints: tuple[str, ...]  # the fields of `Hints` that it uses
     points: tuple[str, ...]  # the actions' parameters that are points, and so move with a frame
+    directions: tuple[str, ...] = ()  # and those that only turn with it
     middle: Array  # (2,) metres, rig's frame: where things lie in training
     span: float  # metres over which separate things may be spread; 0 for a single thing
 

@@ -30,10 +30,6 @@ class Survey:
     maps: TopDownMaps
     table_share: float  # of the points that are seen, those at the table's height
 
-    def table_height(self, points: Array) -> Array:
-        """Return the table's z, (...), under points (..., 2 or 3)."""
-        return height_of(self.maps.table.plane, points)
-
     def middle_of_things(self, span: float) -> Array | None:
         """Return the middle, (2,), of the main patch and the others that fit in `span` metres."""
         mask = self.maps.mask.astype(np.uint8)

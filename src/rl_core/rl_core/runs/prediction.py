@@ -14,6 +14,7 @@ from rl_core.contracts.protocols import Panel
 from rl_core.contracts.registry import find_task
 from rl_core.perception import MapGrid, PerceptionConfig, TopDownMaps, top_down_maps
 from rl_core.perception.cloud import check_frames, has_depth
+from rl_core.perception.rig_placement import RigPlacement
 from rl_core.perception.survey import (
     Survey,
     enlarged,
@@ -49,7 +50,7 @@ class Predictor:
     """A policy that is loaded once, and then asked about any number of pictures.
 
     If the request names a rig, poses must be in that rig's frame. Otherwise the task's own rig is
-    moved, without turning it, to where each picture shows something on the table.
+    moved to where each picture shows something on the table, and keeps its heading.
     """
 
     def __init__(self, request: SetupRequest) -> None:
@@ -95,16 +96,15 @@ class Predictor:
         survey = survey_view(frame, self._perception or _BY_HEIGHT)
         things = survey.middle_of_things(self._reader.span)
         origin = self._rig_origin(survey, things if target_point is None else target_point[:2])
-        # Maps count heights from the table that they find, wherever that is.
-        shift = origin * (1, 1, 0) if self._perception else origin
-        grid, maps = self._maps(frame, shift, survey)
+        placement = self._placement(survey, origin)
+        grid, maps = self._maps(frame, placement, survey)
 
         hints = Hints(
             flat_area,
-            None if target_point is None else target_point - shift,
-            None if goal is None else self._observe(goal, shift),
+            None if target_point is None else placement.to_rig(target_point),
+            None if goal is None else self._observe(goal, placement),
         )
-        observation, state = self._reader.start(self._observe(frame, shift), hints)
+        observation, state = self._reader.start(self._observe(frame, placement), hints)
         task = self.setup.task
         task.spec.check_observation(observation)
         query = Query(observation, state, seed, explore=False)
@@ -115,20 +115,15 @@ class Predictor:
         table_height = float(height_of(maps.table.plane, origin[:2] + self._reader.middle))
         # A rig's table is at z = 0, whatever a camera's small errors make of it.
         trusts_rig = self._has_rig and abs(table_height) <= _CALIBRATION_ERROR
-        plane = maps.table.plane if self._perception and not trusts_rig else np.zeros(3)
-        parameters = {
-            name: _to_world(value, shift, plane) if name in self._reader.points else value
-            for name, value in told.action.parameters.items()
-        }
-        sketch = told.sketch
-        if sketch:
-            sketch = replace(sketch, ends=_to_world(sketch.ends, shift, plane))
+        if self._perception and not trusts_rig:
+            placement = replace(placement, table_plane=maps.table.plane)
+        sketch = told.sketch and replace(told.sketch, ends=placement.to_world(told.sketch.ends))
         notes = [] if trusts_rig else [self._rig_note(origin, table_height)]
         panels = (
             task.draw_decision(observation, decision) if isinstance(task, DrawsDecisions) else ()
         )
         return Prediction(
-            action=replace(told.action, parameters=parameters),
+            action=self._in_world(told.action, placement),
             reason=told.reason and (_off_the_map(grid, maps, things) or told.reason),
             notes=[*notes, *_view_notes(survey), *told.notes],
             figures=told.figures,
@@ -153,26 +148,39 @@ class Predictor:
             return np.zeros(3)
         if things is None:
             things = survey.grid.cell_centres().mean(axis=(0, 1))
-        return np.append(things - self._reader.middle, survey.table_height(things)).round(3)
+        origin = things - self._reader.middle
+        return np.append(origin, height_of(survey.maps.table.plane, origin)).round(3)
 
-    def _observe(self, frame: CameraFrame, shift: Array) -> Arrays:
+    def _placement(self, survey: Survey, origin: Array) -> RigPlacement:
+        if self._perception or self._has_rig:
+            # Maps count heights from the table that they find, wherever and however that lies.
+            return RigPlacement(origin * (1, 1, 0))
+        return RigPlacement.on_table(origin, survey.maps.table.plane)
+
+    def _in_world(self, action: Action, placement: RigPlacement) -> Action:
+        parameters = dict(action.parameters)
+        for name, value in action.parameters.items():
+            if name in self._reader.points:
+                parameters[name] = placement.to_world(value)
+            elif name in self._reader.directions:
+                parameters[name] = placement.rotation @ value
+        return replace(action, parameters=parameters)
+
+    def _observe(self, frame: CameraFrame, placement: RigPlacement) -> Arrays:
         """Let the one picture stand for each of the rig's cameras."""
-        position = tuple((frame.world_from_camera.position - shift).tolist())
-        pose = replace(frame.world_from_camera, position=position)
+        pose = placement.pose_in_rig(frame.world_from_camera)
         cameras = self._perceiver.cameras
         frames = [replace(frame, camera=name, world_from_camera=pose) for name in cameras]
         return self._perceiver.observe(frames, {})
 
     def _maps(
-        self, frame: CameraFrame, shift: Array, survey: Survey
+        self, frame: CameraFrame, placement: RigPlacement, survey: Survey
     ) -> tuple[MapGrid, TopDownMaps]:
         """Return the policy's maps in the frame of the pose, with the table that they lie on."""
         if self._perception is None:
             return survey.grid, survey.maps
-        grid = self._perception.grid
-        grid = grid.model_copy(
-            update={"origin": tuple((grid.origin + shift[:2]).round(6).tolist())}
-        )
+        corner = (self._perception.grid.origin + placement.origin[:2]).round(6)
+        grid = self._perception.grid.model_copy(update={"origin": tuple(corner.tolist())})
         points = probe_points(frame)
         if not _on_map(grid, points).any():
             x, y, _ = np.median(points, axis=0)
@@ -205,13 +213,6 @@ def _point_at(frame: CameraFrame, column: int, row: int) -> Array:
     if not has_depth(frame.depth[row, column]):
         raise InputError(f"The target ({column}, {row}) has no depth. Give a pixel beside it.")
     return np.asarray(points_at(frame, np.array([row]), np.array([column]))[0])
-
-
-def _to_world(points: Array, shift: Array, table_plane: Array) -> Array:
-    """Return points (..., 3) of the rig in the frame of the pose, raised by the table there."""
-    moved = points + shift
-    moved[..., 2] += height_of(table_plane, moved)
-    return np.asarray(moved)
 
 
 def _on_map(grid: MapGrid, points: Array) -> Array:

@@ -28,6 +28,7 @@ class ArticulatedPictureReader(PictureReader):
 
     hints = ("goal",)
     points = ("position",)
+    directions = ("normal",)
 
     def __init__(self, config: ArticulatedConfig) -> None:
         self._config = config

@@ -1,5 +1,6 @@
 """Reads one picture of a cloth for `rl predict`, and says why a policy would not grasp it."""
 
+import cv2
 import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, Decision, Query
@@ -107,6 +108,9 @@ def _notes(seen: Arrays, flat_area: float | None) -> list[str]:
     notes = []
     if seen["mask"].sum() > seen["mask"][1:-1, 1:-1].sum():
         notes.append("The cloth, or something else, runs off the map. Only the rest is counted.")
+    patches = cv2.connectedComponents(seen["mask"].astype(np.uint8))[0] - 1
+    if patches > 1:
+        notes.append(f"{patches} separate patches count as cloth. Keep arms and tools off the map.")
     if flat_area is not None and seen["area"] > (1 + AREA_ERROR) * flat_area:
         notes.append(
             f"More is covered than the flat area of {flat_area:g} m². Either that is too small, "

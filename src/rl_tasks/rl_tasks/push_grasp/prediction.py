@@ -11,6 +11,11 @@ from rl_tasks.push_grasp.episode_state import PushGraspEpisodeState
 from rl_tasks.push_grasp.primitives import PUSH, STOP
 from rl_tasks.push_grasp.targets import follow_target, target_at
 
+_CUT_OFF = (
+    "Something runs off the map. If it is the wall of a bin, the policy takes it for an object: "
+    "give a target, or make perception.grid.size and scene.workspace smaller."
+)
+
 
 class PushGraspPictureReader(PictureReader):
     """The picture shows a table to clear or, with a target, to retrieve one object from."""
@@ -34,7 +39,9 @@ class PushGraspPictureReader(PictureReader):
         action = decision.action
         if action.primitive == STOP:
             return Explanation(action, reason=self._why_not(query, hints))
-        return Explanation(action, self._sketch(action))
+        mask = query.observation["mask"]
+        notes = [_CUT_OFF] if mask.sum() > mask[1:-1, 1:-1].sum() else []
+        return Explanation(action, self._sketch(action), notes=notes)
 
     def _sketch(self, action: Action) -> Sketch:
         given = action.parameters
@@ -56,7 +63,10 @@ class PushGraspPictureReader(PictureReader):
         if seen["retrieving"]:
             wanted = follow_target(config, seen, query.state)["target"]
         if not wanted.any() and hints.target is not None:
-            return "The target's pixel shows no object on the map. Give one in an object's middle."
+            return (
+                "The target's pixel shows no object on the map that stands out in depth. Give one "
+                "in the middle of a matt part of one colour: shiny parts return false depths."
+            )
         if not wanted.any():
             return "No object matches the settings under `target`. Give a pixel of the target."
         if not within_reach(config.arm, config.perception.grid.cell_centres()[wanted]).any():

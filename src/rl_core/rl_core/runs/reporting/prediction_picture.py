@@ -10,6 +10,7 @@ import numpy as np
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.prediction import Sketch
 from rl_core.contracts.protocols import Panel
+from rl_core.control.action_text import action_text
 from rl_core.geometry.cameras import world_from_pixel
 from rl_core.runs.prediction import Prediction
 
@@ -34,7 +35,7 @@ def draw_prediction(frame: CameraFrame, prediction: Prediction) -> Array:
     photo = _resized(frame.color, scale)
     if prediction.sketch:
         _draw_sketch(photo, frame, prediction.sketch, scale)
-    caption = f"{prediction.action.primitive}. {prediction.reason or ''}"
+    caption = prediction.reason or action_text(prediction.action)
     tiles = [
         _captioned(Panel(panel.caption, _resized(panel.image, _PANEL_SIDE / len(panel.image))))
         for panel in prediction.panels
