@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.contracts.errors import InputError
@@ -88,8 +88,10 @@ def _true_coverage(path: Path) -> float | None:
     try:
         return _Truth.model_validate(json.loads(read_input(path, "truth", 1))).coverage
     except ValueError as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise InputError(
-            f'{path} cannot be used. Write {{}}, or a share up to 1 as in {{"coverage": 0.5}}.'
+            f"{path} cannot be used ({cause}). "
+            'Write JSON: {}, or a share up to 1 as in {"coverage": 0.5}.'
         ) from error
 
 
