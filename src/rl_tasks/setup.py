@@ -38,6 +38,7 @@ setup(
             "cloth.flingbot = rl_tasks.cloth.policies:FLINGBOT",
             "cloth.flingbot_plus = rl_tasks.cloth.policies:FLINGBOT_PLUS",
             "cloth.pick_and_place = rl_tasks.cloth.policies:PICK_AND_PLACE",
+            "cloth.farthest_corners = rl_tasks.cloth.policies:FARTHEST_CORNERS",
             "cloth.random = rl_tasks.cloth.policies:RANDOM",
             "push_grasp.push_grasp = rl_tasks.push_grasp.policies:PUSH_GRASP",
             "push_grasp.grasp_only = rl_tasks.push_grasp.policies:GRASP_ONLY",

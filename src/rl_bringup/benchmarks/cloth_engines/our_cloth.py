@@ -1,11 +1,10 @@
 """The drop in our solver, with the step, the fabric and the air that the tasks use."""
 
-import numpy as np
-
 from rl_bringup.benchmarks.cloth_engines.drop import FRICTION, MASS, SIDE, Drop
 from rl_bringup.benchmarks.cloth_engines.trials import Engine
 from rl_core.contracts.data import Array
-from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth, Material
+from rl_core.sim.cloth.material import Material
+from rl_core.sim.cloth.solver import PERIOD, Cloth
 
 
 class OurCloth(Engine):
@@ -17,11 +16,10 @@ class OurCloth(Engine):
         material = Material(MASS / SIDE**2, table_friction=FRICTION, cloth_friction=FRICTION)
         self._cloth = Cloth(drop.mesh, material)
         self._cloth.put(drop.start)
-        self._grippers = np.zeros((GRIPPERS, 3))
 
     def advance(self) -> None:
         """Simulate one period, which is many of the solver's steps."""
-        self._cloth.step(self._grippers)
+        self._cloth.settle(PERIOD)
 
     def vertices(self) -> Array:
         return self._cloth.vertices

@@ -166,6 +166,7 @@ def _is_named_map(model: type[BaseModel], path: KeyPath) -> bool:
 def _merge(model: type[BaseModel], base: Any, value: Any, layer: Layer, path: KeyPath) -> Any:
     source = layer.source
     if isinstance(base, Mapping) and isinstance(value, Mapping):
+        value = getattr(_type_at(model, path), "migrated", dict)(value)
         changed = {k: _merge(model, base.get(k), value[k], layer, (*path, k)) for k in value}
         if not _is_named_map(model, path):
             return {**base, **changed}

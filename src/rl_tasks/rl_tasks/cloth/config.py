@@ -1,5 +1,6 @@
 """Every setting of the cloth task. Metres, seconds, kilograms and radians."""
 
+from collections.abc import Mapping
 from itertools import product
 from math import radians
 from typing import Annotated, Any, Literal
@@ -34,27 +35,41 @@ from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.kinematics import within_reach
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import PerceptionConfig
+from rl_core.sim.cloth.material import RIGIDITIES, THICKNESSES
 from rl_core.sim.rendering.randomisation import FineSensorConfig, LightConfig, SensingRandomisation
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, LEFT, RIGHT, grippers_of
 from rl_tasks.cloth.variants import VARIANTS
 
 _MAX_CELLS_PER_PIXEL = 1.6  # a finer map is mostly holes
 
+_Spacing = Annotated[float, within(0.01, 0.04, "metres")]
 _Density = Annotated[float, within(0.02, 2, "kg/m²")]
 _Stiffness = Annotated[float, within(0.001, 100, "N/m")]
+_Thickness = Annotated[float, within(*THICKNESSES, "metres")]
+_Rigidity = Annotated[float, within(*RIGIDITIES, "N·m")]
 _Factor = Annotated[float, Field(ge=0.1, le=2)]
 Densities = Annotated[tuple[_Density, _Density], AfterValidator(ordered)]
 Stiffnesses = Annotated[tuple[_Stiffness, _Stiffness], AfterValidator(ordered)]
+Thicknesses = Annotated[tuple[_Thickness, _Thickness], AfterValidator(ordered)]
+Rigidities = Annotated[tuple[_Rigidity, _Rigidity], AfterValidator(ordered)]
+Frictions = Annotated[tuple[_Factor, _Factor], AfterValidator(ordered)]
 Factors = Annotated[tuple[_Factor, _Factor], AfterValidator(ordered)]
 
 
 class SceneConfig(Section):
     """The simulated cloth. Each episode draws its own value from every span."""
 
-    spacing: Annotated[float, within(0.01, 0.03, "metres")] = 0.02  # between particles
-    areal_density: Densities = (0.1, 0.25)  # kg/m²: from shirting to a tea towel
+    spacing: _Spacing = 0.025  # between particles
+    # Training's cloth is coarser, and so about twice as fast. Null for `spacing`.
+    training_spacing: _Spacing | None = 0.035
+    training_split: Literal["varied", "normal_rect"] = "varied"
+    # The next three rise together, as they do from silk to terry.
+    areal_density: Densities = (0.03, 0.49)  # kg/m²
+    thickness: Thicknesses = (0.001, 0.006)  # that a layer adds to a pile
+    bending_rigidity: Rigidities = (1.2e-6, 70e-6)  # N·m
     shear_stiffness: Stiffnesses = (5.0, 30.0)  # N/m
-    bend_stiffness: Stiffnesses = (0.03, 0.15)  # N/m; more than about 3 bends no less
+    table_friction: Frictions = (0.15, 0.31)
+    cloth_friction: Frictions = (0.3, 0.6)
     # A --scene mesh's longest extent.
     garment_size: Annotated[float, within(0.2, 1.0, "metres")] = 0.7
     heap_centre: tuple[Coordinate, Coordinate] = (0.0, 0.0)
@@ -62,6 +77,17 @@ class SceneConfig(Section):
     grasp_radius: Length = 0.025  # a gripper takes cloth this near to its fingertips
     jet_speed: Annotated[float, within(0, 100, "m/s")] = 35.0  # at the nozzle's mouth
     nozzle_diameter: Length = 0.05
+
+    @classmethod
+    def migrated(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Convert `bend_stiffness`, the N/m of a link across two cells of 2 cm, to a rigidity."""
+        current = dict(values)
+        span = current.get("bend_stiffness")
+        if isinstance(span, list) and all(isinstance(each, int | float) for each in span):
+            del current["bend_stiffness"]
+            rigidities = np.clip(np.multiply(span, 0.02**2), *RIGIDITIES)
+            current.setdefault("bending_rigidity", rigidities.tolist())
+        return current
 
 
 class AppearanceConfig(LightConfig):

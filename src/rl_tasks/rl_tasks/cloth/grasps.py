@@ -42,6 +42,16 @@ def farthest_grasp(observation: Arrays, config: ClothConfig, rng: np.random.Gene
     return with_heights(observation, grid, pairs[np.argsort(widths, kind="stable")[-1:]])
 
 
+def corner_grasp(observation: Arrays, config: ClothConfig) -> Array:
+    """Return the two corners of the outline that are farthest apart, (1 or 0, 2, 3).
+
+    The farthest points of an outline are always corners of it, or the nearest to them in reach.
+    """
+    pairs = edge_grasps(observation, config)
+    widths = np.linalg.norm(pairs[:, 1, :2] - pairs[:, 0, :2], axis=1)
+    return np.asarray(pairs[np.argsort(widths, kind="stable")[-1:]])
+
+
 def left_first(pairs: Array) -> Array:
     """Return pairs (K, 2, 2 or 3) with the point of lesser x first."""
     return np.where((pairs[:, 0, 0] > pairs[:, 1, 0])[:, None, None], pairs[:, ::-1], pairs)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
-from rl_tasks.cloth.agent.round_policy import RandomPolicy
+from rl_tasks.cloth.agent.round_policy import RandomPolicy, RoundPolicy
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.variants import VARIANTS
+from rl_tasks.cloth.variants import CORNERS, VARIANTS
 
 
 def _learned(name: str) -> PolicyKind:
@@ -29,4 +29,5 @@ DEXTAIRITY_FIXED = _learned("dextairity_fixed")
 FLINGBOT = _learned("flingbot")
 FLINGBOT_PLUS = _learned("flingbot_plus")
 PICK_AND_PLACE = _learned("pick_and_place")
+FARTHEST_CORNERS = PolicyKind(lambda config, device: RoundPolicy(config, CORNERS))
 RANDOM = PolicyKind(lambda config, device: RandomPolicy(config))

@@ -51,7 +51,6 @@ class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts, Predi
 
     config_type = ClothConfig
     splits = tuple(SPLITS)
-    train_split = "normal_rect"
     eval_split = "large_rect"
     headline_metric = "coverage"
     default_rig = "three_ur5e"
@@ -61,6 +60,7 @@ class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts, Predi
 
     def __init__(self, config: ClothConfig) -> None:
         self.config = config
+        self.train_split = config.scene.training_split
 
     @property
     def spec(self) -> TaskSpec:

@@ -13,7 +13,7 @@ _TRAINING_ROUNDS = 5000
 class Variant:
     """A policy's round, up to the `place` that ends it."""
 
-    space: Literal["edge", "farthest", "scaled_pair", "scaled_move"]
+    space: Literal["edge", "farthest", "corners", "scaled_pair", "scaled_move"]
     then: Literal["aimed_blows", "straight_blow", "fling", "nothing"]
 
     @property
@@ -24,7 +24,10 @@ class Variant:
     @property
     def roles(self) -> tuple[str, ...]:
         """The choices that networks make."""
-        learned = {GRASP: self.space != "farthest", BLOW: self.then == "aimed_blows"}
+        learned = {
+            GRASP: self.space not in ("farthest", "corners"),
+            BLOW: self.then == "aimed_blows",
+        }
         return tuple(role for role in learned if learned[role])
 
     @property
@@ -41,6 +44,8 @@ class Variant:
         return _TRAINING_ROUNDS * (follow_ups + 2)
 
 
+# The baseline that learns nothing.
+CORNERS = Variant("corners", "straight_blow")
 VARIANTS = {
     "dextairity": Variant("edge", "aimed_blows"),
     "dextairity_random_grasp": Variant("farthest", "aimed_blows"),

@@ -13,6 +13,7 @@ from rl_core.contracts.data import Array
 from rl_core.geometry.meshes import vertex_normals
 from rl_core.sim.cloth import simd
 from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.points import gather, load_points
 from rl_core.sim.cloth.simd import WIDTH, Floats, Vectors, if_less, inlined, kernel, minus, plus
 
 AIR_DENSITY = 1.2  # kg/m³
@@ -105,7 +106,7 @@ def _wind(points: Vectors, jet: Array) -> Vectors:
 
 @kernel
 def accelerate(
-    position: Array,
+    points: Array,
     velocity: Array,
     tangents: Array,
     moving: Array,
@@ -116,24 +117,20 @@ def accelerate(
 ) -> None:
     """Fill `acceleration` with gravity and the mean air drag of the next `period` seconds.
 
-    Particle arrays are (3, P) float32. `tangents` (4, P) is `tangent_ends` in particles, and
-    `moving` (1, P) is 0 for padding. Drag is integrated implicitly, so that light cloth in fast air
-    never overtakes the wind.
+    `points` is (P, 4), and other particle arrays are (3, P). `tangents` (4, P) is `tangent_ends`
+    in particles, and `moving` (1, P) is 0 for padding. Drag is integrated implicitly, so that light
+    cloth in fast air never overtakes the wind.
     """
     pressure = AIR_DENSITY / 2 / areal_density
-    for i in range(0, position.shape[1], WIDTH):
-        ux, uy, uz = minus(
-            simd.gather3(position, tangents, 1, i), simd.gather3(position, tangents, 0, i)
-        )
-        vx, vy, vz = minus(
-            simd.gather3(position, tangents, 3, i), simd.gather3(position, tangents, 2, i)
-        )
-        normal = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+    for i in range(0, len(points), WIDTH):
+        ahead = minus(gather(points, tangents, 1, i), gather(points, tangents, 0, i))
+        left = minus(gather(points, tangents, 3, i), gather(points, tangents, 2, i))
+        normal = simd.cross(ahead, left)
         normal = simd.times(1 / simd.length(normal), normal)
         own = simd.load3(velocity, i)
         flow = simd.times(-1, own)
         if jet[6] > 0:
-            flow = minus(_wind(simd.load3(position, i), jet), own)
+            flow = minus(_wind(load_points(points, i), jet), own)
         through = simd.dot(flow, normal)
         rate = pressure * NORMAL_DRAG * simd.absolute(through)
         push = rate / (1 + rate * period)

@@ -1,9 +1,8 @@
-"""Finds the pairs of particles that may soon touch.
+"""Keeps layers apart: each vertex from the triangles near it, and each edge from the edges.
 
-The cloth is cut once into patches of `WIDTH` particles, and those into tiles. A tile and a patch
-whose boxes are near are compared particle by particle on SIMD lanes, as in molecular dynamics (Páll
-and Hess, 2013). That list has a margin, and lasts until some particle has used the margin up. A
-much shorter one is drawn from it every few substeps.
+There are three rates. Pairs that may meet are listed seldom. Their nearest points are measured more
+often, and those about to touch become contacts with a fixed normal. Contacts are solved in every
+substep. A pair remembers its normal, so one that a blow has driven through is pushed back.
 """
 
 from typing import NamedTuple
@@ -12,226 +11,310 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth import simd
-from rl_core.sim.cloth.simd import WIDTH, dot, kernel, load, load3, minus
+from rl_core.sim.cloth.points import gather, point, set_point, store_points
+from rl_core.sim.cloth.simd import (
+    WIDTH,
+    Floats,
+    Vectors,
+    dot,
+    if_less,
+    inlined,
+    kernel,
+    less_bits,
+    load,
+    load3,
+    minus,
+    plus,
+    times,
+)
 
-# Room for this many pairs per particle; densely packed spheres need about 14.
-_PAIRS_PER_PARTICLE = 40
-# Particles that are near each other at rest, as at a seam, touch at this share of that distance.
-_REST_SHARE = np.float32(0.9)
-# Shares of the thickness. The short list's margin is on top of what speed can cover.
-_LONG_MARGIN = np.float32(0.65)
-_SHORT_MARGIN = np.float32(0.12)
-_FAR = 1e6  # metres
-_TILE = 64 // WIDTH  # particles, so that a tile against a patch fills the bits of one number
-LONG = 0  # the list with the wide margin
-SHORT = 1  # those of its pairs that touch, or soon will
-INTERLEAVED = 2  # the short list in the order in which it is solved
+# Parts that are near each other at rest, as at a seam, touch at this share of that distance.
+_REST_SHARE = np.float32(0.6)
+_JOINED = np.float32(0.0005)  # metres at rest, within which parts share a corner, or nearly
+# A pair that is nearly touching is a contact already. One part may be jolted by so many metres,
+# and it may lose this share of its speed when it lands on something.
+_JOLT = np.float32(0.0003)
+_BRAKING = np.float32(0.5)
+# Metres. The old normal, at this length, decides the new one of parts that have no gap at all.
+_MEMORY = np.float32(2e-5)
+_TINY = np.float32(1e-18)
+_STREAMS = 4
+_MOST_SAVED = 256
+
+
+class Pairs(NamedTuple):
+    """A list of pairs of edges, or else of a vertex and a triangle."""
+
+    are_edges: bool
+    thickness: np.float32  # metres at which they touch
+    count: Array  # (1,)
+    ends: Array  # (4, room) uint32 particles
+    normals: Array  # (3, room) from the second part toward the first; 0 until it is measured
+    reach: Array  # (1, room) `thickness`, or less for parts that lie near each other at rest
+    saved: Array  # (1,) how many pairs had passed through each other when the list was last made
+    saved_ends: Array  # (K, 4) their ends
+    saved_normals: Array  # (K, 3) and normals
 
 
 class Contacts(NamedTuple):
-    """The lists of pairs and what they are built from, for P particles in C patches."""
+    """Pairs that touch, or are about to. Each keeps `normal · Σ weight × particle ≥ gap`."""
 
-    thickness: np.float32
-    rest: Array  # (3, P) metres
-    members: Array  # (1, C × WIDTH) uint32 particles, patch by patch
-    excluded: Array  # (tiles, C) int64; bit WIDTH × i + j is for their members i and j
-    built_at: Array  # (3, C × WIDTH) where the members were when the long list was built
-    now: Array  # (3, C × WIDTH)
-    boxes: Array  # (6, C + WIDTH) least x, y, z and greatest x, y, z
-    pairs: Array  # (6, room) uint32 particles: two rows for each list
-    distances: Array  # (3, room) metres at which they touch, in each list
-    counts: Array  # (3,) of each list
-    pushes: Array  # (3, WIDTH) room for one group's results
+    count: Array  # (1,)
+    ends: Array  # (room, 4) uint32 particles
+    weights: Array  # (room, 4)
+    normals: Array  # (room, 4) points
+    spans: Array  # (room, 4) points: that sum when it was last solved, from which it has slid
+    gaps: Array  # (room, 2): the gap in metres, and 1 / Σ weight²
+    lanes: Array  # (6, WIDTH) and
+    lane_points: Array  # (2 × WIDTH, 4): room to take one group of pairs apart
 
 
-def make_contacts(rest: Array, particles: Array, joined: Array, thickness: float) -> Contacts:
-    """Return empty lists for `particles` (N,) at `rest` (3, P). `joined` (J, 2) never collide."""
-    order = _in_patches(rest.T, particles)
-    members = np.pad(order, (0, -len(order) % WIDTH), "edge")
-    patches = len(members) // WIDTH
-    place = np.zeros(rest.shape[1], np.int64)
-    place[order] = np.arange(len(order))
-    first, second = np.sort(place[joined], axis=1).T
-    # By member and patch, a bit for each of the patch's members.
-    barred = np.zeros((len(members), patches), np.uint16)
-    np.bitwise_or.at(barred, (first, second // WIDTH), (1 << second % WIDTH).astype(np.uint16))
-    own = np.arange(len(members))
-    barred[own, own // WIDTH] |= ((2 << own % WIDTH) - 1).astype(np.uint16)  # each pair once
-    barred[:, -1] |= ~np.uint16((2 << (len(order) - 1) % WIDTH) - 1)  # the padding
-    by_tile = np.ascontiguousarray(barred.reshape(-1, _TILE, patches).swapaxes(1, 2))
-    built_at = simd.zeros(3, len(members))
-    boxes = simd.zeros(6, patches + WIDTH)
-    built_at[:] = _FAR
-    boxes[:] = _FAR
-    room = len(members) * _PAIRS_PER_PARTICLE
-    return Contacts(
+def make_pairs(room: int, thickness: float, *, are_edges: bool) -> Pairs:
+    """Return an empty list for about `room` pairs."""
+    room = (room // WIDTH + WIDTH + 1) * WIDTH
+    return Pairs(
+        are_edges=are_edges,
         thickness=np.float32(thickness),
-        rest=rest,
-        members=members[None].astype(np.uint32),
-        excluded=by_tile.view(np.int64)[..., 0].copy(),
-        built_at=built_at,
-        now=simd.zeros(3, len(members)),
-        boxes=boxes,
-        pairs=np.zeros((6, room + WIDTH), np.uint32),
-        distances=simd.zeros(3, room + WIDTH),
-        counts=np.zeros(3, np.int64),
-        pushes=simd.zeros(3, WIDTH),
+        count=np.zeros(1, np.int64),
+        ends=np.zeros((4, room), np.uint32),
+        normals=simd.zeros(3, room),
+        reach=simd.zeros(1, room),
+        saved=np.zeros(1, np.int64),
+        saved_ends=np.zeros((_MOST_SAVED, 4), np.uint32),
+        saved_normals=simd.zeros(_MOST_SAVED, 3),
     )
 
 
-def _in_patches(points: Array, particles: Array) -> Array:
-    """Order `particles` so that those of each patch and tile lie close together, by halving."""
-    if len(particles) <= _TILE:
-        return particles
-    own = points[particles]
-    widest_axis = np.ptp(own, axis=0).argmax()
-    particles = particles[np.argsort(own[:, widest_axis], kind="stable")]
-    unit = WIDTH if len(particles) > WIDTH else _TILE
-    half = (len(particles) + unit) // (2 * unit) * unit
-    return np.concatenate([_in_patches(points, part) for part in np.split(particles, [half])])
-
-
-@kernel
-def refresh_long_list(contacts: Contacts, position: Array) -> None:
-    """Rebuild the long list if the particles, (3, P), have moved too far for it."""
-    now = contacts.now
-    built_at = contacts.built_at
-    for first in range(0, now.shape[1], WIDTH):
-        simd.store3(now, first, simd.gather3(position, contacts.members, 0, first))
-    margin = _LONG_MARGIN * contacts.thickness
-    if _largest_relative_move(now, built_at) > margin / 2:
-        for first in range(0, now.shape[1], WIDTH):
-            points = load3(now, first)
-            simd.store3(built_at, first, points)
-            for axis in range(3):
-                contacts.boxes[axis, first // WIDTH] = simd.lowest(points[axis])
-                contacts.boxes[3 + axis, first // WIDTH] = simd.highest(points[axis])
-        _find_pairs(contacts, contacts.thickness + margin)
-
-
-@kernel
-def _largest_relative_move(position: Array, reference: Array) -> float:
-    """Leave out the mean move: carrying the whole cloth brings no particles together."""
-    if reference[0, 0] == _FAR:
-        return _FAR
-    count = position.shape[1]
-    zero = simd.spread(0)
-    sums = zero, zero, zero
-    for first in range(0, count, WIDTH):
-        sums = simd.plus(sums, 1 / count, minus(load3(position, first), load3(reference, first)))
-    mean = simd.total(sums[0]), simd.total(sums[1]), simd.total(sums[2])
-    largest = zero
-    for first in range(0, count, WIDTH):
-        move = minus(minus(load3(position, first), load3(reference, first)), mean)
-        largest = simd.maximum(largest, dot(move, move))
-    return float(np.sqrt(simd.highest(largest)))
-
-
-@simd.inlined
-def _extent(position: Array, axis: int, first: int) -> tuple[float, float]:
-    """Return the least and the greatest coordinate of a tile."""
-    least = greatest = position[axis, np.uint64(first)]
-    for i in range(1, _TILE):
-        least = min(least, position[axis, np.uint64(first + i)])
-        greatest = max(greatest, position[axis, np.uint64(first + i)])
-    return least, greatest
-
-
-@kernel
-def _find_pairs(contacts: Contacts, radius: np.float32) -> None:
-    now = contacts.now
-    boxes = contacts.boxes
-    members = contacts.members
-    rest = contacts.rest
-    excluded = contacts.excluded
-    pairs = contacts.pairs
-    distances = contacts.distances
-    limit = radius * radius
-    room = pairs.shape[1] - WIDTH
-    found = 0
-    tiles, patches = excluded.shape
-    for tile in range(tiles):
-        own = tile * _TILE
-        extents = _extent(now, 0, own), _extent(now, 1, own), _extent(now, 2, own)
-        for first in range(own // WIDTH, patches, WIDTH):
-            squared = simd.spread(0)
-            for axis in range(3):
-                above = load(boxes, axis, first) - extents[axis][1]
-                below = extents[axis][0] - load(boxes, 3 + axis, first)
-                gap = simd.maximum(simd.maximum(above, below), 0)
-                squared = squared + gap * gap
-            near_patches = simd.less_bits(squared, limit)
-            while near_patches:
-                other = first + simd.lowest_bit(near_patches)
-                near_patches &= near_patches - 1
-                if other >= patches:  # only once the cloth has diverged
-                    break
-                points = load3(now, other * WIDTH)
-                near = 0
-                for i in range(_TILE):
-                    k = np.uint64(own + i)
-                    span = minus(points, (now[0, k], now[1, k], now[2, k]))
-                    near |= simd.less_bits(dot(span, span), limit) << (WIDTH * i)
-                near &= ~excluded[np.uint64(tile), np.uint64(other)]
-                while near and found < room:
-                    bit = simd.lowest_bit(near) & 63
-                    near &= near - 1
-                    pairs[0, np.uint64(found)] = members[0, np.uint64(own + bit // WIDTH)]
-                    pairs[1, np.uint64(found)] = members[0, np.uint64(other * WIDTH + bit % WIDTH)]
-                    found += 1
-    for first in range(0, found, WIDTH):
-        apart = simd.length(spans(rest, pairs, LONG, first))
-        simd.store(distances, LONG, first, simd.minimum(_REST_SHARE * apart, contacts.thickness))
-    contacts.counts[LONG] = found
-
-
-@simd.inlined
-def spans(vectors: Array, pairs: Array, which: int, first: int) -> simd.Vectors:
-    """Return the second's vector minus the first's, for `WIDTH` pairs of one list."""
-    return minus(
-        simd.gather3(vectors, pairs, 2 * which + 1, first),
-        simd.gather3(vectors, pairs, 2 * which, first),
+def make_contacts(room: int) -> Contacts:
+    """Return an empty list for `room` contacts."""
+    return Contacts(
+        count=np.zeros(1, np.int64),
+        ends=np.zeros((room, 4), np.uint32),
+        weights=simd.zeros(room, 4),
+        normals=simd.zeros(room, 4),
+        spans=simd.zeros(room, 4),
+        gaps=simd.zeros(room, 2),
+        lanes=simd.zeros(6, WIDTH),
+        lane_points=simd.zeros(2 * WIDTH, 4),
     )
 
 
-@kernel
-def refresh_short_list(contacts: Contacts, position: Array, later: Array) -> None:
-    """Keep the pairs that touch, or nearly, at `position` or at `later`, both (3, P)."""
-    pairs = contacts.pairs
-    distances = contacts.distances
-    count = contacts.counts[LONG]
-    margin = _SHORT_MARGIN * contacts.thickness
-    kept = 0
-    for first in range(0, count, WIDTH):
-        now = spans(position, pairs, LONG, first)
-        then = spans(later, pairs, LONG, first)
-        reach = load(distances, LONG, first) + margin
-        near = simd.less_bits(simd.minimum(dot(now, now), dot(then, then)), reach * reach)
-        for lane in range(min(WIDTH, count - first)):
-            source = np.uint64(first + lane)
-            target = np.uint64(kept)
-            pairs[2, target], pairs[3, target] = pairs[0, source], pairs[1, source]
-            distances[SHORT, target] = distances[LONG, source]
-            kept += near >> lane & 1
-    contacts.counts[SHORT] = kept
-    _interleave(contacts)
+@inlined
+def _clamped(share: Floats) -> Floats:
+    return simd.minimum(simd.maximum(share, 0), 1)
 
 
-@kernel
-def _interleave(contacts: Contacts) -> None:
-    """Give each lane its own stretch of the short list, and so its own part of the cloth.
+@inlined
+def _nearest(pairs: Pairs, points: Array, first: int) -> tuple[tuple[Floats, ...], Vectors, Floats]:
+    """Return the nearest points of `WIDTH` pairs (Ericson, 2005, section 5.1).
 
-    The pairs that are solved at once then hardly ever share a particle.
+    They are given as the weights of the four particles, the vector between the two points, and a
+    number that is positive where both lie inside their parts.
     """
-    pairs = contacts.pairs
-    distances = contacts.distances
-    count = contacts.counts[SHORT]
-    groups = (count + WIDTH - 1) // WIDTH
-    distances[SHORT, count : groups * WIDTH] = 0  # these never touch
-    for lane in range(WIDTH):
-        for group in range(groups):
-            source = np.uint64(lane * groups + group)
-            target = np.uint64(group * WIDTH + lane)
-            pairs[4, target], pairs[5, target] = pairs[2, source], pairs[3, source]
-            distances[INTERLEAVED, target] = distances[SHORT, source]
-    contacts.counts[INTERLEAVED] = groups * WIDTH
+    ends = pairs.ends
+    p0 = gather(points, ends, 0, first)
+    p1 = gather(points, ends, 1, first)
+    p2 = gather(points, ends, 2, first)
+    p3 = gather(points, ends, 3, first)
+    # The vector is a + s u + t v, with s and t in a square for edges, and else in its lower half.
+    if pairs.are_edges:
+        a, u, v = minus(p0, p2), minus(p1, p0), minus(p2, p3)
+    else:
+        a, u, v = minus(p0, p1), minus(p1, p2), minus(p1, p3)
+    uu, uv, vv = dot(u, u) + _TINY, dot(u, v), dot(v, v) + _TINY
+    au, av = dot(a, u), dot(a, v)
+    s = _clamped((uv * av - vv * au) / simd.maximum(uu * vv - uv * uv, _TINY))
+    t = _clamped((0 - av - s * uv) / vv)
+    s = _clamped((0 - au - t * uv) / uu)
+    if pairs.are_edges:
+        weights = 1 - s, s, t - 1, 0 - t
+        inside = simd.minimum(s * (1 - s), t * (1 - t))
+    else:
+        beyond = s + t - 1
+        along_third = _clamped((av - au + vv - uv) / simd.maximum(uu + vv - 2 * uv, _TINY))
+        s = if_less(0, beyond, along_third, s)
+        t = if_less(0, beyond, 1 - along_third, t)
+        weights = simd.spread(1), s + t - 1, 0 - s, 0 - t
+        inside = simd.minimum(simd.minimum(s, t), 0 - beyond)
+    return weights, plus(plus(a, s, u), t, v), inside
+
+
+@inlined
+def _combined(points: Array, ends: Array, first: int, weights: tuple[Floats, ...]) -> Vectors:
+    total = times(weights[0], gather(points, ends, 0, first))
+    total = plus(total, weights[1], gather(points, ends, 1, first))
+    total = plus(total, weights[2], gather(points, ends, 2, first))
+    return plus(total, weights[3], gather(points, ends, 3, first))
+
+
+@inlined
+def _valid(count: int, first: int) -> int:
+    return (1 << min(count - first, WIDTH)) - 1
+
+
+@kernel
+def save_crossed(pairs: Pairs, now: Array) -> None:
+    """Note the pairs that have passed through each other, before the list is made anew."""
+    saved = 0
+    for first in range(0, pairs.count[0], WIDTH):
+        _, span, inside = _nearest(pairs, now, first)
+        side = _side(span, inside, load3(pairs.normals, first))
+        crossed = less_bits(side, 0) & _valid(pairs.count[0], first)
+        while crossed and saved < len(pairs.saved_ends):
+            k = first + simd.lowest_bit(crossed)
+            crossed &= crossed - 1
+            for end in range(4):
+                pairs.saved_ends[saved, end] = pairs.ends[end, k]
+            for axis in range(3):
+                pairs.saved_normals[saved, axis] = pairs.normals[axis, k]
+            saved += 1
+    pairs.saved[0] = saved
+
+
+@inlined
+def _side(span: Vectors, inside: Floats, old_normal: Vectors) -> Floats:
+    """Return -1 for pairs that have passed through each other, and not round an edge; else 1."""
+    return if_less(dot(span, old_normal), 0, if_less(0, inside, -1, 1), 1)
+
+
+@kernel
+def relist(
+    pairs: Pairs, found: int, rest: Array, now: Array, later: Array, margin: np.float32
+) -> None:
+    """Keep those of the first `found` ends that may come within `margin` of touching.
+
+    The points (P, 4) are the particles at `rest`, `now` and when the list ends.
+    """
+    ends = pairs.ends
+    reaches = pairs.reach
+    kept = 0
+    for first in range(0, found, WIDTH):
+        weights, span, _ = _nearest(pairs, now, first)
+        move = minus(_combined(later, ends, first, weights), span)
+        # The nearest points may be others by then, so sliding counts as well as nearing.
+        near = less_bits(simd.length(span) - simd.length(move), pairs.thickness + margin)
+        apart = simd.length(_combined(rest, ends, first, weights))
+        near &= less_bits(_JOINED, apart) & _valid(found, first)
+        simd.store(reaches, 0, first, simd.minimum(_REST_SHARE * apart, pairs.thickness))
+        while near:
+            source = np.uint64(first + simd.lowest_bit(near))
+            near &= near - 1
+            for end in range(4):
+                ends[end, np.uint64(kept)] = ends[end, source]
+            reaches[0, np.uint64(kept)] = reaches[0, source]
+            kept += 1
+    pairs.count[0] = kept
+    pairs.normals[:, :kept] = 0
+    for saved in range(pairs.saved[0]):
+        _restore_normal(pairs, saved)
+
+
+@kernel
+def _restore_normal(pairs: Pairs, saved: int) -> None:
+    ends = pairs.ends
+    a, b, c, d = pairs.saved_ends[saved]
+    for k in range(pairs.count[0]):
+        if ends[0, k] == a and ends[1, k] == b and ends[2, k] == c and ends[3, k] == d:
+            for axis in range(3):
+                pairs.normals[axis, k] = pairs.saved_normals[saved, axis]
+            return
+
+
+@kernel
+def let_go(pairs: Pairs, loose: Array) -> None:
+    """Switch off the pairs whose two parts each have a particle that is `loose`, (P,) bool."""
+    ends = pairs.ends
+    for k in range(pairs.count[0]):
+        own = loose[ends[0, k]]
+        second = loose[ends[1, k]]
+        other = loose[ends[2, k]] | loose[ends[3, k]]
+        if (own | second) & other if pairs.are_edges else own & (second | other):
+            pairs.reach[0, k] = -1
+
+
+@kernel
+def measure(pairs: Pairs, now: Array, soon: Array, contacts: Contacts) -> None:
+    """Update the pairs' normals, and add those that touch by the points `soon` to `contacts`."""
+    ends = pairs.ends
+    count = pairs.count[0]
+    for first in range(0, count, WIDTH):
+        weights, span, inside = _nearest(pairs, now, first)
+        old = load3(pairs.normals, first)
+        normal = plus(times(_side(span, inside, old), span), _MEMORY, old)
+        normal = times(1 / simd.length(normal), normal)
+        simd.store3(pairs.normals, first, normal)
+        gap = simd.minimum(dot(span, normal), dot(_combined(soon, ends, first, weights), normal))
+        move = simd.length(minus(gather(soon, ends, 0, first), gather(now, ends, 0, first)))
+        reach = load(pairs.reach, 0, first)
+        touching = less_bits(gap, reach + _JOLT + _BRAKING * move) & _valid(count, first)
+        if touching:
+            _add_contacts(contacts, ends, first, touching, weights, (normal, span), reach)
+
+
+@inlined
+def _add_contacts(
+    contacts: Contacts,
+    ends: Array,
+    first: int,
+    chosen: int,
+    weights: tuple[Floats, ...],
+    vectors: tuple[Vectors, Vectors],
+    gap: Floats,
+) -> None:
+    lanes = contacts.lanes
+    lane_points = contacts.lane_points
+    squares = simd.spread(0)
+    for end in range(4):
+        simd.store(lanes, end, 0, weights[end])
+        squares = squares + weights[end] * weights[end]
+    simd.store(lanes, 4, 0, gap)
+    simd.store(lanes, 5, 0, 1 / squares)
+    store_points(lane_points, 0, vectors[0])
+    store_points(lane_points, WIDTH, vectors[1])
+    count = contacts.count[0]
+    while chosen and count < len(contacts.ends):
+        lane = np.uint64(simd.lowest_bit(chosen))
+        chosen &= chosen - 1
+        k = np.uint64(count)
+        for end in range(4):
+            contacts.ends[k, end] = ends[end, np.uint64(first) + lane]
+            contacts.weights[k, end] = lanes[end, lane]
+        contacts.gaps[k, 0] = lanes[4, lane]
+        contacts.gaps[k, 1] = lanes[5, lane]
+        set_point(contacts.normals, k, point(lane_points, lane))
+        set_point(contacts.spans, k, point(lane_points, np.uint64(WIDTH) + lane))
+        count += 1
+    contacts.count[0] = count
+
+
+@kernel
+def solve_contacts(contacts: Contacts, points: Array, friction: np.float32) -> None:
+    """Push touching parts apart, with Coulomb friction on their sliding."""
+    count = contacts.count[0]
+    stride = (count + _STREAMS - 1) // _STREAMS
+    # Neighbours in the list share particles. Distant ones do not, so the processor overlaps them.
+    for start in range(stride):
+        for k in range(start, count, stride):
+            _solve_contact(contacts, np.uint64(k), points, friction)
+
+
+@inlined
+def _solve_contact(contacts: Contacts, k: np.uint64, points: Array, friction: np.float32) -> None:
+    ends = contacts.ends
+    weights = contacts.weights
+    a, b, c, d = ends[k, 0], ends[k, 1], ends[k, 2], ends[k, 3]
+    wa, wb, wc, wd = weights[k, 0], weights[k, 1], weights[k, 2], weights[k, 3]
+    pa, pb, pc, pd = point(points, a), point(points, b), point(points, c), point(points, d)
+    span = wa * pa + wb * pb + wc * pc + wd * pd
+    normal = point(contacts.normals, k)
+    depth = max(contacts.gaps[k, 0] - simd.total(span * normal), np.float32(0))
+    slide = span - point(contacts.spans, k)
+    slide = slide - simd.total(slide * normal) * normal
+    stuck = min(friction * depth / np.sqrt(simd.total(slide * slide) + _TINY), np.float32(1))
+    push = depth * normal - stuck * slide
+    set_point(contacts.spans, k, span + push)
+    push = push * contacts.gaps[k, 1]
+    set_point(points, a, pa + wa * push)
+    set_point(points, b, pb + wb * push)
+    set_point(points, c, pc + wc * push)
+    set_point(points, d, pd + wd * push)

@@ -3,14 +3,11 @@
 import numpy as np
 from transforms3d.axangles import axangle2mat
 
-from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth
+from rl_core.sim.cloth.solver import PERIOD, Cloth
 
 _LIFT_SPEED = 1.0  # m/s
 _HANG_SECONDS = 0.4
-# A heap can slump too slowly to count as moving, so it is watched until it has stopped.
-_WATCH_SECONDS = 0.4
-_MAX_WATCHES = 20
-_STILL = 0.0001  # metres that particles move in `_WATCH_SECONDS`, in the mean
+_SETTLE_SECONDS = 3.0  # at most
 
 
 def crumple(cloth: Cloth, rng: np.random.Generator, centre: tuple[float, float]) -> None:
@@ -20,20 +17,16 @@ def crumple(cloth: Cloth, rng: np.random.Generator, centre: tuple[float, float])
     vertices = cloth.vertices @ turn.T + rng.uniform(0, 0.001, cloth.mesh.rest.shape)
     cloth.put(vertices)
     start = vertices[rng.integers(len(vertices))]
-    cloth.grip(0, start, cloth.thickness)
+    cloth.grip(0, start, cloth.spacing)
     # High enough that all of the cloth leaves the table.
     height = np.linalg.norm(vertices - start, axis=1).max() + rng.uniform(0.05, 0.3)
     top = np.array([*rng.uniform(-0.1, 0.1, 2), height])
     lifting = np.linspace(0, np.pi, round(height / _LIFT_SPEED / PERIOD * np.pi / 2))
     done = np.append((1 - np.cos(lifting)) / 2, np.ones(round(_HANG_SECONDS / PERIOD)))
-    cloth.follow(start + done[:, None, None] * np.tile(top - start, (GRIPPERS, 1)))
+    cloth.follow(start + done[:, None, None] * (top - start))
     cloth.release(0)
-    for _ in range(_MAX_WATCHES):
-        before = cloth.vertices
-        cloth.follow(np.zeros((round(_WATCH_SECONDS / PERIOD), GRIPPERS, 3)))
-        vertices = cloth.vertices
-        if np.linalg.norm(vertices - before, axis=1).mean() < _STILL:
-            break
+    cloth.settle(_SETTLE_SECONDS)
+    vertices = cloth.vertices
     middle = (vertices[:, :2].min(axis=0) + vertices[:, :2].max(axis=0)) / 2
     vertices[:, :2] += centre - middle
     cloth.put(vertices)

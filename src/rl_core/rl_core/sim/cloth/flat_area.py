@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_core.contracts.data import Array
+from rl_core.sim.cloth.material import Material
 from rl_core.sim.cloth.mesh import ClothMesh
-from rl_core.sim.cloth.solver import GRIPPERS, PERIOD, Cloth, Material
+from rl_core.sim.cloth.solver import Cloth
 from rl_core.sim.rendering.raster import covered_area
 
 CELL = 0.004  # metres; areas are counted in squares of this side
 
 _SETTLE_SECONDS = 2.0  # at most
-_CALM_STEPS = 15
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ class FlatLay:
         if mesh.grid is not None:
             return cls(mesh.flat_area, mesh.flat_area)
         cloth = Cloth(mesh, material)
-        idle = np.zeros((round(_SETTLE_SECONDS / PERIOD), GRIPPERS, 3))
-        cloth.follow(idle, calm_steps=_CALM_STEPS)
+        cloth.settle(_SETTLE_SECONDS)
         area, single = _areas(cloth.vertices, mesh.triangles)
         return cls(max(area, CELL**2), single)  # a ribbon may lie between the squares' centres
 

@@ -11,10 +11,10 @@ from trimesh.repair import fix_winding
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.sim.cloth.flat_area import FlatLay
+from rl_core.sim.cloth.material import Material
 from rl_core.sim.cloth.mesh import ClothMesh
 from rl_core.sim.cloth.mesh_files import read_surface
 from rl_core.sim.cloth.remesh import remesh
-from rl_core.sim.cloth.solver import Material
 
 MAX_PARTICLES = 20_000
 MIN_PARTICLES = 16

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth.mesh import ClothMesh
 from rl_core.sim.cloth.simd import WIDTH
+
+_RUNS_ON = -0.7  # the cosine between two threads that count as one
 
 
 class LinkKind(IntEnum):
@@ -28,12 +31,22 @@ class Links:
 
     ends: Array  # (L, 2) vertices
     kind: Array  # (L,) LinkKind
-    lengths: Array  # (L,) metres, at rest
+    lengths: Array  # (L,) metres, at rest; a bend link's is that with its hinge laid flat
     particle_of_vertex: Array  # (N,)
     particles: int  # a multiple of `WIDTH`. Those that are no vertex only pad, and never move
     groups: Array  # (G, 2) uint32 particles
     group_lengths: Array  # (G, lanes) float32; 0 in a lane without a link
+    # (G, lanes) float32, per metre: a straight bend link's push, over the bending rigidity.
+    group_buckling: Array
     first_group: Array  # (4,) of each kind, and G
+
+
+class _Hinges(NamedTuple):
+    """Bend links: their `ends` (H, 2), and their `lengths` and `buckling` (H,) as in `Links`."""
+
+    ends: Array
+    lengths: Array
+    buckling: Array
 
 
 def build_links(mesh: ClothMesh) -> Links:
@@ -41,18 +54,21 @@ def build_links(mesh: ClothMesh) -> Links:
     cells = mesh.lattice
     if mesh.grid is not None:
         cells = np.argwhere(np.ones((1, *mesh.grid)))
-    by_kind = _mesh_links(mesh) if cells is None else _lattice_links(mesh, cells)
-    ends = np.concatenate(by_kind)
-    kind = np.repeat(list(LinkKind), [len(links) for links in by_kind])
-    lengths = _lengths(mesh, ends).astype(np.float32)
+    hinges, shears, edges = _mesh_links(mesh) if cells is None else _lattice_links(mesh)
+    springs = np.concatenate([shears, edges])
+    ends = np.concatenate([hinges.ends, springs])
+    kind = np.repeat(list(LinkKind), [len(hinges.ends), len(shears), len(edges)])
+    lengths = np.append(hinges.lengths, _lengths(mesh, springs)).astype(np.float32)
+    buckling = np.append(hinges.buckling, np.zeros(len(springs)))
+    values = np.stack([lengths, buckling]).astype(np.float32)
     if cells is None:
         particle_of_vertex = np.arange(len(mesh.rest))
         groups = ends
-        group_lengths = lengths[:, None]
+        group_values = values[..., None]
         group_kinds = kind
     else:
         particle_of_vertex = _by_parity(cells)
-        groups, group_lengths, group_kinds = _grouped(particle_of_vertex[ends], lengths, kind)
+        groups, group_values, group_kinds = _grouped(particle_of_vertex[ends], values, kind)
     return Links(
         ends=ends,
         kind=kind,
@@ -61,7 +77,8 @@ def build_links(mesh: ClothMesh) -> Links:
         # The idle lanes of the last group reach past the last vertex.
         particles=(int(particle_of_vertex.max()) // WIDTH + 2) * WIDTH,
         groups=np.ascontiguousarray(groups, np.uint32),
-        group_lengths=np.ascontiguousarray(group_lengths),
+        group_lengths=group_values[0],
+        group_buckling=group_values[1],
         first_group=np.searchsorted(group_kinds, range(len(LinkKind) + 1)),
     )
 
@@ -78,16 +95,16 @@ def _by_parity(cells: Array) -> Array:
     return np.asarray((layer * 4 + row % 2 * 2 + column % 2) * class_size + place)
 
 
-def _grouped(ends: Array, lengths: Array, kind: Array) -> tuple[Array, Array, Array]:
-    """Return the first particles (G, 2), rest lengths (G, WIDTH) and kinds (G,) of groups."""
+def _grouped(ends: Array, values: Array, kind: Array) -> tuple[Array, Array, Array]:
+    """Return the first particles (G, 2), links' `values` (V, G, WIDTH) and kinds (G,) of groups."""
     first, second = ends.min(axis=1), ends.max(axis=1)
     block, lane = np.divmod(first, WIDTH)
     keys = np.stack([kind, second - first, block])
     order = np.ravel_multi_index(tuple(keys), keys.max(axis=1) + 1)
     _, member, group = np.unique(order, return_index=True, return_inverse=True)
-    group_lengths = np.zeros((len(member), WIDTH), np.float32)
-    group_lengths[group, lane] = lengths
-    return np.column_stack([first - lane, second - lane])[member], group_lengths, kind[member]
+    by_group = np.zeros((len(values), len(member), WIDTH), np.float32)
+    by_group[:, group, lane] = values
+    return np.column_stack([first - lane, second - lane])[member], by_group, kind[member]
 
 
 def _edges(mesh: ClothMesh) -> tuple[Array, Array, Array]:
@@ -104,37 +121,78 @@ def _edges(mesh: ClothMesh) -> tuple[Array, Array, Array]:
     return edges[np.append(True, ~repeated)], edges[1:][shared], across
 
 
-def _lattice_links(mesh: ClothMesh, cells: Array) -> list[Array]:
-    """Link along threads, over both diagonals of each cell, and to the next vertex but one."""
+def _lattice_links(mesh: ClothMesh) -> tuple[_Hinges, Array, Array]:
+    """Link to the next vertex but one, over both diagonals of each cell, and along threads."""
     edges, inner, across = _edges(mesh)
-    is_diagonal = np.abs(cells[inner[:, 1]] - cells[inner[:, 0]]).sum(axis=1) > 1
-    steps = cells[edges[:, 1]] - cells[edges[:, 0]]
-    is_thread = np.abs(steps).sum(axis=1) == 1
-    bends = []
-    for axis in (1, 2):  # so a seam between layers folds freely
-        forward, backward = (is_thread & (steps[:, axis] == sign) for sign in (1, -1))
-        start, end = np.concatenate([edges[forward], edges[backward, ::-1]]).T
-        following = np.full(len(cells), -1)
-        following[start] = end
-        bends.append(np.column_stack([start, following[end]])[following[end] >= 0])
-    shears = [inner[is_diagonal], across[is_diagonal]]
-    return [np.concatenate(bends), np.concatenate(shears), edges[is_thread]]
+    sides = np.sort(mesh.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 3, 2), axis=2)
+    longest = _lengths(mesh, sides.reshape(-1, 2)).reshape(-1, 3).argmax(axis=1)
+    numbering = (len(mesh.rest), 1)
+    diagonals = sides[np.arange(len(sides)), longest] @ numbering
+    is_diagonal = np.isin(inner @ numbering, diagonals)
+    threads = edges[~np.isin(edges @ numbering, diagonals)]
+    shears = np.concatenate([inner[is_diagonal], across[is_diagonal]])
+    return _thread_hinges(mesh, threads), shears, threads
 
 
-def _mesh_links(mesh: ClothMesh) -> list[Array]:
-    """Link along every edge, and across it between the far corners of its two triangles."""
+def _thread_hinges(mesh: ClothMesh, threads: Array) -> _Hinges:
+    """Join the far ends of two threads that run on from each other. A seam thus folds freely."""
+    middle, end = np.concatenate([threads, threads[:, ::-1]]).T
+    order = np.argsort(middle, kind="stable")
+    middle = middle[order]
+    end = end[order]
+    spans = mesh.rest[end] - mesh.rest[middle]
+    arms = np.linalg.norm(spans, axis=1)
+    uses = np.bincount(middle)
+    found = []
+    for step in range(1, uses.max()):
+        first = np.flatnonzero(middle[step:] == middle[:-step])
+        second = first + step
+        cosines = (spans[first] * spans[second]).sum(axis=1) / (arms[first] * arms[second])
+        found.append(np.column_stack([first, second])[cosines < _RUNS_ON])
+    hinges = np.concatenate(found)
+    lengths = arms[hinges].sum(axis=1)
+    # A hinge stands for the cloth around its middle: a whole cell, or half of one at a hem.
+    area = _vertex_areas(mesh)[middle[hinges[:, 0]]]
+    return _Hinges(end[hinges], lengths, 16 * area / lengths**3)
+
+
+def _vertex_areas(mesh: ClothMesh) -> Array:
+    sides = mesh.rest[mesh.triangles[:, 1:]] - mesh.rest[mesh.triangles[:, :1]]
+    areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2
+    return np.bincount(mesh.triangles.ravel(), np.repeat(areas / 3, 3))
+
+
+def _mesh_links(mesh: ClothMesh) -> tuple[_Hinges, Array, Array]:
+    """Link across each edge, between the far corners of its two triangles, and along it."""
     edges, inner, across = _edges(mesh)
     # Two triangles that make a square have diagonals of about equal length.
     is_diagonal = np.abs(_lengths(mesh, across) / _lengths(mesh, inner) - 1) < 0.15
-    return [_in_colour_order(ends) for ends in (across[~is_diagonal], across[is_diagonal], edges)]
+    order = _colour_order(across[~is_diagonal])
+    hinges = _edge_hinges(mesh, inner[~is_diagonal][order], across[~is_diagonal][order])
+    shears = across[is_diagonal]
+    return hinges, shears[_colour_order(shears)], edges[_colour_order(edges)]
+
+
+def _edge_hinges(mesh: ClothMesh, edges: Array, across: Array) -> _Hinges:
+    """Give each edge the stiffness of discrete shells (Grinspun et al., 2003), flat at rest."""
+    widths = _lengths(mesh, edges)
+    axes = (mesh.rest[edges[:, 1]] - mesh.rest[edges[:, 0]]) / widths[:, None]
+    corners = mesh.rest[across] - mesh.rest[edges[:, :1]]
+    along = (corners * axes[:, None]).sum(axis=2)
+    heights = np.linalg.norm(np.cross(corners, axes[:, None]), axis=2)
+    lengths = np.hypot(along[:, 1] - along[:, 0], heights.sum(axis=1))
+    stiffness = 2 * widths / heights.sum(axis=1)
+    # A sliver would push without limit.
+    levers = np.maximum(heights.prod(axis=1), (widths / 2) ** 2)
+    return _Hinges(across, lengths, stiffness * lengths / levers)
 
 
 def _lengths(mesh: ClothMesh, ends: Array) -> Array:
     return np.asarray(np.linalg.norm(mesh.rest[ends[:, 0]] - mesh.rest[ends[:, 1]], axis=1))
 
 
-def _in_colour_order(ends: Array) -> Array:
-    """Sort links so that consecutive ones share no particle, and the CPU can overlap them."""
+def _colour_order(ends: Array) -> Array:
+    """Order links so that consecutive ones share no particle, and the CPU can overlap them."""
     taken: dict[int, int] = {}  # per particle, a bit for each colour
     colours = []
     for a, b in ends.tolist():
@@ -143,4 +201,4 @@ def _in_colour_order(ends: Array) -> Array:
         taken[a] = taken.get(a, 0) | colour
         taken[b] = taken.get(b, 0) | colour
         colours.append(colour.bit_length())
-    return np.asarray(ends[np.argsort(colours, kind="stable")])
+    return np.argsort(colours, kind="stable")

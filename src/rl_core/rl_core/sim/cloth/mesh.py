@@ -11,8 +11,7 @@ from rl_core.contracts.data import Array
 class ClothMesh:
     """A triangle mesh whose vertices are the solver's particles.
 
-    Particles collide as spheres of about the edge length, so edges must be nearly equal: a much
-    longer one is a hole that other layers slip through.
+    All particles have one mass, so edges must be nearly equal.
     """
 
     rest: Array  # (N, 3) float32, metres; centred, with its thinnest direction along z

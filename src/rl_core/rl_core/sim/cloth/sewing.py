@@ -10,8 +10,9 @@ from rl_core.contracts.data import Array
 from rl_core.sim.cloth.mesh import ClothMesh
 
 # Vertices on the cut move this share of the spacing toward the outline. That smooths the steps of
-# a slanting cut; more would open holes that other layers slip through.
+# a slanting cut; more would make threads as long as diagonals.
 _SNAP = 0.2
+_GAP = 0.01  # metres between the layers at rest, in which there is room for the thickest fabric
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def mirrored(half: Sequence[Corner]) -> list[Corner]:
 
 
 def sew(outline: Sequence[Corner], spacing: float) -> ClothMesh:
-    """Return two layers, `spacing` apart, with a strip of cloth between them along each seam."""
+    """Return two layers that share the vertices along each seam."""
     corners = np.array([(corner.x, corner.y) for corner in outline])
     corners -= (corners.min(axis=0) + corners.max(axis=0)) / 2
     counts = np.ceil(np.ptp(corners, axis=0) / spacing).astype(int) + 1  # columns and rows
@@ -49,24 +50,27 @@ def sew(outline: Sequence[Corner], spacing: float) -> ClothMesh:
     cut = sides[~has_twin]
     nearest_side, _ = _nearest(points[cut].mean(axis=1), corners)
     is_sewn = np.array([corner.sewn for corner in outline])
-    start, end = cut[is_sewn[nearest_side]].T
     _, away = _nearest(points[cut[:, 0]], corners)
     distance = np.linalg.norm(away, axis=1, keepdims=True)
     points[cut[:, 0]] += away * _SNAP * spacing / np.maximum(distance, _SNAP * spacing)
 
-    back = len(used)
-    seams = np.column_stack([end, start, start + back, end + back])
-    all_quads = np.concatenate([quads, quads[:, ::-1] + back, seams])
-    layer = np.repeat([0, 1], back)
-    rest = np.column_stack([np.tile(points, (2, 1)), (0.5 - layer) * spacing])
-    # The front hides the back, and the seams stand on edge.
-    diagonals = rest[quads[:, 2:]] - rest[quads[:, :2]]
-    front = np.linalg.norm(np.cross(diagonals[:, 0], diagonals[:, 1]), axis=1).sum() / 2
+    is_seam = np.isin(np.arange(len(used)), cut[is_sewn[nearest_side]])
+    # A cell is halved so that each triangle has a corner off the seam, or its two layers would be one.
+    is_turned = is_seam[quads[:, [0, 2]]].all(axis=1)
+    quads[is_turned] = np.roll(quads[is_turned], 1, axis=1)
+    own = np.flatnonzero(~is_seam)
+    behind = np.arange(len(used))  # each vertex's twin in the back
+    behind[own] = len(used) + np.arange(len(own))
+    front = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+    back = behind[front[~is_seam[front].all(axis=1), ::-1]]
+    heights = np.append(np.where(is_seam, 0, _GAP / 2), np.full(len(own), -_GAP / 2))
+    layer = np.repeat([0, 1], [len(used), len(own)])
+    diagonals = points[quads[:, 2:]] - points[quads[:, :2]]
     return ClothMesh(
-        rest=rest.astype(np.float32),
-        triangles=all_quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3).astype(np.int32),
-        flat_area=float(front),
-        lattice=np.column_stack([layer, np.tile(cells, (2, 1))]).astype(np.int32),
+        rest=np.column_stack([np.vstack([points, points[own]]), heights]).astype(np.float32),
+        triangles=np.vstack([front, back]).astype(np.int32),
+        flat_area=float(np.abs(np.linalg.det(diagonals)).sum() / 2),
+        lattice=np.column_stack([layer, np.vstack([cells, cells[own]])]).astype(np.int32),
     )
 
 

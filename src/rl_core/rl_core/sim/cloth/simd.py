@@ -1,12 +1,12 @@
 """Sixteen float32 numbers that Numba kernels treat as one: portable SIMD, by LLVM's vector types.
 
 The solver's loops are too short, and their memory overlaps too much, for the compiler to vectorise
-them well by itself. `+ - * /` work on lanes, and spread a plain number over all of them. Indices
-are not checked.
+them well by itself. `+ - * /` work on lanes, and spread a plain number over all of them. They work
+on the four numbers of one point too: see `points`. Indices are not checked.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -31,12 +31,12 @@ class _Decorator(Protocol):
 
 # Not cached: see `stepping`.
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cpython_wrapper": True}
-kernel: _Decorator = njit(**_OPTIONS)
-inlined: _Decorator = njit(**_OPTIONS, forceinline=True)
+# Kernels allocate nothing, and counting references to their many arrays would slow every call.
+kernel: _Decorator = njit(**_OPTIONS, _nrt=False)
+inlined: _Decorator = njit(**_OPTIONS, _nrt=False, forceinline=True)
 # Callers leave out an intrinsic's first argument, which its declared type does not say.
-_intrinsic: Callable[[Any], Callable[..., Floats]] = intrinsic
+typed_intrinsic: Callable[[Any], Callable[..., Floats]] = intrinsic
 
-_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _FAST = ("fast",)
 _TINY = 1e-18
 
@@ -48,47 +48,59 @@ def zeros(rows: int, columns: int) -> Array:
     return spare[start : start + rows * columns].reshape(rows, columns)
 
 
-class _LanesType(types.Type):
-    pass
+class _VectorType(types.Type):
+    def __init__(self, width: int) -> None:
+        self.llvm = ir.VectorType(ir.FloatType(), width)
+        super().__init__(f"Floats{width}")
 
 
-_LANES = _LanesType("Floats")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
+LANES = _VectorType(WIDTH)
+POINT = _VectorType(4)
 
 
-def _packed(builder: Any, values: list[Any]) -> Any:
-    vector = ir.Constant(_VECTOR, None)
-    for lane, value in enumerate(values):
-        vector = builder.insert_element(vector, value, cgutils.int32_t(lane))
-    return vector
+def _lanewise(emit: Callable[..., Any], result: Any = None) -> Any:
+    """Return a function of vectors or numbers, whose code `emit(builder, *vectors)` writes."""
+
+    def declare(_: Any, *kinds: Any) -> Any:
+        vector = POINT if POINT in kinds else LANES
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            def as_vector(value: Any, kind: Any) -> Any:
+                if kind == vector:
+                    return value
+                number = context.cast(builder, value, kind, types.float32)
+                first = builder.insert_element(vector.llvm(None), number, cgutils.int32_t(0))
+                return shuffled(builder, first, first, [0] * vector.llvm.count)
+
+            values = cgutils.unpack_tuple(builder, arguments[0])
+            return emit(builder, *map(as_vector, values, kinds))
+
+        return (result or vector)(types.StarArgTuple.from_types(kinds)), generate
+
+    return intrinsic(declare)
 
 
-def _lanewise(emit: Callable[..., Any], result: Any = _LANES) -> Any:
-    """Return a function of lanes or numbers, whose code `emit(builder, *vectors)` writes."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vectors = [
-            value
-            if kind == _LANES
-            else _packed(builder, [context.cast(builder, value, kind, types.float32)] * WIDTH)
-            for value, kind in zip(
-                cgutils.unpack_tuple(builder, arguments[0]), signature.args[0], strict=True
-            )
-        ]
-        return emit(builder, *vectors)
-
-    return intrinsic(lambda _, *kinds: (result(types.StarArgTuple.from_types(kinds)), generate))
+def shuffled(builder: Any, first: Any, second: Any, picks: Sequence[int]) -> Any:
+    """Write the code that picks numbers from two vectors, counted one after the other."""
+    mask = ir.VectorType(cgutils.int32_t, len(picks))(list(picks))
+    return builder.shuffle_vector(first, second, mask)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
+    symbol = f"llvm.{name}.v{arguments[-1].type.count}f32"
+    function = cgutils.get_or_insert_function(builder.module, kind, symbol)
     return builder.call(function, arguments, fastmath=_FAST)
 
 
 def _overload_operator(function: Any, instruction: str) -> None:
     apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FAST))
-    overload(function)(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+
+    def implement(a: Any, b: Any) -> Any:
+        return (lambda a, b: apply(a, b)) if {a, b} & {LANES, POINT} else None
+
+    overload(function, strict=False)(implement)
 
 
 _overload_operator(operator.add, "fadd")
@@ -98,10 +110,10 @@ _overload_operator(operator.truediv, "fdiv")
 
 _FLOAT = ir.FloatType()
 spread = _lanewise(lambda builder, a: a)
-sqrt = _lanewise(lambda builder, a: _call(builder, "sqrt", _VECTOR, a))
-absolute = _lanewise(lambda builder, a: _call(builder, "fabs", _VECTOR, a))
-minimum = _lanewise(lambda builder, a, b: _call(builder, "minnum", _VECTOR, a, b))
-maximum = _lanewise(lambda builder, a, b: _call(builder, "maxnum", _VECTOR, a, b))
+sqrt = _lanewise(lambda builder, a: _call(builder, "sqrt", a.type, a))
+absolute = _lanewise(lambda builder, a: _call(builder, "fabs", a.type, a))
+minimum = _lanewise(lambda builder, a, b: _call(builder, "minnum", a.type, a, b))
+maximum = _lanewise(lambda builder, a, b: _call(builder, "maxnum", a.type, a, b))
 # if_less(a, b, c, d) is c in the lanes where a < b, and d in the others.
 if_less = _lanewise(
     lambda builder, a, b, c, d: builder.select(builder.fcmp_ordered("<", a, b), c, d)
@@ -124,52 +136,37 @@ total = _lanewise(
 )
 
 
-def _element(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
+def element(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
     """Return the address of `array[row, column]`, which are the first three arguments."""
     array = context.make_array(kinds[0])(context, builder, arguments[0])
     indices = [context.cast(builder, arguments[i], kinds[i], types.intp) for i in (1, 2)]
     return cgutils.get_item_pointer(context, builder, kinds[0], array, indices)
 
 
-def _is_c_matrix(array: Any, dtype: Any = types.float32) -> bool:
+def is_c_matrix(array: Any, dtype: Any = types.float32) -> bool:
     return bool(array.dtype == dtype and array.ndim == 2 and array.layout == "C")
 
 
-@_intrinsic
+@typed_intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     """Return `array[row, column : column + WIDTH]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = _element(context, builder, signature.args, arguments)
-        return builder.load(builder.bitcast(first, _VECTOR.as_pointer()), align=4)
+        first = element(context, builder, signature.args, arguments)
+        return builder.load(builder.bitcast(first, LANES.llvm.as_pointer()), align=4)
 
-    return (_LANES(array, row, column), generate) if _is_c_matrix(array) else None
+    return (LANES(array, row, column), generate) if is_c_matrix(array) else None
 
 
-@_intrinsic
+@typed_intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
     """Set `array[row, column : column + WIDTH]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = _element(context, builder, signature.args, arguments)
-        builder.store(arguments[3], builder.bitcast(first, _VECTOR.as_pointer()), align=4)
+        first = element(context, builder, signature.args, arguments)
+        builder.store(arguments[3], builder.bitcast(first, LANES.llvm.as_pointer()), align=4)
 
-    return (types.void(array, row, column, _LANES), generate) if _is_c_matrix(array) else None
-
-
-@_intrinsic
-def gather(_: Any, array: Any, axis: Any, table: Any, row: Any, column: Any) -> Any:
-    """Return `array[axis, table[row, column : column + WIDTH]]`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kinds = (*signature.args[:2], types.uint32)
-        first = _element(context, builder, signature.args[2:], arguments[2:])
-        indices = [builder.load(cgutils.gep(builder, first, lane)) for lane in range(WIDTH)]
-        places = [_element(context, builder, kinds, (*arguments[:2], index)) for index in indices]
-        return _packed(builder, [builder.load(place) for place in places])
-
-    fits = _is_c_matrix(array) and _is_c_matrix(table, types.uint32)
-    return (_LANES(array, axis, table, row, column), generate) if fits else None
+    return (types.void(array, row, column, LANES), generate) if is_c_matrix(array) else None
 
 
 # The index of the lowest bit that is set.
@@ -180,16 +177,6 @@ lowest_bit: Callable[..., Any] = trailing_zeros
 def load3(array: Array, column: int) -> Vectors:
     """Return `WIDTH` vectors of a (3, N) array."""
     return load(array, 0, column), load(array, 1, column), load(array, 2, column)
-
-
-@inlined
-def gather3(array: Array, table: Array, row: int, column: int) -> Vectors:
-    """Return the vectors of a (3, N) array that `WIDTH` entries of `table` name."""
-    return (
-        gather(array, 0, table, row, column),
-        gather(array, 1, table, row, column),
-        gather(array, 2, table, row, column),
-    )
 
 
 @inlined
@@ -222,6 +209,12 @@ def times(scale: Floats, a: Vectors) -> Vectors:
 def dot(a: Vectors, b: Vectors) -> Floats:
     """Return a · b."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def cross(a: Vectors, b: Vectors) -> Vectors:
+    """Return a × b."""
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @inlined

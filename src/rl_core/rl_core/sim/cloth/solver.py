@@ -1,62 +1,71 @@
 """A cloth on a table at z = 0, with grippers and an air jet."""
 
-import sys
-from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from rl_core.contracts.data import Array
+from rl_core.geometry.meshes import vertex_normals
 from rl_core.sim.cloth import simd
 from rl_core.sim.cloth.air import NO_JET, Jet, tangent_ends
-from rl_core.sim.cloth.contacts import make_contacts
+from rl_core.sim.cloth.layers import forget, make_layers
 from rl_core.sim.cloth.links import LinkKind, Links, build_links
+from rl_core.sim.cloth.material import Material
 from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.stepping import CALM_STEPS, TENSION_STEPS, SolverState, run_steps
 from rl_core.sim.cloth.stepping import PERIOD as PERIOD
-from rl_core.sim.cloth.stepping import TENSION_STEPS, SolverState, run_steps
-from rl_core.sim.cloth.substeps import BURST, SUBSTEP, Fabric, Grips, Particles
+from rl_core.sim.cloth.substeps import SUBSTEPS, Fabric, Particles
+from rl_core.sim.cloth.tools import ROD_RADIUS, Grips, Rods
 
 GRIPPERS = 2
+TOOLS = 3  # the grippers, and then the nozzle
 
-# Spheres this share of the edge length across cannot slip through a layer's cells.
-_THICKNESS_SHARE = 0.9
+# Seconds per metre of spacing. A pull crosses a few edges in a substep, whatever their length.
+_SUBSTEP_PER_SPACING = 0.055
 # Tethers take over from the links at this much strain.
 _TETHER_SLACK = 1.01
 _UNLIMITED = 1e3
-# Least and greatest length of each `LinkKind`, as shares of its rest length. Edges give way
-# when pushed, as real cloth does by wrinkling more finely than the mesh: rigid triangles would
-# lock into a shell. Diagonals stop where their particles would touch.
-_LIMITS = ((0.0, _UNLIMITED), (0.64, _UNLIMITED), (0.75, 1.0))
+# The least length of a diagonal and of a thread, as a share of its rest length. Both give way when
+# pushed, as real cloth does by wrinkling more finely than the mesh: rigid triangles would lock into
+# a shell. A thread resists with the buckling load of its cell at `_BUCKLED` of its length.
+_LEAST_DIAGONAL = 0.5
+_LEAST_THREAD = 0.7
+_BUCKLED = 0.15
+_FINGER_RADIUS = 0.012  # metres from their middle, within which fingers take every layer
+_PINCH_DEPTH = 0.01  # metres below the fingertips, by which they press a pile together
+_FACES_APART = 0.1  # metres
+NO_TOOL = np.array([0.0, 0.0, -_UNLIMITED])  # the tip of a tool that is absent
+_DOWN = np.array([0.0, 0.0, -1.0])
 
 
-@dataclass(frozen=True)
-class Material:
-    """The mass, stiffness and friction of a fabric. Stiffnesses are of single links, in N/m."""
-
-    areal_density: float = 0.17  # kg/m²
-    stretch: float = 5000.0
-    compression: float = 3.0
-    shear: float = 15.0
-    bend: float = 0.1
-    table_friction: float = 0.6
-    cloth_friction: float = 0.6
-
-
-def _fabric(links: Links, material: Material, particle_mass: float, thickness: float) -> Fabric:
-    soft = [material.bend, material.shear, material.compression]
-    stiffness = np.column_stack([soft, [material.stretch] * len(soft)])
+def _fabric(links: Links, material: Material, mass: float, spacing: float) -> Fabric:
+    bursts = ceil(PERIOD / (SUBSTEPS * _SUBSTEP_PER_SPACING * spacing))
+    substep = PERIOD / (SUBSTEPS * bursts)
+    compression = np.pi**2 * material.bending_rigidity / (_BUCKLED * spacing**2)
+    stiffness = np.array(
+        [
+            (material.stretch, compression / 2, material.shear),
+            (material.stretch, compression, material.stretch),
+        ]
+    )
+    springs = np.zeros((len(LinkKind), 4), np.float32)
+    springs[LinkKind.SHEAR :, 0] = _LEAST_DIAGONAL, _LEAST_THREAD
     # XPBD's share of a link's error that each end corrects, each time that it is solved.
-    intervals = [[BURST], [SUBSTEP], [SUBSTEP]]
-    shares = 1 / (2 + particle_mass / (stiffness * np.square(intervals)))
-    lengths = simd.zeros(*links.group_lengths.shape)
+    springs[LinkKind.SHEAR :, 1:] = 1 / (2 + mass / (stiffness * substep**2))
+    springs[:, 1] -= springs[:, 2]
+    lengths, buckling = (simd.zeros(*links.group_lengths.shape) for _ in range(2))
     lengths[:] = links.group_lengths
+    buckling[:] = links.group_buckling * material.bending_rigidity / mass
     return Fabric(
         groups=links.groups,
         group_lengths=lengths,
         first_group=links.first_group,
-        springs=np.column_stack([_LIMITS, shares]).astype(np.float32),
-        floor=np.float32(thickness / 2),
+        buckling=buckling,
+        springs=springs,
+        substep=np.float32(substep),
+        floor=np.float32(material.thickness / 2),
         table_friction=np.float32(material.table_friction),
         cloth_friction=np.float32(material.cloth_friction),
     )
@@ -68,19 +77,25 @@ class Cloth:
     def __init__(self, mesh: ClothMesh, material: Material) -> None:
         """Put the cloth on the table in its rest shape."""
         self.mesh = mesh
+        self.material = material
         links = build_links(mesh)
         self._links = links
         own = links.particle_of_vertex
         count = links.particles
         is_edge = links.kind == LinkKind.STRETCH
-        self.thickness = _THICKNESS_SHARE * float(np.median(links.lengths[is_edge]))
+        self.spacing = float(np.median(links.lengths[is_edge]))
         sides = mesh.rest[mesh.triangles[:, 1:]] - mesh.rest[mesh.triangles[:, :1]]
         surface = float(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).sum()) / 2
         particle_mass = material.areal_density * surface / len(own)
+        fabric = _fabric(links, material, particle_mass, self.spacing)
+        self.substep = float(fabric.substep)
 
-        rest = simd.zeros(3, count)
+        rest = np.zeros((count, 3), np.float32)
+        rest[own] = mesh.rest
+        # A garment's front and back lie together at rest, but face opposite ways.
+        places = np.pad(rest, ((0, 0), (0, 1)))
+        places[own, 3] = _FACES_APART * vertex_normals(mesh.rest, mesh.triangles)[:, 2]
         moving = simd.zeros(1, count)
-        rest[:, own] = mesh.rest.T
         moving[:, own] = 1
         tangents = np.zeros((4, count), np.uint32)
         tangents[:, own] = own[tangent_ends(mesh, links.ends[is_edge])]
@@ -93,87 +108,141 @@ class Cloth:
             touching=simd.zeros(1, count),
         )
         self._grips = Grips(
-            holding=np.zeros(GRIPPERS, bool),
+            pinched=np.zeros(GRIPPERS, np.int64),
+            particles=np.zeros((GRIPPERS, count), np.uint32),
+            places=np.zeros((GRIPPERS, count, 3), np.float32),
             anchors=simd.zeros(GRIPPERS, 3),
             offsets=np.zeros((GRIPPERS, 3)),
             strides=simd.zeros(GRIPPERS, 3),
             tethers=simd.zeros(GRIPPERS, count),
             shifts=simd.zeros(GRIPPERS, 3),
         )
-        joined = own[links.ends[links.kind != LinkKind.BEND]]
+        rods = Rods(
+            centres=simd.zeros(TOOLS, 3),
+            axes=simd.zeros(TOOLS, 3),
+            strides=simd.zeros(TOOLS, 3),
+            near=np.zeros((TOOLS, count // simd.WIDTH), bool),
+            solid=simd.zeros(1, count),
+        )
         self._state = SolverState(
             particles=self._particles,
-            fabric=_fabric(links, material, particle_mass, self.thickness),
-            contacts=make_contacts(rest, own, joined, self.thickness),
+            fabric=fabric,
+            layers=make_layers(rest, own[mesh.triangles], places, material.thickness),
             grips=self._grips,
+            rods=rods,
+            rod_goals=np.tile(NO_TOOL, (TOOLS, 1)),
             tangents=tangents,
             moving=moving,
             areal_density=float(material.areal_density),
-            newtons_per_shift=particle_mass / (SUBSTEP * PERIOD),
+            newtons_per_shift=particle_mass / (self.substep * PERIOD),
             tensions=np.zeros(TENSION_STEPS),
             calm_steps=np.zeros(1, np.int64),
         )
         self._grips.tethers[:] = _UNLIMITED
-        self._particles.position[2] = self.thickness / 2
-        self.put(mesh.rest + np.array([0, 0, self.thickness / 2 - mesh.rest[:, 2].min()]))
+        self._particles.position[2] = fabric.floor
+        self.put(mesh.rest + np.array([0, 0, fabric.floor - mesh.rest[:, 2].min()]))
 
     @property
     def vertices(self) -> Array:
-        """A copy of the mesh's vertices: (N, 3) float32, metres, world frame."""
+        """A copy of the vertices, halfway up the layer: (N, 3) float32, metres, world frame."""
         return np.asarray(self._particles.position.T[self._links.particle_of_vertex])
 
     @property
-    def calm_steps(self) -> int:
-        """For how many steps the cloth has lain still, with no gripper or jet on it."""
-        return int(self._state.calm_steps[0])
+    def is_calm(self) -> bool:
+        """Whether the cloth lies still, with no tool or jet on it."""
+        return bool(self._state.calm_steps[0] >= CALM_STEPS)
 
     def put(self, vertices: Array) -> None:
-        """Release the cloth and leave it at rest at `vertices`, (N, 3)."""
+        """Release the cloth and leave it at rest at `vertices`, (N, 3) metres."""
         self._particles.position[:, self._links.particle_of_vertex] = vertices.T
         self._particles.velocity[:] = 0
-        self._grips.holding[:] = False
         self._state.calm_steps[0] = 0
+        forget(self._state.layers)
+        for gripper in range(GRIPPERS):
+            self.release(gripper)
 
     def grip(self, gripper: int, point: Array, radius: float) -> None:
-        """Close a gripper at `point`, on the nearest particle if one lies within `radius`."""
+        """Close a gripper at `point`, if cloth lies within `radius` of it.
+
+        It takes the nearest particle, and one of each other layer that lies between the fingers.
+        """
+        self.release(gripper)
+        vertices = self.vertices
+        # Each vertex stands for the cloth up to the middles of its edges.
+        first, second = self._links.ends[self._links.kind != LinkKind.BEND].T
+        middles = (vertices[first] + vertices[second]) / 2
+        owners = np.concatenate([np.arange(len(vertices)), first, second])
+        offsets = np.concatenate([vertices, middles, middles]) - point
+        is_free = self._state.rods.solid[0, self._links.particle_of_vertex[owners]] > 0
+        is_near = is_free & (np.linalg.norm(offsets, axis=1) <= radius)
+        if not is_near.any():
+            return
+        is_between = is_near & (np.hypot(*offsets[:, :2].T) <= _FINGER_RADIUS)
+        is_between &= offsets[:, 2] >= -_PINCH_DEPTH
+        left = np.unique(owners[is_between])
+        distances = np.linalg.norm(vertices - point, axis=1)
+        held = [owners[is_near][distances[owners[is_near]].argmin()]]
+        same_layer = 2 * _FINGER_RADIUS + self.spacing
+        while len(left := left[self._distances_along_cloth(held[-1])[left] > same_layer]):
+            held.append(left[distances[left].argmin()])
+        self.hold(gripper, np.array(held), point)
+
+    def hold(self, gripper: int, held: Array, point: Array) -> None:
+        """Fix the vertices `held`, (K,), to a gripper whose fingertips are at `point`."""
         grips = self._grips
         own = self._links.particle_of_vertex
-        vertices = self.vertices
-        distances = np.linalg.norm(vertices - point, axis=1)
-        is_held = (grips.tethers[grips.holding][:, own] == 0).any(axis=0)
-        distances[is_held] = np.inf
-        vertex = int(distances.argmin())
-        grips.holding[gripper] = distances[vertex] <= radius
-        if grips.holding[gripper]:
-            grips.anchors[gripper] = vertices[vertex]
-            grips.offsets[gripper] = vertices[vertex] - point
-            grips.tethers[gripper, own] = _TETHER_SLACK * self._distances_along_cloth(vertex)
+        vertices = self.vertices[held]
+        places = vertices - vertices[0]
+        grips.pinched[gripper] = len(held)
+        grips.particles[gripper, : len(held)] = own[held]
+        grips.places[gripper, : len(held)] = places
+        grips.anchors[gripper] = vertices[0]
+        grips.offsets[gripper] = vertices[0] - point
+        tethers = [
+            _TETHER_SLACK * self._distances_along_cloth(vertex) + np.linalg.norm(place)
+            for vertex, place in zip(held, places, strict=True)
+        ]
+        grips.tethers[gripper, own] = np.min(tethers, axis=0)
+        self._mark_solid()
 
     def release(self, gripper: int) -> None:
         """Open a gripper."""
-        self._grips.holding[gripper] = False
+        self._grips.pinched[gripper] = 0
+        self._mark_solid()
 
-    def holding(self, gripper: int) -> bool:
-        """Return whether a gripper holds the cloth."""
-        return bool(self._grips.holding[gripper])
-
-    def step(self, grippers: Array, jet: Jet | None = None) -> None:
-        """Advance by `PERIOD`, while the grippers move to `grippers`, (2, 3) metres."""
-        self.follow(grippers[None], jet)
+    def layers_held(self, gripper: int) -> int:
+        """Return how many layers a gripper holds."""
+        return int(self._grips.pinched[gripper])
 
     def follow(
-        self, grippers: Array, jet: Jet | None = None, *, calm_steps: int = sys.maxsize
+        self,
+        tips: Array,
+        directions: Array | None = None,
+        jet: Jet | None = None,
+        *,
+        until_calm: bool = False,
     ) -> int:
-        """Take a step for each of the gripper positions (T, 2, 3); return how many were taken.
+        """Take a step of `PERIOD` for each place of the tools; return how many were taken.
 
-        It stops early once the cloth has been calm for `calm_steps`.
+        Args:
+            tips: (T, K, 3) metres, of the first K of `TOOLS`.
+            directions: (T, K, 3), in which they point; straight down by default.
+            jet: The air, if it blows.
+            until_calm: Stop as soon as the cloth lies still.
         """
-        if grippers.shape[1:] != (GRIPPERS, 3):
-            raise ValueError(f"expected gripper positions (T, {GRIPPERS}, 3): {grippers.shape}")
-        jets = np.empty((len(grippers), len(NO_JET)))
+        steps, count, _ = tips.shape
+        tools = np.empty((steps, 2, TOOLS, 3))
+        tools[:] = np.stack([NO_TOOL, _DOWN])[:, None]
+        tools[:, 0, :count] = tips
+        if directions is not None:
+            tools[:, 1, :count] = directions
+        jets = np.empty((steps, len(NO_JET)))
         jets[:] = NO_JET if jet is None else jet.packed()
-        path = np.array(grippers, np.float64, order="C")
-        return int(run_steps(self._state, path, jets, calm_steps))
+        return int(run_steps(self._state, tools, jets, until_calm))
+
+    def settle(self, max_seconds: float) -> None:
+        """Leave the cloth alone, with no tool near, until it lies still."""
+        self.follow(np.empty((round(max_seconds / PERIOD), 0, 3)), until_calm=True)
 
     def tension(self) -> float:
         """Return how hard the grippers pulled against each other of late, in newtons."""
@@ -185,6 +254,12 @@ class Cloth:
         is_edge = links.kind == LinkKind.STRETCH
         first, second = self.vertices[links.ends[is_edge].T]
         return np.asarray(np.linalg.norm(second - first, axis=1) / links.lengths[is_edge] - 1)
+
+    def _mark_solid(self) -> None:
+        """Let the cloth between a gripper's fingers into its rod."""
+        grips = self._grips
+        is_held = (grips.tethers[grips.pinched > 0] < ROD_RADIUS).any(axis=0)
+        self._state.rods.solid[:] = self._state.moving * ~is_held
 
     def _distances_along_cloth(self, vertex: int) -> Array:
         rest = self.mesh.rest

@@ -10,17 +10,20 @@ from numba import njit
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth import simd
 from rl_core.sim.cloth.air import accelerate
-from rl_core.sim.cloth.contacts import Contacts
+from rl_core.sim.cloth.layers import Layers
+from rl_core.sim.cloth.points import store_points
 from rl_core.sim.cloth.simd import WIDTH, kernel
-from rl_core.sim.cloth.substeps import BURST, SUBSTEP, Fabric, Grips, Particles, run_burst
+from rl_core.sim.cloth.substeps import SUBSTEPS, Fabric, Particles, run_burst
+from rl_core.sim.cloth.tools import ROD_RADIUS, Grips, Rods, mark_near
 
 PERIOD = 0.01  # seconds that one step lasts
 CALM_SPEED = 0.03  # m/s; cloth whose fastest particle is slower counts as lying still
+CALM_STEPS = 15  # after so many, it is not simulated until a tool or the air disturbs it
 # Swinging cloth tugs at the grippers, so tension is the mean of a few steps.
 TENSION_STEPS = 3
 
-_BURSTS = round(PERIOD / BURST)
 _PRESS_FORCE = 0.05  # N
+_MAX_TOOL_SPEED = 5.0  # m/s
 _MAX_DESCENT = 1.0  # m/s, of a held particle that catches up with its gripper
 
 
@@ -29,8 +32,10 @@ class SolverState(NamedTuple):
 
     particles: Particles
     fabric: Fabric
-    contacts: Contacts
+    layers: Layers
     grips: Grips
+    rods: Rods
+    rod_goals: Array  # (R, 3) where the rods' centres were last sent
     tangents: Array  # see `air.accelerate`
     moving: Array
     areal_density: float
@@ -40,21 +45,40 @@ class SolverState(NamedTuple):
 
 
 @kernel
-def _aim_anchors(state: SolverState, grippers: Array) -> None:
-    """Send held particles after their grippers, (G, 3), but not down into other cloth.
+def _aim_anchors(state: SolverState, tips: Array) -> None:
+    """Send held particles after the tools' `tips`, (R, 3), but not down into other cloth.
 
-    A real pile squashes flat under the fingers. Simulated layers are thick and hard, and would be
-    driven through each other.
+    A real pile squashes flat under the fingers. Simulated layers are hard, and would be driven
+    through each other.
     """
     grips = state.grips
-    for grip in range(len(grippers)):
+    for grip in range(len(grips.pinched)):
         pressing = grips.shifts[grip, 2] * state.newtons_per_shift < -_PRESS_FORCE
         for axis in range(3):
-            travel = grippers[grip, axis] + grips.offsets[grip, axis] - grips.anchors[grip, axis]
+            travel = tips[grip, axis] + grips.offsets[grip, axis] - grips.anchors[grip, axis]
             if axis == 2:
                 travel = max(travel, 0 if pressing else -_MAX_DESCENT * PERIOD)
-            grips.strides[grip, axis] = travel * SUBSTEP / PERIOD
+            grips.strides[grip, axis] = travel * state.fabric.substep / PERIOD
             grips.shifts[grip, axis] = 0
+
+
+@kernel
+def _aim_rods(state: SolverState, tips: Array, directions: Array) -> None:
+    """Send the rods after the tools, which point along `directions`, (R, 3)."""
+    rods = state.rods
+    for rod in range(len(tips)):
+        travel = 0.0
+        for axis in range(3):
+            rods.axes[rod, axis] = -directions[rod, axis]
+            centre = tips[rod, axis] - ROD_RADIUS * directions[rod, axis]
+            travel += (centre - state.rod_goals[rod, axis]) ** 2
+            rods.centres[rod, axis] = state.rod_goals[rod, axis]
+            state.rod_goals[rod, axis] = centre
+        for axis in range(3):
+            if travel > (_MAX_TOOL_SPEED * PERIOD) ** 2:  # the tool was put there
+                rods.centres[rod, axis] = state.rod_goals[rod, axis]
+            ahead = state.rod_goals[rod, axis] - rods.centres[rod, axis]
+            rods.strides[rod, axis] = ahead * state.fabric.substep / PERIOD
 
 
 @kernel
@@ -64,7 +88,7 @@ def _update_tension(state: SolverState) -> None:
     tensions = state.tensions
     pull = 0.0
     squared = 1e-18
-    if grips.holding[0] and grips.holding[1]:
+    if grips.pinched[0] and grips.pinched[1]:
         for axis in range(3):
             apart = grips.anchors[1, axis] - grips.anchors[0, axis]
             pull += (grips.shifts[1, axis] - grips.shifts[0, axis]) * apart / 2
@@ -84,33 +108,45 @@ def _is_calm(velocity: Array) -> bool:
 
 
 @kernel
-def _step(state: SolverState, grippers: Array, jet: Array) -> None:
-    particles, fabric, contacts, grips, tangents, moving, density = state[:7]
+def _step(state: SolverState, tools: Array, jet: Array) -> None:
+    particles, fabric, layers, grips, rods, _, tangents, moving, density = state[:9]
     position, velocity, external = particles[:3]
-    accelerate(position, velocity, tangents, moving, jet, density, PERIOD, external)
-    _aim_anchors(state, grippers)
-    for _ in range(_BURSTS):
-        run_burst(particles, fabric, contacts, grips)
-    left_alone = not (grips.holding[0] or grips.holding[1] or jet[6] > 0)
+    substeps = round(PERIOD / fabric.substep)
+    _aim_rods(state, tools[0], tools[1])
+    is_touched = mark_near(rods, position, velocity, PERIOD, substeps)
+    is_pushed = is_touched and not _is_zero(rods.strides)
+    left_alone = not (grips.pinched[0] or grips.pinched[1] or jet[6] > 0 or is_pushed)
+    if not left_alone or state.calm_steps[0] < CALM_STEPS:
+        for i in range(0, position.shape[1], WIDTH):
+            store_points(layers.now, i, simd.load3(position, i))
+        accelerate(layers.now, velocity, tangents, moving, jet, density, PERIOD, external)
+        _aim_anchors(state, tools[0])
+        for _ in range(substeps // SUBSTEPS):
+            run_burst(particles, fabric, layers, grips, rods)
     calm = left_alone and _is_calm(velocity)
     state.calm_steps[0] = state.calm_steps[0] + 1 if calm else 0
+
+
+@kernel
+def _is_zero(strides: Array) -> bool:
+    for stride in strides.flat:
+        if abs(stride) > 1e-7:
+            return False
+    return True
 
 
 def _compile_run_steps(sources: str) -> Any:
     """Tie Numba's cache to a hash of `sources`: it watches a closure, but not what is called."""
 
-    def run_steps(state: SolverState, grippers: Array, jets: Array, calm_steps: int) -> int:
-        """Step through `grippers` (T, G, 3) and `jets` (T, 8); return after how many it stopped.
-
-        It stops early once the cloth has been calm for `calm_steps`.
-        """
+    def run_steps(state: SolverState, tools: Array, jets: Array, until_calm: bool) -> int:
+        """Step through `tools` (T, 2, R, 3) and `jets` (T, 8); return after how many it stopped."""
         assert len(sources)
-        for step in range(len(grippers)):
-            _step(state, grippers[step], jets[step])
+        for step in range(len(tools)):
+            _step(state, tools[step], jets[step])
             _update_tension(state)
-            if state.calm_steps[0] >= calm_steps:
+            if until_calm and state.calm_steps[0] >= CALM_STEPS:
                 return step + 1
-        return len(grippers)
+        return len(tools)
 
     return njit(cache=True, error_model="numpy")(run_steps)
 

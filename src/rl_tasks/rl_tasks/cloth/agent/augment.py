@@ -5,9 +5,8 @@ import torch
 
 from rl_core.learning.regression import Batch
 
-# Mostly enlarging, since users' cloths are often larger than those trained on.
-_ZOOM = (0.85, 1.7)
-_THICKNESS = (0.6, 3.2)  # a garment lies thrice as high as a sheet, and real cloth lower
+_ZOOM = (0.85, 1.25)  # more would hide that the air lifts less of a large cloth
+_THICKNESS = (0.65, 1.5)
 _JITTER = 0.5  # pixels
 
 

@@ -11,7 +11,7 @@ from rl_tasks.arms.policy import ArmPolicy
 from rl_tasks.cloth.agent.flatness import lies_flat
 from rl_tasks.cloth.agent.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.grasps import edge_grasps, farthest_grasp
+from rl_tasks.cloth.grasps import corner_grasp, edge_grasps, farthest_grasp
 from rl_tasks.cloth.layout import lacking
 from rl_tasks.cloth.primitives import aim, lift_by, move_with
 from rl_tasks.cloth.rules import arm_for_move
@@ -33,6 +33,7 @@ class GraspSpace:
 SPACES = {
     "edge": GraspSpace(lambda observation, config, rng: edge_grasps(observation, config)),
     "farthest": GraspSpace(farthest_grasp),
+    "corners": GraspSpace(lambda observation, config, rng: corner_grasp(observation, config)),
     "scaled_pair": GraspSpace(SCALED_PAIRS.sample, SCALED_PAIRS.near),
     "scaled_move": GraspSpace(SCALED_MOVES.sample, SCALED_MOVES.near),
 }

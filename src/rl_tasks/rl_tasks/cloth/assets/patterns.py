@@ -1,4 +1,4 @@
-"""Sewing patterns of shirts and dresses, in metres: x across the body, y up from the hem.
+"""Sewing patterns of garments, in metres: x across the body, y up from the hem.
 
 Each half runs from the middle of the hem, up the side, to the middle of the neck. Hem, cuffs,
 armholes and neck stay open.
@@ -30,6 +30,66 @@ def dress(rng: np.random.Generator, spacing: float) -> ClothMesh:
     skirt = [*bottom, Corner(waist, 0.58 * length, sewn=True)]
     top = _top(rng, chest, length, sleeve=rng.uniform(0.07, 0.12) * rng.integers(2))
     return sew(mirrored([*skirt, *top]), spacing)
+
+
+def sweater(rng: np.random.Generator, spacing: float) -> ClothMesh:
+    """Draw a top whose sleeves end below the elbow."""
+    length = rng.uniform(0.4, 0.65)
+    return _straight_top(rng, spacing, length, sleeve=length * rng.uniform(0.32, 0.6))
+
+
+def vest(rng: np.random.Generator, spacing: float) -> ClothMesh:
+    """Draw a top with no sleeves."""
+    return _straight_top(rng, spacing, rng.uniform(0.4, 0.7), sleeve=0)
+
+
+def baby_top(rng: np.random.Generator, spacing: float) -> ClothMesh:
+    """Draw a top that is shorter than any shirt."""
+    length = rng.uniform(0.35, 0.48)
+    return _straight_top(rng, spacing, length, sleeve=length * rng.uniform(0.15, 0.35))
+
+
+def tunic(rng: np.random.Generator, spacing: float) -> ClothMesh:
+    """Draw a long top that has no waist, and widens toward its hem."""
+    length = rng.uniform(0.65, 0.95)
+    chest = length * rng.uniform(0.18, 0.3)
+    hem = chest * rng.uniform(1, 1.7)
+    top = _top(rng, chest, length, sleeve=rng.uniform(0.06, 0.2) * rng.integers(2))
+    return sew(mirrored([Corner(0, 0, sewn=False), Corner(hem, 0, sewn=True), *top]), spacing)
+
+
+def skirt(rng: np.random.Generator, spacing: float) -> ClothMesh:
+    """Draw a tube that narrows toward its waist."""
+    length = rng.uniform(0.35, 0.75)
+    waist = rng.uniform(0.12, 0.2)
+    hem = waist * rng.uniform(1.1, 2)
+    bottom = [Corner(0, 0, sewn=False), Corner(hem, 0, sewn=True)]
+    top = [Corner(waist, length, sewn=False), Corner(0, length, sewn=False)]
+    return sew(mirrored([*bottom, *top]), spacing)
+
+
+def trousers(rng: np.random.Generator, spacing: float) -> ClothMesh:
+    """Draw anything from shorts to a child's trousers."""
+    waist = rng.uniform(0.14, 0.22)
+    legs = rng.uniform(0.12, 0.5)
+    length = legs + waist * rng.uniform(1.1, 1.4)
+    inner = legs * rng.uniform(0.1, 0.25) + 0.02
+    half = [
+        Corner(0, legs, sewn=True),
+        Corner(inner, 0, sewn=False),
+        Corner(inner + waist * rng.uniform(0.8, 1.1), 0, sewn=True),
+        Corner(waist, length, sewn=False),
+        Corner(0, length, sewn=False),
+    ]
+    return sew(mirrored(half), spacing)
+
+
+def _straight_top(
+    rng: np.random.Generator, spacing: float, length: float, sleeve: float
+) -> ClothMesh:
+    chest = length * rng.uniform(0.28, 0.42)
+    bottom = [Corner(0, 0, sewn=False), Corner(chest * rng.uniform(0.9, 1.15), 0, sewn=True)]
+    return sew(mirrored([*bottom, *_top(rng, chest, length, sleeve)]), spacing)
 
 
 def _top(rng: np.random.Generator, chest: float, length: float, sleeve: float) -> list[Corner]:

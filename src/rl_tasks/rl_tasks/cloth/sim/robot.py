@@ -7,13 +7,10 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.control.moves import ToolPose, parked
 from rl_core.sim.cloth.air import Jet
-from rl_core.sim.cloth.solver import PERIOD, Cloth
+from rl_core.sim.cloth.solver import NO_TOOL, PERIOD, Cloth
 from rl_tasks.arms.robot import SimulatedRobot
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
-
-# Cloth that no tool acts on, and that has been calm for this many steps, is not simulated.
-_CALM_STEPS = 15
 
 
 class ClothRobot(SimulatedRobot):
@@ -44,7 +41,7 @@ class ClothRobot(SimulatedRobot):
             self._active[arm] = on
 
     def holding(self, arm: str) -> bool:
-        return arm in GRIPPER_ARMS and self._cloth.holding(GRIPPER_ARMS.index(arm))
+        return arm in GRIPPER_ARMS and self._cloth.layers_held(GRIPPER_ARMS.index(arm)) > 0
 
     def force(self, arm: str) -> Array:
         """Return the cloth's pull toward the other gripper. Its weight is not felt."""
@@ -69,20 +66,15 @@ class ClothRobot(SimulatedRobot):
     ) -> None:
         nowhere = np.zeros((steps, 1))
         paths = {k: moving.get(k) or pose.toward(pose, nowhere) for k, pose in self.tools.items()}
-        absent = np.zeros((steps, 3))
-        tips = [paths[arm].position if arm in paths else absent for arm in GRIPPER_ARMS]
-        grippers = np.stack(tips, axis=1)
-        untouched = not any(self._active.values())
+        absent = ToolPose(np.tile(NO_TOOL, (steps, 1)), np.zeros((steps, 3)))
+        tools = [paths.get(arm, absent) for arm in (*GRIPPER_ARMS, BLOWER)]
+        tips = np.stack([tool.position for tool in tools], axis=1)
+        directions = np.stack([tool.direction for tool in tools], axis=1)
         done = 0
-        while done < steps:
+        while done < steps and not (until_calm and self._cloth.is_calm):
             part = slice(done, done + 1 if self.on_step else steps)
-            if untouched and self._cloth.calm_steps >= _CALM_STEPS:
-                if until_calm:
-                    return
-                done = part.stop
-            else:
-                jet = self._jet(paths[BLOWER], part) if BLOWER in paths else None
-                done += self._cloth.follow(grippers[part], jet, calm_steps=_CALM_STEPS)
+            jet = self._jet(paths[BLOWER], part) if BLOWER in paths else None
+            done += self._cloth.follow(tips[part], directions[part], jet, until_calm=until_calm)
             for arm, path in moving.items():
                 self.tools[arm] = ToolPose(path.position[done - 1], path.direction[done - 1])
             if self.on_step:

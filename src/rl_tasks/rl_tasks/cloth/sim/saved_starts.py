@@ -9,8 +9,8 @@ import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, EpisodeKey, Outcome
 from rl_core.sim.cloth.garments import MAX_PARTICLES, MIN_PARTICLES
+from rl_core.sim.cloth.material import RIGIDITIES, THICKNESSES, Material
 from rl_core.sim.cloth.mesh import ClothMesh
-from rl_core.sim.cloth.solver import Material
 from rl_core.storage.files import damaged
 from rl_core.storage.start_sets import FORMAT, read_start_set
 from rl_tasks.cloth.config import ClothConfig
@@ -23,6 +23,12 @@ _MIN_EDGE = 1e-5  # metres
 _MAX_EDGE = 0.2
 _MIN_GRID_SIDE = 4
 _MAX_PLACES_PER_VERTEX = 16  # the solver stores the empty places of a lattice too
+_MATERIAL_LIMITS = {
+    "thickness": THICKNESSES,
+    "bending_rigidity": RIGIDITIES,
+    "table_friction": (0, 10),
+    "cloth_friction": (0, 10),
+}
 
 
 def to_arrays(record: Any, prefix: str = "") -> dict[str, Array]:
@@ -73,7 +79,7 @@ def from_arrays(arrays: Arrays) -> StartState:
         raise ValueError("its vertices do not fit its mesh")
     start = StartState(
         mesh,
-        _material(stored),
+        _material(stored, mesh),
         vertices,
         stored.take("cloth_color", "float64", (3,), 0, 255),
         stored.take("table_color", "float64", (3,), 0, 255),
@@ -121,17 +127,24 @@ def _check_cells(cells: Array, triangles: Array) -> None:
     if len(np.unique(cells, axis=0)) < len(cells):
         raise ValueError("two vertices share a place on its lattice")
     steps = np.abs(cells[triangles] - cells[np.roll(triangles, 1, axis=1)])
-    if steps.max() > 1 or (np.sort(steps.sum(axis=2)) != (1, 1, 2)).any():
+    # A triangle at a seam has corners in two layers, and either lies flat or stands between them.
+    lying, standing = (np.sort(axes.sum(axis=2)) == (1, 1, 2) for axes in (steps[..., -2:], steps))
+    if steps.max() > 1 or not (lying.all(axis=1) | standing.all(axis=1)).all():
         raise ValueError("a triangle is not half a cell of its grid")
 
 
-def _material(stored: _Fields) -> Material:
+def _material(stored: _Fields, mesh: ClothMesh) -> Material:
     """A property that a file predates keeps its default."""
     values = {}
+    if "material.bend" in stored.left:  # N/m, of a link across two cells
+        spacing = np.median(_edge_lengths(mesh.rest, mesh.triangles))
+        rigidity = stored.take("material.bend", "float64", (), 1e-4, 1e6) * spacing**2
+        values["bending_rigidity"] = float(np.clip(rigidity, *RIGIDITIES))
+    stored.left.pop("material.compression", None)  # it now follows from the rigidity
     for field in fields(Material):
         if (name := f"material.{field.name}") in stored.left:
-            least, most = (0, 10) if field.name.endswith("friction") else (1e-4, 1e6)
-            values[field.name] = float(stored.take(name, "float64", (), least, most))
+            limits = _MATERIAL_LIMITS.get(field.name, (1e-4, 1e6))
+            values[field.name] = float(stored.take(name, "float64", (), *limits))
     return Material(**values)
 
 

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl_core.contracts.data import Array, EpisodeKey
+from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.contracts.errors import unknown_choice
 from rl_core.sim.cloth.crumple import crumple
+from rl_core.sim.cloth.material import Material
 from rl_core.sim.cloth.mesh import ClothMesh
-from rl_core.sim.cloth.solver import Cloth, Material
+from rl_core.sim.cloth.solver import Cloth
 from rl_tasks.cloth.config import SceneConfig
 from rl_tasks.cloth.splits import SPLITS
+
+_FABRIC_SCATTER = 0.15  # of a span, by which thickness and stiffness stray from the mass
 
 
 @dataclass(frozen=True)
@@ -29,17 +32,34 @@ class StartState:
 StartStates = Callable[[EpisodeKey], StartState]
 
 
+def draw_material(config: SceneConfig, rng: np.random.Generator) -> Material:
+    """Draw a fabric. Heavier ones are thicker and stiffer.
+
+    The middle of the default spans, on the scales used here, is the middle of measured fabrics:
+    0.19 kg/m², 3 mm and 9 µN·m.
+    """
+    heft = rng.uniform()
+    thickness, stiffness = (heft + rng.normal(0, _FABRIC_SCATTER, 2)).clip(0, 1)
+    return Material(
+        areal_density=float(np.interp(heft, (0, 1), np.sqrt(config.areal_density)) ** 2),
+        thickness=float(np.interp(thickness, (0, 1), np.sqrt(config.thickness)) ** 2),
+        bending_rigidity=float(
+            np.exp(np.interp(stiffness, (0, 1), np.log(config.bending_rigidity)))
+        ),
+        shear=rng.uniform(*config.shear_stiffness),
+        table_friction=rng.uniform(*config.table_friction),
+        cloth_friction=rng.uniform(*config.cloth_friction),
+    )
+
+
 def draw_start(config: SceneConfig, garment: ClothMesh | None, key: EpisodeKey) -> StartState:
     """Return the start that `key` names, with `garment` in place of its split's cloth."""
     if key.split not in SPLITS:
         raise unknown_choice("split", key.split, SPLITS)
     rng = key.rng("scene")
-    mesh = garment or SPLITS[key.split](rng, config.spacing)
-    material = Material(
-        areal_density=rng.uniform(*config.areal_density),
-        shear=rng.uniform(*config.shear_stiffness),
-        bend=rng.uniform(*config.bend_stiffness),
-    )
+    spacing = config.training_spacing if key.stream == Stream.TRAIN else None
+    mesh = garment or SPLITS[key.split](rng, spacing or config.spacing)
+    material = draw_material(config, rng)
     cloth = Cloth(mesh, material)
     x, y = config.heap_centre + rng.uniform(-config.heap_scatter, config.heap_scatter, 2)
     crumple(cloth, rng, (x, y))

@@ -6,7 +6,7 @@ import numpy as np
 from transforms3d.euler import euler2mat
 
 from rl_core.contracts.data import Array, EpisodeKey, Stream
-from rl_core.sim.cloth.solver import Material
+from rl_core.sim.cloth.material import Material
 from rl_core.sim.rendering.randomisation import TRAINING_TABLES, draw_color, draw_conditions
 from rl_tasks.arms.world import Appearance, ideal_appearance
 from rl_tasks.cloth.config import ClothConfig

@@ -36,6 +36,8 @@ class ClothWorld(ArmWorld):
         self._flat = FlatLay.measure(self.start.mesh, self.variation.material)
         self.cloth = Cloth(self.start.mesh, self.variation.material)
         self.cloth.put(self.start.vertices)
+        # A saved heap may have come to rest with other friction, or with thicker layers.
+        self.cloth.settle(self.config.primitives.settle_seconds)
         self.robot.lay(self.cloth, self.variation.jet_speed)
         self._state = ClothEpisodeState(self.config)
         self._begin_episode(self.variation.appearance)
@@ -49,7 +51,9 @@ class ClothWorld(ArmWorld):
         return self.outcome()
 
     def surfaces(self) -> list[VisualMesh]:
-        return [smooth(self.cloth.vertices, self.cloth.mesh.triangles, self.variation.cloth_colors)]
+        cloth = self.cloth
+        top = cloth.vertices + np.array([0, 0, cloth.material.thickness / 2])
+        return [smooth(top, cloth.mesh.triangles, self.variation.cloth_colors)]
 
     def outcome(self) -> Outcome:
         """Return the feedback and the truth as they stand."""

@@ -1,0 +1,146 @@
+"""Frees layers that have passed through each other, by shortening the line along which they cross.
+
+The method is Volino and Magnenat-Thalmann's (2006). Contacts alone would hold such layers together
+for ever, on the wrong sides of each other.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.sim.cloth import simd
+from rl_core.sim.cloth.nearby import Parts, find_pairs, fit_boxes
+from rl_core.sim.cloth.points import gather
+from rl_core.sim.cloth.simd import WIDTH, cross, dot, inlined, kernel, minus, plus, times
+
+_PUSH = 0.002  # metres, at most, by which one crossing moves its two parts each time
+_STEEP = 0.5  # a gradient below this pushes less
+# Crossings. If contacts let go of a larger tangle, the layers of a heap sink through each other.
+_MOST_LOOSENED = 40
+
+Vector = tuple[float, float, float]
+
+
+class Tangles(NamedTuple):
+    """The edges that pierce triangles, among P particles."""
+
+    pairs: Array  # (5, room) uint32 particles of an edge and a triangle
+    edge_keys: Array  # (E,) ascending: first × P + second
+    wings: Array  # (E, 2) the far corners of each edge's triangles; -1 at a hem
+    searches: Array  # (P,) in how many searches in a row each particle was part of a crossing
+    found: Array  # (P,) bool, in this search
+    loose: Array  # (P,) bool, where contacts must let go
+
+
+def make_tangles(triangles: Array, particles: int, room: int) -> Tangles:
+    """Return the tables for `triangles` (T, 3) of particles, with `room` for pairs."""
+    corners = np.concatenate([np.roll(triangles, shift, axis=1) for shift in range(3)])
+    keys = np.sort(corners[:, :2], axis=1).astype(np.int64) @ (particles, 1)
+    edge_keys, first, edge = np.unique(keys, return_index=True, return_inverse=True)
+    wings = np.full((len(edge_keys), 2), -1)
+    is_second = ~np.isin(np.arange(len(keys)), first)
+    wings[edge, is_second.astype(int)] = corners[:, 2]
+    return Tangles(
+        pairs=np.zeros((5, room + WIDTH * (WIDTH + 1)), np.uint32),
+        edge_keys=edge_keys,
+        wings=wings,
+        searches=np.zeros(particles, np.int64),
+        found=np.zeros(particles, bool),
+        loose=np.zeros(particles, bool),
+    )
+
+
+@kernel
+def untangle(tangles: Tangles, edges: Parts, triangles: Parts, now: Array, position: Array) -> bool:
+    """Move the particles (3, P), which are at the points `now`; return whether any layers cross.
+
+    A new crossing is left to the contacts, which may remember the right side.
+    """
+    fit_boxes(edges, now, now, np.float32(1e-5))
+    fit_boxes(triangles, now, now, np.float32(1e-5))
+    pairs = tangles.pairs
+    count = find_pairs(edges, triangles, pairs, 0)
+    tangles.found[:] = False
+    crossings = 0
+    for first in range(0, count, WIDTH):
+        pierced = _pierced(pairs, now, first) & ((1 << min(count - first, WIDTH)) - 1)
+        while pierced:
+            k = first + simd.lowest_bit(pierced)
+            pierced &= pierced - 1
+            if _share_a_corner(pairs, k):
+                continue
+            crossings += 1
+            is_old = False
+            for end in range(5):
+                tangles.found[pairs[end, k]] = True
+                is_old |= tangles.searches[pairs[end, k]] > 0
+            if is_old:
+                _shorten(tangles, k, now, position)
+    for particle in range(len(now)):
+        searches = tangles.searches[particle] + 1 if tangles.found[particle] else 0
+        tangles.searches[particle] = searches
+        tangles.loose[particle] = searches > 1 and crossings <= _MOST_LOOSENED
+    return crossings > 0
+
+
+@inlined
+def _pierced(pairs: Array, now: Array, first: int) -> int:
+    """Return a bit for each of `WIDTH` pairs whose edge passes through its triangle."""
+    start = gather(now, pairs, 0, first)
+    edge = minus(gather(now, pairs, 1, first), start)
+    a = minus(gather(now, pairs, 2, first), start)
+    b = minus(gather(now, pairs, 3, first), start)
+    c = minus(gather(now, pairs, 4, first), start)
+    normal = cross(minus(b, a), minus(c, a))
+    height = dot(a, normal)
+    straddles = simd.less_bits(height * (height - dot(edge, normal)), 0)
+    turn = dot(edge, cross(a, b))
+    alike = simd.minimum(turn * dot(edge, cross(b, c)), turn * dot(edge, cross(c, a)))
+    return int(straddles & simd.less_bits(0, alike))
+
+
+@inlined
+def _share_a_corner(pairs: Array, k: int) -> bool:
+    shared = False
+    for corner in range(2, 5):
+        shared |= pairs[corner, k] == pairs[0, k] or pairs[corner, k] == pairs[1, k]
+    return shared
+
+
+@inlined
+def _at(now: Array, particle: int) -> Vector:
+    return float(now[particle, 0]), float(now[particle, 1]), float(now[particle, 2])
+
+
+@inlined
+def _unit(vector: Vector) -> Vector:
+    return times(1 / np.sqrt(dot(vector, vector) + 1e-30), vector)
+
+
+@kernel
+def _shorten(tangles: Tangles, k: int, now: Array, position: Array) -> None:
+    """Move pair `k`'s edge down the gradient of the line's length, and its triangle up."""
+    pairs = tangles.pairs
+    start = _at(now, pairs[0, k])
+    edge = minus(_at(now, pairs[1, k]), start)
+    corner = _at(now, pairs[2, k])
+    normal = _unit(
+        cross(minus(_at(now, pairs[3, k]), corner), minus(_at(now, pairs[4, k]), corner))
+    )
+    rise = dot(edge, normal)
+    gradient = (0.0, 0.0, 0.0)
+    key = np.int64(pairs[0, k]) * len(now) + np.int64(pairs[1, k])
+    for wing in tangles.wings[np.searchsorted(tangles.edge_keys, key)]:
+        if wing >= 0:
+            face = cross(edge, minus(_at(now, wing), start))
+            line = _unit(cross(normal, face))
+            if dot(line, cross(face, edge)) < 0:  # it must run into the face
+                line = times(-1.0, line)
+            gradient = plus(plus(gradient, 1.0, line), -dot(edge, line) / rise, normal)
+    push = times(_PUSH / np.sqrt(dot(gradient, gradient) + _STEEP**2), gradient)
+    along = dot(minus(corner, start), normal) / rise
+    shares = 1 - along, along, -1 / 3, -1 / 3, -1 / 3
+    for end in range(5):
+        for axis in range(3):
+            position[axis, pairs[end, k]] += shares[end] * push[axis]
