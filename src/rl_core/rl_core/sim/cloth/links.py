@@ -54,7 +54,7 @@ def build_links(mesh: ClothMesh) -> Links:
     cells = mesh.lattice
     if mesh.grid is not None:
         cells = np.argwhere(np.ones((1, *mesh.grid)))
-    hinges, shears, edges = _mesh_links(mesh) if cells is None else _lattice_links(mesh)
+    hinges, shears, edges = _mesh_links(mesh) if cells is None else _lattice_links(mesh, cells)
     springs = np.concatenate([shears, edges])
     ends = np.concatenate([hinges.ends, springs])
     kind = np.repeat(list(LinkKind), [len(hinges.ends), len(shears), len(edges)])
@@ -121,11 +121,12 @@ def _edges(mesh: ClothMesh) -> tuple[Array, Array, Array]:
     return edges[np.append(True, ~repeated)], edges[1:][shared], across
 
 
-def _lattice_links(mesh: ClothMesh) -> tuple[_Hinges, Array, Array]:
+def _lattice_links(mesh: ClothMesh, cells: Array) -> tuple[_Hinges, Array, Array]:
     """Link to the next vertex but one, over both diagonals of each cell, and along threads."""
     edges, inner, across = _edges(mesh)
     sides = np.sort(mesh.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 3, 2), axis=2)
-    longest = _lengths(mesh, sides.reshape(-1, 2)).reshape(-1, 3).argmax(axis=1)
+    # A side may also step between layers, at a seam, which counts for less than a row or a column.
+    longest = (np.abs(cells[sides[..., 1]] - cells[sides[..., 0]]) @ (1, 2, 2)).argmax(axis=1)
     numbering = (len(mesh.rest), 1)
     diagonals = sides[np.arange(len(sides)), longest] @ numbering
     is_diagonal = np.isin(inner @ numbering, diagonals)

@@ -10,8 +10,8 @@ from rl_core.contracts.data import Array
 from rl_core.sim.cloth.mesh import ClothMesh
 
 # Vertices on the cut move this share of the spacing toward the outline. That smooths the steps of
-# a slanting cut; more would make threads as long as diagonals.
-_SNAP = 0.2
+# a slanting cut; more would fold cells over.
+_SNAP = 0.33
 _GAP = 0.01  # metres between the layers at rest, in which there is room for the thickest fabric
 
 
@@ -55,8 +55,8 @@ def sew(outline: Sequence[Corner], spacing: float) -> ClothMesh:
     points[cut[:, 0]] += away * _SNAP * spacing / np.maximum(distance, _SNAP * spacing)
 
     is_seam = np.isin(np.arange(len(used)), cut[is_sewn[nearest_side]])
-    # A cell is halved so that each triangle has a corner off the seam, or its two layers would be one.
-    is_turned = is_seam[quads[:, [0, 2]]].all(axis=1)
+    # A triangle with all three corners on the cut might be a sliver, and would have no back.
+    is_turned = np.isin(quads[:, [0, 2]], cut).all(axis=1)
     quads[is_turned] = np.roll(quads[is_turned], 1, axis=1)
     own = np.flatnonzero(~is_seam)
     behind = np.arange(len(used))  # each vertex's twin in the back

@@ -23,6 +23,7 @@ CALM_STEPS = 15  # after so many, it is not simulated until a tool or the air di
 TENSION_STEPS = 3
 
 _PRESS_FORCE = 0.05  # N
+_STILL = 1e-5  # metres that a tool moves in a step
 _MAX_TOOL_SPEED = 5.0  # m/s
 _MAX_DESCENT = 1.0  # m/s, of a held particle that catches up with its gripper
 
@@ -63,9 +64,10 @@ def _aim_anchors(state: SolverState, tips: Array) -> None:
 
 
 @kernel
-def _aim_rods(state: SolverState, tips: Array, directions: Array) -> None:
-    """Send the rods after the tools, which point along `directions`, (R, 3)."""
+def _aim_rods(state: SolverState, tips: Array, directions: Array) -> bool:
+    """Send the rods after tools that point along `directions`, (R, 3); return if any moves."""
     rods = state.rods
+    are_moving = False
     for rod in range(len(tips)):
         travel = 0.0
         for axis in range(3):
@@ -79,6 +81,8 @@ def _aim_rods(state: SolverState, tips: Array, directions: Array) -> None:
                 rods.centres[rod, axis] = state.rod_goals[rod, axis]
             ahead = state.rod_goals[rod, axis] - rods.centres[rod, axis]
             rods.strides[rod, axis] = ahead * state.fabric.substep / PERIOD
+        are_moving |= travel > _STILL**2
+    return are_moving
 
 
 @kernel
@@ -112,9 +116,8 @@ def _step(state: SolverState, tools: Array, jet: Array) -> None:
     particles, fabric, layers, grips, rods, _, tangents, moving, density = state[:9]
     position, velocity, external = particles[:3]
     substeps = round(PERIOD / fabric.substep)
-    _aim_rods(state, tools[0], tools[1])
-    is_touched = mark_near(rods, position, velocity, PERIOD, substeps)
-    is_pushed = is_touched and not _is_zero(rods.strides)
+    are_moving = _aim_rods(state, tools[0], tools[1])
+    is_pushed = mark_near(rods, position, velocity, PERIOD, substeps) and are_moving
     left_alone = not (grips.pinched[0] or grips.pinched[1] or jet[6] > 0 or is_pushed)
     if not left_alone or state.calm_steps[0] < CALM_STEPS:
         for i in range(0, position.shape[1], WIDTH):
@@ -125,14 +128,6 @@ def _step(state: SolverState, tools: Array, jet: Array) -> None:
             run_burst(particles, fabric, layers, grips, rods)
     calm = left_alone and _is_calm(velocity)
     state.calm_steps[0] = state.calm_steps[0] + 1 if calm else 0
-
-
-@kernel
-def _is_zero(strides: Array) -> bool:
-    for stride in strides.flat:
-        if abs(stride) > 1e-7:
-            return False
-    return True
 
 
 def _compile_run_steps(sources: str) -> Any:
