@@ -18,6 +18,10 @@ from rl_core.sim.cloth.simd import WIDTH, Floats, Vectors, inlined, kernel, less
 _FAR = 1e6  # metres
 # Neighbours in the cloth meet only once a fold has brought them to this share of their distance.
 _FOLDED = 0.8
+# A patch is smooth if no part has come so many metres nearer to its middle. Two smooth patches
+# cannot meet while their middles keep this share of their distance.
+_WRINKLE = 0.002
+_BENT = 0.9
 
 
 class Parts(NamedTuple):
@@ -30,6 +34,10 @@ class Parts(NamedTuple):
     boxes: Array  # (6, F) least x, y, z and greatest x, y, z
     patch_boxes: Array  # (6, C + WIDTH)
     drifts: Array  # (3, C + WIDTH) how far each patch is about to move
+    patch_places: Array  # (4, C + WIDTH) the means of `places`
+    patch_middles: Array  # (3, C + WIDTH) and of `middles`
+    radii: Array  # (1, F) from each part's place to its patch's
+    wrinkles: Array  # (1, C + WIDTH) by how much a part of each patch is nearer than that
 
 
 def make_parts(corners: Array, places: Array) -> Parts:
@@ -44,6 +52,11 @@ def make_parts(corners: Array, places: Array) -> Parts:
     columns = members.shape[1] // WIDTH + WIDTH
     patch_boxes = simd.zeros(6, columns)
     patch_boxes[:] = _FAR
+    by_patch = middle_places.reshape(4, -1, WIDTH)
+    patch_places = simd.zeros(4, columns)
+    patch_places[:, :-WIDTH] = by_patch.mean(axis=2)
+    radii = simd.zeros(1, members.shape[1])
+    radii[:] = np.linalg.norm(by_patch - patch_places[:, :-WIDTH, None], axis=0).ravel()
     return Parts(
         corners=np.ascontiguousarray(members, np.uint32),
         places=middle_places,
@@ -52,6 +65,10 @@ def make_parts(corners: Array, places: Array) -> Parts:
         boxes=simd.zeros(6, members.shape[1]),
         patch_boxes=patch_boxes,
         drifts=simd.zeros(3, columns),
+        patch_places=patch_places,
+        patch_middles=simd.zeros(3, columns),
+        radii=radii,
+        wrinkles=simd.zeros(1, columns),
     )
 
 
@@ -76,6 +93,14 @@ def _greatest(a: Vectors, b: Vectors) -> Vectors:
     return simd.maximum(a[0], b[0]), simd.maximum(a[1], b[1]), simd.maximum(a[2], b[2])
 
 
+@inlined
+def _mean(vectors: Vectors) -> Vectors:
+    """Return the mean of `WIDTH` vectors, in every lane."""
+    x, y, z = vectors
+    share = simd.spread(1 / WIDTH)
+    return share * simd.total(x), share * simd.total(y), share * simd.total(z)
+
+
 @kernel
 def fit_boxes(parts: Parts, now: Array, later: Array, margin: np.float32) -> None:
     """Box each part's way from the points `now` to `later`, (P, 4), with `margin` all round."""
@@ -84,12 +109,7 @@ def fit_boxes(parts: Parts, now: Array, later: Array, margin: np.float32) -> Non
         patch = first // WIDTH
         low = gather(now, corners, 0, first)
         high = low
-        move = minus(gather(later, corners, 0, first), low)
-        drift = (
-            simd.spread(simd.total(move[0]) / WIDTH),
-            simd.spread(simd.total(move[1]) / WIDTH),
-            simd.spread(simd.total(move[2]) / WIDTH),
-        )
+        drift = _mean(minus(gather(later, corners, 0, first), low))
         middle = simd.times(0, low)
         for corner in range(len(corners)):
             start = gather(now, corners, corner, first)
@@ -98,7 +118,11 @@ def fit_boxes(parts: Parts, now: Array, later: Array, margin: np.float32) -> Non
             low = _least(low, _least(start, end))
             high = _greatest(high, _greatest(start, end))
         simd.store3(parts.middles, first, middle)
+        centre = _mean(middle)
+        shrinking = load(parts.radii, 0, first) - simd.length(minus(middle, centre))
+        parts.wrinkles[0, patch] = simd.highest(shrinking)
         for axis in range(3):
+            parts.patch_middles[axis, patch] = simd.lowest(centre[axis])
             simd.store(parts.boxes, axis, first, low[axis] - margin)
             simd.store(parts.boxes, 3 + axis, first, high[axis] + margin)
             parts.patch_boxes[axis, patch] = simd.lowest(low[axis]) - margin
@@ -147,6 +171,8 @@ def find_pairs(own: Parts, others: Parts, pairs: Array, found: int) -> int:
             shifts = minus(drift, simd.load3(others.drifts, first))
             near = _overlaps(own.patch_boxes, patch, shifts, others.patch_boxes, first)
             near &= (1 << min(patches - first, WIDTH)) - 1
+            if near and own.wrinkles[0, patch] < _WRINKLE:
+                near &= ~_run_on_smoothly(own, patch, others, first)
             while near:
                 other = first + simd.lowest_bit(near)
                 near &= near - 1
@@ -167,6 +193,15 @@ def _squared_distances(own: Array, part: int, others: Array, first: int, axes: i
 
 
 @inlined
+def _run_on_smoothly(own: Parts, patch: int, others: Parts, first: int) -> int:
+    """Return a bit for each of `WIDTH` patches that is smooth, with no fold from it to `patch`."""
+    apart = _squared_distances(own.patch_middles, patch, others.patch_middles, first, 3)
+    along = _squared_distances(own.patch_places, patch, others.patch_places, first, 4)
+    is_smooth = less_bits(load(others.wrinkles, 0, first), _WRINKLE)
+    return int(is_smooth & less_bits(_BENT**2 * along, apart + _WRINKLE**2))
+
+
+@inlined
 def _pair_members(
     own: Parts, patch: int, others: Parts, other: int, is_itself: bool, pairs: Array, found: int
 ) -> int:
@@ -179,6 +214,8 @@ def _pair_members(
         near &= near - 1
         part = np.uint64(patch * WIDTH + lane)
         met = _overlaps(own.boxes, part, shift, others.boxes, first) & _members(others, other)
+        if not met:
+            continue
         apart = _squared_distances(own.middles, part, others.middles, first, 3)
         along = _squared_distances(own.places, part, others.places, first, 4)
         met &= less_bits(apart, _FOLDED**2 * along)
