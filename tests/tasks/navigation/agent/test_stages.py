@@ -12,7 +12,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.learning.tensors import under
 from rl_core.runs.loop import LocalEnvironment, RunningEpisode
-from rl_tasks.navigation.agent import auxiliary_learner
+from rl_tasks.navigation.agent import auxiliary_trainer
 from rl_tasks.navigation.agent.learned_policy import LearnedPolicy
 from rl_tasks.navigation.agent.learner import NavigationLearner
 from rl_tasks.navigation.config import NavigationConfig
@@ -98,7 +98,7 @@ def test_exactly_the_parts_that_are_not_frozen_change(stage, played):
 def test_the_policy_loss_reaches_the_encoder_only_end_to_end(
     method, end_to_end, played, monkeypatch
 ):
-    monkeypatch.setattr(auxiliary_learner, "_RATE", 0)
+    monkeypatch.setattr(auxiliary_trainer, "_RATE", 0)
     stage = TrainingStage(losses=LOSSES, frozen=(), method=method, end_to_end=end_to_end)
     expected = {"policy", "projection"} | ({"encoder"} if end_to_end else set())
     assert changed(played[0], learned(played, stage).weights()) == expected

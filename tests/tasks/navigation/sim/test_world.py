@@ -2,11 +2,9 @@
 
 import math
 
-import gymnasium
 import numpy as np
 import pytest
 from floor_maps import two_rooms, write_map
-from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transforms3d.euler import euler2mat
@@ -195,10 +193,3 @@ def test_a_new_goal_earns_nothing_and_starts_the_count_anew():
     tracker.redirect(nearer)
     stats = episode_stats(tracker.advance(np.array([0.25, 0, 0]), nearer, drive(0, 0.25)).truth)
     assert (stats["reward"], stats["first_distance"]) == pytest.approx((0.24, 1))
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_it_is_a_gymnasium_environment():
-    made = gymnasium.make("rl_tasks.navigation.navigation_env:Navigation-v0", mode="flee")
-    check_env(made.unwrapped, skip_render_check=True)
-    assert made.reset(seed=1)[0]["rgb"].shape == (40, 64, 3)

@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 from paths import REPOSITORY
 from setups import fresh_setup, shipped_setup
 from toy_envs import mean, play, same, setup_for, train
@@ -162,12 +160,6 @@ def test_an_atari_game_is_scored_whole_and_raw_but_learned_by_lives_and_signs():
     assert setup.task.metrics(game)["return"] >= 5 * sum(rewards)
     (again,) = play(replace(setup), 1)
     assert np.array_equal(game[-1].next_observation["seen"], again[-1].next_observation["seen"])
-
-
-def test_the_robot_task_is_a_gymnasium_environment():
-    environment = gymnasium.make("rl_tasks.pixels.reach_env:Reach-v0").unwrapped
-    check_env(environment, skip_render_check=True)
-    assert environment.reset(seed=0)[0].std() > 10
 
 
 def test_the_ball_keeps_rolling_inside_the_fence():

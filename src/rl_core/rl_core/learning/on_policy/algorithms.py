@@ -30,17 +30,19 @@ class A2C:
         self._modules = nn.ModuleList([network, *shared])
         self._trained = [each for each in self._modules.parameters() if each.requires_grad]
         self.optimiser = self._make_optimiser()
-        self._share = 1.0
+        self._remaining = 1.0
 
     def _make_optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.RMSprop(self._trained, alpha=0.99, eps=1e-5, foreach=True)
 
-    def train(self, rollout: Rollout, share: float, rng: np.random.Generator) -> dict[str, float]:
-        """Learn from a rollout at a `share` of the rate and the clip. Return the terms' means."""
+    def train(
+        self, rollout: Rollout, remaining: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        """Learn at the `remaining` share of the rate and the clip. Return the terms' means."""
         config = self._config
         logged = []
-        self._share = share
-        rate = config.learning_rate * share
+        self._remaining = remaining
+        rate = config.learning_rate * remaining
         self.optimiser.param_groups[0]["lr"] = rate
         for batch in self._batches(rollout, rng):
             terms = self._loss_terms(self._forward(batch, rng), batch)
@@ -98,7 +100,7 @@ class PPO(A2C):
 
     def _loss_terms(self, output: ActorCriticOutput, batch: Batch) -> LossTerms:
         head = self._network.head
-        clip = self._config.clip * self._share
+        clip = self._config.clip * self._remaining
         advantages = batch.advantages
         if len(advantages) > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)

@@ -38,11 +38,11 @@ class Categorical(nn.Module):
         return np.asarray((parameters + noise).argmax())
 
     def log_probability(self, parameters: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        """Return that of each action, (B,)."""
+        """Return the log-probability of each action, (B,)."""
         return parameters.gather(1, actions[:, None])[:, 0]
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
-        """Return that of each distribution, (B,)."""
+        """Return the entropy of each distribution, (B,)."""
         return -(parameters.exp() * parameters).sum(1)
 
 

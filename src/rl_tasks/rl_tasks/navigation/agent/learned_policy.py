@@ -8,7 +8,13 @@ import torch
 from rl_core.contracts.data import Arrays, Query
 from rl_core.learning.on_policy.policy import ActorCriticPolicy, Chosen, Prepared
 from rl_tasks.navigation.actions import actions_of, drawn_choices
-from rl_tasks.navigation.agent.networks import CHOICES, NEARNESS, NORMALS, as_pictures, networks_of
+from rl_tasks.navigation.agent.networks import (
+    CHOICES,
+    NEARNESS,
+    NORMALS,
+    as_encoder_input,
+    networks_of,
+)
 from rl_tasks.navigation.agent.senses import LAST_CHOICE, blank_trail, sense
 from rl_tasks.navigation.config import NavigationConfig
 
@@ -35,7 +41,7 @@ class LearnedPolicy(ActorCriticPolicy):
         inputs = {"senses": self.as_tensor(senses)}
         if "encoder" in self.roles:
             rgb = self.as_tensor([each["rgb"] for each in observations])
-            inputs["features"] = self.roles["encoder"](as_pictures(rgb))
+            inputs["features"] = self.roles["encoder"](as_encoder_input(rgb))
         return inputs, [{TRAIL: trail} for trail in trails]
 
     def _choose(self, queries: Sequence[Query], prepared: Prepared, head: torch.Tensor) -> Chosen:

@@ -15,7 +15,7 @@ from rl_core.learning.on_policy.learner import ActorCriticLearner
 from rl_core.learning.on_policy.rollout_buffer import Rollout, Rows, stack_extras, stack_steps
 from rl_core.storage.checkpoints import read_checkpoint
 from rl_tasks.navigation.actions import choice_of, expert_choices
-from rl_tasks.navigation.agent.auxiliary_learner import BATCH, AuxiliaryLearner
+from rl_tasks.navigation.agent.auxiliary_trainer import BATCH, AuxiliaryTrainer
 from rl_tasks.navigation.agent.learned_policy import LearnedPolicy
 from rl_tasks.navigation.agent.networks import BEARINGS
 from rl_tasks.navigation.agent.policy_losses import AuxiliaryPPO, BehaviourCloning
@@ -66,10 +66,10 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
         self._stage_start = self._steps
         for role, network in policy.roles.items():
             network.requires_grad_(stage.trains(role))
-        self._auxiliary: AuxiliaryLearner | None = None
+        self._auxiliary: AuxiliaryTrainer | None = None
         self._algorithm: AuxiliaryPPO | None = None
         if {"visual", "motion"} & set(stage.losses):
-            self._auxiliary = AuxiliaryLearner(policy, stage, config.view.focal_length)
+            self._auxiliary = AuxiliaryTrainer(policy, stage, config.view.focal_length)
         if "policy" in stage.losses:
             shared = []
             if config.policy != BLIND:
@@ -166,6 +166,7 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
             self._begin_stage(len(self._stages) - 1)
 
     def _optimisers(self) -> dict[str, torch.optim.Optimizer]:
+        # Checkpoints store the optimisers under these names.
         trainers = {"seeing": self._auxiliary, "method": self._algorithm}
         return {name: trainer.optimiser for name, trainer in trainers.items() if trainer}
 

@@ -26,7 +26,7 @@ def _layer(before: int, after: int) -> nn.Module:
     return nn.Sequential(orthogonal(nn.Linear(before, after)), nn.ReLU(inplace=True))
 
 
-def as_pictures(rgb: torch.Tensor) -> torch.Tensor:
+def as_encoder_input(rgb: torch.Tensor) -> torch.Tensor:
     """Return (B, H, W, 3) uint8 as (B, 3, H, W) from -1 to 1."""
     return rgb.float().div_(127.5).sub_(1).permute(0, 3, 1, 2)
 
@@ -75,7 +75,7 @@ class _BearingHead(Categorical):
         return torch.cat([super().forward(features), self.bearing(features).log_softmax(1)], 1)
 
     def entropy(self, parameters: torch.Tensor) -> torch.Tensor:
-        """Return that of the choices."""
+        """Return the entropy of the choices."""
         return super().entropy(parameters[:, :CHOICES])
 
 
@@ -95,7 +95,7 @@ class _PolicyInput(nn.Module):
         if self._perception:
             features = observations.get("features")
             if features is None:
-                features = self._perception["encoder"](as_pictures(observations["rgb"]))
+                features = self._perception["encoder"](as_encoder_input(observations["rgb"]))
             parts.append(self._perception["projection"](features))
         return self.mix(torch.cat(parts, 1))  # type: ignore[no-any-return]
 

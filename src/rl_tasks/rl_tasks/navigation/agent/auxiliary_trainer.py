@@ -9,7 +9,7 @@ from torch.nn import functional
 from rl_core.contracts.data import Array, Transition
 from rl_tasks.navigation.actions import UNKNOWN, choice_of
 from rl_tasks.navigation.agent.learned_policy import LearnedPolicy
-from rl_tasks.navigation.agent.networks import CHOICES, NEARNESS, NORMALS, RGB, as_pictures
+from rl_tasks.navigation.agent.networks import CHOICES, NEARNESS, NORMALS, RGB, as_encoder_input
 from rl_tasks.navigation.agent.surfaces import nearness_of, normals_of
 from rl_tasks.navigation.stages import TrainingStage
 
@@ -20,7 +20,7 @@ _MOTION_SHARE = 4  # one in so many pictures has its successor encoded too
 _MIRRORED = np.array([0, 2, 1, UNKNOWN])
 
 
-class AuxiliaryLearner:
+class AuxiliaryTrainer:
     """Trains perception by the visual and motion losses of one stage."""
 
     def __init__(self, policy: LearnedPolicy, stage: TrainingStage, focal_length: float) -> None:
@@ -63,7 +63,7 @@ class AuxiliaryLearner:
         pairs = pairs[: max(len(steps) // _MOTION_SHARE, 1)]
         seen = [step.observation for step in steps]
         seen += [steps[k].next_observation for k in pairs.tolist()]
-        pictures = as_pictures(self._tensor([each["rgb"][:, ::direction] for each in seen]))
+        pictures = as_encoder_input(self._tensor([each["rgb"][:, ::direction] for each in seen]))
         features = self._roles["encoder"](self._augment(pictures, rng) if rng else pictures)
         losses: dict[str, torch.Tensor] = {}
         count = len(steps)
