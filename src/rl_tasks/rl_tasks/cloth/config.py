@@ -160,8 +160,8 @@ class AgentConfig(Section):
 
     grasp_network: NetworkConfig = NetworkConfig(name="grasp_line", width=24)
     blow_network: NetworkConfig = NetworkConfig(name="blow", width=16)
-    grasp_learning: RegressionConfig = RegressionConfig(reuse=64)
-    blow_learning: RegressionConfig = RegressionConfig(reuse=16)
+    grasp_learning: RegressionConfig = RegressionConfig(reuse=96)
+    blow_learning: RegressionConfig = RegressionConfig(reuse=10)
     exploration_rounds: PositiveInt = 1500  # rounds over which exploration falls from 1
     final_exploration: Share = 0.1
     # A cloth is left alone if this share of it is seen to be level, or if the grasp network judges

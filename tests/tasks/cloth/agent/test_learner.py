@@ -184,8 +184,9 @@ def test_a_grasp_is_labelled_by_the_coverage_seen_after_placing(episodes):
     assert [role for role, _ in samples] == ["grasp", "blow", "blow", "blow", "blow"] * 2
     flat = episode[0].truth["flat_area"]
     placed = episode[5].next_observation["area"]
+    coverage = min(placed / flat, 1)
     assert samples[0][1]["label"] == pytest.approx(
-        np.array([placed, episode[0].observation["area"]]) / flat
+        [(coverage + coverage**6) / 2, episode[0].observation["area"] / flat]
     )
     before = episode[1].observation["area"]
     after = episode[1].next_observation["area"]

@@ -14,14 +14,24 @@ MOVE_GAIN_SCALE = 4
 def grasp_label(grasp: Transition, place: Transition) -> Array:
     """Return a grasp's reward and the coverage before it, (2,). `place` ended its round.
 
-    A lift undoes the heap, so its reward is the final coverage. A pick-and-place leaves most of
-    the heap, so its reward is the gain. The coverage before teaches a policy to tell a flat cloth.
+    A lift undoes the heap, so its reward is the final coverage's `worth`. A pick-and-place leaves
+    most of the heap, so its reward is the gain. Judging the coverage before is an auxiliary task.
     """
-    before = grasp.observation["area"]
-    reward = place.next_observation["area"]
-    if grasp.executed.primitive == "pick_and_place":
-        reward = MOVE_GAIN_SCALE * (reward - before)
-    return np.asarray(np.array([reward, before]) / place.next_truth["flat_area"])
+    flat_area = place.next_truth["flat_area"]
+    before = grasp.observation["area"] / flat_area
+    after = place.next_observation["area"] / flat_area
+    is_move = grasp.executed.primitive == "pick_and_place"
+    return np.array([MOVE_GAIN_SCALE * (after - before) if is_move else worth(after), before])
+
+
+def worth(coverage: Array) -> Array:
+    """Return 0 for no coverage and 1 for a flat cloth, and count the last tenth most.
+
+    A flat cloth is left alone, and any other is lifted again. So an even chance of flat or of
+    three quarters is worth more than a sure seven eighths.
+    """
+    coverage = np.minimum(coverage, 1)
+    return np.asarray((coverage + coverage**6) / 2)
 
 
 def blow_label(blow: Transition, place: Transition) -> Array:
