@@ -21,7 +21,6 @@ from rl_core.sim.cloth.simd import (
     inlined,
     kernel,
     less_bits,
-    load,
     load3,
     minus,
     plus,
@@ -38,6 +37,7 @@ _BRAKING = np.float32(0.5)
 # Metres. The old normal, at this length, decides the new one of parts that have no gap at all.
 _MEMORY = np.float32(2e-5)
 _TINY = np.float32(1e-18)
+_REACH, _ALERT, _LAST_GAP = range(3)
 _STREAMS = 4
 _MOST_SAVED = 256
 
@@ -50,7 +50,9 @@ class Pairs(NamedTuple):
     count: Array  # (1,)
     ends: Array  # (4, room) uint32 particles
     normals: Array  # (3, room) from the second part toward the first; 0 until it is measured
-    reach: Array  # (1, room) `thickness`, or less for parts that lie near each other at rest
+    # (3, room) metres. The reach is `thickness`, less for parts that are near each other at rest,
+    # or -1 after `let_go`. A pair is a contact within the alert of it. Last is the last gap.
+    lengths: Array
     saved: Array  # (1,) how many pairs had passed through each other when the list was last made
     saved_ends: Array  # (K, 4) their ends
     saved_normals: Array  # (K, 3) and normals
@@ -78,7 +80,7 @@ def make_pairs(room: int, thickness: float, *, are_edges: bool) -> Pairs:
         count=np.zeros(1, np.int64),
         ends=np.zeros((4, room), np.uint32),
         normals=simd.zeros(3, room),
-        reach=simd.zeros(1, room),
+        lengths=simd.zeros(3, room),
         saved=np.zeros(1, np.int64),
         saved_ends=np.zeros((_MOST_SAVED, 4), np.uint32),
         saved_normals=simd.zeros(_MOST_SAVED, 3),
@@ -179,32 +181,43 @@ def _side(span: Vectors, inside: Floats, old_normal: Vectors) -> Floats:
 
 @kernel
 def relist(
-    pairs: Pairs, found: int, rest: Array, now: Array, later: Array, margin: np.float32
+    pairs: Pairs, found: int, points: tuple[Array, Array, Array], margin: float, share: float
 ) -> None:
     """Keep those of the first `found` ends that may come within `margin` of touching.
 
-    The points (P, 4) are the particles at `rest`, `now` and when the list ends.
+    The `points` (P, 4) are the particles at rest, now and when the list ends. A `share` of that
+    time passes between two measurements.
     """
+    rest, now, later = points
     ends = pairs.ends
-    reaches = pairs.reach
+    lengths = pairs.lengths
     kept = 0
     for first in range(0, found, WIDTH):
         weights, span, _ = _nearest(pairs, now, first)
         move = minus(_combined(later, ends, first, weights), span)
+        gap = simd.length(span)
         # The nearest points may be others by then, so sliding counts as well as nearing.
-        near = less_bits(simd.length(span) - simd.length(move), pairs.thickness + margin)
+        near = less_bits(gap - simd.length(move), pairs.thickness + margin) & _valid(found, first)
+        if not near:
+            continue
         apart = simd.length(_combined(rest, ends, first, weights))
-        near &= less_bits(_JOINED, apart) & _valid(found, first)
-        simd.store(reaches, 0, first, simd.minimum(_REST_SHARE * apart, pairs.thickness))
+        near &= less_bits(_JOINED, apart)
+        travel = simd.length(minus(gather(later, ends, 0, first), gather(now, ends, 0, first)))
+        simd.store(lengths, _REACH, first, simd.minimum(_REST_SHARE * apart, pairs.thickness))
+        simd.store(lengths, _ALERT, first, _JOLT + _BRAKING * share * travel)
+        simd.store(lengths, _LAST_GAP, first, gap - share * dot(move, span) / gap)
         while near:
             source = np.uint64(first + simd.lowest_bit(near))
             near &= near - 1
             for end in range(4):
                 ends[end, np.uint64(kept)] = ends[end, source]
-            reaches[0, np.uint64(kept)] = reaches[0, source]
+            for row in range(3):
+                lengths[row, np.uint64(kept)] = lengths[row, source]
             kept += 1
     pairs.count[0] = kept
-    pairs.normals[:, :kept] = 0
+    zero = simd.spread(0)
+    for first in range(0, kept, WIDTH):
+        simd.store3(pairs.normals, first, (zero, zero, zero))
     for saved in range(pairs.saved[0]):
         _restore_normal(pairs, saved)
 
@@ -229,12 +242,12 @@ def let_go(pairs: Pairs, loose: Array) -> None:
         second = loose[ends[1, k]]
         other = loose[ends[2, k]] | loose[ends[3, k]]
         if (own | second) & other if pairs.are_edges else own & (second | other):
-            pairs.reach[0, k] = -1
+            pairs.lengths[_REACH, k] = -1
 
 
 @kernel
-def measure(pairs: Pairs, now: Array, soon: Array, contacts: Contacts) -> None:
-    """Update the pairs' normals, and add those that touch by the points `soon` to `contacts`."""
+def measure(pairs: Pairs, now: Array, contacts: Contacts) -> None:
+    """Update the pairs' normals, and add those that touch by the next measurement to `contacts`."""
     ends = pairs.ends
     count = pairs.count[0]
     for first in range(0, count, WIDTH):
@@ -243,10 +256,11 @@ def measure(pairs: Pairs, now: Array, soon: Array, contacts: Contacts) -> None:
         normal = plus(times(_side(span, inside, old), span), _MEMORY, old)
         normal = times(1 / simd.length(normal), normal)
         simd.store3(pairs.normals, first, normal)
-        gap = simd.minimum(dot(span, normal), dot(_combined(soon, ends, first, weights), normal))
-        move = simd.length(minus(gather(soon, ends, 0, first), gather(now, ends, 0, first)))
-        reach = load(pairs.reach, 0, first)
-        touching = less_bits(gap, reach + _JOLT + _BRAKING * move) & _valid(count, first)
+        gap = dot(span, normal)
+        reach, alert, last_gap = load3(pairs.lengths, first)
+        simd.store(pairs.lengths, _LAST_GAP, first, gap)
+        next_gap = simd.minimum(gap, 2 * gap - last_gap)
+        touching = less_bits(next_gap, reach + alert) & _valid(count, first)
         if touching:
             _add_contacts(contacts, ends, first, touching, weights, (normal, span), reach)
 
@@ -288,18 +302,20 @@ def _add_contacts(
 
 
 @kernel
-def solve_contacts(contacts: Contacts, points: Array, friction: np.float32) -> None:
-    """Push touching parts apart, with Coulomb friction on their sliding."""
+def solve_contacts(contacts: Contacts, points: Array, friction: np.float32) -> float:
+    """Push touching parts apart, with Coulomb friction; return the deepest overlap, in metres."""
+    deepest = np.float32(0)
     count = contacts.count[0]
     stride = (count + _STREAMS - 1) // _STREAMS
     # Neighbours in the list share particles. Distant ones do not, so the processor overlaps them.
     for start in range(stride):
         for k in range(start, count, stride):
-            _solve_contact(contacts, np.uint64(k), points, friction)
+            deepest = max(deepest, _solve_contact(contacts, np.uint64(k), points, friction))
+    return float(deepest)
 
 
 @inlined
-def _solve_contact(contacts: Contacts, k: np.uint64, points: Array, friction: np.float32) -> None:
+def _solve_contact(contacts: Contacts, k: np.uint64, points: Array, friction: np.float32) -> Floats:
     ends = contacts.ends
     weights = contacts.weights
     a, b, c, d = ends[k, 0], ends[k, 1], ends[k, 2], ends[k, 3]
@@ -318,3 +334,4 @@ def _solve_contact(contacts: Contacts, k: np.uint64, points: Array, friction: np
     set_point(points, b, pb + wb * push)
     set_point(points, c, pc + wc * push)
     set_point(points, d, pd + wd * push)
+    return depth

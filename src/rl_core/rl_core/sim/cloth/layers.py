@@ -25,7 +25,7 @@ from rl_core.sim.cloth.untangle import Tangles, make_tangles, untangle
 # does once this share of the groups of particles have strayed from their course by the margin.
 _HORIZONS = (0.006, 0.024)
 _STRAYED_SHARE = 0.05
-_MARGIN = np.float32(0.003)  # metres
+_MARGIN = np.float32(0.0025)  # metres
 _UNTANGLE_SECONDS = 0.1  # between searches for tangles, while there are none
 # Edges touch at less than the thickness, so that vertices alone carry layers that lie smoothly.
 _EDGE_SHARE = 0.6
@@ -46,7 +46,6 @@ class Layers(NamedTuple):
     tangles: Tangles
     rest: Array
     now: Array
-    soon: Array  # where coasting leads by the next measurement
     listed: Array  # where the particles were when the pairs were listed,
     later: Array  # and where coasting then led by the horizon
     clocks: Array  # (3,) seconds: the lists' age and horizon, and until the next search for tangles
@@ -57,7 +56,7 @@ def make_layers(rest: Array, triangles: Array, places: Array, thickness: float) 
     edges = np.unique(np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
     vertices = np.unique(triangles)[:, None]
     room = _PAIRS_PER_PARTICLE * len(vertices)
-    rest_points, now, soon, listed, later = (simd.zeros(len(rest), 4) for _ in range(5))
+    rest_points, now, listed, later = (simd.zeros(len(rest), 4) for _ in range(4))
     rest_points[:, :3] = rest
     return Layers(
         vertices=make_parts(vertices, places),
@@ -69,7 +68,6 @@ def make_layers(rest: Array, triangles: Array, places: Array, thickness: float) 
         tangles=make_tangles(triangles, len(rest), room),
         rest=rest_points,
         now=now,
-        soon=soon,
         listed=listed,
         later=later,
         clocks=np.zeros(3),
@@ -95,26 +93,25 @@ def find_contacts(layers: Layers, position: Array, velocity: Array, seconds: flo
         now = load3(position, i)
         soon = plus(now, seconds, load3(velocity, i))
         store_points(layers.now, i, now)
-        store_points(layers.soon, i, soon)
         listed = load_points(layers.listed, i)
         course = plus(listed, age / horizon, minus(load_points(layers.later, i), listed))
         error = minus(soon, course)
         strayed += simd.less_bits(_MARGIN**2, simd.dot(error, error)) != 0
-    is_stale = strayed > _STRAYED_SHARE * position.shape[1] / WIDTH
+    is_stale = age > _HORIZONS[0] and strayed > _STRAYED_SHARE * position.shape[1] / WIDTH
     clocks[_AGE] = age
     clocks[_UNTIL_SEARCH] -= seconds
     if is_stale or age > horizon + seconds / 2:
         horizon = age - seconds if is_stale else horizon + seconds
         clocks[_HORIZON] = min(max(horizon, _HORIZONS[0]), _HORIZONS[1])
         clocks[_AGE] = seconds
-        _relist(layers, position, velocity)
+        _relist(layers, position, velocity, seconds)
     layers.contacts.count[0] = 0
-    measure(layers.edge_pairs, layers.now, layers.soon, layers.contacts)
-    measure(layers.vertex_pairs, layers.now, layers.soon, layers.contacts)
+    measure(layers.edge_pairs, layers.now, layers.contacts)
+    measure(layers.vertex_pairs, layers.now, layers.contacts)
 
 
 @kernel
-def _relist(layers: Layers, position: Array, velocity: Array) -> None:
+def _relist(layers: Layers, position: Array, velocity: Array, seconds: np.float32) -> None:
     now = layers.now
     save_crossed(layers.vertex_pairs, now)
     save_crossed(layers.edge_pairs, now)
@@ -136,6 +133,7 @@ def _relist(layers: Layers, position: Array, velocity: Array) -> None:
         if not pairs.are_edges:
             fit_boxes(others, now, layers.later, margin)
         found = find_pairs(own, others, pairs.ends, 0)
-        relist(pairs, found, layers.rest, now, layers.later, _MARGIN)
+        share = seconds / layers.clocks[_HORIZON]
+        relist(pairs, found, (layers.rest, now, layers.later), _MARGIN, share)
         if is_tangled:
             let_go(pairs, layers.tangles.loose)

@@ -16,7 +16,7 @@ from rl_core.sim.cloth.material import Material
 from rl_core.sim.cloth.mesh import ClothMesh
 from rl_core.sim.cloth.stepping import CALM_STEPS, TENSION_STEPS, SolverState, run_steps
 from rl_core.sim.cloth.stepping import PERIOD as PERIOD
-from rl_core.sim.cloth.substeps import SUBSTEPS, Fabric, Particles
+from rl_core.sim.cloth.substeps import Fabric, Particles
 from rl_core.sim.cloth.tools import ROD_RADIUS, Grips, Rods
 
 GRIPPERS = 2
@@ -24,6 +24,7 @@ TOOLS = 3  # the grippers, and then the nozzle
 
 # Seconds per metre of spacing. A pull crosses a few edges in a substep, whatever their length.
 _SUBSTEP_PER_SPACING = 0.055
+_MOST_BURSTS = 4  # in a step. With half as many, layers cross
 # Tethers take over from the links at this much strain.
 _TETHER_SLACK = 1.01
 _UNLIMITED = 1e3
@@ -41,8 +42,10 @@ _DOWN = np.array([0.0, 0.0, -1.0])
 
 
 def _fabric(links: Links, material: Material, mass: float, spacing: float) -> Fabric:
-    bursts = ceil(PERIOD / (SUBSTEPS * _SUBSTEP_PER_SPACING * spacing))
-    substep = PERIOD / (SUBSTEPS * bursts)
+    longest = _SUBSTEP_PER_SPACING * spacing
+    bursts = min(ceil(PERIOD / (2 * longest)), _MOST_BURSTS)
+    substeps = ceil(PERIOD / (bursts * longest))
+    substep = PERIOD / (bursts * substeps)
     compression = np.pi**2 * material.bending_rigidity / (_BUCKLED * spacing**2)
     stiffness = np.array(
         [
@@ -65,6 +68,7 @@ def _fabric(links: Links, material: Material, mass: float, spacing: float) -> Fa
         buckling=buckling,
         springs=springs,
         substep=np.float32(substep),
+        substeps=substeps,
         floor=np.float32(material.thickness / 2),
         table_friction=np.float32(material.table_friction),
         cloth_friction=np.float32(material.cloth_friction),

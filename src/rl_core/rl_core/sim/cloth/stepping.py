@@ -13,7 +13,7 @@ from rl_core.sim.cloth.air import accelerate
 from rl_core.sim.cloth.layers import Layers
 from rl_core.sim.cloth.points import store_points
 from rl_core.sim.cloth.simd import WIDTH, kernel
-from rl_core.sim.cloth.substeps import SUBSTEPS, Fabric, Particles, run_burst
+from rl_core.sim.cloth.substeps import Fabric, Particles, run_burst
 from rl_core.sim.cloth.tools import ROD_RADIUS, Grips, Rods, mark_near
 
 PERIOD = 0.01  # seconds that one step lasts
@@ -124,7 +124,7 @@ def _step(state: SolverState, tools: Array, jet: Array) -> None:
             store_points(layers.now, i, simd.load3(position, i))
         accelerate(layers.now, velocity, tangents, moving, jet, density, PERIOD, external)
         _aim_anchors(state, tools[0])
-        for _ in range(substeps // SUBSTEPS):
+        for _ in range(substeps // fabric.substeps):
             run_burst(particles, fabric, layers, grips, rods)
     calm = left_alone and _is_calm(velocity)
     state.calm_steps[0] = state.calm_steps[0] + 1 if calm else 0

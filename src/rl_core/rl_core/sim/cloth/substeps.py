@@ -17,14 +17,14 @@ from rl_core.sim.cloth.points import load_points, store_points
 from rl_core.sim.cloth.simd import WIDTH, Floats, if_less, kernel, load, load3, minus, plus, store3
 from rl_core.sim.cloth.tools import Grips, Rods, solve_grip, solve_rods
 
-SUBSTEPS = 2  # of a burst, for which one list of contacts and one bending force hold
-
 _BEND, _SHEAR, _STRETCH = map(int, LinkKind)
 # Of what gravity moves a particle in a substep. It is less than 1, so nothing hangs in the air.
 _STICKING_SHARE = 0.8
 # Per second, between neighbours. Fibres rub, so real cloth has no ripples as fine as the mesh.
 _INNER_DAMPING = np.float32(50)
-_CONTACT_PASSES = 2  # with one, a heap that lands drives its layers through each other
+# Contacts are solved again while some overlap by more than so many metres, as when a heap lands.
+_CONTACT_PASSES = 4
+_SHALLOW = 0.0004
 _TINY = np.float32(1e-18)
 _ONE = np.float32(1)
 
@@ -51,6 +51,7 @@ class Fabric(NamedTuple):
     # that each end corrects below that length, from there to the rest length, and beyond.
     springs: Array
     substep: np.float32  # seconds
+    substeps: int  # in a burst
     floor: np.float32  # the height of a particle on the table
     table_friction: np.float32
     cloth_friction: np.float32
@@ -60,18 +61,19 @@ class Fabric(NamedTuple):
 def run_burst(
     particles: Particles, fabric: Fabric, layers: Layers, grips: Grips, rods: Rods
 ) -> None:
-    """Advance by `SUBSTEPS` substeps."""
+    """Advance by a burst: the substeps that share one list of contacts and one bending force."""
     position, velocity, _, acceleration, previous, touching = particles
     substep = fabric.substep
+    burst = np.float32(fabric.substeps * substep)
     contacts = layers.contacts
-    find_contacts(layers, position, velocity, SUBSTEPS * substep)
+    find_contacts(layers, position, velocity, burst)
     touching[:] = 0
     for contact in range(contacts.count[0]):
         for end in range(4):
             touching[0, contacts.ends[np.uint64(contact), end]] = 1
     _bend(particles, fabric)
-    _damp(velocity, fabric, _INNER_DAMPING * SUBSTEPS * substep)
-    for _ in range(SUBSTEPS):
+    _damp(velocity, fabric, _INNER_DAMPING * burst)
+    for _ in range(fabric.substeps):
         for i in range(0, position.shape[1], WIDTH):
             before = load3(position, i)
             store3(previous, i, before)
@@ -92,7 +94,8 @@ def run_burst(
             for i in range(0, position.shape[1], WIDTH):
                 store_points(layers.now, i, load3(position, i))
             for _ in range(_CONTACT_PASSES):
-                solve_contacts(contacts, layers.now, fabric.cloth_friction)
+                if solve_contacts(contacts, layers.now, fabric.cloth_friction) < _SHALLOW:
+                    break
             for i in range(0, position.shape[1], WIDTH):
                 store3(position, i, load_points(layers.now, i))
         _finish(particles, fabric)
