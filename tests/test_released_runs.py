@@ -9,9 +9,14 @@ import shutil
 import numpy as np
 import pytest
 from paths import VERSION_1
+from tabletop_scenes import Sheet, view
 
 from rl_bringup.cli import main
-from rl_core.api import read_replay, resolve
+from rl_core.api import PerceptionConfig, read_replay, resolve, top_down_maps
+from rl_core.runs import resolution
+from rl_core.runs.folder import read_record
+from rl_core.runs.training.bag_reading import first_run
+from rl_core.storage.bags.bag import Bag
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 
 # The transitions that each run has learned from, and whether it keeps them as replay.
@@ -64,6 +69,37 @@ def test_it_resumes_exports_and_plays(task, tmp_path):
     rl("export", VERSION_1 / "runs" / task, "--out", weights)
     rl("eval", task, "--checkpoint", weights, "--episodes", 1, "--out", tmp_path / "eval")
     assert json.loads((tmp_path / "eval" / "summary.json").read_text())["complete"]
+
+
+@pytest.mark.parametrize("source", ["checkpoint", "saved", "recorded"])
+def test_cloth_keeps_the_perception_and_the_noise_that_it_was_trained_with(source):
+    run = VERSION_1 / "runs" / "cloth"
+    stored = {
+        "checkpoint": run,
+        "saved": read_record(run).config_layer(),
+        "recorded": first_run(Bag(VERSION_1 / "cloth_bag"))[1],
+    }
+    fresh = resolution.WeightsSource.FRESH
+    request = resolution.SetupRequest("cloth", weights=fresh, **{source: stored[source]})
+    setup = resolution.resolve(request)
+    frame = view([Sheet()], depth_noise=0.002)
+    seen = setup.task.make_perceiver().observe([frame], {})
+    then = top_down_maps([frame], PerceptionConfig(method="threshold"))
+    np.testing.assert_equal(seen["mask"], then.mask)
+    np.testing.assert_equal(seen["height"], then.height.round(3) * then.mask)
+    sensors = setup.config.randomisation.sensors
+    assert (sensors.depth_noise, sensors.depth_step) == (0.003, 0.001)
+    assert sensors.depth_mottle == sensors.depth_warp == 0
+
+
+def test_only_cloth_that_is_shipped_or_asked_to_uses_the_network():
+    run = VERSION_1 / "runs" / "cloth"
+    asked = resolution.SetupRequest(
+        "cloth", checkpoint=run, overrides=["perception.method=network"]
+    )
+    assert resolution.resolve(asked).config.perception.method == "network"
+    assert resolve("cloth").config.perception.method == "network"
+    assert resolve("push_grasp").config.perception.method == "threshold"
 
 
 def test_the_cloth_bag_is_read_whole(capsys):

@@ -7,7 +7,9 @@ setup(
     version="0.1.0",
     license="Apache-2.0",
     packages=find_packages(),
-    package_data={"": ["py.typed", "**/*.yaml", "**/*.html", "**/*.j2", "**/*.jinja"]},
+    package_data={
+        "": ["py.typed", "**/*.yaml", "**/*.html", "**/*.j2", "**/*.jinja", "**/*.safetensors"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/rl_core"]),
         ("share/rl_core", ["package.xml"]),

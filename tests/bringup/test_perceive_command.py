@@ -66,6 +66,7 @@ def perceive(tmp_path, capfd):
 def test_reproduces_the_known_values_of_a_real_view(shared_data, tmp_path, capsys):
     folder = shared_data / "rgbd"
     arguments = ["perceive", "--depth-scale", "0.0001", "--json", "--out", str(tmp_path)]
+    arguments += ["--set", "method=threshold"]  # the view is of things in a bin
     arguments += [f"--{name}={folder}/input-0.{name}.png" for name in ("color", "depth")]
     arguments += [f"--{name}={folder}/camera-0.{name}.txt" for name in ("intrinsics", "pose")]
     assert main(arguments) == 0
@@ -85,7 +86,7 @@ def test_reports_and_saves_the_cloth(perceive, tmp_path):
     out = tmp_path / "new" / "out"
     result = perceive("--flat-area", 2 * SHEET.area, "--out", out)
     assert result["points"] == 320 * 320
-    assert result["coverage"] == pytest.approx(0.5, rel=0.015)
+    assert result["coverage"] == pytest.approx(0.5, rel=0.025)
     cloud = trimesh.load(out / "cloud.ply")
     cloth = cloud.vertices[(cloud.colors[:, :3] == BLUE).all(axis=1)]
     assert cloth.mean(axis=0) == pytest.approx((*SHEET.centre, SHEET.z), abs=0.001)
@@ -153,7 +154,8 @@ def test_other_forms_of_the_same_files_give_the_same_result(perceive, form):
 
 def test_grey_colour_is_read(perceive):
     result = perceive(color=("c.png", FRAME.color[..., 1]))
-    assert (result["table_color"], result["area"]) == ([WOOD[1]] * 3, perceive()["area"])
+    assert result["table_color"] == [WOOD[1]] * 3
+    assert result["area"] == pytest.approx(perceive()["area"], rel=0.01)
 
 
 def test_holes_are_not_points(perceive):

@@ -43,7 +43,9 @@ def _rl(*arguments: object) -> None:
 def _record(folder: Path, episodes: int) -> Path:
     config = folder / "camera.yaml"
     out = folder / f"record-{episodes}"
-    config.write_text(yaml_text({"rig": {"cameras": {"overhead": _CAMERA}}}))
+    perception = {"method": "threshold"}  # the work that the baseline does too
+    rig = {"cameras": {"overhead": _CAMERA}}
+    config.write_text(yaml_text({"rig": rig, "perception": perception}))
     words = ["policy:=random", "explore:=true", "record:=true", "pictures:=false", "gui:=false"]
     _rl("launch", "cloth_sim", *words, f"config:={config}", f"episodes:={episodes}", f"out:={out}")
     return Bag(out).path

@@ -25,14 +25,14 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Perceive one frame, and print and save the result."""
     from rl_core.config.layers import build_config, file_layer, override_layer
-    from rl_core.perception import PerceptionConfig, point_cloud, top_down_maps
+    from rl_core.perception import ClothPerceptionConfig, point_cloud, top_down_maps
     from rl_core.perception.fit import fit_grid
     from rl_core.storage.perception_files import perception_summary, save_perception
 
     layers = [file_layer(args.config)] if args.config else []
     layers += map(override_layer, args.set)
-    defaults = {**PerceptionConfig().model_dump(mode="json"), "grid": {}}
-    config = build_config(PerceptionConfig, defaults, layers)
+    defaults = {**ClothPerceptionConfig().model_dump(mode="json"), "grid": {}}
+    config = build_config(ClothPerceptionConfig, defaults, layers)
 
     frame = given_frame(args)
     cloud = point_cloud([frame])

@@ -12,7 +12,7 @@ from transforms3d.euler import euler2mat
 from rl_core.contracts.errors import InputError
 from rl_core.control.moves import ToolPose, parked
 from rl_core.geometry.meshes import smooth
-from rl_core.perception import RobotFilter, top_down_maps
+from rl_core.perception import PerceptionConfig, RobotFilter, top_down_maps
 from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.planning_scene import PlanningScene
 from rl_core.sim.rendering.camera import CameraConditions, TableCamera
@@ -68,8 +68,9 @@ def test_no_arm_is_left_at_the_worst_calibration_and_noise(robot, pose, x, y, z,
     assert shows_arm.sum() > 1000
     assert marked[shows_arm].all()
     assert marked.sum() < 2.5 * shows_arm.sum()
-    assert top_down_maps([frame], PERCEPTION).area > 0.005
-    assert top_down_maps([frame], PERCEPTION, [marked]).area < 0.001
+    assert top_down_maps([frame], PerceptionConfig()).area > 0.005
+    for config in (PerceptionConfig(), PERCEPTION):
+        assert top_down_maps([frame], config, [marked]).area < 0.001
 
 
 def test_the_arms_are_drawn_where_pybullet_has_them(pose):
@@ -90,6 +91,22 @@ def test_cloth_behind_the_arms_counts_as_cloth(robot, pose, noise):
     assert (maps.mask & ~maps.measured).sum() > 0.15 * maps.mask.sum()
     assert maps.area == pytest.approx(0.49, rel=0.05)
     assert maps.height.max() < 0.03
+
+
+def test_arms_are_not_cloth_even_if_their_joints_are_unknown(pose):
+    arms, _ = pose(left=(-0.3, 0.2, 0.12), right=(0.3, -0.1, 0.05))
+    assert top_down_maps([photograph(arms, noise=WORST_NOISE)], PERCEPTION).area == 0
+    frame = photograph([*arms, sheet(0.3, 0.4, (0, 0.1, 0.002))], noise=WORST_NOISE)
+    assert top_down_maps([frame], PERCEPTION).area == pytest.approx(0.12, rel=0.03)
+
+
+def test_a_strip_that_hangs_from_the_arms_is_cloth(robot, pose):
+    arms, joints = pose(left=(-0.25, -0.3, 0.5), right=(0.25, -0.3, 0.5))
+    frame = photograph([*arms, sheet(0.5, 0.05, (0, -0.3, 0.5))])
+    maps = top_down_maps([frame], PERCEPTION, [robot.pixels(frame, joints)])
+    cell = tuple(PERCEPTION.grid.to_cells((0, -0.3)).round().astype(int))
+    assert maps.mask[cell]
+    assert maps.height[cell] == pytest.approx(0.5, abs=0.001)
 
 
 def test_cloth_in_front_of_an_arm_is_kept(robot, pose):

@@ -23,11 +23,11 @@ ELSEWHERE = np.array([3.0, -2.0, 0.74])
 
 
 @cache
-def predictor(task, policy=None, rig=None, mode=None, leaves_flat=False):
+def predictor(task, policy=None, rig=None, mode=None, leaves_flat=False, settings=()):
     # A ray-cast heap has a level top, which a policy may well take for flat.
     overrides = ["agent.flat_enough=null"] if task == "cloth" and not leaves_flat else []
     path = REPOSITORY / "config" / "rigs" / f"{rig}.yaml" if rig else None
-    return Predictor(SetupRequest(task, policy, mode, rig=path, overrides=overrides))
+    return Predictor(SetupRequest(task, policy, mode, rig=path, overrides=[*overrides, *settings]))
 
 
 def moved(frame, offset):
@@ -107,7 +107,9 @@ def test_notes_tell_when_more_than_the_cloth_may_be_counted():
 )
 def test_says_why_it_does_not_grasp(sheets, offset, cause):
     frame = moved(view(sheets), (offset, 0, 0))
-    prediction = predictor("cloth", "random", "three_ur5e").predict(frame)
+    # The network takes blocks this small, or this near the rim, for clutter.
+    settings = ("perception.method=threshold",)
+    prediction = predictor("cloth", "random", "three_ur5e", settings=settings).predict(frame)
     assert prediction.action.primitive == "place"
     assert re.search(cause, prediction.reason)
 

@@ -4,7 +4,7 @@ import io
 import re
 import reprlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
@@ -141,6 +141,18 @@ def _dotted(path: KeyPath) -> str:
 def default_settings(model: type[BaseModel]) -> dict[str, Any]:
     """Return a config's defaults, as nested JSON values."""
     return model.model_validate({}).model_dump(mode="json")
+
+
+def as_it_was(model: type[BaseModel], layer: Layer) -> Layer:
+    """Return a config that a run stored, with `former_defaults` for the keys that are newer."""
+
+    def completed(values: Any, path: KeyPath) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        former = getattr(_type_at(model, path), "former_defaults", {})
+        return {**former, **{key: completed(value, (*path, key)) for key, value in values.items()}}
+
+    return replace(layer, values=completed(layer.values, ()))
 
 
 def _at(values: Mapping[Any, Any], path: KeyPath) -> Mapping[Any, Any]:

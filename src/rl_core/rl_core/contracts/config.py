@@ -1,5 +1,8 @@
 """The configuration that every task shares. Tasks extend `TaskConfig` with their own sections."""
 
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 
@@ -7,6 +10,9 @@ class Section(BaseModel):
     """A frozen, validated group of settings that refuses unknown keys, NaN and infinity."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    # For keys that earlier releases lacked: the values that behave as those releases did.
+    former_defaults: ClassVar[Mapping[str, Any]] = {}
 
 
 class TrainConfig(Section):

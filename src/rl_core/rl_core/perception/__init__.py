@@ -1,12 +1,13 @@
 """RGB-D frames to point clouds, top-down maps and foreground masks."""
 
 from rl_core.perception.cloud import PointCloud, point_cloud
-from rl_core.perception.config import MapGrid, PerceptionConfig
+from rl_core.perception.config import ClothPerceptionConfig, MapGrid, PerceptionConfig
 from rl_core.perception.maps import TopDownMaps, top_down_maps
 from rl_core.perception.robot import RobotFilter
 from rl_core.perception.table import Table
 
 __all__ = [
+    "ClothPerceptionConfig",
     "MapGrid",
     "PerceptionConfig",
     "PointCloud",

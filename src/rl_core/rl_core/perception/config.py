@@ -1,6 +1,6 @@
 """Where the top-down maps lie, and what counts as foreground."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,13 +42,15 @@ class MapGrid(Section):
 
 
 class PerceptionConfig(Section):
-    """Perception's settings. Foreground is what stands above the table or differs in colour."""
+    """Perception's settings. The default foreground is whatever is not table."""
 
+    # `threshold` marks what stands above the table or differs in colour; `network` marks cloth.
+    method: Literal["threshold", "network"] = "threshold"
     grid: MapGrid = MapGrid()
     # World z of a level table; None fits a plane to each view.
     table_height: Annotated[float, within(-20, 20, "metres")] | None = None
     table_color: tuple[Channel, Channel, Channel] | None = None  # RGB; None estimates it
-    # The next two are floors: depth noise and the table's texture raise them.
+    # The next three are `threshold`'s. Two are floors: noise and the table's texture raise them.
     min_height: Annotated[float, up_to(1, "metres")] = 0.004  # above the table
     min_color_distance: PositiveFloat = 24.0  # in 8-bit RGB; 442 or more switches colour off
     shadow_brightness: Annotated[float, up_to(1, "a share")] = 0.65  # of shaded table against lit
@@ -66,3 +68,11 @@ class PerceptionConfig(Section):
                 f"origin is {list(grid.origin)}. Give metres, from {-_MAX_ORIGIN} to {_MAX_ORIGIN}"
             )
         return grid
+
+
+class ClothPerceptionConfig(PerceptionConfig):
+    """Perception's settings where the foreground is a cloth."""
+
+    former_defaults = {"method": "threshold"}
+
+    method: Literal["threshold", "network"] = "network"

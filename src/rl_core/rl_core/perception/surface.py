@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -14,6 +15,7 @@ PROBES = 600  # about this many samples stand for the whole map
 # A gap of up to this many samples lies between neighbouring pixels; a wider one was not seen.
 MAX_PIXEL_GAP = 2
 MIN_SHADOW_STEP = 0.015  # metres; beside a higher step, even a narrow gap is its shadow
+_BESIDE = np.ones((7, 7), np.uint8)  # pixels
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,10 @@ def sample_surface(
     hidden = unseen[:0]
     if robot is not None and len(probes):
         # What is hidden is taken to lie as high as most of what is seen.
-        level = float(np.partition(z[probes], len(probes) // 2)[len(probes) // 2])
+        level = np.partition(z[probes], len(probes) // 2)[len(probes) // 2]
+        levels = np.full(len(unseen), level, np.float32)
         behind = [
-            _behind_robot(view.robot, matrix, unseen, side, level) for view, matrix in cameras
+            _behind_robot(view.robot, matrix, unseen, side, levels) for view, matrix in cameras
         ]
         hidden = unseen[np.any(behind, axis=0)]
     hidden, beside_hidden = _nearest_seen(seen, hidden, side)
@@ -66,6 +69,34 @@ def sample_surface(
     return Surface(
         **vars(points), known=known, probes=probes, hidden=hidden, beside_hidden=beside_hidden
     )
+
+
+def color_open_holes(surface: Surface, z: Array) -> Array:
+    """Colour the unknown samples that would show in a depth hole, if they lay at heights `z`.
+
+    `z` is (N, N) float32 in the world frame. Returns which samples were coloured, (N, N) bool.
+    """
+    side = len(z)
+    unknown = np.flatnonzero(~surface.known)
+    color = surface.color.reshape(-1, 3)
+    colored = np.zeros(side * side, bool)
+    for view in surface.views:
+        matrix = np.linalg.inv(view.matrix)
+        colored[unknown] |= _color_depth_holes(
+            view.color, view.depth, view.robot, matrix, z.ravel(), color, unknown, side
+        )
+    return colored.reshape(side, side)
+
+
+def shows_beside_robot(surface: Surface, samples: Array) -> Array:
+    """Return which of the flat `samples`, (K,), a camera sees next to the robot; (K,) bool."""
+    side = len(surface.z)
+    heights = surface.z.ravel()[samples]
+    beside = np.zeros(len(samples), bool)
+    for view in surface.views if len(samples) else ():
+        around = cv2.dilate(view.robot.view(np.uint8), _BESIDE).view(bool)
+        beside |= _behind_robot(around, np.linalg.inv(view.matrix), samples, side, heights)
+    return beside
 
 
 @njit(cache=True)
@@ -145,11 +176,11 @@ def _pixel(m: Array, sample: int, side: int, z: float) -> tuple[int, int]:
 
 
 @njit(cache=True, error_model="numpy")
-def _behind_robot(robot: Array, matrix: Array, samples: Array, side: int, z: float) -> Array:
-    """Return which samples, at height `z`, would show in the `robot`'s pixels."""
+def _behind_robot(robot: Array, matrix: Array, samples: Array, side: int, z: Array) -> Array:
+    """Return which samples, at their heights `z`, would show in the `robot`'s pixels."""
     behind = np.zeros(len(samples), np.bool_)
     for k in range(len(samples)):
-        v, u = _pixel(matrix, samples[k], side, z)
+        v, u = _pixel(matrix, samples[k], side, z[k])
         behind[k] = 0 <= v < robot.shape[0] and 0 <= u < robot.shape[1] and robot[v, u]
     return behind
 
@@ -191,11 +222,17 @@ def _color_depth_holes(
     color: Array,
     inferred: Array,
     side: int,
-) -> None:
-    """Colour inferred samples from pixels without depth: black cloth often returns none."""
-    for sample in inferred:
+) -> Array:
+    """Colour inferred samples from pixels without depth: black cloth often returns none.
+
+    Returns which of them were coloured.
+    """
+    colored = np.zeros(len(inferred), np.bool_)
+    for k, sample in enumerate(inferred):
         v, u = _pixel(matrix, sample, side, z[sample])
         inside = 0 <= v < depth.shape[0] and 0 <= u < depth.shape[1]
         if inside and not robot[v, u] and not 0 < depth[v, u] < np.inf:
             for channel in range(3):
                 color[sample, channel] = picture[v, u, channel]
+            colored[k] = True
+    return colored

@@ -5,7 +5,14 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from pathlib import Path
 
-from rl_core.config.layers import Layer, build_config, default_settings, file_layer, override_layer
+from rl_core.config.layers import (
+    Layer,
+    as_it_was,
+    build_config,
+    default_settings,
+    file_layer,
+    override_layer,
+)
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.contracts.registry import find_policy, find_task
@@ -84,7 +91,8 @@ def resolve(request: SetupRequest) -> Setup:
 
 
 def _config_layers(request: SetupRequest) -> list[Layer]:
-    layers = [layer for layer in (request.recorded, request.saved) if layer]
+    config_type = find_task(request.task).config_type
+    layers = [as_it_was(config_type, layer) for layer in (request.recorded, request.saved) if layer]
     if request.rig:
         layers += rig_layers(request.rig, request.task, with_policy=request.checkpoint is None)
     if request.config:
@@ -110,19 +118,22 @@ def _with_stored_config(
     request: SetupRequest, layers: list[Layer], path: Path, stored: Checkpoint, shipped: str | None
 ) -> list[Layer]:
     """Put a checkpoint's config under the layers. `shipped` names the policy that ships it."""
+    config_type = find_task(request.task).config_type
     values = stored.config
     if shipped:
         _check_trained_as(path, stored, shipped)
         sections = find_policy(request.task, shipped).shipped_sections
         values = {key: value for key, value in values.items() if key in sections}
     if recorded := request.recorded:
-        default = default_settings(find_task(request.task).config_type)["policy"]
+        default = default_settings(config_type)["policy"]
         own = find_policy(request.task, stored.config.get("policy", default)).shipped_sections
         if not shipped:
             own += ("policy",)
-        rest = {key: value for key, value in recorded.values.items() if key not in own}
+        rest = {key: value for key, value in layers[0].values.items() if key not in own}
         layers = [replace(recorded, values=rest), *layers[1:]]
-    return [Layer(f"The config in {path}", values, stored=True), *layers]
+    layer = Layer(f"The config in {path}", values, stored=True)
+    # The shipped weights belong to this release, whenever they were trained.
+    return [as_it_was(config_type, layer) if request.checkpoint else layer, *layers]
 
 
 def _last_value(key: str, defaults: Mapping[str, object], layers: Sequence[Layer]) -> str:

@@ -34,7 +34,7 @@ from rl_core.contracts.config import Section, TaskConfig, TrainConfig
 from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.kinematics import within_reach
 from rl_core.learning.config import NetworkConfig, RegressionConfig
-from rl_core.perception import PerceptionConfig
+from rl_core.perception import ClothPerceptionConfig
 from rl_core.sim.cloth.material import RIGIDITIES, THICKNESSES
 from rl_core.sim.rendering.randomisation import FineSensorConfig, LightConfig, SensingRandomisation
 from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, LEFT, RIGHT, grippers_of
@@ -186,7 +186,7 @@ class ClothConfig(TaskConfig):
     rig: Rig = rig_beside(__file__)
     scene: SceneConfig = SceneConfig()
     randomisation: RandomisationConfig = RandomisationConfig()
-    perception: PerceptionConfig = PerceptionConfig()
+    perception: ClothPerceptionConfig = ClothPerceptionConfig()
     primitives: PrimitiveConfig = PrimitiveConfig()
     actions: ActionConfig = ActionConfig()
     agent: AgentConfig = AgentConfig()

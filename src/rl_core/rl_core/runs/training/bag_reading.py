@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rl_core.config.layers import Layer, build_config, default_settings, text_layer
+from rl_core.config.layers import Layer, as_it_was, build_config, default_settings, text_layer
 from rl_core.contracts.config import TaskConfig
 from rl_core.contracts.data import Arrays, Episode, EpisodeKey, Transition
 from rl_core.contracts.errors import InputError
@@ -45,7 +45,7 @@ def _recorded_config(message: Any) -> TaskConfig:
     check_format("The run's config", message)
     model: type[TaskConfig] = find_task(message.task).config_type
     layer = text_layer(message.yaml, f"The config of the recorded run {message.run[:8]}")
-    return build_config(model, default_settings(model), [layer])
+    return build_config(model, default_settings(model), [as_it_was(model, layer)])
 
 
 def first_run(bag: Bag) -> tuple[str | None, Layer | None]:

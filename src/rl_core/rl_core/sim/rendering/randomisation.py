@@ -59,6 +59,8 @@ class FineSensorConfig(SensorConfig):
     table at 2 m has a standard deviation of 0.7 to 3.3 mm, as real tables have.
     """
 
+    former_defaults = {"depth_mottle": 0.0, "depth_warp": 0.0, "depth_step": DEPTH_STEP}
+
     # Standard deviations at 2 m, metres.
     depth_noise: Annotated[float, within(0, 0.02, "metres")] = 0.002
     depth_mottle: Annotated[float, within(0, 0.02, "metres")] = 0.0016

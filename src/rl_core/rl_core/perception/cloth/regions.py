@@ -1,0 +1,45 @@
+"""Chooses the cloth's own regions among those that the network marks."""
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array
+from rl_core.perception.cloth.overhead import Overhead
+from rl_core.perception.cloth.planes import input_planes, window_on
+from rl_core.perception.config import PerceptionConfig
+from rl_core.perception.projection import SAMPLES_PER_CELL
+
+_SURE = 0.8  # the chance from which a sample counts toward its region's weight
+_MIN_SURE_SHARE = 0.1  # of a region; less is the network's doubt about a stain or a shadow
+# A region beside the main one is a part of the cloth, or a second cloth, if it is
+_PEER = 0.25  # this large against the main one,
+_NEAR = 0.12  # or this near to it, in metres: as wide as an arm that lies across the cloth.
+
+
+def find_cloth(view: Overhead, config: PerceptionConfig) -> Array:
+    """Return which samples are cloth, (N, N) bool."""
+    # PyTorch takes seconds to import, and the other tasks' perception needs none of it.
+    from rl_core.perception.cloth.network import cloth_chances
+
+    pitch = config.grid.cell / SAMPLES_PER_CELL
+    window = window_on(view.seen, pitch)
+    chances = window.spread(cloth_chances(input_planes(view, window)), len(view.seen)) * view.seen
+    # Cloth that hangs from the arms is a mere strip from above, which could as well be a rail.
+    chances[view.held] = 1
+    return choose_regions(chances, pitch, config.min_patch_area)
+
+
+def choose_regions(chances: Array, pitch: float, min_area: float) -> Array:
+    """Return the cloth, (N, N) bool, from the `chances` of samples `pitch` metres apart."""
+    marked = chances > 0.5
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))
+    sizes = stats[:, cv2.CC_STAT_AREA]
+    sure = np.bincount(labels[chances > _SURE], minlength=count)
+    kept = (sizes * pitch**2 >= min_area) & (sure >= _MIN_SURE_SHARE * sizes)
+    kept[0] = False  # the background
+    if kept.sum() > 1:
+        main = np.argmax(sure * kept)
+        distance = cv2.distanceTransform((labels != main).view(np.uint8), cv2.DIST_L2, 3)
+        is_near = np.bincount(labels[distance * pitch < _NEAR], minlength=count) > 0
+        kept &= is_near | (sure >= _PEER * sure[main])
+    return marked if kept[1:].all() else np.asarray(kept.take(labels.astype(np.intp)))
