@@ -11,6 +11,7 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth import simd
+from rl_core.sim.cloth.nearby import make_pair_table
 from rl_core.sim.cloth.points import gather, point, set_point, store_points
 from rl_core.sim.cloth.simd import (
     WIDTH,
@@ -38,8 +39,8 @@ _BRAKING = np.float32(0.5)
 _MEMORY = np.float32(2e-5)
 _TINY = np.float32(1e-18)
 _REACH, _ALERT, _LAST_GAP = range(3)
-_STREAMS = 4
-_MOST_SAVED = 256
+_STREAMS = 4  # stretches of the list of contacts that are solved in turn
+_MOST_SAVED = 256  # crossed pairs that keep their normals; any others are left to `untangle`
 
 
 class Pairs(NamedTuple):
@@ -47,7 +48,7 @@ class Pairs(NamedTuple):
 
     are_edges: bool
     thickness: np.float32  # metres at which they touch
-    count: Array  # (1,)
+    used: Array  # (1,) how much of the room is filled
     ends: Array  # (4, room) uint32 particles
     normals: Array  # (3, room) from the second part toward the first; 0 until it is measured
     # (3, room) metres. The reach is `thickness`, less for parts that are near each other at rest,
@@ -61,7 +62,7 @@ class Pairs(NamedTuple):
 class Contacts(NamedTuple):
     """Pairs that touch, or are about to. Each keeps `normal · Σ weight × particle ≥ gap`."""
 
-    count: Array  # (1,)
+    used: Array  # (1,) how much of the room is filled
     ends: Array  # (room, 4) uint32 particles
     weights: Array  # (room, 4)
     normals: Array  # (room, 4) points
@@ -73,12 +74,13 @@ class Contacts(NamedTuple):
 
 def make_pairs(room: int, thickness: float, *, are_edges: bool) -> Pairs:
     """Return an empty list for about `room` pairs."""
-    room = (room // WIDTH + WIDTH + 1) * WIDTH
+    ends = make_pair_table(4, room)
+    room = ends.shape[1]
     return Pairs(
         are_edges=are_edges,
         thickness=np.float32(thickness),
-        count=np.zeros(1, np.int64),
-        ends=np.zeros((4, room), np.uint32),
+        used=np.zeros(1, np.int64),
+        ends=ends,
         normals=simd.zeros(3, room),
         lengths=simd.zeros(3, room),
         saved=np.zeros(1, np.int64),
@@ -90,7 +92,7 @@ def make_pairs(room: int, thickness: float, *, are_edges: bool) -> Pairs:
 def make_contacts(room: int) -> Contacts:
     """Return an empty list for `room` contacts."""
     return Contacts(
-        count=np.zeros(1, np.int64),
+        used=np.zeros(1, np.int64),
         ends=np.zeros((room, 4), np.uint32),
         weights=simd.zeros(room, 4),
         normals=simd.zeros(room, 4),
@@ -158,10 +160,10 @@ def _valid(count: int, first: int) -> int:
 def save_crossed(pairs: Pairs, now: Array) -> None:
     """Note the pairs that have passed through each other, before the list is made anew."""
     saved = 0
-    for first in range(0, pairs.count[0], WIDTH):
+    for first in range(0, pairs.used[0], WIDTH):
         _, span, inside = _nearest(pairs, now, first)
         side = _side(span, inside, load3(pairs.normals, first))
-        crossed = less_bits(side, 0) & _valid(pairs.count[0], first)
+        crossed = less_bits(side, 0) & _valid(pairs.used[0], first)
         while crossed and saved < len(pairs.saved_ends):
             k = first + simd.lowest_bit(crossed)
             crossed &= crossed - 1
@@ -181,7 +183,7 @@ def _side(span: Vectors, inside: Floats, old_normal: Vectors) -> Floats:
 
 @kernel
 def relist(
-    pairs: Pairs, found: int, points: tuple[Array, Array, Array], margin: float, share: float
+    pairs: Pairs, found: int, points: tuple[Array, Array, Array], margin: np.float32, share: float
 ) -> None:
     """Keep those of the first `found` ends that may come within `margin` of touching.
 
@@ -214,7 +216,7 @@ def relist(
             for row in range(3):
                 lengths[row, np.uint64(kept)] = lengths[row, source]
             kept += 1
-    pairs.count[0] = kept
+    pairs.used[0] = kept
     zero = simd.spread(0)
     for first in range(0, kept, WIDTH):
         simd.store3(pairs.normals, first, (zero, zero, zero))
@@ -226,7 +228,7 @@ def relist(
 def _restore_normal(pairs: Pairs, saved: int) -> None:
     ends = pairs.ends
     a, b, c, d = pairs.saved_ends[saved]
-    for k in range(pairs.count[0]):
+    for k in range(pairs.used[0]):
         if ends[0, k] == a and ends[1, k] == b and ends[2, k] == c and ends[3, k] == d:
             for axis in range(3):
                 pairs.normals[axis, k] = pairs.saved_normals[saved, axis]
@@ -237,7 +239,7 @@ def _restore_normal(pairs: Pairs, saved: int) -> None:
 def let_go(pairs: Pairs, loose: Array) -> None:
     """Switch off the pairs whose two parts each have a particle that is `loose`, (P,) bool."""
     ends = pairs.ends
-    for k in range(pairs.count[0]):
+    for k in range(pairs.used[0]):
         own = loose[ends[0, k]]
         second = loose[ends[1, k]]
         other = loose[ends[2, k]] | loose[ends[3, k]]
@@ -249,7 +251,7 @@ def let_go(pairs: Pairs, loose: Array) -> None:
 def measure(pairs: Pairs, now: Array, contacts: Contacts) -> None:
     """Update the pairs' normals, and add those that touch by the next measurement to `contacts`."""
     ends = pairs.ends
-    count = pairs.count[0]
+    count = pairs.used[0]
     for first in range(0, count, WIDTH):
         weights, span, inside = _nearest(pairs, now, first)
         old = load3(pairs.normals, first)
@@ -285,7 +287,7 @@ def _add_contacts(
     simd.store(lanes, 5, 0, 1 / squares)
     store_points(lane_points, 0, vectors[0])
     store_points(lane_points, WIDTH, vectors[1])
-    count = contacts.count[0]
+    count = contacts.used[0]
     while chosen and count < len(contacts.ends):
         lane = np.uint64(simd.lowest_bit(chosen))
         chosen &= chosen - 1
@@ -298,14 +300,14 @@ def _add_contacts(
         set_point(contacts.normals, k, point(lane_points, lane))
         set_point(contacts.spans, k, point(lane_points, np.uint64(WIDTH) + lane))
         count += 1
-    contacts.count[0] = count
+    contacts.used[0] = count
 
 
 @kernel
 def solve_contacts(contacts: Contacts, points: Array, friction: np.float32) -> float:
     """Push touching parts apart, with Coulomb friction; return the deepest overlap, in metres."""
     deepest = np.float32(0)
-    count = contacts.count[0]
+    count = contacts.used[0]
     stride = (count + _STREAMS - 1) // _STREAMS
     # Neighbours in the list share particles. Distant ones do not, so the processor overlaps them.
     for start in range(stride):

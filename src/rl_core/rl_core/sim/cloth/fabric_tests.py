@@ -14,6 +14,7 @@ _STANDARD_DROOP = np.radians(41.5)
 _STRIP_ROWS = 40
 _DISC_RADIUS = 0.15  # metres
 _SUPPORT_RADIUS = 0.09
+_FREE_WIDTH = _DISC_RADIUS - _SUPPORT_RADIUS
 _HEIGHT = 0.5  # metres above the table, at which the specimen is held
 _SECONDS = 3.0
 
@@ -21,21 +22,21 @@ _SECONDS = 3.0
 def cantilever_rigidity(material: Material, spacing: float) -> float:
     """Return the bending rigidity, in N·m, by the cantilever test (Peirce, 1930).
 
-    A strip is pushed over an edge, a row of particles at a time, until it droops by 41.5°. Peirce's
-    formula then gives the bending length from the overhang whose droop is nearest to that.
+    A strip is pushed over an edge, a row of particles at a time. The overhang at which its tip
+    droops by 41.5° lies between two of those steps, and half of it is the bending length.
     """
     strip = rectangle(3 * spacing, (_STRIP_ROWS - 1) * spacing, spacing)
     along = strip.rest[:, 1]
-    trials: list[tuple[float, float]] = []
-    while not trials or trials[-1][0] < _STANDARD_DROOP:
-        # The last row that is held bends for the cloth up to half a cell behind it.
-        overhang = (len(trials) + 1.5) * spacing
-        edge = along.max() - overhang
+    # The last row that is held bends for the cloth up to half a cell behind it.
+    overhangs = [spacing / 2]
+    droops = [0.0]
+    while droops[-1] < _STANDARD_DROOP:
+        overhangs.append(overhangs[-1] + spacing)
+        edge = along.max() - overhangs[-1]
         tip = _hung(strip, material, along < edge + spacing)[along == along.max()].mean(axis=0)
-        trials.append((np.arctan2(_HEIGHT - tip[2], tip[1] - edge), overhang))
-    droop, overhang = min(trials, key=lambda trial: abs(trial[0] - _STANDARD_DROOP))
-    length_cubed = overhang**3 * np.cos(droop / 2) / (8 * np.tan(droop))
-    return float(material.areal_density * GRAVITY * length_cubed)
+        droops.append(np.arctan2(_HEIGHT - tip[2], tip[1] - edge))
+    bending_length = np.interp(_STANDARD_DROOP, droops, overhangs) / 2
+    return float(material.areal_density * GRAVITY * bending_length**3)
 
 
 def drape_coefficient(material: Material, spacing: float) -> float:
@@ -54,7 +55,7 @@ def _disc(spacing: float) -> ClothMesh:
     """Return rings of particles, one of which lies on the rim of the support."""
     step = spacing * np.sqrt(3) / 2
     inner = np.linspace(0, _SUPPORT_RADIUS, round(_SUPPORT_RADIUS / step) + 1)
-    outer = np.linspace(*(_SUPPORT_RADIUS, _DISC_RADIUS), round(0.06 / step) + 1)
+    outer = np.linspace(_SUPPORT_RADIUS, _DISC_RADIUS, round(_FREE_WIDTH / step) + 1)
     rings = []
     for radius in np.append(inner, outer[1:]):
         count = max(round(2 * np.pi * radius / spacing), 1)

@@ -29,7 +29,7 @@ _MARGIN = np.float32(0.0025)  # metres
 _UNTANGLE_SECONDS = 0.1  # between searches for tangles, while there are none
 # Edges touch at less than the thickness, so that vertices alone carry layers that lie smoothly.
 _EDGE_SHARE = 0.6
-_PAIRS_PER_PARTICLE = 150  # of room; a tight heap has about 40 with boxes that overlap
+_PAIRS_PER_PARTICLE = 150  # of room; flung garments fill about a third of it
 _CONTACTS_PER_PARTICLE = 20
 _AGE, _HORIZON, _UNTIL_SEARCH = range(3)
 
@@ -76,14 +76,16 @@ def make_layers(rest: Array, triangles: Array, places: Array, thickness: float) 
 
 def forget(layers: Layers) -> None:
     """Drop all that is remembered, once the particles have been put somewhere else."""
-    layers.vertex_pairs.count[0] = 0
-    layers.edge_pairs.count[0] = 0
+    layers.vertex_pairs.used[0] = 0
+    layers.edge_pairs.used[0] = 0
     layers.tangles.searches[:] = 0
+    layers.listed[:] = 0
+    layers.later[:] = 0
     layers.clocks[:] = _HORIZONS[1], _HORIZONS[0], 0
 
 
 @kernel
-def find_contacts(layers: Layers, position: Array, velocity: Array, seconds: float) -> None:
+def find_contacts(layers: Layers, position: Array, velocity: Array, seconds: np.float32) -> None:
     """Find the contacts of the next `seconds`, for particles (3, P)."""
     clocks = layers.clocks
     age = clocks[_AGE] + seconds
@@ -105,7 +107,7 @@ def find_contacts(layers: Layers, position: Array, velocity: Array, seconds: flo
         clocks[_HORIZON] = min(max(horizon, _HORIZONS[0]), _HORIZONS[1])
         clocks[_AGE] = seconds
         _relist(layers, position, velocity, seconds)
-    layers.contacts.count[0] = 0
+    layers.contacts.used[0] = 0
     measure(layers.edge_pairs, layers.now, layers.contacts)
     measure(layers.vertex_pairs, layers.now, layers.contacts)
 
@@ -132,7 +134,7 @@ def _relist(layers: Layers, position: Array, velocity: Array, seconds: np.float3
         fit_boxes(own, now, layers.later, margin)
         if not pairs.are_edges:
             fit_boxes(others, now, layers.later, margin)
-        found = find_pairs(own, others, pairs.ends, 0)
+        found = find_pairs(own, others, pairs.ends)
         share = seconds / layers.clocks[_HORIZON]
         relist(pairs, found, (layers.rest, now, layers.later), _MARGIN, share)
         if is_tangled:

@@ -23,13 +23,15 @@ _FOLDED = 0.8
 _WRINKLE = 0.002
 _BENT = 0.9
 
+_Index = int | np.uint64
+
 
 class Parts(NamedTuple):
     """F vertices, edges or triangles with K corners each, in C patches. Boxes are in metres."""
 
     corners: Array  # (K, F) uint32 particles; F = C × WIDTH, and the last part pads the last patch
     places: Array  # (4, F) where their middles are in the cloth: see `make_parts`
-    count: int  # without the padding
+    size: int  # how many there are, without the padding
     middles: Array  # (3, F) where they are now
     boxes: Array  # (6, F) least x, y, z and greatest x, y, z
     patch_boxes: Array  # (6, C + WIDTH)
@@ -60,7 +62,7 @@ def make_parts(corners: Array, places: Array) -> Parts:
     return Parts(
         corners=np.ascontiguousarray(members, np.uint32),
         places=middle_places,
-        count=len(corners),
+        size=len(corners),
         middles=simd.zeros(3, members.shape[1]),
         boxes=simd.zeros(6, members.shape[1]),
         patch_boxes=patch_boxes,
@@ -81,6 +83,12 @@ def _in_patches(centres: Array, parts: Array) -> Array:
     parts = parts[np.argsort(own[:, widest_axis], kind="stable")]
     half = (len(parts) + WIDTH) // (2 * WIDTH) * WIDTH
     return np.concatenate([_in_patches(centres, part) for part in np.split(parts, [half])])
+
+
+def make_pair_table(corners: int, room: int) -> Array:
+    """Return a table for `find_pairs`, with room for at least `room` pairs of so many `corners`."""
+    # Two patches may add a pair for every two members, and pairs are read `WIDTH` at a time.
+    return np.zeros((corners, (room // WIDTH + 1 + WIDTH) * WIDTH), np.uint32)
 
 
 @inlined
@@ -131,7 +139,7 @@ def fit_boxes(parts: Parts, now: Array, later: Array, margin: np.float32) -> Non
 
 
 @inlined
-def _overlaps(own: Array, index: int, shift: Vectors, others: Array, first: int) -> int:
+def _overlaps(own: Array, index: _Index, shift: Vectors, others: Array, first: int) -> int:
     """Return a bit for each of `WIDTH` boxes of `others` that box `index` meets on its `shift`."""
     at = np.uint64(index)
     apart = simd.spread(-1)
@@ -153,18 +161,19 @@ def _drift(parts: Parts, patch: int) -> Vectors:
 @inlined
 def _members(parts: Parts, patch: int) -> int:
     """Return a bit for each member of a patch that is no padding."""
-    return (1 << min(parts.count - patch * WIDTH, WIDTH)) - 1
+    return (1 << min(parts.size - patch * WIDTH, WIDTH)) - 1
 
 
 @kernel
-def find_pairs(own: Parts, others: Parts, pairs: Array, found: int) -> int:
-    """Add the parts whose boxes meet to the `found` of `pairs`.
+def find_pairs(own: Parts, others: Parts, pairs: Array) -> int:
+    """Fill `pairs` with the parts whose boxes meet, and return how many there are.
 
     `pairs` is (K, room) uint32: the corners of a part of `own`, and then of one of `others`. Parts
-    of one kind make each pair once. Returns the new count; pairs beyond the room are left out.
+    of one kind make each pair once. Pairs beyond the room are left out.
     """
     is_same_kind = len(own.corners) == len(others.corners)
     patches = others.corners.shape[1] // WIDTH
+    found = 0
     for patch in range(own.corners.shape[1] // WIDTH):
         drift = _drift(own, patch)
         for first in range(patch if is_same_kind else 0, patches, WIDTH):
@@ -184,7 +193,7 @@ def find_pairs(own: Parts, others: Parts, pairs: Array, found: int) -> int:
 
 
 @inlined
-def _squared_distances(own: Array, part: int, others: Array, first: int, axes: int) -> Floats:
+def _squared_distances(own: Array, part: _Index, others: Array, first: int, axes: int) -> Floats:
     total = simd.spread(0)
     for axis in range(axes):
         span = load(others, axis, first) - own[axis, part]

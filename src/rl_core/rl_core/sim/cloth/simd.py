@@ -30,10 +30,15 @@ class _Decorator(Protocol):
 
 
 # Not cached: see `stepping`.
-_OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "no_cpython_wrapper": True}
-# Kernels allocate nothing, and counting references to their many arrays would slow every call.
-kernel: _Decorator = njit(**_OPTIONS, _nrt=False)
-inlined: _Decorator = njit(**_OPTIONS, _nrt=False, forceinline=True)
+_OPTIONS: dict[str, Any] = {
+    "fastmath": True,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    # Kernels allocate nothing, and counting references to their many arrays would slow every call.
+    "_nrt": False,
+}
+kernel: _Decorator = njit(**_OPTIONS)
+inlined: _Decorator = njit(**_OPTIONS, forceinline=True)
 # Callers leave out an intrinsic's first argument, which its declared type does not say.
 typed_intrinsic: Callable[[Any], Callable[..., Floats]] = intrinsic
 

@@ -1,5 +1,6 @@
 """A cloth on a table at z = 0, with grippers and an air jet."""
 
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -143,7 +144,6 @@ class Cloth:
             calm_steps=np.zeros(1, np.int64),
         )
         self._grips.tethers[:] = _UNLIMITED
-        self._particles.position[2] = fabric.floor
         self.put(mesh.rest + np.array([0, 0, fabric.floor - mesh.rest[:, 2].min()]))
 
     @property
@@ -157,13 +157,17 @@ class Cloth:
         return bool(self._state.calm_steps[0] >= CALM_STEPS)
 
     def put(self, vertices: Array) -> None:
-        """Release the cloth and leave it at rest at `vertices`, (N, 3) metres."""
+        """Release the cloth, forget its past, and leave it at rest at `vertices`, (N, 3) metres."""
+        # The padding too, since NaN spreads to it.
+        self._particles.position.T[:] = 0, 0, self._state.fabric.floor
         self._particles.position[:, self._links.particle_of_vertex] = vertices.T
         self._particles.velocity[:] = 0
         self._state.calm_steps[0] = 0
+        self._state.tensions[:] = 0
+        self._state.rod_goals[:] = NO_TOOL
+        self._grips.shifts[:] = 0
         forget(self._state.layers)
-        for gripper in range(GRIPPERS):
-            self.release(gripper)
+        self._release_all()
 
     def grip(self, gripper: int, point: Array, radius: float) -> None:
         """Close a gripper at `point`, if cloth lies within `radius` of it.
@@ -187,7 +191,7 @@ class Cloth:
         distances = np.linalg.norm(vertices - point, axis=1)
         held = [owners[is_near][distances[owners[is_near]].argmin()]]
         same_layer = 2 * _FINGER_RADIUS + self.spacing
-        while len(left := left[self._distances_along_cloth(held[-1])[left] > same_layer]):
+        while len(left := left[self._distances_along_cloth(held[-1:])[0, left] > same_layer]):
             held.append(left[distances[left].argmin()])
         self.hold(gripper, np.array(held), point)
 
@@ -202,11 +206,10 @@ class Cloth:
         grips.places[gripper, : len(held)] = places
         grips.anchors[gripper] = vertices[0]
         grips.offsets[gripper] = vertices[0] - point
-        tethers = [
-            _TETHER_SLACK * self._distances_along_cloth(vertex) + np.linalg.norm(place)
-            for vertex, place in zip(held, places, strict=True)
-        ]
-        grips.tethers[gripper, own] = np.min(tethers, axis=0)
+        tethers = _TETHER_SLACK * self._distances_along_cloth(held)
+        tethers += np.linalg.norm(places, axis=1, keepdims=True)
+        grips.tethers[gripper, own] = tethers.min(axis=0)
+        self._state.calm_steps[0] = 0
         self._mark_solid()
 
     def release(self, gripper: int) -> None:
@@ -245,7 +248,9 @@ class Cloth:
         return int(run_steps(self._state, tools, jets, until_calm))
 
     def settle(self, max_seconds: float) -> None:
-        """Leave the cloth alone, with no tool near, until it lies still."""
+        """Release the cloth, and leave it with no tool near until it lies still."""
+        if self._grips.pinched.any():
+            self._release_all()
         self.follow(np.empty((round(max_seconds / PERIOD), 0, 3)), until_calm=True)
 
     def tension(self) -> float:
@@ -259,20 +264,30 @@ class Cloth:
         first, second = self.vertices[links.ends[is_edge].T]
         return np.asarray(np.linalg.norm(second - first, axis=1) / links.lengths[is_edge] - 1)
 
+    def _release_all(self) -> None:
+        self._grips.pinched[:] = 0
+        self._mark_solid()
+
     def _mark_solid(self) -> None:
         """Let the cloth between a gripper's fingers into its rod."""
         grips = self._grips
         is_held = (grips.tethers[grips.pinched > 0] < ROD_RADIUS).any(axis=0)
         self._state.rods.solid[:] = self._state.moving * ~is_held
 
-    def _distances_along_cloth(self, vertex: int) -> Array:
+    def _distances_along_cloth(self, sources: Array | list[int]) -> Array:
+        """Return the metres, (K, N), from each of the vertices `sources` to every vertex."""
         rest = self.mesh.rest
-        links = self._links
         if self.mesh.grid is not None:
-            return np.asarray(np.linalg.norm(rest - rest[vertex], axis=1))
+            return np.asarray(np.linalg.norm(rest - rest[sources][:, None], axis=2))
+        distances = dijkstra(self._paths, directed=False, indices=sources)
+        return np.asarray(np.minimum(distances, _UNLIMITED))
+
+    @cached_property
+    def _paths(self) -> csr_array:
+        links = self._links
+        count = len(self.mesh.rest)
         # Paths along links are a little long, which errs on the side of slack tethers. A link
         # across the edge of a curved mesh would cut the corner.
         taken = links.kind >= (LinkKind.STRETCH if self.mesh.lattice is None else LinkKind.SHEAR)
         ends = links.ends[taken].T.astype(np.int32)
-        graph = csr_array((links.lengths[taken], ends), (len(rest), len(rest)))
-        return np.asarray(np.minimum(dijkstra(graph, directed=False, indices=vertex), _UNLIMITED))
+        return csr_array((links.lengths[taken], ends), (count, count))

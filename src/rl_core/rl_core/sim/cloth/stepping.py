@@ -76,8 +76,12 @@ def _aim_rods(state: SolverState, tips: Array, directions: Array) -> bool:
             travel += (centre - state.rod_goals[rod, axis]) ** 2
             rods.centres[rod, axis] = state.rod_goals[rod, axis]
             state.rod_goals[rod, axis] = centre
+        has_jumped = travel > (_MAX_TOOL_SPEED * PERIOD) ** 2
+        for group in range(rods.near.shape[1] if has_jumped else 0):
+            if rods.near[rod, group]:  # cloth that lay on it must fall
+                state.calm_steps[0] = 0
         for axis in range(3):
-            if travel > (_MAX_TOOL_SPEED * PERIOD) ** 2:  # the tool was put there
+            if has_jumped:
                 rods.centres[rod, axis] = state.rod_goals[rod, axis]
             ahead = state.rod_goals[rod, axis] - rods.centres[rod, axis]
             rods.strides[rod, axis] = ahead * state.fabric.substep / PERIOD

@@ -68,7 +68,7 @@ def run_burst(
     contacts = layers.contacts
     find_contacts(layers, position, velocity, burst)
     touching[:] = 0
-    for contact in range(contacts.count[0]):
+    for contact in range(contacts.used[0]):
         for end in range(4):
             touching[0, contacts.ends[np.uint64(contact), end]] = 1
     _bend(particles, fabric)
@@ -90,7 +90,7 @@ def run_burst(
             _solve_links(position, fabric, _STRETCH)
         solve_rods(rods, position, previous, substep)
         _rest_on_table(particles, fabric)
-        if contacts.count[0]:
+        if contacts.used[0]:
             for i in range(0, position.shape[1], WIDTH):
                 store_points(layers.now, i, load3(position, i))
             for _ in range(_CONTACT_PASSES):
@@ -222,7 +222,7 @@ def _rest_on_table(particles: Particles, fabric: Fabric) -> None:
 def _finish(particles: Particles, fabric: Fabric) -> None:
     """Rest particles on the table, hold those that touch cloth and barely move, and set speeds.
 
-    One pass over the contacts leaves a little slip in every substep, so heaps would slowly slump.
+    So few passes over the contacts leave a little slip in every substep, and heaps would slump.
     """
     position, velocity, _, _, previous, touching = particles
     sticking = (_STICKING_SHARE * GRAVITY * fabric.substep**2) ** 2

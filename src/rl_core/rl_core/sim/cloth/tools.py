@@ -20,7 +20,7 @@ from rl_core.sim.cloth.simd import (
     store3,
 )
 
-# Metres. A rod that is thinner than the cloth's cells would slip between its particles.
+# Metres. Rods meet only particles, and slip through a cell whose diagonal exceeds their diameter.
 ROD_RADIUS = 0.02
 ROD_LENGTH = 0.15
 _ROD_FRICTION = np.float32(0.3)
@@ -110,7 +110,7 @@ def mark_near(rods: Rods, position: Array, velocity: Array, seconds: float, step
 
 
 @kernel
-def solve_rods(rods: Rods, position: Array, previous: Array, substep: float) -> None:
+def solve_rods(rods: Rods, position: Array, previous: Array, substep: np.float32) -> None:
     """Move the rods by a substep, and push the particles (3, P) out of them, with friction."""
     for rod in range(len(rods.centres)):
         for axis in range(3):

@@ -10,12 +10,13 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth import simd
-from rl_core.sim.cloth.nearby import Parts, find_pairs, fit_boxes
+from rl_core.sim.cloth.nearby import Parts, find_pairs, fit_boxes, make_pair_table
 from rl_core.sim.cloth.points import gather
 from rl_core.sim.cloth.simd import WIDTH, cross, dot, inlined, kernel, minus, plus, times
 
 _PUSH = 0.002  # metres, at most, by which one crossing moves its two parts each time
 _STEEP = 0.5  # a gradient below this pushes less
+_GRAZING = 1e-9  # metres
 # Crossings. If contacts let go of a larger tangle, the layers of a heap sink through each other.
 _MOST_LOOSENED = 40
 
@@ -42,7 +43,7 @@ def make_tangles(triangles: Array, particles: int, room: int) -> Tangles:
     is_second = ~np.isin(np.arange(len(keys)), first)
     wings[edge, is_second.astype(int)] = corners[:, 2]
     return Tangles(
-        pairs=np.zeros((5, room + WIDTH * (WIDTH + 1)), np.uint32),
+        pairs=make_pair_table(5, room),
         edge_keys=edge_keys,
         wings=wings,
         searches=np.zeros(particles, np.int64),
@@ -60,7 +61,7 @@ def untangle(tangles: Tangles, edges: Parts, triangles: Parts, now: Array, posit
     fit_boxes(edges, now, now, np.float32(1e-5))
     fit_boxes(triangles, now, now, np.float32(1e-5))
     pairs = tangles.pairs
-    count = find_pairs(edges, triangles, pairs, 0)
+    count = find_pairs(edges, triangles, pairs)
     tangles.found[:] = False
     crossings = 0
     for first in range(0, count, WIDTH):
@@ -129,6 +130,9 @@ def _shorten(tangles: Tangles, k: int, now: Array, position: Array) -> None:
         cross(minus(_at(now, pairs[3, k]), corner), minus(_at(now, pairs[4, k]), corner))
     )
     rise = dot(edge, normal)
+    # An edge that lies in the triangle's plane pierces it only by rounding.
+    if abs(rise) < _GRAZING:
+        return
     gradient = (0.0, 0.0, 0.0)
     key = np.int64(pairs[0, k]) * len(now) + np.int64(pairs[1, k])
     for wing in tangles.wings[np.searchsorted(tangles.edge_keys, key)]:
@@ -139,7 +143,7 @@ def _shorten(tangles: Tangles, k: int, now: Array, position: Array) -> None:
                 line = times(-1.0, line)
             gradient = plus(plus(gradient, 1.0, line), -dot(edge, line) / rise, normal)
     push = times(_PUSH / np.sqrt(dot(gradient, gradient) + _STEEP**2), gradient)
-    along = dot(minus(corner, start), normal) / rise
+    along = min(max(dot(minus(corner, start), normal) / rise, 0.0), 1.0)
     shares = 1 - along, along, -1 / 3, -1 / 3, -1 / 3
     for end in range(5):
         for axis in range(3):

@@ -21,6 +21,7 @@ _MAX_REACH = 3.0  # metres from the origin
 _MAX_TRIANGLES_AT_VERTEX = 32
 _MIN_EDGE = 1e-5  # metres
 _MAX_EDGE = 0.2
+_MIN_SPACING = 0.002  # metres; the solver's steps are as much shorter as the mesh is finer
 _MIN_GRID_SIDE = 4
 _MAX_PLACES_PER_VERTEX = 16  # the solver stores the empty places of a lattice too
 _MATERIAL_LIMITS = {
@@ -101,6 +102,8 @@ def _mesh(stored: _Fields) -> ClothMesh:
     edges = _edge_lengths(rest, triangles)
     if edges.min() < _MIN_EDGE or edges.max() > _MAX_EDGE:
         raise ValueError(f"its edges are not all {_MIN_EDGE:g} to {_MAX_EDGE:g} m long")
+    if np.median(edges) < _MIN_SPACING:
+        raise ValueError(f"most of its edges are shorter than {_MIN_SPACING:g} m")
     flat_area = float(stored.take("mesh.flat_area", "float64", (), 1e-4, (2 * _MAX_REACH) ** 2))
     return ClothMesh(rest, triangles, flat_area, **_structure(stored, triangles, count))
 

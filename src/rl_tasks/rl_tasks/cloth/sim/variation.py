@@ -28,7 +28,7 @@ class Variation:
 
 
 def draw_variation(config: ClothConfig, start: StartState, key: EpisodeKey) -> Variation:
-    """Return the variation that `key` names. The heap stays as it is, so runs can be paired."""
+    """Return the variation that `key` names. The start stays as it is, so runs can be paired."""
     settings = config.randomisation
     cameras = sorted(config.rig.cameras)
     varied = settings.applies_to(key)
