@@ -46,6 +46,20 @@ def test_the_physics_is_measured_over_whole_episodes(rounds, bench, monkeypatch)
     assert 0 < figures["worst_edge_strain_after_a_primitive"]["worst"] < 0.1
 
 
+@pytest.mark.learning
+@pytest.mark.ci
+def test_fabrics_keep_their_rigidity_and_heaps_are_about_as_high_as_real_ones(bench):
+    figures = bench("cloth_fabrics --episodes 4")
+    for by_spacing in figures["fabrics"].values():
+        assert [tests["measured_over_set"] for tests in by_spacing.values()] == pytest.approx(
+            [1, 1], abs=0.25
+        )
+    for name in ("small_heap", "shirt_heap"):
+        heights = figures["heights_mm"][name]
+        assert all(1 / 1.5 < heights[key] / real < 1.5 for key, real in heights["real"].items())
+    assert 7 < figures["heights_mm"]["one_fold"]["median"] < 13
+
+
 def test_each_benchmark_has_its_own_default_and_helpers_are_not_benchmarks(monkeypatch, bench):
     for module in (cloth, cloth_ceiling):
         monkeypatch.setattr(module, "measure", lambda episodes: {"asked": episodes})
@@ -111,7 +125,11 @@ def test_ratios_follow_from_the_raw_figures_and_a_missing_peer_is_explained(monk
     monkeypatch.setitem(sys.modules, "mujoco", None)
     figures = json.loads(json.dumps(cloth.measure(1, count=14, sizes=(13,)), allow_nan=False))
     costs = {name: each["cpu_seconds_per_second"] for name, each in figures["engines"].items()}
-    assert figures["ratios"] == {n: costs[n] / costs["ours"] for n in ("general_path", "pybullet")}
+    peers = {"general_path": "general_path", "pybullet": "pybullet", "pybullet_thin": "pybullet"}
+    assert figures["ratios"] == {name: costs[peers[name]] / costs["ours"] for name in peers}
+    gain, scoring, training = figures["coarser_training_mesh"].values()
+    assert gain == scoring["cpu_seconds_per_second"] / training["cpu_seconds_per_second"]
+    assert (scoring["particles"], training["particles"]) == ("24x24", "18x18")
     assert figures["our_sizes"]["13x13"]["mean_strain"] < 0.05
     assert "requirements/benchmarks.txt" in figures["missing"]["mujoco"]
     assert capfd.readouterr().out == ""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from importlib.metadata import version
+from math import isqrt
 from statistics import fmean
 from typing import Any
 
@@ -13,8 +14,8 @@ from rl_bringup.benchmarks.cloth_engines.mujoco_cloth import MuJoCoCloth
 from rl_bringup.benchmarks.cloth_engines.our_cloth import OurCloth
 from rl_bringup.benchmarks.cloth_engines.pybullet_cloth import PyBulletCloth
 from rl_bringup.benchmarks.cloth_engines.trials import Trial, play, search
-from rl_core.sim.cloth.mesh import ClothMesh
-from rl_core.sim.cloth.substeps import SUBSTEP
+from rl_core.sim.cloth.mesh import ClothMesh, rectangle
+from rl_tasks.cloth.config import SceneConfig
 
 EPISODES = 10  # drops in our solver, where a single one is too short to time well
 
@@ -47,8 +48,13 @@ def measure(
         name: each["cpu_seconds_per_second"] for name, each in engines.items() if each["stable"]
     }
     our_cost = costs.pop("ours", None)
+    ratios = {name: cost / our_cost for name, cost in costs.items()} if our_cost else {}
+    if "pybullet" in ratios:
+        # Training and scoring share one solver, so at the peer's mesh they share one figure.
+        ratios["pybullet_thin"] = ratios["pybullet"]
     return {
-        "ratios": {name: cost / our_cost for name, cost in costs.items()} if our_cost else {},
+        "ratios": ratios,
+        "coarser_training_mesh": _coarser_training_mesh(episodes),
         "scene": {"particles": f"{count}x{count}", "side": SIDE, "mass": MASS, "seconds": SECONDS},
         "engines": engines,
         "missing": missing,
@@ -57,10 +63,22 @@ def measure(
 
 
 def _ours(drop: Drop, episodes: int) -> dict[str, Any]:
-    play(drop, OurCloth(drop))  # compiles or loads the kernels
+    first = OurCloth(drop)
+    play(drop, first)  # compiles or loads the kernels
     trials = [play(drop, OurCloth(drop)) for _ in range(episodes)]
     mean = replace(trials[0], cost=fmean(trial.cost for trial in trials))
-    return {"step": SUBSTEP, **mean.figures()}
+    return {"step": first.step, **mean.figures()}
+
+
+def _coarser_training_mesh(episodes: int) -> dict[str, Any]:
+    """Time the drop at the spacings of scoring and of training. No peer takes part."""
+    scene = SceneConfig()
+    figures: dict[str, Any] = {}
+    for use, spacing in (("scoring", scene.spacing), ("training", scene.training_spacing)):
+        count = isqrt(len(rectangle(SIDE, SIDE, spacing or scene.spacing).rest))
+        figures[use] = {"particles": f"{count}x{count}", **_ours(make_drop(count), episodes)}
+    scoring, training = (each["cpu_seconds_per_second"] for each in figures.values())
+    return {"gain": scoring / training, **figures}
 
 
 def _peer(drop: Drop, name: str, engine: type[PyBulletCloth | MuJoCoCloth]) -> dict[str, Any]:

@@ -6,14 +6,17 @@ import numpy as np
 
 from rl_core.contracts.data import EpisodeKey, Query, Stream
 from rl_core.runs.loop import LocalEnvironment
+from rl_core.sim.cloth.air import Jet
 from rl_core.sim.cloth.crossings import count_crossings
-from rl_core.sim.cloth.solver import GRIPPERS, PERIOD
+from rl_core.sim.cloth.solver import PERIOD
 from rl_tasks.cloth.agent.round_policy import RandomPolicy
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.task import ClothTask
 
 _WATCH_SECONDS = 3.0
+# Still cloth is not simulated, and so could not creep. Air that blows away from it keeps it awake.
+_DISTANT_JET = Jet(np.array([0, 5.0, 1]), np.array([0, 1.0, 0]), speed=1, diameter=0.05)
 
 
 def measure(episodes: int) -> dict[str, Any]:
@@ -22,6 +25,7 @@ def measure(episodes: int) -> dict[str, Any]:
     world = ClothWorld(config)
     policy = RandomPolicy(config)
     environment = LocalEnvironment(world, ClothTask(config).make_perceiver())
+    steps = round(_WATCH_SECONDS / PERIOD)
     creep = []
     strain = []
     crossings = []
@@ -29,9 +33,8 @@ def measure(episodes: int) -> dict[str, Any]:
         key = EpisodeKey(Stream.VALIDATION, "large_rect", 0, index)
         world.reset(key)
         cloth = world.cloth
-        heap = world.cloth.vertices
-        for _ in range(round(_WATCH_SECONDS / PERIOD)):
-            cloth.step(np.zeros((GRIPPERS, 3)))
+        heap = cloth.vertices
+        cloth.follow(np.empty((steps, 0, 3)), jet=_DISTANT_JET)
         creep.append(float(np.linalg.norm(cloth.vertices - heap, axis=1).mean()))
 
         step = environment.reset(key)

@@ -16,6 +16,7 @@ class OurCloth(Engine):
         material = Material(MASS / SIDE**2, table_friction=FRICTION, cloth_friction=FRICTION)
         self._cloth = Cloth(drop.mesh, material)
         self._cloth.put(drop.start)
+        self.step = self._cloth.substep  # seconds
 
     def advance(self) -> None:
         """Simulate one period, which is many of the solver's steps."""
