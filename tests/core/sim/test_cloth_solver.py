@@ -6,25 +6,33 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numba import njit
 from scipy.spatial.distance import pdist, squareform
 
 from rl_core.sim.cloth.air import GRAVITY, Jet
-from rl_core.sim.cloth.contacts import LONG, make_contacts, refresh_long_list
 from rl_core.sim.cloth.crossings import count_crossings
 from rl_core.sim.cloth.crumple import crumple
+from rl_core.sim.cloth.fabric_tests import cantilever_rigidity, drape_coefficient
 from rl_core.sim.cloth.links import LinkKind, build_links
+from rl_core.sim.cloth.material import Material
 from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.cloth.simd import WIDTH
-from rl_core.sim.cloth.solver import PERIOD, Cloth, Material
+from rl_core.sim.cloth.solver import PERIOD, Cloth
 from rl_core.sim.rendering.raster import covered_area
 
-IDLE = np.zeros((2, 3))
+NO_TOOLS = np.zeros((0, 3))
+UP = np.array([0, 0, 1.0])
+# Air that blows away from a cloth keeps it simulated, though it lies still.
+DISTANT_JET = Jet(np.array([0, 5.0, 1]), np.array([0, 1.0, 0]), 1, 0.05)
+FABRICS = [
+    Material(0.03, bending_rigidity=1.2e-6),
+    Material(0.2, bending_rigidity=11e-6),
+    Material(0.49, bending_rigidity=70e-6),
+]
 
 
 @pytest.fixture(params=["grid", "general"])
 def mesh(request):
-    sheet = rectangle(0.6, 0.5, 0.02)
+    sheet = rectangle(0.6, 0.5, 0.025)
     return sheet if request.param == "grid" else replace(sheet, grid=None)
 
 
@@ -34,9 +42,9 @@ def heap(mesh, seed):
     return cloth
 
 
-def run(cloth, seconds, start=IDLE, end=None, jet=None):
-    for grippers in np.linspace(start, start if end is None else end, round(seconds / PERIOD)):
-        cloth.step(grippers, jet)
+def run(cloth, seconds, start=NO_TOOLS, end=None, jet=None):
+    tips = np.linspace(start, start if end is None else end, round(seconds / PERIOD))
+    cloth.follow(tips, jet=jet)
 
 
 def coverage(cloth):
@@ -47,12 +55,12 @@ def coverage(cloth):
 def test_a_heap_is_untangled_keeps_its_size_and_stays_put(mesh, seed):
     cloth = heap(mesh, seed)
     assert count_crossings(cloth.vertices, mesh.triangles) == 0
-    assert cloth.vertices[:, 2].min() >= cloth.thickness / 2 - 1e-6
+    assert cloth.vertices[:, 2].min() >= cloth.material.thickness / 2 - 1e-6
     assert cloth.strain().max() < 0.1
 
     before = cloth.vertices
     covered = coverage(cloth)
-    run(cloth, 3)
+    run(cloth, 3, jet=DISTANT_JET)
     assert covered < 0.6
     assert np.linalg.norm(cloth.vertices - before, axis=1).mean() < 0.003
     assert coverage(cloth) == pytest.approx(covered, abs=0.01)
@@ -86,7 +94,7 @@ def test_a_level_sheet_falls_at_its_terminal_speed(mesh):
 def test_a_sliding_sheet_stops_sooner_on_a_rougher_table(mesh):
     def slide(friction):
         cloth = Cloth(mesh, Material(table_friction=friction))
-        corners = cloth.vertices[[0, rectangle(0.6, 0.5, 0.02).grid[1] - 1]]
+        corners = cloth.vertices[[0, rectangle(0.6, 0.5, 0.025).grid[1] - 1]]
         for gripper, corner in enumerate(corners):
             cloth.grip(gripper, corner, 0.01)
         run(cloth, 0.5, corners, corners - (0, 0.4, 0))
@@ -105,9 +113,9 @@ def test_a_gripper_takes_only_cloth_that_is_there(mesh):
     corner = cloth.vertices[0]
     for miss in ((0, 0, 0.03), (-0.03, 0, 0)):
         cloth.grip(0, corner + miss, 0.025)
-        assert not cloth.holding(0)
+        assert cloth.layers_held(0) == 0
     cloth.grip(0, corner, 0.025)
-    run(cloth, 1, np.tile(corner, (2, 1)), np.tile(corner + np.array([0, 0, 0.3]), (2, 1)))
+    run(cloth, 1, [corner], [corner + 0.3 * UP])
     assert cloth.vertices[0, 2] == pytest.approx(corner[2] + 0.3, abs=0.005)
 
 
@@ -136,26 +144,53 @@ def test_grid_groups_hold_each_link_of_the_grid_once(width, length):
         assert sorted(found.tolist()) == np.argwhere(np.triu(squared == wanted)).tolist()
 
 
-@njit
-def near_pairs(contacts, position):
-    refresh_long_list(contacts, position)
-    return contacts.pairs[:2, : contacts.counts[LONG]].T
+@pytest.mark.parametrize("spacing", [0.025, 0.0125])
+@pytest.mark.parametrize("fabric", FABRICS, ids=["low", "middle", "high"])
+def test_the_cantilever_test_returns_the_rigidity(fabric, spacing):
+    assert cantilever_rigidity(fabric, spacing) == pytest.approx(fabric.bending_rigidity, rel=0.25)
 
 
-@given(st.integers(0, 2**32 - 1), st.floats(0.1, 0.3), st.integers(16, 200))
-def test_the_contact_list_misses_no_pair_that_brute_force_finds(seed, spread, count):
-    rng = np.random.default_rng(seed)
-    position, rest = (rng.uniform(0, side, (3, count)).astype(np.float32) for side in (spread, 50))
-    contacts = make_contacts(rest, np.arange(count), np.array([[0, 1]]), 0.018)
-    for _ in range(3):
-        pairs = near_pairs(contacts, position).tolist()
-        listed = {tuple(sorted(pair)) for pair in pairs}
-        assert len(listed) == len(pairs)
-        assert all(a != b for a, b in listed)
-        touching = np.argwhere(np.triu(squareform(pdist(position.T)) < 0.018, 1))
-        assert {tuple(pair) for pair in touching.tolist()} - {(0, 1)} <= listed
-        assert (0, 1) not in listed
-        position += rng.normal(0, 0.0015, position.shape).astype(np.float32)
+def test_a_stiffer_disc_casts_a_larger_shadow():
+    limp, middle, stiff = (
+        drape_coefficient(Material(bending_rigidity=rigidity), 0.025)
+        for rigidity in (1e-6, 2e-5, 2e-4)
+    )
+    assert 0 < limp < middle - 0.1 < stiff - 0.2 < 0.8
+
+
+def lifted_and_blown(cloth, steps_per_call):
+    corners = cloth.vertices[[0, 20]]
+    for gripper, corner in enumerate(corners):
+        cloth.grip(gripper, corner, 0.01)
+    jet = Jet(np.array([0, -0.45, 0.06]), np.array([0, 1.0, 0]), 35, 0.05)
+    tips = np.linspace(corners, corners + 0.1 * UP, 30)
+    for first in range(0, len(tips), steps_per_call):
+        cloth.follow(tips[first : first + steps_per_call], jet=jet)
+    return cloth.vertices.tobytes(), cloth.tension()
+
+
+def test_neither_the_past_nor_the_split_into_calls_changes_a_move(mesh):
+    used = heap(mesh, 0)
+    start = used.vertices
+    fresh = Cloth(mesh, Material())
+    fresh.put(start)
+    expected = lifted_and_blown(fresh, 30)
+    run(used, 0.1)
+    for steps_per_call in (1, 7):
+        used.put(start)
+        assert used.tension() == 0
+        assert lifted_and_blown(used, steps_per_call) == expected
+
+
+@pytest.mark.parametrize("scale", [np.nan, np.inf, 1e30, 1e-3, 0])
+def test_a_cloth_that_has_diverged_or_collapsed_spoils_nothing(mesh, scale):
+    """Kernels check no index, and a cloth that has shrunk to a point fills every list."""
+    cloth = Cloth(mesh, Material())
+    flat = cloth.vertices
+    cloth.put(np.random.default_rng(0).uniform(0.1, 1, flat.shape) * scale)
+    run(cloth, 0.03)
+    cloth.put(flat)
+    assert lifted_and_blown(cloth, 30) == lifted_and_blown(Cloth(mesh, Material()), 30)
 
 
 @given(st.floats(0.2, 0.9), st.floats(0.2, 0.9), st.floats(0, np.pi))

@@ -58,7 +58,8 @@ def test_outside_garments(shared_data, name, openings, layers, surface):
     mesh = checked(cloth, 0.02)
     assert mesh.euler_number == 2 - openings
     assert mesh.area == pytest.approx(surface, rel=0.03)
-    assert 0.8 < cloth.flat_area / (mesh.area / layers) < 1  # curved panels lie in wrinkles
+    # Curved panels lie in wrinkles, and one layer shows at an opening.
+    assert 0.8 < cloth.flat_area / (mesh.area / layers) < 1.02
 
 
 @settings(max_examples=12)

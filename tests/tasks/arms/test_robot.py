@@ -10,8 +10,9 @@ import pytest
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.control.moves import Move, ToolPose
 from rl_core.geometry.kinematics import UP, Kinematics
+from rl_core.sim.cloth.material import Material
 from rl_core.sim.cloth.mesh import rectangle
-from rl_core.sim.cloth.solver import Cloth, Material
+from rl_core.sim.cloth.solver import Cloth
 from rl_tasks.arms.robot import SimulatedRobot
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.sim.world import ArticulatedWorld

@@ -1,6 +1,7 @@
-"""Settings that are well typed but cannot work are refused, by name, before anything runs."""
+"""Settings that cannot work are refused by name before anything runs. Old ones are converted."""
 
 import pytest
+from paths import VERSION_1
 from setups import shipped_setup
 
 from rl_core.contracts.errors import InputError
@@ -27,7 +28,12 @@ WRONG = [
     "scene.heap_centre=[1,0]",
     "scene.heap_scatter=1e308",
     "scene.areal_density=[100,250]",
-    "scene.bend_stiffness=[0.2,0.1]",
+    "scene.bending_rigidity=[2.0e-5,1.0e-5]",
+    "scene.bending_rigidity=[1.2,70]",
+    "scene.bend_stiffness=soft",
+    "scene.thickness=[1,6]",
+    "scene.training_spacing=35",
+    "scene.training_split=shirt",
     "perception.grid.size=8",
     "actions.scaled_draws=0",
     "agent.postpone_blow_rounds=-1",
@@ -43,3 +49,33 @@ def test_a_setting_that_cannot_work_is_named(setting):
     with pytest.raises(InputError) as raised:
         shipped_setup("cloth", policy="random", overrides=[setting])
     assert name in str(raised.value).replace(setting, "")  # the message repeats what was typed
+
+
+OLD = "scene.bend_stiffness=[0.05,0.1]"
+NEW = "scene.bending_rigidity=[1.0e-6,2.0e-6]"
+STORED_RUN = VERSION_1 / "runs" / "cloth"
+
+
+@pytest.mark.parametrize(
+    ("file", "overrides", "expected"),
+    [
+        ("", [OLD], (20e-6, 40e-6)),
+        ("", ["scene.bend_stiffness=[0.05,3]"], (20e-6, 200e-6)),
+        ("", [OLD, NEW], (1e-6, 2e-6)),
+        ("", [NEW, OLD], (20e-6, 40e-6)),
+        ("bend_stiffness: [0.05, 0.1]", [], (20e-6, 40e-6)),
+        ("bend_stiffness: [0.05, 0.1]", [NEW], (1e-6, 2e-6)),
+        ("bend_stiffness: [0.05, 0.1], bending_rigidity: [1.0e-6, 2.0e-6]", [], (1e-6, 2e-6)),
+    ],
+)
+def test_a_bend_stiffness_becomes_a_rigidity(file, overrides, expected, tmp_path):
+    path = tmp_path / "settings.yaml"
+    path.write_text(f"scene: {{{file}}}")
+    scene = shipped_setup("cloth", policy="random", config=path, overrides=overrides).config.scene
+    assert scene.bending_rigidity == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("overrides", "expected"), [([], (12e-6, 60e-6)), ([NEW], (1e-6, 2e-6))])
+def test_a_stored_run_keeps_its_stiffness(overrides, expected):
+    setup = shipped_setup("cloth", config=STORED_RUN / "config.yaml", overrides=overrides)
+    assert setup.config.scene.bending_rigidity == pytest.approx(expected)

@@ -70,15 +70,17 @@ def test_training_never_draws_the_hue_of_an_unseen_table(start, index):
 def test_runs_with_and_without_start_alike_and_then_part():
     plain = ClothWorld(DEFAULT)
     noisy = ClothWorld(NOISY)
-    assert plain.reset(key(1)).truth == noisy.reset(key(1)).truth
-    assert (plain.cloth.vertices == noisy.cloth.vertices).all()
+    # Each lets the same heap come to rest with its own friction.
+    first, second = (float(world.reset(key(1)).truth["coverage"]) for world in (plain, noisy))
+    assert first == pytest.approx(second, abs=0.005)
+    assert (plain.start.vertices == noisy.start.vertices).all()
     (ideal,) = plain.capture()
     (real,) = noisy.capture()
     assert ideal.world_from_camera == real.world_from_camera
     assert (real.depth == 0).any() and (ideal.depth > 0).all()
     for world in (plain, noisy):
         world.execute(corner_grasp(world, DEFAULT))
-    assert (plain.cloth.vertices != noisy.cloth.vertices).any()
+    assert np.abs(plain.cloth.vertices - noisy.cloth.vertices).max() > 0.005
 
 
 def test_noise_depends_on_the_key_and_the_moment_alone(start):

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from paths import VERSION_1
+from paths import REPOSITORY, VERSION_1
 from setups import shipped_setup
 
 from rl_bringup import cli
@@ -20,14 +20,20 @@ from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.runs.loop import play_episodes
+from rl_core.sim.cloth.crossings import count_crossings
+from rl_core.sim.cloth.flat_area import CELL
+from rl_core.sim.rendering.raster import covered_area
 from rl_core.storage.start_sets import MAX_STARTS, Origin, read_start_set, write_start_set
 from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.primitives import lift_by
+from rl_tasks.cloth.rules import GRASP_HEIGHTS
 from rl_tasks.cloth.sim.saved_starts import from_arrays, to_arrays
 from rl_tasks.cloth.sim.scenes import draw_start
 from rl_tasks.cloth.splits import SPLITS
 from rl_tasks.cloth.task import ClothTask
 
 SAMPLE = VERSION_1 / "starts.h5"
+RELEASED = REPOSITORY.parent / "shared" / "released" / "cloth-starts.h5"
 ORIGIN = Origin(task="cloth", stream=Stream.TEST, split="normal_rect", seed=7)
 CELLS = np.argwhere(np.ones((1, *read_start_set(SAMPLE).starts[0]["mesh.grid"])))
 TASK = ClothTask(ClothConfig())
@@ -107,9 +113,32 @@ def test_every_kind_of_cloth_keeps_every_field(split):
 
 
 def test_format_1_gives_the_heaps_that_it_gave_when_it_was_written():
-    world = TASK.make_world(SceneFiles(SAMPLE))
-    coverage = [float(world.reset(ORIGIN.key(n)).truth["coverage"]) for n in range(2)]
+    starts = [from_arrays(each) for each in read_start_set(SAMPLE).starts]
+    coverage = [covered_area(s.vertices, s.mesh.triangles, CELL) / s.mesh.flat_area for s in starts]
     assert coverage == pytest.approx([0.458, 0.455], abs=0.002)
+    bend = read_start_set(SAMPLE).starts[0]["material.bend"]
+    spacing = starts[0].mesh.rest[1, 0] - starts[0].mesh.rest[0, 0]
+    assert starts[0].material.bending_rigidity == pytest.approx(bend * spacing**2, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [SAMPLE, VERSION_1 / "shirt_starts.h5", RELEASED],
+    ids=["rectangle", "shirt with strips for seams", "released"],
+)
+def test_a_heap_of_thick_layers_sinks_and_can_be_lifted(path):
+    if not path.exists():
+        pytest.skip(f"{path} is absent.")
+    world = TASK.make_world(SceneFiles(path))
+    world.reset(ORIGIN.key(0))
+    cloth = world.cloth
+    vertices = cloth.vertices.astype(float)
+    assert vertices[:, 2].mean() < 0.7 * world.start.vertices[:, 2].mean()
+    assert count_crossings(vertices, cloth.mesh.triangles) == 0
+    ends = vertices[[vertices[:, 0].argmin(), vertices[:, 0].argmax()]]
+    ends[:, 2] = ends[:, 2].clip(*GRASP_HEIGHTS)
+    assert world.execute(lift_by(ends)).feedback["holding"].all()
+    assert cloth.strain().max() < 0.1
 
 
 @pytest.mark.parametrize("stream", [Stream.TRAIN, Stream.VALIDATION])
@@ -210,6 +239,8 @@ def test_a_cut_off_download_gets_one_message(length, tmp_path):
         ("mesh.lattice", lambda _: np.roll(CELLS, 1, axis=0), "half a cell"),
         ("mesh.grid", lambda old: old + 2, "does not have"),
         ("mesh.rest", lambda old: old * 0, "edges"),
+        ("mesh.rest", lambda old: old / 100, "shorter than"),
+        ("material.thickness", lambda _: np.array(0.018), "outside"),
         ("mesh.rest", lambda old: np.zeros((10**5, 3)), "particles"),
         ("mesh.flat_area", lambda old: old * 0, "outside"),
         ("vertices", lambda old: old[1:], "shape"),

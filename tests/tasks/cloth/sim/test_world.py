@@ -12,6 +12,7 @@ from rl_core.sim.cloth.crossings import count_crossings
 from rl_tasks.cloth.config import ClothConfig, SceneConfig
 from rl_tasks.cloth.episode_state import MAX_MOVES
 from rl_tasks.cloth.primitives import aim
+from rl_tasks.cloth.rules import GRASP_HEIGHTS
 from rl_tasks.cloth.sim.expert import corner_grasp, play_expert
 from rl_tasks.cloth.sim.scenes import draw_start
 from rl_tasks.cloth.sim.world import ClothWorld
@@ -73,23 +74,31 @@ def test_rounds_never_stretch_the_cloth_and_seldom_pierce_it(world):
 @pytest.mark.parametrize("span", [0.3, 0.5, 0.66])
 def test_the_stretch_ends_when_the_cloth_between_the_grippers_is_taut(world, span):
     cloth = world.cloth
-    # Pleated, so that the grippers start well short of taut.
+    # Pleated between the grippers, so that they start well short of taut, on single layers.
     flat = cloth.mesh.rest
-    pleats = 0.8 * np.abs((flat[:, 0] + 1) % 0.16 - 0.08)
-    cloth.put(np.column_stack([0.6 * flat[:, 0], flat[:, 1], pleats + cloth.thickness / 2]))
+    middle = flat[:, 0].clip(-0.11, 0.11)
+    pleat = 0.95 * (0.11 - np.abs(middle)) + cloth.material.thickness
+    cloth.put(np.column_stack([flat[:, 0] - 0.7 * middle, flat[:, 1], pleat]))
     world.robot.wait(2)
     ends = [np.linalg.norm(flat - (x, -0.15, 0), axis=1).argmin() for x in (-span / 2, span / 2)]
     assert np.ptp(cloth.vertices[ends, 0]) < np.ptp(flat[ends, 0]) - 0.06
-    left, right = world.execute(lift(*cloth.vertices[ends])).feedback["grippers"]
+    points = cloth.vertices[ends].astype(float)
+    points[:, 2] = points[:, 2].clip(*GRASP_HEIGHTS)
+    left, right = world.execute(lift(*points)).feedback["grippers"]
     assert right[0] - left[0] == pytest.approx(np.ptp(flat[ends, 0]), abs=0.03)
 
 
 @pytest.mark.learning
-def test_a_garment_that_others_made_neither_stretches_nor_pierces_itself(shared_data):
-    world = ClothTask(CONFIG).make_world(SceneFiles(shared_data / "garments" / "tshirt_0.obj"))
+@pytest.mark.parametrize("name", ["tshirt_0", "shirt_0", "apron_0"])
+def test_a_garment_that_others_made_neither_stretches_nor_pierces_itself(shared_data, name):
+    world = ClothTask(CONFIG).make_world(SceneFiles(shared_data / "garments" / f"{name}.obj"))
     world.reset(key(0))
     cloth = world.cloth
-    ends = cloth.vertices[[cloth.vertices[:, 0].argmin(), cloth.vertices[:, 0].argmax()]]
+    ends = cloth.vertices[[cloth.vertices[:, 0].argmin(), cloth.vertices[:, 0].argmax()]].astype(
+        float
+    )
+    ends[:, 2] = ends[:, 2].clip(*GRASP_HEIGHTS)
+    assert count_crossings(cloth.vertices, cloth.mesh.triangles) == 0
     for action in (lift(*ends), aim(CONFIG, 0, 0), PLACE):
         outcome = world.execute(action)
         assert outcome.feedback["holding"].all() == (action is not PLACE)
@@ -127,6 +136,16 @@ def test_scenes_vary_and_streams_never_share_one(world):
         colors.add(tuple(world.start.cloth_color))
     assert len(areas) == len(colors) == len(keys)
     assert 0.4**2 <= min(areas) <= max(areas) <= 0.65**2
+
+
+@pytest.mark.parametrize(("coarser", "in_training"), [(0.04, 0.04), (None, 0.03)])
+def test_only_training_has_the_coarser_mesh(coarser, in_training, monkeypatch):
+    monkeypatch.setattr("rl_tasks.cloth.sim.scenes.crumple", lambda *_: None)
+    scene = SceneConfig(spacing=0.03, training_spacing=coarser)
+    for stream in Stream:
+        mesh = draw_start(scene, None, key(0, "xlarge_rect", stream)).mesh
+        expected = in_training if stream == Stream.TRAIN else 0.03
+        assert mesh.rest[1, 0] - mesh.rest[0, 0] == pytest.approx(expected, rel=0.06)
 
 
 @pytest.mark.parametrize("index", range(6))
