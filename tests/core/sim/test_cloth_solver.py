@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
+from trimesh.triangles import closest_point
 
 from rl_core.sim.cloth.air import GRAVITY, Jet
 from rl_core.sim.cloth.crossings import count_crossings
@@ -64,6 +65,25 @@ def test_a_heap_is_untangled_keeps_its_size_and_stays_put(mesh, seed):
     assert covered < 0.6
     assert np.linalg.norm(cloth.vertices - before, axis=1).mean() < 0.003
     assert coverage(cloth) == pytest.approx(covered, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_vertex_of_a_heap_is_listed_with_each_triangle_that_it_touches(seed):
+    """The broad phase skips cloth that it takes for smooth."""
+    cloth = heap(rectangle(0.5, 0.4, 0.025), seed)
+    run(cloth, PERIOD)
+    vertices = cloth.vertices.astype(float)
+    triangles = cloth.mesh.triangles
+    vertex, triangle = np.nonzero(cdist(vertices, vertices[triangles].mean(axis=1)) < 0.03)
+    nearest = closest_point(vertices[triangles[triangle]], vertices[vertex])
+    touches = np.linalg.norm(nearest - vertices[vertex], axis=1) < 1.1 * cloth.material.thickness
+    touches &= (triangles[triangle] != vertex[:, None]).all(axis=1)
+    wanted = cloth._links.particle_of_vertex[
+        np.column_stack([vertex, triangles[triangle]])[touches]
+    ]
+    pairs = cloth._state.layers.vertex_pairs
+    listed = set(map(tuple, pairs.ends[:, : pairs.used[0]].T.tolist()))
+    assert len(wanted) > 20 and set(map(tuple, wanted.tolist())) <= listed
 
 
 def test_crossings_are_seen_where_there_are_some():
