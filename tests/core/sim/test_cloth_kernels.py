@@ -94,7 +94,7 @@ def test_the_broad_phase_misses_no_pair_that_brute_force_finds(corners, seed):
 
 @njit
 def narrow_phase(pairs, points, contacts):
-    measure(pairs, points, points, contacts)
+    measure(pairs, points, contacts)
 
 
 @pytest.mark.parametrize("are_edges", [True, False])
@@ -105,7 +105,7 @@ def test_the_nearest_points_are_those_that_brute_force_finds(are_edges):
     pairs = make_pairs(count, 1, are_edges=are_edges)
     pairs.ends[:, :count] = np.arange(4 * count).reshape(count, 4).T
     pairs.used[0] = count
-    pairs.reach[:] = 1
+    pairs.lengths[:] = 1
     contacts = make_contacts(count)
     narrow_phase(pairs, as_points(corners.reshape(-1, 3)), contacts)
 
