@@ -11,13 +11,14 @@ from cloth_play import CONFIG, SQUARE, seeing
 from setups import shipped_setup
 
 from rl_bringup.cli import main
-from rl_core.contracts.data import EpisodeKey, Query, Stream
+from rl_core.contracts.data import Action, Decision, EpisodeKey, Query, Stream
 from rl_core.control.moves import parked
 from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.cloth.sewing import Corner, sew
 from rl_core.sim.cloth.solver import Cloth, Material
-from rl_tasks.cloth.agent.flatness import lies_flat
+from rl_tasks.cloth.agent.flatness import estimate_coverage
+from rl_tasks.cloth.agent.round_policy import left_as_flat
 from rl_tasks.cloth.assets.patterns import dress, shirt
 from rl_tasks.cloth.real_world import SPREAD, RealClothWorld
 from rl_tasks.cloth.sim.saved_starts import from_arrays, to_arrays
@@ -33,7 +34,7 @@ RNG = np.random.default_rng
 def spread(mesh):
     """A world whose cloth has settled from its rest shape, by way of a saved start."""
     cloth = Cloth(mesh, Material())
-    cloth.follow(np.zeros((100, 2, 3)))
+    cloth.settle(1.0)
     colors = np.array([(200.0, 40, 40), (120, 120, 120)])
     start = from_arrays(to_arrays(StartState(mesh, Material(), cloth.vertices, *colors)))
     world = ClothWorld(CONFIG, lambda key: start)
@@ -45,8 +46,8 @@ def coverage(world):
     return float(world.outcome().truth["coverage"])
 
 
-def first_action(policy, observation):
-    return policy.act([Query(observation, {}, 0, explore=False)])[0].action.primitive
+def decide(policy, observation, explore):
+    return policy.act([Query(observation, {}, 0, explore=explore)])[0]
 
 
 def seen_in(world):
@@ -73,10 +74,10 @@ def test_a_garment_that_falls_open_scores_one_only_if_it_has_no_fold():
     world = spread(book)
     x, y, z = book.rest.T
     y = np.sign(z) * (y - y.min() + 0.01)
-    world.cloth.put(np.column_stack([x, y, np.full_like(x, 0.009)]))
+    world.cloth.put(np.column_stack([x, y, np.full_like(x, 0.0015)]))
     assert 0.98 < coverage(world) <= 1.02
     back = (y - 0.05).clip(0, 0.1)  # a pleat, after which it still covers more than when shut
-    world.cloth.put(np.column_stack([x, y - 2 * back, 0.009 + 0.36 * back]))
+    world.cloth.put(np.column_stack([x, y - 2 * back, 0.0015 + 0.06 * back]))
     assert coverage(world) < 0.95
 
 
@@ -124,26 +125,71 @@ def test_perceive_refuses_a_flat_area_that_cannot_be(tmp_path, capsys, factor, s
     assert "--flat-area" in printed.err if status else json.loads(printed.out)["coverage"] == 1
 
 
-@pytest.fixture(scope="module")
-def sights():
-    """What is seen of flat cloths, and of a sheet that is folded nearly in half."""
-    sheet = rectangle(0.75, 0.45, 0.02)
-    flat = [seen_in(spread(mesh)) for mesh in (sheet, shirt(RNG(0), 0.02), dress(RNG(0), 0.02))]
+def folded(share):
+    """A world with a sheet of which `share` lies folded over the rest."""
+    sheet = rectangle(0.6, 0.45, 0.025)
     world = spread(sheet)
     x, y, _ = sheet.rest.T
-    world.cloth.put(np.column_stack([-np.abs(x - 0.02), y, np.where(x > 0.02, 0.027, 0.009)]))
-    return flat, seen_in(world)
+    beyond = x - 0.6 * (0.5 - share)
+    thickness = world.cloth.material.thickness
+    z = thickness / 2 + (beyond > 0) * (thickness + 0.01 * np.exp(-np.abs(beyond) / 0.04))
+    world.cloth.put(np.column_stack([x - 2 * beyond.clip(0), y, z]))
+    world.cloth.settle(1.0)
+    return world
+
+
+@pytest.fixture(scope="module")
+def sights():
+    """What is seen of flat cloths, and of a sheet that is folded in half."""
+    meshes = rectangle(0.75, 0.45, 0.025), shirt(RNG(0), 0.025), dress(RNG(0), 0.025)
+    return [seen_in(spread(mesh)) for mesh in meshes], seen_in(folded(0.5))
 
 
 @pytest.mark.parametrize("name", [*VARIANTS, "random"])
 def test_every_policy_leaves_flat_cloth_alone_but_not_folded_cloth(sights, name):
     policy = shipped_setup("cloth", policy=name).make_policy()
-    flat, folded = sights
-    assert [first_action(policy, seen) for seen in flat] == ["place"] * 3
-    assert first_action(policy, folded) != "place"
+    flat, halved = sights
+    for explore in (False, True):
+        left = [decide(policy, seen, explore) for seen in flat]
+        assert [each.action.primitive for each in left] == ["place"] * 3
+        assert min(each.extras["coverage"] for each in left) >= 0.96
+        grasp = decide(policy, halved, explore)
+        assert grasp.action.primitive != "place" and grasp.extras["coverage"] < 0.96
 
 
-def test_heights_say_nothing_of_a_cloth_so_thin_that_its_folds_would_not_show():
-    mask = np.pad(np.ones((30, 30), bool), 10)
-    thin, thick = ({"mask": mask, "height": mask * np.float32(z)} for z in (0.001, 0.008))
-    assert lies_flat(thick, CONFIG) and not lies_flat(thin, CONFIG)
+@pytest.mark.parametrize("cell", [0.002, 0.005, 0.01, 0.02])
+def test_the_estimate_depends_neither_on_the_cell_nor_on_clutter(cell):
+    x, y = (np.indices((round(1 / cell),) * 2) + 0.5) * cell
+    sheet = (np.maximum(x, y) < 0.7) & (np.minimum(x, y) > 0.2)
+    clutter = (x > 0.9) & (y > 0.8)
+    flat = {"mask": sheet | clutter, "height": 0.003 * sheet + 0.1 * clutter}
+    assert estimate_coverage(flat, cell) > 0.98
+    inside = (x + y - 0.8) / np.sqrt(2)  # from a crease that turns over 0.08 m² of 0.25
+    flap = (np.maximum(x, y) < 0.6) * (0.003 + 0.01 * np.exp(-np.abs(inside) / 0.02))
+    mask = sheet & (inside > 0)
+    turned = {"mask": mask, "height": mask * (0.003 + flap)}
+    assert estimate_coverage(turned, cell) == pytest.approx(0.68, abs=0.05)
+
+
+@pytest.mark.parametrize("cell", [0.0001, 0.01])
+def test_a_speck_or_a_full_map_has_an_estimate_and_a_bare_table_has_none(cell):
+    mask = np.zeros((128, 128), bool)
+    seen = {"mask": mask, "height": np.zeros(mask.shape, np.float32)}
+    assert estimate_coverage(seen, cell) is None
+    for part in (np.s_[0, 0], np.s_[0], np.s_[:]):
+        mask[part] = True
+        assert 0 <= estimate_coverage(seen, cell) <= 1
+
+
+@pytest.mark.parametrize(
+    ("extras", "is_flat"),
+    [
+        (["coverage", "seen_flat"], True),
+        (["coverage"], False),  # no valid grasp
+        (["seen_flat"], True),  # this and the next are in the replay of earlier releases
+        (["grasp_candidates", "grasp_values"], True),
+    ],
+)
+def test_a_stored_place_tells_whether_the_cloth_was_taken_for_flat(extras, is_flat):
+    decision = Decision(Action("place"), extras=dict.fromkeys(extras, np.array(1)))
+    assert left_as_flat(SimpleNamespace(decision=decision, executed=decision.action)) == is_flat

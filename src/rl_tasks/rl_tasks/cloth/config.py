@@ -164,8 +164,7 @@ class AgentConfig(Section):
     blow_learning: RegressionConfig = RegressionConfig(reuse=10)
     exploration_rounds: PositiveInt = 1500  # rounds over which exploration falls from 1
     final_exploration: Share = 0.1
-    # A cloth is left alone if this share of it is seen to be level, or if the grasp network judges
-    # it to have this coverage. Null for never.
+    # A cloth is left alone if its coverage is estimated to be at least this. Null for never.
     flat_enough: Share | None = 0.96
     previous_blow: bool = False  # the blow network sees the last aim; the first blow is straight
     postpone_blow_rounds: NonNegativeInt = 0  # the blow network starts to learn after these

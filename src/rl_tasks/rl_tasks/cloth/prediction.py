@@ -7,7 +7,7 @@ from rl_core.contracts.data import Action, Arrays, Decision, Query
 from rl_core.contracts.prediction import Explanation, Figures, Hints, PictureReader, Sketch
 from rl_core.perception.tabletop import AREA_ERROR
 from rl_tasks.arms.first_feedback import first_feedback
-from rl_tasks.cloth.agent.round_policy import COVERAGE, SPACES
+from rl_tasks.cloth.agent.round_policy import COVERAGE, SEEN_FLAT
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import ClothEpisodeState
 from rl_tasks.cloth.grasps import look_up
@@ -52,7 +52,7 @@ class ClothPictureReader(PictureReader):
         figures = _figures(seen, decision, hints.flat_area)
         notes = _notes(seen, hints.flat_area)
         if action.primitive not in GRASPS:
-            return Explanation(action, None, self._why_not(query), notes, figures)
+            return Explanation(action, None, self._why_not(seen, decision), notes, figures)
         ends = points_of(action)
         # FlingBot's way of leaving a cloth alone is to grasp beside it.
         if not look_up(seen["mask"], self._config.perception.grid, ends).any():
@@ -60,12 +60,10 @@ class ClothPictureReader(PictureReader):
         sketch = Sketch(ends, is_arrow=action.primitive != "lift")
         return Explanation(action, sketch, None, notes, figures)
 
-    def _why_not(self, query: Query) -> str:
-        seen = query.observation
+    def _why_not(self, seen: Arrays, decision: Decision) -> str:
         if not seen["mask"].any():
             return _NO_CLOTH
-        rng = np.random.default_rng(query.seed)
-        if len(SPACES[self._variant.space].candidates(seen, self._config, rng)):
+        if SEEN_FLAT in decision.extras:
             return _FLAT
         return f"There is no valid grasp: {self._obstacle(seen)}."
 
@@ -99,7 +97,7 @@ def _figures(seen: Arrays, decision: Decision, flat_area: float | None) -> Figur
         coverage = min(area / flat_area, 1.0)
         source = "flat_area"
     elif COVERAGE in decision.extras:
-        coverage = float(decision.extras[COVERAGE].clip(0, 1))
+        coverage = float(decision.extras[COVERAGE])
         source = "policy"
     return {"area": area, "coverage": coverage, "coverage_source": source}
 

@@ -42,18 +42,14 @@ class LearnedPolicy(RoundPolicy):
         if role == BLOW:
             values = self.predict(role, candidates, query)
             return Choice(candidates[values.argmax()], scored=(candidates, values))
-        values, coverages = self.predict(role, candidates, query).T
-        coverage = float(coverages.mean())
-        goal = self.config.agent.flat_enough
-        if goal is not None and coverage >= goal:
-            return Choice(None, scored=(candidates, values), coverage=coverage)
+        values = self.predict(role, candidates, query)[:, 0]
         if near := SPACES[self.variant.space].near:
             best = candidates[np.argsort(-values, kind="stable")[:_REFINED]]
             nearby = near(query.observation, self.config, best, rng)
             if len(nearby):
                 candidates = np.concatenate([candidates, nearby])
                 values = np.concatenate([values, self.predict(role, nearby, query)[:, 0]])
-        return Choice(candidates[values.argmax()], scored=(candidates, values), coverage=coverage)
+        return Choice(candidates[values.argmax()], scored=(candidates, values))
 
     def predict(self, role: str, candidates: Array, query: Query) -> Array:
         """Return the labels that the network of `role` expects, (K,) or (K, 2): see `labels`."""

@@ -1,14 +1,14 @@
 """The order of a round, which every policy shares: grasp, follow up, place."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query, Transition
 from rl_core.contracts.errors import InputError
 from rl_tasks.arms.policy import ArmPolicy
-from rl_tasks.cloth.agent.flatness import lies_flat
+from rl_tasks.cloth.agent.flatness import estimate_coverage
 from rl_tasks.cloth.agent.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.grasps import corner_grasp, edge_grasps, farthest_grasp
@@ -18,8 +18,8 @@ from rl_tasks.cloth.rules import arm_for_move
 from rl_tasks.cloth.variants import BLOW, GRASP, VARIANTS, Variant
 
 PREVIOUS_BLOW = "previous_blow"  # in a decision's state: offset and yaw, (2,)
-COVERAGE = "coverage"  # in the extras of a grasp or its `place`: the policy's estimate, 0-d
-_SEEN_FLAT = "seen_flat"  # in the extras of a `place` that `lies_flat` chose
+COVERAGE = "coverage"  # in the extras of a round's first decision, if cloth is seen: 0-d
+SEEN_FLAT = "seen_flat"  # in the extras of a `place` that leaves a flat cloth alone
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,9 @@ SPACES = {
 class Choice:
     """The candidate to take, and, if they were scored, all K candidates and their values (K,)."""
 
-    taken: Array | None  # None leaves the cloth as it lies
+    taken: Array
     chooser: Chooser = Chooser.POLICY
     scored: tuple[Array, Array] | None = None
-    coverage: float | None = None  # that the cloth is judged to have now
 
 
 class RoundPolicy(ArmPolicy):
@@ -78,7 +77,7 @@ class RoundPolicy(ArmPolicy):
         then = self.variant.then
         rng = np.random.default_rng(query.seed)
         if moves == 0:
-            return self._grasp(query, rng)
+            return self._open_round(query, rng)
         if not query.observation["holding"].all():
             return Decision(Action("place"))
         if then == "aimed_blows" and moves <= self.config.actions.blows:
@@ -89,17 +88,23 @@ class RoundPolicy(ArmPolicy):
             return Decision(Action("fling"))
         return Decision(Action("place"))
 
+    def _open_round(self, query: Query, rng: np.random.Generator) -> Decision:
+        coverage = estimate_coverage(query.observation, self.config.perception.grid.cell)
+        if coverage is None:
+            return Decision(Action("place"))
+        extras = {COVERAGE: np.array(coverage, np.float32)}
+        goal = self.config.agent.flat_enough
+        if goal is not None and coverage >= goal:
+            return Decision(Action("place"), extras=extras | {SEEN_FLAT: np.array(True)})
+        grasp = self._grasp(query, rng)
+        return replace(grasp, extras={**grasp.extras, **extras})
+
     def _grasp(self, query: Query, rng: np.random.Generator) -> Decision:
-        # Training must sometimes lift a flat cloth, or no network would learn what that costs.
-        if not query.explore and lies_flat(query.observation, self.config):
-            return Decision(Action("place"), extras={_SEEN_FLAT: np.array(True)})
         pairs = SPACES[self.variant.space].candidates(query.observation, self.config, rng)
         if not len(pairs):
             return Decision(Action("place"))
         choice = self.choose(GRASP, pairs, query, rng)
-        if choice.taken is None:
-            action = Action("place")
-        elif self.variant.one_armed:
+        if self.variant.one_armed:
             action = move_with(arm_for_move(self.config.rig, choice.taken), choice.taken)
         else:
             action = lift_by(choice.taken)
@@ -114,7 +119,6 @@ class RoundPolicy(ArmPolicy):
             limits = (config.primitives.blow_offset, config.primitives.blow_yaw)
             aims = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)) * limits
             choice = self.choose(BLOW, aims, query, rng)
-        assert choice.taken is not None
         state = {PREVIOUS_BLOW: choice.taken} if remembers else {}
         action = aim(config, *choice.taken)
         return Decision(action, choice.chooser, state=state, extras=_extras(BLOW, choice))
@@ -124,19 +128,17 @@ def _extras(role: str, choice: Choice) -> Arrays:
     if choice.scored is None:
         return {}
     candidates, values = choice.scored
-    extras = {
+    return {
         f"{role}_candidates": candidates[..., :2].astype(np.float32),
         f"{role}_values": values,
     }
-    if choice.coverage is not None:
-        extras[COVERAGE] = np.array(choice.coverage, np.float32)
-    return extras
 
 
 def left_as_flat(step: Transition) -> bool:
     """Return whether a policy placed without a grasp, because it took the cloth for flat."""
     placed = step.executed.primitive == step.decision.action.primitive == "place"
-    return placed and not {_SEEN_FLAT, f"{GRASP}_values"}.isdisjoint(step.decision.extras)
+    # In older replay, a grasp network that took the cloth for flat left only its values.
+    return placed and not {SEEN_FLAT, f"{GRASP}_values"}.isdisjoint(step.decision.extras)
 
 
 class RandomPolicy(RoundPolicy):

@@ -1,0 +1,1 @@
+"""Trains and checks the network that estimates a cloth's coverage. No real picture is used."""

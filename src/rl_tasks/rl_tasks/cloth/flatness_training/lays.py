@@ -1,0 +1,71 @@
+"""How a cloth lies, as exact pictures from above, and the lays that the simulator gives."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import cv2
+import numpy as np
+
+from rl_core.contracts.data import Array, EpisodeKey, Stream
+from rl_core.sim.rendering.raster import draw_mesh
+from rl_tasks.cloth.config import ClothConfig
+from rl_tasks.cloth.flatness_training.handling import by_hand, by_robot, spread_world
+from rl_tasks.cloth.sim.world import ClothWorld
+
+SIDE = 128  # pixels
+RADIUS = 52  # pixels from the middle within which a cloth lies, before it is folded
+
+_CAMERA_HEIGHT = 20.0  # metres; from so far there is no perspective
+_ROBOT_SHARE = 0.55
+
+
+@dataclass(frozen=True)
+class Lay:
+    """Pictures, each (`SIDE`, `SIDE`) float32, that are 0 on the bare table."""
+
+    cover: Array  # the share of each pixel that is cloth
+    hidden: Array  # the area, in pixels, that would be gained by spreading what lies there
+    height: Array  # metres, times `cover`
+    pixel: float  # metres
+
+    @property
+    def coverage(self) -> float:
+        """The area that is covered, over the flat area."""
+        return float(self.cover.sum() / (self.cover.sum() + self.hidden.sum()))
+
+
+def simulate_lays(seed: int, index: int) -> list[Lay]:
+    """Return how one cloth of the split `varied` lies: flat, and then after each handling."""
+    key = EpisodeKey(Stream.TRAIN, "varied", seed, index)
+    world = spread_world(ClothConfig(), key)
+    rng = key.rng("handling")
+    handle = by_robot if rng.random() < _ROBOT_SHARE else by_hand
+    return [_lay_in(world) for _ in chain([None], handle(world, rng))]
+
+
+def _lay_in(world: ClothWorld) -> Lay:
+    (top,) = world.surfaces()
+    middle, radius = cv2.minEnclosingCircle(np.ascontiguousarray(top.vertices[:, :2]))
+    pixel = radius / RADIUS
+    vertices = top.vertices - np.array([*middle, 0])
+    focal = _CAMERA_HEIGHT / pixel
+    intrinsics = np.array([[focal, 0, SIDE / 2], [0, focal, SIDE / 2], [0, 0, 1]])
+    camera_from_world = np.diag([1.0, 1, -1, 1])
+    camera_from_world[2, 3] = _CAMERA_HEIGHT
+    depth = np.full((SIDE, SIDE), _CAMERA_HEIGHT, np.float32)
+    color = np.zeros((SIDE, SIDE, 3), np.uint8)
+    draw_mesh(color, depth, intrinsics, camera_from_world, vertices, top.triangles, top.colors)
+    height = _CAMERA_HEIGHT - depth
+    cover = (height > 0).astype(np.float32)
+
+    coverage = float(world.outcome().truth["coverage"])
+    layers = np.zeros_like(cover)
+    corners = vertices[top.triangles, :2] / pixel + SIDE / 2
+    for weights in np.random.default_rng(0).dirichlet((1, 1, 1), 32):
+        columns, rows = (weights @ corners).round().astype(np.int64).T
+        np.add.at(layers, (rows, columns), 1)
+    layers *= cover.sum() / coverage / layers.sum()
+    # This tells only roughly where cloth is hidden. How much is hidden is known exactly.
+    hidden = (cv2.GaussianBlur(layers - cover, (0, 0), 3).clip(0) + 1e-6) * cover
+    hidden *= cover.sum() * (1 / coverage - 1) / hidden.sum()
+    return Lay(cover, hidden, height, pixel)
