@@ -1,4 +1,4 @@
-"""Coverage round by round when a script grasps true corners: what the physics allows."""
+"""Coverage round by round when a script grasps the true hem: what the physics allows."""
 
 from typing import Any
 

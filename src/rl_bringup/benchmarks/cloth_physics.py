@@ -27,7 +27,7 @@ def measure(episodes: int) -> dict[str, Any]:
     environment = LocalEnvironment(world, ClothTask(config).make_perceiver())
     steps = round(_WATCH_SECONDS / PERIOD)
     creep = []
-    strain = []
+    strains = []
     crossings = []
     for index in range(episodes):
         key = EpisodeKey(Stream.VALIDATION, "large_rect", 0, index)
@@ -43,10 +43,15 @@ def measure(episodes: int) -> dict[str, Any]:
         while not step.outcome.truncated:
             query = Query(step.observation, {}, int(seeds.integers(2**63)), explore=False)
             step = environment.step(policy.act([query])[0].action)
-            strain.append(float(cloth.strain().max()))
+            strains.append(np.percentile(cloth.strain(), (99, 100)))
             if step.outcome.stage == "place":
                 crossings.append(count_crossings(cloth.vertices, cloth.mesh.triangles))
-    faults = {"heap_creep_metres": creep, "worst_edge_strain_after_a_primitive": strain}
+    most_edges, worst_edge = np.transpose(strains)
+    faults = {
+        "heap_creep_metres": creep,
+        "p99_edge_strain_after_a_primitive": most_edges,
+        "worst_edge_strain_after_a_primitive": worst_edge,
+    }
     figures = {
         name: {"mean": np.mean(values), "p99": np.percentile(values, 99), "worst": np.max(values)}
         for name, values in faults.items()

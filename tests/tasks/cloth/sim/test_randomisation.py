@@ -118,8 +118,8 @@ def test_a_sensor_errs_as_its_settings_say():
 def test_perception_measures_coverage_throughout_a_randomised_round(stream):
     world = ClothWorld(NOISY)
     perceiver = ClothTask(NOISY).make_perceiver()
-    # Arms above a hanging cloth hide much of what lies on the table beneath them.
-    tolerances = {"": 0.02, "lift": 0.2, "blow": 0.04, "place": 0.02}
+    # Arms hide much of a hanging cloth, and of one that is bunched between the grippers.
+    tolerances = {"": 0.02, "lift": 0.2, "blow": 0.07, "place": 0.02}
     lifted = 0
     for index in range(4):
         outcome = world.reset(key(index, stream))
