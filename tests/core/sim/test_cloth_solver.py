@@ -20,6 +20,7 @@ from rl_core.sim.cloth.simd import WIDTH
 from rl_core.sim.cloth.solver import PERIOD, Cloth
 from rl_core.sim.rendering.raster import covered_area
 
+SLOW = [pytest.mark.learning, pytest.mark.ci]
 NO_TOOLS = np.zeros((0, 3))
 UP = np.array([0, 0, 1.0])
 # Air that blows away from a cloth keeps it simulated, though it lies still.
@@ -52,7 +53,7 @@ def coverage(cloth):
     return covered_area(cloth.vertices, cloth.mesh.triangles, 0.004) / cloth.mesh.flat_area
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=SLOW) for n in (1, 2, 3))])
 def test_a_heap_is_untangled_keeps_its_size_and_stays_put(mesh, seed):
     cloth = heap(mesh, seed)
     assert count_crossings(cloth.vertices, mesh.triangles) == 0

@@ -76,6 +76,9 @@ def test_a_bend_stiffness_becomes_a_rigidity(file, overrides, expected, tmp_path
 
 
 @pytest.mark.parametrize(("overrides", "expected"), [([], (12e-6, 60e-6)), ([NEW], (1e-6, 2e-6))])
-def test_a_stored_run_keeps_its_stiffness(overrides, expected):
-    setup = shipped_setup("cloth", config=STORED_RUN / "config.yaml", overrides=overrides)
+@pytest.mark.parametrize(
+    "source", [{"checkpoint": STORED_RUN}, {"config": STORED_RUN / "config.yaml"}]
+)
+def test_a_stored_run_keeps_its_stiffness(source, overrides, expected):
+    setup = shipped_setup("cloth", overrides=overrides, **source)
     assert setup.config.scene.bending_rigidity == pytest.approx(expected)

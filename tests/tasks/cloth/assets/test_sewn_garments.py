@@ -59,6 +59,8 @@ def test_a_garment_is_one_surface_with_its_openings(name, spacing, seed):
 
 
 @pytest.mark.parametrize("name", OPENINGS)
+@pytest.mark.learning
+@pytest.mark.ci
 def test_a_garment_lies_flat_and_crumples_without_harm(name):
     rng = np.random.default_rng(0)
     spacing = SPACING if name in SPLITS else TRAINING_SPACING

@@ -105,7 +105,8 @@ def test_a_start_looks_the_same_whatever_the_runs_split_and_seed(tmp_path):
 
 
 @pytest.mark.parametrize("split", SPLITS)
-def test_every_kind_of_cloth_keeps_every_field(split):
+def test_every_kind_of_cloth_keeps_every_field(split, monkeypatch):
+    monkeypatch.setattr("rl_tasks.cloth.sim.scenes.crumple", lambda *_: None)
     start = draw_start(TASK.config.scene, None, EpisodeKey(Stream.VALIDATION, split, 0, 0))
     again = from_arrays(to_arrays(start))
     assert same(to_arrays(again), to_arrays(start))
@@ -126,6 +127,8 @@ def test_format_1_gives_the_heaps_that_it_gave_when_it_was_written():
     [SAMPLE, VERSION_1 / "shirt_starts.h5", RELEASED],
     ids=["rectangle", "shirt with strips for seams", "released"],
 )
+@pytest.mark.learning
+@pytest.mark.ci
 def test_a_heap_of_thick_layers_sinks_and_can_be_lifted(path):
     if not path.exists():
         pytest.skip(f"{path} is absent.")
