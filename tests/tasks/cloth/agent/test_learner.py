@@ -263,5 +263,5 @@ def test_the_shipped_policy_leaves_a_flat_cloth_alone_unless_told_not_to(goal, p
         return setup.make_policy().act([query])[0].action.primitive
 
     assert choice() == "lift"
-    world.cloth.put(world.cloth.mesh.rest + np.array([0, 0, world.cloth.thickness / 2]))
+    world.cloth.put(world.cloth.mesh.rest + np.array([0, 0, world.cloth.material.thickness / 2]))
     assert choice() == primitive
