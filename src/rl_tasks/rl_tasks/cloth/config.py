@@ -59,6 +59,8 @@ Factors = Annotated[tuple[_Factor, _Factor], AfterValidator(ordered)]
 class SceneConfig(Section):
     """The simulated cloth. Each episode draws its own value from every span."""
 
+    former_defaults = {"training_spacing": None, "training_split": "normal_rect"}
+
     spacing: _Spacing = 0.025  # between particles
     # Training's cloth is coarser, and so about twice as fast. Null for `spacing`.
     training_spacing: _Spacing | None = 0.035
