@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from cloth_play import CONFIG, SQUARE, seeing
+from cloth_play import CONFIG, GRID, SQUARE, seeing
 from setups import shipped_setup
 
 from rl_bringup.cli import main
@@ -155,6 +155,12 @@ def test_every_policy_leaves_flat_cloth_alone_but_not_folded_cloth(sights, name)
         assert min(each.extras["coverage"] for each in left) >= 0.96
         grasp = decide(policy, halved, explore)
         assert grasp.action.primitive != "place" and grasp.extras["coverage"] < 0.96
+
+
+@pytest.mark.parametrize("share", [0.1, 0.25, 0.4])
+def test_the_estimate_is_near_the_true_coverage(share):
+    world = folded(share)
+    assert estimate_coverage(seen_in(world), GRID.cell) == pytest.approx(coverage(world), abs=0.05)
 
 
 @pytest.mark.parametrize("cell", [0.002, 0.005, 0.01, 0.02])

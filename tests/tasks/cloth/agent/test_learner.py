@@ -119,6 +119,7 @@ def test_one_network_is_warm_started_and_the_other_still_explores(untrained, rol
     policy = untrained.make_policy()
     policy.load(learner.weights())
     seen = {"grasp": seeing(SQUARE), "blow": seeing(SQUARE, 1, (True, True))}
+    seen["grasp"]["height"] *= 6  # a heap, since a flat cloth is left alone
 
     def explored(role):
         decisions = policy.act([Query(seen[role], {}, seed, True) for seed in range(10)])

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -10,9 +11,9 @@ import torch
 from safetensors.torch import save
 
 from rl_tasks.cloth.agent.flatness_network import FlatnessNetwork
-from rl_tasks.cloth.flatness_training.examples import Example, draw_examples
+from rl_tasks.cloth.flatness_training.examples import Example, Simulated, draw_examples
 from rl_tasks.cloth.flatness_training.fitting import fit
-from rl_tasks.cloth.flatness_training.lays import simulate_lays
+from rl_tasks.cloth.flatness_training.lays import simulate_lays, simulate_small_lays
 
 _REPORT_EVERY = 500  # steps
 
@@ -34,9 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Simulate the cloths, draw the examples, and train."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
-    parser.add_argument("--cloths", type=int, default=160, help="how many to simulate")
-    parser.add_argument("--examples", type=int, default=20_000)
-    parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--cloths", type=int, default=160, help="and thrice as many small ones")
+    parser.add_argument("--examples", type=int, default=40_000)
+    parser.add_argument("--steps", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(arguments)
     if min(args.cloths, args.examples, args.steps) < 1 or args.seed < 0:
@@ -46,7 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # the tails of bell curves would be slow to compute with
-    simulated = [lay for index in range(args.cloths) for lay in simulate_lays(args.seed, index)]
+    varied = [simulate_lays(args.seed, index) for index in range(args.cloths)]
+    small = [simulate_small_lays(args.seed, index) for index in range(3 * args.cloths)]
+    simulated = Simulated(list(chain(*varied)), list(chain(*small)))
     examples = draw_examples(simulated, args.examples, np.random.default_rng(args.seed))
     train(examples, args.steps, args.seed, args.out)
 

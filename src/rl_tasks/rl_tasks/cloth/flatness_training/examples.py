@@ -11,17 +11,23 @@ from rl_core.contracts.data import Array
 from rl_core.perception.tabletop import HEIGHT_DECIMALS
 from rl_tasks.cloth.agent.flatness import FINEST_CELL, Window
 from rl_tasks.cloth.agent.flatness_network import BLOCKS
-from rl_tasks.cloth.flatness_training.creases import creased
+from rl_tasks.cloth.flatness_training.creases import billowed, creased
 from rl_tasks.cloth.flatness_training.draws import Rng, chance, field, log_uniform
 from rl_tasks.cloth.flatness_training.flats import draw_flat, with_relief
 from rl_tasks.cloth.flatness_training.lays import SIDE, Lay
 
-_SIMULATED_SHARE = 0.42
-_FLAT_SHARE = 0.25  # of the drawn cloths
-_IDEAL_SHARE = 0.3  # of the cameras
+_LIFELIKE_SHARE = 0.5
+_IDEAL_SHARE = 0.55  # of the cameras that see the other cloths
 _USUAL_CELL = 0.01  # metres
 _COARSEST_CELL = 0.025  # metres
 _LEAST_CELLS = 16  # along a lay's side
+
+
+class Simulated(NamedTuple):
+    """The lays from `simulate_lays` and from `simulate_small_lays`."""
+
+    varied: Sequence[Lay]
+    small: Sequence[Lay]
 
 
 class Example(NamedTuple):
@@ -33,15 +39,18 @@ class Example(NamedTuple):
     hidden: Array
 
 
-def draw_examples(simulated: Sequence[Lay], count: int, rng: Rng) -> list[Example]:
+def draw_examples(simulated: Simulated, count: int, rng: Rng) -> list[Example]:
     """Return examples, as float16, of the `simulated` lays and of drawn ones."""
-    return [_example_of(_draw_lay(simulated, rng), rng) for _ in range(count)]
+    return [_draw_example(simulated, rng) for _ in range(count)]
 
 
-def _example_of(lay: Lay, rng: Rng) -> Example:
+def _draw_example(simulated: Simulated, rng: Rng) -> Example:
+    is_lifelike = chance(rng, _LIFELIKE_SHARE)
+    is_ideal = not is_lifelike and chance(rng, _IDEAL_SHARE)
+    lay = _draw_lay(simulated, is_lifelike, rng)
     cell = _USUAL_CELL if chance(rng, 0.85) else log_uniform(rng, FINEST_CELL, _COARSEST_CELL)
     cell = min(cell, SIDE * lay.pixel / _LEAST_CELLS)
-    mask, height, hidden = sense(lay, cell, rng)
+    mask, height, hidden = _sense(lay, cell, is_ideal, rng)
     window = Window.around(mask)
     planes, sizes = window.inputs(height, cell)
     blocks = cv2.resize(window.cut(hidden), (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA)
@@ -50,29 +59,35 @@ def _example_of(lay: Lay, rng: Rng) -> Example:
     return Example(*(each.astype(np.float16) for each in arrays))
 
 
-def _draw_lay(simulated: Sequence[Lay], rng: Rng) -> Lay:
-    if not chance(rng, _SIMULATED_SHARE):
-        lay = draw_flat(rng)
-        return lay if chance(rng, _FLAT_SHARE) else creased(lay, rng)
-    lay = simulated[int(rng.integers(len(simulated)))]
-    zoom = log_uniform(rng, 0.55 if lay.pixel > 0.006 else 0.8, 1.25)
-    # Layers are thicker or thinner, and ridges lower or higher, each for reasons of their own.
-    layer = float(np.quantile(lay.height[lay.cover > 0], 0.1))
-    base = np.minimum(lay.height, layer)
-    height = base * log_uniform(rng, 0.6, 1.4)
-    height += (lay.height - base) * zoom**0.7 * log_uniform(rng, 0.7, 1.25)
-    lay = replace(lay, height=height, pixel=lay.pixel * zoom)
-    if chance(rng, 0.2):
-        lay = with_relief(lay, rng, 1)
-    return creased(lay, rng) if lay.coverage > 0.9 and chance(rng, 0.25) else lay
+def _draw_lay(simulated: Simulated, is_lifelike: bool, rng: Rng) -> Lay:
+    """Draw a lay that looks like real cloth, or else like the simulator's level cloth."""
+    sharp_share = 0.05 if is_lifelike else 0.35
+    if chance(rng, 0.6 if is_lifelike else 0.5):
+        lay = draw_flat(not is_lifelike, rng)
+        lay = lay if chance(rng, 0.3 if is_lifelike else 0.2) else creased(lay, sharp_share, rng)
+    else:
+        lays = simulated.small if chance(rng, 0.7 if is_lifelike else 0.15) else simulated.varied
+        lay = _rescaled(lays[int(rng.integers(len(lays)))], rng)
+        lay = with_relief(lay, rng, 1) if is_lifelike else lay
+        lay = creased(lay, sharp_share, rng) if lay.coverage > 0.9 and chance(rng, 0.3) else lay
+    return billowed(lay, rng) if is_lifelike and lay.coverage < 0.9 and chance(rng, 0.7) else lay
 
 
-def sense(lay: Lay, cell: float, rng: Rng) -> tuple[Array, Array, Array]:
+def _rescaled(lay: Lay, rng: Rng) -> Lay:
+    """Change a lay's size, its layers' thickness and its ridges' height, each on its own."""
+    is_large = lay.pixel * SIDE > 0.75
+    zoom = log_uniform(rng, 0.65, 1.2) if is_large else log_uniform(rng, 0.85, 1.45)
+    layer = np.minimum(lay.height, lay.low_height)
+    height = layer * log_uniform(rng, 0.65, 1.5)
+    height += (lay.height - layer) * zoom**0.5 * log_uniform(rng, 0.75, 1.2)
+    return replace(lay, height=height, pixel=lay.pixel * zoom)
+
+
+def _sense(lay: Lay, cell: float, is_ideal: bool, rng: Rng) -> tuple[Array, Array, Array]:
     """Return the mask, the height in metres and the hidden area, on cells of `cell` metres."""
     side = round(1.1 * SIDE * lay.pixel / cell)
     source = _placement(side, cell / lay.pixel, rng)
-    is_ideal = chance(rng, _IDEAL_SHARE)
-    takes_highest = chance(rng, 0.25)  # as the method `threshold` does
+    takes_highest = chance(rng, 0.2)  # as the method `threshold` does
     blur = 0.35 * cell + (0 if is_ideal else 0.008 * rng.random() ** 2)
     height = lay.height
     if takes_highest:
@@ -125,4 +140,4 @@ def _noisy(height: Array, cell: float, takes_highest: bool, rng: Rng) -> Array:
     for metres, share in zip((0.01, 0.025, 0.07, 0.35), shares.tolist(), strict=True):
         height = height + field(rng, side, max(metres / cell, 1)) * (noise * share)
     bias = rng.uniform(0, 2) if takes_highest else rng.normal(0, 0.4)
-    return np.asarray(height + noise * bias)
+    return np.asarray(height + noise * bias + rng.normal(0, 0.0004))

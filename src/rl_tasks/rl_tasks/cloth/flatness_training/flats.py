@@ -12,7 +12,7 @@ from rl_tasks.cloth.flatness_training.lays import RADIUS, SIDE, Lay
 _FINE = 3  # samples along each side of a pixel
 
 
-def draw_flat(rng: Rng) -> Lay:
+def draw_flat(is_level: bool, rng: Rng) -> Lay:
     """Return a sheet, a top or trousers that lie flat, with their axes along the picture's."""
     cut = (_sheet, _top, _trousers)[rng.choice(3, p=(0.47, 0.48, 0.05))]
     outline = cut(rng)
@@ -30,7 +30,7 @@ def draw_flat(rng: Rng) -> Lay:
     longest = log_uniform(rng, 0.24 if is_sheet else 0.33, 1.05)
     pixel = longest / np.ptp(corners, axis=0).max() * _FINE
     lay = Lay(cover, np.zeros_like(cover), cover * thickness, float(pixel))
-    if chance(rng, 0.2):
+    if is_level:
         return lay
     return with_relief(lay if is_sheet else _with_bulk(lay, rng), rng, 0.6 if is_sheet else 1)
 
@@ -40,7 +40,7 @@ def with_relief(lay: Lay, rng: Rng, strength: float) -> Lay:
     inward = cv2.distanceTransform((lay.cover > 0.5).view(np.uint8), cv2.DIST_L2, 3) * lay.pixel
     rim = np.exp(-((inward / rng.uniform(0.012, 0.045)) ** 2))
     patchy = (field(rng, SIDE, rng.uniform(15, 50)) + rng.uniform(-0.7, 0.7)).clip(0, 1.5)
-    relief = rim * patchy * (0.008 * rng.random() ** 2)
+    relief = rim * patchy * (0.009 * rng.random() ** 1.5)
     relief += field(rng, SIDE, rng.uniform(8, 40)).clip(-0.3) * (0.002 * rng.random() ** 2)
     wrinkles = np.zeros_like(relief)
     tallest = log_uniform(rng, 0.002, 0.012)
@@ -62,9 +62,9 @@ def _with_bulk(lay: Lay, rng: Rng) -> Lay:
     hem = lay.cover[rows[len(rows) // 5]].sum() / len(rows) / 2
     sleeves = ((across - hem * rng.uniform(0.6, 1.1)) * 8).clip(0, 1) * (1.6 - 2 * down).clip(0, 1)
     collar = np.exp(-((np.hypot(down, across) / 0.2) ** 4))
-    weights = rng.random(3).tolist()
+    weights = rng.uniform(0.2, 1, 3).tolist()
     bulk = np.maximum(shoulders * weights[0] + collar * weights[1] / 2, sleeves * weights[2])
-    bulk *= (1 + 0.4 * field(rng, SIDE, rng.uniform(8, 25))).clip(0) * rng.uniform(0, 0.015)
+    bulk *= (1 + 0.4 * field(rng, SIDE, rng.uniform(8, 25))).clip(0) * rng.uniform(0, 0.018)
     return replace(lay, height=lay.height + bulk * lay.cover)
 
 

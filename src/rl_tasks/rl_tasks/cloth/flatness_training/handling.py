@@ -1,6 +1,8 @@
 """Leaves simulated cloths as a robot's rounds and a person's hands do."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -8,7 +10,10 @@ from transforms3d.axangles import axangle2mat
 
 from rl_core.contracts.data import Action, Array, EpisodeKey, Stream
 from rl_core.sim.cloth.crumple import crumple
+from rl_core.sim.cloth.material import Material
+from rl_core.sim.cloth.mesh import ClothMesh, rectangle
 from rl_core.sim.cloth.solver import PERIOD, Cloth
+from rl_tasks.cloth.assets.patterns import baby_top
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.flatness_training.draws import Rng
 from rl_tasks.cloth.primitives import aim, lift_by
@@ -17,10 +22,13 @@ from rl_tasks.cloth.sim.scenes import StartState, draw_material
 from rl_tasks.cloth.sim.world import ClothWorld
 from rl_tasks.cloth.splits import SPLITS
 
+_GRAVITY = 9.81  # m/s²
 _HAND_SPEED = 0.6  # m/s, on average
+_SQUEEZE_SECONDS = 0.5
 _SETTLE_SECONDS = 1.0  # at most
 _GRASP_ERROR = 0.015  # metres
 _WIDEST_GRASP = 0.8  # metres, which the arms reach
+_SMALL_TOP_SHARE = 0.35
 _FINE_SHARE = 0.2  # of training's cloths, which have the spacing that scores are taken at
 
 
@@ -31,7 +39,31 @@ def spread_world(config: ClothConfig, key: EpisodeKey) -> ClothWorld:
     is_fine = key.stream != Stream.TRAIN or rng.random() < _FINE_SHARE
     spacing = None if is_fine else scene.training_spacing
     mesh = SPLITS[key.split](rng, spacing or scene.spacing)
-    material = draw_material(scene, rng)
+    return _world_with(mesh, draw_material(scene, rng), config, key)
+
+
+def small_world(config: ClothConfig, key: EpisodeKey) -> ClothWorld:
+    """Return a world with a small, stiff cloth. It billows as real ones do, and costs little."""
+    rng = key.rng("scene")
+    length = rng.uniform(0.25, 0.42)
+    if rng.random() < _SMALL_TOP_SHARE:
+        mesh = baby_top(rng, 0.035)
+    else:
+        mesh = rectangle(length, length * min(rng.uniform(0.55, 1.2), 1), length / 13)
+    material = draw_material(config.scene, rng)
+    bending_length = rng.uniform(0.013, 0.028)  # metres, as in the cantilever test
+    material = replace(
+        material,
+        bending_rigidity=material.areal_density * _GRAVITY * bending_length**3,
+        table_friction=rng.uniform(0.3, 1),  # up to that of a mat, on which a push makes ridges
+        cloth_friction=rng.uniform(0.5, 1),
+    )
+    return _world_with(mesh, material, config, key)
+
+
+def _world_with(
+    mesh: ClothMesh, material: Material, config: ClothConfig, key: EpisodeKey
+) -> ClothWorld:
     colors = np.array([(200.0, 60, 60), (120, 120, 120)])
     start = StartState(mesh, material, Cloth(mesh, material).vertices, *colors)
     world = ClothWorld(config, lambda key: start)
@@ -55,6 +87,31 @@ def by_robot(world: ClothWorld, rng: Rng) -> Iterator[None]:
         if can_grasp(world.config.rig, pair[None])[0]:
             _play_round(world, pair, rng)
             yield
+
+
+def by_dropping(world: ClothWorld, rng: Rng) -> Iterator[None]:
+    """Drop the cloth, and then pull the heap about by hand; pause after each."""
+    crumple(world.cloth, rng, (0, 0))
+    yield
+    yield from islice(by_hand(world, rng), 1)
+
+
+def by_squeezing(world: ClothWorld, rng: Rng) -> Iterator[None]:
+    """Push a cloth together between two hands, twice, and pause after each."""
+    cloth = world.cloth
+    for _ in range(2):
+        vertices = cloth.vertices
+        along = vertices[:, :2] @ rng.normal(size=2)
+        ranks = np.array([rng.uniform(0, 0.2), rng.uniform(0.8, 1)]) * len(vertices)
+        starts = vertices[along.argsort()[ranks.astype(np.int64)]]
+        ends = starts + (starts[::-1] - starts) * rng.uniform(0.15, 0.42)
+        ends += rng.uniform((-0.03, -0.03, 0), (0.03, 0.03, 0.02), (2, 3))
+        for hand, start in enumerate(starts):
+            cloth.grip(hand, start, cloth.spacing)
+        cloth.follow(np.linspace(starts, ends, round(_SQUEEZE_SECONDS / PERIOD)))
+        cloth.put(cloth.vertices)
+        cloth.settle(_SETTLE_SECONDS)
+        yield
 
 
 def by_hand(world: ClothWorld, rng: Rng) -> Iterator[None]:

@@ -9,7 +9,14 @@ import numpy as np
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.sim.rendering.raster import draw_mesh
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.flatness_training.handling import by_hand, by_robot, spread_world
+from rl_tasks.cloth.flatness_training.handling import (
+    by_dropping,
+    by_hand,
+    by_robot,
+    by_squeezing,
+    small_world,
+    spread_world,
+)
 from rl_tasks.cloth.sim.world import ClothWorld
 
 SIDE = 128  # pixels
@@ -17,6 +24,7 @@ RADIUS = 52  # pixels from the middle within which a cloth lies, before it is fo
 
 _CAMERA_HEIGHT = 20.0  # metres; from so far there is no perspective
 _ROBOT_SHARE = 0.55
+_SPRUNG_BACK = 0.97  # the coverage from which a handling is taken to have failed
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,11 @@ class Lay:
     hidden: Array  # the area, in pixels, that would be gained by spreading what lies there
     height: Array  # metres, times `cover`
     pixel: float  # metres
+
+    @property
+    def low_height(self) -> float:
+        """The height in metres of the cloth's low parts, which mostly have no fold."""
+        return float(np.quantile(self.height[self.cover >= self.cover.max() * 0.99], 0.1))
 
     @property
     def coverage(self) -> float:
@@ -41,6 +54,16 @@ def simulate_lays(seed: int, index: int) -> list[Lay]:
     rng = key.rng("handling")
     handle = by_robot if rng.random() < _ROBOT_SHARE else by_hand
     return [_lay_in(world) for _ in chain([None], handle(world, rng))]
+
+
+def simulate_small_lays(seed: int, index: int) -> list[Lay]:
+    """Return how one small, stiff cloth lies after each handling by a person."""
+    key = EpisodeKey(Stream.TRAIN, "small", seed, index)
+    world = small_world(ClothConfig(), key)
+    rng = key.rng("handling")
+    handle = (by_dropping, by_squeezing, by_hand)[index % 3]
+    lays = [_lay_in(world) for _ in handle(world, rng)]
+    return [lay for lay in lays if lay.coverage < _SPRUNG_BACK]
 
 
 def _lay_in(world: ClothWorld) -> Lay:
