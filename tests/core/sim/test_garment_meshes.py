@@ -136,7 +136,8 @@ def test_a_flattened_tube_has_two_layers_and_keeps_its_folds(tmp_path):
     text += "".join(f"f {i + 1} {(i + 1) % 4 + 1} {(i + 1) % 4 + 5} {i + 5}\n" for i in range(4))
     cloth = load(tmp_path, text)
     assert checked(cloth).euler_number == 0
-    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=COUNTED)
+    # Each of the two folds stays a little round, which takes up to a centimetre of the width.
+    assert TOWEL_AREA - 2 * 0.01 * SIZE < cloth.flat_area < TOWEL_AREA
 
 
 def test_a_loose_label_is_dropped_with_a_warning(tmp_path, caplog):

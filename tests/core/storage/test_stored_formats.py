@@ -232,7 +232,10 @@ def test_a_version_1_bag_is_read_whole_and_trains(rl, tmp_path):
 )
 def test_a_version_1_config_keeps_every_value(path):
     config = fresh_setup(path.stem, config=path).config.model_dump(mode="json")
-    assert flatten(file_layer(path).values).items() <= flatten(config).items()
+    stored = flatten(file_layer(path).values)
+    if stiffness := stored.pop("scene.bend_stiffness", None):
+        stored["scene.bending_rigidity"] = pytest.approx([4e-4 * each for each in stiffness])
+    assert stored.items() <= flatten(config).items()
 
 
 @pytest.mark.parametrize("name", ["three_ur5e", "mobile_base"])

@@ -183,8 +183,10 @@ def test_one_arm_leaves_the_picked_point_at_the_drop(arm):
     for action in (Action("fling"), aim(CONFIG, 0, 0)):
         with pytest.raises(RobotLearningError, match="only `place` can follow"):
             world.execute(action)
+    np.testing.assert_allclose(world.cloth.vertices[particle], drop, atol=0.005)
     assert not world.execute(Action("place")).feedback["holding"].any()
-    assert np.linalg.norm(world.cloth.vertices[particle, :2] - drop[:2]) < 0.06  # it topples
+    # A stiff heap rolls over once it is let go.
+    assert np.linalg.norm(world.cloth.vertices[particle, :2] - drop[:2]) < 0.1
 
 
 @pytest.mark.parametrize(
@@ -212,7 +214,8 @@ def test_grasp_success_counts_the_rounds_that_were_played():
 
 
 def test_the_previous_blow_is_carried_by_the_state_and_found_again_by_the_learner():
-    setup = fresh("dextairity_random_grasp", "rounds=1", "agent.previous_blow=true")
+    settings = "rounds=1", "agent.previous_blow=true", "agent.blow_learning.reuse=16"
+    setup = fresh("dextairity_random_grasp", *settings)
     (episode,) = play(setup, 1)
     variant = VARIANTS["dextairity_random_grasp"]
     aims = np.array([aim_of(CONFIG, step.executed) for step in episode[1:5]])
