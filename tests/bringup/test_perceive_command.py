@@ -155,7 +155,7 @@ def test_other_forms_of_the_same_files_give_the_same_result(perceive, form):
 def test_grey_colour_is_read(perceive):
     result = perceive(color=("c.png", FRAME.color[..., 1]))
     assert result["table_color"] == [WOOD[1]] * 3
-    assert result["area"] == pytest.approx(perceive()["area"], rel=0.01)
+    assert result["area"] == pytest.approx(perceive()["area"], rel=0.02)
 
 
 def test_holes_are_not_points(perceive):

@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from rl_core.perception.cloth.network import cloth_chances
-from rl_core.perception.cloth.planes import PLANES, SEEN, STRIDE
+from rl_core.perception.cloth.planes import HEIGHT, PLANES, SEEN, STRIDE
 from rl_core.sim.mask_training.__main__ import main, paint_examples
-
-HEIGHT = 4  # the plane
 
 
 def test_examples_repeat_and_their_truth_lies_where_the_heights_are():

@@ -9,10 +9,12 @@ import numpy as np
 from rl_core.contracts.data import Array, CameraFrame
 from rl_core.perception.config import MapGrid, PerceptionConfig
 from rl_core.perception.surface import Surface, color_open_holes, sample_surface, shows_beside_robot
-from rl_core.perception.table import MAX_LIFT, UNDERSIDE, Table, find_table
+from rl_core.perception.table import UNDERSIDE, Table, find_table
 
 _MIN_TABLE_SHARE = 0.15  # of the measured samples, for a table that stands above a larger surface
-_HELD_HEIGHT = 0.15  # metres above the table; no heap is as high
+_LOWEST_TABLE = 0.65  # metres above the floor
+_HELD_HEIGHT = 0.06  # metres above the table
+_RIM = 6  # the outer sixth of the view, on each side
 _COLOR_PROBES = 40  # along each side of the map
 
 
@@ -51,7 +53,7 @@ def look_down(
 
 
 def _held(surface: Surface, above: Array, seen: Array) -> Array:
-    """Return what is high up and adjoins an arm, unless it runs out of the view as a wall does."""
+    """Return what is raised and adjoins an arm, unless it keeps to the rim as clutter does."""
     raised = above > _HELD_HEIGHT
     samples = np.flatnonzero(raised & surface.measured)
     by_robot = samples[shows_beside_robot(surface, samples)]
@@ -61,7 +63,8 @@ def _held(surface: Surface, above: Array, seen: Array) -> Array:
     is_held = np.bincount(labels.ravel()[by_robot], minlength=count) > 0
     left, top, width, height = cv2.boundingRect(seen.view(np.uint8))
     inside = labels[top : top + height, left : left + width]
-    is_held[np.concatenate([inside[0], inside[-1], inside[:, 0], inside[:, -1]])] = False
+    middle = inside[height // _RIM : height - height // _RIM, width // _RIM : width - width // _RIM]
+    is_held &= np.bincount(middle.ravel(), minlength=count) > 0
     return np.asarray(is_held.take(labels.astype(np.intp)))
 
 
@@ -77,7 +80,7 @@ def _find_top(surface: Surface, config: PerceptionConfig) -> Table:
     upper = find_table(replace(surface, probes=higher), surface.z, config)
     on_it = np.abs(upper.above(surface.z, grid).ravel()[higher]) < UNDERSIDE / 2
     # No cloth is held level so high up, and a rig's table is at z = 0.
-    is_too_high = _middle_height(upper, grid) - _middle_height(lowest, grid) > MAX_LIFT
+    is_too_high = _middle_height(upper, grid) - _middle_height(lowest, grid) > _LOWEST_TABLE
     is_at_zero = abs(_middle_height(upper, grid)) < UNDERSIDE / 2
     return upper if on_it.sum() >= enough and (is_too_high or is_at_zero) else lowest
 

@@ -9,7 +9,10 @@ from rl_core.contracts.data import Array
 from rl_core.perception.cloth.overhead import Overhead
 
 PLANES = 8
+COLOR = slice(0, 3)  # against the table's
 TINT = slice(1, 3)  # two planes that turn together as the hue does
+HEIGHT = 4
+MEASURED = 6
 SEEN = 7
 STRIDE = 16  # the sides of the input are multiples of this
 
@@ -96,6 +99,13 @@ def input_planes(view: Overhead, window: Window) -> Array:
         seen,
     ]
     return window.pad(np.array(planes, np.float32) * (seen > 0))
+
+
+def table_contrast(view: Overhead, window: Window) -> Array:
+    """Return each pixel's distance from the table's colour in 8-bit RGB, (H, W) float32."""
+    channels = np.array(cv2.split(window.shrink(view.color)), np.float32)
+    difference = channels - view.table.color.astype(np.float32)[:, None, None]
+    return np.asarray(window.pad(np.sqrt(np.square(difference).sum(axis=0))[None])[0])
 
 
 def _compress(values: Array) -> Array:

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from rl_core.contracts.data import Array
+from rl_core.perception.cloth.completion import extend_by_color, fill_prints
 from rl_core.perception.cloth.overhead import Overhead
-from rl_core.perception.cloth.planes import input_planes, window_on
+from rl_core.perception.cloth.planes import input_planes, table_contrast, window_on
 from rl_core.perception.config import PerceptionConfig
 from rl_core.perception.projection import SAMPLES_PER_CELL
 
@@ -23,7 +24,9 @@ def find_cloth(view: Overhead, config: PerceptionConfig) -> Array:
 
     pitch = config.grid.cell / SAMPLES_PER_CELL
     window = window_on(view.seen, pitch)
-    chances = window.spread(cloth_chances(input_planes(view, window)), len(view.seen)) * view.seen
+    planes = input_planes(view, window)
+    pixels = extend_by_color(cloth_chances(planes), planes, table_contrast(view, window))
+    chances = window.spread(fill_prints(pixels, planes), len(view.seen)) * view.seen
     # Cloth that hangs from the arms is a mere strip from above, which could as well be a rail.
     chances[view.held] = 1
     return choose_regions(chances, pitch, config.min_patch_area)

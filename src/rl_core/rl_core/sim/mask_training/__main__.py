@@ -1,13 +1,14 @@
-"""Trains the cloth's mask network from nothing, on one core. The defaults made the shipped one."""
+"""Trains the cloth's mask network from nothing, on one core. The shipped one has the defaults."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 from safetensors.torch import save
+from torch import Tensor
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
@@ -15,7 +16,8 @@ from rl_core.perception.cloth.network import MaskNetwork
 from rl_core.sim.mask_training.fitting import fit
 from rl_core.sim.mask_training.scenes import draw_scene, example_of
 
-_REPORT_EVERY = 500  # steps
+_REPORTS = 24
+_AVERAGED = 5  # reports; the mean of their weights is steadier than the last
 
 
 def paint_examples(count: int, seed: int) -> list[Array]:
@@ -30,10 +32,11 @@ def paint_examples(count: int, seed: int) -> list[Array]:
     return examples
 
 
-def save_weights(network: MaskNetwork, path: Path) -> None:
-    """Write the weights at half precision, which halves the file and changes no mask."""
-    state = network.state_dict()
-    path.write_bytes(save({name: value.half().contiguous() for name, value in state.items()}))
+def save_mean(states: Sequence[Mapping[str, Tensor]], path: Path) -> None:
+    """Write the mean of several states of the network, at half precision."""
+    stacks = {name: torch.stack([state[name].float() for state in states]) for name in states[0]}
+    means = {name: stack.mean(dim=0).half().contiguous() for name, stack in stacks.items()}
+    path.write_bytes(save(means))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -41,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
     parser.add_argument("--scenes", type=int, default=24_000)
-    parser.add_argument("--steps", type=int, default=16_000)
+    parser.add_argument("--steps", type=int, default=12_000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(arguments)
     if min(args.scenes, args.steps) < 1 or args.seed < 0:
@@ -53,13 +56,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     torch.manual_seed(args.seed)
     network = MaskNetwork()
     examples = paint_examples(args.scenes, args.seed)
+    interval = max(args.steps // _REPORTS, 1)
     losses = []
+    states = []
     for loss in fit(network, examples, args.steps, np.random.default_rng(args.seed)):
         losses.append(loss)
-        if len(losses) % _REPORT_EVERY == 0:
-            print(f"step {len(losses)}: loss {np.mean(losses[-_REPORT_EVERY:]):.4f}", flush=True)
-            save_weights(network, args.out)
-    save_weights(network, args.out)
+        if (args.steps - len(losses)) % interval == 0:
+            print(f"step {len(losses)}: loss {np.mean(losses[-interval:]):.4f}", flush=True)
+            states.append({name: value.half() for name, value in network.state_dict().items()})
+            save_mean(states[-_AVERAGED:], args.out)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ _OTHER_RATE = 0.001
 _KERNEL_DECAY = 0.06
 _MOMENTUM = 0.9
 _WARM_UP = 50  # steps
+_LAST_SHARE = 0.25  # of the rates, to which they fall
 _SMALL_CLOTH = 50.0  # pixels; keeps the overlap defined on a bare table
 
 
@@ -30,7 +31,7 @@ def fit(network: nn.Module, examples: Sequence[Array], steps: int, rng: Rng) -> 
     momenta = [torch.zeros_like(kernel) for kernel in kernels]
     adam = torch.optim.Adam(others)
     for step, batch in zip(range(steps), _batches(examples, rng), strict=False):
-        share = min((step + 1) / _WARM_UP, 1 - step / steps)
+        share = min((step + 1) / _WARM_UP, 1 - (1 - _LAST_SHARE) * step / steps)
         loss = _loss(network(batch[:, :PLANES]), batch)
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
