@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rl_core.contracts.data import Array
-from rl_tasks.cloth.agent.flatness import PLANES, SIDE, SIZES
+from rl_tasks.cloth.agent.flatness_window import PLANES, SIDE, SIZES
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("flatness.safetensors")
 BLOCKS = SIDE // 8  # along each side of the map of hidden cloth

@@ -9,8 +9,9 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.perception.tabletop import HEIGHT_DECIMALS
-from rl_tasks.cloth.agent.flatness import FINEST_CELL, Window
+from rl_tasks.cloth.agent.flatness import FINEST_CELL
 from rl_tasks.cloth.agent.flatness_network import BLOCKS
+from rl_tasks.cloth.agent.flatness_window import Window
 from rl_tasks.cloth.flatness_training.creases import billowed, creased
 from rl_tasks.cloth.flatness_training.draws import Rng, chance, field, log_uniform
 from rl_tasks.cloth.flatness_training.flats import draw_flat, with_relief
