@@ -10,13 +10,13 @@ from torch.nn import functional
 
 from rl_core.contracts.data import Array
 from rl_core.perception.cloth.planes import PLANES, SEEN, TINT
+from rl_core.perception.muon import muon_step
 from rl_core.sim.mask_training.canvas import Rng, chance
 
 _BATCH = 8
 _KERNEL_RATE = 0.004  # at three times this, activations grow until the deepest units die
 _OTHER_RATE = 0.001
 _KERNEL_DECAY = 0.06
-_MOMENTUM = 0.9
 _WARM_UP = 50  # steps
 _LAST_SHARE = 0.25  # of the rates, to which they fall
 _SMALL_CLOTH = 50.0  # pixels; keeps the overlap defined on a bare table
@@ -38,7 +38,7 @@ def fit(network: nn.Module, examples: Sequence[Array], steps: int, rng: Rng) -> 
         nn.utils.clip_grad_norm_(trained, 2.0)
         adam.param_groups[0]["lr"] = share * _OTHER_RATE
         adam.step()
-        _muon_step(kernels, momenta, share * _KERNEL_RATE)
+        muon_step(kernels, momenta, share * _KERNEL_RATE, _KERNEL_DECAY)
         yield loss.item()
 
 
@@ -89,20 +89,3 @@ def _loss(logits: Tensor, batch: Tensor) -> Tensor:
     wrong = (chances - truth).square().sum((1, 2))
     either = (chances.square() + truth.square()).sum((1, 2))
     return 2 * entropy + (wrong / (either + _SMALL_CLOTH)).mean()
-
-
-@torch.no_grad()
-def _muon_step(kernels: Sequence[nn.Parameter], momenta: Sequence[Tensor], rate: float) -> None:
-    """Move each kernel along its orthogonalised momentum: Muon (Jordan et al., 2024).
-
-    PyTorch's own Muon takes no convolutions, and computes in bfloat16, which most CPUs emulate.
-    """
-    for kernel, momentum in zip(kernels, momenta, strict=True):
-        assert kernel.grad is not None
-        momentum.lerp_(kernel.grad, 1 - _MOMENTUM)
-        update = kernel.grad.lerp(momentum, _MOMENTUM).flatten(1)
-        update = update / (update.norm() + 1e-12)
-        for _ in range(4):  # Newton–Schulz
-            gram = update @ update.T
-            update = 3.4445 * update + (-4.775 * gram + 2.0315 * gram @ gram) @ update
-        kernel.mul_(1 - rate * _KERNEL_DECAY).sub_(update.view(kernel.shape), alpha=rate)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from rl_core.perception.muon import muon_step
 from rl_tasks.cloth.agent.flatness_network import MIRRORS, FlatnessNetwork
 from rl_tasks.cloth.flatness_training.draws import Rng
 from rl_tasks.cloth.flatness_training.examples import Example
@@ -15,7 +16,6 @@ _BATCH = 64
 _MATRIX_RATE = 0.012
 _OTHER_RATE = 0.002
 _MATRIX_DECAY = 0.03
-_MOMENTUM = 0.9
 _WARM_UP = 50  # steps
 _NEAR_FLAT = 0.1  # errors count most within about this much of a coverage of 1
 
@@ -47,23 +47,9 @@ def fit(
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         adam.param_groups[0]["lr"] = share * _OTHER_RATE
         adam.step()
-        _muon_step(matrices, momenta, share * _MATRIX_RATE)
+        muon_step(matrices, momenta, share * _MATRIX_RATE, _MATRIX_DECAY)
         yield functional.l1_loss(estimate.detach(), coverage).item()
 
 
 def _stretched(coverage: Tensor) -> Tensor:
     return coverage - 0.3 * torch.log(1 + _NEAR_FLAT - coverage)
-
-
-@torch.no_grad()
-def _muon_step(matrices: Sequence[Tensor], momenta: Sequence[Tensor], rate: float) -> None:
-    """Move each matrix along its orthogonalised momentum: Muon (Jordan et al., 2024)."""
-    for matrix, momentum in zip(matrices, momenta, strict=True):
-        assert matrix.grad is not None
-        momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-        update = matrix.grad.lerp(momentum, _MOMENTUM).flatten(1)
-        update = update / (update.norm() + 1e-12)
-        for _ in range(4):  # Newton–Schulz
-            gram = update @ update.T
-            update = 3.4445 * update + (-4.775 * gram + 2.0315 * gram @ gram) @ update
-        matrix.mul_(1 - rate * _MATRIX_DECAY).sub_(update.view(matrix.shape), alpha=rate)
