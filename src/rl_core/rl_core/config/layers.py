@@ -144,11 +144,12 @@ def default_settings(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def as_it_was(model: type[BaseModel], layer: Layer) -> Layer:
-    """Return a config that a run stored, with `former_defaults` for the keys that are newer."""
+    """Return a run's stored config under today's keys, with `former_defaults` for newer ones."""
 
     def completed(values: Any, path: KeyPath) -> Any:
         if not isinstance(values, Mapping):
             return values
+        values = _migrated(model, path, values)
         former = getattr(_type_at(model, path), "former_defaults", {})
         return {**former, **{key: completed(value, (*path, key)) for key, value in values.items()}}
 
@@ -170,6 +171,11 @@ def _type_at(model: type[BaseModel], path: KeyPath) -> Any:
     return kind
 
 
+def _migrated(model: type[BaseModel], path: KeyPath, values: Mapping[str, Any]) -> Any:
+    """Return a section's settings under today's keys, if the section has renamed any."""
+    return getattr(_type_at(model, path), "migrated", dict)(values)
+
+
 def _is_named_map(model: type[BaseModel], path: KeyPath) -> bool:
     """Return whether users choose the keys under `path`, as they do a rig's cameras."""
     return get_origin(_type_at(model, path)) in (dict, Mapping)
@@ -178,7 +184,7 @@ def _is_named_map(model: type[BaseModel], path: KeyPath) -> bool:
 def _merge(model: type[BaseModel], base: Any, value: Any, layer: Layer, path: KeyPath) -> Any:
     source = layer.source
     if isinstance(base, Mapping) and isinstance(value, Mapping):
-        value = getattr(_type_at(model, path), "migrated", dict)(value)
+        value = _migrated(model, path, value)
         changed = {k: _merge(model, base.get(k), value[k], layer, (*path, k)) for k in value}
         if not _is_named_map(model, path):
             return {**base, **changed}

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from rl_core.config.layers import Layer, config_yaml, flatten
+from rl_core.config.layers import Layer, as_it_was, config_yaml, flatten
 from rl_core.contracts.errors import InputError
 from rl_core.runs.setup import Setup
 from rl_core.runs.warm_starts import WarmStart
@@ -166,7 +166,8 @@ class RunFolder:
             "assets": (record.assets, setup.files.assets),
         }
         pairs |= {key: (record.pinned.get(key), now) for key, now in self._pinned.items()}
-        pairs |= {key: (was, settings.get(key)) for key, was in flatten(record.config).items()}
+        stored = as_it_was(type(setup.config), Layer("The run", record.config)).values
+        pairs |= {key: (was, settings.get(key)) for key, was in flatten(stored).items()}
         for key, (was, now) in pairs.items():
             if was != now and key not in FREE_ON_RESUME:
                 scores = self.kind in ("eval", "table")

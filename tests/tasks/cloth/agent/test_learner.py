@@ -14,6 +14,7 @@ from rl_core.contracts.protocols import SceneFiles
 from rl_core.learning.tensors import prefixed, to_device, under
 from rl_tasks.cloth.agent import augment
 from rl_tasks.cloth.agent.features import blow_inputs, grasp_inputs, move_inputs
+from rl_tasks.cloth.agent.labels import worth
 from rl_tasks.cloth.agent.samples import derive_samples
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.rules import aim_of
@@ -217,7 +218,7 @@ def test_the_policy_comes_to_value_grasps_as_they_turned_out(episodes):
             pair = np.stack([step.executed.parameters[arm] for arm in ("left", "right")])
             query = Query(step.observation, {}, 0, explore=False)
             predicted.append(policy.predict("grasp", pair[None], query)[0])
-            seen.append((place.next_truth["coverage"], step.truth["coverage"]))
+            seen.append((worth(place.next_truth["coverage"]), step.truth["coverage"]))
     assert np.abs(np.subtract(predicted, seen)).mean() < np.std(seen) / 3
 
 
