@@ -14,6 +14,14 @@ GREY = (128, 128, 128)
 WOOD = (170, 120, 70)
 BLUE = (40, 70, 190)
 RED = (200, 40, 50)
+TABLES = {"white": (WHITE, 0.0), "dark": (DARK, 0.0), "wood": (WOOD, 0.25)}
+SENSORS = {
+    "clean": {},
+    "noisy": {"depth_noise": 0.003, "color_noise": 4},
+    "miscalibrated": {"depth_noise": 0.002, "pose_error": (0.02, 0.03)},
+    "coarse": {"pixels": 160},
+    "oblique": {"pitch": 0.5, "position": (0, -1, 2)},
+}
 
 
 @dataclass(frozen=True)

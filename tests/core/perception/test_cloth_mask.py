@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from tabletop_scenes import BLUE, DARK, GREY, RED, WHITE, WOOD, Sheet, view
+from tabletop_scenes import BLUE, DARK, GREY, RED, SENSORS, TABLES, WHITE, WOOD, Sheet, view
 
 from rl_core.perception import ClothPerceptionConfig, MapGrid, top_down_maps
 from rl_core.perception.cloth import network
@@ -16,14 +16,6 @@ from rl_core.sim.rendering.sensor_noise import SensorNoise
 
 CONFIG = ClothPerceptionConfig()
 CENTRES = CONFIG.grid.cell_centres()
-TABLES = {"white": (WHITE, 0.0), "dark": (DARK, 0.0), "wood": (WOOD, 0.25)}
-SENSORS = {
-    "clean": {},
-    "noisy": {"depth_noise": 0.003, "color_noise": 4},
-    "miscalibrated": {"depth_noise": 0.002, "pose_error": (0.02, 0.03)},
-    "coarse": {"pixels": 160},
-    "oblique": {"pitch": 0.5, "position": (0, -1, 2)},
-}
 REAL = SensorNoise(0.0015, 0.01, 0.4, 3, seed=1, mottle=0.0012, warp=0.002, step=0.003)
 THIN = Sheet(z=0.001)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tabletop_scenes import BLUE, DARK, GREY, RED, WHITE, WOOD, Sheet, view
+from tabletop_scenes import BLUE, DARK, GREY, RED, SENSORS, TABLES, WHITE, WOOD, Sheet, view
 
 from rl_core.config.rig import Camera
 from rl_core.contracts.data import Pose
@@ -19,14 +19,6 @@ from rl_tasks.cloth.config import ClothConfig
 
 CONFIG = PerceptionConfig()
 CENTRES = CONFIG.grid.cell_centres()
-TABLES = {"white": (WHITE, 0.0), "dark": (DARK, 0.0), "wood": (WOOD, 0.25)}
-SENSORS = {
-    "clean": {},
-    "noisy": {"depth_noise": 0.003, "color_noise": 4},
-    "miscalibrated": {"depth_noise": 0.002, "pose_error": (0.02, 0.03)},
-    "coarse": {"pixels": 160},
-    "oblique": {"pitch": 0.5, "position": (0, -1, 2)},
-}
 HALF_THE_MAP = {"width": 0.95, "length": 0.95, "angle": 0.05}
 
 
