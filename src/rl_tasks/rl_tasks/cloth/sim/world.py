@@ -24,17 +24,20 @@ class ClothWorld(ArmWorld):
     steps_per_picture = 8
     robot: ClothRobot
 
-    def __init__(self, config: ClothConfig, starts: StartStates | None = None) -> None:
-        """Begin episodes from `starts`, or else from generated heaps."""
+    def __init__(
+        self, config: ClothConfig, starts: StartStates | None = None, engine: type[Cloth] = Cloth
+    ) -> None:
+        """Begin episodes from `starts`, or else from generated heaps, and play them in `engine`."""
         super().__init__(config.rig, ClothRobot(config))
         self.config = config
+        self._engine = engine
         self._starts = starts or partial(draw_start, config.scene, None)
 
     def reset(self, key: EpisodeKey) -> Outcome:
         self.start = self._starts(key)
         self.variation = draw_variation(self.config, self.start, key)
         self._flat = FlatLay.measure(self.start.mesh, self.variation.material)
-        self.cloth = Cloth(self.start.mesh, self.variation.material)
+        self.cloth = self._engine(self.start.mesh, self.variation.material)
         self.cloth.put(self.start.vertices)
         # A saved heap may have come to rest with other friction, or with thicker layers.
         self.cloth.settle(self.config.primitives.settle_seconds)
