@@ -162,7 +162,7 @@ set_up() {
     PATH=$venv/bin:$PATH build_workspace
     mark_done workspace "$workspace"
   fi
-  if [[ ${1:-} == bench && " $* " == *" cloth "* ]]; then
+  if [[ ${1:-} == bench && (" $* " == *" cloth "* || " $* " == *" cloth_mujoco "*) ]]; then
     install_benchmark_peers
   fi
 }

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from rl_bringup.benchmarks.cloth_engines.drop import MASS, SECONDS, SIDE, Drop, make_drop
-from rl_bringup.benchmarks.cloth_engines.mujoco_cloth import MuJoCoCloth
+from rl_bringup.benchmarks.cloth_engines.mujoco_cloth import NO_MUJOCO, MuJoCoCloth
 from rl_bringup.benchmarks.cloth_engines.our_cloth import OurCloth
 from rl_bringup.benchmarks.cloth_engines.pybullet_cloth import PyBulletCloth
 from rl_bringup.benchmarks.cloth_engines.trials import Trial, play, search
@@ -18,11 +18,6 @@ from rl_core.sim.cloth.mesh import ClothMesh, rectangle
 from rl_tasks.cloth.config import SceneConfig
 
 EPISODES = 10  # drops in our solver, where a single one is too short to time well
-
-_NO_MUJOCO = (
-    "MuJoCo is not installed. With Python 3.11 or later, run "
-    "`pip install -r requirements/benchmarks.txt` in the repository."
-)
 
 
 def measure(
@@ -40,8 +35,8 @@ def measure(
     try:
         mujoco = import_module("mujoco")
     except ImportError:
-        missing["mujoco"] = _NO_MUJOCO
-        print(_NO_MUJOCO, file=sys.stderr)
+        missing["mujoco"] = NO_MUJOCO
+        print(NO_MUJOCO, file=sys.stderr)
     else:
         engines["mujoco"] = {"version": mujoco.__version__, **_peer(drop, "mujoco", MuJoCoCloth)}
     costs = {

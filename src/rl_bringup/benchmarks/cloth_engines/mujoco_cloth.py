@@ -1,10 +1,17 @@
 """The drop as a MuJoCo flex. docs/benchmarks.md explains the settings."""
 
+from typing import Any
+
 import numpy as np
 
 from rl_bringup.benchmarks.cloth_engines.drop import FRICTION, MASS, Drop
 from rl_bringup.benchmarks.cloth_engines.trials import Engine
 from rl_core.contracts.data import Array
+
+NO_MUJOCO = (
+    "MuJoCo is not installed. With Python 3.11 or later, run "
+    "`pip install -r requirements/benchmarks.txt` in the repository."
+)
 
 # Of the spacing. From 0.35 on, neighbouring triangles collide while the sheet is flat.
 _RADIUS_SHARE = 0.3
@@ -26,6 +33,20 @@ _MODEL = """
 """
 
 
+def words(numbers: Array) -> str:
+    """Return an array as the value of an XML attribute."""
+    return " ".join(map(str, numbers.flat))
+
+
+def compile_model(text: str) -> Any:
+    """Return the `MjModel` that XML describes."""
+    import mujoco  # an extra
+
+    # By default, warnings of an unstable step go to standard output and to a log file.
+    mujoco.set_mju_user_warning(lambda _: None)
+    return mujoco.MjModel.from_xml_string(text)
+
+
 class MuJoCoCloth(Engine):
     """Simulates the drop in MuJoCo."""
 
@@ -34,8 +55,6 @@ class MuJoCoCloth(Engine):
     def __init__(self, drop: Drop, step: float) -> None:
         import mujoco  # an extra
 
-        # By default, warnings of an unstable step go to standard output and to a log file.
-        mujoco.set_mju_user_warning(lambda _: None)
         self.period = step
         self._rest = drop.mesh.rest
         self._step = mujoco.mj_step
@@ -45,10 +64,10 @@ class MuJoCoCloth(Engine):
             friction=FRICTION,
             mass=MASS,
             radius=_RADIUS_SHARE * drop.spacing,
-            points=" ".join(map(str, drop.mesh.rest.flat)),
-            triangles=" ".join(map(str, drop.mesh.triangles.flat)),
+            points=words(drop.mesh.rest),
+            triangles=words(drop.mesh.triangles),
         )
-        self._model = mujoco.MjModel.from_xml_string(text)
+        self._model = compile_model(text)
         self._data = mujoco.MjData(self._model)
         self._data.qpos[:] = (drop.start - self._rest).ravel()  # three sliders to a vertex
 
