@@ -13,7 +13,9 @@ from rl_core.perception.table import UNDERSIDE, Table, find_table
 
 _MIN_TABLE_SHARE = 0.15  # of the measured samples, for a table that stands above a larger surface
 _LOWEST_TABLE = 0.65  # metres above the floor
-_HELD_HEIGHT = 0.06  # metres above the table
+# Metres above the table. Held cloth is that high at an arm, and is followed down to the second.
+_HELD_HEIGHT = 0.06
+_TRAILING_HEIGHT = 0.015
 _RIM = 6  # the outer sixth of the view, on each side
 _COLOR_PROBES = 40  # along each side of the map
 
@@ -54,8 +56,8 @@ def look_down(
 
 def _held(surface: Surface, above: Array, seen: Array) -> Array:
     """Return what is raised and adjoins an arm, unless it keeps to the rim as clutter does."""
-    raised = above > _HELD_HEIGHT
-    samples = np.flatnonzero(raised & surface.measured)
+    raised = above > _TRAILING_HEIGHT
+    samples = np.flatnonzero((above > _HELD_HEIGHT) & surface.measured)
     by_robot = samples[shows_beside_robot(surface, samples)]
     if len(by_robot) == 0:
         return np.zeros_like(raised)

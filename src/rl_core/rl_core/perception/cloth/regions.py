@@ -25,9 +25,11 @@ def find_cloth(view: Overhead, config: PerceptionConfig) -> Array:
     pitch = config.grid.cell / SAMPLES_PER_CELL
     window = window_on(view.seen, pitch)
     planes = input_planes(view, window)
-    pixels = extend_by_color(cloth_chances(planes), planes, table_contrast(view, window))
-    chances = window.spread(fill_prints(pixels, planes), len(view.seen)) * view.seen
     # Cloth that hangs from the arms is a mere strip from above, which could as well be a rail.
+    held = window.pad(window.shrink(view.held.astype(np.float32))[None])[0]
+    pixels = np.maximum(cloth_chances(planes), held)
+    pixels = extend_by_color(pixels, planes, table_contrast(view, window))
+    chances = window.spread(fill_prints(pixels, planes), len(view.seen)) * view.seen
     chances[view.held] = 1
     return choose_regions(chances, pitch, config.min_patch_area)
 
