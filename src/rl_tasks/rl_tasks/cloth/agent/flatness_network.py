@@ -1,7 +1,8 @@
-"""A small network that says how much cloth is hidden in each part of a picture."""
+"""A small network that judges a cloth's coverage twice: by its folds, and by its bulk."""
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,11 +11,29 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rl_core.contracts.data import Array
-from rl_tasks.cloth.agent.flatness_window import PLANES, SIDE, SIZES
+from rl_tasks.cloth.agent.flatness_window import FIGURES, PLANES, SIDE, SIZES
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("flatness.safetensors")
 BLOCKS = SIDE // 8  # along each side of the map of hidden cloth
 MIRRORS = ((), (-1,), (-2,), (-1, -2))  # the axes to flip, for each way that a window may lie
+
+# Bulk counts for nothing from the first coverage up, and for half from the second down.
+_SPREAD = 0.9
+_HEAPED = 0.7
+
+
+class Findings(NamedTuple):
+    """What the network makes of a batch of cloths."""
+
+    by_folds: Tensor  # (B,) the coverage that follows from `hidden`
+    by_bulk: Tensor  # (B,) the coverage that is usual for such an outline and such heights
+    hidden: Tensor  # (B, `BLOCKS`, `BLOCKS`) the hidden area per block's area
+
+    @property
+    def coverage(self) -> Tensor:
+        """The estimate, (B,). Only folds tell flat from nearly flat, but a heap hides its folds."""
+        weight = ((_SPREAD - self.by_folds) / (_SPREAD - _HEAPED)).clamp(0, 1) / 2
+        return self.by_folds.lerp(self.by_bulk, weight)
 
 
 def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
@@ -24,7 +43,10 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
 
 
 class FlatnessNetwork(nn.Module):
-    """Finds folds locally, and weighs them by the whole cloth's outline, thickness and noise."""
+    """Finds folds locally, and weighs them by the whole cloth's outline, thickness and noise.
+
+    A second branch sees only figures of the whole cloth, so no detail can mislead it.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,12 +58,13 @@ class FlatnessNetwork(nn.Module):
         self.context = nn.Linear(96, 2 * 48)
         self.local = _convolution(48, 48)
         self.head = nn.Conv2d(48, 1, 1)
+        self.bulk = nn.Sequential(
+            nn.Linear(FIGURES, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 1)
+        )
 
-    def forward(self, planes: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the coverage, (B,), and the hidden area per block's area, (B, `BLOCKS`, `BLOCKS`).
-
-        The arguments are batches of what `Window.inputs` gives.
-        """
+    def forward(self, planes: Tensor, figures: Tensor) -> Findings:
+        """Judge batches of what `Window.inputs` gives."""
+        sizes = figures[:, :SIZES]
         features = self.stem(planes.contiguous(memory_format=torch.channels_last)).relu()
         for down, mix in zip(self.down, self.mix, strict=True):
             features = down(features).relu()
@@ -53,16 +76,17 @@ class FlatnessNetwork(nn.Module):
         cover = functional.avg_pool2d(planes[:, 0], SIDE // BLOCKS)
         hidden = cover * functional.softplus(self.head(features)[:, 0] - 1)
         seen = cover.sum((1, 2))
-        return seen / (seen + hidden.sum((1, 2))).clamp(min=1e-6), hidden
+        by_folds = seen / (seen + hidden.sum((1, 2))).clamp(min=1e-6)
+        return Findings(by_folds, self.bulk(figures)[:, 0].sigmoid(), hidden)
 
 
-def judge(planes: Array, sizes: Array) -> float:
+def judge(planes: Array, figures: Array) -> float:
     """Return the shipped network's mean estimate over the mirror images of one cloth."""
     views = torch.from_numpy(np.stack([np.flip(planes, axes) for axes in MIRRORS]))
     network = _shipped()
     with torch.inference_mode():
-        coverages, _ = network(views, torch.from_numpy(sizes).expand(len(views), -1))
-    return float(coverages.mean())
+        findings = network(views, torch.from_numpy(figures).expand(len(views), -1))
+        return float(findings.coverage.mean())
 
 
 @cache

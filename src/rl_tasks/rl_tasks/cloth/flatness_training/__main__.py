@@ -35,9 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Simulate the cloths, draw the examples, and train."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="the .safetensors file to write")
-    parser.add_argument("--cloths", type=int, default=160, help="and thrice as many small ones")
-    parser.add_argument("--examples", type=int, default=40_000)
-    parser.add_argument("--steps", type=int, default=5000)
+    parser.add_argument("--cloths", type=int, default=160, help="and five times as many small ones")
+    parser.add_argument("--examples", type=int, default=60_000)
+    parser.add_argument("--steps", type=int, default=7000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(arguments)
     if min(args.cloths, args.examples, args.steps) < 1 or args.seed < 0:
@@ -48,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # the tails of bell curves would be slow to compute with
     varied = [simulate_lays(args.seed, index) for index in range(args.cloths)]
-    small = [simulate_small_lays(args.seed, index) for index in range(3 * args.cloths)]
+    small = [simulate_small_lays(args.seed, index) for index in range(5 * args.cloths)]
     simulated = Simulated(list(chain(*varied)), list(chain(*small)))
     examples = draw_examples(simulated, args.examples, np.random.default_rng(args.seed))
     train(examples, args.steps, args.seed, args.out)

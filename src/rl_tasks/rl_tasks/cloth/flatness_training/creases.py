@@ -10,15 +10,23 @@ from rl_tasks.cloth.flatness_training.draws import Rng, chance, field, log_unifo
 from rl_tasks.cloth.flatness_training.lays import SIDE, Lay
 
 _ROWS, _COLUMNS = np.indices((SIDE, SIDE), np.float32)
+_LOFTS = 0.004, 0.022  # metres that a crease stands above the layers
+_LIMP_LOFTS = 0.001, 0.005
 
 
-def creased(lay: Lay, sharp_share: float, rng: Rng) -> Lay:
-    """Return the lay after a slight mishap, or after a few folds and pushes.
+def creased(lay: Lay, sharp_share: float, rng: Rng, *, is_limp: bool = False) -> Lay:
+    """Return the lay after a slight mishap, after a few folds and pushes, or folded up.
 
     `sharp_share` of the creases have no ridge, as when simulated cloth folds along its mesh.
+    Limp fabric, such as jersey, has low ridges.
     """
-    usual_loft = log_uniform(rng, 0.003, 0.022)  # metres; stiff fabric stands higher at a crease
-    is_slight = chance(rng, 0.35)
+    usual_loft = log_uniform(rng, *(_LIMP_LOFTS if is_limp else _LOFTS))
+    if chance(rng, 0.1):
+        loft = 0 if chance(rng, sharp_share) else usual_loft
+        for _ in range(2):
+            lay = fold(lay, rng.uniform(0.2, 0.5), loft, rng)
+        return lay
+    is_slight = chance(rng, 0.38)
     fold_share = rng.choice((0.3, 0.7, 1))
     for _ in range(rng.choice((1, 1, 2) if is_slight else (1, 1, 2, 2, 3, 4))):
         loft = 0 if chance(rng, sharp_share) else usual_loft
@@ -51,11 +59,10 @@ def fold(lay: Lay, share: float, loft: float, rng: Rng) -> Lay:
     loft *= float(flap_layers.sum() / max(flap_cover.sum(), 1e-6)) ** 0.7 * rng.uniform(0.7, 1.3)
     inside = -beyond.clip(max=0) * lay.pixel
     reach = 0.008 + loft * log_uniform(rng, 0.8, 6)
-    loop = np.sqrt((inside / (0.5 * loft + 0.001)).clip(0.2, 1)) * np.exp(
-        -((inside / reach) ** 1.5)
-    )
+    rise = np.sqrt((inside / (0.5 * loft + 0.001)).clip(0.2, 1))
+    loop = rise * np.exp(-((inside / reach) ** 1.5))
     loop *= (1 + 0.3 * field(rng, SIDE, rng.uniform(10, 50))).clip(0.2)
-    air = loft * (loop + 0.3 * rng.random() ** 2)
+    air = loft * (loop + 0.45 * rng.random() ** 1.5)
     added = flap_height * rng.uniform(0.6 if loft else 0.9, 1.1) + flap_cover * air
     if loft and chance(rng, 0.4):  # the flap lies beneath, and the cloth above it smooths its edge
         added = _blurred(added, cover, rng.uniform(0.004, 0.012) / lay.pixel)
@@ -124,6 +131,14 @@ def billowed(lay: Lay, rng: Rng) -> Lay:
     return replace(lay, height=layer + raised)
 
 
+def cushioned(lay: Lay, rng: Rng) -> Lay:
+    """Lift a heap on broad swells. A falling cloth traps air even where it hides nothing."""
+    inward = cv2.distanceTransform((lay.cover > 0.5).view(np.uint8), cv2.DIST_L2, 3) * lay.pixel
+    dome = 1 - 0.7 * np.exp(-inward / 0.015)
+    swells = (1 + 0.5 * field(rng, SIDE, rng.uniform(0.06, 0.15) / lay.pixel)).clip(0)
+    return replace(lay, height=lay.height + rng.uniform(0, 0.014) * dome * swells * lay.cover)
+
+
 def _line(
     lay: Lay, share: float, aligned: float, rng: Rng
 ) -> tuple[Array, Array, tuple[float, float]]:
@@ -135,9 +150,8 @@ def _line(
     """
     angle = rng.uniform(0, 2 * np.pi)
     if chance(rng, aligned):  # people fold along edges and diagonals, and hems turn over whole
-        angle = (
-            np.pi / 4 * rng.choice((0, 0, 1, 2, 4, 6, 7)) + rng.normal(0, 0.1) * rng.random() ** 2
-        )
+        angle = np.pi / 4 * rng.choice((0, 0, 1, 2, 4, 6, 7))
+        angle += rng.normal(0, 0.1) * rng.random() ** 2
     across = float(np.cos(angle))
     down = float(np.sin(angle))
     is_cloth = lay.cover > 0.5

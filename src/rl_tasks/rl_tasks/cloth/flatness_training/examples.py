@@ -12,13 +12,16 @@ from rl_core.perception.tabletop import HEIGHT_DECIMALS
 from rl_tasks.cloth.agent.flatness import FINEST_CELL
 from rl_tasks.cloth.agent.flatness_network import BLOCKS
 from rl_tasks.cloth.agent.flatness_window import Window
-from rl_tasks.cloth.flatness_training.creases import billowed, creased
+from rl_tasks.cloth.flatness_training.creases import billowed, creased, cushioned
 from rl_tasks.cloth.flatness_training.draws import Rng, chance, field, log_uniform
 from rl_tasks.cloth.flatness_training.flats import draw_flat, with_relief
 from rl_tasks.cloth.flatness_training.lays import SIDE, Lay
 
 _LIFELIKE_SHARE = 0.5
+_SHEET_SHARE = 0.47  # of the drawn cloths
 _IDEAL_SHARE = 0.55  # of the cameras that see the other cloths
+_NEARLY_FLAT = 0.9  # a coverage
+_HEAPED = 0.75  # a coverage
 _USUAL_CELL = 0.01  # metres
 _COARSEST_CELL = 0.025  # metres
 _LEAST_CELLS = 16  # along a lay's side
@@ -32,10 +35,10 @@ class Simulated(NamedTuple):
 
 
 class Example(NamedTuple):
-    """The network's two inputs, and then what its two outputs should be."""
+    """The network's two inputs, and then the truths that it learns."""
 
     planes: Array
-    sizes: Array
+    figures: Array
     coverage: Array
     hidden: Array
 
@@ -48,34 +51,49 @@ def draw_examples(simulated: Simulated, count: int, rng: Rng) -> list[Example]:
 def _draw_example(simulated: Simulated, rng: Rng) -> Example:
     is_lifelike = chance(rng, _LIFELIKE_SHARE)
     is_ideal = not is_lifelike and chance(rng, _IDEAL_SHARE)
-    lay = _draw_lay(simulated, is_lifelike, rng)
+    lay = _lifelike_lay(simulated, rng) if is_lifelike else _level_lay(simulated, rng)
     cell = _USUAL_CELL if chance(rng, 0.85) else log_uniform(rng, FINEST_CELL, _COARSEST_CELL)
     cell = min(cell, SIDE * lay.pixel / _LEAST_CELLS)
     mask, height, hidden = _sense(lay, cell, is_ideal, rng)
     window = Window.around(mask)
-    planes, sizes = window.inputs(height, cell)
+    planes, figures = window.inputs(height, cell)
     blocks = cv2.resize(window.cut(hidden), (BLOCKS, BLOCKS), interpolation=cv2.INTER_AREA)
     blocks *= planes[0].mean() * (1 / lay.coverage - 1) / max(blocks.mean(), 1e-6)
-    arrays = planes, sizes, np.array(lay.coverage), blocks
+    arrays = planes, figures, np.array(lay.coverage), blocks
     return Example(*(each.astype(np.float16) for each in arrays))
 
 
-def _draw_lay(simulated: Simulated, is_lifelike: bool, rng: Rng) -> Lay:
-    """Draw a lay that looks like real cloth, or else like the simulator's level cloth."""
-    sharp_share = 0.05 if is_lifelike else 0.35
-    if chance(rng, 0.6 if is_lifelike else 0.5):
-        lay = draw_flat(not is_lifelike, rng)
-        lay = lay if chance(rng, 0.3 if is_lifelike else 0.2) else creased(lay, sharp_share, rng)
-    else:
-        lays = simulated.small if chance(rng, 0.7 if is_lifelike else 0.15) else simulated.varied
-        lay = _rescaled(lays[int(rng.integers(len(lays)))], rng)
-        lay = with_relief(lay, rng, 1) if is_lifelike else lay
-        lay = creased(lay, sharp_share, rng) if lay.coverage > 0.9 and chance(rng, 0.3) else lay
-    return billowed(lay, rng) if is_lifelike and lay.coverage < 0.9 and chance(rng, 0.7) else lay
+def _lifelike_lay(simulated: Simulated, rng: Rng) -> Lay:
+    """Draw a lay that looks like real cloth. A fold presses the air out, and a fall traps it."""
+    if chance(rng, 0.55):
+        is_sheet = chance(rng, _SHEET_SHARE)
+        lay = draw_flat(rng, is_sheet=is_sheet, is_level=False)
+        if chance(rng, 0.27):
+            return lay
+        is_limp = chance(rng, 0.1 if is_sheet else 0.5)  # most sheets are woven, and many tops knit
+        lay = creased(lay, 0.05, rng, is_limp=is_limp)
+        holds_air = not is_limp and lay.coverage < _NEARLY_FLAT and chance(rng, 0.6)
+        return billowed(lay, rng) if holds_air else lay
+    lay = _rescaled(simulated.small if chance(rng, 0.8) else simulated.varied, rng)
+    lay = with_relief(lay, rng, 1)
+    if lay.coverage > _NEARLY_FLAT:
+        return creased(lay, 0.05, rng) if chance(rng, 0.3) else lay
+    lay = billowed(lay, rng) if chance(rng, 0.6) else lay
+    return cushioned(lay, rng) if lay.coverage < _HEAPED and chance(rng, 0.5) else lay
 
 
-def _rescaled(lay: Lay, rng: Rng) -> Lay:
-    """Change a lay's size, its layers' thickness and its ridges' height, each on its own."""
+def _level_lay(simulated: Simulated, rng: Rng) -> Lay:
+    """Draw a lay that looks like the simulator's cloth, which is level where it has no fold."""
+    if chance(rng, 0.5):
+        lay = draw_flat(rng, is_sheet=chance(rng, _SHEET_SHARE), is_level=True)
+        return lay if chance(rng, 0.2) else creased(lay, 0.35, rng)
+    lay = _rescaled(simulated.small if chance(rng, 0.15) else simulated.varied, rng)
+    return creased(lay, 0.35, rng) if lay.coverage > _NEARLY_FLAT and chance(rng, 0.3) else lay
+
+
+def _rescaled(lays: Sequence[Lay], rng: Rng) -> Lay:
+    """Draw one of `lays`, and vary its size, its layers' thickness and its ridges' height."""
+    lay = lays[int(rng.integers(len(lays)))]
     is_large = lay.pixel * SIDE > 0.75
     zoom = log_uniform(rng, 0.65, 1.2) if is_large else log_uniform(rng, 0.85, 1.45)
     layer = np.minimum(lay.height, lay.low_height)

@@ -32,15 +32,16 @@ def fit(
     for step in range(steps):
         share = min((step + 1) / _WARM_UP, 1, 1.4 * (1 - step / steps))
         drawn = [examples[index] for index in rng.integers(len(examples), size=_BATCH)]
-        planes, sizes, coverage, hidden = (
+        planes, figures, coverage, hidden = (
             torch.from_numpy(np.stack(arrays)).float() for arrays in zip(*drawn, strict=True)
         )
         mirror = MIRRORS[step % len(MIRRORS)]
-        estimate, found = network(planes.flip(mirror), sizes)
+        found = network(planes.flip(mirror), figures)
         # Absolute errors make the estimate a median, so a flat cloth that is in some doubt gets 1.
-        loss = functional.l1_loss(_stretched(estimate), _stretched(coverage))
+        loss = functional.l1_loss(_stretched(found.by_folds), _stretched(coverage))
+        loss = loss + functional.l1_loss(found.by_bulk, coverage)
         loss = loss + functional.smooth_l1_loss(
-            found.log1p(), hidden.flip(mirror).log1p(), beta=0.05
+            found.hidden.log1p(), hidden.flip(mirror).log1p(), beta=0.05
         )
         network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
@@ -48,7 +49,7 @@ def fit(
         adam.param_groups[0]["lr"] = share * _OTHER_RATE
         adam.step()
         muon_step(matrices, momenta, share * _MATRIX_RATE, _MATRIX_DECAY)
-        yield functional.l1_loss(estimate.detach(), coverage).item()
+        yield functional.l1_loss(found.coverage.detach(), coverage).item()
 
 
 def _stretched(coverage: Tensor) -> Tensor:

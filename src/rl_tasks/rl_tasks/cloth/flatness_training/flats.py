@@ -12,20 +12,18 @@ from rl_tasks.cloth.flatness_training.lays import RADIUS, SIDE, Lay
 _FINE = 3  # samples along each side of a pixel
 
 
-def draw_flat(is_level: bool, rng: Rng) -> Lay:
-    """Return a sheet, a top or trousers that lie flat, with their axes along the picture's."""
-    cut = (_sheet, _top, _trousers)[rng.choice(3, p=(0.47, 0.48, 0.05))]
+def draw_flat(rng: Rng, *, is_sheet: bool, is_level: bool) -> Lay:
+    """Return a sheet or a garment that lies flat, with its axes along the picture's."""
+    cut = _sheet if is_sheet else _top if chance(rng, 0.88) else _trousers
     outline = cut(rng)
     middle, radius = cv2.minEnclosingCircle(outline.astype(np.float32))
     corners = ((outline - middle) * RADIUS / radius + SIDE / 2) * _FINE
     canvas = np.zeros((_FINE * SIDE, _FINE * SIDE), np.uint8)
     cv2.fillPoly(canvas, [corners.round().astype(np.int32)], (255,))
     sharp = cv2.resize(canvas, (SIDE, SIDE), interpolation=cv2.INTER_AREA) / np.float32(255)
-    rounding = rng.uniform(0.3, 1.2 if cut is _sheet else 2.2)
-    cover = ((cv2.GaussianBlur(sharp, (0, 0), rounding) - 0.5) * (1 + 2 * rounding) + 0.5).clip(
-        0, 1
-    )
-    is_sheet = cut is _sheet
+    rounding = rng.uniform(0.3, 1.2 if is_sheet else 2.2)
+    soft = cv2.GaussianBlur(sharp, (0, 0), rounding)
+    cover = ((soft - 0.5) * (1 + 2 * rounding) + 0.5).clip(0, 1)
     thickness = log_uniform(rng, 0.001, 0.007) if is_sheet else log_uniform(rng, 0.002, 0.012)
     longest = log_uniform(rng, 0.24 if is_sheet else 0.33, 1.05)
     pixel = longest / np.ptp(corners, axis=0).max() * _FINE
@@ -64,7 +62,8 @@ def _with_bulk(lay: Lay, rng: Rng) -> Lay:
     collar = np.exp(-((np.hypot(down, across) / 0.2) ** 4))
     weights = rng.uniform(0.2, 1, 3).tolist()
     bulk = np.maximum(shoulders * weights[0] + collar * weights[1] / 2, sleeves * weights[2])
-    bulk *= (1 + 0.4 * field(rng, SIDE, rng.uniform(8, 25))).clip(0) * rng.uniform(0, 0.018)
+    tallest = min(0.032 * len(rows) * lay.pixel, 0.02)  # metres; a small garment holds less
+    bulk *= (1 + 0.4 * field(rng, SIDE, rng.uniform(8, 25))).clip(0) * rng.uniform(0, tallest)
     return replace(lay, height=lay.height + bulk * lay.cover)
 
 

@@ -15,7 +15,7 @@ from rl_core.sim.cloth.mesh import ClothMesh, rectangle
 from rl_core.sim.cloth.solver import PERIOD, Cloth
 from rl_tasks.cloth.assets.patterns import baby_top
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.flatness_training.draws import Rng
+from rl_tasks.cloth.flatness_training.draws import Rng, log_uniform
 from rl_tasks.cloth.primitives import aim, lift_by
 from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp
 from rl_tasks.cloth.sim.scenes import StartState, draw_material
@@ -25,7 +25,9 @@ from rl_tasks.cloth.splits import SPLITS
 _GRAVITY = 9.81  # m/s²
 _HAND_SPEED = 0.6  # m/s, on average
 _SQUEEZE_SECONDS = 0.5
+_PLUCK_SECONDS = 0.5
 _SETTLE_SECONDS = 1.0  # at most
+_SAG_SECONDS = 0.3
 _GRASP_ERROR = 0.015  # metres
 _WIDEST_GRASP = 0.8  # metres, which the arms reach
 _SMALL_TOP_SHARE = 0.35
@@ -51,11 +53,12 @@ def small_world(config: ClothConfig, key: EpisodeKey) -> ClothWorld:
     else:
         mesh = rectangle(length, length * min(rng.uniform(0.55, 1.2), 1), length / 13)
     material = draw_material(config.scene, rng)
-    bending_length = rng.uniform(0.013, 0.028)  # metres, as in the cantilever test
+    bending_length = rng.uniform(0.014, 0.03)  # metres, as in the cantilever test
     material = replace(
         material,
         bending_rigidity=material.areal_density * _GRAVITY * bending_length**3,
-        table_friction=rng.uniform(0.3, 1),  # up to that of a mat, on which a push makes ridges
+        shear=log_uniform(rng, 10, 200),  # N/m, from jersey to a tight weave
+        table_friction=rng.uniform(0.2, 0.9),  # up to that of a mat, on which a push makes ridges
         cloth_friction=rng.uniform(0.5, 1),
     )
     return _world_with(mesh, material, config, key)
@@ -96,6 +99,26 @@ def by_dropping(world: ClothWorld, rng: Rng) -> Iterator[None]:
     yield from islice(by_hand(world, rng), 1)
 
 
+def by_plucking(world: ClothWorld, rng: Rng) -> Iterator[None]:
+    """Raise a flat cloth by one point and let go, twice, and pause after each.
+
+    What is left is a tent: tall, and mostly air. Friction between its fibres keeps a real one up,
+    whereas the simulated one is elastic and slowly sinks, so it is not left to settle.
+    """
+    cloth = world.cloth
+    flat = cloth.vertices
+    for _ in range(2):
+        # A perfectly flat sheet would hang in unnaturally symmetric folds.
+        cloth.put(flat + rng.uniform(0, 0.001, flat.shape))
+        start = flat[rng.integers(len(flat))] * 0.8 + flat.mean(axis=0) * 0.2
+        reach = np.linalg.norm(flat - start, axis=1).max()
+        travel = reach * np.array([*rng.normal(0, 0.2, 2), rng.uniform(0.4, 1.1)])
+        cloth.grip(0, start, cloth.spacing)
+        cloth.follow((start + _eased(round(_PLUCK_SECONDS / PERIOD)) * travel)[:, None])
+        cloth.settle(_SAG_SECONDS + np.sqrt(2 * travel[2] / _GRAVITY))
+        yield
+
+
 def by_squeezing(world: ClothWorld, rng: Rng) -> Iterator[None]:
     """Push a cloth together between two hands, twice, and pause after each."""
     cloth = world.cloth
@@ -130,14 +153,17 @@ def by_hand(world: ClothWorld, rng: Rng) -> Iterator[None]:
         travel = turn @ (middle - start) * (1, 1, 0) * rng.uniform(0.5, 2 if is_fold else 1.5)
         length = float(np.linalg.norm(travel))
         rise = length * rng.uniform(0.15, 0.4) if is_fold else rng.uniform(0.002, 0.02)
-        steps = max(round(length / _HAND_SPEED / PERIOD), 10)
-        done = (1 - np.cos(np.linspace(0, np.pi, steps)))[:, None] / 2
+        done = _eased(max(round(length / _HAND_SPEED / PERIOD), 10))
         lift = rise * np.sin(np.pi * done) ** 0.7 + 0.015 * done
         cloth.grip(0, start, cloth.spacing)
         cloth.follow((start + done * travel + lift * (0, 0, 1))[:, None])
-        cloth.release(0)
         cloth.settle(_SETTLE_SECONDS)
         yield
+
+
+def _eased(steps: int) -> Array:
+    """Return the share of a move, (steps, 1), that is done at each step."""
+    return np.asarray((1 - np.cos(np.linspace(0, np.pi, steps)))[:, None] / 2)
 
 
 def _corners(vertices: Array) -> Array:

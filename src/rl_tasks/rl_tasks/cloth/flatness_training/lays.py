@@ -1,6 +1,6 @@
 """How a cloth lies, as exact pictures from above, and the lays that the simulator gives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import cv2
@@ -12,6 +12,7 @@ from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.flatness_training.handling import (
     by_dropping,
     by_hand,
+    by_plucking,
     by_robot,
     by_squeezing,
     small_world,
@@ -24,6 +25,7 @@ RADIUS = 52  # pixels from the middle within which a cloth lies, before it is fo
 
 _CAMERA_HEIGHT = 20.0  # metres; from so far there is no perspective
 _ROBOT_SHARE = 0.55
+_BY_PERSON = (by_dropping, by_plucking, by_squeezing, by_plucking, by_hand)
 _SPRUNG_BACK = 0.97  # the coverage from which a handling is taken to have failed
 
 
@@ -61,9 +63,25 @@ def simulate_small_lays(seed: int, index: int) -> list[Lay]:
     key = EpisodeKey(Stream.TRAIN, "small", seed, index)
     world = small_world(ClothConfig(), key)
     rng = key.rng("handling")
-    handle = (by_dropping, by_squeezing, by_hand)[index % 3]
-    lays = [_lay_in(world) for _ in handle(world, rng)]
+    handle = _BY_PERSON[index % len(_BY_PERSON)]
+    flat_surface = _surface(world)
+    lays = [_unshrunk(_lay_in(world), _surface(world) / flat_surface) for _ in handle(world, rng)]
     return [lay for lay in lays if lay.coverage < _SPRUNG_BACK]
+
+
+def _surface(world: ClothWorld) -> float:
+    """Return the area of the cloth's triangles as they are now, in m²."""
+    first, second, third = world.cloth.vertices[world.cloth.mesh.triangles.T]
+    return float(np.linalg.norm(np.cross(second - first, third - first), axis=1).sum()) / 2
+
+
+def _unshrunk(lay: Lay, kept: float) -> Lay:
+    """Count only the share `kept` of the flat area, which is what the mesh still has.
+
+    A mesh in a heap shrinks by up to a tenth. Stiff cloth does not, so that area is not hidden.
+    """
+    hidden = max(min(kept, 1) / lay.coverage - 1, 0) * float(lay.cover.sum())
+    return replace(lay, hidden=lay.hidden * (hidden / max(float(lay.hidden.sum()), 1e-6)))
 
 
 def _lay_in(world: ClothWorld) -> Lay:
