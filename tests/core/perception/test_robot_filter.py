@@ -13,6 +13,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.control.moves import ToolPose, parked
 from rl_core.geometry.meshes import smooth
 from rl_core.perception import PerceptionConfig, RobotFilter, top_down_maps
+from rl_core.perception.cloth.overhead import look_down
 from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.planning_scene import PlanningScene
 from rl_core.sim.rendering.camera import CameraConditions, TableCamera
@@ -107,6 +108,14 @@ def test_a_strip_that_hangs_from_the_arms_is_cloth(robot, pose):
     cell = tuple(PERCEPTION.grid.to_cells((0, -0.3)).round().astype(int))
     assert maps.mask[cell]
     assert maps.height[cell] == pytest.approx(0.5, abs=0.001)
+
+
+def test_held_cloth_is_followed_down_to_the_table(robot, pose):
+    arms, joints = pose(left=(-0.25, -0.3, 0.12), right=(0.25, -0.3, 0.12))
+    steps = [sheet(0.5, 0.05, (0, -0.3, 0.12)), sheet(0.5, 0.05, (0, -0.255, 0.03))]
+    frame = photograph([*arms, *steps])
+    view = look_down([frame], PERCEPTION, [robot.pixels(frame, joints)])
+    assert (np.abs(view.above[view.held] - 0.03) < 0.002).sum() > 500
 
 
 def test_cloth_in_front_of_an_arm_is_kept(robot, pose):

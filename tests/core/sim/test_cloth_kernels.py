@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 from numba import njit
+from scipy.spatial import Delaunay
 
 from rl_core.sim.cloth import simd
-from rl_core.sim.cloth.contacts import make_contacts, make_pairs, measure
-from rl_core.sim.cloth.nearby import find_pairs, fit_boxes, make_pair_table, make_parts
+from rl_core.sim.cloth.contacts import make_contacts, measure
+from rl_core.sim.cloth.fans import make_fans
+from rl_core.sim.cloth.mesh import edges_of, rectangle
+from rl_core.sim.cloth.nearby import find_pairs, in_patches
+from rl_core.sim.cloth.pairs import make_corners, make_pairs, relist
 from rl_core.sim.cloth.points import gather, load_points, point, set_point, store_points
 from rl_core.sim.cloth.simd import WIDTH
 
@@ -41,55 +45,69 @@ def test_points_come_back_as_they_were_stored():
     assert (points[0] == 2 * points[3]).all()
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_fans_own_every_part_of_any_mesh_once(seed):
+    rest = np.random.default_rng(seed).uniform(0, 1, (60, 3))
+    triangles = Delaunay(rest[:, :2]).simplices
+    parts = [(0,), (0, 1), (0, 2), (0, 3), (0, 1, 2), (0, 2, 3)]
+    owned = [
+        sorted(corners[list(part)])
+        for corners, bits in zip(*make_fans(rest, triangles), strict=True)
+        for bit, part in enumerate(parts)
+        if bits >> bit & 1
+    ]
+    wanted = [[vertex] for vertex in range(60)] + edges_of(triangles).tolist()
+    assert sorted(owned) == sorted(wanted + np.sort(triangles).tolist())
+
+
+def test_a_grid_has_one_fan_for_each_vertex():
+    mesh = rectangle(0.3, 0.2, 0.025)
+    assert len(make_fans(mesh.rest, mesh.triangles)[0]) == len(mesh.rest)
+
+
 @njit
-def broad_phase(own, others, now, later, margin, pairs):
-    fit_boxes(own, now, later, margin)
-    fit_boxes(others, now, later, margin)
-    return find_pairs(own, others, pairs)
+def list_pairs(fans, lists, points, corners, margin):
+    find_pairs(fans, points[0], points[1], lists[0].thickness + margin)
+    relist(lists, fans, points[0], points[1], corners, margin)
 
 
-def scattered(rng, count, corners):
-    """Return small parts, (count, corners, 3), all over a cube."""
-    return rng.uniform(0, 0.15, (count, 1, 3)) + rng.uniform(-0.01, 0.01, (count, corners, 3))
+def sampled_gaps(corners, are_edges):
+    """Return upper bounds on the gaps of pairs, (K, 4, 3)."""
+    s, t = np.indices((7, 7)).reshape(2, -1) / 6
+    weights = np.column_stack([1 - s, s, t - 1, -t])
+    if not are_edges:
+        weights = np.column_stack([np.ones_like(s), s + t - 1, -s, -t])[s + t <= 1.001]
+    return np.linalg.norm(weights @ corners, axis=2).min(axis=1)
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("corners", [(1, 3), (2, 3), (2, 2)])
-def test_the_broad_phase_misses_no_pair_that_brute_force_finds(corners, seed):
+@pytest.mark.parametrize("seed", range(3))
+def test_the_lists_miss_no_pair_that_brute_force_finds(seed):
     rng = np.random.default_rng(seed)
-    is_one_kind = corners[0] == corners[1]
-    parts = [scattered(rng, rng.integers(100, 300), each) for each in corners]
-    now = np.concatenate([each.reshape(-1, 3) for each in parts])
-    members = np.split(np.arange(len(now)), [parts[0].size // 3])
-    members = [each.reshape(-1, size) for each, size in zip(members, corners, strict=True)]
-    members[1] = members[0] if is_one_kind else members[1]
+    sheet = rectangle(0.12, 0.12, 0.025)
+    size = len(sheet.rest)
+    triangles = np.concatenate([sheet.triangles, sheet.triangles + size])
+    rest = np.concatenate([sheet.rest, sheet.rest + np.array([0, 0, 1])])
+    now = np.tile(sheet.rest, (2, 1)) + rng.normal(0, 0.004, rest.shape)
+    now[size:] += rng.normal(0, 0.01, 3)
     later = now + rng.normal(0, 0.1, 3) + 0.2 * now[:, ::-1] + rng.normal(0, 0.002, now.shape)
-    # All parts are far apart in the cloth, and their patches lie together in space.
-    places = 1000 * as_points(now)
-    own, others = (make_parts(each, places) for each in members)
-    margin = np.float32(0.002)
-    arguments = own, others, as_points(now), as_points(later), margin
-    pairs = make_pair_table(sum(corners), 300**2)
-    count = broad_phase(*arguments, pairs)
-    listed = [frozenset(pair) for pair in pairs[[0, corners[0]], :count].T.tolist()]
+    later[size:] += rng.normal(0, 0.01, 3)
+    fans = in_patches(*make_fans(rest, triangles), as_points(rest), 10_000)
+    lists = tuple(make_pairs(10_000, len(rest), 0.002, are_edges=kind) for kind in (False, True))
+    points = tuple(map(as_points, (now, later)))
+    list_pairs(fans, lists, points, make_corners(), np.float32(0.001))
 
-    wanted = set()
-    for share in np.linspace(0, 1, 5):
-        first, second = ((now + share * (later - now))[each] for each in members)
-        gaps = np.maximum(
-            first.min(axis=1)[:, None] - second.max(axis=1),
-            second.min(axis=1) - first.max(axis=1)[:, None],
-        )
-        near = np.argwhere(gaps.max(axis=2) < 1.99 * margin)
-        wanted |= {frozenset((members[0][a, 0], members[1][b, 0])) for a, b in near}
-    wanted = {pair for pair in wanted if len(pair) == 2}
-    assert len(wanted) > 20 and wanted <= set(listed)
-    assert len(set(listed)) == count < len(members[0]) * len(members[1]) / 10
-    assert all(len(pair) == 2 for pair in listed)
-
-    small = make_pair_table(sum(corners), 0)
-    kept = broad_phase(*arguments, small)
-    assert 0 < kept < count and (small[:, :kept] == pairs[:, :kept]).all()
+    edges = edges_of(triangles)
+    kinds = (np.arange(len(rest))[:, None], triangles), (edges, edges)
+    for pairs, (firsts, seconds) in zip(lists, kinds, strict=True):
+        a, b = np.nonzero((firsts[:, :1] < size) != (seconds[:, 0] < size))
+        ends = np.column_stack([firsts[a], seconds[b]])
+        way = [now + share * (later - now) for share in (0, 0.5, 1)]
+        gaps = np.min([sampled_gaps(each[ends], pairs.are_edges) for each in way], axis=0)
+        wanted = set(map(frozenset, ends[gaps < 0.003].tolist()))
+        listed = [frozenset(pair) for pair in pairs.ends[:, : pairs.used[0]].T.tolist()]
+        between_sheets = [pair for pair in listed if min(pair) < size <= max(pair)]
+        assert len(wanted) > 5 and wanted <= set(listed)
+        assert len(set(between_sheets)) == len(between_sheets) < len(ends) / 5
 
 
 @njit
@@ -102,11 +120,11 @@ def test_the_nearest_points_are_those_that_brute_force_finds(are_edges):
     count = 200
     corners = np.random.default_rng(0).uniform(0, 0.03, (count, 4, 3))
     corners[0, 2:] = corners[0, :2] + 0.005  # parallel edges
-    pairs = make_pairs(count, 1, are_edges=are_edges)
+    pairs = make_pairs(count, 4 * count, 1, are_edges=are_edges)
     pairs.ends[:, :count] = np.arange(4 * count).reshape(count, 4).T
     pairs.used[0] = count
     pairs.lengths[:] = 1
-    contacts = make_contacts(count)
+    contacts = make_contacts(count, floor=0)
     narrow_phase(pairs, as_points(corners.reshape(-1, 3)), contacts)
 
     s, t = np.indices((101, 101)).reshape(2, -1) / 100

@@ -5,7 +5,7 @@ import pytest
 
 from rl_core.sim.cloth.crossings import count_crossings
 from rl_core.sim.cloth.material import Material
-from rl_core.sim.cloth.mesh import ClothMesh, rectangle
+from rl_core.sim.cloth.mesh import ClothMesh, edges_of, rectangle
 from rl_core.sim.cloth.solver import PERIOD, Cloth
 from rl_core.sim.cloth.tools import ROD_RADIUS
 
@@ -72,6 +72,15 @@ def test_a_fast_sheet_does_not_pass_through_one_that_rests(thickness):
     assert crossings(cloth) == 0
 
 
+def test_a_pile_of_the_thinnest_sheets_lands_in_order():
+    cloth, owner = sheets([0.3 - 0.033 * n for n in range(5)], thickness=0.001, areal_density=2)
+    lay(cloth, owner, [(0.003 * n, 0.002 * n, 1 + 0.002 * n) for n in range(5)])
+    cloth.settle(2)
+    heights = [np.median(cloth.vertices[owner == layer, 2]) for layer in range(5)]
+    assert np.diff(heights) == pytest.approx(0.001, rel=0.2)
+    assert crossings(cloth) == 0
+
+
 def test_layers_that_were_made_to_cross_are_freed():
     cloth, owner = sheets([0.3, 0.15])
     lay(cloth, owner, [(0, 0, 0.0045), (0.004, 0.007, 0.0075)])
@@ -100,6 +109,15 @@ def test_a_pinch_takes_every_layer_between_the_fingers_and_no_other(x, layers):
     assert is_lifted == [layer < layers for layer in range(3)]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_pinch_takes_a_single_layer_once(seed):
+    cloth = Cloth(rectangle(0.3, 0.3, SPACING), Material())
+    cloth.put(cloth.vertices * (0.8, 0.8, 1))
+    for x, y in np.random.default_rng(seed).uniform(-0.1, 0.1, (20, 2)):
+        cloth.grip(0, np.array([x, y, 0.005]), 0.025)
+        assert cloth.layers_held(0) == 1
+
+
 def test_a_pinch_leaves_a_layer_that_lies_well_below_the_fingertips():
     cloth, owner = sheets([0.3, 0.2])
     lay(cloth, owner, [(0, 0, 0.002), (0, 0, 0.02)])
@@ -115,9 +133,17 @@ def test_cloth_rests_on_a_tool_and_falls_once_the_tool_is_gone():
     vertices = cloth.vertices
     assert cloth.is_calm
     assert vertices[:, 2].min() > 0.03
-    assert np.hypot(vertices[:, 0], vertices[:, 2] - 0.2).min() == pytest.approx(ROD_RADIUS, 0.05)
+    x, _, z = np.linspace(*vertices[edges_of(cloth.mesh.triangles).T], 11).T
+    assert np.hypot(x, z - 0.2).min() == pytest.approx(ROD_RADIUS, 0.05)
     cloth.settle(2)
     assert cloth.vertices[:, 2].max() < 0.06
+
+
+def test_a_tool_does_not_slip_between_the_particles_of_the_coarsest_cloth():
+    cloth = Cloth(rectangle(0.28, 0.28, 0.04), Material())
+    cloth.put(cloth.mesh.rest + 0.31 * UP)
+    move(cloth, 0.3 * UP, 0.3 * UP, 1.5, direction=UP)  # under the middle of a cell
+    assert cloth.vertices[:, 2].max() > 0.27
 
 
 def test_a_moving_tool_wakes_and_pushes_the_cloth_that_it_meets():

@@ -83,8 +83,8 @@ def test_every_vertex_of_a_heap_is_listed_with_each_triangle_that_it_touches(see
         np.column_stack([vertex, triangles[triangle]])[touches]
     ]
     pairs = cloth._state.layers.vertex_pairs
-    listed = set(map(tuple, pairs.ends[:, : pairs.used[0]].T.tolist()))
-    assert len(wanted) > 20 and set(map(tuple, wanted.tolist())) <= listed
+    listed = set(map(frozenset, pairs.ends[:, : pairs.used[0]].T.tolist()))
+    assert len(wanted) > 20 and set(map(frozenset, wanted.tolist())) <= listed
 
 
 def test_crossings_are_seen_where_there_are_some():

@@ -4,11 +4,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from rl_core.contracts.data import Array
+from rl_core.sim.cloth.mesh import edges_of
 
 
 def count_crossings(vertices: Array, triangles: Array) -> int:
     """Return how many times an edge pierces a triangle that it shares no vertex with."""
-    edges = np.unique(np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
+    edges = edges_of(triangles)
     ends = vertices[edges].astype(np.float64)
     corners = vertices[triangles].astype(np.float64)
     reach = 1.2 * np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1).max()

@@ -6,26 +6,31 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth import simd
-from rl_core.sim.cloth.contacts import (
-    Contacts,
+from rl_core.sim.cloth.contacts import Contacts, make_contacts, measure
+from rl_core.sim.cloth.fans import make_fans
+from rl_core.sim.cloth.nearby import Fans, find_pairs, in_patches
+from rl_core.sim.cloth.pairs import (
     Pairs,
     let_go,
-    make_contacts,
+    make_corners,
     make_pairs,
-    measure,
     relist,
     save_crossed,
+    set_lengths,
 )
-from rl_core.sim.cloth.nearby import Parts, find_pairs, fit_boxes, make_parts
 from rl_core.sim.cloth.points import load_points, store_points
 from rl_core.sim.cloth.simd import WIDTH, kernel, load3, minus, plus
 from rl_core.sim.cloth.untangle import Tangles, make_tangles, untangle
 
-# Seconds for which a list is made. It is made for less if the last one went stale early, which it
-# does once this share of the groups of particles have strayed from their course by the margin.
-_HORIZONS = (0.006, 0.024)
+# A list is made for at most so many seconds. It is made for less if the last one went stale early,
+# which it does once this share of the groups of particles are off course by the margin.
+_LONGEST_HORIZON = 0.024
 _STRAYED_SHARE = 0.05
-_MARGIN = np.float32(0.0025)  # metres
+# Thin layers cross sooner, so their lists may be made more often, and have a wider margin.
+_SHORTEST_HORIZON_PER_THICKNESS = 2.0  # seconds per metre
+_SHORTEST_HORIZONS = (0.0025, 0.005)
+_MARGIN_TIMES_THICKNESS = 3e-6  # m²
+_LEAST_MARGIN = 1 / 3  # of the thickness
 _UNTANGLE_SECONDS = 0.1  # between searches for tangles, while there are none
 # Edges touch at less than the thickness, so that vertices alone carry layers that lie smoothly.
 _EDGE_SHARE = 0.6
@@ -37,39 +42,44 @@ _AGE, _HORIZON, _UNTIL_SEARCH = range(3)
 class Layers(NamedTuple):
     """The state of a cloth's contact with itself. Arrays of particles are (P, 4) points."""
 
-    vertices: Parts
-    edges: Parts
-    triangles: Parts
+    fans: Fans
+    corners: Array  # room for `relist`
     vertex_pairs: Pairs
     edge_pairs: Pairs
     contacts: Contacts
     tangles: Tangles
+    margin: np.float32  # metres from touching, within which pairs are listed
+    shortest_horizon: float  # seconds
     rest: Array
     now: Array
     listed: Array  # where the particles were when the pairs were listed,
-    later: Array  # and where coasting then led by the horizon
+    later: Array  # where coasting then led by the horizon,
+    landed: Array  # and the same, but no lower than the table
     clocks: Array  # (3,) seconds: the lists' age and horizon, and until the next search for tangles
 
 
 def make_layers(rest: Array, triangles: Array, places: Array, thickness: float) -> Layers:
     """Take the particles at `rest`, (P, 3), `triangles` (T, 3) of them, and `nearby`'s `places`."""
-    edges = np.unique(np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1), axis=0)
-    vertices = np.unique(triangles)[:, None]
-    room = _PAIRS_PER_PARTICLE * len(vertices)
-    rest_points, now, listed, later = (simd.zeros(len(rest), 4) for _ in range(4))
+    count = len(rest)
+    room = _PAIRS_PER_PARTICLE * count
+    rest_points, now, listed, later, landed = (simd.zeros(count, 4) for _ in range(5))
     rest_points[:, :3] = rest
     return Layers(
-        vertices=make_parts(vertices, places),
-        edges=make_parts(edges, places),
-        triangles=make_parts(triangles, places),
-        vertex_pairs=make_pairs(room // 3, thickness, are_edges=False),
-        edge_pairs=make_pairs(room, _EDGE_SHARE * thickness, are_edges=True),
-        contacts=make_contacts(_CONTACTS_PER_PARTICLE * len(vertices)),
-        tangles=make_tangles(triangles, len(rest), room),
+        fans=in_patches(*make_fans(rest, triangles), places, room // 3),
+        corners=make_corners(),
+        vertex_pairs=make_pairs(room // 3, count, thickness, are_edges=False),
+        edge_pairs=make_pairs(room, count, _EDGE_SHARE * thickness, are_edges=True),
+        contacts=make_contacts(_CONTACTS_PER_PARTICLE * count, floor=thickness / 2),
+        tangles=make_tangles(triangles, count),
+        margin=np.float32(max(_MARGIN_TIMES_THICKNESS / thickness, _LEAST_MARGIN * thickness)),
+        shortest_horizon=float(
+            np.clip(_SHORTEST_HORIZON_PER_THICKNESS * thickness, *_SHORTEST_HORIZONS)
+        ),
         rest=rest_points,
         now=now,
         listed=listed,
         later=later,
+        landed=landed,
         clocks=np.zeros(3),
     )
 
@@ -81,7 +91,7 @@ def forget(layers: Layers) -> None:
     layers.tangles.searches[:] = 0
     layers.listed[:] = 0
     layers.later[:] = 0
-    layers.clocks[:] = _HORIZONS[1], _HORIZONS[0], 0
+    layers.clocks[:] = _LONGEST_HORIZON, layers.shortest_horizon, 0
 
 
 @kernel
@@ -98,13 +108,14 @@ def find_contacts(layers: Layers, position: Array, velocity: Array, seconds: np.
         listed = load_points(layers.listed, i)
         course = plus(listed, age / horizon, minus(load_points(layers.later, i), listed))
         error = minus(soon, course)
-        strayed += simd.less_bits(_MARGIN**2, simd.dot(error, error)) != 0
-    is_stale = age > _HORIZONS[0] and strayed > _STRAYED_SHARE * position.shape[1] / WIDTH
+        strayed += simd.less_bits(layers.margin**2, simd.dot(error, error)) != 0
+    is_stale = strayed > _STRAYED_SHARE * position.shape[1] / WIDTH
+    is_stale &= age > layers.shortest_horizon + seconds / 2
     clocks[_AGE] = age
     clocks[_UNTIL_SEARCH] -= seconds
     if is_stale or age > horizon + seconds / 2:
         horizon = age - seconds if is_stale else horizon + seconds
-        clocks[_HORIZON] = min(max(horizon, _HORIZONS[0]), _HORIZONS[1])
+        clocks[_HORIZON] = min(max(horizon, layers.shortest_horizon), _LONGEST_HORIZON)
         clocks[_AGE] = seconds
         _relist(layers, position, velocity, seconds)
     layers.contacts.used[0] = 0
@@ -113,29 +124,32 @@ def find_contacts(layers: Layers, position: Array, velocity: Array, seconds: np.
 
 
 @kernel
-def _relist(layers: Layers, position: Array, velocity: Array, seconds: np.float32) -> None:
-    now = layers.now
-    save_crossed(layers.vertex_pairs, now)
-    save_crossed(layers.edge_pairs, now)
-    is_tangled = False
-    if layers.clocks[_UNTIL_SEARCH] <= 0:
-        is_tangled = untangle(layers.tangles, layers.edges, layers.triangles, now, position)
-        layers.clocks[_UNTIL_SEARCH] = 0 if is_tangled else _UNTANGLE_SECONDS
+def _set_course(layers: Layers, position: Array, velocity: Array) -> None:
     for i in range(0, position.shape[1], WIDTH):
         points = load3(position, i)
-        store_points(now, i, points)
+        store_points(layers.now, i, points)
         store_points(layers.listed, i, points)
-        store_points(layers.later, i, plus(points, layers.clocks[_HORIZON], load3(velocity, i)))
-    for pairs, own, others in (
-        (layers.vertex_pairs, layers.vertices, layers.triangles),
-        (layers.edge_pairs, layers.edges, layers.edges),
-    ):
-        margin = np.float32(0.5) * (pairs.thickness + _MARGIN)
-        fit_boxes(own, now, layers.later, margin)
-        if not pairs.are_edges:
-            fit_boxes(others, now, layers.later, margin)
-        found = find_pairs(own, others, pairs.ends)
-        share = seconds / layers.clocks[_HORIZON]
-        relist(pairs, found, (layers.rest, now, layers.later), _MARGIN, share)
+        x, y, z = plus(points, layers.clocks[_HORIZON], load3(velocity, i))
+        store_points(layers.later, i, (x, y, z))
+        store_points(layers.landed, i, (x, y, simd.maximum(z, layers.contacts.floor[0, 2])))
+
+
+@kernel
+def _relist(layers: Layers, position: Array, velocity: Array, seconds: np.float32) -> None:
+    fans, corners, vertex_pairs, edge_pairs = layers[:4]
+    now = layers.now
+    save_crossed(vertex_pairs, now)
+    save_crossed(edge_pairs, now)
+    _set_course(layers, position, velocity)
+    find_pairs(fans, now, layers.landed, vertex_pairs.thickness + layers.margin)
+    is_tangled = False
+    if layers.clocks[_UNTIL_SEARCH] <= 0:
+        is_tangled = untangle(layers.tangles, fans, corners[0], now, position)
+        layers.clocks[_UNTIL_SEARCH] = 0 if is_tangled else _UNTANGLE_SECONDS
+        _set_course(layers, position, velocity)
+    relist((vertex_pairs, edge_pairs), fans, now, layers.landed, corners, layers.margin)
+    share = np.float32(seconds / layers.clocks[_HORIZON])
+    for pairs in (vertex_pairs, edge_pairs):
+        set_lengths(pairs, layers.rest, now, layers.later, share)
         if is_tangled:
             let_go(pairs, layers.tangles.loose)

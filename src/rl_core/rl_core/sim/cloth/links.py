@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.mesh import ClothMesh, triangle_areas
 from rl_core.sim.cloth.simd import WIDTH
 
 _RUNS_ON = -0.7  # the cosine between two threads that count as one
@@ -153,14 +153,8 @@ def _thread_hinges(mesh: ClothMesh, threads: Array) -> _Hinges:
     hinges = np.concatenate(found)
     lengths = arms[hinges].sum(axis=1)
     # A hinge stands for the cloth around its middle: a whole cell, or half of one at a hem.
-    area = _vertex_areas(mesh)[middle[hinges[:, 0]]]
-    return _Hinges(end[hinges], lengths, 16 * area / lengths**3)
-
-
-def _vertex_areas(mesh: ClothMesh) -> Array:
-    sides = mesh.rest[mesh.triangles[:, 1:]] - mesh.rest[mesh.triangles[:, :1]]
-    areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2
-    return np.bincount(mesh.triangles.ravel(), np.repeat(areas / 3, 3))
+    areas = np.bincount(mesh.triangles.ravel(), np.repeat(triangle_areas(mesh) / 3, 3))
+    return _Hinges(end[hinges], lengths, 16 * areas[middle[hinges[:, 0]]] / lengths**3)
 
 
 def _mesh_links(mesh: ClothMesh) -> tuple[_Hinges, Array, Array]:

@@ -37,3 +37,16 @@ def rectangle(width: float, length: float, spacing: float) -> ClothMesh:
     d = index[1:, :-1]
     triangles = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
     return ClothMesh(rest, triangles, width * length, (rows, columns))
+
+
+def edges_of(triangles: Array) -> Array:
+    """Return each edge of `triangles`, (T, 3), once and with its lower end first: (E, 2)."""
+    sides = np.sort(triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2), axis=1).astype(np.int64)
+    count = sides.max() + 1
+    return np.column_stack(np.divmod(np.unique(sides @ (count, 1)), count))
+
+
+def triangle_areas(mesh: ClothMesh) -> Array:
+    """Return the m² of each triangle at rest, (T,)."""
+    sides = mesh.rest[mesh.triangles[:, 1:]] - mesh.rest[mesh.triangles[:, :1]]
+    return np.asarray(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2)

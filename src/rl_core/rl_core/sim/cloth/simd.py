@@ -116,6 +116,8 @@ _overload_operator(operator.truediv, "fdiv")
 _FLOAT = ir.FloatType()
 spread = _lanewise(lambda builder, a: a)
 sqrt = _lanewise(lambda builder, a: _call(builder, "sqrt", a.type, a))
+# Unlike 1 / a, it is not merged into a later product, which would then wait for the division.
+reciprocal = _lanewise(lambda builder, a: builder.fdiv(a.type(1.0), a, flags=("nsz",)))
 absolute = _lanewise(lambda builder, a: _call(builder, "fabs", a.type, a))
 minimum = _lanewise(lambda builder, a, b: _call(builder, "minnum", a.type, a, b))
 maximum = _lanewise(lambda builder, a, b: _call(builder, "maxnum", a.type, a, b))
@@ -176,6 +178,12 @@ def store(_: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
 
 # The index of the lowest bit that is set.
 lowest_bit: Callable[..., Any] = trailing_zeros
+
+
+@inlined
+def first_bits(count: int) -> int:
+    """Return a bit for each of the first `count` lanes."""
+    return (1 << min(count, WIDTH)) - 1
 
 
 @inlined

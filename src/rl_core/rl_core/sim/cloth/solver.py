@@ -14,11 +14,11 @@ from rl_core.sim.cloth.air import NO_JET, Jet, tangent_ends
 from rl_core.sim.cloth.layers import forget, make_layers
 from rl_core.sim.cloth.links import LinkKind, Links, build_links
 from rl_core.sim.cloth.material import Material
-from rl_core.sim.cloth.mesh import ClothMesh
+from rl_core.sim.cloth.mesh import ClothMesh, edges_of, triangle_areas
 from rl_core.sim.cloth.stepping import CALM_STEPS, TENSION_STEPS, SolverState, run_steps
 from rl_core.sim.cloth.stepping import PERIOD as PERIOD
 from rl_core.sim.cloth.substeps import Fabric, Particles
-from rl_core.sim.cloth.tools import ROD_RADIUS, Grips, Rods
+from rl_core.sim.cloth.tools import ROD_RADIUS, Grips, make_rods
 
 GRIPPERS = 2
 TOOLS = 3  # the grippers, and then the nozzle
@@ -89,9 +89,7 @@ class Cloth:
         count = links.particles
         is_edge = links.kind == LinkKind.STRETCH
         self.spacing = float(np.median(links.lengths[is_edge]))
-        sides = mesh.rest[mesh.triangles[:, 1:]] - mesh.rest[mesh.triangles[:, :1]]
-        surface = float(np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1).sum()) / 2
-        particle_mass = material.areal_density * surface / len(own)
+        particle_mass = material.areal_density * float(triangle_areas(mesh).sum()) / len(own)
         fabric = _fabric(links, material, particle_mass, self.spacing)
         self.substep = float(fabric.substep)
 
@@ -122,19 +120,14 @@ class Cloth:
             tethers=simd.zeros(GRIPPERS, count),
             shifts=simd.zeros(GRIPPERS, 3),
         )
-        rods = Rods(
-            centres=simd.zeros(TOOLS, 3),
-            axes=simd.zeros(TOOLS, 3),
-            strides=simd.zeros(TOOLS, 3),
-            near=np.zeros((TOOLS, count // simd.WIDTH), bool),
-            solid=simd.zeros(1, count),
-        )
+        edges = edges_of(own[mesh.triangles])
+        longest_edge = np.linalg.norm(rest[edges[:, 0]] - rest[edges[:, 1]], axis=1).max()
         self._state = SolverState(
             particles=self._particles,
             fabric=fabric,
             layers=make_layers(rest, own[mesh.triangles], places, material.thickness),
             grips=self._grips,
-            rods=rods,
+            rods=make_rods(TOOLS, edges, count, longest_edge),
             rod_goals=np.tile(NO_TOOL, (TOOLS, 1)),
             tangents=tangents,
             moving=moving,
@@ -190,7 +183,8 @@ class Cloth:
         left = np.unique(owners[is_between])
         distances = np.linalg.norm(vertices - point, axis=1)
         held = [owners[is_near][distances[owners[is_near]].argmin()]]
-        same_layer = 2 * _FINGER_RADIUS + self.spacing
+        # Two pins in one layer, or in one small crease, would force it through itself.
+        same_layer = 2 * (_FINGER_RADIUS + self.spacing)
         while len(left := left[self._distances_along_cloth(held[-1:])[0, left] > same_layer]):
             held.append(left[distances[left].argmin()])
         self.hold(gripper, np.array(held), point)

@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,7 +14,7 @@ from rl_core.sim.cloth.layers import Layers
 from rl_core.sim.cloth.points import store_points
 from rl_core.sim.cloth.simd import WIDTH, kernel
 from rl_core.sim.cloth.substeps import Fabric, Particles, run_burst
-from rl_core.sim.cloth.tools import ROD_RADIUS, Grips, Rods, mark_near
+from rl_core.sim.cloth.tools import ROD_RADIUS, Grips, Rods, list_near
 
 PERIOD = 0.01  # seconds that one step lasts
 CALM_SPEED = 0.03  # m/s; cloth whose fastest particle is slower counts as lying still
@@ -77,9 +77,8 @@ def _aim_rods(state: SolverState, tips: Array, directions: Array) -> bool:
             rods.centres[rod, axis] = state.rod_goals[rod, axis]
             state.rod_goals[rod, axis] = centre
         has_jumped = travel > (_MAX_TOOL_SPEED * PERIOD) ** 2
-        for group in range(rods.near.shape[1] if has_jumped else 0):
-            if rods.near[rod, group]:  # cloth that lay on it must fall
-                state.calm_steps[0] = 0
+        if has_jumped and rods.counts[rod]:  # cloth that lay on it must fall
+            state.calm_steps[0] = 0
         for axis in range(3):
             if has_jumped:
                 rods.centres[rod, axis] = state.rod_goals[rod, axis]
@@ -121,7 +120,7 @@ def _step(state: SolverState, tools: Array, jet: Array) -> None:
     position, velocity, external = particles[:3]
     substeps = round(PERIOD / fabric.substep)
     are_moving = _aim_rods(state, tools[0], tools[1])
-    is_pushed = mark_near(rods, position, velocity, PERIOD, substeps) and are_moving
+    is_pushed = list_near(rods, position, velocity, PERIOD, substeps) and are_moving
     left_alone = not (grips.pinched[0] or grips.pinched[1] or jet[6] > 0 or is_pushed)
     if not left_alone or state.calm_steps[0] < CALM_STEPS:
         for i in range(0, position.shape[1], WIDTH):
@@ -134,21 +133,18 @@ def _step(state: SolverState, tools: Array, jet: Array) -> None:
     state.calm_steps[0] = state.calm_steps[0] + 1 if calm else 0
 
 
-def _compile_run_steps(sources: str) -> Any:
-    """Tie Numba's cache to a hash of `sources`: it watches a closure, but not what is called."""
-
-    def run_steps(state: SolverState, tools: Array, jets: Array, until_calm: bool) -> int:
-        """Step through `tools` (T, 2, R, 3) and `jets` (T, 8); return after how many it stopped."""
-        assert len(sources)
-        for step in range(len(tools)):
-            _step(state, tools[step], jets[step])
-            _update_tension(state)
-            if until_calm and state.calm_steps[0] >= CALM_STEPS:
-                return step + 1
-        return len(tools)
-
-    return njit(cache=True, error_model="numpy")(run_steps)
+def _run_steps(state: SolverState, tools: Array, jets: Array, until_calm: bool) -> int:
+    """Step through `tools` (T, 2, R, 3) and `jets` (T, 8); return after how many it stopped."""
+    for step in range(len(tools)):
+        _step(state, tools[step], jets[step])
+        _update_tension(state)
+        if until_calm and state.calm_steps[0] >= CALM_STEPS:
+            return step + 1
+    return len(tools)
 
 
+# Numba's cache does not watch the files of what is called, and fails on one that names a type which
+# is gone. It goes by the function's name, so each version of these sources gets a name of its own.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-run_steps = _compile_run_steps(hashlib.sha256(_SOURCES).hexdigest())
+_run_steps.__qualname__ += "_" + hashlib.sha256(_SOURCES).hexdigest()[:16]
+run_steps = njit(cache=True, error_model="numpy")(_run_steps)

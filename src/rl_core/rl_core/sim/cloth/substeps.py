@@ -22,9 +22,9 @@ _BEND, _SHEAR, _STRETCH = map(int, LinkKind)
 _STICKING_SHARE = 0.8
 # Per second, between neighbours. Fibres rub, so real cloth has no ripples as fine as the mesh.
 _INNER_DAMPING = np.float32(50)
-# Contacts are solved again while some overlap by more than so many metres, as when a heap lands.
-_CONTACT_PASSES = 4
-_SHALLOW = 0.0004
+# Contacts are solved again while some overlap by this share of the thickness, as when a heap lands.
+_CONTACT_PASSES = 20
+_SHALLOW = 0.18
 _TINY = np.float32(1e-18)
 _ONE = np.float32(1)
 
@@ -66,6 +66,7 @@ def run_burst(
     substep = fabric.substep
     burst = np.float32(fabric.substeps * substep)
     contacts = layers.contacts
+    shallow = _SHALLOW * layers.vertex_pairs.thickness
     find_contacts(layers, position, velocity, burst)
     touching[:] = 0
     for contact in range(contacts.used[0]):
@@ -94,7 +95,7 @@ def run_burst(
             for i in range(0, position.shape[1], WIDTH):
                 store_points(layers.now, i, load3(position, i))
             for _ in range(_CONTACT_PASSES):
-                if solve_contacts(contacts, layers.now, fabric.cloth_friction) < _SHALLOW:
+                if solve_contacts(contacts, layers.now, fabric.cloth_friction) < shallow:
                     break
             for i in range(0, position.shape[1], WIDTH):
                 store3(position, i, load_points(layers.now, i))

@@ -10,9 +10,9 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.sim.cloth import simd
-from rl_core.sim.cloth.nearby import Parts, find_pairs, fit_boxes, make_pair_table
-from rl_core.sim.cloth.points import gather
-from rl_core.sim.cloth.simd import WIDTH, cross, dot, inlined, kernel, minus, plus, times
+from rl_core.sim.cloth.fans import EDGE_WITH_TRIANGLE
+from rl_core.sim.cloth.nearby import OWNED, Fans, gather_pairs
+from rl_core.sim.cloth.simd import WIDTH, cross, dot, inlined, kernel, load3, minus, plus, times
 
 _PUSH = 0.002  # metres, at most, by which one crossing moves its two parts each time
 _STEEP = 0.5  # a gradient below this pushes less
@@ -26,7 +26,7 @@ Vector = tuple[float, float, float]
 class Tangles(NamedTuple):
     """The edges that pierce triangles, among P particles."""
 
-    pairs: Array  # (5, room) uint32 particles of an edge and a triangle
+    ends: Array  # (5,) uint32: room for the particles of an edge and a triangle
     edge_keys: Array  # (E,) ascending: first × P + second
     wings: Array  # (E, 2) the far corners of each edge's triangles; -1 at a hem
     searches: Array  # (P,) in how many searches in a row each particle was part of a crossing
@@ -34,8 +34,8 @@ class Tangles(NamedTuple):
     loose: Array  # (P,) bool, where contacts must let go
 
 
-def make_tangles(triangles: Array, particles: int, room: int) -> Tangles:
-    """Return the tables for `triangles` (T, 3) of particles, with `room` for pairs."""
+def make_tangles(triangles: Array, particles: int) -> Tangles:
+    """Return the tables for `triangles` (T, 3) of particles."""
     corners = np.concatenate([np.roll(triangles, shift, axis=1) for shift in range(3)])
     keys = np.sort(corners[:, :2], axis=1).astype(np.int64) @ (particles, 1)
     edge_keys, first, edge = np.unique(keys, return_index=True, return_inverse=True)
@@ -43,7 +43,7 @@ def make_tangles(triangles: Array, particles: int, room: int) -> Tangles:
     is_second = ~np.isin(np.arange(len(keys)), first)
     wings[edge, is_second.astype(int)] = corners[:, 2]
     return Tangles(
-        pairs=make_pair_table(5, room),
+        ends=np.zeros(5, np.uint32),
         edge_keys=edge_keys,
         wings=wings,
         searches=np.zeros(particles, np.int64),
@@ -53,31 +53,33 @@ def make_tangles(triangles: Array, particles: int, room: int) -> Tangles:
 
 
 @kernel
-def untangle(tangles: Tangles, edges: Parts, triangles: Parts, now: Array, position: Array) -> bool:
+def untangle(tangles: Tangles, fans: Fans, corners: Array, now: Array, position: Array) -> bool:
     """Move the particles (3, P), which are at the points `now`; return whether any layers cross.
 
-    A new crossing is left to the contacts, which may remember the right side.
+    It looks among the pairs of `fans`, and `corners` is room for `gather_pairs`. A new crossing is
+    left to the contacts, which may remember the right side.
     """
-    fit_boxes(edges, now, now, np.float32(1e-5))
-    fit_boxes(triangles, now, now, np.float32(1e-5))
-    pairs = tangles.pairs
-    count = find_pairs(edges, triangles, pairs)
+    ends = tangles.ends
     tangles.found[:] = False
     crossings = 0
-    for first in range(0, count, WIDTH):
-        pierced = _pierced(pairs, now, first) & ((1 << min(count - first, WIDTH)) - 1)
-        while pierced:
-            k = first + simd.lowest_bit(pierced)
-            pierced &= pierced - 1
-            if _share_a_corner(pairs, k):
-                continue
-            crossings += 1
-            is_old = False
-            for end in range(5):
-                tangles.found[pairs[end, k]] = True
-                is_old |= tangles.searches[pairs[end, k]] > 0
-            if is_old:
-                _shorten(tangles, k, now, position)
+    for first in range(0, fans.found[0], WIDTH):
+        gather_pairs(fans, first, now, corners)
+        for pairing in EDGE_WITH_TRIANGLE:
+            pierced = _pierced(corners, pairing) & simd.first_bits(fans.found[0] - first)
+            while pierced:
+                k = first + simd.lowest_bit(pierced)
+                pierced &= pierced - 1
+                for end in range(5):
+                    ends[end] = fans.pairs[pairing[1 + end], k]
+                if fans.pairs[OWNED, k] & pairing[0] != pairing[0] or _share_a_corner(ends):
+                    continue
+                crossings += 1
+                is_old = False
+                for particle in ends:
+                    tangles.found[particle] = True
+                    is_old |= tangles.searches[particle] > 0
+                if is_old:
+                    _shorten(tangles, now, position)
     for particle in range(len(now)):
         searches = tangles.searches[particle] + 1 if tangles.found[particle] else 0
         tangles.searches[particle] = searches
@@ -86,13 +88,13 @@ def untangle(tangles: Tangles, edges: Parts, triangles: Parts, now: Array, posit
 
 
 @inlined
-def _pierced(pairs: Array, now: Array, first: int) -> int:
+def _pierced(corners: Array, pairing: Array) -> int:
     """Return a bit for each of `WIDTH` pairs whose edge passes through its triangle."""
-    start = gather(now, pairs, 0, first)
-    edge = minus(gather(now, pairs, 1, first), start)
-    a = minus(gather(now, pairs, 2, first), start)
-    b = minus(gather(now, pairs, 3, first), start)
-    c = minus(gather(now, pairs, 4, first), start)
+    start = load3(corners, pairing[1] * WIDTH)
+    edge = minus(load3(corners, pairing[2] * WIDTH), start)
+    a = minus(load3(corners, pairing[3] * WIDTH), start)
+    b = minus(load3(corners, pairing[4] * WIDTH), start)
+    c = minus(load3(corners, pairing[5] * WIDTH), start)
     normal = cross(minus(b, a), minus(c, a))
     height = dot(a, normal)
     straddles = simd.less_bits(height * (height - dot(edge, normal)), 0)
@@ -102,10 +104,10 @@ def _pierced(pairs: Array, now: Array, first: int) -> int:
 
 
 @inlined
-def _share_a_corner(pairs: Array, k: int) -> bool:
+def _share_a_corner(ends: Array) -> bool:
     shared = False
     for corner in range(2, 5):
-        shared |= pairs[corner, k] == pairs[0, k] or pairs[corner, k] == pairs[1, k]
+        shared |= ends[corner] == ends[0] or ends[corner] == ends[1]
     return shared
 
 
@@ -120,21 +122,19 @@ def _unit(vector: Vector) -> Vector:
 
 
 @kernel
-def _shorten(tangles: Tangles, k: int, now: Array, position: Array) -> None:
-    """Move pair `k`'s edge down the gradient of the line's length, and its triangle up."""
-    pairs = tangles.pairs
-    start = _at(now, pairs[0, k])
-    edge = minus(_at(now, pairs[1, k]), start)
-    corner = _at(now, pairs[2, k])
-    normal = _unit(
-        cross(minus(_at(now, pairs[3, k]), corner), minus(_at(now, pairs[4, k]), corner))
-    )
+def _shorten(tangles: Tangles, now: Array, position: Array) -> None:
+    """Move the edge of `ends` down the gradient of the line's length, and its triangle up."""
+    ends = tangles.ends
+    start = _at(now, ends[0])
+    edge = minus(_at(now, ends[1]), start)
+    corner = _at(now, ends[2])
+    normal = _unit(cross(minus(_at(now, ends[3]), corner), minus(_at(now, ends[4]), corner)))
     rise = dot(edge, normal)
     # An edge that lies in the triangle's plane pierces it only by rounding.
     if abs(rise) < _GRAZING:
         return
     gradient = (0.0, 0.0, 0.0)
-    key = np.int64(pairs[0, k]) * len(now) + np.int64(pairs[1, k])
+    key = np.int64(min(ends[0], ends[1])) * len(now) + np.int64(max(ends[0], ends[1]))
     for wing in tangles.wings[np.searchsorted(tangles.edge_keys, key)]:
         if wing >= 0:
             face = cross(edge, minus(_at(now, wing), start))
@@ -147,4 +147,4 @@ def _shorten(tangles: Tangles, k: int, now: Array, position: Array) -> None:
     shares = 1 - along, along, -1 / 3, -1 / 3, -1 / 3
     for end in range(5):
         for axis in range(3):
-            position[axis, pairs[end, k]] += shares[end] * push[axis]
+            position[axis, ends[end]] += shares[end] * push[axis]
