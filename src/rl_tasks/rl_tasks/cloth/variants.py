@@ -6,7 +6,7 @@ from typing import Literal
 GRASP = "grasp"  # a network's role, which also prefixes its weights
 BLOW = "blow"  # likewise
 
-_TRAINING_ROUNDS = 5000
+_TRAINING_ROUNDS = 8000
 
 
 @dataclass(frozen=True)
