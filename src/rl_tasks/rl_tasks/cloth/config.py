@@ -79,6 +79,8 @@ class SceneConfig(Section):
     grasp_radius: Length = 0.025  # a gripper takes cloth this near to its fingertips
     jet_speed: Annotated[float, within(0, 100, "m/s")] = 35.0  # at the nozzle's mouth
     nozzle_diameter: Length = 0.05
+    # From where the nozzle is meant to point to where the air goes, anticlockwise from above.
+    jet_yaw: Annotated[float, within(-radians(60), radians(60), "radians")] = 0.0
 
     @classmethod
     def migrated(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -168,6 +170,7 @@ class AgentConfig(Section):
     final_exploration: Share = 0.1
     # A cloth is left alone if its coverage is estimated to be at least this. Null for never.
     flat_enough: Share | None = 0.96
+    mirror: bool = True  # also learn from each sample's mirror image, as suits a symmetric workcell
     previous_blow: bool = False  # the blow network sees the last aim; the first blow is straight
     postpone_blow_rounds: NonNegativeInt = 0  # the blow network starts to learn after these
 

@@ -49,7 +49,7 @@ def test_mirroring_a_sample_equals_seeing_the_mirrored_scene(monkeypatch):
     pair = np.array([[(-0.295, -0.195, 0), (0.195, -0.105, 0)]])
     monkeypatch.setattr(augment, "_JITTER", 0)
     monkeypatch.setattr(augment, "_THICKNESS", (1, 1))
-    monkeypatch.setattr(augment, "_draw", lambda like, rng: (-torch.ones(1), torch.ones(1)))
+    monkeypatch.setattr(augment, "_draw", lambda *_: (-torch.ones(1), torch.ones(1)))
     batch = to_device(grasp_inputs(seen, pair, GRID) | {"label": np.zeros(1)}, "cpu")
     flipped = augment.augment_grasps(batch, np.random.default_rng(0))
     for name, wanted in grasp_inputs(mirrored, pair[:, ::-1] * (-1, 1, 1), GRID).items():
@@ -63,11 +63,28 @@ def test_mirroring_a_blow_sample_equals_seeing_the_mirrored_scene(monkeypatch):
     previous = np.array([-0.02, 0.1])
     config = ClothConfig(agent={"previous_blow": True})
     monkeypatch.setattr(augment, "_JITTER", 0)
-    monkeypatch.setattr(augment, "_draw", lambda like, rng: (-torch.ones(1), torch.ones(1)))
+    monkeypatch.setattr(augment, "_draw", lambda *_: (-torch.ones(1), torch.ones(1)))
     batch = to_device(blow_inputs(seen, aims, config, previous) | {"label": np.zeros(1)}, "cpu")
     flipped = augment.augment_blows(batch, np.random.default_rng(0))
     for name, wanted in blow_inputs(mirrored, -aims, config, -previous).items():
         np.testing.assert_allclose(flipped[name], wanted, atol=9 if name == "view" else 1e-5)
+
+
+@pytest.mark.parametrize("mirror", [True, False])
+def test_only_a_symmetric_workcell_learns_from_mirror_images(episodes, monkeypatch, mirror):
+    signs = []
+    warp = augment._warp
+
+    def noting_signs(images, down, across, rng):
+        signs.extend(across.sign().tolist())
+        return warp(images, down, across, rng)
+
+    monkeypatch.setattr(augment, "_warp", noting_signs)
+    learner = fresh_setup("cloth", overrides=[f"agent.mirror={mirror}"]).make_learner(0)
+    for episode in episodes:
+        learner.add(episode)
+    learner.update()
+    assert set(signs) == ({-1, 1} if mirror else {1})
 
 
 def test_a_larger_cloth_looks_the_same_but_for_the_size_that_zooming_changes(monkeypatch):
@@ -76,7 +93,7 @@ def test_a_larger_cloth_looks_the_same_but_for_the_size_that_zooming_changes(mon
     )
     monkeypatch.setattr(augment, "_JITTER", 0)
     monkeypatch.setattr(augment, "_THICKNESS", (1, 1))
-    monkeypatch.setattr(augment, "_draw", lambda like, rng: (torch.ones(1), torch.tensor([4 / 3])))
+    monkeypatch.setattr(augment, "_draw", lambda *_: (torch.ones(1), torch.tensor([4 / 3])))
     batch = to_device(small | {"label": np.zeros(1)}, "cpu")
     zoomed = augment.augment_grasps(batch, np.random.default_rng(0))
     assert np.abs(zoomed["overview"][0, 0].numpy() - large["overview"][0, 0]).mean() < 8
@@ -88,7 +105,7 @@ def test_thickening_a_sample_equals_seeing_a_thicker_cloth(monkeypatch):
     thick = thin | {"height": 2 * thin["height"]}
     monkeypatch.setattr(augment, "_JITTER", 0)
     monkeypatch.setattr(augment, "_THICKNESS", (2, 2))
-    monkeypatch.setattr(augment, "_draw", lambda like, rng: (torch.ones(1), torch.ones(1)))
+    monkeypatch.setattr(augment, "_draw", lambda *_: (torch.ones(1), torch.ones(1)))
     batch = to_device(grasp_inputs(thin, SQUARE[None, :2], GRID) | {"label": np.zeros(1)}, "cpu")
     thickened = augment.augment_grasps(batch, np.random.default_rng(0))
     for name, wanted in grasp_inputs(thick, SQUARE[None, :2], GRID).items():

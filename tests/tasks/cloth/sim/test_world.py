@@ -1,6 +1,7 @@
 """Scenes, primitives and the camera, together."""
 
 from functools import cache, partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -110,6 +111,18 @@ def test_a_garment_that_others_made_neither_stretches_nor_pierces_itself(shared_
         assert outcome.feedback["holding"].all() == (action is not PLACE)
         assert_unstretched(cloth, is_held=action is not PLACE)
     assert count_crossings(cloth.vertices, cloth.mesh.triangles) == 0
+
+
+def test_a_jet_that_leaves_askew_is_turned_anticlockwise_from_the_nozzle(monkeypatch):
+    world = ClothWorld(ClothConfig(scene=SceneConfig(jet_yaw=0.4)), STARTS)
+    world.reset(key(0))
+    world.execute(corner_grasp(world, CONFIG))
+    follow = Mock(wraps=world.cloth.follow)
+    monkeypatch.setattr(world.cloth, "follow", follow)
+    world.execute(aim(CONFIG, 0, 0))
+    _, tools, jet = follow.call_args.args
+    nozzle, air = (complex(*direction[:2]) for direction in (tools[-1, 2], jet.direction[-1]))
+    assert np.angle(air / nozzle) == pytest.approx(0.4)
 
 
 def test_grippers_that_close_on_nothing_hold_nothing_and_move_nothing(world):

@@ -1,4 +1,4 @@
-"""Data augmentation: the workcell is mirror-symmetric, and cloth has no fixed size."""
+"""Data augmentation: cloth has no fixed size, and most workcells are mirror-symmetric."""
 
 import numpy as np
 import torch
@@ -10,9 +10,9 @@ _THICKNESS = (0.65, 1.5)
 _JITTER = 0.5  # pixels
 
 
-def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
+def augment_grasps(batch: Batch, rng: np.random.Generator, mirrors: bool = True) -> Batch:
     """Mirror and jitter a batch of `features.grasp_inputs`, and vary size and thickness."""
-    mirror, zoom = _draw(batch["label"], rng)
+    mirror, zoom = _draw(batch["label"], rng, mirrors)
     close_ups = batch["close_ups"]
     close_ups = torch.where(mirror.view(-1, 1, 1, 1, 1) < 0, close_ups.flip(1), close_ups)
     ones = torch.ones_like(zoom)
@@ -29,7 +29,7 @@ def augment_grasps(batch: Batch, rng: np.random.Generator) -> Batch:
 
 def augment_moves(batch: Batch, rng: np.random.Generator) -> Batch:
     """Zoom and jitter a batch of `features.move_inputs`, which mirroring would leave the same."""
-    _, zoom = _draw(batch["label"], rng)
+    _, zoom = _draw(batch["label"], rng, mirrors=True)
     zoom = zoom.sqrt()  # these pictures have a fixed scale, and more would crop the cloth
     ones = torch.ones_like(zoom)
     return batch | {
@@ -39,9 +39,9 @@ def augment_moves(batch: Batch, rng: np.random.Generator) -> Batch:
     }
 
 
-def augment_blows(batch: Batch, rng: np.random.Generator) -> Batch:
+def augment_blows(batch: Batch, rng: np.random.Generator, mirrors: bool = True) -> Batch:
     """Mirror and jitter a batch of `features.blow_inputs`. The jet has a size, so none zooms."""
-    mirror, _ = _draw(batch["label"], rng)
+    mirror, _ = _draw(batch["label"], rng, mirrors)
     return batch | {
         "view": _warp(batch["view"], torch.ones_like(mirror), mirror, rng),
         "aim": batch["aim"] * mirror[:, None],
@@ -49,9 +49,11 @@ def augment_blows(batch: Batch, rng: np.random.Generator) -> Batch:
     }
 
 
-def _draw(like: torch.Tensor, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
+def _draw(
+    like: torch.Tensor, rng: np.random.Generator, mirrors: bool
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Return a sign and a zoom for each sample."""
-    signs = rng.choice([-1, 1], len(like))
+    signs = rng.choice([-1, 1] if mirrors else [1], len(like))
     zooms = rng.uniform(*_ZOOM, len(like))
     return like.new_tensor(signs), like.new_tensor(zooms)
 

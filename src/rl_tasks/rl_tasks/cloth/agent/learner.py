@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from rl_core.contracts.data import Episode, Weights
-from rl_core.learning.regression import RegressionTrainer
+from rl_core.learning.regression import Augment, RegressionTrainer
 from rl_tasks.arms.learner import RegressionLearner
 from rl_tasks.cloth.agent.augment import augment_blows, augment_grasps, augment_moves
 from rl_tasks.cloth.agent.networks import EXPLORATION, build_networks
@@ -20,8 +20,11 @@ class ClothLearner(RegressionLearner[RegressionTrainer]):
 
     def __init__(self, config: ClothConfig, variant: Variant, seed: int, device: str) -> None:
         settings = {GRASP: config.agent.grasp_learning, BLOW: config.agent.blow_learning}
-        grasps = augment_moves if variant.one_armed else augment_grasps
-        augment = {GRASP: grasps, BLOW: augment_blows}
+        lifts = partial(augment_grasps, mirrors=config.agent.mirror)
+        augment: dict[str, Augment] = {
+            GRASP: augment_moves if variant.one_armed else lifts,
+            BLOW: partial(augment_blows, mirrors=config.agent.mirror),
+        }
         trainers = [
             RegressionTrainer(role, network, settings[role], device, augment[role])
             for role, network in build_networks(config, variant.roles, seed).items()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from transforms3d.euler import euler2mat
 
 from rl_core.contracts.data import Array
 from rl_core.control.moves import ToolPose, parked
@@ -19,6 +20,7 @@ class ClothRobot(SimulatedRobot):
     def __init__(self, config: ClothConfig) -> None:
         super().__init__(config.rig)
         self._settings = config.scene
+        self._jet_from_nozzle = euler2mat(0, 0, config.scene.jet_yaw)
 
     def lay(self, cloth: Cloth, jet_speed: float) -> None:
         """Park, with every tool off, beside a new cloth. The jet will blow at `jet_speed` m/s."""
@@ -82,5 +84,5 @@ class ClothRobot(SimulatedRobot):
 
     def _jet(self, nozzle: ToolPose, part: slice) -> Jet:
         speed = self._jet_speed if self._active[BLOWER] else 0.0
-        diameter = self._settings.nozzle_diameter
-        return Jet(nozzle.position[part], nozzle.direction[part], speed, diameter)
+        direction = nozzle.direction[part] @ self._jet_from_nozzle.T
+        return Jet(nozzle.position[part], direction, speed, self._settings.nozzle_diameter)
