@@ -50,6 +50,16 @@ def crossings(cloth):
     return count_crossings(cloth.vertices, cloth.mesh.triangles)
 
 
+def test_overlapping_panels_that_face_the_same_way_lie_on_each_other():
+    under, over = rectangle(0.3, 0.3, SPACING), rectangle(0.23, 0.23, SPACING)
+    rest = np.concatenate([under.rest, over.rest + 0.008 * UP]).astype(np.float32)
+    triangles = np.concatenate([under.triangles, over.triangles + len(under.rest)])
+    cloth = Cloth(ClothMesh(rest, triangles, 0.09), Material(thickness=0.003))
+    cloth.settle(1)
+    heights = cloth.vertices[:, 2]
+    assert heights[len(under.rest) :].min() > heights[: len(under.rest)].max() + 0.002
+
+
 @pytest.mark.parametrize("spacing", [0.025, 0.0125])
 @pytest.mark.parametrize("thickness", [0.001, 0.006])
 def test_a_stack_is_as_high_as_its_layers_are_thick(spacing, thickness):

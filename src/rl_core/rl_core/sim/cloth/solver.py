@@ -38,6 +38,7 @@ _BUCKLED = 0.15
 _FINGER_RADIUS = 0.012  # metres from their middle, within which fingers take every layer
 _PINCH_DEPTH = 0.01  # metres below the fingertips, by which they press a pile together
 _FACES_APART = 0.1  # metres
+_UNKNOWN_CUT = 100  # times as far apart as they lie, by which no two parts count as neighbours
 NO_TOOL = np.array([0.0, 0.0, -_UNLIMITED])  # the tip of a tool that is absent
 _DOWN = np.array([0.0, 0.0, -1.0])
 
@@ -76,6 +77,15 @@ def _fabric(links: Links, material: Material, mass: float, spacing: float) -> Fa
     )
 
 
+def _places(mesh: ClothMesh) -> Array:
+    """Return places, (N, 4) metres, that are near each other only if the cloth between is short."""
+    # A garment's front and back lie together at rest, but face opposite ways.
+    facing = _FACES_APART * vertex_normals(mesh.rest, mesh.triangles)[:, 2]
+    places = np.column_stack([mesh.rest, facing])
+    # Any other mesh may have panels that overlap and face the same way, as a wrap skirt does.
+    return _UNKNOWN_CUT * places if mesh.grid is None and mesh.lattice is None else places
+
+
 class Cloth:
     """Simulates one cloth. Equal calls give bit-identical results on one machine."""
 
@@ -95,9 +105,8 @@ class Cloth:
 
         rest = np.zeros((count, 3), np.float32)
         rest[own] = mesh.rest
-        # A garment's front and back lie together at rest, but face opposite ways.
-        places = np.pad(rest, ((0, 0), (0, 1)))
-        places[own, 3] = _FACES_APART * vertex_normals(mesh.rest, mesh.triangles)[:, 2]
+        places = np.zeros((count, 4), np.float32)
+        places[own] = _places(mesh)
         moving = simd.zeros(1, count)
         moving[:, own] = 1
         tangents = np.zeros((4, count), np.uint32)
