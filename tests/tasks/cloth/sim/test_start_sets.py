@@ -22,13 +22,15 @@ from rl_core.contracts.protocols import SceneFiles
 from rl_core.runs.loop import play_episodes
 from rl_core.sim.cloth.crossings import count_crossings
 from rl_core.sim.cloth.flat_area import CELL
+from rl_core.sim.cloth.material import RIGIDITIES
+from rl_core.sim.cloth.mesh import rectangle
 from rl_core.sim.rendering.raster import covered_area
 from rl_core.storage.start_sets import MAX_STARTS, Origin, read_start_set, write_start_set
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.primitives import lift_by
 from rl_tasks.cloth.rules import GRASP_HEIGHTS
 from rl_tasks.cloth.sim.saved_starts import from_arrays, to_arrays
-from rl_tasks.cloth.sim.scenes import draw_start
+from rl_tasks.cloth.sim.scenes import draw_material, draw_start
 from rl_tasks.cloth.splits import SPLITS
 from rl_tasks.cloth.task import ClothTask
 
@@ -278,3 +280,13 @@ def test_the_command_refuses_at_once_and_loses_nothing(words, cause, tmp_path, m
     assert cli.main(["starts", "cloth", *words.split()]) == 2
     assert cause in capsys.readouterr().err
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"mine.h5": "mine"}
+
+
+@pytest.mark.parametrize("spans", [{}, {"bending_rigidity": RIGIDITIES}])
+def test_every_fabric_that_is_drawn_can_be_read_back(spans):
+    scene = ClothConfig(scene=spans).scene
+    start = draw_start(scene, rectangle(0.1, 0.1, 0.025), EpisodeKey(Stream.TEST, "varied", 0, 0))
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        material = draw_material(scene, rng)
+        assert from_arrays(to_arrays(replace(start, material=material))).material == material

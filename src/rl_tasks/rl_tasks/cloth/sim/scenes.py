@@ -39,13 +39,14 @@ def draw_material(config: SceneConfig, rng: np.random.Generator) -> Material:
     0.19 kg/m², 3 mm and 9 µN·m.
     """
     heft = rng.uniform()
-    thickness, stiffness = (heft + rng.normal(0, _FABRIC_SCATTER, 2)).clip(0, 1)
+    loft, stiffness = heft + rng.normal(0, _FABRIC_SCATTER, 2)
+    thickness = np.interp(loft, (0, 1), np.sqrt(config.thickness)) ** 2
+    rigidity = np.exp(np.interp(stiffness, (0, 1), np.log(config.bending_rigidity)))
     return Material(
         areal_density=float(np.interp(heft, (0, 1), np.sqrt(config.areal_density)) ** 2),
-        thickness=float(np.interp(thickness, (0, 1), np.sqrt(config.thickness)) ** 2),
-        bending_rigidity=float(
-            np.exp(np.interp(stiffness, (0, 1), np.log(config.bending_rigidity)))
-        ),
+        # Rounding can leave a span, and so the limits of what a saved start may hold.
+        thickness=float(np.clip(thickness, *config.thickness)),
+        bending_rigidity=float(np.clip(rigidity, *config.bending_rigidity)),
         shear=rng.uniform(*config.shear_stiffness),
         table_friction=rng.uniform(*config.table_friction),
         cloth_friction=rng.uniform(*config.cloth_friction),
