@@ -164,6 +164,7 @@ def test_holes_are_not_points(perceive):
     counts[0, :2] = (0, 65535)
     metres[0, :4] = (0, np.nan, np.inf, 3e38)
     assert perceive(depth=("d.png", counts))["points"] == 320 * 320 - 2
+    assert perceive(depth=("d.npy", counts.astype(np.float32)))["points"] == 320 * 320 - 2
     assert perceive(depth=("d.npy", metres), scale="1")["points"] == 320 * 320 - 4
 
 
@@ -177,6 +178,7 @@ WRONG = {
     "Python objects": {"depth": ("d.npy", np.array([{}]))},
     "has the shape": {"depth": ("d.npy", np.ones(7))},
     "is 8-bit": {"depth": ("d.png", (DEPTH // 10).astype(np.uint8))},
+    "nearly black": {"color": ("c.png", FRAME.color * np.uint16(16))},
     "3 channels": {"depth": CLEAN["color"]},
     "colour and depth files swapped": {"color": CLEAN["depth"], "depth": CLEAN["color"]},
     "320×200": {"depth": ("d.png", DEPTH[:200])},

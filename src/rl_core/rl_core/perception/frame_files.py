@@ -33,6 +33,11 @@ def read_frame(
             f"The depth picture {depth} {cause}, like a preview. Give the measured depth: "
             "one channel, as 16-bit PNG, float TIFF or .npy."
         )
+    if colors.dtype == np.uint16 and colors.max() < 1 << 12:
+        raise InputError(
+            f"The colour picture {color} is 16-bit, but its values end at {colors.max()}, so it "
+            "is nearly black. Scale them to 65535, or give 8-bit colour."
+        )
     height, width = colors.shape[:2]
     if depths.shape[:2] != (height, width):
         raise InputError(
@@ -88,18 +93,17 @@ def _metres(depth: Array, scale: float, path: Path) -> Array:
     usual = "It is the metres in one unit of depth: 0.001 for millimetres, 1 for metres."
     if not 0 < scale < np.inf:
         raise InputError(f"The depth scale must be a positive number, not {scale:g}. {usual}")
-    valid = has_depth(depth)
-    if depth.dtype == np.uint16:
-        valid &= depth != 0xFFFF  # what some cameras write for out of range
+    depth = depth.astype(np.float64)
+    valid = has_depth(depth) & (depth != 0xFFFF)  # what some cameras write for out of range
     if not valid.any():
         raise InputError(f"{path} has no valid depth: every pixel is a hole. Take another picture.")
-    median = float(np.median(depth[valid].astype(np.float64))) * scale
+    median = float(np.median(depth[valid])) * scale
     nearest, farthest = MEDIAN_DEPTH_RANGE
     if not nearest <= median <= farthest:
         raise InputError(
             f"With a depth scale of {scale:g}, the median depth in {path} is {median:.3g} m; "
             f"expected {nearest:g} to {farthest:g} m. Check the scale. {usual}"
         )
-    metres = depth.astype(np.float64) * scale
+    metres = depth * scale
     # Renderers write the largest float where a ray meets nothing.
     return np.where(valid & (metres < 1e6), metres, 0).astype(np.float32)
