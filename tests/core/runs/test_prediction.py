@@ -12,6 +12,8 @@ from tabletop_scenes import BLUE, RED, Sheet, view
 from rl_core.contracts.data import Query
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.cameras import world_from_pixel
+from rl_core.perception import PerceptionConfig
+from rl_core.perception.survey import survey_view
 from rl_core.runs.prediction import Predictor
 from rl_core.runs.resolution import SetupRequest
 
@@ -78,6 +80,36 @@ def test_grasps_follow_a_table_that_seems_tilted():
     prediction = predictor("cloth", "random").predict(view([HEAP], pose_error=(0.06, 0.0)))
     for x, _, z in prediction.action.parameters.values():
         assert z == pytest.approx(HEAP.z - 0.06 * x, abs=0.003)
+
+
+@pytest.mark.parametrize("task", ["cloth", "push_grasp", "articulated"])
+def test_a_pose_that_slants_the_table_is_noted_and_then_refused(task):
+    notes = predictor(task, "random").predict(view([HEAP], pose_error=(np.radians(8), 0))).notes
+    assert any("slants by 8°" in note for note in notes)
+    with pytest.raises(InputError, match=r"slants by 20\.0°"):
+        predictor(task, "random").predict(view([HEAP], pose_error=(np.radians(20), 0)))
+
+
+def test_a_slanted_camera_with_coarse_depth_sees_a_level_table():
+    frame = view([HEAP], position=(0, -0.3, 1.5), pitch=0.2)
+    stepped = replace(frame, depth=(frame.depth / 0.01).round() * 0.01)
+    assert survey_view(stepped, PerceptionConfig()).slant < 3
+
+
+@pytest.mark.parametrize(("error", "distance"), [(10, r"20\.\d m"), (0.1, r"0\.20\d m")])
+def test_a_depth_scale_that_is_wrong_tenfold_is_refused(error, distance):
+    frame = view([HEAP])
+    with pytest.raises(InputError, match=f"{distance} from the camera.*depth scale"):
+        predictor("cloth", "random").predict(replace(frame, depth=frame.depth * error))
+
+
+def test_missing_depth_is_told():
+    frame = view([HEAP])
+    on_table = frame.depth > 1.99
+    holed = predictor("cloth", "random").predict(replace(frame, depth=frame.depth * on_table))
+    assert any("has no depth" in note for note in holed.notes)
+    with pytest.raises(InputError, match="Only 320 of the 102400 pixels"):
+        predictor("cloth", "random").predict(replace(frame, depth=frame.depth * np.eye(320)))
 
 
 def test_the_rig_goes_to_the_cloth_and_not_to_a_larger_thing_at_the_rim():
@@ -165,6 +197,10 @@ def test_a_goal_picture_chooses_the_part_that_differs():
     assert "looks as it does in the goal" in opener.predict(now, goal=now).reason
     with pytest.raises(InputError, match="needs a picture of the goal"):
         opener.predict(now)
+    with pytest.raises(InputError, match="160×160, and the other 320×320"):
+        opener.predict(now, goal=view([BOX], pixels=160))
+    with pytest.raises(InputError, match="differs from the other's nearly everywhere"):
+        opener.predict(now, goal=replace(goal, depth=goal.depth * 10))
 
 
 @pytest.mark.parametrize("task", ["push_grasp", "articulated"])

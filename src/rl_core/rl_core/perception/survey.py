@@ -19,6 +19,10 @@ _MOST_CELLS = 256  # along a side
 _MOST_PIXELS = 2048  # along a side of an enlarged picture
 _CUT_OFF_WEIGHT = 0.2  # a patch that runs out of the view is more likely an arm or furniture
 _NEAR_TABLE = 0.02  # metres
+_LEAST_MEASURED = 0.01  # of the pixels; a small cloth on a table that returns no depth has more
+_DISTANCES = (0.25, 4.0)  # metres; cameras over tables lie within, and a tenfold error outside
+_MOST_SLANT = 10  # degrees; a steeper table is not found, and its higher half counts as things
+_NORMALS_PER_SIDE = 50
 _AROUND = np.ones((5, 5), np.uint8)
 
 
@@ -29,6 +33,7 @@ class Survey:
     grid: MapGrid
     maps: TopDownMaps
     table_share: float  # of the points that are seen, those at the table's height
+    slant: float  # degrees, of the table's surface
 
     def middle_of_things(self, span: float) -> Array | None:
         """Return the middle, (2,), of the main patch and the others that fit in `span` metres."""
@@ -67,6 +72,7 @@ def height_of(plane: Array, points: Array) -> Array:
 def survey_view(frame: CameraFrame, config: PerceptionConfig) -> Survey:
     """Map all that `frame` shows, with cells no finer than those of `config`."""
     points = probe_points(frame)
+    _check_distance(frame, points)
     middle = np.median(points[:, :2], axis=0)
     bounds = np.percentile(points[:, :2], [STRAY_PERCENT, 100 - STRAY_PERCENT], axis=0)
     low, high = bounds.clip(middle - _FARTHEST, middle + _FARTHEST)
@@ -75,20 +81,66 @@ def survey_view(frame: CameraFrame, config: PerceptionConfig) -> Survey:
     size = int(np.clip(np.ceil(side / cell), MIN_GRID_SIZE, _MOST_CELLS))
     grid = MapGrid(origin=((low + high - cell * size) / 2).round(3).tolist(), cell=cell, size=size)
     maps = top_down_maps([frame], config.model_copy(update={"grid": grid}))
-    if frame.world_from_camera.position[2] <= height_of(maps.table.plane, middle):
-        raise InputError(
-            "By its pose, the camera is not above the table. Give the camera-to-world matrix, in "
-            "a world whose z points up."
-        )
+    slant = _slant(frame, maps.table.plane)
+    _check_pose(frame, float(height_of(maps.table.plane, middle)), slant)
     above = points[:, 2] - height_of(maps.table.plane, points)
-    return Survey(grid, maps, float((np.abs(above) < _NEAR_TABLE).mean()))
+    return Survey(grid, maps, float((np.abs(above) < _NEAR_TABLE).mean()), slant)
+
+
+def _check_distance(frame: CameraFrame, points: Array) -> None:
+    distance = np.median(np.linalg.norm(points - frame.world_from_camera.position, axis=1))
+    nearest, farthest = _DISTANCES
+    if not nearest <= distance <= farthest:
+        raise InputError(
+            f"What the picture shows is {distance:.3g} m from the camera; a table must be "
+            f"{nearest:g} to {farthest:g} m away. Check the depth scale: it is 0.001 for "
+            "millimetres, and 0.0001 for tenths of one."
+        )
+
+
+def _check_pose(frame: CameraFrame, table_height: float, slant: float) -> None:
+    remedy = (
+        "Give the camera-to-world matrix, not its inverse, in a world whose z points up. For a "
+        "camera that looks straight down from 1 m, it is [1 0 0 0; 0 -1 0 0; 0 0 -1 1]."
+    )
+    if frame.world_from_camera.position[2] <= table_height:
+        raise InputError(f"By its pose, the camera is not above the table. {remedy}")
+    if slant > _MOST_SLANT:
+        raise InputError(
+            f"No level table is seen: by the camera's pose, what it shows slants by {slant:.1f}°, "
+            f"and the limit is {_MOST_SLANT}°. {remedy}"
+        )
+
+
+def _slant(frame: CameraFrame, plane: Array) -> float:
+    """Return the degrees by which the surface slants where it meets the table's `plane`.
+
+    The plane cannot tell: it is nearly level even if it only cuts through a slanted table.
+    """
+    step = max(frame.depth.shape) // _NORMALS_PER_SIDE + 1
+    rows, columns = np.indices(frame.depth.shape)[:, ::step, ::step]
+    measured = has_depth(frame.depth[rows, columns])
+    points = np.full((*measured.shape, 3), np.nan)
+    points[measured] = points_at(frame, rows[measured], columns[measured])
+    corners = points[:-1, :-1]
+    normals = np.cross(points[1:, :-1] - corners, points[:-1, 1:] - corners)
+    near = np.abs(corners[..., 2] - height_of(plane, corners)) < _NEAR_TABLE
+    normals = normals[near & np.isfinite(normals[..., 0])]
+    if not len(normals):
+        return 0.0
+    # Edges would spoil a plain mean, and a median would follow the steps of coarse depth.
+    x, y, z = normals.clip(*np.percentile(normals, [10, 90], axis=0)).mean(axis=0)
+    return float(np.degrees(np.arctan2(np.hypot(x, y), z)))
 
 
 def probe_points(frame: CameraFrame) -> Array:
     """Return world points, (N, 3), of some thousand pixels from all over the picture."""
     measured = np.flatnonzero(has_depth(frame.depth))
-    if not len(measured):
-        raise InputError("The depth picture has nothing but holes. Take another picture.")
+    if len(measured) <= _LEAST_MEASURED * frame.depth.size:
+        raise InputError(
+            f"Only {len(measured)} of the {frame.depth.size} pixels have a depth. Check that the "
+            "table is within the camera's range, and take another picture."
+        )
     # An odd stride does not fall into the same few columns.
     chosen = measured[:: len(measured) // _PROBES_PER_SIDE**2 | 1]
     return points_at(frame, *np.unravel_index(chosen, frame.depth.shape))

@@ -29,6 +29,7 @@ from rl_core.runs.resolution import SetupRequest, resolve
 _BY_HEIGHT = PerceptionConfig(min_height=0.02, min_color_distance=442)
 _CALIBRATION_ERROR = 0.03  # metres by which a rig's table may seem to lie off z = 0
 _LEAST_TABLE_SHARE = 0.08  # any level slice through a slanted table holds less
+_SAFE_SLANT = 6  # degrees; the steepest plane that is tried for the table
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class Predictor:
         """
         self._check_hints(flat_area=flat_area, target=target, goal=goal)
         check_frames([frame])
+        if goal is not None:
+            _check_goal(goal, frame)
         target_point = None if target is None else _point_at(frame, *target)
         if self._perception:
             frame = enlarged(frame, self._perception.grid.cell)
@@ -125,7 +128,7 @@ class Predictor:
         return Prediction(
             action=self._in_world(told.action, placement),
             reason=told.reason and (_off_the_map(grid, maps, things) or told.reason),
-            notes=[*notes, *_view_notes(survey), *told.notes],
+            notes=[*notes, *_view_notes(survey, maps), *told.notes],
             figures=told.figures,
             rig_origin=origin,
             grid=grid,
@@ -202,6 +205,18 @@ class Predictor:
         )
 
 
+def _check_goal(goal: CameraFrame, frame: CameraFrame) -> None:
+    """Refuse a goal that would differ everywhere, and so send the policy to any part."""
+    remedy = "Take both pictures with the same camera and settings, from the same place."
+    if goal.depth.shape != frame.depth.shape:
+        sizes = ["{1}×{0}".format(*each.depth.shape) for each in (goal, frame)]
+        raise InputError(f"The goal picture is {sizes[0]}, and the other {sizes[1]}. {remedy}")
+    both = has_depth(goal.depth) & has_depth(frame.depth)
+    # Some of the table, or of the object's body, is in both pictures.
+    if (np.abs(goal.depth[both] - frame.depth[both]) < _CALIBRATION_ERROR).sum() <= both.sum() / 10:
+        raise InputError(f"The goal's depth differs from the other's nearly everywhere. {remedy}")
+
+
 def _point_at(frame: CameraFrame, column: int, row: int) -> Array:
     """Return the world point, (3,), that a pixel shows."""
     height, width = frame.depth.shape
@@ -236,7 +251,20 @@ def _off_the_map(grid: MapGrid, maps: TopDownMaps, things: Array | None) -> str 
     )
 
 
-def _view_notes(survey: Survey) -> list[str]:
-    if survey.table_share >= _LEAST_TABLE_SHARE:
-        return []
-    return ["Hardly any level table is seen. Check that the z of the pose's world points up."]
+def _view_notes(survey: Survey, maps: TopDownMaps) -> list[str]:
+    notes = []
+    if survey.table_share < _LEAST_TABLE_SHARE:
+        notes.append(
+            "Hardly any level table is seen. Check that the z of the pose's world points up."
+        )
+    elif survey.slant > _SAFE_SLANT:
+        notes.append(
+            f"By the camera's pose, the table slants by {survey.slant:.0f}°, so some of it may be "
+            "taken for things. Look at the mask, and calibrate the pose again."
+        )
+    if 2 * (maps.mask & maps.measured).sum() < maps.mask.sum():
+        notes.append(
+            "Most of what lies on the table has no depth, so its heights are guesses. Check the "
+            "camera's range and exposure: black and shiny things return little."
+        )
+    return notes
