@@ -65,10 +65,21 @@ def test_bad_input_is_named(rl_here, words, message):
     assert message in done.stderr and not done.stdout
 
 
+@pytest.mark.parametrize("name", ["action.png", "perception.json"])
+def test_nothing_is_overwritten(rl_here, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    done = rl_here("predict", "cloth", *PICTURE, "--out", tmp_path, status=2)
+    assert f"already holds a {name}" in done.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
 def test_a_camera_under_the_table_is_refused(rl_here, tmp_path):
     np.savetxt(tmp_path / "pose.txt", np.eye(4))
     done = rl_here("predict", "cloth", *PICTURE, "--pose", tmp_path / "pose.txt", status=2)
     assert "not above the table" in done.stderr
+    (tmp_path / "pose.txt").write_text(done.stderr[done.stderr.index("[") :].rstrip(".\n"))
+    done = rl_here("predict", "cloth", *PICTURE, "--pose", tmp_path / "pose.txt", "--json")
+    assert json.loads(done.stdout)["area"] == pytest.approx(0.092, abs=0.005)
 
 
 def save_frame(folder, sheet, true_sheet, coverage):

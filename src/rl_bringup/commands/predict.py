@@ -45,7 +45,11 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Predict from one frame, and print and save the result."""
     from rl_core.runs.prediction import Predictor
+    from rl_core.storage.perception_files import SUMMARY
 
+    # `save_perception` refuses to replace any file, unless this one marks an earlier result.
+    if args.out and (args.out / SUMMARY).exists():
+        raise InputError(f"{args.out} already holds a {SUMMARY}. Give another folder.")
     frame = given_frame(args)
     goal = _goal(args)
     predictor = Predictor(setup_request(args))
