@@ -1,6 +1,8 @@
 # A workcell whose blower is mounted askew, to try fine-tuning on. See docs/real-robots.md.
 scene:
-  jet_yaw: 0.52  # radians, or 30°
+  jet_yaw: 0.7  # radians, or 40°
+primitives:
+  blow_yaw: 1.0  # the nozzle can turn far enough to make up for it
 randomisation:
   episodes: all
   unseen_table: true
