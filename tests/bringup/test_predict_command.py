@@ -12,6 +12,7 @@ from rl_core.geometry.poses import matrix_from_pose
 from rl_core.perception import MapGrid
 
 SAMPLE = REPOSITORY / "examples" / "frame"
+SAMPLE_AREA = 0.119  # m², from the mesh of the simulated shirt that it shows
 FILES = {
     "--color": SAMPLE / "color.png",
     "--depth": SAMPLE / "depth.png",
@@ -27,7 +28,7 @@ def test_the_sample_is_lifted_by_two_points_of_the_saved_mask(rl_here, tmp_path)
     (tmp_path / "mine.txt").write_text("kept")
     result = json.loads(rl_here("predict", "cloth", *PICTURE, "--out", tmp_path, "--json").stdout)
     assert result["action"]["primitive"] == "lift" and result["reason"] is None
-    assert result["area"] == pytest.approx(0.092, abs=0.005)
+    assert result["area"] == pytest.approx(SAMPLE_AREA, abs=0.005)
     assert result["coverage_source"] == "policy" and 0.2 < result["coverage"] < 0.7
     assert json.loads((tmp_path / "prediction.json").read_text()) == result
     assert (tmp_path / "mine.txt").read_text() == "kept"
@@ -79,7 +80,7 @@ def test_a_camera_under_the_table_is_refused(rl_here, tmp_path):
     assert "not above the table" in done.stderr
     (tmp_path / "pose.txt").write_text(done.stderr[done.stderr.index("[") :].rstrip(".\n"))
     done = rl_here("predict", "cloth", *PICTURE, "--pose", tmp_path / "pose.txt", "--json")
-    assert json.loads(done.stdout)["area"] == pytest.approx(0.092, abs=0.005)
+    assert json.loads(done.stdout)["area"] == pytest.approx(SAMPLE_AREA, abs=0.005)
 
 
 def save_frame(folder, sheet, true_sheet, coverage):
