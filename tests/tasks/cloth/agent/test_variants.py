@@ -125,7 +125,7 @@ def test_the_default_training_length_follows_the_policy(name, tmp_path):
     weights = fresh("dextairity").make_learner(0).weights()
     write_checkpoint(tmp_path / "w", Checkpoint("cloth", config, weights))
     for setup in (fresh(name), shipped_setup("cloth", policy=name, checkpoint=tmp_path / "w")):
-        assert setup.config.train.steps == 4000 * (len(ROUNDS[name][0]) + 1)
+        assert setup.config.train.steps == 8000 * (len(ROUNDS[name][0]) + 1)
     assert fresh(name, "train.steps=36000").config.train.steps == 36_000
     with pytest.raises(InputError, match="steps should be a number"):
         fresh(name, "train.steps=true")
