@@ -16,7 +16,7 @@ from rl_core.runs.reporting.curves import LearningCurve
 from rl_core.runs.reporting.scores import Estimate
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers; markers help in grey.
-_COLORS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#444444")
+_COLORS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#444444", "#F0E442")
 _MARKERS = "osD^vPXh"
 _COLUMNS = 3
 _PANEL_INCHES = (4.4, 3.6)
