@@ -4,6 +4,7 @@ project(control_msgs)
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(sensor_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
 find_package(trajectory_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
@@ -13,6 +14,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/GripperCommand.msg
   msg/JointComponentTolerance.msg
   msg/JointTolerance.msg
-  DEPENDENCIES sensor_msgs trajectory_msgs)
+  msg/JointTrajectoryControllerState.msg
+  DEPENDENCIES sensor_msgs std_msgs trajectory_msgs)
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -2,7 +2,7 @@
 <package format="3">
   <name>control_msgs</name>
   <version>0.0.0</version>
-  <description>The trajectory and gripper actions, field for field as in ROS 2 Jazzy.</description>
+  <description>The trajectory and gripper controllers' interfaces, field for field as in ROS 2 Jazzy.</description>
   <maintainer email="maintainers@ros2-robot-learning.invalid">ros2-robot-learning maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -10,6 +10,7 @@
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
   <depend>action_msgs</depend>
   <depend>sensor_msgs</depend>
+  <depend>std_msgs</depend>
   <depend>trajectory_msgs</depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
 
