@@ -10,7 +10,7 @@ x-node: &node
       TORCH_CPU_INDEX: ${TORCH_CPU_INDEX:-}
   entrypoint: [/ros_entrypoint.sh, /opt/ros2-robot-learning/rl, exec, ros2, run, rl_nodes]
   environment:
-    ROS_AUTOMATIC_DISCOVERY_RANGE: SUBNET
+    RL_DISCOVERY: subnet
   networks: [graph]
   shm_size: 256m
   stop_signal: SIGINT

@@ -16,6 +16,7 @@ from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.storage.files import BAG_FOLDER, LEARNER_FOLDER
 from rl_nodes.common.exit_causes import FOLDER_VARIABLE, note_cause
 from rl_nodes.common.freeze_monitor import FreezeMonitor
+from rl_nodes.common.middleware import DISCOVERY_RANGES, OUR_RANGE
 from rl_nodes.common.parameters import DRIVER_KINDS, PARAMETERS, Parameter, Value
 
 Arguments = dict[str, Value]
@@ -24,15 +25,18 @@ NODE_PACKAGE = "rl_nodes"
 RUNNER = "episode_runner"  # a graph is over when this node is
 SECONDS_TO_STOP = 25  # beyond the time that any node takes to save
 WORKCELL_NAMESPACE = "cell"
-DISCOVERY_RANGES = ("localhost", "subnet")
+LOG_LEVELS = ("debug", "info", "warn", "error", "fatal")
+OWN_TO_A_NODE = ("device", "timeout")  # the parameters in which a graph's nodes may differ
 
 _OFFERED = PARAMETERS | {
     "gui": Parameter("auto", "The live view: true, false, or auto (in a terminal with a display)."),
     "namespace": Parameter("", "The nodes' namespace. Empty: none, or a free one if need be."),
     "discovery": Parameter("localhost", "How far the nodes are seen: localhost or subnet."),
+    "params_file": Parameter("", "A ROS parameter file. An argument that is given wins over it."),
+    "log_level": Parameter("info", "The least that the nodes log: debug, info, warn or error."),
 }
 _PLAYING = ("episodes", "split", "scene", "assets", "explore", "speed", "gui")
-_REPLAYING = ("bag", "mapping", "rate")
+_REPLAYING = ("bag", "mapping", "rate", "rig")
 _OF_ARMS = ("approve", "unaided", "item")
 _DRIVING = ("rig", "drivers", *_OF_ARMS)
 _OF_SINGLE_NODES = ("task", "own_clock", "answer", "camera", "arm", "board", "views", "manual")
@@ -68,12 +72,18 @@ class GraphNode:
     name: str
     parameters: Mapping[str, Value]
     local_clock: bool = False  # /clock is taken into the namespace, so that graphs do not share it
+    log_level: str = "info"
 
     def ros_arguments(self, namespace: str) -> list[str]:
         """Return what follows --ros-args. ROS reads values as YAML, so text must be quoted."""
         arguments = ["-r", f"__ns:=/{namespace}"]
         if self.local_clock:
             arguments += ["-r", "/clock:=clock"]
+        if self.log_level == "debug":  # the node's own logger, since rcl's would drown it
+            logger = f"{namespace}/{self.name}".strip("/").replace("/", ".")
+            arguments += ["--log-level", f"{logger}:=debug"]
+        elif self.log_level != "info":
+            arguments += ["--log-level", self.log_level]
         for name, value in self.parameters.items():
             arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
         return arguments
@@ -196,7 +206,8 @@ class CommandGraph:
 
     def nodes(self, arguments: Arguments) -> list[GraphNode]:
         """Return the nodes. All of `arguments` but the launcher's own are their parameters."""
-        parameters = {name: arguments[name] for name in arguments if name in PARAMETERS}
+        names = arguments.keys() & PARAMETERS.keys() - {"use_sim_time"}  # not for its publisher
+        parameters = {name: arguments[name] for name in sorted(names)}
         if arguments["drivers"] != "sim":
             return [GraphNode(self.leader, parameters)]
         nodes = [GraphNode(name, parameters) for name in (self.leader, self.fake_drivers)]
@@ -224,6 +235,20 @@ class ReplayGraph:
 
 
 Graph = SimGraph | RealGraph | ReplayGraph
+
+
+def nodes_to_start(graph: Graph | CommandGraph, arguments: Arguments) -> list[GraphNode]:
+    """Return a graph's nodes, after the arguments that mean the same in every graph."""
+    nodes = []
+    for node in graph.nodes(arguments):
+        if arguments.get("use_sim_time"):
+            is_player = node.name == ReplayGraph.leader  # which always publishes its clock
+            node = replace(node if is_player else _on_simulated_time(node), local_clock=False)
+        keys = {name: f"{node.name}.{name}" for name in OWN_TO_A_NODE}
+        own = {name: arguments[key] for name, key in keys.items() if key in arguments}
+        level = str(arguments.get("log_level", "info"))
+        nodes.append(replace(node, parameters={**node.parameters, **own}, log_level=level))
+    return nodes
 
 
 def split_words(words: Sequence[str]) -> dict[str, str]:
@@ -255,6 +280,9 @@ def parse_arguments(
         raise unknown_choice("kind of drivers", str(arguments["drivers"]), DRIVER_KINDS)
     if arguments["discovery"] not in DISCOVERY_RANGES:
         raise unknown_choice("discovery range", str(arguments["discovery"]), DISCOVERY_RANGES)
+    arguments["log_level"] = str(arguments["log_level"]).lower().replace("warning", "warn")
+    if arguments["log_level"] not in LOG_LEVELS:
+        raise unknown_choice("log level", texts["log_level"], LOG_LEVELS)
     arguments["namespace"] = checked_namespace(str(arguments["namespace"]))
     return arguments
 
@@ -320,7 +348,7 @@ class NodeExits:
         return {
             "RL_LAUNCHER_PID": str(os.getpid()),  # nodes stop when this process has gone
             FOLDER_VARIABLE: self.causes.name,
-            "ROS_AUTOMATIC_DISCOVERY_RANGE": str(arguments["discovery"]).upper(),
+            OUR_RANGE: str(arguments["discovery"]),
         }
 
     def add(self, name: str, status: int) -> None:

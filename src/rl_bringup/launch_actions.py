@@ -22,11 +22,11 @@ from rl_bringup.graphs import (
     Graph,
     NodeExits,
     claim_namespace,
-    parse_arguments,
+    nodes_to_start,
     split_words,
     survived,
 )
-from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.contracts.errors import InputError, RobotLearningError, unknown_choice
 from rl_nodes.common.freeze_monitor import LOOK_SECONDS
 
 # launch reads these itself.
@@ -53,17 +53,19 @@ class _Launch:
         self._graph = graph
         self._exits = NodeExits()
 
+    def note_given(self, context: Any) -> None:
+        """Run before the declarations. Their defaults must not win over `params_file`."""
+        known = context.launch_configurations
+        self._given = {name: known[name] for name in self._graph.arguments if name in known}
+
     def start(self, context: Any) -> list[Any]:
         graph = self._graph
         # launch ignores misspelt arguments. Under another launch file, they may be that file's.
         if f"{graph.name}.launch.py" in (Path(word).name for word in sys.argv):
             given = split_words(context.argv)
-            parse_arguments(
-                {key: given[key] for key in given if key not in _LAUNCH_ARGUMENTS}, graph.arguments
-            )
-        arguments = _check(
-            graph, {name: context.launch_configurations[name] for name in graph.arguments}
-        )
+            for name in given.keys() - {*_LAUNCH_ARGUMENTS, *graph.arguments}:
+                raise unknown_choice("launch argument", name, graph.arguments)
+        arguments = _check(graph, self._given)
         namespace, self._claim = claim_namespace(str(arguments["namespace"]), graph.inner_namespace)
         self._nodes = {
             node.name: Node(
@@ -75,7 +77,7 @@ class _Launch:
                 sigterm_timeout=str(SECONDS_TO_STOP),
                 on_exit=self._on_exit,
             )
-            for node in graph.nodes(arguments)
+            for node in nodes_to_start(graph, arguments)
         }
         self._watch(context)
         return list(self._nodes.values())
@@ -114,4 +116,11 @@ def launch_description(graph: Graph) -> LaunchDescription:
         )
         for name, each in graph.arguments.items()
     ]
-    return LaunchDescription([*declared, OpaqueFunction(function=_Launch(graph).start)])
+    launch = _Launch(graph)
+    return LaunchDescription(
+        [
+            OpaqueFunction(function=launch.note_given),
+            *declared,
+            OpaqueFunction(function=launch.start),
+        ]
+    )

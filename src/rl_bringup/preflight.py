@@ -21,13 +21,14 @@ from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs.folder import RunFolder
-from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
+from rl_core.runs.resolution import SetupRequest, WeightsSource, check_device, resolve
 from rl_core.runs.rig_check import check_rig
 from rl_core.runs.setup import Setup
 from rl_core.runs.training.bag_reading import first_run, lacking
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
 from rl_core.storage.rig_files import check_writable, is_base_rig, read_base_rig, read_rig
+from rl_nodes.common.middleware import check_rmw
 
 Paths = dict[str, Path | None]
 
@@ -124,6 +125,10 @@ def _check_frames(setup: Setup, bag: Path, mapping_file: Path) -> None:
 def check(graph: Graph, arguments: Arguments) -> Arguments:
     """Build what the nodes will build. Return the arguments with nothing left to choose."""
     domain_id()
+    check_rmw()
+    for name in arguments:
+        if name.endswith(".device"):
+            check_device(str(arguments[name]))
     paths = {name: _path(arguments, name) for name in _PATHS if name in arguments}
     learn = arguments["learn"]
     seed = int(arguments["seed"])
@@ -133,6 +138,7 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
     if isinstance(graph, ReplayGraph):
         task, recorded = _recorded_run(paths, arguments)
         chosen = {"task": task}
+        paths["rig"] = find_rig(str(arguments["rig"])) if arguments["rig"] else None
     else:
         task = graph.task
         recorded = None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rl_bringup.graphs import Arguments, checked_namespace, domain_id
 from rl_core.contracts.errors import InputError
+from rl_nodes.common.middleware import check_rmw
 from rl_nodes.common.parameters import DRIVER_KINDS
 
 if TYPE_CHECKING:  # it imports NumPy, which `rl --help` must not wait for
@@ -48,6 +49,7 @@ def add_rig_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rig", metavar="FILE", help="a rig file, or a shipped one's name")
     add("--drivers", choices=DRIVER_KINDS, default="real", help="sim: start fake drivers")
     add("--namespace", default="", metavar="NAME", help="as the launch argument")
+    add("--use-sim-time", action="store_true", help="follow /clock, as a simulator's drivers do")
 
 
 def workcell_arguments(args: argparse.Namespace) -> tuple["RigFile", Arguments]:
@@ -63,9 +65,11 @@ def workcell_arguments(args: argparse.Namespace) -> tuple["RigFile", Arguments]:
 def rig_arguments(args: argparse.Namespace, path: Path, drivers: "SensorDrivers") -> Arguments:
     """Return the arguments of a `CommandGraph` for either kind of rig."""
     domain_id()
+    check_rmw()
     return {
         "rig": str(path),
         "drivers": args.drivers,
+        "use_sim_time": args.use_sim_time,
         "namespace": checked_namespace(args.namespace),
         "discovery": drivers.discovery if args.drivers == "real" else "localhost",
     }

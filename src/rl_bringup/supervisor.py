@@ -18,6 +18,7 @@ from rl_bringup.graphs import (
     GraphNode,
     NodeExits,
     claim_namespace,
+    nodes_to_start,
     survived,
 )
 from rl_core.contracts.errors import RobotLearningError
@@ -48,7 +49,7 @@ class Supervisor:
             print(f"rl: Another graph is running, so this one is /{namespace}.", file=sys.stderr)
         with claim, self._exits.causes:
             try:
-                for node in graph.nodes(arguments):
+                for node in nodes_to_start(graph, arguments):
                     self._running[node.name] = subprocess.Popen(
                         command_line(node, namespace),
                         stdin=subprocess.DEVNULL,

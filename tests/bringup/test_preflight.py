@@ -19,6 +19,8 @@ from bag_forms import MAPPING, camera_only, records_of, write_mcap
         ("gui:=true", "needs a display"),
         ("namespace:=2nd rig", "is not a ROS name"),
         ("discovery:=everywhere", "Choose from: localhost, subnet"),
+        ("log_level:=loud", "Choose from: debug, error"),
+        ("params_file:=absent.yaml", "Cannot read absent.yaml"),
         ("split:=nearr", "Did you mean 'near'?"),
         ("policy:=best", "Choose from: linear, random"),
         ("config:=notes.txt", "wrold"),
@@ -74,6 +76,7 @@ def test_the_other_kind_of_rig(graph, rig, cause, refusal):
         (["bag:=a.mcap", "mapping:=map.yaml", "learn:=true"], "teach nothing"),
         (["bag:=a.mcap", "mapping:=other.yaml"], "Name them as the cloth task does: overhead"),
         (["bag:=a.mcap", "episodes:=1"], "Unknown launch argument"),
+        (["bag:=a.mcap", "mapping:=map.yaml", "rig:=four_ur5e"], "There is no rig file"),
     ],
 )
 def test_a_replay(words, cause, refusal, toy_recording, tmp_path):

@@ -31,11 +31,12 @@ def in_workcell(topic):
 
 
 class Workcell:
-    def __init__(self, start, probe, folder, name="three_ur5e", **changes):
+    def __init__(self, start, probe, folder, name="three_ur5e", clock_speed=None, **changes):
         self.start = start
         self.probe = probe
         self.rig = rig_copy(folder, name, TESTED, SURE_GRASPS, **changes)
-        command = node_command("sim_drivers", task="cloth", rig=str(self.rig))
+        clock = {"own_clock": True, "speed": clock_speed} if clock_speed else {}
+        command = node_command("sim_drivers", task="cloth", rig=str(self.rig), **clock)
         self.drivers = start(
             *(word.replace("__ns:=/", "__ns:=/cell") for word in map(str, command))
         )

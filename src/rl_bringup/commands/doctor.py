@@ -1,13 +1,13 @@
 """`rl doctor`: check the installation, or a rig's drivers."""
 
 import argparse
-import os
 from dataclasses import replace
 from typing import Any
 
 from rl_bringup.arguments import positive_number
 from rl_bringup.graphs import CommandGraph, domain_id
 from rl_bringup.rigs import add_rig_arguments, find_rig, rig_arguments, workcell_arguments
+from rl_nodes.common.middleware import check_rmw, limit_discovery
 
 
 def add_parser(subparsers: Any) -> None:
@@ -39,13 +39,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_installation() -> int:
+    domain_id()
+    limit_discovery()
+    check_rmw()
     from rl_core.contracts.registry import find_policy, policy_names, task_names
     from rl_nodes.common.self_test import carries_an_image
-    from rl_nodes.hardware.findings import Finding, judged
+    from rl_nodes.hardware.findings import judged
+    from rl_nodes.hardware.middleware_checks import our_ros
 
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    reach = os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"].lower()
-    findings = [Finding("ROS", f"domain {domain_id()}, discovery on {reach}")]
+    findings = [our_ros()]
     carried = carries_an_image()
     remedy = "Allow UDP on the loopback interface, and free /dev/shm."
     seen = f"an image {'came' if carried else 'did not come'} back"

@@ -15,7 +15,6 @@ from rl_bringup.graphs import (
     RealGraph,
     ReplayGraph,
     SimGraph,
-    parse_arguments,
     split_words,
 )
 from rl_core.contracts.errors import unknown_choice
@@ -77,14 +76,21 @@ def run(args: argparse.Namespace) -> int:
     if args.show_args:
         print(_describe_arguments(graph))
         return 0
-    arguments = parse_arguments(split_words(args.words), graph.arguments)
+    from rl_bringup.params_file import with_params_file
+
+    given = split_words(args.words)
+    asked = with_params_file(graph, given)
     from rl_bringup.preflight import check
     from rl_bringup.supervisor import Supervisor
 
-    arguments = check(graph, arguments)
+    arguments = check(graph, asked)
     if args.check:
         args.check.write_text(json.dumps(arguments, indent=2))
         return 0
-    _hand_over_to_ros2(graph, arguments)
+    # The rest is left out, or it would win over `params_file`.
+    decided = {
+        name: each for name, each in arguments.items() if name in given or each != asked.get(name)
+    }
+    _hand_over_to_ros2(graph, decided)
     print(f"Starting {graph.name}. The first start compiles for a minute.", file=sys.stderr)
     return Supervisor().run(graph, arguments)

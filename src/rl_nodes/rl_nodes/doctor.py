@@ -11,6 +11,8 @@ from rl_nodes.common.timeouts import DeadlineClock, Heartbeats
 from rl_nodes.hardware.arm_checks import ArmChecks
 from rl_nodes.hardware.base_checks import BaseChecks
 from rl_nodes.hardware.camera_checks import CameraChecks
+from rl_nodes.hardware.findings import Finding, judged
+from rl_nodes.hardware.middleware_checks import drivers_ros, our_ros
 from rl_nodes.hardware.wiring import Wiring, any_wiring
 
 _LISTEN_SECONDS = 3.0
@@ -49,11 +51,23 @@ class Doctor(Node):
             robot.listen()
             cameras.note_delays()
         joints = robot.joints() if isinstance(robot, ArmChecks) else np.empty(0)
-        findings = [*robot.findings(_LISTEN_SECONDS), *cameras.findings(_LISTEN_SECONDS, joints)]
+        findings = [
+            our_ros(),
+            *self._clock_findings(),
+            *drivers_ros(robot.offers(), has_services=isinstance(robot, ArmChecks)),
+            *robot.findings(_LISTEN_SECONDS),
+            *cameras.findings(_LISTEN_SECONDS, joints),
+        ]
         self.say("\n".join(map(str, findings)))
         if failed := sum(bool(each.remedy) for each in findings):
             raise RobotLearningError(f"{failed} of {len(findings)} checks failed.")
         self.say(f"All {len(findings)} checks passed.")
+
+    def _clock_findings(self) -> Iterator[Finding]:
+        if self.parameter("use_sim_time"):
+            seen = f"at {self.seconds():.1f} s" if self.now() else "nothing came"
+            remedy = "Start the simulator, unpause it, and have it publish /clock."
+            yield judged("/clock", seen, self.now(), remedy)
 
     def _spinning(self, seconds: float) -> Iterator[None]:
         end = time.monotonic() + seconds

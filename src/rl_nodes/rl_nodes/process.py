@@ -22,6 +22,7 @@ from rl_core.runs.threads import ONE_THREAD
 from rl_nodes.common.broken_ports import remove_broken_ports
 from rl_nodes.common.exit_causes import note_cause
 from rl_nodes.common.freeze_monitor import LOOK_SECONDS, Deadlock
+from rl_nodes.common.middleware import check_rmw, limit_discovery
 
 if TYPE_CHECKING:
     from rl_nodes.common.node import Node
@@ -94,6 +95,8 @@ class NodeProcess:
 
     def _work(self) -> None:
         try:
+            limit_discovery()
+            check_rmw()
             # Imported only now, so that Ctrl-C during these seconds prints no traceback.
             import rclpy
 
@@ -122,7 +125,6 @@ class NodeProcess:
 def main() -> NoReturn:
     """Run the node that the executable is named after."""
     os.environ.update(ONE_THREAD)  # as in `rl eval`, so that both choose the same actions
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(_DDS_PROFILE))
     status = NodeProcess(Path(sys.argv[0]).name).run()
     # The worker may still be inside a kernel, under which the interpreter cannot be torn down.

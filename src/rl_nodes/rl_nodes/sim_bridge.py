@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.action import ActionServer
+from rosgraph_msgs.msg import Clock
 
 from rl_core.contracts.data import CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError, unknown_choice
@@ -20,6 +21,7 @@ from rl_nodes.messages.envelopes import write_arrays, write_result
 from rl_nodes.messages.sensors import write_joint_state
 
 _IDLE_FRAME_SECONDS = 1.0
+_TICK_SECONDS = 0.05
 
 
 class SimBridge(TaskNode):
@@ -35,6 +37,8 @@ class SimBridge(TaskNode):
         # A camera keeps running while the scene is still, so a late subscriber misses nothing.
         self._camera_timer = self.ros.create_timer(_IDLE_FRAME_SECONDS, self._publish_frames)
         self._view = ViewPublisher(self)
+        if self.parameter("own_clock"):
+            self._publish_clock()
         self._feedback = self.publisher(topics.FEEDBACK)
         self._truth = self.publisher(topics.TRUTH)
         self._joint_names = joint_names(setup.rig) if setup.rig else []
@@ -43,6 +47,13 @@ class SimBridge(TaskNode):
         server = ActionServer(self.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE, self._execute)
         self.also_destroy.append(server)
         self.serve()
+
+    def _publish_clock(self) -> None:
+        """Tell the time of the stamps. It is the wall's: they must grow while the scene waits."""
+        clock = self.publisher(topics.CLOCK)
+        self.ros.create_timer(
+            _TICK_SECONDS, lambda: clock.publish(Clock(clock=self.header().stamp))
+        )
 
     def _reset(self, request: Any, response: Any) -> Any:
         try:

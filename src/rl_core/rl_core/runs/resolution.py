@@ -61,7 +61,7 @@ def resolve(request: SetupRequest) -> Setup:
     defaults = default_settings(config_type)
     layers = _config_layers(request)
     files = SceneFiles(_existing(request.scene), _existing(request.assets))
-    _check_device(request.device)
+    check_device(request.device)
 
     path = request.checkpoint
     shipped_policy = None
@@ -154,7 +154,8 @@ def _check_trained_as(path: Path, stored: Checkpoint, policy: str) -> None:
         )
 
 
-def _check_device(device: str) -> None:
+def check_device(device: str) -> None:
+    """Raise `InputError` unless PyTorch can compute there."""
     if device == "cpu":
         return
     import torch  # takes seconds, and most nodes never need it

@@ -14,6 +14,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import LoggingSeverity
 from std_msgs.msg import Header
 
 from rl_core.contracts.data import WORLD_FRAME
@@ -44,6 +45,8 @@ class Node:
         self.diagnostics: dict[str, object] = {}  # shown in /diagnostics
         self.also_destroy: list[Any] = []  # action servers and clients, which rclpy would leave
         self._warning = ""
+        # Asked once, since rclpy inspects the stack even for what it does not log.
+        self._logs_waits = self.ros.get_logger().is_enabled_for(LoggingSeverity.DEBUG)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.ros)
         self._status_publisher = self.publisher(DIAGNOSTICS)
@@ -131,6 +134,8 @@ class Node:
         seconds = self.parameter("timeout")
         deadline = time.monotonic() + seconds
         self.status = f"waiting for {what}"
+        if self._logs_waits:
+            self.ros.get_logger().debug(f"Waiting for {what}.")
         while not (value := found()):
             self.check_stopping()
             if time.monotonic() > deadline:
@@ -141,6 +146,10 @@ class Node:
             self.spin_once()
         self.status = "working"
         return value
+
+    def wait_for_clock(self) -> None:
+        """With `use_sim_time`, the time is 0 until a simulator has told it."""
+        self.wait_for("a simulator's /clock, which use_sim_time:=true follows", self.now)
 
     def wait_for_discovery(self) -> None:
         """Pause, since a server drops its answer to a client that it has not yet discovered."""

@@ -69,6 +69,7 @@ PARAMETERS = {
         1.0, "Simulated seconds per second, live or with drivers:=sim.", (0.01, 1000)
     ),
     "timeout": Parameter(180.0, "Seconds to wait for another node.", (0.1, 86400)),
+    "use_sim_time": Parameter(False, "Follow /clock, such as that of a simulator as the drivers."),
     "rig": Parameter("", "A rig file, or the name of one in config/rigs."),
     "drivers": Parameter("real", "real, or sim: fake drivers take the place of the rig's."),
     "approve": Parameter("auto", "An operator approves each action. auto: with real drivers."),

@@ -1,6 +1,5 @@
 """Nodes outside any graph, which listen to one or show whether DDS works on this machine."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from rl_nodes.common.broken_ports import remove_broken_ports
+from rl_nodes.common.middleware import limit_discovery
 from rl_nodes.messages.sensors import write_image
 
 _SECONDS = 20.0
@@ -22,7 +22,7 @@ _SECONDS = 20.0
 @contextmanager
 def lone_node(name: str, namespace: str | None = None) -> Iterator[Any]:
     """Yield an rclpy node with a participant of its own. Spin its `executor` to hear anything."""
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    limit_discovery()
     remove_broken_ports()
     context = rclpy.Context()
     context.init(args=[])

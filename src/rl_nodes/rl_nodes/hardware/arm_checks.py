@@ -19,7 +19,7 @@ from rl_nodes.common.node import Node
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.hardware.arm_clients import Controller
 from rl_nodes.hardware.arm_sensors import RELAYED, SLIDER_REMEDY, WorkcellSensors, sliders
-from rl_nodes.hardware.findings import Finding, judged, offered, on_time
+from rl_nodes.hardware.findings import CLOCK_REMEDY, Finding, judged, offered, on_time
 from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.wiring import Wiring
 
@@ -51,6 +51,11 @@ class ArmChecks:
             )
             for arm, driver in self._rig.drivers.arms.items()
         }
+
+    def offers(self) -> dict[str, list[Any]]:
+        """Return the publishers of the drivers that are also sent goals, by topic."""
+        sensors: list[Any] = [*self._sensors.values(), *self._workcell.fingers.values()]
+        return {each.topic: self._wiring.offers(each.topic) for each in sensors}
 
     def listen(self) -> None:
         """Take in what has come."""
@@ -105,9 +110,7 @@ class ArmChecks:
         sensors = self._sensors[arm]
         stale = self._rig.safety.stale_seconds
         if not sensors.count:
-            remedy = (
-                "Set the arm's `prefix` or `joints` to the driver's names, and check the clocks."
-            )
+            remedy = f"Set the arm's `prefix` or `joints` to the driver's names. {CLOCK_REMEDY}"
             yield Finding(f"{arm} joint names", f"on its topic, {sensors.trouble}", remedy)
             return
         if self._wiring.is_relayed(sensors.topic):

@@ -46,6 +46,7 @@ class ArmInterlock(Interlock):
         if self._at_rest.blowers:
             self.take_over()
             self.stop_air()
+        node.wait_for_clock()
         for arm, sensors in self.sensors.items():
             controller = self.controllers[arm]
             tool = self.tools[arm]

@@ -80,6 +80,7 @@ class HardwareBase(Interlock):
         )
         self.take_over()
         self.halt()  # a run that was killed with its watchdog may have left it driving
+        node.wait_for_clock()
         node.wait_for(f"Odometry on {drivers.odometry}", lambda: self._poses)
         self._feed.wait_until_heard()
         self.wait_for_watchdog()

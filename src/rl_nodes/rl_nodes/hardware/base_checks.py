@@ -37,6 +37,11 @@ class BaseChecks:
         found = self._node.ros.get_subscriptions_info_by_topic(name)
         return {each.topic_type.rpartition("/")[2] for each in found}
 
+    def offers(self) -> dict[str, list[Any]]:
+        """Return the publishers of the base's driver, by topic."""
+        topic = self._wiring.drivers.odometry
+        return {topic: self._wiring.offers(topic)}
+
     def listen(self) -> None:
         """Take in what has come."""
         self._topics.poll()

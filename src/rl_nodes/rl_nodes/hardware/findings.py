@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 from rl_nodes.hardware.wiring import DriverNames
 
+CLOCK_REMEDY = (
+    "Synchronise the machines' clocks, as with chrony. Give --use-sim-time if, and only if, the "
+    "drivers are a simulator's."
+)
+
 _MAX_SKEW = 0.1  # seconds that a stamp may lie ahead
 
 
@@ -32,8 +37,8 @@ def offered(wiring: DriverNames, subject: str, topic: str, kind: type) -> Findin
         return Finding(
             subject,
             f"nobody publishes {topic}",
-            "Start its driver, and compare the name with `ros2 topic list`. Check ROS_DOMAIN_ID, "
-            "and set drivers.discovery to subnet if it runs on another machine.",
+            "Start its driver, and compare the name with `ros2 topic list`. Check ROS_DOMAIN_ID "
+            "and RMW_IMPLEMENTATION, and set drivers.discovery to subnet if it runs elsewhere.",
         )
     found = offers[0].topic_type.rpartition("/")[2]
     seen = f"{topic} is {found}, {offers[0].qos_profile.reliability.name.lower()}"
@@ -46,5 +51,5 @@ def on_time(subject: str, age: float, limit: float) -> Finding:
         f"{subject} clock",
         f"stamps are {1000 * abs(age):.0f} ms {'old' if age >= 0 else 'ahead'}",
         -_MAX_SKEW <= age <= limit,
-        "Synchronise the machines' clocks, as with chrony, and switch use_sim_time off.",
+        CLOCK_REMEDY,
     )
