@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rl_bringup.rigs import find_rig
+from rl_core.config.rig_names import find_rig
 from rl_core.contracts.errors import InputError
 
 if TYPE_CHECKING:  # it imports NumPy, which `rl --help` must not wait for

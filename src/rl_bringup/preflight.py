@@ -13,10 +13,11 @@ from rl_bringup.graphs import (
     SimGraph,
     domain_id,
 )
-from rl_bringup.rigs import check_can_park, find_rig
+from rl_bringup.rigs import check_can_park
 from rl_core.capabilities import HasDefaultRig, RunsOnArms
 from rl_core.config.layers import Layer
 from rl_core.config.rig_file import RigFile
+from rl_core.config.rig_names import find_rig
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task

@@ -1,11 +1,11 @@
 """What the commands that take a rig file share."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rl_bringup.graphs import Arguments, checked_namespace, domain_id
+from rl_core.config.rig_names import find_rig
 from rl_core.contracts.errors import InputError
 from rl_nodes.common.middleware import check_rmw
 from rl_nodes.common.parameters import DRIVER_KINDS
@@ -13,20 +13,6 @@ from rl_nodes.common.parameters import DRIVER_KINDS
 if TYPE_CHECKING:  # it imports NumPy, which `rl --help` must not wait for
     from rl_core.config.drivers import SensorDrivers
     from rl_core.config.rig_file import RigFile
-
-
-def find_rig(name: str) -> Path:
-    """Return the rig file at a path, or else the shipped one of that name."""
-    path = Path(os.path.expanduser(name)).absolute()  # noqa: PTH111
-    if name and path.is_file():
-        return path
-    # Not through ament's index, which an installation without ROS lacks.
-    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-    folders = (Path(each, "share", "rl_bringup", "config", "rigs") for each in prefixes[::-1])
-    shipped = {each.stem: each for folder in folders for each in sorted(folder.glob("*.yaml"))}
-    if name.removesuffix(".yaml") not in shipped:
-        raise InputError(f"There is no rig file {name!r}. Give a path, or: {', '.join(shipped)}.")
-    return shipped[name.removesuffix(".yaml")]
 
 
 def check_can_park(path: Path, rig: "RigFile") -> None:

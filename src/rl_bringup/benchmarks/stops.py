@@ -21,8 +21,8 @@ import psutil
 from std_srvs.srv import Trigger
 
 from rl_bringup.graphs import SECONDS_TO_STOP, WORKCELL_NAMESPACE
-from rl_bringup.rigs import find_rig
 from rl_core.config.layers import file_layer, yaml_text
+from rl_core.config.rig_names import find_rig
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.runs.reporting.episode_logger import SUMMARY_FILE
 from rl_nodes.common.self_test import lone_node

@@ -6,7 +6,8 @@ from typing import Any
 
 from rl_bringup.arguments import positive_number
 from rl_bringup.graphs import CommandGraph, domain_id
-from rl_bringup.rigs import add_rig_arguments, find_rig, rig_arguments, workcell_arguments
+from rl_bringup.rigs import add_rig_arguments, rig_arguments, workcell_arguments
+from rl_core.config.rig_names import find_rig
 from rl_nodes.common.middleware import check_rmw, limit_discovery
 
 

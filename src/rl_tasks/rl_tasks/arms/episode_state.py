@@ -7,6 +7,10 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.moves import Robot
 
 
+class RefusedAction(RobotLearningError):
+    """An action cannot come next. Nothing has moved."""
+
+
 class EpisodeState(ABC):
     """Counts one episode's actions. A task adds what may come next, and when it is over."""
 
@@ -27,9 +31,9 @@ class EpisodeState(ABC):
         return self.last.primitive if self.last else ""
 
     def check(self, action: Action) -> None:
-        """Raise `RobotLearningError` for an action that cannot come next."""
+        """Raise `RefusedAction` for an action that cannot come next."""
         if reason := self.refusal(action):
-            raise RobotLearningError(f"Refused to {action.primitive}: {reason}.")
+            raise RefusedAction(f"Refused to {action.primitive}: {reason}.")
 
     def count(self, action: Action) -> None:
         """Note an action that was performed."""

@@ -100,9 +100,10 @@ class ArmWorld(World):
     def _on_step(self, spectator: Spectator) -> None:
         self._steps += 1
         if self._steps % self.steps_per_picture == 0:
-            spectator(self._video_picture(), self.steps_per_picture * PERIOD)
+            spectator(self.picture(), self.steps_per_picture * PERIOD)
 
-    def _video_picture(self) -> Array:
+    def picture(self) -> Array:
+        """Return the workcell as a person would watch it, (H, W, 3) uint8 RGB."""
         robot = self.robot
         table = self.appearance.table_color
         return self._view.draw_things(robot.tools, robot.activity(), self.surfaces(), table)

@@ -1,4 +1,4 @@
-"""For other learners: `gymnasium.make("rl_tasks.navigation.navigation_env:Navigation-v0")`."""
+"""For other learners: `gymnasium.make("rl_tasks:Navigation-v0")`."""
 
 from typing import Any
 
@@ -26,6 +26,3 @@ class NavigationEnv(TaskEnv):
     def _reward_and_info(self, outcome: Outcome) -> tuple[float, dict[str, Any]]:
         stats = episode_stats(outcome.truth)
         return stats["reward"], stats
-
-
-gymnasium.register("Navigation-v0", f"{__name__}:NavigationEnv")

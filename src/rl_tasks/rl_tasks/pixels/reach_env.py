@@ -1,4 +1,4 @@
-"""The robot task for other learners: `gymnasium.make("rl_tasks.pixels.reach_env:Reach-v0")`."""
+"""The robot task for other learners: `gymnasium.make("rl_tasks:Reach-v0")`."""
 
 from typing import Any
 
@@ -29,6 +29,3 @@ class ReachEnv(TaskEnv):
 
     def _observation(self, observation: Arrays) -> Array:
         return np.ascontiguousarray(observation[SEEN].transpose(1, 2, 0))
-
-
-gymnasium.register("Reach-v0", f"{__name__}:ReachEnv")

@@ -10,7 +10,7 @@ from rl_core.geometry.kinematics import within_reach
 from rl_tasks.arms.policy import ArmPolicy
 from rl_tasks.articulated.agent.memory import Memory
 from rl_tasks.articulated.config import ArticulatedConfig
-from rl_tasks.articulated.pictures import Comparison, unit
+from rl_tasks.articulated.pictures import Comparison, Picture, unit
 from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, STOP
 
 SHORTEST_DRAG = 0.004  # metres
@@ -40,6 +40,12 @@ class Choice:
     value: Array
     chooser: Chooser = Chooser.POLICY
     extras: Arrays = field(default_factory=dict)
+
+
+def surface_normal(picture: Picture, pixels: Array, points: Array, position: Array) -> Array:
+    """Return the normal (3,) at a position (3,), given the object's pixels (K,) and points."""
+    nearby = pixels[np.linalg.norm(points - position, axis=1) < _SAME_SURFACE]
+    return unit(picture.normals(nearby).sum(axis=0) + 1e-3 * (picture.eye - position)).astype(float)
 
 
 class DraggingPolicy(ArmPolicy):
@@ -108,9 +114,8 @@ class DraggingPolicy(ArmPolicy):
             weights *= np.where(now.comparison.steps.ravel()[pixels], 1, _UNCHANGED)
         weights *= np.where(within_reach(config.arm, points), 1, 0.5)
         position = points[(choice.value * weights).argmax()]
-        nearby = pixels[np.linalg.norm(points - position, axis=1) < _SAME_SURFACE]
-        normal = unit(picture.normals(nearby).sum(axis=0) + 1e-3 * (picture.eye - position))
-        action = Action(ATTACH, {"position": position, "normal": normal.astype(float)})
+        normal = surface_normal(picture, pixels, points, position)
+        action = Action(ATTACH, {"position": position, "normal": normal})
         way = -1 if has_goal else 1
         return action, choice, memory.attaching(position, action.parameters["normal"], way)
 

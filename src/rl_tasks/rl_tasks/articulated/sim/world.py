@@ -95,8 +95,8 @@ class ArticulatedWorld(ArmWorld):
         }
         return state.outcome(state.feedback(self.robot, self._joints()), truth)
 
-    def _video_picture(self) -> Array:
-        picture = super()._video_picture()
+    def picture(self) -> Array:
+        picture = super().picture()
         if self._state.has_goal:
             goal = cv2.resize(self._state.reference["image"], (_INSET, _INSET))
             picture[:_INSET, :_INSET] = np.where(goal.any(2, keepdims=True), goal, 230)

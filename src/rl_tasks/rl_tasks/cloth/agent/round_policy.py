@@ -117,7 +117,9 @@ class RoundPolicy(ArmPolicy):
             choice = Choice(np.zeros(2))
         else:
             limits = (config.primitives.blow_offset, config.primitives.blow_yaw)
-            aims = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)) * limits
+            # In single precision, so that an action of `Cloth-v0` names each one exactly.
+            shares = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)).astype(np.float32)
+            aims = shares.astype(np.float64) * limits
             choice = self.choose(BLOW, aims, query, rng)
         state = {PREVIOUS_BLOW: choice.taken} if remembers else {}
         action = aim(config, *choice.taken)
