@@ -108,6 +108,18 @@ def add_task_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", default="cpu", metavar="D", help="a PyTorch device (default: cpu)")
 
 
+def policy_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keyword arguments that `load_policy`, `evaluate` and `train` share."""
+    names = ("policy", "mode", "checkpoint", "rig", "config", "device")
+    return {name: vars(args)[name] for name in names} | {"overrides": args.set}
+
+
+def run_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keyword arguments that `evaluate` and `train` share."""
+    names = ("scene", "assets", "out", "workers")
+    return policy_options(args) | {name: vars(args)[name] for name in names}
+
+
 def setup_request(args: argparse.Namespace) -> "SetupRequest":
     """Return what the arguments of a command with `add_scene_arguments` ask for."""
     from rl_core.runs.resolution import SetupRequest

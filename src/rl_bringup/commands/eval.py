@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from rl_bringup.arguments import add_run_arguments, setup_request, whole_number
+from rl_bringup.arguments import add_run_arguments, run_options, whole_number
 
 
 def add_parser(subparsers: Any) -> None:
@@ -18,25 +18,21 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from rl_core.contracts.data import Stream
+    from rl_core.library.runs import RunInterrupted, evaluate
     from rl_core.runs.display import metrics_table, plain_console, stdout_to_stderr
-    from rl_core.runs.evaluation.evaluate import evaluate
-    from rl_core.runs.resolution import resolve
-    from rl_core.runs.rig_check import check_rig
 
-    request = setup_request(args)
-    with stdout_to_stderr():
-        setup = resolve(request)
-        check_rig(setup, request.rig)
-        result = evaluate(
-            setup,
-            out=args.out,
-            split=args.split,
-            episodes=args.episodes,
-            seed=args.seed or 0,
-            workers=args.workers,
-            stream=Stream.VALIDATION if args.validation else Stream.TEST,
-        )
+    try:
+        with stdout_to_stderr():
+            result = evaluate(
+                args.task,
+                split=args.split,
+                episodes=args.episodes,
+                seed=args.seed or 0,
+                stream="validation" if args.validation else "test",
+                **run_options(args),
+            )
+    except RunInterrupted as interruption:
+        result = interruption.result
     if args.json:
         print(json.dumps(result.summary | {"out": str(result.folder)}, allow_nan=False))
     elif result.summary["episodes"]:

@@ -5,7 +5,7 @@ import json
 import textwrap
 from typing import TYPE_CHECKING, Any
 
-from rl_bringup.arguments import MAX_SEED, list_adder, setup_request, user_path, whole_number
+from rl_bringup.arguments import MAX_SEED, list_adder, policy_options, user_path, whole_number
 from rl_bringup.frame_arguments import add_frame_arguments, given_frame
 from rl_core.contracts.errors import InputError
 
@@ -39,12 +39,12 @@ def add_parser(subparsers: Any) -> None:
     add("--seed", type=whole_number(0, MAX_SEED), default=0, metavar="K", help="default: 0")
     add("--out", type=user_path, metavar="DIR", help="save a picture of the action, and the maps")
     add("--json", action="store_true", help="print one JSON object")
-    parser.set_defaults(scene=None, assets=None, device="cpu")
+    parser.set_defaults(device="cpu")
 
 
 def run(args: argparse.Namespace) -> int:
     """Predict from one frame, and print and save the result."""
-    from rl_core.runs.prediction import Predictor
+    from rl_core.library.policies import load_policy
     from rl_core.storage.perception_files import SUMMARY
 
     # `save_perception` refuses to replace any file, unless this one marks an earlier result.
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{args.out} already holds a {SUMMARY}. Give another folder.")
     frame = given_frame(args)
     goal = _goal(args)
-    predictor = Predictor(setup_request(args))
+    predictor = load_policy(args.task, **policy_options(args))
     prediction = predictor.predict(
         frame, flat_area=args.flat_area, target=args.target, goal=goal, seed=args.seed
     )

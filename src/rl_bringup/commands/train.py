@@ -1,9 +1,6 @@
 """`rl train`: learn a task in simulation, or from bags."""
 
 import argparse
-import math
-import time
-from dataclasses import replace
 from typing import Any
 
 from rl_bringup.arguments import (
@@ -11,7 +8,7 @@ from rl_bringup.arguments import (
     add_run_arguments,
     list_adder,
     positive_number,
-    setup_request,
+    run_options,
     user_path,
     whole_number,
 )
@@ -41,20 +38,22 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    started = time.monotonic()  # the imports count against --minutes
-    from rl_core.runs.training.train import train
-    from rl_core.runs.training.trainer import Budget, TrainOptions
+    from rl_core.library.runs import RunInterrupted, train
 
-    options = TrainOptions(
-        out=args.out,
-        seed=args.seed,
-        budget=Budget(steps=args.steps or math.inf, seconds=60 * (args.minutes or math.inf)),
-        resume=args.resume,
-        replay=args.replay,
-        bags=args.bags,
-        logs=args.logs,
-        workers=args.workers,
-        cluster=args.cluster,
-        started=started,
-    )
-    return train(replace(setup_request(args), warm_starts=args.warm_start), options).exit_status
+    try:
+        train(
+            args.task,
+            warm_starts=args.warm_start,
+            steps=args.steps,
+            minutes=args.minutes,
+            seed=args.seed,
+            resume=args.resume,
+            replay=args.replay,
+            bags=args.bags,
+            logs=args.logs,
+            cluster=args.cluster,
+            **run_options(args),
+        )
+    except RunInterrupted as interruption:
+        return interruption.result.exit_status
+    return 0

@@ -1,8 +1,5 @@
 """The public Python names. Import them from here: the modules behind this one may move."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 from rl_core.capabilities import (
     ChecksReach,
     DescribesScenes,
@@ -14,6 +11,7 @@ from rl_core.capabilities import (
     HasFakeBaseScene,
     HasOfflineSettings,
     HoldsOutEpisodes,
+    PredictsFromPictures,
     ReadsCameraBags,
     ReadsLogs,
     ReportsHeldOutLosses,
@@ -41,6 +39,7 @@ from rl_core.contracts.data import (
     Weights,
 )
 from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.contracts.prediction import Explanation, Hints, PictureReader, Sketch
 from rl_core.contracts.protocols import (
     Learner,
     OnPolicyLearner,
@@ -60,9 +59,13 @@ from rl_core.control.grippers import GripperInterface, GripperMessage, GripperTy
 from rl_core.control.moves import ForceSensingRobot, Move, Robot, ToolPose
 from rl_core.control.workcell import DryRun, RealRobot, RealWorld, Workcell
 from rl_core.geometry.meshes import VisualMesh
+from rl_core.library.policies import load_policy, read_frame, resolve
+from rl_core.library.runs import RunInterrupted, evaluate, train
+from rl_core.library.transitions import read_transitions
 from rl_core.perception import PerceptionConfig, RobotFilter, point_cloud, top_down_maps
-from rl_core.runs import resolution
-from rl_core.runs.setup import Setup
+from rl_core.runs.folder import RunResult
+from rl_core.runs.prediction import Prediction, Predictor
+from rl_core.runs.reporting.prediction_picture import draw_prediction
 from rl_core.sim.fake_drivers.arm_scene import EmptyArmScene, FakeArmScene, ReportsHeldWidth
 from rl_core.sim.fake_drivers.base_scene import EmptyBaseScene, FakeBaseScene
 from rl_core.sim.rendering.camera import CameraConditions
@@ -88,6 +91,7 @@ __all__ = [
     "Episode",
     "EpisodeKey",
     "EpisodeTracker",
+    "Explanation",
     "FakeArmScene",
     "FakeBaseScene",
     "FilmsEpisodes",
@@ -101,6 +105,7 @@ __all__ = [
     "HasFakeArmScene",
     "HasFakeBaseScene",
     "HasOfflineSettings",
+    "Hints",
     "HoldsOutEpisodes",
     "InputError",
     "Learner",
@@ -110,9 +115,13 @@ __all__ = [
     "Panel",
     "Perceiver",
     "PerceptionConfig",
+    "PictureReader",
     "Policy",
     "PolicyKind",
     "Pose",
+    "Prediction",
+    "Predictor",
+    "PredictsFromPictures",
     "Query",
     "ReadsCameraBags",
     "ReadsLogs",
@@ -125,11 +134,14 @@ __all__ = [
     "Robot",
     "RobotFilter",
     "RobotLearningError",
+    "RunInterrupted",
+    "RunResult",
     "RunsOnArms",
     "RunsOnBase",
     "SavesStarts",
     "SceneFiles",
     "Section",
+    "Sketch",
     "Spectator",
     "Stream",
     "Task",
@@ -142,26 +154,17 @@ __all__ = [
     "Weights",
     "Workcell",
     "World",
+    "draw_prediction",
     "drive",
+    "evaluate",
     "is_start_set",
+    "load_policy",
     "point_cloud",
+    "read_frame",
     "read_replay",
     "read_start_set",
+    "read_transitions",
     "resolve",
     "top_down_maps",
+    "train",
 ]
-
-
-def resolve(
-    task: str,
-    *,
-    policy: str | None = None,
-    checkpoint: Path | None = None,
-    config: Path | None = None,
-    overrides: Sequence[str] = (),
-) -> Setup:
-    """Return the `config`, `task` and `weights` that `rl eval` would use with these options."""
-    request = resolution.SetupRequest(
-        task, policy=policy, checkpoint=checkpoint, config=config, overrides=overrides
-    )
-    return resolution.resolve(request)

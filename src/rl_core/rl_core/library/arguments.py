@@ -7,14 +7,16 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TypeVar
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from rl_core.config.rig_names import find_rig
 from rl_core.contracts.errors import InputError, unknown_choice
-from rl_core.runs.resolution import SetupRequest
+
+if TYPE_CHECKING:
+    from rl_core.runs.resolution import SetupRequest
 
 PathLike = str | Path
 Overrides = Mapping[str, Any] | Sequence[str]
@@ -91,8 +93,10 @@ def as_request(
     scene: PathLike | None = None,
     assets: PathLike | None = None,
     device: str = "cpu",
-) -> SetupRequest:
+) -> "SetupRequest":
     """Return what the arguments that the public functions share ask for."""
+    from rl_core.runs.resolution import SetupRequest  # slow, and `train` must count that time
+
     if isinstance(overrides, Mapping):
         overrides = [f"{key}={_as_yaml(value)}" for key, value in overrides.items()]
     return SetupRequest(

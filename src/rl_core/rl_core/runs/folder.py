@@ -60,7 +60,7 @@ class RunRecord(BaseModel):
 class RunResult(NamedTuple):
     """How a training or an evaluation ended."""
 
-    folder: Path
+    folder: Path  # absolute
     summary: dict[str, Any]  # as in its summary.json
     exit_status: int  # 0, or 128 + N after signal N
 
@@ -194,7 +194,7 @@ class RunFolder:
             bags=self.bags,
             scene=setup.files.scene,
             assets=setup.files.assets,
-            command=shlex.join(["rl" if self.kind != "launch" else sys.argv[0], *sys.argv[1:]]),
+            command=shlex.join(["rl", *sys.argv[1:]] if sys.argv[1:2] == [self.kind] else sys.argv),
             started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
             commit=source_commit(),
             versions=_versions(),

@@ -1,29 +1,37 @@
 """One picture in, and an action out, through the perceiver and the policy that a graph runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from rl_core.capabilities import DrawsDecisions, PredictsFromPictures
 from rl_core.config.layers import Layer
-from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Query
+from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Decision, Query
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.prediction import Figures, Hints, Sketch
-from rl_core.contracts.protocols import Panel
+from rl_core.contracts.prediction import Figures, Hints, PictureReader, Sketch
+from rl_core.contracts.protocols import Panel, Perceiver
 from rl_core.contracts.registry import find_task
+from rl_core.contracts.specs import SpecError
 from rl_core.perception import MapGrid, PerceptionConfig, TopDownMaps, top_down_maps
-from rl_core.perception.cloud import check_frames, has_depth
 from rl_core.perception.rig_placement import RigPlacement
 from rl_core.perception.survey import (
     Survey,
     enlarged,
     height_of,
-    points_at,
     probe_points,
     survey_view,
 )
+from rl_core.runs.prediction_inputs import (
+    check_flat_area,
+    check_goal,
+    check_is_frame,
+    check_seed,
+    point_at,
+)
 from rl_core.runs.resolution import SetupRequest, resolve
+from rl_core.runs.threads import one_torch_thread
 
 # Finds the object for a task that has no maps of its own.
 _BY_HEIGHT = PerceptionConfig(min_height=0.02, min_color_distance=442)
@@ -48,29 +56,58 @@ class Prediction:
 
 
 class Predictor:
-    """A policy that is loaded once, and then asked about any number of pictures.
+    """A policy that `load_policy` has loaded, to be asked about any number of pictures.
 
-    If the request names a rig, poses must be in that rig's frame. Otherwise the task's own rig is
+    If it was given a rig, poses must be in that rig's frame. Otherwise the task's own rig is
     moved to where each picture shows something on the table, and keeps its heading.
+
+    Attributes:
+        setup: Its `config`, `task` and `weights`.
     """
 
     def __init__(self, request: SetupRequest) -> None:
         task_type = find_task(request.task)
-        if not isinstance(task_type, PredictsFromPictures):
-            raise InputError(
-                f"The task {request.task} cannot choose an action from one picture of a table. "
-                f"Run its policy with `rl eval {request.task}` or `rl launch`."
-            )
-        mode = Layer("Predicting", {"mode": task_type.picture_mode})
-        self.setup = resolve(replace(request, saved=mode))
-        task = self.setup.capability(PredictsFromPictures, "cannot act on one picture")
-        self._reader = task.make_picture_reader()
-        self._perceiver = self.setup.task.make_perceiver()
+        if isinstance(task_type, PredictsFromPictures):
+            request = replace(request, saved=Layer("Predicting", {"mode": task_type.picture_mode}))
+        self.setup = resolve(request)
         self._policy = self.setup.make_policy()
         self._has_rig = request.rig is not None
         perception = dict(self.setup.config).get("perception")
         self._perception = perception if isinstance(perception, PerceptionConfig) else None
 
+    @cached_property
+    def _reader(self) -> PictureReader:
+        lack = (
+            "cannot choose an action from one picture of a table. Run its policy with "
+            f"`rl eval {self.setup.task_name}` or `rl launch`"
+        )
+        return self.setup.capability(PredictsFromPictures, lack).make_picture_reader()
+
+    @cached_property
+    def _perceiver(self) -> Perceiver:
+        return self.setup.task.make_perceiver()
+
+    def act(self, observation: Arrays, *, state: Arrays | None = None, seed: int = 0) -> Decision:
+        """Return the greedy decision for an observation that the task's perceiver has made.
+
+        Args:
+            observation: The arrays of `setup.task.spec.observation`, as in a stored transition.
+            state: The `state` of the episode's last decision, for policies that remember.
+            seed: For policies that draw their candidates at random.
+        """
+        check_seed(seed)
+        spec = self.setup.task.spec
+        if not isinstance(observation, Mapping):
+            raise InputError(f"An observation is a dict of these arrays: {list(spec.observation)}.")
+        arrays = {name: np.asarray(array) for name, array in observation.items()}
+        try:
+            spec.check_observation(arrays)
+        except SpecError as error:
+            raise InputError(str(error)) from None
+        with one_torch_thread():
+            return self._policy.act([Query(arrays, state or {}, seed, explore=False)])[0]
+
+    @one_torch_thread()
     def predict(
         self,
         frame: CameraFrame,
@@ -88,12 +125,18 @@ class Predictor:
             target: The column and row of a pixel on the thing to fetch.
             goal: A picture of the goal, from the same camera in the same place.
             seed: For policies that draw their candidates at random.
+
+        Raises:
+            InputError: The picture cannot be used, or the task does not act on pictures.
         """
         self._check_hints(flat_area=flat_area, target=target, goal=goal)
-        check_frames([frame])
+        check_seed(seed)
+        check_flat_area(flat_area)
+        for each in [frame] if goal is None else [frame, goal]:
+            check_is_frame(each)
         if goal is not None:
-            _check_goal(goal, frame)
-        target_point = None if target is None else _point_at(frame, *target)
+            check_goal(goal, frame)
+        target_point = None if target is None else point_at(frame, target)
         if self._perception:
             frame = enlarged(frame, self._perception.grid.cell)
         survey = survey_view(frame, self._perception or _BY_HEIGHT)
@@ -138,8 +181,9 @@ class Predictor:
         )
 
     def _check_hints(self, **hints: object) -> None:
+        used = self._reader.hints
         for name, hint in hints.items():
-            if hint is not None and name not in self._reader.hints:
+            if hint is not None and name not in used:
                 raise InputError(
                     f"The task {self.setup.task_name} has no use for a {name.replace('_', ' ')}. "
                     "Leave it out."
@@ -203,31 +247,6 @@ class Predictor:
             "No rig was given, so the task's own was placed around what the camera sees, with its "
             "origin at ({:g}, {:g}, {:g}) m. Give your rig for your arms' reach.".format(*origin)
         )
-
-
-def _check_goal(goal: CameraFrame, frame: CameraFrame) -> None:
-    """Refuse a goal that would differ everywhere, and so send the policy to any part."""
-    remedy = "Take both pictures with the same camera and settings, from the same place."
-    if goal.depth.shape != frame.depth.shape:
-        sizes = ["{1}×{0}".format(*each.depth.shape) for each in (goal, frame)]
-        raise InputError(f"The goal picture is {sizes[0]}, and the other {sizes[1]}. {remedy}")
-    both = has_depth(goal.depth) & has_depth(frame.depth)
-    # Some of the table, or of the object's body, is in both pictures.
-    if (np.abs(goal.depth[both] - frame.depth[both]) < _CALIBRATION_ERROR).sum() <= both.sum() / 10:
-        raise InputError(f"The goal's depth differs from the other's nearly everywhere. {remedy}")
-
-
-def _point_at(frame: CameraFrame, column: int, row: int) -> Array:
-    """Return the world point, (3,), that a pixel shows."""
-    height, width = frame.depth.shape
-    if not (0 <= column < width and 0 <= row < height):
-        raise InputError(
-            f"The target ({column}, {row}) is outside the {width}×{height} picture. "
-            "Give its column and row, counted from the top left."
-        )
-    if not has_depth(frame.depth[row, column]):
-        raise InputError(f"The target ({column}, {row}) has no depth. Give a pixel beside it.")
-    return np.asarray(points_at(frame, np.array([row]), np.array([column]))[0])
 
 
 def _on_map(grid: MapGrid, points: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 import signal
+import threading
 import time
 from collections.abc import Collection
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
@@ -20,7 +21,9 @@ class StopRequest:
         self._since = math.inf
 
     def __enter__(self) -> "StopRequest":
-        self._handlers = {number: signal.signal(number, self._handle) for number in _SIGNALS}
+        # Only the main thread may catch signals, and a script may start a run in another.
+        caught = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
+        self._handlers = {number: signal.signal(number, self._handle) for number in caught}
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -4,6 +4,7 @@ import io
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -125,13 +126,21 @@ def encode_shard(task: str, spec: TaskSpec, episode: Episode) -> bytes:
     return content.getvalue()
 
 
-def _read_transitions(file: h5py.File, count: int | None = None) -> list[Transition]:
-    rows = None if count is None else 2 * count  # a transition has at most two in a stack
-    stacks = {int(number): dataset[:rows] for number, dataset in file.get("stacks", {}).items()}
+def _entries(file: h5py.File) -> list[dict[str, Any]]:
+    return list(json.loads(file["transitions"][()].tobytes()))
+
+
+def _read_transitions(file: h5py.File, only: slice | None = None) -> list[Transition]:
+    """Read all transitions at once, or `only` some, without the chunks of the others."""
 
     @cache
-    def row(stack: int, index: int) -> Array:
-        return np.array(stacks[stack][index])  # a view would keep its whole stack in memory
+    def stack(number: int) -> Any:
+        dataset = file[f"stacks/{number}"]
+        return dataset if only else dataset[()]
+
+    @cache
+    def row(number: int, index: int) -> Array:
+        return np.array(stack(number)[index])  # a view would keep its whole stack in memory
 
     def arrays(places: _Places) -> Arrays:
         return {name: row(*place) for name, place in places.items()}
@@ -162,29 +171,45 @@ def _read_transitions(file: h5py.File, count: int | None = None) -> list[Transit
             terminated=entry["terminated"],
             truncated=entry["truncated"],
         )
-        for entry in json.loads(file["transitions"][()].tobytes())[:count]
+        for entry in _entries(file)[only or slice(None)]
     ]
 
 
-def _read(path: Path, task: str | None, count: int | None = None) -> list[Transition]:
+@contextmanager
+def _opened(path: Path, task: str | None) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             header = json.loads(file.attrs.get("header", "null"))
             FORMAT.check(path, header)
             check_task(path, header["task"], task)
-            return _read_transitions(file, count)
+            yield file
     except (OSError, RuntimeError, ValueError, LookupError, TypeError) as error:
         raise damaged(path, FORMAT, error) from error
 
 
 def read_first(path: Path) -> Transition | None:
     """Load only a shard's first transition, if it has any."""
-    return next(iter(_read(path, task=None, count=1)), None)
+    with _opened(path, task=None) as file:
+        return next(iter(_read_transitions(file, slice(1))), None)
 
 
-def read_shard(path: Path, task: str, spec: TaskSpec) -> list[Transition]:
+def count_steps(path: Path, task: str) -> int:
+    """Return how many transitions a shard has, without loading their arrays."""
+    with _opened(path, task) as file:
+        return len(_entries(file))
+
+
+def read_step(path: Path, task: str, spec: TaskSpec, place: int) -> Transition:
+    """Load the one transition at a place in a shard, counted from 0."""
+    return read_shard(path, task, spec, slice(place, place + 1))[0]
+
+
+def read_shard(
+    path: Path, task: str, spec: TaskSpec, only: slice | None = None
+) -> list[Transition]:
     """Load an episode; raise `InputError` if it is damaged, foreign, too new or does not fit."""
-    episode = _read(path, task)
+    with _opened(path, task) as file:
+        episode = _read_transitions(file, only)
     try:
         for transition in episode:
             spec.check_transition(transition)
