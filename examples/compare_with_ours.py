@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import ttest_rel
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--episodes", type=int, default=20)
+parser.add_argument("--episodes", type=int, default=20, help="2 or more")
 episodes = parser.parse_args().episodes
 env = gymnasium.make("rl_tasks:Cloth-v0", stream="test")
 

@@ -24,6 +24,7 @@ from rl_core.contracts.registry import find_task
 from rl_core.storage.bags.cameras import TopicMapping
 from rl_nodes.common.parameters import PARAMETERS
 from rl_nodes.messages import topics
+from rl_tasks.arms.env import ArmEnv
 
 REPOSITORY = Path(__file__).resolve().parents[1]  # tests/support is not on a script's path
 SNAPSHOT = Path(__file__).with_name("public_surface.txt")
@@ -92,6 +93,12 @@ def file_keys():
 
 
 def environments():
+    import_module("rl_tasks")
+    for name, spec in gymnasium.registry.items():
+        if str(spec.entry_point).startswith("rl_tasks"):
+            yield f"gymnasium rl_tasks:{name}"
+    for method in ("__init__", "policy_action", "to_action", "from_action"):
+        yield from parameters(f"ArmEnv.{method}", getattr(ArmEnv, method))
     for module in ("rl_tasks.navigation.navigation_env", "rl_tasks.pixels.reach_env"):
         import_module(module)
         for name, spec in gymnasium.registry.items():
@@ -106,6 +113,8 @@ def parameters(name, function):
 
 
 def python_names():
+    for method in ("predict", "act"):
+        yield from parameters(f"Predictor.{method}", getattr(api.Predictor, method))
     for name in api.__all__:
         yield f"python {name}"
         thing = getattr(api, name)

@@ -43,6 +43,7 @@ def follow(install, start, tmp_path):
 def test_a_sixth_task_learns_in_simulation_and_from_its_bag(follow):
     runs = follow("lamps")
     assert summary_of(runs / "lamps-eval")["metrics"]["hits"]["mean"] > 0.8
+    assert summary_of(runs / "lamps-ppo-eval")["metrics"]["hits"]["mean"] > 0.8
     assert summary_of(runs / "lamps-data")["episodes"] == 60
     matrix = read_checkpoint(find_checkpoint(runs / "lamps-offline")).weights.tensors["matrix"]
     assert matrix[:, :3].argmax(1).tolist() == [0, 1, 2]

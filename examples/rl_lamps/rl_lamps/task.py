@@ -15,12 +15,14 @@ from rl_core.api import (
     Outcome,
     Panel,
     Pose,
+    PpoConfig,
     ReportRow,
     SceneFiles,
     Spectator,
     TaskConfig,
     TaskSpec,
     TrainConfig,
+    ppo_policy,
 )
 
 LAMPS = 3
@@ -35,6 +37,7 @@ class LampsConfig(TaskConfig):
 
     policy: str = "linear"
     rate: PositiveFloat = 0.1
+    ppo: PpoConfig = PpoConfig(rollout_steps=32, discount=0.5, learning_rate=0.003, clip=0.2)
     train: TrainConfig = TrainConfig(steps=800, episodes_per_iteration=8)
 
 
@@ -108,3 +111,6 @@ class LampsTask:
             caption = f"button {step.executed.parameters['button']}"
             panels.append(Panel(caption, picture.astype(np.uint8)))
         return [ReportRow("Presses", panels)]
+
+
+PPO = ppo_policy(LampsTask, reward="hit", choices=LAMPS)

@@ -59,7 +59,9 @@ from rl_core.control.grippers import GripperInterface, GripperMessage, GripperTy
 from rl_core.control.moves import ForceSensingRobot, Move, Robot, ToolPose
 from rl_core.control.workcell import DryRun, RealRobot, RealWorld, Workcell
 from rl_core.geometry.meshes import VisualMesh
+from rl_core.learning.on_policy.config import PpoConfig
 from rl_core.library.policies import load_policy, read_frame, resolve
+from rl_core.library.ppo import ppo_policy
 from rl_core.library.runs import RunInterrupted, evaluate, train
 from rl_core.library.transitions import read_transitions
 from rl_core.perception import PerceptionConfig, RobotFilter, point_cloud, top_down_maps
@@ -119,6 +121,7 @@ __all__ = [
     "Policy",
     "PolicyKind",
     "Pose",
+    "PpoConfig",
     "Prediction",
     "Predictor",
     "PredictsFromPictures",
@@ -160,6 +163,7 @@ __all__ = [
     "is_start_set",
     "load_policy",
     "point_cloud",
+    "ppo_policy",
     "read_frame",
     "read_replay",
     "read_start_set",
