@@ -9,8 +9,8 @@ from scipy.stats import ttest_rel
 from stable_baselines3 import PPO
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=8192)
-parser.add_argument("--episodes", type=int, default=200)
+parser.add_argument("--steps", type=int, default=6144)
+parser.add_argument("--episodes", type=int, default=100)
 args = parser.parse_args()
 
 # Without the pictures, there is far less to learn.
@@ -30,16 +30,16 @@ model.learn(args.steps, log_interval=4)
 
 env = FilterObservation(gymnasium.make("rl_tasks:Cloth-v0", stream="test"), ["state"])
 env.action_space.seed(0)
-policies = {
-    "learned": lambda observation: model.predict(observation, deterministic=True)[0],
-    "random": lambda observation: env.action_space.sample(),
-}
-coverages: dict[str, list[float]] = {name: [] for name in policies}
-for name, policy in policies.items():
+coverages: dict[str, list[float]] = {"learned": [], "random": []}
+for name in coverages:
     for index in range(args.episodes):
         observation, info = env.reset(seed=0, options={"index": index})
         while "metrics" not in info:
-            observation, reward, terminated, truncated, info = env.step(policy(observation))
+            if name == "learned":
+                action, _ = model.predict(observation, deterministic=True)
+            else:
+                action = env.action_space.sample()
+            observation, reward, terminated, truncated, info = env.step(action)
         coverages[name].append(info["metrics"]["coverage"])
     print(f"{name}: coverage {np.mean(coverages[name]):.3f}")
 

@@ -29,12 +29,12 @@ def check_is_frame(frame: object) -> None:
         raise InputError(
             f"The picture is a {type(frame).__name__}. Give a `CameraFrame`, as from `read_frame`."
         )
-    kinds = [getattr(each, "dtype", None) for each in (frame.color, frame.depth, frame.intrinsics)]
-    if kinds != [np.uint8, np.float32, np.float64] or frame.intrinsics.shape != (3, 3):
-        raise InputError(
-            "A frame's color, depth and intrinsics must be arrays of uint8, of float32 metres and "
-            f"of 3×3 float64, but they are {', '.join(map(str, kinds))}. Convert them."
-        )
+    if getattr(frame.color, "dtype", None) != np.uint8:
+        raise InputError("A frame's color must be a NumPy array of uint8 RGB. Convert it.")
+    if getattr(frame.depth, "dtype", None) not in (np.float32, np.float64):
+        raise InputError("A frame's depth must be a NumPy array of float32 metres. Convert it.")
+    if getattr(frame.intrinsics, "shape", None) != (3, 3):
+        raise InputError("A frame's intrinsics must be a 3×3 NumPy array, in pixels. Convert them.")
     if not isinstance(frame.world_from_camera, Pose):
         raise InputError("A frame's world_from_camera must be a `Pose(position, quaternion_xyzw)`.")
     check_frames([frame])

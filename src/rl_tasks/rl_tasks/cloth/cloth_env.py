@@ -51,7 +51,7 @@ class ClothEnv(ArmEnv):
             seen["mask"].sum() * grid.cell**2 / sides.prod(),
             seen["height"].max(),
         ]
-        return map_pictures(seen), state
+        return map_pictures(seen), np.array(state)
 
     def _decode(self, numbers: Array) -> Action:
         choice = numbers[0]
