@@ -185,6 +185,7 @@ class ArmEnv(gymnasium.Env[Observation, Array], ABC):
         if saved := self._setup.saved_starts:
             index %= len(saved.starts)
         key = EpisodeKey(self._stream, self._split, seed, index)
+        self._is_over = True  # until the scene stands
         with one_torch_thread():
             self._running = RunningEpisode.begin(self._environment, key, self._spec)
         self._is_over = False
