@@ -55,6 +55,20 @@ def test_rl_launch_hands_over(start, short, tmp_path):
     assert summary_of(tmp_path / "007")["complete"]
 
 
+@pytest.mark.parametrize("launcher", [LAUNCH, ("rl", "launch", "cloth_sim")], ids=["ros2", "rl"])
+def test_a_parameter_file_wins_over_defaults_and_loses_to_arguments(
+    launcher, start, short, tmp_path
+):
+    (tmp_path / "lab.yaml").write_text(
+        "/**: {ros__parameters: {episodes: 1, out: other, pictures: false}}\n"
+        "episode_runner: {ros__parameters: {timeout: 500}}\n"
+    )
+    words = ["params_file:=lab.yaml", "out:=run", "log_level:=debug", "use_sim_time:=true"]
+    graph = start(*launcher, *short, *words).succeed()
+    assert summary_of(tmp_path / "run")["episodes"] == 1
+    assert "[episode_runner]: Waiting for" in graph.stdout + graph.stderr
+
+
 @pytest.mark.parametrize("word", ["epsiodes:=1", "scene:=absent.obj"])
 @pytest.mark.ci
 def test_bad_input_starts_nothing(word, start):
