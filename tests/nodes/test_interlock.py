@@ -155,6 +155,17 @@ def test_a_halt_waits_for_a_goal_that_its_controller_accepts_late(armed):
     assert interlock.halt() and goal.done and server.cancelled_at
 
 
+def test_a_halt_is_confirmed_by_a_controller_that_cancels_and_sends_no_result(armed):
+    node, interlock = armed("franka")
+    controller = interlock.controllers["left"]
+    server = GoalServer(node, FollowJointTrajectory, controller.name, lambda goal: None)
+    node.wait_for("the controller", controller.is_ready)
+    interlock.take_over()
+    (goal,) = interlock.play({"left": FollowJointTrajectory.Goal()})
+    assert interlock.halt() and goal.done and server.cancelled
+    assert not goal.succeeded and goal.result is None
+
+
 def test_joints_that_are_only_relayed_are_known(bridge, closing):
     _, wiring = bridge("franka")
     assert not wiring.is_relayed("/joint_states")

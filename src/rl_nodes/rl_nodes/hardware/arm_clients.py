@@ -1,5 +1,7 @@
 """Sends goals and requests to one arm's drivers, and reads their answers. Nothing here waits."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +21,10 @@ from rl_core.storage.rig_files import driver_joints
 from rl_nodes.common.node import Node
 from rl_nodes.hardware.wiring import Wiring
 
+# joint_trajectory_controller reports a goal's end up to 50 ms late. If a cancel comes in between,
+# it accepts that and never sends a result. Otherwise the result follows well within this time.
+_RESULT_SECONDS = 0.3
+
 
 class Goal:
     """A goal from its sending to its result. It can be cancelled before it has been accepted."""
@@ -30,6 +36,7 @@ class Goal:
         self._handle: Any = None
         self._result: Any = None
         self._cancelled = False
+        self._given_up_at = math.inf  # on the monotonic clock
         client.send_goal_async(goal).add_done_callback(self._on_answer)
 
     def _on_answer(self, future: Any) -> None:
@@ -39,18 +46,29 @@ class Goal:
             self._handle = future.result()
             self._result = self._handle.get_result_async()
             if self._cancelled:
-                self._handle.cancel_goal_async()
+                self._send_cancel()
+
+    def _send_cancel(self) -> None:
+        self._handle.cancel_goal_async().add_done_callback(self._on_cancel_answer)
+
+    def _on_cancel_answer(self, future: Any) -> None:
+        if future.result().return_code != CancelGoal.Response.ERROR_REJECTED:
+            self._given_up_at = time.monotonic() + _RESULT_SECONDS
 
     def cancel(self) -> None:
         """Cancel it now, or as soon as it is accepted. An empty trajectory would stop nothing."""
         if self._handle and not (self._cancelled or self.done):
-            self._handle.cancel_goal_async()
+            self._send_cancel()
         self._cancelled = True
 
     @property
     def done(self) -> bool:
-        """Whether it was rejected, or has ended."""
-        return self.rejected or bool(self._result and self._result.done())
+        """Whether it was rejected, has ended, or was cancelled and will get no result."""
+        return self.rejected or self._has_result or time.monotonic() > self._given_up_at
+
+    @property
+    def _has_result(self) -> bool:
+        return bool(self._result and self._result.done())
 
     @property
     def succeeded(self) -> bool:
@@ -63,12 +81,12 @@ class Goal:
         return self._ended_as(GoalStatus.STATUS_ABORTED)
 
     def _ended_as(self, status: int) -> bool:
-        return self.done and not self.rejected and bool(self._result.result().status == status)
+        return self._has_result and bool(self._result.result().status == status)
 
     @property
     def result(self) -> Any:
-        """The result of a goal that has ended."""
-        return self._result.result().result
+        """The result of a goal that has ended; None until one has come."""
+        return self._result.result().result if self._has_result else None
 
     def check_accepted(self) -> None:
         """Raise `RobotLearningError` if it was rejected."""
@@ -116,7 +134,7 @@ class Controller:
     def check(goal: Goal) -> None:
         """Raise `RobotLearningError` if a goal has ended badly."""
         goal.check_accepted()
-        if goal.done and (not goal.succeeded or goal.result.error_code):
+        if goal.result and (not goal.succeeded or goal.result.error_code):
             why = goal.result.error_string or "no reason given; another goal may have replaced it"
             raise RobotLearningError(
                 f"{goal.name} aborted the goal with code {goal.result.error_code} ({why})."
