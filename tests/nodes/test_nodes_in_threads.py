@@ -89,7 +89,13 @@ def test_a_graph_learns_and_records_and_its_bag_replays(domain, tmp_path):
             "ur5e_robotiq",
             "sim_drivers",
             {"cameras": TESTED["cameras"], "simulation": {"update_rate": 50, "camera_rate": 2}},
-            ["left controller:", "left tool:", "left fingers:", "left base:", "overhead table:"],
+            [
+                "left controller: /scaled_joint_trajectory_controller is active",
+                "left tool:",
+                "left fingers:",
+                "left base:",
+                "overhead table:",
+            ],
         ),
         ("mobile_base", "sim_base", {}, ["odometry:", "velocity commands:", "front floor:"]),
     ],
@@ -103,6 +109,16 @@ def test_the_doctor_finds_fake_drivers(
         run_graph(domain, ["doctor", drivers], {"rig": rig, "drivers": "sim"})
     checklist = capsys.readouterr().out
     assert all(f"ok   {line}" in checklist for line in lines), checklist
+
+
+def test_the_doctor_tells_a_loaded_controller(domain, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("rl_nodes.doctor._LISTEN_SECONDS", 0.5)
+    simulation = {"update_rate": 50, "camera_rate": 2, "faults": {"left": "inactive"}}
+    rig = rig_copy(tmp_path, "ur5e_robotiq", cameras=TESTED["cameras"], simulation=simulation)
+    with suppress(RobotLearningError):
+        run_graph(domain, ["doctor", "sim_drivers"], {"rig": rig, "drivers": "sim", "timeout": 3.0})
+    line = "FAIL left controller: /scaled_joint_trajectory_controller is loaded, but not active"
+    assert line in capsys.readouterr().out
 
 
 def test_dds_carries_an_image(domain):

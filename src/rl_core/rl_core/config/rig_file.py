@@ -11,7 +11,7 @@ from rl_core.config.rig import Arm, Rig, RigidPose
 from rl_core.config.units import Measurements, within
 from rl_core.contracts.config import Section, TaskConfig
 
-ARM_FAULTS = ("absent", "reject", "abort", "silent", "stall", "slow", "no_joint_states")
+ARM_FAULTS = ("absent", "inactive", "reject", "abort", "silent", "stall", "slow", "no_joint_states")
 CAMERA_FAULTS = ("no_frames", "no_transform")
 
 _Coefficient = Annotated[float, within(-10, 10, "a distortion coefficient")]

@@ -1,11 +1,13 @@
 """A fake arm driver, which behaves as joint_trajectory_controller and a UR's broadcasters do."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory
+from control_msgs.msg import JointTrajectoryControllerState
 from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.msg import ParameterType, ParameterValue
 from rcl_interfaces.srv import GetParameters
@@ -23,6 +25,7 @@ from rl_nodes.hardware.wiring import Wiring
 _RESULT = FollowJointTrajectory.Result
 _SENSOR_BIAS = 3.0  # N; a wrist sensor is never zero
 _SLOWED = {"stall": 0.0, "slow": 0.5}  # by fault: the share of its speed that is left
+_REPORT_SECONDS = 0.05  # between the controller's looks at whether a goal has ended
 _ABORTS_AFTER = 0.4  # seconds, under the fault `abort`
 
 
@@ -40,6 +43,7 @@ class FakeArmDriver:
         self.names = driver_joints(wiring.rig, name)
         self.goals = 0
         self._started = 0.0
+        self._reports_at = math.inf  # the end of a trajectory that has been played
         self._rng = np.random.default_rng(list(name.encode()))
         self._bias = self._rng.uniform(-_SENSOR_BIAS, _SENSOR_BIAS, 3)
         self._wrench = None
@@ -50,11 +54,14 @@ class FakeArmDriver:
             self._scaling = node.ros.create_publisher(Float64, wiring.name(topic), 10)
         self._message = WrenchStamped(header=Header(frame_id=f"{self.driver.prefix}tool0"))
         self._server = None
+        self._state = None
         if self._quirks.faults.get(name) != "absent":
             action = wiring.trajectory_action(name)
             self._server = GoalServer(node, FollowJointTrajectory, action, self._start, self._judge)
             parameters = wiring.name(f"{self.driver.controller}/get_parameters")
             node.ros.create_service(GetParameters, parameters, self._on_parameters)
+            state = wiring.name(f"{self.driver.controller}/controller_state")
+            self._state = node.ros.create_publisher(JointTrajectoryControllerState, state, 1)
 
     @property
     def scaling(self) -> float:
@@ -79,8 +86,10 @@ class FakeArmDriver:
         positions = [point.positions for point in points]
         velocities = [point.velocities for point in points]
         why = rejection(self.names, goal.trajectory.joint_names, times, positions, velocities)
-        if self._fault() == "reject":
-            why = "Controller is not running."
+        if self._fault() == "inactive":
+            why = "Can't accept new action goals. Controller is not running."
+        elif self._fault() == "reject":
+            why = "The goal is rejected, as simulation.faults asks."
         if why:
             self._node.ros.get_logger().error(f"{self.driver.controller}: {why}")
         return GoalResponse.REJECT if why else GoalResponse.ACCEPT
@@ -94,6 +103,7 @@ class FakeArmDriver:
         if all(len(point.velocities) for point in points):
             velocities = np.array([point.velocities for point in points])[:, order]
         self._started = self._node.seconds()
+        self._reports_at = math.inf
         if self._fault() != "silent":
             self._arm.play(times, positions, velocities)
 
@@ -103,16 +113,26 @@ class FakeArmDriver:
         fault = self._fault()
         if server is None or not server.busy or fault == "silent":
             return
-        if server.cancelled:
+        now = self._node.seconds()
+        if self._reports_at < math.inf:
+            # A goal that is cancelled in this moment never gets a result.
+            if now >= self._reports_at and not server.cancelled:
+                server.finish(_RESULT(error_string="Goal successfully reached!"), succeeded=True)
+        elif server.cancelled:
             self._arm.hold()
             server.finish(_RESULT(), succeeded=False)
-        elif fault == "abort" and self._node.seconds() > self._started + _ABORTS_AFTER:
+        elif fault == "inactive":
+            self._arm.hold()
+            why = "Current goal cancelled during deactivate transition."
+            result = _RESULT(error_code=_RESULT.INVALID_GOAL, error_string=why)
+            server.finish(result, succeeded=False)
+        elif fault == "abort" and now > self._started + _ABORTS_AFTER:
             self._arm.hold()
             why = "Aborted due to path tolerance violation"
             result = _RESULT(error_code=_RESULT.PATH_TOLERANCE_VIOLATED, error_string=why)
             server.finish(result, succeeded=False)
         elif self._arm.done:
-            server.finish(_RESULT(), succeeded=True)
+            self._reports_at = now + (self._started - now) % _REPORT_SECONDS
 
     def readings(self, force: Array, count: int) -> list[list[float]]:
         """Return how the wrist feels a force (3,) in the world frame, `count` times over."""
@@ -122,8 +142,13 @@ class FakeArmDriver:
         felt: list[list[float]] = (force @ turn + self._bias + noise).tolist()
         return felt
 
-    def publish_scaling(self) -> None:
-        """Publish the speed scaling, which a UR's broadcaster does at 100 Hz."""
+    def publish_status(self) -> None:
+        """Publish the speed scaling, as a UR does at 100 Hz, and an active controller's state."""
+        if self._state and self._state.get_subscription_count() and self._fault() != "inactive":
+            state = JointTrajectoryControllerState(header=self._node.header())
+            state.joint_names = self.names
+            state.feedback.positions = self._arm.joints.tolist()
+            self._state.publish(state)
         if self._scaling:
             self._scaling.publish(Float64(data=100 * self.scaling))
 

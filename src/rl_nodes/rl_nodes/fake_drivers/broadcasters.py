@@ -92,7 +92,7 @@ class Broadcasters:
             for name, arm in self._arms.items():
                 arm.publish_force(stamp, felt[name][index])
                 if index % scaling_every == 0:
-                    arm.publish_scaling()
+                    arm.publish_status()
 
     def _joint_states(
         self, topic: str, paths: Mapping[str, Array], shares: Array, seconds: float

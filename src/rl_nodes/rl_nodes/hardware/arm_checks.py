@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from control_msgs.msg import JointTrajectoryControllerState
 from rcl_interfaces.srv import GetParameters
 from scipy.spatial.transform import Rotation
 
@@ -21,7 +22,8 @@ from rl_nodes.hardware.arm_clients import Controller
 from rl_nodes.hardware.arm_sensors import RELAYED, SLIDER_REMEDY, WorkcellSensors, sliders
 from rl_nodes.hardware.findings import CLOCK_REMEDY, Finding, judged, offered, on_time
 from rl_nodes.hardware.grippers import tool_client
-from rl_nodes.hardware.wiring import Wiring
+from rl_nodes.hardware.wiring import SENSOR_QOS, Wiring
+from rl_nodes.messages.topics import Topic
 
 _READINGS_PER_DEADLINE = 4
 _MAX_SHIFT = 0.005  # metres between tf's base and the rig's
@@ -31,6 +33,32 @@ _BASE_REMEDY = (
     "which is half a turn from the `base` that a UR's pendant shows."
 )
 _TOOL_REMEDY = "Start its controller. Compare name and type with `ros2 action list -t`, or service."
+_INACTIVE_REMEDY = (
+    "On a UR, play the External Control program. Otherwise run "
+    "`ros2 control switch_controllers --activate NAME`."
+)
+
+
+class _Activity:
+    """An inactive controller still offers its action, but no longer publishes its state."""
+
+    def __init__(self, node: Node, wiring: Wiring, arm: str) -> None:
+        self._node = node
+        self._topic = wiring.name(f"{wiring.rig.drivers.arms[arm].controller}/controller_state")
+        self.heard = False
+        topic = Topic(self._topic, JointTrajectoryControllerState, SENSOR_QOS)
+        # Not decoded, since the message has gained a field within Jazzy.
+        self._subscription = node.subscribe(topic, lambda _: setattr(self, "heard", True), raw=True)
+
+    def listen(self) -> None:
+        """One message is enough, and up to a thousand come each second."""
+        if self.heard and self._subscription:
+            self._node.ros.destroy_subscription(self._subscription)
+            self._subscription = None
+
+    def is_inactive(self) -> bool:
+        """Return whether the state is offered, and has not come."""
+        return not self.heard and bool(self._node.ros.count_publishers(self._topic))
 
 
 class ArmChecks:
@@ -44,6 +72,7 @@ class ArmChecks:
         self._sensors = self._workcell.arms
         self._tree = tree
         self._controllers = {arm: Controller(node, wiring, arm) for arm in self._sensors}
+        self._activities = {arm: _Activity(node, wiring, arm) for arm in self._sensors}
         self._tools = {arm: tool_client(node, wiring, arm, self._workcell) for arm in self._sensors}
         self._parameters = {
             arm: node.ros.create_client(
@@ -60,11 +89,15 @@ class ArmChecks:
     def listen(self) -> None:
         """Take in what has come."""
         self._workcell.poll()
+        for activity in self._activities.values():
+            activity.listen()
 
     def all_heard(self) -> bool:
         """Return whether every driver has been found."""
         sensors: list[Any] = [*self._sensors.values(), *self._workcell.fingers.values()]
         clients = [*self._controllers.values(), *self._tools.values()]
+        if any(each.is_inactive() for each in self._activities.values()):
+            return False
         return all(c.is_ready() for c in clients) and all(each.count for each in sensors)
 
     def start_counting(self) -> None:
@@ -153,9 +186,18 @@ class ArmChecks:
     def _controller_findings(self, arm: str) -> Iterator[Finding]:
         controller = self._controllers[arm]
         answer = self._answers[arm]
-        seen = f"{controller.name} is {'there' if controller.is_ready() else 'absent'}"
-        remedy = "Activate it, and compare the name with `ros2 control list_controllers`."
-        yield judged(f"{arm} controller", seen, controller.is_ready(), remedy)
+        activity = self._activities[arm]
+        name = self._rig.drivers.arms[arm].controller
+        subject = f"{arm} controller"
+        if not controller.is_ready():
+            remedy = "Load it, and compare the name with `ros2 control list_controllers`."
+            yield Finding(subject, f"{controller.name} is absent", remedy)
+        elif activity.is_inactive():
+            yield Finding(subject, f"{name} is loaded, but not active", _INACTIVE_REMEDY)
+        elif activity.heard:
+            yield Finding(subject, f"{name} is active")
+        else:
+            yield Finding(subject, f"{name} is there, and does not tell whether it is active")
         values = answer.result().values if answer.done() else []
         if values and (names := list(values[0].string_array_value)):
             fits = sorted(names) == sorted(self._sensors[arm].names)

@@ -62,7 +62,7 @@ def drivers_ros(offers: Mapping[str, list[Any]], *, has_services: bool) -> Itera
         older = [topic for topic, each in endpoints if _is_older(each)]
         yield judged(
             "drivers' distribution",
-            f"{older[0]} comes from Humble or older" if older else "newer than Humble",
+            f"{older[0]} comes from Humble or older" if older else "none is Humble or older",
             not older,
             "Run them on Jazzy. Merely discovering a Jazzy node can crash an older one.",
         )
