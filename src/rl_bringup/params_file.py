@@ -7,9 +7,9 @@ go unnoticed.
 import re
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
+from rl_bringup.arguments import user_path
 from rl_bringup.graphs import OWN_TO_A_NODE, Arguments, Graph, ReplayGraph, parse_arguments
 from rl_core.config.layers import file_layer
 from rl_core.contracts.errors import InputError, unknown_choice
@@ -17,6 +17,7 @@ from rl_nodes.common.parameters import PARAMETERS
 
 _SECTION = "ros__parameters"
 _EXAMPLE = f"Write `/**:` or a node's name, below it `{_SECTION}:`, and below that the values."
+_TRUTHS = {"yes": "true", "on": "true", "no": "false", "off": "false"}  # as ROS reads them
 _WILDCARDS = {"**": r"(/\w+)*", "*": r"/\w+"}
 
 
@@ -49,8 +50,13 @@ def _named_nodes(parts: tuple[str, ...], nodes: list[str], namespace: str) -> li
 
 
 def _text(name: str, value: object) -> str:
+    default = PARAMETERS[name].default
     if not isinstance(value, str | int | float):
-        raise InputError(f"{name} needs one value, such as {PARAMETERS[name].default!r}.")
+        raise InputError(f"{name} needs one value, such as {default!r}.")
+    if isinstance(default, bool) or name == "approve":
+        return _TRUTHS.get(str(value).lower(), str(value))
+    if isinstance(default, str) and not isinstance(value, str):  # 007 has become 7
+        raise InputError(f"{name} is a text. Put it in quotes.")
     return str(value)
 
 
@@ -95,7 +101,7 @@ def with_params_file(graph: Graph, given: Mapping[str, str]) -> Arguments:
     arguments = parse_arguments(texts, graph.arguments)  # `record` may yet come from the file
     own: Arguments = {}
     if file := str(arguments["params_file"]):
-        path = Path(file).expanduser()
+        path = user_path(file)
         values = file_layer(path, check_lists=False).values
         try:
             for name, by_node in _read(values, graph, str(arguments["namespace"])).items():

@@ -13,7 +13,7 @@ from rl_nodes.common.middleware import ROS_RANGE, limit_discovery
 GRAPHS = sorted(file.name for file in (REPOSITORY / "launch").glob("*.launch.py"))
 SHARED = """\
 /**:
-  ros__parameters: {episodes: 7, seed: 4, learn: true, record: true, publish_rate: 50}
+  ros__parameters: {episodes: 7, seed: 4, learn: yes, record: true, publish_rate: 50}
 learner:
   ros__parameters: {device: meta}
 cell:
@@ -71,6 +71,7 @@ def test_a_parameter_file_lies_between_the_defaults_and_the_arguments(tmp_path):
         ("/**: {ros__parameters: {epsiodes: 3}}", "Did you mean 'episodes'?"),
         ("/**: {ros__parameters: {episodes: 0}}", "out of range"),
         ("/**: {ros__parameters: {episodes: [1]}}", "needs one value"),
+        ("/**: {ros__parameters: {out: 007}}", "Put it in quotes"),
         ("/**: {ros__parameters: {task: cloth}}", "its task is cloth"),
         ("/**: {ros__parameters: {namespace: left}}", "Give it as namespace:=left"),
         ("policy: {ros__parameters: {colour: red}}", "Unknown parameter 'colour'"),
