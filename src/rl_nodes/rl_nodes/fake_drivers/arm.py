@@ -147,7 +147,6 @@ class FakeArmDriver:
         if self._state and self._state.get_subscription_count() and self._fault() != "inactive":
             state = JointTrajectoryControllerState(header=self._node.header())
             state.joint_names = self.names
-            state.feedback.positions = self._arm.joints.tolist()
             self._state.publish(state)
         if self._scaling:
             self._scaling.publish(Float64(data=100 * self.scaling))
