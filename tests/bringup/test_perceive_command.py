@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
+from camera_forms import CLOTH, LENSES, LOOKING_DOWN, POSITION, Form, photograph
 from PIL import Image
 from tabletop_scenes import BLUE, WOOD, Sheet, view
 
@@ -26,6 +27,17 @@ distortion_coefficients: {data: [0.1, 0, 0, 0, 0]}
 projection_matrix: {data: [444, 0, 159.5, 0, 0, 444, 159.5, 0, 0, 0, 1, 0]}
 """
 ECHOED = "height: 320\nwidth: 320\nd: []\nk:\n" + "".join(f"- {n}\n" for n in K.split()) + "---\n"
+BY_COLUMNS = {"width": 320, "height": 320, "intrinsic_matrix": FRAME.intrinsics.T.ravel().tolist()}
+OPENCV = """%YAML:1.0
+---
+camera_matrix: !!opencv-matrix
+   rows: 3
+   cols: 3
+   dt: d
+   data: [ 444., 0., 159.5, 0., 444., 159.5, 0., 0., 1. ]
+"""
+BINNED = """{width: 800, height: 700, k: [888, 0, 399.5, 0, 888, 349.5, 0, 0, 1],
+binning_x: 2, binning_y: 2, roi: {x_offset: 80, y_offset: 30, width: 640, height: 640}}"""
 CLEAN = {
     "color": ("color.png", FRAME.color),
     "depth": ("depth.png", DEPTH),
@@ -50,6 +62,8 @@ def perceive(tmp_path, capfd):
     def run(*options, scale="0.001", **changed):
         arguments = ["perceive", "--json", f"--depth-scale={scale}", *map(str, options)]
         for flag, (name, content) in {**CLEAN, **changed}.items():
+            if name is None:
+                continue
             if content is not None:
                 write(tmp_path / name, content)
             arguments += [f"--{flag}", str(tmp_path / name)]
@@ -82,6 +96,41 @@ def test_reproduces_the_known_values_of_a_real_view(shared_data, tmp_path, capsy
     assert mask[cells[:, 1], cells[:, 0]].tolist() == [True, False]
 
 
+@pytest.mark.parametrize("name", ["000002", "000004", "000005", "000008"])
+def test_real_frames_of_a_low_camera_need_no_pose(name, shared_data, tmp_path, capsys):
+    folder = shared_data / "rgbd-low"
+    arguments = ["perceive", "--depth-scale", "0.001", "--json", "--out", str(tmp_path)]
+    arguments += [f"--{part}={folder}/{part}/{name}.png" for part in ("color", "depth")]
+    assert main([*arguments, f"--intrinsics={folder}/cam_params_realsense.json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["points"] == np.count_nonzero(cv2.imread(f"{folder}/depth/{name}.png", -1))
+    heights = trimesh.load(tmp_path / "cloud.ply").vertices[:, 2]
+    assert abs(np.median(heights[-10_000:])) < 0.005  # the picture's lowest rows are floor
+    assert np.percentile(heights, 2) > -0.04 and np.percentile(heights, 98) > 0.25
+
+
+def test_without_a_pose_the_table_is_at_zero(perceive):
+    slanted = view([SHEET], WOOD, position=(0, -0.6, 1.3), pitch=0.5, depth_noise=0.002)
+    pictures = {"color": ("c.png", slanted.color), "depth": ("d.npy", slanted.depth)}
+    result = perceive(scale="1", pose=(None, None), **pictures)
+    assert result["area"] == pytest.approx(SHEET.area, rel=0.03)
+    assert np.abs(result["table_plane"]).max() < 0.005
+
+
+@pytest.mark.parametrize(("name", "options"), [("c.png", ["--raw"]), ("image_raw.png", [])])
+def test_raw_pictures_are_undistorted(name, options, perceive):
+    form = Form(LENSES[3], binning=(1, 1))
+    color, metres = photograph(form, rectified=False)
+    files = {
+        "color": (name, color),
+        "depth": ("d.npy", metres),
+        "intrinsics": ("k.json", json.dumps({"k": form.k.tolist(), "d": form.lens[1]})),
+        "pose": ("p.npy", np.column_stack([LOOKING_DOWN.as_matrix(), POSITION])),
+    }
+    result = perceive(*options, "--set", "grid.cell=0.01", scale="1", **files)
+    assert result["area"] == pytest.approx(CLOTH.area, rel=0.02)
+
+
 def test_reports_and_saves_the_cloth(perceive, tmp_path):
     out = tmp_path / "new" / "out"
     result = perceive("--flat-area", 2 * SHEET.area, "--out", out)
@@ -95,7 +144,9 @@ def test_reports_and_saves_the_cloth(perceive, tmp_path):
     assert np.array_equal(np.array(Image.open(out / "mask.png"))[::-1] > 0, maps["mask"])
     assert np.array_equal(np.array(Image.open(out / "color_map.png"))[::-1], maps["color"])
     assert json.loads((out / "perception.json").read_text())["format_version"] == 1
-    assert perceive("--out", out)["area"] == result["area"]
+    saved = {file: file.read_bytes() for file in out.iterdir()}
+    assert "already holds" in perceive("--out", out, "--set", "grid.cell=0.02")
+    assert {file: file.read_bytes() for file in out.iterdir()} == saved
 
 
 def test_output_replaces_nothing_of_the_users(perceive, tmp_path):
@@ -139,6 +190,10 @@ SAME = {
     "camera_info of a distorting lens": {"intrinsics": ("k.yaml", RECTIFIED)},
     "CR line ends": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("\n", "\r"))},
     "echoed camera_info": {"intrinsics": ("k.txt", ECHOED)},
+    "Open3D's JSON": {"intrinsics": ("k.json", json.dumps(BY_COLUMNS, indent="\t"))},
+    "OpenCV's YAML": {"intrinsics": ("k.yml", OPENCV)},
+    "named numbers": {"intrinsics": ("k.yaml", "fx: 444\nfy: 444\nppx: 159.5\nppy: 159.5\n")},
+    "binning and a region": {"intrinsics": ("k.yaml", BINNED)},
     "float32 TIFF": {"depth": ("d.tiff", DEPTH / np.float32(1000)), "scale": "1"},
     "float64 TIFF": {"depth": ("d.tiff", DEPTH / 1000), "scale": "1"},
     ".npy depth": {"depth": ("d.npy", DEPTH[..., None].astype(">i4"))},
@@ -184,8 +239,8 @@ WRONG = {
     "320×200": {"depth": ("d.png", DEPTH[:200])},
     "8192 pixels": {"depth": ("d.png", np.ones((2, 9000), np.uint16))},
     "no valid depth": {"depth": ("d.png", DEPTH * 0)},
-    "is 2e+03 m": {"scale": "1"},
-    "is 0.002 m": {"depth": ("d.npy", FRAME.depth)},
+    "is 1 mm: set its depth scale to 0.001": {"scale": "1"},
+    "set its depth scale to 1.": {"depth": ("d.npy", FRAME.depth)},
     "not nan": {"scale": "nan"},
     "not -1": {"scale": "-1"},
     "pose files swapped": {"intrinsics": CLEAN["pose"], "pose": CLEAN["intrinsics"]},
@@ -201,11 +256,15 @@ WRONG = {
     "not true or false": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("1.]", "true]"))},
     "0,1 looks like a decimal comma": {"intrinsics": ("k.yaml", RECTIFIED.replace("0.1", "0,1"))},
     "this resolution": {"intrinsics": ("k.txt", K.replace("159.5", "640"))},
+    "as in one of 160×160": {"intrinsics": ("k.txt", "222 0 79.5 0 222 79.5 0 0 1")},
+    "is 0.1 mm: set its depth scale to 0.0001": {"depth": ("d.png", DEPTH * 10)},
     "is for 640×640": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("320", "640"))},
     "not valid camera_info": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("]}", "", 1))},
     # With these four commas, twelve numbers would count as sixteen.
     "line 1: 1,0 has a decimal comma": {"pose": ("p.csv", "1,0;0;0;0,1\n0;-1;0;0,08\n0;0;-1;1,9")},
     "at line 2. Use plain spaces": {"intrinsics": ("k.yaml", CAMERA_INFO.replace("\n", "\n\t"))},
+    "line 2: a cell is empty": {"pose": ("p.csv", POSE.replace(" ", ",").replace("0.08", ""))},
+    "'#N/A' is not a number": {"pose": ("p.csv", POSE.replace(" ", ",").replace("0.08", "#N/A"))},
     "NaN": {"pose": ("p.txt", POSE.replace("0.08", "nan"))},
     "scales or shears": {"pose": ("p.txt", POSE.replace("-1", "-1.1"))},
     "'(1)' is not a number": {"pose": ("p.csv", POSE.replace("-1", "(1)"))},

@@ -57,6 +57,7 @@ def test_released_checkpoints_act(rl_here, task):
     ("words", "message"),
     [
         (["navigation"], "cannot choose an action from one picture"),
+        (["cloth", "--rig", REPOSITORY / "config/rigs/mobile_base.yaml"], "needs one with arms"),
         (["push_grasp", "--policy", "random", "--flat-area", 0.3], "no use for a flat area"),
         (["articulated", "--goal-color", FILES["--color"]], "--goal-color and --goal-depth"),
     ],

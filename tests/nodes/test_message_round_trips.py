@@ -29,6 +29,8 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.specs import SpecError
 from rl_core.storage import messages
 from rl_core.storage.messages import sensors as readers
+from rl_core.storage.messages.encodings import image_view
+from rl_core.storage.messages.frames import read_frame
 from rl_core.storage.seen import EpisodeAssembler
 from rl_interfaces.msg import NamedArray
 from rl_nodes.messages import envelopes, sensors
@@ -90,7 +92,7 @@ def test_camera_frames(data, height, width):
         Pose(data.draw(st.tuples(*[reals] * 3)), data.draw(st.tuples(*[reals] * 4))),
     )
     pose = over_the_wire(sensors.write_transform(Header(), "top", frame.world_from_camera))
-    read = readers.read_frame(
+    read = read_frame(
         "top",
         over_the_wire(sensors.write_image(Header(), frame.color)),
         over_the_wire(sensors.write_image(Header(), frame.depth)),
@@ -156,7 +158,7 @@ def test_millimetre_depth_of_either_byte_order_as_a_bag_reader_gives_it(big):
     message = image("16UC1", rows, step=5, big=big)
     bag = SimpleNamespace(**{n: getattr(message, n) for n in Image.get_fields_and_field_types()})
     bag.data = np.frombuffer(bytes(message.data), np.uint8)
-    assert np.shares_memory(readers.image_view(bag), bag.data)
+    assert np.shares_memory(image_view(bag), bag.data)
     assert readers.read_depth(bag).tolist() == [[1.5], [0.25]]
 
 

@@ -197,11 +197,22 @@ def test_perception_waits_for_a_frame_taken_after_the_command(start, probe):
 
     stale = probe.spin_until(complains_of_stale_frames)
     assert not observations
+
+    def counts_a_damaged_frame():
+        camera["color"].publish(sensors.write_image(at(11), stale.color))
+        damaged = sensors.write_image(at(11), stale.depth)
+        damaged.height += 1
+        camera["depth"].publish(damaged)
+        pose = sensors.write_transform(at(11, "world"), "optical", stale.world_from_camera)
+        tf.publish(TFMessage(transforms=[pose]))
+        return any(each.key == "skipped_frames" for each in reports[-1].status[0].values)
+
+    probe.spin_until(counts_a_damaged_frame)
     world.reset(replace(KEY, index=1))
-    fresh = probe.spin_until(lambda: (frame := show(11)) and observations and frame)
+    fresh = probe.spin_until(lambda: (frame := show(12)) and observations and frame)
     assert observations[0].command_id == "c"
     (used,) = observations[0].frames
     assert used.camera == "overhead"
-    assert [stamp.sec for stamp in (used.color, used.depth, used.info, used.pose)] == [11] * 4
+    assert [stamp.sec for stamp in (used.color, used.depth, used.pose)] == [12] * 3
     assert (read_arrays(observations[0].arrays)["color"] == fresh.color).all()
     assert (fresh.color != stale.color).any()

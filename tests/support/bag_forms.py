@@ -16,7 +16,7 @@ from setups import fresh_setup
 from rl_core.runs.training.bag_reading import BagReader, first_run
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.records import Channel, Record
-from rl_core.storage.messages.sensors import image_view
+from rl_core.storage.messages.encodings import image_view
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 INTERFACES = REPOSITORY / "src" / "rl_interfaces" / "msg"

@@ -14,7 +14,7 @@ from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.runs.loop import play_episodes
 from rl_core.storage.checkpoints import find_checkpoint, read_checkpoint
 from rl_core.storage.messages import read_transition, read_weights
-from rl_core.storage.messages.sensors import image_view
+from rl_core.storage.messages.encodings import image_view
 from rl_nodes.messages import topics
 
 NOISY = REPOSITORY / "config" / "cloth_noisy.yaml"

@@ -23,7 +23,8 @@ from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
 from rl_core.runs.training.bag_reading import BagReader, first_run
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.messages import read_arrays, read_transition
-from rl_core.storage.messages.sensors import read_frame, read_pose
+from rl_core.storage.messages.frames import read_frame
+from rl_core.storage.messages.sensors import read_pose
 from rl_tasks.cloth.agent.samples import derive_samples
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.variants import VARIANTS

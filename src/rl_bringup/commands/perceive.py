@@ -14,7 +14,7 @@ from rl_core.contracts.errors import InputError
 def add_parser(subparsers: Any) -> None:
     summary = "Turn an RGB-D picture into a point cloud, top-down maps and a covered area."
     parser = subparsers.add_parser("perceive", help=summary, description=summary)
-    add_frame_arguments(parser)
+    add_frame_arguments(parser, needs_pose=False)
     parser.add_argument("--config", type=Path, metavar="FILE", help="perception settings as YAML")
     text = "a perception setting, such as table_height=0 or grid.cell=0.005"
     list_adder(parser)("--set", metavar="KEY=VALUE", help=text)
@@ -27,8 +27,11 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.config.layers import build_config, file_layer, override_layer
     from rl_core.perception import ClothPerceptionConfig, point_cloud, top_down_maps
     from rl_core.perception.fit import fit_grid
-    from rl_core.storage.perception_files import perception_summary, save_perception
+    from rl_core.perception.table_check import table_fault
+    from rl_core.storage.perception_files import check_output, perception_summary, save_perception
 
+    if args.out:
+        check_output(args.out)
     layers = [file_layer(args.config)] if args.config else []
     layers += map(override_layer, args.set)
     defaults = {**ClothPerceptionConfig().model_dump(mode="json"), "grid": {}}
@@ -39,12 +42,10 @@ def run(args: argparse.Namespace) -> int:
     config = config.model_copy(update={"grid": fit_grid(frame, cloud.points, config.grid)})
     maps = top_down_maps([frame], config)
     summary = perception_summary(cloud, maps, config.grid)
-    if frame.world_from_camera.position[2] <= summary["table_height"]:
-        print(
-            "The camera is not above the table, so the maps and the area mean little. "
-            "The pose should be camera-to-world, in a world whose z points up.",
-            file=sys.stderr,
-        )
+    fault = table_fault(frame, args.depth_scale)
+    # The table may be at any height, and the cloud is right for the pose whatever it shows.
+    if fault and (fault.is_explained or fault.height is None):
+        print(f"The maps and the area may mean little. {fault.message}", file=sys.stderr)
     if args.flat_area:
         summary["coverage"] = _coverage(maps.area, args.flat_area)
     if args.out:

@@ -6,7 +6,7 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 from rl_bringup.arguments import MAX_SEED, list_adder, policy_options, user_path, whole_number
-from rl_bringup.frame_arguments import add_frame_arguments, given_frame
+from rl_bringup.frame_arguments import add_frame_arguments, given_frame, given_pixel
 from rl_core.contracts.errors import InputError
 
 if TYPE_CHECKING:  # they import NumPy, which `rl --help` must not wait for
@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # they import NumPy, which `rl --help` must not wait for
 
 _DECIMALS = 6
 _PICTURE = "action.png"
+_RESULT = "prediction.json"
 
 
 def add_parser(subparsers: Any) -> None:
@@ -45,16 +46,16 @@ def add_parser(subparsers: Any) -> None:
 def run(args: argparse.Namespace) -> int:
     """Predict from one frame, and print and save the result."""
     from rl_core.library.policies import load_policy
-    from rl_core.storage.perception_files import SUMMARY
+    from rl_core.storage.perception_files import check_output
 
-    # `save_perception` refuses to replace any file, unless this one marks an earlier result.
-    if args.out and (args.out / SUMMARY).exists():
-        raise InputError(f"{args.out} already holds a {SUMMARY}. Give another folder.")
+    if args.out:
+        check_output(args.out, (_PICTURE, _RESULT))
     frame = given_frame(args)
+    target = given_pixel(args, *args.target) if args.target else None
     goal = _goal(args)
     predictor = load_policy(args.task, **policy_options(args))
     prediction = predictor.predict(
-        frame, flat_area=args.flat_area, target=args.target, goal=goal, seed=args.seed
+        frame, flat_area=args.flat_area, target=target, goal=goal, seed=args.seed
     )
     summary = {"task": args.task, "policy": predictor.setup.config.policy, **_summary(prediction)}
     if args.out:
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _goal(args: argparse.Namespace) -> "CameraFrame | None":
-    from rl_core.perception.frame_files import read_frame
+    from rl_core.perception.camera_info import is_rectified
 
     if not (args.goal_color or args.goal_depth):
         return None
@@ -72,9 +73,10 @@ def _goal(args: argparse.Namespace) -> "CameraFrame | None":
         raise InputError(
             "A goal is a colour and a depth picture. Give --goal-color and --goal-depth."
         )
-    return read_frame(
-        args.goal_color, args.goal_depth, args.depth_scale, args.intrinsics, args.pose
-    )
+    files = {"color": args.goal_color, "depth": args.goal_depth}
+    # The goal is of the same camera, whatever its own files are called.
+    rectified = is_rectified(args.color.stem) if args.rectified is None else args.rectified
+    return given_frame(argparse.Namespace(**vars(args) | files | {"rectified": rectified}))
 
 
 def _summary(prediction: "Prediction") -> dict[str, Any]:
@@ -109,7 +111,7 @@ def _save(
     picture = draw_prediction(frame, prediction)
     files = {
         _PICTURE: cv2.imencode(".png", picture[..., ::-1].copy())[1].tobytes(),
-        "prediction.json": json.dumps(summary, indent=2).encode(),
+        _RESULT: json.dumps(summary, indent=2).encode(),
     }
     perceived = perception_summary(cloud, prediction.maps, prediction.grid)
     if args.flat_area:

@@ -17,6 +17,7 @@ from std_msgs.msg import Header
 from rl_core.contracts.data import WORLD_FRAME, Arrays, EpisodeKey, Query, Stream, Transition
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver
+from rl_core.perception import PerceptionConfig
 from rl_core.runs.loop import query_seed
 from rl_core.runs.reporting.decision_logger import DecisionLogger
 from rl_core.runs.reporting.episode_logger import REPORT_FILE, cause_of
@@ -125,14 +126,13 @@ class BagPlayer(LeaderNode):
         """Without a robot, what it would have measured is zero: it is idle and holds nothing."""
         specs = self._setup.task.spec.observation
         idle = {name: np.zeros(spec.shape, spec.dtype) for name, spec in specs.items()}
-        finder = FrameFinder(bag, read_mapping(mapping))
+        perception = dict(self._setup.config).get("perception")
+        grid = perception.grid if isinstance(perception, PerceptionConfig) else None
+        finder = FrameFinder(bag, read_mapping(mapping), grid)
         for moment in finder.moments():
-            try:
-                yield moment.stamp, idle | dict(self._observe(None, moment)), None
-            except InputError as error:
-                finder.dropped[str(error)] += 1
-        dropped = [f"Dropped {count} frames: {why}" for why, count in finder.dropped.items()]
-        self._notes = [*dropped, *bag.faults]
+            self._notes = finder.notes()
+            yield moment.stamp, idle | dict(self._observe(None, moment)), None
+        self._notes = finder.notes()
 
     def _observe(self, _perceiver: Perceiver | None, moment: RecordedSensors) -> Arrays:
         """Show a moment to the perception node."""

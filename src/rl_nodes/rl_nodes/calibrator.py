@@ -16,7 +16,8 @@ from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
 from rl_core.perception.charuco import BOARD_CHORE, BoardDetection, parse_board
 from rl_core.perception.hand_eye import Calibration, calibrate, choose_camera_and_arm, views
 from rl_core.perception.lenses import undistort
-from rl_core.storage.messages.sensors import read_color, read_lens
+from rl_core.storage.messages.frames import driver_optics
+from rl_core.storage.messages.sensors import read_camera_info, read_color
 from rl_core.storage.rig_files import update_rig
 from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_interlock import ArmInterlock
@@ -49,6 +50,7 @@ class Calibrator(Node):
         self._feed = CameraFeed(self, wiring, self._name)
         if "color" not in self._feed.names:
             raise InputError(f"The board is found in colour. Give {self._name} its `color` topic.")
+        self._intrinsics = np.eye(3)  # of the undistorted pictures, once there is one
         self._interlock = ArmInterlock(self, wiring)
         try:
             self._operator = OperatorInterface(self, self._interlock, simulated=wiring.simulated)
@@ -64,8 +66,7 @@ class Calibrator(Node):
             self._interlock.close()
         flanges = np.array([flange for flange, _ in seen]).reshape(-1, 4, 4)
         links = np.linalg.inv(flanges) if self._camera.arm else flanges
-        intrinsics = read_lens(self._feed.messages()["info"]).matrix
-        self._write(calibrate(links, [detection for _, detection in seen], intrinsics))
+        self._write(calibrate(links, [detection for _, detection in seen], self._intrinsics))
 
     def _detections(self) -> Iterator[tuple[Array, BoardDetection]]:
         """Yield the flange's pose (4, 4) in the world, and the board as it is seen from there."""
@@ -125,8 +126,18 @@ class Calibrator(Node):
         seconds = 2 * self._wiring.rig.safety.camera_seconds
         self._interlock.wait(f"a picture of {self._name}", lambda: not feed.missing(after), seconds)
         messages = feed.messages()
-        color = undistort(read_color(messages["color"]), read_lens(messages["info"]))
-        if (detection := self._board.find(color)) is None:
+        infos = {"info": read_camera_info(messages["info"], feed.names["info"])}
+        driver = self._wiring.rig.drivers.cameras[self._name]
+        optics = driver_optics(driver, {"color": driver.color}, infos)["color"]
+        try:
+            color = read_color(messages["color"])
+        except InputError as error:
+            feed.skip(str(error))
+            return None
+        optics.info.check(color, rectified=optics.rectified)
+        lens = optics.info.lens(color, rectified=optics.rectified)
+        self._intrinsics = lens.pinhole
+        if (detection := self._board.find(undistort(color, lens))) is None:
             self.say("The board is not seen from here.")
         return detection
 

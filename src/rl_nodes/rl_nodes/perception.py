@@ -1,15 +1,20 @@
 """Turns the first frames after each command into the task's observation."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from std_msgs.msg import Header
 
 from rl_core.contracts.data import WORLD_FRAME, Arrays, CameraFrame, Pose
+from rl_core.contracts.errors import InputError
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception import point_cloud
+from rl_core.perception.cloud import check_frames, has_depth
+from rl_core.perception.table_check import table_fault
 from rl_core.storage.messages import read_arrays
-from rl_core.storage.messages.sensors import add_transforms, read_frame, read_stamp
+from rl_core.storage.messages.frames import RawFrame, aligned_frame
+from rl_core.storage.messages.sensors import add_transforms, read_depth_scale, read_stamp
 from rl_interfaces.msg import FrameStamps, Observation
 from rl_nodes.common.task_node import TaskNode
 from rl_nodes.hardware.wiring import any_wiring, shown_frame
@@ -29,6 +34,8 @@ class Perception(TaskNode):
         self._command: Any = None  # the RobotFeedback that still lacks its observation
         self._newest: dict[str, Any] = {}  # by topic
         self._transforms = TransformTree()
+        self._checked: set[str] = set()  # cameras
+        self._skipped = 0  # bad frames
         self._cameras = {name: topics.camera_topics(name) for name in self._perceiver.cameras}
         for parts in self._cameras.values():
             for topic in parts.values():
@@ -78,8 +85,38 @@ class Perception(TaskNode):
         color = self._newest[self._cameras[camera]["color"].name]
         return self._transforms.lookup(WORLD_FRAME, color.header.frame_id, read_stamp(color))
 
-    def _frame(self, camera: str) -> CameraFrame:
-        return read_frame(camera, pose=self._pose(camera), **self._messages(camera))
+    def _frame(self, camera: str) -> CameraFrame | None:
+        raw = aligned_frame(camera, pose=self._pose(camera), **self._messages(camera))
+        try:
+            frame = raw.decode()
+            check_frames([frame])
+        except InputError as error:
+            self._skip(camera, error)
+            return None
+        if camera not in self._checked and has_depth(frame.depth).any():
+            self._checked.add(camera)
+            self._doubt(raw, frame)
+        return frame
+
+    def _doubt(self, raw: RawFrame, frame: CameraFrame) -> None:
+        """Warn of what `camera_bridge` would refuse, since a driver may publish here without it."""
+        scale = read_depth_scale(raw.depth.image)
+        if (fault := table_fault(frame, scale)) and fault.is_explained:
+            self.warn(fault.message)
+        if scale != 1:  # a bridge's depth is in metres, and its pictures may be cropped
+            try:
+                replace(raw, checks_intrinsics=True).decode()
+            except InputError as error:
+                self.warn(str(error))
+
+    def _skip(self, camera: str, error: InputError) -> None:
+        """Drop a camera's newest pictures, and wait for the next."""
+        for part in ("color", "depth"):
+            del self._newest[self._cameras[camera][part].name]
+        self._skipped += 1
+        self.diagnostics["skipped_frames"] = self._skipped
+        self.status = "waiting for a frame that can be used"
+        self.warn(f"A frame of {camera} was skipped. {error}")
 
     def _stamps(self, camera: str) -> FrameStamps:
         stamps = {part: message.header.stamp for part, message in self._messages(camera).items()}
@@ -91,11 +128,20 @@ class Perception(TaskNode):
         if missing := self._missing():
             self.status = f"waiting for {', '.join(missing)}"
             return
-        command = self._command
-        self._command = None
         self.status = "working"
-        frames = [self._frame(camera) for camera in self._cameras]
-        observation = self._perceiver.observe(frames, read_arrays(command.arrays))
+        frames = [frame for camera in self._cameras if (frame := self._frame(camera))]
+        if len(frames) < len(self._cameras):
+            return
+        command = self._command
+        try:
+            observation = self._perceiver.observe(frames, read_arrays(command.arrays))
+        except InputError as error:
+            if not frames or any(has_depth(frame.depth).any() for frame in frames):
+                raise
+            for camera in self._cameras:  # blank, as a camera's first frames often are
+                self._skip(camera, error)
+            return
+        self._command = None
         header = Header(stamp=command.header.stamp, frame_id=WORLD_FRAME)
         self._observation.publish(
             Observation(

@@ -70,12 +70,6 @@ def test_conversion_equals_that_of_cv_bridge():
         np.testing.assert_array_equal(ours, np.array(theirs, ours.dtype), image.encoding)
 
 
-def test_bayer_names_what_it_needs():
-    image = SimpleNamespace(encoding="bayer_rggb8", height=1, width=2, step=2, data=b"")
-    with pytest.raises(InputError, match="cv_bridge"):
-        read_color(image)
-
-
 def test_the_sample_point_cloud(shared_data):
     data = (shared_data / "pointcloud" / "dds_message.bin").read_bytes()
     message = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(data, "sensor_msgs/msg/PointCloud2")
@@ -126,7 +120,7 @@ def sight(rig, count):
             flanges.append(Kinematics(arm).frames(joints[0])[-1])
             detections.append(detection)
     links = np.linalg.inv(flanges) if camera.arm else np.array(flanges)
-    return links, detections, optics.color_lens.matrix
+    return links, detections, optics.color_lens.pinhole
 
 
 @pytest.mark.parametrize("on_wrist", [False, True])

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from camera_forms import rvl
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -19,6 +20,7 @@ from rl_core.perception.lenses import Lens, color_on_depth, undistort
 from rl_core.storage.messages.sensors import read_color, read_depth
 
 K = (200.0, 0.0, 79.5, 0.0, 200.0, 59.5, 0.0, 0.0, 1.0)
+PLAIN = Lens(K, (160, 120))
 
 
 def message(form, data):
@@ -27,26 +29,6 @@ def message(form, data):
 
 def png(pixels):
     return cv2.imencode(".png", pixels)[1].tobytes()
-
-
-def rvl(depth):
-    numbers = []
-    previous = 0
-    rest = depth.ravel().tolist()
-    while rest:
-        zeros = next((n for n, value in enumerate(rest) if value), len(rest))
-        run = rest[zeros : [*rest, 0].index(0, zeros)]
-        numbers += [zeros, len(run)]
-        for value in run:
-            step = value - previous
-            previous = value
-            numbers.append(2 * step if step >= 0 else -2 * step - 1)
-        rest = rest[zeros + len(run) :]
-    digits = "".join(
-        "".join(f"{int(d) + 8:x}" for d in f"{n:o}"[:0:-1]) + f"{n:o}"[0] for n in numbers
-    )
-    words = [int(digits[at : at + 8].ljust(8, "0"), 16) for at in range(0, len(digits), 8)]
-    return struct.pack(f"<II{len(words)}I", *depth.shape[::-1], *words)
 
 
 @given(arrays(np.uint16, (5, 7), elements=st.sampled_from([0, 0, 1, 999, 1000, 65535])))
@@ -97,9 +79,8 @@ def test_undistortion_puts_a_point_where_a_pinhole_would(model, terms):
     rows, columns = np.indices((120, 160))
     spot = (np.hypot(columns - seen[0], rows - seen[1]) < 4).astype(np.float32)
     assert np.linalg.norm(seen - (139.5, 99.5)) > 2
-    np.testing.assert_allclose(np.argwhere(undistort(spot, lens)).mean(0), (99.5, 139.5), atol=0.5)
-    with pytest.raises(InputError, match="calibration is for 160×120"):
-        undistort(spot[1:], lens)
+    row, column = np.argwhere(undistort(spot, lens)).mean(0)
+    np.testing.assert_allclose((column, row, 1), lens.pinhole @ point.ravel(), atol=0.5)
 
 
 def color_from_beside(depth):
@@ -107,7 +88,7 @@ def color_from_beside(depth):
     color_from_depth = np.eye(4)
     color_from_depth[0, 3] = 0.1
     ramp = np.broadcast_to(np.arange(160, dtype=np.uint8)[:, None], (120, 160, 3)).copy()
-    return ramp, *color_on_depth(ramp, Lens(K), depth, Lens(K), color_from_depth)
+    return ramp, *color_on_depth(ramp, PLAIN, depth, PLAIN, color_from_depth)
 
 
 def test_colour_from_a_camera_beside_the_depth_lands_on_the_right_pixels():

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, model_validator
 
+from rl_core.config.pictures import PictureSettings
 from rl_core.config.units import Coordinate, Force, JointAngle, ordered, up_to, within
 from rl_core.contracts.config import Section
 from rl_core.contracts.errors import unknown_choice
@@ -104,8 +105,8 @@ class ArmDriver(Section):
         return self
 
 
-class CameraDriver(Section):
-    """One camera's topics. A name that ends in /compressed or /compressedDepth is compressed."""
+class CameraDriver(PictureSettings):
+    """One camera's topics. A name that ends in a transport, as /compressed, is compressed."""
 
     color: RosName | None = None
     info: RosName | None = None  # the colour's CameraInfo; that of aligned depth too

@@ -7,6 +7,9 @@ from rl_core.contracts.data import Array, CameraFrame, Pose
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
 
+# REP 103: a body has x forward and z up, and an optical frame z forward and y down.
+BODY_FROM_OPTICAL = Pose((0.0, 0.0, 0.0), (-0.5, 0.5, -0.5, 0.5))
+
 
 def camera_pose(rig: Rig, camera: Camera, joints: Array) -> Pose:
     """Return a camera's optical frame in the world, for `joints` of `Rig.joints_shape`."""

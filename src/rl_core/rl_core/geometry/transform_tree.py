@@ -12,10 +12,16 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
 
 _HISTORY = 30 * 10**9  # nanoseconds
+_STILL = 0.003  # metres, and about as many radians; the jitter of a pose from a marker
+_HELD_PERIODS = 2  # one message of a link may be late or lost
 
 
 class MissingTransform(RobotLearningError):
     """Two frames are not connected, or not at the time that was asked for."""
+
+
+class UntimelyTransform(MissingTransform):
+    """Two frames are connected, but only at other times."""
 
 
 @dataclass
@@ -27,21 +33,34 @@ class _Link:
     stamps: list[int] = field(default_factory=list)  # ascending; empty for a static link
     poses: list[Pose] = field(default_factory=list)
 
-    def insert(self, stamp: int, pose: Pose) -> None:
+    def insert(self, stamp: int, pose: Pose, history: int) -> None:
         index = bisect_left(self.stamps, stamp)
         if index < len(self.stamps) and self.stamps[index] == stamp:
             self.poses[index] = pose
         else:
             self.stamps.insert(index, stamp)
             self.poses.insert(index, pose)
-        old = bisect_left(self.stamps, self.stamps[-1] - _HISTORY)
+        # One older pose stays, since a slow link needs it for all that follows.
+        old = max(bisect_left(self.stamps, self.stamps[-1] - history) - 1, 0)
         del self.stamps[:old], self.poses[:old]
 
-    def at(self, stamp: int) -> Pose:
+    def _is_held(self, stamp: int) -> bool:
+        """Return whether the link rests at the end that `stamp` lies shortly beyond."""
+        if len(self.stamps) == 1:
+            return True
+        end, inner = (0, 1) if stamp < self.stamps[0] else (-1, -2)
+        period = abs(self.stamps[end] - self.stamps[inner])
+        change = matrix_from_pose(self.poses[end]) - matrix_from_pose(self.poses[inner])
+        is_near = abs(stamp - self.stamps[end]) <= _HELD_PERIODS * period
+        return is_near and bool(np.abs(change).max() < _STILL)
+
+    def at(self, stamp: int, hold: bool) -> Pose:
         if not self.stamps:
             return self.poses[0]
         if not self.stamps[0] <= stamp <= self.stamps[-1]:
-            raise MissingTransform(f"tf from {self.parent} to {self.child} at the frame's stamp")
+            if hold and self._is_held(stamp):
+                return self.poses[0 if stamp < self.stamps[0] else -1]
+            raise UntimelyTransform(f"tf from {self.parent} to {self.child} at the frame's stamp")
         index = bisect_left(self.stamps, stamp)
         if self.stamps[index] == stamp:
             return self.poses[index]
@@ -57,8 +76,12 @@ class _Link:
 class TransformTree:
     """A tf buffer. It interpolates and never extrapolates, so live and recorded poses are equal."""
 
-    def __init__(self, shared: "TransformTree | None" = None) -> None:
-        """The links of `shared`, now and later, count wherever this tree has none of its own."""
+    def __init__(self, shared: "TransformTree | None" = None, history: int = _HISTORY) -> None:
+        """The links of `shared`, now and later, count wherever this tree has none of its own.
+
+        Poses are kept for `history` nanoseconds.
+        """
+        self._history = history
         self._own: dict[str, _Link] = {}  # by child
         self._links = ChainMap(self._own, shared._own if shared else {})
 
@@ -75,12 +98,16 @@ class TransformTree:
         if stamp is None:
             self._own[child] = _Link(parent, child, stamps=[], poses=[pose])
         elif link and link.parent == parent and link.stamps and stamp > link.stamps[-1] - _HISTORY:
-            link.insert(stamp, pose)
+            link.insert(stamp, pose, self._history)
         else:  # a new link, or a clock that has started again
             self._own[child] = _Link(parent, child, [stamp], [pose])
 
-    def lookup(self, target: str, source: str, stamp: int) -> Pose:
-        """Return the pose of `source` in `target`; raise `MissingTransform` with what it lacks."""
+    def lookup(self, target: str, source: str, stamp: int, *, hold: bool = False) -> Pose:
+        """Return the pose of `source` in `target`; raise `MissingTransform` with what it lacks.
+
+        With `hold`, a link at rest keeps its pose for two of its own periods, and a link that was
+        sent only once keeps it for ever. That serves a fixed camera whose tf is slow.
+        """
         target = target.lstrip("/")
         source = source.lstrip("/")
         up = self._to_root(source)
@@ -92,8 +119,9 @@ class TransformTree:
         while up and down and up[-1] is down[-1]:
             del up[-1], down[-1]
         if len(up) == 1 and not down:
-            return up[0].at(stamp)  # bit for bit
-        return pose_from_matrix(np.linalg.inv(_product(down, stamp)) @ _product(up, stamp))
+            return up[0].at(stamp, hold)  # bit for bit
+        root_from_target = _product(down, stamp, hold)
+        return pose_from_matrix(np.linalg.inv(root_from_target) @ _product(up, stamp, hold))
 
     def links_at(self, frame: str) -> set[str]:
         """Return the frames that are a frame's parent or children."""
@@ -115,8 +143,8 @@ class TransformTree:
         return list(links.values())
 
 
-def _product(links: list[_Link], stamp: int) -> Array:
+def _product(links: list[_Link], stamp: int, hold: bool) -> Array:
     matrix: Array = np.eye(4)
     for link in links:
-        matrix = matrix_from_pose(link.at(stamp)) @ matrix
+        matrix = matrix_from_pose(link.at(stamp, hold)) @ matrix
     return matrix

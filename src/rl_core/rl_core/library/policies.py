@@ -51,7 +51,13 @@ def load_policy(
 
 @checked
 def read_frame(
-    color: PathLike, depth: PathLike, depth_scale: float, intrinsics: PathLike, pose: PathLike
+    color: PathLike,
+    depth: PathLike,
+    depth_scale: float,
+    intrinsics: PathLike,
+    pose: PathLike | None = None,
+    *,
+    rectified: bool | None = None,
 ) -> CameraFrame:
     """Read one calibrated RGB-D picture, from the files that `rl predict` takes.
 
@@ -59,14 +65,22 @@ def read_frame(
         color: The colour picture.
         depth: Depth that is aligned to the colour: a 16-bit PNG, a float TIFF or an `.npy`.
         depth_scale: The metres in one unit of depth: 0.001 for millimetres.
-        intrinsics: A 3×3 matrix as text, or a ROS camera_info YAML.
-        pose: The camera-to-world matrix as text, in metres. The world's z points up.
+        intrinsics: A 3×3 matrix as text, a ROS camera_info YAML, or Open3D's JSON.
+        pose: The camera-to-world matrix as text, in metres. The world's z points up. Without it,
+            z = 0 is on the table or floor that is seen.
+        rectified: False undoes the lens's distortion. The default is True, unless the colour
+            file's name has the word `raw`.
 
     Raises:
         InputError: A file cannot be used. The message says why.
     """
     return frame_files.read_frame(
-        as_path(color), as_path(depth), depth_scale, as_path(intrinsics), as_path(pose)
+        as_path(color),
+        as_path(depth),
+        depth_scale,
+        as_path(intrinsics),
+        as_path(pose) if pose else None,
+        rectified=rectified,
     )
 
 

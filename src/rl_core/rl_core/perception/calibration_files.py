@@ -1,7 +1,8 @@
 """Reads a camera's intrinsics and pose from the files that users keep them in."""
 
-import logging
+import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,65 +13,48 @@ from rl_core.config.layers import DECIMAL_COMMA, safe_yaml
 from rl_core.contracts.data import Array, Pose
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.poses import pose_from_matrix
+from rl_core.perception.camera_info import CameraInfo
 from rl_core.perception.input_files import NPY_MAGIC, decode_npy, read_input
 
 MAX_MEBIBYTES = 1
 RIGID_TOLERANCE = 0.005  # admits a rotation written with three decimals
 MAX_POSE_DISTANCE = 100.0  # metres from the origin
-MAX_SKEW = 0.02  # of the focal length; calibration finds a tenth of this at most
-MAX_STRETCH = 4  # between the focal lengths, which differ in a picture that was resized
 
 _CAMERA_INFO_KEY = re.compile(
-    r"""(^|[\r{,])[ \t]*["']?(camera_matrix|k|K)["']?\s*:""", re.MULTILINE
+    r"""(^|[\r{,])\s*["']?(camera_matrix|intrinsic_matrix|k|fx)["']?\s*:""",
+    re.MULTILINE | re.IGNORECASE,
 )
+_OPENCV_MARKUP = re.compile(r"%YAML:1\.0|!!opencv-matrix")
+_BAD_DOCUMENT = (YAMLError, ValueError, TypeError, AttributeError, RecursionError, StopIteration)
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//")  # but not a spreadsheet's #N/A or #DIV/0!
 # Brackets only group, except around one number: a spreadsheet may mean -1 by (1).
 _WORD = re.compile(r"""\([\d.]+\)|[^\s,;\[\]()"']+""")
-_INTRINSICS_FORM = "Give the 3×3 matrix fx 0 cx / 0 fy cy / 0 0 1, or a ROS camera_info YAML."
+_INTRINSICS_FORM = (
+    "Give the 3×3 matrix fx 0 cx / 0 fy cy / 0 0 1, a ROS camera_info YAML, or Open3D's JSON."
+)
 _POSE_FORM = "Give the camera-to-world matrix, 4×4 or 3×4, row by row and in metres."
-_log = logging.getLogger(__name__)
 
 
-def read_intrinsics(path: Path, width: int, height: int) -> Array:
-    """Return the (3, 3) matrix in a file, checked against the size of the pictures."""
+def read_intrinsics(path: Path) -> CameraInfo:
+    """Return the calibration in a file."""
     content = read_input(path, "intrinsics file", MAX_MEBIBYTES)
     text = content.decode("utf-8-sig", errors="replace")
     if _CAMERA_INFO_KEY.search(text):
-        numbers = _camera_info_matrix(text, path, width, height)
+        info = _read_camera_info(text, path)
     else:
-        numbers = _read_numbers(content, path, _INTRINSICS_FORM)
+        info = CameraInfo(
+            str(path), tuple(_read_numbers(content, path, 3, _INTRINSICS_FORM).tolist())
+        )
+    numbers = _finite(np.array(info.k), path)
     if len(numbers) != 9:
         raise _wrong_count(path, numbers, "9", if_swapped=(12, 16), form=_INTRINSICS_FORM)
-    matrix = numbers.reshape(3, 3)
-    (fx, skew, cx), (zero, fy, cy), last_row = matrix
-    if zero != 0 or last_row.tolist() != [0, 0, 1]:
-        cause = "is transposed" if cx == cy == 0 else "is not a camera matrix"
-        raise InputError(f"{path} {cause}. {_INTRINSICS_FORM}")
-    focal_lengths = f"{path} has focal lengths {fx:g} and {fy:g}."
-    if not (width / 10 <= fx <= width * 20 and width / 10 <= fy <= width * 20):
-        raise InputError(
-            f"{focal_lengths} Give them in pixels, from {width / 10:g} to {width * 20} "
-            "at this width."
-        )
-    if max(fx, fy) > MAX_STRETCH * min(fx, fy):
-        raise InputError(f"{focal_lengths} One may be at most {MAX_STRETCH} times the other.")
-    most = MAX_SKEW * fx
-    if abs(skew) > most:
-        raise InputError(
-            f"{path} has a skew of {skew:g}, as its second number. It is in pixels, from "
-            f"{-most:.3g} to {most:.3g}, and nearly always 0. {_INTRINSICS_FORM}"
-        )
-    centre = f"{path} puts the centre of a {width}×{height} picture at ({cx:g}, {cy:g})."
-    off_centre = max(abs(cx / width - 0.5), abs(cy / height - 0.5))
-    if off_centre > 0.45:
-        raise InputError(f"{centre} Give the intrinsics for this resolution.")
-    if off_centre > 0.15:
-        _log.warning("%s Unless the picture is cropped, it is for another resolution.", centre)
-    return matrix
+    _finite(np.array([*info.d, *info.p]), path)
+    return info
 
 
 def read_pose(path: Path) -> Pose:
     """Return the pose of a camera's optical frame in the world."""
-    numbers = _read_numbers(read_input(path, "pose file", MAX_MEBIBYTES), path, _POSE_FORM)
+    numbers = _read_numbers(read_input(path, "pose file", MAX_MEBIBYTES), path, 4, _POSE_FORM)
     if len(numbers) not in (12, 16):
         raise _wrong_count(path, numbers, "12 or 16", if_swapped=(9,), form=_POSE_FORM)
     matrix = np.eye(4)
@@ -94,7 +78,7 @@ def read_pose(path: Path) -> Pose:
     return pose_from_matrix(matrix)
 
 
-def _read_numbers(content: bytes, path: Path, form: str) -> Array:
+def _read_numbers(content: bytes, path: Path, columns: int, form: str) -> Array:
     """Return all the numbers of a .npy file or of matrix text, in reading order."""
     if content.startswith(NPY_MAGIC):
         return _finite(decode_npy(content, path), path)
@@ -103,7 +87,7 @@ def _read_numbers(content: bytes, path: Path, form: str) -> Array:
     numbers = []
     lines = content.decode("utf-8-sig", errors="replace").replace("−", "-").splitlines()
     for line_number, line in enumerate(lines, start=1):
-        row = re.split(r"#|%|//", line)[0]
+        row = _COMMENT.split(line)[0]
         if found := _decimal_comma(row):
             raise InputError(
                 f"{path}, line {line_number}: {found[:30]} has a decimal comma; decimals need a "
@@ -117,6 +101,9 @@ def _read_numbers(content: bytes, path: Path, form: str) -> Array:
                     f"{path}, line {line_number}: {word[:30]!r} is not a number "
                     f"(a comment starts with #). {form}"
                 ) from None
+        cells = re.split("[,;]", row)
+        if len(cells) >= columns and 0 < len(_WORD.findall(row)) < columns:
+            raise InputError(f"{path}, line {line_number}: a cell is empty. {form}")
     return _finite(np.array(numbers), path)
 
 
@@ -144,42 +131,80 @@ def _wrong_count(
     return InputError(f"{path} holds {len(numbers)} numbers, not {expected}. {form} {hint}")
 
 
-def _camera_info_matrix(text: str, path: Path, width: int, height: int) -> Array:
-    """Read what camera_calibration saves, or what `ros2 topic echo` prints of a CameraInfo."""
+def _document(text: str, path: Path) -> Any:
+    if text.lstrip().startswith(("{", "//")):  # JSON may have tabs and such comments; YAML may not
+        text = re.sub(r"(?m)^[ \t]*//.*$", "", text).replace("\t", " ")
+        with suppress(ValueError):
+            return json.loads(text)
+    return next(filter(None, safe_yaml(str(path)).load_all(_OPENCV_MARKUP.sub("", text))))
+
+
+def _read_camera_info(text: str, path: Path) -> CameraInfo:
+    """Read what camera_calibration, OpenCV or Open3D saves, or what `ros2 topic echo` prints."""
     try:
-        document = next(safe_yaml(str(path)).load_all(text))
-        info = {str(key).lower(): value for key, value in document.items()}
-        matrix = _info_numbers(info, "camera_matrix", "k")
-        distortion = _info_numbers(info, "distortion_coefficients", "d")
-        projection = _info_numbers(info, "projection_matrix", "p")
-        file_width = _info_numbers(info, "image_width", "width")
-        file_height = _info_numbers(info, "image_height", "height")
-    except (YAMLError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        document = _document(text, path)
+        fields = {str(key).lower(): value for key, value in document.items()}
+        fields |= fields.get("intrinsic", {})  # Open3D's, where the file has a pose too
+        roi = fields.get("roi") or {}
+        return CameraInfo(
+            str(path),
+            k=_camera_matrix(fields),
+            size=(_whole(fields, "image_width", "width"), _whole(fields, "image_height", "height")),
+            model=str(fields.get("distortion_model") or "plumb_bob"),
+            d=_numbers(fields, "distortion_coefficients", "dist_coeffs", "d"),
+            r=_numbers(fields, "rectification_matrix", "r", count=9),
+            p=_numbers(fields, "projection_matrix", "p", count=12),
+            binning=(_whole(fields, "binning_x"), _whole(fields, "binning_y")),
+            roi=(
+                _whole(roi, "x_offset"),
+                _whole(roi, "y_offset"),
+                _whole(roi, "width"),
+                _whole(roi, "height"),
+            ),
+            do_rectify=roi.get("do_rectify") is True,
+        )
+    except _BAD_DOCUMENT as error:
         cause = " ".join(str(getattr(error, "problem", error)).split())[:160]
         if mark := getattr(error, "problem_mark", None):
-            cause += f", at line {mark.line + 1}. Use plain spaces, not tabs or no-break ones"
+            cause += f", at line {mark.line + 1}"
+            if re.search("[\t\xa0]", text):
+                cause += ". Use plain spaces, not tabs or no-break ones"
         raise InputError(f"{path} is not valid camera_info: {cause}. {_INTRINSICS_FORM}") from error
-    calibrated = np.concatenate([file_width, file_height]).tolist()
-    if len(calibrated) == 2 and calibrated not in ([0, 0], [width, height]):
-        raise InputError(
-            f"{path} is for {calibrated[0]:g}×{calibrated[1]:g} pictures, and these are "
-            f"{width}×{height}. Give the intrinsics for this resolution."
-        )
-    if distortion.any():
-        _log.warning("%s has lens distortion; the pictures are taken to be rectified.", path)
-        if len(projection) == 12 and projection.any():
-            matrix = projection.reshape(3, 4)[:, :3]
-    return _finite(matrix, path)
 
 
-def _info_numbers(info: dict[str, Any], file_key: str, message_key: str) -> Array:
-    value = info.get(file_key, info.get(message_key, []))
+def _camera_matrix(fields: dict[str, Any]) -> tuple[float, ...]:
+    if by_columns := _numbers(fields, "intrinsic_matrix", count=9):
+        matrix = np.reshape(by_columns, (3, 3))
+        # Open3D writes it by columns; others have borrowed the key for rows.
+        return tuple((matrix.T if matrix[2, :2].any() else matrix).ravel().tolist())
+    if matrix_by_rows := _numbers(fields, "camera_matrix", "k"):
+        return matrix_by_rows
+    found = [_numbers(fields, *keys) for keys in (("fx",), ("fy",), ("cx", "ppx"), ("cy", "ppy"))]
+    if any(len(each) != 1 for each in found):
+        raise ValueError("it needs camera_matrix, k, or all of fx, fy, cx and cy, at its top level")
+    (fx,), (fy,), (cx,), (cy,) = found
+    return fx, 0, cx, 0, fy, cy, 0, 0, 1
+
+
+def _whole(fields: dict[str, Any], *keys: str) -> int:
+    (number,) = _numbers(fields, *keys, count=1) or (0.0,)
+    if not (0 <= number < 1e6 and number.is_integer()):
+        raise ValueError(f"{keys[-1]} is {number:g}, and should be whole pixels")
+    return int(number)
+
+
+def _numbers(fields: dict[str, Any], *keys: str, count: int | None = None) -> tuple[float, ...]:
+    """Return the numbers under the first of `keys` that is there: none, or else `count`."""
+    key = next((key for key in keys if fields.get(key) is not None), None)
+    value = fields[key] if key else []
     if isinstance(value, dict):
         value = value.get("data", [])
     rows = value if isinstance(value, list) else [value]
     if len(rows) > 16:
-        raise ValueError(f"{file_key} has {len(rows)} entries")
+        raise ValueError(f"{key} has {len(rows)} entries")
     items = [item for row in rows for item in (row if isinstance(row, list) else [row])]
-    if any(isinstance(item, bool) for item in items):
-        raise ValueError(f"{file_key} should be numbers, not true or false")
-    return np.array([float(item) for item in items])
+    if any(isinstance(item, bool | None) for item in items):
+        raise ValueError(f"{key} should be numbers, not true or false or null")
+    if items and count not in (None, len(items)):
+        raise ValueError(f"{key} has {len(items)} numbers, not {count}")
+    return tuple(float(item) for item in items)

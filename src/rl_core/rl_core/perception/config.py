@@ -29,6 +29,12 @@ class MapGrid(Section):
         """Return the world (x, y) of every cell's centre, (S, S, 2)."""
         return self.to_world(np.moveaxis(np.indices((self.size, self.size)), 0, -1))
 
+    def extent(self) -> str:
+        """Return where the map lies, in words."""
+        x, y = self.origin
+        side = self.cell * self.size
+        return f"x from {x:.2f} to {x + side:.2f} m and y from {y:.2f} to {y + side:.2f} m"
+
     def to_world(self, cells: ArrayLike) -> Array:
         """Return (x, y), (..., 2), of (row, column) positions; whole numbers are cell centres."""
         return np.asarray((np.asarray(cells)[..., ::-1] + 0.5) * self.cell + self.origin)

@@ -5,59 +5,87 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rl_core.contracts.data import Array
-from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.perception.cloud import has_depth
 
-_COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant": (4, 5)}
+FISHEYE = "equidistant"
+# Undistortion pushes a wide lens's rim outward, so the picture grows, by a share of each side.
+_LEAST_GROWTH = 0.02
+_MOST_GROWTH = 0.25
 
 
 @dataclass(frozen=True)
 class Lens:
-    """A camera's intrinsics and distortion, from CameraInfo. A size of (0, 0) fits any picture."""
+    """The optics of one picture, as `CameraInfo.lens` gives them."""
 
     intrinsics: tuple[float, ...]  # the 3×3 matrix, row by row
-    size: tuple[int, int] = (0, 0)  # width, height
-    model: str = ""
-    distortion: tuple[float, ...] = ()
+    size: tuple[int, int]  # width, height
+    model: str = ""  # `FISHEYE`, or else OpenCV's polynomial
+    distortion: tuple[float, ...] = ()  # as many as OpenCV takes
 
     @property
     def matrix(self) -> Array:
-        """The (3, 3) float64 intrinsics, which undistortion keeps."""
+        """The (3, 3) float64 intrinsics of the picture as it was taken."""
         return np.array(self.intrinsics, np.float64).reshape(3, 3)
+
+    @property
+    def pinhole(self) -> Array:
+        """The (3, 3) float64 intrinsics of the picture that `undistort` gives."""
+        return _undistortion(self)[0].copy() if any(self.distortion) else self.matrix
+
+    def ideal_pixels(self, pixels: ArrayLike, pinhole: Array, turn: Array | None = None) -> Array:
+        """Return where a `pinhole` camera shows the (column, row), (N, 2), of this picture."""
+        solve = cv2.fisheye.undistortPoints if self.model == FISHEYE else cv2.undistortPoints
+        terms = np.array(self.distortion or (0.0,) * 4)
+        points = np.array(pixels, np.float64)[:, None]
+        turn = np.eye(3) if turn is None else turn
+        return np.asarray(solve(points, self.matrix, terms, R=turn, P=pinhole)[:, 0])
 
 
 @lru_cache(maxsize=8)
-def _undistortion_maps(lens: Lens, size: tuple[int, int]) -> tuple[Array, Array]:
-    """Return the column and row, each (H, W), at which the lens shows every ideal pixel."""
-    if lens.model not in _COEFFICIENTS:
-        raise unknown_choice("distortion model", lens.model, _COEFFICIENTS)
-    if len(lens.distortion) not in _COEFFICIENTS[lens.model]:
-        raise InputError(
-            f"A {lens.model} lens cannot have {len(lens.distortion)} coefficients. Calibrate it."
-        )
-    matrix = lens.matrix
-    terms = np.array(lens.distortion)
-    if lens.model == "equidistant":
-        fisheye = cv2.fisheye.initUndistortRectifyMap
-        return fisheye(matrix, terms[:4], np.eye(3), matrix, size, cv2.CV_32FC1)
-    return cv2.initUndistortRectifyMap(matrix, terms, np.eye(3), matrix, size, cv2.CV_32FC1)
+def _undistortion(lens: Lens) -> tuple[Array, Array, Array]:
+    """Return the pinhole matrix, and the column and row, (H, W), that show each of its pixels."""
+    size = np.array(lens.size)
+    margin = (size * _MOST_GROWTH).astype(int)
+    pinhole = lens.matrix
+    pinhole[:2, 2] += margin
+    solver = cv2.fisheye if lens.model == FISHEYE else cv2
+    canvas = (size + 2 * margin).tolist()
+    columns, rows = solver.initUndistortRectifyMap(
+        lens.matrix, np.array(lens.distortion), np.eye(3), pinhole, canvas, cv2.CV_32FC1
+    )
+    seen = (columns >= -0.5) & (columns < size[0] - 0.5) & (rows >= -0.5) & (rows < size[1] - 0.5)
+    # Far from the axis a polynomial turns back, and would show the picture a second time.
+    column_by_row, column_by_column = np.gradient(columns)
+    row_by_row, row_by_column = np.gradient(rows)
+    seen &= (column_by_column > 0) & (column_by_column * row_by_row > column_by_row * row_by_column)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(seen.view(np.uint8), connectivity=4)
+    if count > 1:
+        seen = labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
+    columns[~seen] = rows[~seen] = -2
+    box = np.array(cv2.boundingRect(seen.view(np.uint8)))
+    least = _LEAST_GROWTH * size
+    low = np.where(box[:2] < margin - least, box[:2], margin)
+    high = np.where(box[:2] + box[2:] > margin + size + least, box[:2] + box[2:], margin + size)
+    pinhole[:2, 2] -= low
+    window = np.s_[low[1] : high[1], low[0] : high[0]]
+    return pinhole, columns[window].copy(), rows[window].copy()
 
 
 def undistort(picture: Array, lens: Lens) -> Array:
-    """Return colour (H, W, 3) or depth (H, W) as a pinhole camera would have seen it."""
-    size = picture.shape[1], picture.shape[0]
-    if any(lens.size) and lens.size != size:
-        raise InputError(
-            f"A picture is {size[0]}×{size[1]}, but its calibration is for "
-            f"{lens.size[0]}×{lens.size[1]}. Use the camera_info that belongs to each picture."
-        )
+    """Return colour (H, W, 3) or depth (H, W) as `lens.pinhole` would have seen it."""
     if not any(lens.distortion):
         return picture
-    # Blended depths would hang in the air between an edge and what lies behind it.
-    method = cv2.INTER_NEAREST if picture.ndim == 2 else cv2.INTER_LINEAR
-    return cv2.remap(picture, *_undistortion_maps(lens, size), method)
+    _, columns, rows = _undistortion(lens)
+    if picture.ndim == 2:
+        # Blended depths would hang in the air between an edge and what lies behind it.
+        return cv2.remap(picture, columns, rows, cv2.INTER_NEAREST)
+    # Perception reads the colour of depth holes too, and would take black corners for cloth.
+    rim = np.concatenate([picture[0], picture[-1], picture[:, 0], picture[:, -1]])
+    usual = np.median(rim, axis=0).tolist()
+    return cv2.remap(picture, columns, rows, cv2.INTER_LINEAR, borderValue=usual)
 
 
 def color_on_depth(
@@ -72,8 +100,8 @@ def color_on_depth(
     # Perception reads the colour of holes too, so they are looked up at the picture's usual depth.
     usual = np.median(depth[measured]) if measured.any() else 1
     depth = np.where(measured, depth, usual)
-    turn = color_lens.matrix @ color_from_depth[:3, :3] @ np.linalg.inv(depth_lens.matrix)
-    shift = color_lens.matrix @ color_from_depth[:3, 3]
+    turn = color_lens.pinhole @ color_from_depth[:3, :3] @ np.linalg.inv(depth_lens.pinhole)
+    shift = color_lens.pinhole @ color_from_depth[:3, 3]
     u, v, z = (
         (a * columns + b * rows + c) * depth + offset
         for (a, b, c), offset in zip(turn.tolist(), shift.tolist(), strict=True)

@@ -20,6 +20,18 @@ def check_side(name: object, side: float) -> None:
         raise InputError(f"{name} is over the limit of {MAX_SIDE} pixels a side. Scale it down.")
 
 
+def eight_bit(color: Array, name: object) -> Array:
+    """Return 8-bit or 16-bit colour as uint8; refuse 10 or 12 bits that were left unscaled."""
+    if color.itemsize == 1:
+        return color
+    if color.max() < 1 << 12:
+        raise InputError(
+            f"{name} is 16-bit, but its values end at {color.max()}, so it is nearly black. "
+            "Scale them to 65535, or give 8-bit colour."
+        )
+    return (color >> 8).astype(np.uint8)
+
+
 def _longer_side(content: bytes) -> int:
     file = io.BytesIO(content)
     try:

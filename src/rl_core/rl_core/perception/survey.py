@@ -12,6 +12,7 @@ from rl_core.perception.cloud import has_depth
 from rl_core.perception.config import MIN_GRID_SIZE, MapGrid, PerceptionConfig
 from rl_core.perception.fit import STRAY_PERCENT
 from rl_core.perception.maps import TopDownMaps, top_down_maps
+from rl_core.perception.table_check import TableFault, check_distance
 
 _PROBES_PER_SIDE = 100
 _FARTHEST = 1.5  # metres from the middle of the view; beyond lies the room
@@ -20,7 +21,6 @@ _MOST_PIXELS = 2048  # along a side of an enlarged picture
 _CUT_OFF_WEIGHT = 0.2  # a patch that runs out of the view is more likely an arm or furniture
 _NEAR_TABLE = 0.02  # metres
 _LEAST_MEASURED = 0.01  # of the pixels; a small cloth on a table that returns no depth has more
-_DISTANCES = (0.25, 4.0)  # metres; cameras over tables lie within, and a tenfold error outside
 _MOST_SLANT = 10  # degrees; a steeper table is not found, and its higher half counts as things
 _NORMALS_PER_SIDE = 50
 _AROUND = np.ones((5, 5), np.uint8)
@@ -72,7 +72,7 @@ def height_of(plane: Array, points: Array) -> Array:
 def survey_view(frame: CameraFrame, config: PerceptionConfig) -> Survey:
     """Map all that `frame` shows, with cells no finer than those of `config`."""
     points = probe_points(frame)
-    _check_distance(frame, points)
+    fault = check_distance(frame)
     middle = np.median(points[:, :2], axis=0)
     bounds = np.percentile(points[:, :2], [STRAY_PERCENT, 100 - STRAY_PERCENT], axis=0)
     low, high = bounds.clip(middle - _FARTHEST, middle + _FARTHEST)
@@ -82,27 +82,20 @@ def survey_view(frame: CameraFrame, config: PerceptionConfig) -> Survey:
     grid = MapGrid(origin=((low + high - cell * size) / 2).round(3).tolist(), cell=cell, size=size)
     maps = top_down_maps([frame], config.model_copy(update={"grid": grid}))
     slant = _slant(frame, maps.table.plane)
-    _check_pose(frame, float(height_of(maps.table.plane, middle)), slant)
+    _check_pose(frame, float(height_of(maps.table.plane, middle)), slant, fault)
     above = points[:, 2] - height_of(maps.table.plane, points)
     return Survey(grid, maps, float((np.abs(above) < _NEAR_TABLE).mean()), slant)
 
 
-def _check_distance(frame: CameraFrame, points: Array) -> None:
-    distance = np.median(np.linalg.norm(points - frame.world_from_camera.position, axis=1))
-    nearest, farthest = _DISTANCES
-    if not nearest <= distance <= farthest:
-        raise InputError(
-            f"What the picture shows is {distance:.3g} m from the camera; a table must be "
-            f"{nearest:g} to {farthest:g} m away. Check the depth scale: it is 0.001 for "
-            "millimetres, and 0.0001 for tenths of one."
-        )
-
-
-def _check_pose(frame: CameraFrame, table_height: float, slant: float) -> None:
+def _check_pose(
+    frame: CameraFrame, table_height: float, slant: float, fault: TableFault | None
+) -> None:
     remedy = (
         "Give the camera-to-world matrix, not its inverse, in a world whose z points up. For a "
         "camera that looks straight down from 1 m, it is [1 0 0 0; 0 -1 0 0; 0 0 -1 1]."
     )
+    if fault and fault.pose:
+        remedy = fault.message
     if frame.world_from_camera.position[2] <= table_height:
         raise InputError(f"By its pose, the camera is not above the table. {remedy}")
     if slant > _MOST_SLANT:
@@ -133,10 +126,10 @@ def _slant(frame: CameraFrame, plane: Array) -> float:
     return float(np.degrees(np.arctan2(np.hypot(x, y), z)))
 
 
-def probe_points(frame: CameraFrame) -> Array:
+def probe_points(frame: CameraFrame, least_share: float = _LEAST_MEASURED) -> Array:
     """Return world points, (N, 3), of some thousand pixels from all over the picture."""
     measured = np.flatnonzero(has_depth(frame.depth))
-    if len(measured) <= _LEAST_MEASURED * frame.depth.size:
+    if len(measured) <= least_share * frame.depth.size:
         raise InputError(
             f"Only {len(measured)} of the {frame.depth.size} pixels have a depth. Check that the "
             "table is within the camera's range, and take another picture."

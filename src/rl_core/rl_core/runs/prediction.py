@@ -233,7 +233,7 @@ class Predictor:
             x, y, _ = np.median(points, axis=0)
             raise InputError(
                 f"The picture shows the place around ({x:.2f}, {y:.2f}) m, all of which is off the "
-                f"map: {_extent(grid)}. Give the pose in the rig's frame, or leave the rig out."
+                f"map: {grid.extent()}. Give the pose in the rig's frame, or leave the rig out."
             )
         return grid, top_down_maps([frame], self._perception.model_copy(update={"grid": grid}))
 
@@ -254,19 +254,13 @@ def _on_map(grid: MapGrid, points: Array) -> Array:
     return np.asarray(((cells >= 0) & (cells < grid.size)).all(axis=-1))
 
 
-def _extent(grid: MapGrid) -> str:
-    x, y = grid.origin
-    side = grid.cell * grid.size
-    return f"x from {x:.2f} to {x + side:.2f} m and y from {y:.2f} to {y + side:.2f} m"
-
-
 def _off_the_map(grid: MapGrid, maps: TopDownMaps, things: Array | None) -> str | None:
     """Return the reason for an empty map, if it is that things lie elsewhere."""
     if things is None or maps.mask.any() or _on_map(grid, things):
         return None
     return (
         f"What lies on the table, around ({things[0]:.2f}, {things[1]:.2f}) m, is off the map: "
-        f"{_extent(grid)}. Move it there, or check that the pose is in the rig's frame."
+        f"{grid.extent()}. Move it there, or check that the pose is in the rig's frame."
     )
 
 

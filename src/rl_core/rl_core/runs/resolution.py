@@ -19,7 +19,7 @@ from rl_core.contracts.registry import find_policy, find_task
 from rl_core.runs.setup import Setup
 from rl_core.runs.warm_starts import WarmStart, merge_roles
 from rl_core.storage.checkpoints import Checkpoint, find_checkpoint, read_checkpoint
-from rl_core.storage.rig_files import rig_layers
+from rl_core.storage.rig_files import is_base_rig, rig_layers
 
 
 class WeightsSource(Enum):
@@ -94,6 +94,11 @@ def _config_layers(request: SetupRequest) -> list[Layer]:
     config_type = find_task(request.task).config_type
     layers = [as_it_was(config_type, layer) for layer in (request.recorded, request.saved) if layer]
     if request.rig:
+        if "rig" in config_type.model_fields and is_base_rig(request.rig):
+            raise InputError(
+                f"{request.rig} is a mobile base's rig, and the task {request.task} needs one with "
+                "arms. Give such a rig, or leave the rig out."
+            )
         layers += rig_layers(request.rig, request.task, with_policy=request.checkpoint is None)
     if request.config:
         layers.append(file_layer(request.config))

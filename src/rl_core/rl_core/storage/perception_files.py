@@ -1,7 +1,7 @@
 """Saves one view's point cloud and top-down maps."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from rl_core.storage.files import Format, write_atomically
 
 _FORMAT = Format("perception", version=1)
 SUMMARY = "perception.json"
+_FILES = (SUMMARY, "cloud.ply", "maps.npz", "color_map.png", "height_map.png", "mask.png")
 
 
 def perception_summary(cloud: PointCloud, maps: TopDownMaps, grid: MapGrid) -> dict[str, Any]:
@@ -32,6 +33,16 @@ def perception_summary(cloud: PointCloud, maps: TopDownMaps, grid: MapGrid) -> d
     }
 
 
+def check_output(folder: Path, others: Iterable[str] = ()) -> None:
+    """Raise `InputError` if `save_perception` would replace a file, or cannot make `folder`."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise InputError(f"{folder} is a file, or lies under one. Give a folder for the output.")
+    for name in (*_FILES, *others):
+        if (folder / name).exists():
+            raise InputError(f"{folder} already holds a {name}. Give another folder.")
+
+
 def save_perception(
     folder: Path,
     cloud: PointCloud,
@@ -39,7 +50,8 @@ def save_perception(
     summary: Mapping[str, Any],
     others: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Write the files and `others`, replacing an earlier result in `folder` but nothing else."""
+    """Write the files and `others` into `folder`, where they replace nothing."""
+    check_output(folder, others or ())
     arrays = io.BytesIO()
     np.savez_compressed(
         arrays, color=maps.color, height=maps.height, mask=maps.mask, measured=maps.measured
@@ -52,13 +64,6 @@ def save_perception(
         "mask.png": _png(maps.mask * np.uint8(255)),
         **(others or {}),
     }
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir():
-        raise InputError(f"{folder} is a file, or lies under one. Give a folder for the output.")
-    taken = [name for name in files if (folder / name).exists()]
-    if taken and not (folder / SUMMARY).exists():
-        raise InputError(f"{folder} already holds a {taken[0]}. Give another folder.")
-    # The summary comes first: it marks the other files as this command's, even after a crash.
     _FORMAT.write_json(folder / SUMMARY, summary)
     for name, content in files.items():
         write_atomically(folder / name, content)

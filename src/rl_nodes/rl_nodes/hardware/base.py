@@ -15,7 +15,7 @@ from rl_core.control.driving import CollisionMonitor, approach_speed, camera_clo
 from rl_core.geometry.planar import seen_from
 from rl_core.geometry.transform_tree import MissingTransform
 from rl_core.perception.floor import FLOOR_REMEDY, MAX_FLOOR_ERROR, floor_height
-from rl_core.storage.messages.drivers import driver_frame, read_planar
+from rl_core.storage.messages.drivers import driver_frame, driver_table_fault, read_planar
 from rl_core.storage.messages.sensors import read_stamp
 from rl_nodes.common.node import Node
 from rl_nodes.hardware.camera_feed import CameraFeed
@@ -55,7 +55,7 @@ class HardwareBase(Interlock):
         self._camera_age = math.inf
         self._has_seen_floor = False
         self._stalled = False  # until a turn shows that the odometry is alive
-        self._lacks = ""  # a transform, without which frames are of no use
+        self._lacks = ""  # why the newest frame was of no use
         topic = topics.Topic(wiring.name(drivers.odometry), Odometry, SENSOR_QOS)
         node.subscribe(topic, self._on_odometry)
 
@@ -121,11 +121,20 @@ class HardwareBase(Interlock):
         if feed.missing():
             return
         stamp = self._on_odometry_clock(min(feed.stamp(part) or 0 for part in feed.pictures))
+        messages = feed.messages()
         try:
-            frame = driver_frame(self._rig, feed.camera, feed.messages(), self.tree, np.empty(0))
+            frame = driver_frame(self._rig, feed.camera, messages, self.tree, np.empty(0))
         except MissingTransform as error:
             self._lacks = f" There is no {error}."
             return
+        except InputError as error:
+            self._lacks = f" {error}"
+            feed.skip(str(error))
+            return
+        if not self._has_seen_floor:
+            fault = driver_table_fault(self._rig, frame, messages)
+            if fault and fault.is_explained:
+                raise InputError(fault.message)
         feed.forget_pictures()
         _, pose_then = min(self._poses, key=lambda each: abs(each[0] - stamp))
         self.obstacles.see(frame, pose_then)

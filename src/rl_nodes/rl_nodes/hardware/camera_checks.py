@@ -1,6 +1,7 @@
 """`rl doctor`'s checks of the cameras, their transforms, and the table or floor that they see."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.geometry.transform_tree import MissingTransform, TransformTree
 from rl_core.perception import MapGrid, PerceptionConfig, RobotFilter, top_down_maps
 from rl_core.perception.floor import FLOOR_REMEDY, MAX_FLOOR_ERROR, floor_height
-from rl_core.storage.messages.drivers import driver_frame
+from rl_core.storage.messages.drivers import driver_frame, driver_table_fault
 from rl_nodes.common.node import Node
 from rl_nodes.hardware.camera_feed import BEST_EFFORT_LOSS, CameraFeed
 from rl_nodes.hardware.findings import Finding, judged, offered, on_time
@@ -90,16 +91,20 @@ class CameraChecks:
             remedy = "Publish it and check drivers.world_frame, or set `pose: rig` and calibrate."
             yield Finding(f"{name} transforms", f"there is no {error}", remedy)
         except InputError as error:
-            yield Finding(f"{name} encodings", "a frame cannot be decoded", str(error))
+            yield Finding(f"{name} encodings", "a frame cannot be used", str(error))
         else:
             yield Finding(f"{name} encodings", ", ".join(filter(None, forms)) or "a point cloud")
             yield Finding(
                 f"{name} transforms", f"its pose is from {self._rig.drivers.cameras[name].pose}"
             )
             if isinstance(self._rig, RigFile):
-                yield self._table_finding(self._rig, frame, joints)
+                finding = self._table_finding(self._rig, frame, joints)
             else:
-                yield self._floor_finding(frame)
+                finding = self._floor_finding(frame)
+            if fault := finding.remedy and driver_table_fault(self._rig, frame, messages):
+                advice = "" if fault.is_explained else f" {finding.remedy}"
+                finding = replace(finding, remedy=fault.message + advice)
+            yield finding
 
     @staticmethod
     def _floor_finding(frame: CameraFrame) -> Finding:

@@ -28,6 +28,7 @@ class CameraFeed:
         self.pictures = [part for part in self.names if not part.endswith("info")]
         self.topics: dict[str, Topic] = {}  # those that have been subscribed to
         self.counts = dict.fromkeys(self.names, 0)
+        self.skipped = 0  # bad frames
         self._newest: dict[str, bytes] = {}
 
     def connect(self) -> None:
@@ -49,6 +50,13 @@ class CameraFeed:
         """Drop what came so far, whatever its stamps claim."""
         for part in self.pictures:
             self._newest.pop(part, None)
+
+    def skip(self, reason: str) -> None:
+        """Drop the newest pictures as bad, and count them in /diagnostics."""
+        self.forget_pictures()
+        self.skipped += 1
+        self._node.diagnostics[f"skipped_frames.{self.camera}"] = self.skipped
+        self._node.warn(f"A frame of {self.camera} was skipped. {reason}")
 
     def stamp(self, part: str) -> int | None:
         """Return the newest message's stamp, in nanoseconds."""

@@ -27,7 +27,7 @@ SENSOR_QOS = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 def camera_type(part: str, name: str) -> type:
     """Return the message type of one of `CameraDriver.topics`."""
     if part in ("color", "depth"):
-        compressed = name.endswith(("/compressed", "/compressedDepth"))
+        compressed = name.endswith(("/compressed", "/compressedDepth", "/zstd"))
         return CompressedImage if compressed else Image  # type: ignore[no-any-return]
     return PointCloud2 if part == "points" else CameraInfo  # type: ignore[no-any-return]
 

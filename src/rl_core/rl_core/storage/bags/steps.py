@@ -1,6 +1,7 @@
 """Finds the transitions in a bag of ours, each with the raw frames that it was made from."""
 
 import math
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,13 +17,8 @@ from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.frame_cache import FrameCache
 from rl_core.storage.bags.records import Record
 from rl_core.storage.messages import CAMERA_PARTS, camera_topic, read_arrays
-from rl_core.storage.messages.sensors import (
-    RawFrame,
-    add_transforms,
-    aligned_frame,
-    read_stamp,
-    read_time,
-)
+from rl_core.storage.messages.frames import RawFrame, aligned_frame
+from rl_core.storage.messages.sensors import add_transforms, read_stamp, read_time
 
 TRANSITION = "rl_interfaces/msg/Transition"
 RUN_CONFIG = "rl_interfaces/msg/RunConfig"
@@ -45,11 +41,11 @@ class RecordedSensors:
     command_id: str
     stamp: int  # nanoseconds
     feedback: Arrays
-    frames: Sequence[RawFrame]
+    frames: Sequence[RawFrame | CameraFrame]
 
     def decode(self) -> list[CameraFrame]:
         """Return the frames; raise `InputError` if they cannot be perceived."""
-        frames = [frame.decode() for frame in self.frames]
+        frames = [each.decode() if isinstance(each, RawFrame) else each for each in self.frames]
         if frames:
             check_frames(frames)
         return frames
@@ -211,7 +207,7 @@ class StepFinder:
 
     def _cache_image(self, record: Record) -> bool:
         name = record.channel.name
-        topic = name.removesuffix("/compressed").removesuffix("/compressedDepth")
+        topic = re.sub("/(compressed|compressedDepth|zstd)$", "", name)
         if topic == name:
             self._raw_topics.add(topic)
         elif topic in self._raw_topics:

@@ -1,6 +1,8 @@
-"""Decodes a CompressedImage, as image_transport's `compressed` and `compressedDepth` write it."""
+"""Decodes a CompressedImage, as image_transport's plugins write it."""
 
 import struct
+import zlib
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -8,33 +10,67 @@ import numpy as np
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.perception.pictures import check_side, decode_picture
+from rl_core.storage.messages.encodings import image_view, standard_name
 
 _DEPTH_HEADER = struct.Struct("<iff")  # a format, and two terms that quantise float depth
 _RVL_HEADER = struct.Struct("<II")  # columns, rows
+_ZSTD_HEADER = struct.Struct("<IIBII")  # height, width, is_bigendian, step, the encoding's length
+_LARGEST_PIXEL = 8  # bytes
+_PNG_MAGIC = b"\x89PNG"
 _NAME = "A compressed image"
 
 
+def is_jpeg(message: Any) -> bool:
+    """Return whether a message is JPEG. A publisher that failed to make one sends no data."""
+    if len(message.data):
+        return bytes(message.data[:3]) == b"\xff\xd8\xff"
+    return "jpeg" in message.format.lower()
+
+
 def decompress(message: Any) -> tuple[str, Array]:
-    """Return the encoding of the decoded pixels, and the pixels, (H, W, channels)."""
+    """Return the encoding of the decoded pixels, and the pixels, as `image_view` does."""
     original, _, codec = (part.strip() for part in message.format.partition(";"))
+    original = standard_name(original)
     data = np.frombuffer(message.data, np.uint8)
     try:
-        if "compressedDepth" in codec:
+        if original == "zstd":
+            return _deflated(data)
+        # Early releases of compressedDepth name no codec, and some scripts leave out its header.
+        has_header = _starts_png(data[_DEPTH_HEADER.size :]) or "compressedDepth" in codec
+        if has_header and not _starts_png(data):
             return _depth(original, codec, data)
         pixels = _picture(data)
-    except (ValueError, IndexError, struct.error) as error:
+    except (ValueError, IndexError, struct.error, zlib.error) as error:
         raise InputError(
-            f"A compressed image of format {message.format!r} cannot be decoded. "
-            "Use JPEG, PNG, TIFF or RVL."
+            f"A compressed image of format {message.format!r} cannot be decoded. It is damaged, "
+            "or is not JPEG, PNG, TIFF, RVL or zstd."
         ) from error
     bits = 8 * pixels.itemsize
     if pixels.shape[2] == 1:
-        plain = "32FC1" if pixels.dtype.kind == "f" else f"mono{bits}"
-        return original if original.startswith("bayer") else plain, pixels
+        if pixels.dtype.kind != "u":
+            return f"{bits}{'F' if pixels.dtype.kind == 'f' else 'S'}C1", pixels
+        is_mosaic = original.startswith("bayer") and "mono" not in codec
+        return f"{original.rstrip('168') if is_mosaic else 'mono'}{bits}", pixels
     # The codec's last word is the channel order; a bare "jpeg" or "png" has OpenCV's.
-    order = "rgb" if codec and "bgr" not in codec and original.startswith("rgb") else "bgr"
+    is_rgb = "rgb" in codec or (codec and "bgr" not in codec and original.startswith("rgb"))
     alpha = "a" if pixels.shape[2] == 4 else ""
-    return f"{order}{alpha}{bits}", pixels
+    return f"{'rgb' if is_rgb else 'bgr'}{alpha}{bits}", pixels
+
+
+def _starts_png(data: Array) -> bool:
+    return data[: len(_PNG_MAGIC)].tobytes() == _PNG_MAGIC
+
+
+def _deflated(data: Array) -> tuple[str, Array]:
+    """Decode the `zstd` transport, which in spite of its name packs a whole Image with zlib."""
+    height, width, is_bigendian, step, length = _ZSTD_HEADER.unpack_from(data.data)
+    check_side(_NAME, max(width, height))
+    name, body = np.split(data[_ZSTD_HEADER.size :], [length])
+    most = 3 * height * min(step, _LARGEST_PIXEL * width)  # up to three planes
+    unpacked = zlib.decompressobj(wbits=zlib.MAX_WBITS | 32).decompress(body.data, most + 1)
+    encoding = standard_name(name.tobytes().decode())
+    fields = {"height": height, "width": width, "step": step, "is_bigendian": is_bigendian}
+    return encoding, image_view(SimpleNamespace(encoding=encoding, data=unpacked, **fields))
 
 
 def _picture(data: Array) -> Array:
