@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Sets up what is missing (.venv from a lock file, then colcon) and runs the installed `rl`.
+# Creates .venv, has bootstrap/ set up what the command needs, and runs the installed `rl`.
 #
 #   ./rl ARGUMENTS            run `rl ARGUMENTS`
 #   ./rl exec COMMAND ...     run any command in the same environment
 #
-# RL_PYTHON names the interpreter to build .venv from. See docs/install.md.
+# RL_PYTHON names the interpreter to build .venv from, and RL_TORCH (cpu or cuda) its PyTorch.
+# See docs/install.md.
 set -euo pipefail
 
 root=$(CDPATH='' cd -- "$(dirname -- "$(readlink -f -- "$0" 2>/dev/null || echo "$0")")" && pwd -P)
@@ -76,99 +77,30 @@ create_venv() {
   [[ -d $state || ! -e $venv ]] || refuse "$venv was not made by ./rl. Move or delete it."
   [[ $ros == ros-wheels ]] || options=(--system-site-packages)
   say "Creating .venv with $("$base" --version) ($ros)."
-  rm -rf "$venv"
+  rm -rf "$venv" build install
   mkdir -p "$state"
   "$base" -m venv "${options[@]}" "$venv"
 }
 
-# The ROS wheels name include folders of the machine that built them, which stops CMake.
-repair_ros_wheels() {
-  local headers numpy_headers
-  headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
-  numpy_headers=$("$python" -c 'import numpy; print(numpy.get_include())')
-  sed -i -E -e "s|/opt/python/[^;\"]*/numpy/_?core/include|$numpy_headers|" \
-    -e "s|/opt/python/[^/]*/include/python[0-9.]*|$headers|" \
-    "$venv"/share/*/cmake/export_*__rosidl_generator_pyExport.cmake
-}
-
-install_libraries() {
-  local record
-  say "Installing the libraries in requirements/$ros.lock. This takes minutes, once."
-  rm -f "$state/libraries"
-  # pip writes INSTALLER last, but would take a library that it left half unpacked for installed.
-  for record in "$venv"/lib/python*/site-packages/*.dist-info; do
-    [[ -f $record/INSTALLER ]] || rm -rf "$record"
-  done
-  "$python" -m pip install --quiet --disable-pip-version-check \
-    -r requirements/product.in -r requirements/tools.in -r "requirements/$ros.in" \
-    -c "requirements/$ros.lock" ||
-    { say "pip failed; its reason is above. Run this again to go on from there."; exit 1; }
-  [[ $ros != ros-wheels ]] || repair_ros_wheels
-}
-
-# Without its peers a benchmark still gives its other figures, so a failure here stops nothing.
-install_benchmark_peers() {
-  local peers
-  peers=$(cksum <requirements/benchmarks.txt)
-  ! is_done peers "$peers" || return 0
-  say "Installing the peers in requirements/benchmarks.txt."
-  if "$python" -m pip install --quiet --disable-pip-version-check \
-    -r requirements/benchmarks.txt -c "requirements/$ros.lock"; then
-    mark_done peers "$peers"
-  else
-    say "pip failed; its reason is above. Going on without them."
-  fi
-}
-
-build_workspace() {
-  say "Building the ROS packages with colcon."
-  # An interrupted build may have left half-written files that look up to date.
-  [[ -f $state/workspace ]] || rm -rf build install
-  rm -f "$state/workspace"
-  # Links to files that have since been deleted would stay for ever.
-  [[ ! -d install ]] || find install -xtype l -delete
-  "$python" -m colcon --log-level error build --symlink-install --event-handlers console_stderr- \
-    --cmake-args -DBUILD_TESTING=OFF "-DPython3_EXECUTABLE=$python" --no-warn-unused-cli ||
-    { cat log/latest_build/*/stderr.log; say "colcon failed; its logs are in $root/log."; exit 1; }
-}
-
-# Python files are linked, so only their names matter, and only where they are linked one by one.
-workspace_sources() {
-  cat CMakeLists.txt package.xml cmake/rl.in src/*/package.xml src/*/setup.*
-  find src/rl_*interfaces -type f -print0 | LC_ALL=C sort -z | xargs -0 cat
-  find config launch src/rl_bringup -type f -not -name '*.pyc' | LC_ALL=C sort
-  grep -rl --include='*.py' '^NODE = ' src/rl_nodes | LC_ALL=C sort
-}
-
 set_up() {
-  local libraries workspace
   cd "$root"
   # The lock is on this script, and goes when the last process of this set-up does.
   exec 9<rl
   flock -n 9 || { say "Waiting for another ./rl to finish setting up."; flock 9; }
-  libraries=$(cat requirements/*.in "requirements/$ros.lock" | cksum)
-  workspace="$libraries $(workspace_sources | cksum)"
+  trap 'say "Interrupted. Run this again to go on from there."; exit 130' INT
   if ! is_done venv "$ros $root" || [[ ! -x $python ]]; then
     check_compiler
     create_venv
     mark_done venv "$ros $root"
   fi
-  if ! is_done libraries "$libraries"; then
-    install_libraries
-    mark_done libraries "$libraries"
-  fi
-  if ! is_done workspace "$workspace" || [[ ! -x install/rl_bringup/bin/rl ]]; then
-    check_compiler
-    PATH=$venv/bin:$PATH build_workspace
-    mark_done workspace "$workspace"
-  fi
-  if [[ ${1:-} == bench && (" $* " == *" cloth "* || " $* " == *" cloth_mujoco "*) ]]; then
-    install_benchmark_peers
-  fi
+  [[ -x install/rl_bringup/bin/rl ]] || check_compiler
+  # Without -S, the ROS wheels would start Python a second time.
+  "$python" -E -S -m bootstrap "$ros" "$@"
 }
 
 ros=$(find_ros)
 check_platform
+[[ ${RL_TORCH:-cpu} =~ ^(cpu|cuda)$ ]] || refuse "RL_TORCH is '$RL_TORCH'. Set it to cpu or cuda."
 # The wheels set their library path unless this says that a parent, of any environment, has.
 unset _ROS_WHEELS_BOOTSTRAP_COMPLETE PYTHONHOME
 if [[ $ros == ros-wheels ]]; then

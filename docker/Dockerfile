@@ -15,9 +15,10 @@ RUN apt-get update \
 
 WORKDIR /opt/ros2-robot-learning
 COPY . .
+# A build sees no card, so RL_TORCH leaves the choice to the arguments. `exec` installs everything.
 RUN source /opt/ros/jazzy/setup.bash \
     && if [[ $CUDA != true ]]; then export PIP_EXTRA_INDEX_URL="$TORCH_CPU_INDEX"; fi \
-    && PIP_NO_CACHE_DIR=1 ./rl --help
+    && RL_TORCH=cuda PIP_NO_CACHE_DIR=1 UV_COMPILE_BYTECODE=1 ./rl exec true
 
 WORKDIR /data
 ENTRYPOINT ["/ros_entrypoint.sh", "/opt/ros2-robot-learning/rl"]

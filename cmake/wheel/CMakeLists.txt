@@ -31,6 +31,7 @@ foreach(package rl_interfaces rl_standard_interfaces/control_msgs rl_standard_in
   set(build "${CMAKE_BINARY_DIR}/${package}")
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${CMAKE_COMMAND}"
     -S "${root}/src/${package}" -B "${build}" -G "Unix Makefiles" -DBUILD_TESTING=OFF
+    "-DCMAKE_PROJECT_INCLUDE=${root}/cmake/python_types_only.cmake"
     "-DCMAKE_INSTALL_PREFIX=${stage}" "-DPython3_EXECUTABLE=${Python3_EXECUTABLE}")
   execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND "${CMAKE_COMMAND}"
     --build "${build}" --target install --parallel ${cores})

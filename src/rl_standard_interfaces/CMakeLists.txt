@@ -6,6 +6,12 @@ find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 include(ExternalProject)
 
+option(RL_DRIVER_TYPES "Also build the types that only robots' drivers need" ON)
+set(inherited "")
+if(CMAKE_PROJECT_INCLUDE)
+  set(inherited "-DCMAKE_PROJECT_INCLUDE=${CMAKE_PROJECT_INCLUDE}")
+endif()
+
 # What an earlier build put here does not count as installed.
 set(own_prefix "${CMAKE_INSTALL_PREFIX}")
 set(other_prefixes "$ENV{AMENT_PREFIX_PATH}")
@@ -15,12 +21,12 @@ list(REMOVE_ITEM other_prefixes "${own_prefix}")
 foreach(package control_msgs franka_msgs tf2_msgs ur_msgs)
   find_file(${package}_manifest "share/${package}/package.xml"
     PATHS ${other_prefixes} NO_DEFAULT_PATH NO_CACHE)
-  if(NOT ${package}_manifest)
+  if(NOT ${package}_manifest AND (RL_DRIVER_TYPES OR package STREQUAL "tf2_msgs"))
     ExternalProject_Add(${package}
       SOURCE_DIR "${CMAKE_CURRENT_SOURCE_DIR}/${package}"
       BUILD_ALWAYS ON
       CMAKE_ARGS
-        -DBUILD_TESTING=OFF
+        -DBUILD_TESTING=OFF ${inherited}
         "-DCMAKE_INSTALL_PREFIX=${own_prefix}"
         "-DPython3_EXECUTABLE=${Python3_EXECUTABLE}")
   endif()

@@ -48,6 +48,7 @@ def run_copy(folder, without=(), own_venv=False, **environment):
         ("checkout", {"RL_PYTHON": "python2"}, "needs Python 3.10 to 3.13"),
         ("checkout", {"ROS_DISTRO": "humble"}, "needs another ROS_DOMAIN_ID"),
         ("checkout", {"own_venv": True, "RL_PYTHON": sys.executable}, "was not made by ./rl"),
+        ("checkout", {"RL_TORCH": "gpu"}, "Set it to cpu or cuda"),
         ("my checkout", {}, "Move the checkout"),
     ],
 )
@@ -73,13 +74,12 @@ def test_a_second_start_is_silent_keeps_the_folder_and_runs_the_source(tmp_path)
 def test_the_lock_pins_every_requirement_and_names_no_host(ros):
     def lines(name):
         text = (REPOSITORY / "requirements" / name).read_text()
-        return [line for line in text.splitlines() if line and not line.startswith("#")]
+        return [line for line in text.splitlines() if line and line[0] not in "#-"]
 
     pins = [Requirement(line) for line in lines(f"{ros}.lock")]
     assert all([each.operator for each in pin.specifier] == ["=="] and not pin.url for pin in pins)
-    wanted = [
-        Requirement(line) for name in ("product", "tools", ros) for line in lines(f"{name}.in")
-    ]
+    names = "atari", "build", "product", "tools", ros
+    wanted = [Requirement(line) for name in names for line in lines(f"{name}.in")]
     assert {canonicalize_name(each.name) for each in wanted} <= {pin.name for pin in pins}
 
 

@@ -92,5 +92,5 @@ def run(args: argparse.Namespace) -> int:
         name: each for name, each in arguments.items() if name in given or each != asked.get(name)
     }
     _hand_over_to_ros2(graph, decided)
-    print(f"Starting {graph.name}. The first start compiles for a minute.", file=sys.stderr)
+    print(f"Starting {graph.name}. A first start may compile for a minute.", file=sys.stderr)
     return Supervisor().run(graph, arguments)
