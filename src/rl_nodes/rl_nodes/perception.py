@@ -86,7 +86,9 @@ class Perception(TaskNode):
         return self._transforms.lookup(WORLD_FRAME, color.header.frame_id, read_stamp(color))
 
     def _frame(self, camera: str) -> CameraFrame | None:
-        raw = aligned_frame(camera, pose=self._pose(camera), **self._messages(camera))
+        resolve = self.ros.resolve_topic_name
+        names = {part: resolve(topic.name) for part, topic in self._cameras[camera].items()}
+        raw = aligned_frame(camera, pose=self._pose(camera), topics=names, **self._messages(camera))
         try:
             frame = raw.decode()
             check_frames([frame])

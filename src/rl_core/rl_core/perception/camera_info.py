@@ -103,7 +103,7 @@ class CameraInfo:
 
     def _distortion(self) -> tuple[str, tuple[float, ...]]:
         """Return the model and the coefficients as OpenCV takes them."""
-        terms = tuple(np.trim_zeros(list(self.d), "b"))
+        terms = self.d[: np.flatnonzero(self.d).max(initial=-1) + 1]  # without trailing zeros
         if not terms:
             return "", ()
         name = re.sub("[ -]", "_", self.model.strip().lower())
@@ -208,12 +208,14 @@ def _check_centre(source: str, centre: tuple[float, float], size: tuple[int, int
 
     if offset(size) <= _ASIDE:
         return
-    seen = "{} puts the centre of a {}×{} picture at ({:g}, {:g})".format(source, *size, *centre)
+    width, height = size
+    cx, cy = centre
+    seen = f"{source} puts the centre of a {width}×{height} picture at ({cx:g}, {cy:g})"
     remedy = "Give the intrinsics for this resolution, or name the crop as the CameraInfo's roi."
-    resized = [(share * size[0], share * size[1]) for share in _RESIZINGS]
+    resized = [(share * width, share * height) for share in _RESIZINGS]
     likeliest = min([*resized, *_VIDEO_MODES, size[::-1]], key=offset)
     if offset(likeliest) < _CENTRED:
-        raise InputError("{}, as in one of {:.0f}×{:.0f}. {}".format(seen, *likeliest, remedy))
+        raise InputError(f"{seen}, as in one of {likeliest[0]:.0f}×{likeliest[1]:.0f}. {remedy}")
     if offset(size) > _AT_THE_EDGE:
         raise InputError(f"{seen}. {remedy}")
     if offset(size) > _CROPPED:

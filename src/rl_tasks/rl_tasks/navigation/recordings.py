@@ -60,7 +60,7 @@ def read_recording(config: NavigationConfig, path: Path) -> Iterator[Episode]:
     moments = FrameFinder(bag, TopicMapping(cameras=cameras, every=_EVERY)).moments()
     truth = {"tally": np.zeros(len(STATS)), "expert": np.array(NO_EXPERT)}
     while some := list(islice(moments, _CLIP)):
-        frames = [moment.frames[0].decode() for moment in some]
+        frames = [moment.decode()[0] for moment in some]
         check_field_of_view(frames[0], config.view)
         if len(frames) > 1:
             clip = [perceiver.observe([frame], {}) for frame in frames]

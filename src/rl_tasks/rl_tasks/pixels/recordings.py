@@ -1,7 +1,8 @@
 """Any camera's pictures as episodes, from which only the attention learns."""
 
+import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,6 +24,7 @@ _CLIP = 60  # pictures of one camera that count as an episode
 _SUFFIXES = (".png", ".jpg", ".jpeg")
 _DEPTH_TOPIC = re.compile(r"/(depth|aligned_depth_to_\w+)(/|$)")  # which may be colourised
 _DEPTH_FORMAT = re.compile(r"depth|^(16UC1|32FC1|mono16)", re.IGNORECASE)
+_log = logging.getLogger(__name__)
 
 
 def _files(folder: Path) -> Iterator[tuple[str, Array]]:
@@ -40,11 +42,19 @@ def _pictures(path: Path) -> Iterator[tuple[str, Array]]:
     if path.is_dir() and not (list_parts(path) or (path / BAG_FOLDER).is_dir()):
         yield from _files(path)
         return
+    skipped: Counter[str] = Counter()  # by the reason
     for record in Bag(path).records():
         if record.channel.type in IMAGE_TYPES and not _DEPTH_TOPIC.search(record.channel.topic):
-            image = record.decode()
-            if not _DEPTH_FORMAT.search(getattr(image, "encoding", None) or image.format):
-                yield record.channel.topic, read_color(image)
+            try:
+                image = record.decode()
+                if not _DEPTH_FORMAT.search(
+                    image.format if hasattr(image, "format") else image.encoding
+                ):
+                    yield record.channel.topic, read_color(image)
+            except InputError as error:
+                skipped[str(error)] += 1
+    for reason, count in skipped.most_common(3):
+        _log.warning("Skipped %d pictures of %s: %s", count, path, reason)
 
 
 def read_recording(config: PixelsConfig, path: Path) -> Iterator[Episode]:

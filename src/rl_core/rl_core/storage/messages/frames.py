@@ -1,7 +1,7 @@
 """Joins a camera's pictures, calibrations and poses into a `CameraFrame`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from rl_core.geometry.cameras import BODY_FROM_OPTICAL
 from rl_core.geometry.poses import compose, matrix_from_pose, pose_from_matrix
 from rl_core.perception.camera_info import CameraInfo, is_rectified
 from rl_core.perception.lenses import Lens, color_on_depth, undistort
+from rl_core.storage.messages import CAMERA_PARTS
 from rl_core.storage.messages.sensors import GREY, read_camera_info, read_color, read_depth
 
 
@@ -104,12 +105,22 @@ def driver_optics(
     return optics
 
 
-def aligned_frame(camera: str, color: Any, depth: Any, info: Any, pose: Pose) -> RawFrame:
-    """Join a graph's own topics: raw colour, the depth aligned to it, and their CameraInfo."""
-    calibration = read_camera_info(info, f"The CameraInfo of {camera}")
-    optics = Optics(calibration, False, calibration.frame_from_camera(rectified=False))
-    placed = optics.placed(color, pose)
-    return RawFrame(camera, placed, replace(placed, image=depth), checks_intrinsics=False)
+def aligned_frame(
+    camera: str,
+    color: Any,
+    depth: Any,
+    info: Any,
+    pose: Pose,
+    topics: Mapping[str, str] = CAMERA_PARTS,
+) -> RawFrame:
+    """Join a graph's own topics: colour, the depth aligned to it, and their CameraInfo.
+
+    `topics` has their names, if those were remapped.
+    """
+    infos = {"info": read_camera_info(info, f"The CameraInfo of {camera}")}
+    optics = driver_optics(PictureSettings(), topics, infos)
+    pictures = optics["color"].placed(color, pose), optics["depth"].placed(depth, pose)
+    return RawFrame(camera, *pictures, checks_intrinsics=False)
 
 
 def read_frame(camera: str, color: Any, depth: Any, info: Any, pose: Pose) -> CameraFrame:
