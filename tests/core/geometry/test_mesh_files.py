@@ -117,6 +117,25 @@ def test_text_from_other_systems_gives_the_same_solid(tmp_path, name, newline):
     assert mesh.volume == pytest.approx(8)
 
 
+@pytest.mark.parametrize("first", b"\0\t\n\f\r x")
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
+def test_a_binary_plys_data_may_begin_with_any_byte(tmp_path, first, newline):
+    content = ply(BOX.vertices, BOX.faces, "binary_little_endian")
+    header, end, data = content.partition(b"end_header\n")
+    content = (header + end).replace(b"\n", newline) + bytes([first]) + data[1:]
+    assert read_mesh(saved(tmp_path / "a.ply", content)).volume == pytest.approx(8, rel=1e-4)
+
+
+def test_a_ply_may_have_other_elements_and_colour_its_faces(tmp_path):
+    text = ply(BOX.vertices, [(0, 1, 3, 2)]).rstrip() + " 0 51 255\n"
+    text = text.replace("element vertex", "element camera 1\nproperty float zoom\nelement vertex")
+    colors = "property uchar red\nproperty uchar green\nproperty uchar blue\n"
+    text = text.replace("end_header\n", f"{colors}end_header\n2.5\n")
+    (piece,) = read_pieces(saved(tmp_path / "a.ply", text))
+    assert np.ptp(piece.triangles, axis=(0, 1)).tolist() == [0, 2, 4]
+    assert piece.colors.tolist() == [[0, 51, 255]] * 2
+
+
 def test_a_binary_stl_may_have_any_comment(tmp_path):
     content = b"solid pi\xe8ce".ljust(80) + BOX.export(file_type="stl")[80:]
     assert read_mesh(saved(tmp_path / "a.stl", content)).volume == pytest.approx(8)

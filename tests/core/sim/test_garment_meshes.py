@@ -10,6 +10,7 @@ from transforms3d.euler import euler2mat
 from rl_core.contracts.errors import InputError
 from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.cloth.mesh import rectangle
+from rl_core.sim.cloth.mesh_files import read_surface
 
 SPACING = 0.05
 SIZE = 0.7
@@ -138,6 +139,79 @@ def test_a_flattened_tube_has_two_layers_and_keeps_its_folds(tmp_path):
     assert checked(cloth).euler_number == 0
     # Each of the two folds stays a little round, which takes up to a centimetre of the width.
     assert TOWEL_AREA - 2 * 0.01 * SIZE < cloth.flat_area < TOWEL_AREA
+
+
+def panel(left, right, rows, bend=0.0, height=lambda x, y: 0 * x):
+    """Return a grid, (rows, 4, 3), over y from 0 to 1. An arc of `bend` radians shifts its x."""
+    x, y = np.meshgrid(np.linspace(left, right, 4), np.linspace(0, 1, rows))
+    shift = bend * y * (1 - y) / 2
+    return np.dstack([x + shift, y, height(x, y)])
+
+
+def quads(*grids):
+    """Return an OBJ in which every quad has its own vertices."""
+    text = ""
+    for grid in grids:
+        corners = np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], axis=2)
+        for quad in corners.reshape(-1, 4, 3):
+            text += "".join(f"v {x:.4f} {y:.4f} {z:.4f}\n" for x, y, z in quad) + "f -4 -3 -2 -1\n"
+    return text
+
+
+def surface_of(folder, text):
+    (folder / "a.obj").write_text(text)
+    return read_surface(folder / "a.obj")
+
+
+def free_length(mesh):
+    return mesh.edges_unique_length[np.bincount(mesh.edges_unique_inverse) == 1].sum()
+
+
+@settings(max_examples=60)
+@given(
+    rows=st.tuples(st.integers(4, 25), st.integers(4, 25)),
+    bend=st.sampled_from([0.0, 0.3, -0.8]),
+    wave=st.sampled_from([0.0, 0.1]),
+    folded=st.booleans(),
+    doubled=st.booleans(),
+)
+def test_panels_with_unequal_sides_become_one_sheet(
+    tmp_path_factory, rows, bend, wave, folded, doubled
+):
+    def height(x, y):
+        return wave * np.sin(3 * y) * np.cos(x) + 0.05 * x
+
+    other = panel(0, 0.4 if folded else -0.4, rows[1], bend, height)
+    other[..., 2] += np.linspace(0, 0.02, 4)
+    panels = [panel(0, 0.4, rows[0], bend, height), other]
+    backs = [each[:, ::-1] for each in panels] if doubled else []
+    mesh = surface_of(tmp_path_factory.mktemp("seam"), quads(*panels, *backs))
+    assert mesh.euler_number == 1
+    assert np.bincount(mesh.edges_unique_inverse).max() == 2
+    assert free_length(mesh) == pytest.approx(3.6, rel=0.04)
+    assert mesh.area == pytest.approx(0.8, rel=0.04)
+
+
+@pytest.mark.parametrize("bend", [0.0, 0.8])
+def test_hems_that_lie_a_millimetre_apart_stay_open(tmp_path, bend):
+    front = panel(0, 0.4, 11, bend)
+    back = panel(0, 0.4, 8, bend, lambda x, y: 0.0015 * (x > 0))
+    assert free_length(surface_of(tmp_path, quads(front, back))) == pytest.approx(3.6, rel=0.04)
+
+
+@pytest.mark.parametrize("start", range(8))
+def test_a_concave_shirt_with_a_back_side_is_one_sheet(tmp_path, start):
+    outline = [(2, 0), (5, 0), (5, 4), (7, 4.2), (7, 6), (0, 6), (0, 4.2), (2, 4)]
+    text = "".join(f"v {x} {y} 0\n" for x, y in outline) + "f 1 2 3 4 5 6 7 8\nf "
+    text += " ".join(map(str, np.roll(np.arange(8, 0, -1), start)))
+    assert surface_of(tmp_path, text).area * 7**2 == pytest.approx(25.6)
+
+
+def test_a_sewn_and_double_sided_sheet_can_be_simulated(tmp_path):
+    panels = [panel(0, 0.25, 11), panel(0, -0.25, 8)]
+    cloth = load(tmp_path, quads(*panels, *(each[::-1] for each in panels)))
+    assert free_length(checked(cloth)) == pytest.approx(3 * SIZE, rel=0.01)
+    assert cloth.flat_area == pytest.approx(TOWEL_AREA, rel=COUNTED)
 
 
 def test_a_loose_label_is_dropped_with_a_warning(tmp_path, caplog):

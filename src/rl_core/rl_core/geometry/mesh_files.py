@@ -1,6 +1,7 @@
 """Reads mesh files as triangles, placed as RViz places them.
 
-Assimp, which RViz uses too, reads the formats that have polygons. trimesh reads STL and glTF.
+Assimp, which RViz uses too, reads COLLADA and OBJ, and cuts polygons into triangles. trimesh reads
+STL and glTF.
 """
 
 import io
@@ -24,16 +25,12 @@ from trimesh.visual.color import uv_to_color
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.mesh_text import (
-    MATERIALS_FILE,
-    NO_MATERIAL,
-    checked_ply,
-    plain_obj,
-    ply_from_off,
-)
+from rl_core.geometry.obj_text import MATERIALS_FILE, NO_MATERIAL, obj_from_rows, plain_obj
+from rl_core.geometry.ply_rows import off_rows, ply_rows
 
 FORMATS = ("obj", "stl", "ply", "off", "glb", "gltf", "dae")
 MAX_MEBIBYTES = 64
+MAX_TRIANGLES = 2_000_000
 
 _EXPORT_AGAIN = "Export it again as a mesh."
 _Z_UP_FROM_GLTF = np.array([(1.0, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])
@@ -62,23 +59,28 @@ class Piece:
         return replace(self, triangles=triangles[:, ::-1] if mirrors else triangles)
 
 
-def read_mesh(path: Path, max_mebibytes: int = MAX_MEBIBYTES) -> trimesh.Trimesh:
+def read_mesh(
+    path: Path, max_mebibytes: int = MAX_MEBIBYTES, max_triangles: int = MAX_TRIANGLES
+) -> trimesh.Trimesh:
     """Return all of a file's triangles as one mesh; raise `InputError` if it has none.
 
     glTF and COLLADA come in metres, with their nodes' transforms applied. glTF's y axis, which is
     up, becomes z. COLLADA's `up_axis` is ignored, as RViz and MoveIt ignore it. The other formats
     have neither a unit nor an up axis, and keep their numbers.
     """
-    pieces = read_pieces(path, max_mebibytes)
+    pieces = read_pieces(path, max_mebibytes, max_triangles)
     corners = np.concatenate([piece.triangles for piece in pieces]).reshape(-1, 3)
     vertices, faces = np.unique(corners, axis=0, return_inverse=True)
     return trimesh.Trimesh(vertices, faces.reshape(-1, 3), process=False)
 
 
-def read_pieces(path: Path, max_mebibytes: int = MAX_MEBIBYTES) -> list[Piece]:
+def read_pieces(
+    path: Path, max_mebibytes: int = MAX_MEBIBYTES, max_triangles: int = MAX_TRIANGLES
+) -> list[Piece]:
     """Return what `read_mesh` does, by material and with the file's own colours."""
     kind = path.suffix.lower().removeprefix(".")
     content = _content(path, kind, max_mebibytes)
+    _check_count(path, _faces_at_a_glance(kind, content), max_triangles)
     try:
         if kind == "stl":
             pieces = _stl_pieces(content)
@@ -99,9 +101,23 @@ def read_pieces(path: Path, max_mebibytes: int = MAX_MEBIBYTES) -> list[Piece]:
             f"{path} has no faces: it is cut short, or holds only points, or no mesh. "
             f"{_EXPORT_AGAIN}"
         )
+    _check_count(path, sum(len(piece.triangles) for piece in found), max_triangles)
     if not all(np.isfinite(piece.triangles).all() for piece in found):
         raise InputError(f"{path} has vertices that are NaN or infinite. Repair the mesh.")
     return found
+
+
+def _faces_at_a_glance(kind: str, content: bytes) -> int:
+    """Count the faces of the formats that are slow to read, or else return 0."""
+    if kind == "obj":
+        return content.count(b"\nf ")
+    header = re.search(rb"element face (\d{1,18})|OFF\s+\d+\s+(\d{1,18})", content[:4096])
+    return int(header[1] or header[2]) if header and kind in ("ply", "off") else 0
+
+
+def _check_count(path: Path, count: int, limit: int) -> None:
+    if count > limit:
+        raise InputError(f"{path} has {count:,} faces; the limit is {limit:,}. Decimate it.")
 
 
 def _content(path: Path, kind: str, max_mebibytes: int) -> bytes:
@@ -191,12 +207,12 @@ def _texture_colors(image: Image.Image, uv: Array) -> Array:
 
 def _assimp_pieces(path: Path, kind: str, content: bytes) -> Iterator[Piece]:
     content = content.removeprefix(BOM_UTF8).lstrip()
-    name = "mesh.ply" if kind == "off" else f"mesh.{kind}"
+    name = "mesh.dae" if kind == "dae" else "mesh.obj"
     files = {name: content}
     if kind == "obj":
         files[name], files[MATERIALS_FILE] = plain_obj(path, content)
     elif kind in ("ply", "off"):
-        files[name] = checked_ply(content if kind == "ply" else ply_from_off(content))
+        files[name] = obj_from_rows(*(ply_rows if kind == "ply" else off_rows)(content))
     if not files[name]:
         return
     with tempfile.TemporaryDirectory() as folder:

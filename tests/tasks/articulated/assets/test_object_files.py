@@ -227,10 +227,11 @@ def test_meshes_are_found_and_scaled(tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("door.dae", "<COLLADA/>", "Convert"),
+        ("door.dae", "<COLLADA/>", "not a valid DAE"),
+        ("door.fbx", "Kaydara", "not a mesh file"),
         ("door.obj", "", "empty"),
-        ("door.obj", "version https://git-lfs.github.com/spec/v1\n", "no triangles"),
-        ("door.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 9\n", "damaged"),
+        ("door.obj", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("door.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 9\n", "line 4"),
         ("door.glb", "not a mesh at all, but some text", "damaged"),
     ],
 )

@@ -26,7 +26,7 @@ def load_garment(path: Path, spacing: float, size: float) -> ClothMesh:
     """Read a mesh in any unit and orientation; raise `InputError` if it cannot be a cloth.
 
     Args:
-        path: A triangle or quad mesh of one piece.
+        path: A mesh of one piece.
         spacing: The edge length to remesh to, in metres.
         size: The length that its longest flat extent gets, in metres.
     """

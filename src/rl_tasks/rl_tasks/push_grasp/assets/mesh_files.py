@@ -11,11 +11,12 @@ import trimesh
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
+from rl_core.geometry.mesh_files import read_mesh
 from rl_core.geometry.urdf import rigid_meshes
 from rl_core.sim.bullet import silenced
 from rl_tasks.push_grasp.assets.shapes import Shape, make_shape
 
-MAX_BYTES = 20 * 2**20
+MAX_MEBIBYTES = 20
 MAX_TRIANGLES = 50_000
 _SIZES = (0.004, 0.4)  # metres: the least and the greatest extent
 _FLAT = 1e-5  # metres
@@ -26,7 +27,11 @@ _VOXELS = 2_000_000  # with fewer, V-HACD stops splitting before a cylinder fits
 @cache
 def load_shape(path: Path) -> tuple[Shape, Array]:
     """Return the shape, and its centre of mass (3,) in the file's frame."""
-    meshes = rigid_meshes(path) if path.suffix.lower() == ".urdf" else [_read_mesh(path)]
+    meshes = (
+        rigid_meshes(path)
+        if path.suffix.lower() == ".urdf"
+        else [read_mesh(path, MAX_MEBIBYTES, MAX_TRIANGLES)]
+    )
     whole: Any = trimesh.util.concatenate(meshes)
     if not 4 <= len(whole.faces) <= MAX_TRIANGLES or not np.isfinite(whole.vertices).all():
         raise InputError(f"{path} must be a solid of 4 to {MAX_TRIANGLES:,} triangles.")
@@ -44,15 +49,6 @@ def _thickness(mesh: trimesh.Trimesh) -> float:
         return 0.0
     _, axes = np.linalg.eigh(np.cov(mesh.vertices.T))
     return float(np.ptp(mesh.vertices @ axes[:, 0]))
-
-
-def _read_mesh(path: Path) -> trimesh.Trimesh:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is over {MAX_BYTES >> 20} MiB")
-        return trimesh.load_mesh(path, skip_materials=True)
-    except Exception as error:  # each of trimesh's parsers raises errors of its own
-        raise InputError(f"{path} cannot be read ({error}). Give an OBJ, STL or URDF.") from error
 
 
 def _convex_parts(mesh: trimesh.Trimesh) -> Iterator[Array]:

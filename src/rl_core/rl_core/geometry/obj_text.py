@@ -1,10 +1,10 @@
-"""Checks the lines of text meshes. Assimp would skip or invent one, and return another shape."""
+"""Writes the OBJ that Assimp gets. It would skip a faulty line, and return another shape."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from rl_core.contracts.errors import InputError
+from rl_core.geometry.ply_rows import Row
 
 MATERIALS_FILE = "materials.mtl"
 NO_MATERIAL = "DefaultMaterial"  # Assimp's name
@@ -48,36 +48,28 @@ def plain_obj(path: Path, content: bytes) -> tuple[bytes, bytes]:
     return "\n".join([*lines, ""]).encode(), "\n".join([*materials, ""]).encode()
 
 
-def checked_ply(content: bytes) -> bytes:
-    """Return a PLY, or nothing if it has no faces; raise `ValueError` if lines are missing."""
-    header, end, body = content.partition(b"end_header")
-    if not end:
-        raise ValueError("its header has no end")
-    if not re.search(rb"element\s+(face|tristrips)\s+[1-9]", header):
-        return b""
-    if not re.search(rb"format\s+ascii", header):
-        return content
-    rows = [line for line in map(bytes.strip, body.splitlines()) if line]
-    promised = sum(map(int, re.findall(rb"[\r\n]\s*element\s+\S+\s+(\d+)", header)))
-    if len(rows) < promised:
-        raise ValueError(f"it has {len(rows)} rows of {promised}")
-    if wrong := re.search(rb"\S*[^-+.\deEnaifNAIF\s]\S*", b" ".join(rows[:promised])):
-        raise ValueError(f"{wrong[0].decode(errors='replace')!r} is not a number")
-    return b"\n".join([*header.splitlines(), end, *rows, b""])
+def obj_from_rows(vertices: list[Row], faces: list[Row]) -> bytes:
+    """Return a PLY's polygons and colours as an OBJ, which is empty if there are no faces."""
+    lines = []
+    places = [f"v {row['x']} {row['y']} {row['z']}" for row in vertices]
+    colors = list(map(_color, vertices))
+    for face in faces:
+        corners = face.get("vertex_indices") or face.get("vertex_index", ())
+        if len(corners) < 3:
+            continue
+        if not 0 <= min(corners) <= max(corners) < len(vertices):
+            raise ValueError("a face names a vertex that is not there")
+        color = _color(face)
+        lines += [places[corner] + (color or colors[corner]) for corner in corners]
+        lines.append(" ".join(["f", *map(str, range(-len(corners), 0))]))
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
-def ply_from_off(content: bytes) -> bytes:
-    """Return an OFF's rows under a PLY's header. Assimp drops an OFF's faces of over 9 corners."""
-    text = re.sub(rb"#[^\r\n]*", b"", content)
-    counts = re.match(rb"\s*[A-Z]*OFF\s*(\d+)\s+(\d+)[^\r\n]*", text)
-    if not counts:
-        raise ValueError("it does not start with 'OFF' and its counts")
-    header = (
-        b"ply\nformat ascii 1.0\n"
-        b"element vertex %b\nproperty float x\nproperty float y\nproperty float z\n"
-        b"element face %b\nproperty list int int vertex_indices\nend_header"
-    )
-    return header % counts.groups() + text[counts.end() :]
+def _color(row: Row) -> str:
+    if "red" not in row:
+        return ""
+    white = 1 if isinstance(row["red"], float) else 255
+    return "".join(f" {row[name] / white:.4f}" for name in ("red", "green", "blue"))
 
 
 def _lines(content: bytes) -> list[str]:
