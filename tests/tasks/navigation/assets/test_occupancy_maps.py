@@ -113,8 +113,75 @@ def test_a_missing_image_and_an_image_in_place_of_the_yaml_are_told(tmp_path):
         read_map(path)
 
 
-def test_a_threshold_that_frees_the_unseen_outside_is_told(tmp_path):
-    path = write_map(tmp_path, np.pad(ROOMS, 40, constant_values=205))
+def with_threshold(path, free_thresh):
+    path.write_text(path.read_text().replace("0.196", str(free_thresh)))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("color", "more", "is_free"),
+    [
+        ((0, 255, 255, 255), "", True),  # yellow is bright, although its mean is not
+        ((255, 130, 255, 255), "", False),
+        ((254, 254, 254, 254), "", False),
+        ((205, 205, 205, 255), "mode: scale", True),  # 0.02% rounds to 0
+        ((204, 204, 204, 255), "mode: scale", False),
+        ((0, 0, 0, 0), "mode: raw", True),
+        ((1, 1, 1, 255), "mode: raw", False),
+    ],
+)
+def test_colours_and_modes_are_read_as_by_map_server(color, more, is_free, tmp_path):
+    picture = np.dstack([RAW if "raw" in more else ROOMS * (ROOMS == 254)] * 3 + [OPAQUE])
+    picture[39, 30] = color
+    assert solid(write_map(tmp_path, picture, "a.png", more))[30, 40] != is_free
+
+
+def ends(path, count=12, **settings):
+    """Return some episodes' starts and goals, (2 count, 2), in the map's frame."""
+    sampler = SceneSampler(NavigationConfig(**settings), SceneFiles(path))
+    scenes = [sampler.sample(EpisodeKey(Stream.TEST, "unseen", 0, k)) for k in range(count)]
+    places = [place for scene in scenes for place in (scene.start[:2], scene.distances.source)]
+    return np.add(places, scenes[0].distances.lattice.building.origin[:2])
+
+
+@pytest.mark.parametrize("negate", [0, 1])
+def test_an_unseen_room_is_free_as_in_nav2_but_holds_no_start_or_goal(negate, tmp_path):
+    picture = ROOMS.copy()
+    picture[1:-1, 62:-1] = 205
+    path = write_map(tmp_path, 255 - picture if negate else picture, negate=negate)
     assert map_notes(path) == []
-    path.write_text(path.read_text().replace("0.196", "0.25"))
-    assert "Set free_thresh to 0.196" in map_notes(path)[0]
+    with_threshold(path, 0.25)
+    assert "free_thresh 0.25 makes 11.37 m²" in map_notes(path)[0]
+    assert not solid(path)[90, 40]
+    assert ends(path)[:, 0].max() < 3.1
+    for settings in {"goal": (5, 2)}, {"start": (5, 2, 0)}:
+        with pytest.raises(InputError, match=r"outside the building.*free_thresh"):
+            ends(path, **settings)
+
+
+@pytest.mark.parametrize(("shade", "gap", "note"), [(205, 20, "0.196"), (255, 0, "around the")])
+def test_no_episode_starts_or_aims_around_the_building(shade, gap, note, tmp_path):
+    picture = np.where(ROOMS == 205, 0, ROOMS)
+    picture[0, 10 : 10 + gap] = 254  # an open door
+    picture = np.pad(picture, 100, constant_values=shade)
+    picture[65:95, 150:190] = 254  # seen through a window
+    path = with_threshold(write_map(tmp_path, picture, origin=[-5, -5, 0]), 0.25)
+    assert note in map_notes(path)[0]
+    for places in ends(path), ends(path, start=(1, 2, 0)), ends(path, goal=(1, 2)):
+        assert ((places > 0) & (places < (6, 4))).all()
+
+
+def test_an_open_yard_with_hollow_obstacles_is_all_inside(tmp_path):
+    picture = np.full_like(ROOMS, 254)
+    for corner in 10, 50:
+        picture[corner : corner + 15, corner : corner + 15] = 0
+        picture[corner + 1 : corner + 14, corner + 1 : corner + 14] = 254
+    path = write_map(tmp_path, picture)
+    assert map_notes(path) == []
+    assert ends(path, goal=(5, 2)).shape == (24, 2)
+
+
+def test_a_vast_unseen_canvas_does_not_count_against_the_limits(tmp_path):
+    picture = np.pad(ROOMS, 500, constant_values=205)
+    path = with_threshold(write_map(tmp_path, picture, resolution=0.2), 0.25)
+    assert np.multiply(solid(path).shape, 0.05) == pytest.approx((28, 20), abs=0.5)

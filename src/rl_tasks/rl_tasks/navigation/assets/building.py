@@ -22,13 +22,18 @@ class Building:
     heights: Array  # (X, Y) float32 metres; 0 on the floor
     kinds: Array  # (X, Y) uint8
     origin: tuple[float, float, float] = (0.0, 0.0, 0.0)  # x, y and yaw in its map's frame
+    outside: Array | None = None  # (X, Y) bools: floor on which no episode starts or aims
 
     @cached_property
     def clearance(self) -> Array:
         """(X, Y) float32 metres from each cell's middle to the nearest thing, to a centimetre."""
-        free = (self.heights == 0).astype(np.uint8)
-        cells = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        return np.asarray(CELL * (cells - 0.6))
+        return clearance_in(self.heights == 0)
+
+
+def clearance_in(free: Array) -> Array:
+    """Return the metres, (X, Y) float32, from each cell's middle to one that is not `free`."""
+    cells = cv2.distanceTransform(free.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return np.asarray(CELL * (cells - 0.6))
 
 
 def upright_faces(solid: Array, height: float) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from rl_core.contracts.data import Array
-from rl_tasks.navigation.assets.building import CELL, Building
+from rl_tasks.navigation.assets.building import CELL, Building, clearance_in
 from rl_tasks.navigation.config import RobotConfig
 
 _STRIDE = 2  # cells between the lattice's nodes
@@ -40,9 +40,17 @@ class Lattice:
         firsts = np.concatenate([[0], linked.sum(1).cumsum()]).astype(np.int32)
         links = csr_array((lengths, ends[linked], firsts), (len(cells),) * 2)
         self._links = links + links.T
+        inside = np.ones(len(cells), bool)
+        if building.outside is not None:
+            room = clearance_in((building.heights == 0) & ~building.outside)
+            inside = room[::_STRIDE, ::_STRIDE][fits] >= radius
+            links = links[inside][:, inside]
         regions = connected_components(links, directed=False)[1]
+        # (N,): equal for nodes that a path inside the building joins, and -1 outside it.
+        self.regions = np.full(len(cells), -1)
+        self.regions[inside] = regions
         # The nodes of the largest region. Others are such as the inside of a shelf.
-        self.main = np.flatnonzero(regions == np.bincount(regions, minlength=1).argmax())
+        self.main = np.flatnonzero(self.regions == np.bincount(regions, minlength=1).argmax())
 
     def distances(self, source: Array) -> "GeodesicDistances | None":
         """Return the distances from a place, (2,) metres, or None if the base does not fit."""

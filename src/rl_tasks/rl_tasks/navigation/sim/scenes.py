@@ -11,6 +11,7 @@ from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import SceneFiles
 from rl_core.geometry.planar import seen_from
+from rl_tasks.navigation.assets.building import CELL
 from rl_tasks.navigation.assets.floor_plans import generate_building
 from rl_tasks.navigation.assets.occupancy_maps import read_map
 from rl_tasks.navigation.assets.styles import draw_appearance
@@ -115,7 +116,16 @@ class SceneSampler:
 
 def distances_from(lattice: Lattice, name: str, place: tuple[float, ...]) -> GeodesicDistances:
     """Return the distances from (x, y) in the map's frame; raise `InputError` if it is blocked."""
-    distances = lattice.distances(seen_from(lattice.building.origin, (*place, 0))[:2])
+    source = seen_from(lattice.building.origin, (*place, 0))[:2]
+    if (outside := lattice.building.outside) is not None:
+        x, y = np.clip(source // CELL, 1, np.subtract(outside.shape, 2)).astype(int)
+        if outside[x, y]:
+            raise InputError(
+                f"The {name} ({place[0]:g}, {place[1]:g}) is outside the building: beyond its "
+                "walls, or in grey, unseen space that only free_thresh makes free. Give a place "
+                "that the map shows white, inside the walls."
+            )
+    distances = lattice.distances(source)
     if distances is None:
         raise InputError(
             f"The {name} ({place[0]:g}, {place[1]:g}) is unreachable: it is not free, or within "
@@ -126,10 +136,14 @@ def distances_from(lattice: Lattice, name: str, place: tuple[float, ...]) -> Geo
 
 def _other_end(distances: GeodesicDistances, rng: np.random.Generator) -> Array | None:
     """Draw a path's other end. Straight paths are rare, as in Habitat (Savva et al., 2019)."""
-    nodes = np.flatnonzero((distances.of_nodes >= _SHORTEST) & (distances.of_nodes <= _LONGEST))
+    lengths = distances.of_nodes
+    regions = distances.lattice.regions
+    region = regions[np.where(regions < 0, np.inf, lengths).argmin()]
+    in_range = (lengths >= _SHORTEST) & (lengths <= _LONGEST)
+    nodes = np.flatnonzero(in_range & (regions == region) & (regions >= 0))
     if not len(nodes):
         return None
     places = distances.lattice.places[nodes]
-    detours = distances.of_nodes[nodes] / np.hypot(*(places - distances.source).T)
+    detours = lengths[nodes] / np.hypot(*(places - distances.source).T)
     weights = np.where(detours < 1.1, 20 * (detours - 0.98) ** 2, 1)
     return np.asarray(rng.choice(places, p=weights / weights.sum()))
