@@ -8,8 +8,8 @@ from camera_forms import color_message, record
 
 from rl_core.contracts.errors import InputError
 from rl_tasks.pixels.config import PixelsConfig
+from rl_tasks.pixels.observations import SEEN
 from rl_tasks.pixels.recordings import read_recording
-from rl_tasks.pixels.spaces import SEEN
 
 CONFIG = PixelsConfig(attention={"form": "mask"})
 

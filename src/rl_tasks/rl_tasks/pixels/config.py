@@ -75,10 +75,14 @@ class AttentionConfig(Section):
 class PixelsConfig(OneArmConfig):
     """The settings of the pixels task."""
 
+    former_defaults = {"find_pictures": False}
+
     policy: str = "ppo"
     mode: Literal["default"] = "default"
     env: str = REACH  # or the id of a Gymnasium environment
     max_steps: PositiveInt = 27_000  # of an episode of a Gymnasium environment
+    # If false, only a bare uint8 array with its channels last is a picture. The rest is flattened.
+    find_pictures: bool = True
     # Rewards are divided by the deviation of the returns. By default, only with vectors.
     scale_rewards: bool | None = None
     # Whether A2C and PPO encode pictures in bfloat16. Weights and losses stay float32.

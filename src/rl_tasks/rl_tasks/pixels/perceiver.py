@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rl_core.contracts.data import Arrays, CameraFrame
 from rl_core.contracts.protocols import Perceiver
 from rl_tasks.pixels.config import REACH, PixelsConfig
-from rl_tasks.pixels.spaces import SEEN, scaled
+from rl_tasks.pixels.observations import SEEN, scaled
 
 
 class PixelPerceiver(Perceiver):

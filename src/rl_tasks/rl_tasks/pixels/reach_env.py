@@ -8,7 +8,8 @@ import numpy as np
 from rl_core.contracts.data import Action, Array, Arrays, Outcome
 from rl_core.runs.gymnasium_env import TaskEnv
 from rl_tasks.pixels.config import PixelsConfig
-from rl_tasks.pixels.spaces import ACT, SEEN
+from rl_tasks.pixels.observations import SEEN
+from rl_tasks.pixels.spaces import ACT
 from rl_tasks.pixels.task import PixelsTask
 
 

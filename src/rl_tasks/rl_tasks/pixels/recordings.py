@@ -18,7 +18,8 @@ from rl_core.storage.clips import clip_episode
 from rl_core.storage.files import BAG_FOLDER
 from rl_core.storage.messages.sensors import read_color
 from rl_tasks.pixels.config import PixelsConfig
-from rl_tasks.pixels.spaces import ACT, SEEN, Spaces, scaled, spaces_of
+from rl_tasks.pixels.observations import SEEN, scaled
+from rl_tasks.pixels.spaces import ACT, Spaces, spaces_of
 
 _CLIP = 60  # pictures of one camera that count as an episode
 _SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -65,6 +66,11 @@ def read_recording(config: PixelsConfig, path: Path) -> Iterator[Episode]:
     if config.attention.form == "none" or config.attention.frozen == "all":
         raise InputError(
             "Only attention learns from pictures. Set attention.form, and unfreeze it."
+        )
+    if spaces.vector or spaces.observation.shape[0] not in (1, 3):
+        raise InputError(
+            f"{config.env} shows more than one grey or colour picture, so a camera's pictures "
+            "cannot stand in for its own. Choose another env."
         )
     for source, picture in _pictures(path):
         if spaces.observation.shape[0] == 1:

@@ -7,7 +7,7 @@ from rl_core.contracts.data import Array, Arrays, Episode
 from rl_core.contracts.protocols import Panel, ReportRow
 from rl_core.runs.reporting.map_picture import SIDE
 from rl_tasks.pixels.config import CELL, FIRST_CELL
-from rl_tasks.pixels.spaces import SEEN
+from rl_tasks.pixels.observations import SEEN
 
 _PANELS = 12
 _GLOW = np.array([60, 255, 120])
@@ -21,9 +21,10 @@ def over_pixels(attended: Array, side: int) -> Array:
 
 
 def draw(seen: Array, extras: Arrays) -> Array:
-    """Return a picture (C, S, S) as (SIDE, SIDE, 3), green where the attention is."""
+    """Return the first channels of (C, S, S) as (SIDE, SIDE, 3), green where the attention is."""
     side = seen.shape[-1]
-    picture = np.broadcast_to(seen.transpose(1, 2, 0), (side, side, 3)).astype(np.float32)
+    shown = seen[: 3 if len(seen) >= 3 else 1]
+    picture = np.broadcast_to(shown.transpose(1, 2, 0), (side, side, 3)).astype(np.float32)
     if "attended" not in extras:
         return cv2.resize(picture.astype(np.uint8), (SIDE, SIDE))
     attended = extras["attended"]

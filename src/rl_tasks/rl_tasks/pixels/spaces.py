@@ -1,22 +1,38 @@
 """The observation and action spaces of `reach` or of a Gymnasium environment."""
 
+import contextlib
+import traceback
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
-import cv2
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from rl_core.contracts.data import Array
-from rl_core.contracts.errors import InputError
-from rl_core.contracts.specs import ArraySpec
+from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.contracts.specs import ArraySpec, Specs
 from rl_tasks.pixels.config import REACH, PixelsConfig
+from rl_tasks.pixels.observations import SEEN, VECTOR, ObservationForm
 
 ACT = "act"  # the one primitive, and its one parameter
-SEEN = "seen"  # an observation's one array
+CONTRACT = {
+    "__init__": "Gymnasium wants an `observation_space` and an `action_space` of its own `spaces`.",
+    "reset": (
+        "Gymnasium wants `reset(self, *, seed=None, options=None)` to return (observation, info)."
+    ),
+    "step": "Gymnasium wants `step` to return (observation, reward, terminated, truncated, info).",
+}
+_NOT_ITS_CODE = (
+    "<",
+    contextlib.__file__,
+    str(Path(__file__).parent),
+    *(str(Path(gymnasium.__file__).with_name(part)) for part in ("core.py", "wrappers")),
+)
+_HEADS = {spaces.Discrete: "discrete", spaces.MultiBinary: "binary", spaces.Box: "continuous"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,13 @@ class Spaces:
     observation: ArraySpec
     actions: tuple[str, int]  # a kind of head, and its size
     is_atari: bool = False
+    vector: ArraySpec | None = None  # what is observed besides pictures
+    form: ObservationForm | None = None  # of a Gymnasium environment
+
+    @property
+    def arrays(self) -> Specs:
+        """The specs of an observation's arrays."""
+        return {SEEN: self.observation} | ({VECTOR: self.vector} if self.vector else {})
 
     @property
     def is_picture(self) -> bool:
@@ -39,11 +62,27 @@ class Spaces:
         return ArraySpec("int64") if kind == "discrete" else ArraySpec("float32", (size,))
 
 
-def scaled(picture: Array, side: int) -> Array:
-    """Return a picture, (H, W) or (H, W, C) uint8, as (C, side, side)."""
-    if picture.shape[:2] != (side, side):
-        picture = cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)
-    return np.ascontiguousarray(np.atleast_3d(picture).transpose(2, 0, 1))
+@contextlib.contextmanager
+def blaming(name: str, method: str) -> Iterator[None]:
+    """Turn what an environment's own code raises into one message that says where."""
+    try:
+        yield
+    except RobotLearningError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:300].rstrip(".")
+        frames = [
+            frame
+            for frame in traceback.extract_tb(error.__traceback__)
+            if not frame.filename.startswith(_NOT_ITS_CODE)
+        ]
+        # The user's own line says more than that of a library which it called.
+        frames = [each for each in frames if "site-packages" not in each.filename] or frames
+        where = f", at {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
+        remedy = "Correct the environment." if frames else CONTRACT[method]
+        raise InputError(
+            f"{name} failed in `{method}`{where}: {type(error).__name__}: {cause}. {remedy}"
+        ) from error
 
 
 def make_env(name: str, side: int) -> Any:
@@ -53,7 +92,8 @@ def make_env(name: str, side: int) -> Any:
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     try:
-        made = gymnasium.make(name)
+        # Its checker looks only at the first step, and mostly just warns. The world checks each.
+        made = gymnasium.make(name, disable_env_checker=True)
         if not (has_atari and isinstance(made.unwrapped, ale_py.AtariEnv) and made.spec):
             return made
         made.close()
@@ -67,28 +107,24 @@ def make_env(name: str, side: int) -> Any:
         raise InputError(f"Gymnasium cannot make the env {name!r}: {error}{remedy}") from error
 
 
-def _is_picture(space: Any) -> bool:
-    is_bytes = isinstance(space, spaces.Box) and space.dtype == np.uint8
-    return is_bytes and len(space.shape) > 1 and space.shape[2:] in ((), (1,), (3,))
-
-
 @lru_cache
-def _gymnasium_spaces(name: str, side: int) -> Spaces:
+def _gymnasium_spaces(name: str, side: int, find_pictures: bool) -> Spaces:
     """Return an environment's spaces, or raise `InputError` if no network fits them."""
-    with make_env(name, side) as environment:
+    with blaming(name, "__init__"), make_env(name, side) as environment:
         shown = environment.observation_space
         taken = environment.action_space
-    kinds = {spaces.Discrete: "discrete", spaces.MultiBinary: "binary", spaces.Box: "continuous"}
-    if type(taken) not in kinds or not shown.is_np_flattenable:
+    if not (isinstance(shown, spaces.Space) and isinstance(taken, spaces.Space)):
+        raise InputError(f"{name} shows {shown!r} and takes {taken!r}. {CONTRACT['__init__']}")
+    form = ObservationForm(shown, side, find_pictures=find_pictures)
+    kind = next((kind for each, kind in _HEADS.items() if isinstance(taken, each)), None)
+    if not (kind and form.specs):
         raise InputError(
             f"{name} shows {shown} and takes {taken}. Wrap it so that its observations have a "
             "fixed size, and its actions are Discrete, MultiBinary or a Box."
         )
-    seen = ArraySpec("float32", (spaces.flatdim(shown),))
-    if _is_picture(shown):
-        seen = ArraySpec("uint8", (*(shown.shape[2:] or (1,)), side, side))
     is_atari = isinstance(environment, gymnasium.wrappers.AtariPreprocessing)
-    return Spaces(seen, (kinds[type(taken)], spaces.flatdim(taken)), is_atari)
+    actions = kind, spaces.flatdim(taken)
+    return Spaces(form.specs[SEEN], actions, is_atari, form.specs.get(VECTOR), form)
 
 
 def spaces_of(config: PixelsConfig) -> Spaces:
@@ -96,4 +132,4 @@ def spaces_of(config: PixelsConfig) -> Spaces:
     side = config.network.side
     if config.env == REACH:
         return Spaces(ArraySpec("uint8", (3, side, side)), ("continuous", 2))
-    return _gymnasium_spaces(config.env, side)
+    return _gymnasium_spaces(config.env, side, config.find_pictures)

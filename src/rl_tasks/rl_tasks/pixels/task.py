@@ -7,18 +7,25 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from rl_core.capabilities import FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, ReadsLogs
+from rl_core.capabilities import (
+    DescribesScenes,
+    FilmsEpisodes,
+    HasOfflineSettings,
+    ReadsCameraBags,
+    ReadsLogs,
+)
 from rl_core.contracts.data import Episode
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, Task, World
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_tasks.pixels.config import REACH, PixelsConfig
+from rl_tasks.pixels.observations import SEEN
 from rl_tasks.pixels.perceiver import PixelPerceiver
 from rl_tasks.pixels.recordings import read_recording
 from rl_tasks.pixels.report import draw, over_pixels, report_rows
 from rl_tasks.pixels.sim.gymnasium_world import GymnasiumWorld
 from rl_tasks.pixels.sim.world import STEP_SECONDS, ReachWorld
-from rl_tasks.pixels.spaces import ACT, SEEN, spaces_of
+from rl_tasks.pixels.spaces import ACT, spaces_of
 
 
 def attention_ratio(episode: Episode) -> float | None:
@@ -35,7 +42,9 @@ def attention_ratio(episode: Episode) -> float | None:
     return float(maps[moving].mean() / max(maps[~moving].mean(), 1e-9))
 
 
-class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, ReadsLogs):
+class PixelsTask(
+    Task, DescribesScenes, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, ReadsLogs
+):
     """Reach a rolling ball that only a camera shows, or play a Gymnasium environment."""
 
     config_type = PixelsConfig
@@ -57,7 +66,7 @@ class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, Reads
         spaces = spaces_of(self.config)
         truth = {"reward": "float32", "life_lost": "bool"}
         return TaskSpec(
-            {SEEN: spaces.observation},
+            spaces.arrays,
             {ACT: {ACT: spaces.action}},
             {name: ArraySpec(dtype) for name, dtype in truth.items()},
             ("env", "network.side"),
@@ -70,6 +79,11 @@ class PixelsTask(Task, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, Reads
         if self.config.env == REACH:
             return ReachWorld(self.config)
         return GymnasiumWorld(self.config)
+
+    def scene_notes(self, files: SceneFiles) -> list[str]:
+        """Tell how a Gymnasium environment's observations are read."""
+        form = spaces_of(self.config).form
+        return list(form.notes()) if form else []
 
     def make_perceiver(self) -> Perceiver:
         return PixelPerceiver(self.config)

@@ -11,12 +11,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rl_core.contracts.data import Action, Arrays, Decision, EpisodeKey, Stream, Transition
+from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.protocols import Actor, Environment
+from rl_core.contracts.specs import SpecError
 from rl_core.learning.tensors import prefixed, under
 from rl_core.runs.loop import RunningEpisode
 from rl_core.runs.setup import Setup
 
 _EPISODES_PER_SLOT = 2**20  # each slot numbers its own, so that none waits for another
+_TRIES = 20  # episodes in a row that may fail before their first step
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class CollectedSteps:
     rows: list[list[Transition]]
     snapshots: dict[int, Arrays]  # by slot, after the last step
     seconds: dict[str, float]  # by the kind of work
+    faults: list[str]  # one for each episode that was cut short
 
 
 def first_snapshots(count: int) -> dict[int, Arrays]:
@@ -63,11 +67,13 @@ class RolloutCollector:
         self._setup = setup
         self._actor = actor
         self._slots: dict[int, _Slot] = {}
+        self._faults: list[str] = []
 
     def collect(
         self, snapshots: Mapping[int, Arrays], seed: int, run: str, steps: int
     ) -> CollectedSteps:
         """Explore for `steps` steps in each slot."""
+        self._faults = []
         slots = self._slots = {k: self._restore(k, snapshots[k], seed) for k in snapshots}
         rows = []
         inference = 0.0
@@ -78,21 +84,47 @@ class RolloutCollector:
             decisions = self._actor.act(queries)
             inference += time.monotonic() - asked
             row = []
-            for (number, slot), decision in zip(slots.items(), decisions, strict=True):
-                step = slot.advance(decision, self._setup, run)
+            for number, decision in zip(slots, decisions, strict=True):
+                step = self._advance(number, decision, run)
                 row.append(step)
                 if step.last:
-                    slots[number] = self._begin(
-                        slot.episode.environment, seed, step.episode.index + 1
-                    )
+                    slots[number] = self._begin_next(slots[number].episode)
             rows.append(row)
         seconds = {"simulation": time.monotonic() - start - inference, "inference": inference}
-        return CollectedSteps(rows, {k: slot.snapshot() for k, slot in slots.items()}, seconds)
+        snapshots = {number: slot.snapshot() for number, slot in slots.items()}
+        return CollectedSteps(rows, snapshots, seconds, self._faults)
+
+    def _advance(self, number: int, decision: Decision, run: str) -> Transition:
+        """Take a slot's step. If NaN cuts its episode short, take the next episode's first."""
+        for _ in range(_TRIES):
+            slot = self._slots[number]
+            try:
+                return slot.advance(decision, self._setup, run)
+            except SpecError as error:
+                self._note_fault(slot.episode.key.index, len(slot.actions), error)
+            slot = self._slots[number] = self._begin_next(slot.episode)
+            (decision,) = self._actor.act([slot.episode.query(explore=True)])
+        raise self._hopeless()
+
+    def _note_fault(self, index: int, step: int, error: SpecError) -> None:
+        self._faults.append(f"Episode {index} was cut short at step {step}. {error}")
+
+    def _hopeless(self) -> RobotLearningError:
+        return RobotLearningError(f"{_TRIES} episodes in a row failed. {self._faults[-1]}")
+
+    def _begin_next(self, episode: RunningEpisode) -> _Slot:
+        return self._begin(episode.environment, episode.key.seed, episode.key.index + 1)
 
     def _begin(self, environment: Environment, seed: int, index: int) -> _Slot:
+        """Begin the episode of that index, or the first one after it whose start is finite."""
         task = self._setup.task
-        key = EpisodeKey(Stream.TRAIN, task.train_split, seed, index)
-        return _Slot(RunningEpisode.begin(environment, key, task.spec))
+        for tried in range(index, index + _TRIES):
+            key = EpisodeKey(Stream.TRAIN, task.train_split, seed, tried)
+            try:
+                return _Slot(RunningEpisode.begin(environment, key, task.spec))
+            except SpecError as error:
+                self._note_fault(tried, 0, error)
+        raise self._hopeless()
 
     def _restore(self, number: int, snapshot: Arrays, seed: int) -> _Slot:
         """Return the slot if it matches the snapshot, or else play its episode again that far."""
@@ -108,5 +140,9 @@ class RolloutCollector:
         (primitive,) = self._setup.task.spec.primitives
         for row in zip(*actions.values(), strict=True):
             action = Action(primitive, dict(zip(actions, map(np.asarray, row), strict=True)))
-            slot.advance(Decision(action, state=memory), self._setup, "")
+            try:
+                slot.advance(Decision(action, state=memory), self._setup, "")
+            except SpecError as error:  # an environment that does not follow from its seed
+                self._note_fault(index, len(slot.actions), error)
+                return self._begin_next(slot.episode)
         return slot

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import torch
 
-from rl_core.contracts.errors import InputError
+from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.collection.worker_pool import default_workers
 from rl_core.runs.reporting.report import EpisodeResult
 from rl_core.runs.training.online import OnlineTrainer
@@ -19,6 +19,7 @@ from rl_core.storage.checkpoints import read_checkpoint, write_checkpoint
 
 BEST_FILE = "best.safetensors"
 _ITERATION_STEPS = 4096  # at least, since a rollout may be too short to be worth a line
+_HOPELESS_FAULTS = 32  # episodes cut short in an iteration in which none reached its end
 _FIRST_VALIDATION_SECONDS = 20.0  # a guess, until one has run
 
 
@@ -60,13 +61,24 @@ class OnPolicyTrainer(OnlineTrainer):
         learner = self._learner
         while self._fits_a_rollout():
             end = learner.samples + _ITERATION_STEPS
+            episodes = learner.episodes
             self._learn_from_rollout()
             while learner.samples < end and self._fits_a_rollout():
                 self._learn_from_rollout()
+            self._report_faults(any_ended=learner.episodes > episodes)
             self._update()
             if self._is_checkpoint_due() and self._fits_a_rollout():
                 self._save_and_validate()
         self._save_and_validate()
+
+    def _report_faults(self, *, any_ended: bool) -> None:
+        faults = self._learner.faults
+        if len(faults) >= _HOPELESS_FAULTS and not any_ended:
+            raise RobotLearningError(f"Every episode of an iteration failed. {faults[0]}")
+        if faults:
+            more = f" So were {len(faults) - 1} more." if len(faults) > 1 else ""
+            self._display.log(faults[0] + more)
+        faults.clear()
 
     def _reserve_for_validation(self, seconds: float) -> None:
         self._validation_seconds = min(seconds, self._options.budget.seconds / 4)

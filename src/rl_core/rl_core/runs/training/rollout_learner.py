@@ -50,6 +50,7 @@ class RolloutLearner(StoredLearner):
         self._collector = RolloutCollector(setup, self._policy)
         self._snapshots = first_snapshots(self.environments)
         self._seconds: dict[str, float] = defaultdict(float)
+        self.faults: list[str] = []  # of episodes that were cut short; the reader clears it
 
     def _collect(self) -> list[CollectedSteps]:
         weights = self._learner.weights()
@@ -71,6 +72,7 @@ class RolloutLearner(StoredLearner):
         start = time.monotonic()
         for part in parts:
             self._snapshots |= part.snapshots
+            self.faults += part.faults
             for name, seconds in part.seconds.items():
                 self._seconds[name] += seconds / len(parts)
         for pieces in zip(*(part.rows for part in parts), strict=True):

@@ -9,7 +9,7 @@ from rl_core.contracts.data import Arrays, Transition
 from rl_tasks.pixels.agent.attention import Attention
 from rl_tasks.pixels.agent.networks import as_pictures
 from rl_tasks.pixels.config import AttentionConfig
-from rl_tasks.pixels.spaces import SEEN
+from rl_tasks.pixels.observations import SEEN
 
 
 class AttentionTrainer:

@@ -11,7 +11,8 @@ from rl_core.learning.on_policy.policy import ActorCriticPolicy, Chosen, Prepare
 from rl_tasks.pixels.agent.attention import peaks
 from rl_tasks.pixels.agent.networks import FRAMES, as_pictures, networks_of, stacked_frames
 from rl_tasks.pixels.config import PixelsConfig
-from rl_tasks.pixels.spaces import ACT, SEEN
+from rl_tasks.pixels.observations import SEEN, VECTOR
+from rl_tasks.pixels.spaces import ACT
 
 
 class LearnedPolicy(ActorCriticPolicy):
@@ -31,7 +32,10 @@ class LearnedPolicy(ActorCriticPolicy):
 
     def _prepare(self, observations: Sequence[Arrays], states: Sequence[Arrays]) -> Prepared:
         stacks = list(map(self._stack_frames, observations, states))
-        return {FRAMES: self.as_tensor(stacks)}, [{FRAMES: stack} for stack in stacks]
+        inputs = {FRAMES: self.as_tensor(stacks)}
+        if VECTOR in observations[0]:
+            inputs[VECTOR] = self.as_tensor([each[VECTOR] for each in observations])
+        return inputs, [{FRAMES: stack} for stack in stacks]
 
     def _stack_frames(self, observation: Arrays, state: Arrays) -> Array:
         """Return the stack that ends with an observation. It starts an episode with zeros."""

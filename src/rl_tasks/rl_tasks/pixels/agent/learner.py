@@ -14,8 +14,9 @@ from rl_core.learning.on_policy.rollout_buffer import Rollout, Rows, stack_steps
 from rl_core.learning.tensors import load_module, module_arrays, prefixed, under
 from rl_tasks.pixels.agent.attention_trainer import AttentionTrainer
 from rl_tasks.pixels.agent.learned_policy import LearnedPolicy
-from rl_tasks.pixels.agent.networks import FRAMES, VectorEncoder
+from rl_tasks.pixels.agent.networks import FRAMES, PictureEncoder, VectorEncoder
 from rl_tasks.pixels.config import PixelsConfig
+from rl_tasks.pixels.observations import VECTOR
 from rl_tasks.pixels.spaces import ACT, spaces_of
 
 
@@ -83,8 +84,9 @@ class PixelsLearner(ActorCriticLearner):
             figures = self._algorithm.train(rollout, remaining, rng)
             self._steps += rollout.rewards.size
             encoder = self._policy.actor_critic.encoder
-            if isinstance(encoder, VectorEncoder):
-                vectors = self._policy.as_tensor(rollout.observations[FRAMES])
+            if isinstance(encoder, VectorEncoder | PictureEncoder) and encoder.normaliser:
+                name = FRAMES if isinstance(encoder, VectorEncoder) else VECTOR
+                vectors = self._policy.as_tensor(rollout.observations[name])
                 encoder.normaliser.update(vectors.flatten(0, 1))
         if self._attention:
             figures |= self._attention.train(rng)
@@ -97,9 +99,11 @@ class PixelsLearner(ActorCriticLearner):
         rewards = stack_steps(rows, lambda step: step.next_truth["reward"])
         if self._scales_rewards:
             rewards = self._scaler.scale(rewards, stack_steps(rows, lambda step: step.last))
-        frames = {FRAMES: stack_steps(rows, lambda step: step.decision.state[FRAMES])}
+        inputs = {FRAMES: stack_steps(rows, lambda step: step.decision.state[FRAMES])}
+        if VECTOR in rows[0][0].observation:
+            inputs[VECTOR] = stack_steps(rows, lambda step: step.observation[VECTOR])
         actions = stack_steps(rows, lambda step: step.decision.action.parameters[ACT])
-        return self._buffer.make_rollout(rows, frames, actions, rewards, terminal)
+        return self._buffer.make_rollout(rows, inputs, actions, rewards, terminal)
 
     def _optimisers(self) -> dict[str, torch.optim.Optimizer]:
         trainers = {"optimiser": self._algorithm, "attention.optimiser": self._attention}

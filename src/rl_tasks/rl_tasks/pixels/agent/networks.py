@@ -12,6 +12,7 @@ from rl_core.learning.on_policy.normalisers import Normaliser
 from rl_tasks.pixels.agent.attention import Attention, convolutions, describe_objects
 from rl_tasks.pixels.agent.first_layer import dense_first_layer, sparse_first_layer
 from rl_tasks.pixels.config import PixelsConfig, cells_of
+from rl_tasks.pixels.observations import VECTOR
 from rl_tasks.pixels.spaces import spaces_of
 
 FRAMES = "frames"  # the stacked observations, oldest first: (K C, S, S) or (K V,)
@@ -53,7 +54,7 @@ class VectorEncoder(nn.Module):
 
 
 class PictureEncoder(nn.Module):
-    """Encodes a stack of pictures, weighted by the attention on the newest one."""
+    """Encodes a stack of pictures, weighted by the attention on the newest one, and any vector."""
 
     def __init__(self, config: PixelsConfig, colors: int, attention: Attention | None) -> None:
         super().__init__()
@@ -67,6 +68,9 @@ class PictureEncoder(nn.Module):
             channels *= frames
         size = channels * cells_of(config.network.side) ** 2
         size += self._config.objects * (3 + channels)
+        vector = spaces_of(config).vector
+        self.normaliser = Normaliser(vector.shape[0]) if vector else None
+        size += vector.shape[0] if vector else 0
         self.linear = orthogonal(nn.Linear(size, config.network.features))
         # K-FAC must see each layer's whole input, and is too sensitive for bfloat16.
         self._first = dense_first_layer if config.policy == "acktr" else sparse_first_layer
@@ -81,9 +85,12 @@ class PictureEncoder(nn.Module):
             rule == "if_native" and has_native_bfloat16(device_type)
         )
         with torch.autocast(device_type, torch.bfloat16, enabled=use_bfloat16):
-            return self._encode(frames).float()
+            features = self._encode(frames)
+            if self.normaliser:
+                features.append(self.normaliser(observations[VECTOR]))
+            return torch.relu(self.linear(torch.cat(features, 1))).float()
 
-    def _encode(self, frames: torch.Tensor) -> torch.Tensor:
+    def _encode(self, frames: torch.Tensor) -> list[torch.Tensor]:
         config = self._config
         (attention,) = self._attention
         features = None
@@ -107,7 +114,7 @@ class PictureEncoder(nn.Module):
             elif config.fusion == "residual":
                 features = features * (attended + 1)
         assert features is not None
-        return torch.relu(self.linear(torch.cat([features.flatten(1), *objects], 1)))
+        return [features.flatten(1), *objects]
 
 
 def networks_of(config: PixelsConfig) -> tuple[ActorCritic, Attention | None]:
