@@ -81,6 +81,7 @@ def test_files_as_people_save_them(tmp_path, content):
         ("learner:\n  rate: 1\n  rate: 2", "line 3 .*duplicate key"),
         ("learner:\n\trate: 1", "not tabs"),
         ("mode:\u00a0default\nlearner: {}", "no-break"),
+        ("```yaml\nmode: default\n```", "line 1 is a Markdown code fence"),
         ("learner:\n  rate: 0,5", "learner.rate is '0,5'.*decimal point"),
         ("learner: {rate: 0,5}", "line 1: 0,5 looks like a decimal comma"),
         ("world:\n  nan_episodes: [1,5, 2]", "line 2: 1,5 looks like a decimal comma"),

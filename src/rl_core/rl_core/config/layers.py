@@ -16,6 +16,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode
 
+from rl_core.config.pasted_text import refuse_leftovers
 from rl_core.contracts.errors import InputError
 
 MAX_CONFIG_BYTES = 256 * 1024
@@ -83,10 +84,11 @@ def _parse_yaml(text: bytes | str, source: str, *, check_lists: bool = True) -> 
     try:
         value = safe_yaml(source, check_lists=check_lists).load(text)
     except MarkedYAMLError as error:
+        refuse_leftovers(text, source)
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
             f"{source}{line} is not valid YAML: {str(error.problem)[:200]}. "
-            "Write each key once, as `key: value`, and use plain spaces, not tabs or no-break ones."
+            "Write each key once, as `key: value`, and indent with spaces, not tabs."
         ) from error
     except (YAMLError, ValueError, TypeError, KeyError, RecursionError) as error:
         cause = str(error).partition("\n")[0][:200]
@@ -117,6 +119,7 @@ def text_layer(text: bytes | str, source: str, *, check_lists: bool = True) -> L
     """Read the YAML text of settings."""
     values = _parse_yaml(text, source, check_lists=check_lists)
     if not isinstance(values, dict | None):
+        refuse_leftovers(text, source)
         raise InputError(f"{source} holds no settings. Write `key: value`, with a space after `:`.")
     return Layer(source, values or {})
 

@@ -3,10 +3,12 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, dropwhile
 from pathlib import Path
 
 # Text that already begins with apostrophes gets one more, so that reading can undo it exactly.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r\n])")
+_BEFORE_HEADER = re.compile(r"(sep=.)?[\s,;]*")
 
 
 def _escaped(cell: object) -> object:
@@ -29,10 +31,19 @@ def write_row(
 
 
 def read_rows(lines: Iterable[str]) -> Iterator[dict[str, str]]:
-    """Yield the rows as `write_row` got them; raise `ValueError` for one of another length."""
-    rows = (list(map(_unescaped, row)) for row in csv.reader(lines) if row)
+    """Yield the rows as `write_row` got them; raise `ValueError` for one of another length.
+
+    A spreadsheet may have saved them again with semicolons or tabs, padding and blank rows.
+    """
+    lines = dropwhile(_BEFORE_HEADER.fullmatch, lines)
+    header = next(lines, "")
+    reader = csv.reader(chain([header], lines), delimiter=max(",;\t", key=header.count))
+    rows = ([_unescaped(cell.strip()) for cell in row] for row in reader if "".join(row).strip())
     columns = next(rows, [])
     for number, row in enumerate(rows, start=1):
         if len(row) != len(columns):
-            raise ValueError(f"row {number} has {len(row)} cells, not {len(columns)}")
+            raise ValueError(
+                f"row {number} has {len(row)} cells, not {len(columns)} as the header "
+                f"{header.strip()[:40]!r}"
+            )
         yield dict(zip(columns, row, strict=True))

@@ -2,14 +2,18 @@
 
 import csv
 import hashlib
+import io
 import math
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy.special import stdtrit
 
+from rl_core.config.pasted_text import refuse_leftovers
 from rl_core.contracts.data import Episode, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Task
@@ -19,6 +23,7 @@ from rl_core.storage.files import damaged
 from rl_core.storage.spreadsheets import read_rows
 
 SCORES_FILE = "episodes.csv"
+_ROUNDED_DIGEST = re.compile(r"[\d.,]+E\+\d+")
 KEY_COLUMNS = ("episode", "stream", "split", "seed", "scene", "steps")
 
 Estimate = dict[str, float | None]  # mean, and ci95: the half-width of its 95% interval
@@ -84,24 +89,58 @@ def read_scores(run: Path, *, growing: bool = False) -> list[Score]:
     path = run / SCORES_FILE
     if not path.is_file():
         raise InputError(f"{run} has no {SCORES_FILE}. Give the folder of an eval or a launch.")
+    text = ""
     try:
-        with path.open(newline="", encoding="utf-8-sig") as file:
-            lines = (line for line in file if line.endswith("\n") or not growing)
-            return [_parse_row(row) for row in read_rows(lines)]
+        text = path.read_bytes().decode("utf-8-sig")
+        lines = io.StringIO(text, newline="")
+        rows = read_rows(line for line in lines if line.endswith("\n") or not growing)
+        return [_parse_row(row, f"{path}, row {number}") for number, row in enumerate(rows, 1)]
     except KeyError as error:
-        raise damaged(path, "scores", f"it lacks the column {error}") from error
-    except (OSError, ValueError, TypeError, csv.Error) as error:
+        cause = f"it lacks the column {error}; its first line is {text.splitlines()[0][:60]!r}"
+        raise damaged(path, "scores", cause) from error
+    except (OSError, ValueError, csv.Error) as error:
+        refuse_leftovers(text, path)
         raise damaged(path, "scores", error) from error
 
 
-def _parse_row(row: Mapping[str, str]) -> Score:
-    key = EpisodeKey(Stream(row["stream"]), row["split"], int(row["seed"]), int(row["episode"]))
-    texts = {name: value for name, value in row.items() if name not in KEY_COLUMNS}
-    metrics = {name: float(value) for name, value in texts.items() if value != ""}
-    if not all(map(math.isfinite, metrics.values())):
-        raise ValueError(f"episode {key.index} has a metric that is not finite")
-    blank = tuple(name for name in texts if name not in metrics)
-    return Score(key, row["scene"], int(row["steps"]), metrics, blank)
+def _parse_row(row: Mapping[str, str], where: str) -> Score:
+    stream = row["stream"].lower()
+    if stream not in list(Stream):
+        raise InputError(
+            f"{where} is no episode: its stream is {stream[:40]!r}. Delete rows that were added."
+        )
+    if _ROUNDED_DIGEST.fullmatch(row["scene"]):
+        raise InputError(
+            f"{where}: a spreadsheet has made a number of the scene. Use the original."
+        )
+    seed, index, steps = (_whole(row, name, where) for name in ("seed", "episode", "steps"))
+    names = [name for name in row if name not in KEY_COLUMNS]
+    metrics = {name: _number(row, name, where) for name in names if row[name]}
+    blank = tuple(name for name in names if name not in metrics)
+    key = EpisodeKey(Stream(stream), row["split"], seed, index)
+    return Score(key, row["scene"], steps, metrics, blank)
+
+
+def _whole(row: Mapping[str, str], name: str, where: str) -> int:
+    if not (found := re.fullmatch(r"(-?\d+)([.,]0*)?", row[name])):
+        raise InputError(f"{where}: {name} is {row[name][:40]!r}. Write a whole number.")
+    return int(found[1])
+
+
+def _number(row: Mapping[str, str], name: str, where: str) -> float:
+    text = row[name]
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    cause = "which is not a finite number"
+    if text.startswith("#"):
+        cause = "which is a spreadsheet's error"
+    elif "," in text:
+        cause = "with a comma"
+    raise InputError(
+        f"{where}: {name} is {text[:40]!r}, {cause}. Write a plain number with a decimal point, "
+        "or empty the cell."
+    )
 
 
 def paired_differences(first: Sequence[Score], second: Sequence[Score]) -> dict[str, Estimate]:

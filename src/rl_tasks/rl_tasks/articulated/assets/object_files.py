@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 from transforms3d.euler import euler2mat
 
+from rl_core.config.pasted_text import refuse_leftovers
 from rl_core.contracts.data import Pose
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.poses import matrix_from_pose
@@ -34,13 +35,15 @@ class _Meta(BaseModel):
 
 def read_json(path: Path, form: TypeAdapter[Content], example: str) -> Content:
     """Return what a JSON file holds, or raise `InputError` if it has another form."""
+    content = read_input(path, "file", 16)
     try:
-        return form.validate_python(json.loads(read_input(path, "file", 16)))
+        return form.validate_python(json.loads(content))
     except ValidationError as error:
         fault = error.errors()[0]
         where = "/".join(map(str, fault["loc"])) or "the top"
         raise InputError(f"{path}, at {where}: {fault['msg']}. Write it as {example}.") from error
     except (ValueError, RecursionError) as error:
+        refuse_leftovers(content, path)
         raise InputError(f"{path} is not JSON ({error}). Write it as {example}.") from error
 
 

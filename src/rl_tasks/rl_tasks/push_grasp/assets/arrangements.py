@@ -12,6 +12,7 @@ import trimesh
 from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
+from rl_core.config.pasted_text import refuse_leftovers
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.planar import on_floor
@@ -70,9 +71,13 @@ def _read(path: Path, assets: Path, workspace: float) -> Arrangement:
         raise InputError(f"{path} has {len(lines)} objects, and the limit is {MAX_BLOCKS}.")
     fields = {}
     readings = []
-    for number, line in lines.items():
-        with _naming(path, number):
-            fields[number] = _fields(line)
+    try:
+        for number, line in lines.items():
+            with _naming(path, number):
+                fields[number] = _fields(line)
+    except InputError:
+        refuse_leftovers(text, path)
+        raise
     # VPG's table lies behind its robot, and VFT's ahead. A file has only one of them.
     tables = [np.array([x, 0, 0]) for x in (_FROM_BASE, -_FROM_BASE)]
     on_tables = [
