@@ -24,9 +24,8 @@ def bridge(start, probe, tmp_path):
     def bridge(**changes):
         settings = FORM.settings() | {"pose": "tf"} | changes
         drivers = {"world_frame": "world", "cameras": {"overhead": settings}}
-        node = start(
-            *node_command("camera_bridge", rig=rig_copy(tmp_path, "franka", drivers=drivers))
-        )
+        rig = rig_copy(tmp_path, "franka", drivers=drivers, safety={"camera_seconds": 30})
+        node = start(*node_command("camera_bridge", rig=str(rig)))
         relayed = {part: probe.collect(t) for part, t in topics.camera_topics("overhead").items()}
         probe.collect(topics.TF)
         transforms = probe.publisher(topics.TF)
@@ -48,7 +47,8 @@ def test_a_bad_frame_is_skipped_and_a_slow_transform_is_held(bridge, probe):
     good = messages(FORM)
     damaged = good | {"depth": replace(good["depth"], data=good["depth"].data[:100])}
     probe.spin_until(lambda: show(damaged) or "was skipped" in node.stderr)
-    feedback = probe.publisher(topics.FEEDBACK)
+    topic = topics.FEEDBACK  # which the bridge hears only once it has had a good frame
+    feedback = probe.node.create_publisher(RobotFeedback, topic.name, topic.offered or topic.qos)
     command = RobotFeedback(arrays=envelopes.write_arrays({"joints": np.zeros((1, 7))}))
     probe.spin_until(lambda: show(good) or feedback.publish(command) or relayed)
     assert np.median(read_depth(relayed[0])) == pytest.approx(1.2, abs=0.02)
