@@ -57,8 +57,14 @@ def test_a_seed_gives_the_same_actions_in_one_process_and_through_the_graph(
     checkpoint, episodes = (toy_run, 3) if task == "toy" else (None, 1)
     config = NOISY if task == "cloth" else None
     heard = probe.collect(topics.TRANSITIONS)
+    settings = probe.collect(topics.SETTINGS)
     words = [f"episodes:={episodes}", "seed:=7", "out:=graph", f"checkpoint:={checkpoint or ''}"]
     graph = start("rl", "launch", f"{task}_sim", *words, f"config:={config or ''}")
+    # Discovery can take longer than the toy's whole run, which a listener would then never hear.
+    # DDS announces subscriptions in order, so a node that serves the second knows the first.
+    graph.node("episode_runner")
+    with graph.holding("policy"):
+        probe.spin_until(lambda: "episode_runner" in {each.name for each in settings})
     probe.spin_until(lambda: graph.process.poll() is not None)
     graph.succeed()
     expected = play_here(shipped_setup(task, checkpoint=checkpoint, config=config), 7, episodes)
