@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from action_msgs.msg import GoalStatus
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.action import ActionClient
 from ros_harness import KEY, figures, node_command, toy_episode
@@ -138,7 +139,13 @@ def test_the_bridge_refuses_bad_commands_and_goes_on(start, probe):
         action = envelopes.write_action(Action("point", {"at": np.array(at, np.float32)}))
         probe.spin_until(client.server_is_ready)
         goal = probe.result(client.send_goal_async(ExecutePrimitive.Goal(action=action)))
-        return probe.result(goal.get_result_async()).result
+        ended = probe.result(goal.get_result_async())
+        status = GoalStatus.STATUS_ABORTED if ended.result.error else GoalStatus.STATUS_SUCCEEDED
+        assert ended.status == status
+        probe.spin_until(lambda: goal.status == status)
+        assert not probe.result(goal.cancel_goal_async()).goals_canceling
+        assert probe.result(goal.get_result_async()) == ended
+        return ended.result
 
     assert "Unknown split" in reset(replace(KEY, split="moon")).error
     assert "Call `reset` first" in execute([0, 0]).error

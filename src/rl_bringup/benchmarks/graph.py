@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,15 +27,13 @@ from rl_core.runs.loop import play_episodes
 from rl_core.runs.reporting.scores import Score, read_scores, score_episode
 from rl_core.runs.resolution import SetupRequest, resolve
 from rl_core.runs.setup import Setup
-from rl_interfaces.action import ExecutePrimitive
+from rl_nodes.common.primitive_action import STATUS
 from rl_nodes.common.self_test import lone_node
 from rl_nodes.messages import topics
 
 EPISODES = 20
+_TAKE_SECONDS = 0.25  # a listener that woke for every message would take a core from the nodes
 _QUEUE = QoSProfile(depth=1000)
-_COMMANDS = topics.Topic(
-    f"{topics.EXECUTE_PRIMITIVE}/_action/status", ExecutePrimitive.Impl.GoalStatusMessage, _QUEUE
-)
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,9 @@ def _seconds(stamps: Iterable[Any]) -> list[float]:
     return sorted({stamp.sec + stamp.nanosec / 1e9 for stamp in stamps})
 
 
-def _keeper(messages: list[bytes]) -> Callable[[bytes], None]:
-    return lambda raw: messages.append(raw)  # rclpy cannot inspect a built-in method
+def _take_all(subscription: Any) -> Iterator[bytes]:
+    while taken := subscription.handle.take_message(subscription.msg_type, True):
+        yield taken[0]
 
 
 def _listen_to_launch(setup: Setup, episodes: int, out: Path, config: Path | None) -> _Stamps:
@@ -60,19 +59,23 @@ def _listen_to_launch(setup: Setup, episodes: int, out: Path, config: Path | Non
     camera = topics.camera_topics(setup.task.make_perceiver().cameras[0])["info"]
     # Kept as bytes until the graph has ended, so that listening takes next to no time from it.
     heard: list[tuple[topics.Topic, list[bytes]]] = [
-        (topic, []) for topic in (topics.FEEDBACK, camera, _COMMANDS)
+        (topic, []) for topic in (topics.FEEDBACK, camera, STATUS)
     ]
     words = [f"episodes:={episodes}", f"out:={out}", f"namespace:={namespace}", "gui:=false"]
     words += [f"policy:={setup.config.policy}", "pictures:=false", f"config:={config or ''}"]
     command = [sys.executable, "-m", "rl_bringup", "launch", SimGraph(setup.task_name).name]
     with lone_node("listener", namespace) as node:
-        for topic, messages in heard:
-            keep = _keeper(messages)
-            node.create_subscription(topic.message_type, topic.name, keep, _QUEUE, raw=True)
+        subscriptions = [
+            node.create_subscription(topic.message_type, topic.name, lambda _: None, _QUEUE)
+            for topic, _ in heard
+        ]
         with subprocess.Popen([*command, *words], stdin=subprocess.DEVNULL) as launch:
             try:
-                while launch.poll() is None:  # the nodes' own deadlines end it
-                    node.executor.spin_once(0.1)
+                while launch.returncode is None:  # the nodes' own deadlines end it
+                    time.sleep(_TAKE_SECONDS)
+                    launch.poll()
+                    for subscription, (_, messages) in zip(subscriptions, heard, strict=True):
+                        messages += _take_all(subscription)
             finally:
                 launch.terminate()
     if launch.returncode:

@@ -12,6 +12,7 @@ from rl_core.runs.reporting.episode_logger import REPORT_FILE, EpisodeLogger
 from rl_core.runs.reporting.video import VideoRecorder
 from rl_core.runs.reserved_scenes import check_unseen
 from rl_core.storage.messages.sensors import read_color, read_stamp
+from rl_nodes.common.direct_executor import DirectExecutor
 from rl_nodes.common.remote import LeaderNode, RemoteEnvironment
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_config, write_transition
@@ -45,6 +46,9 @@ class ViewRecorder:
 
 class EpisodeRunner(LeaderNode):
     """Plays `episodes` episodes, then ends, and the graph with it."""
+
+    executor_type = DirectExecutor
+    _unannounced: Episode | None = None
 
     def run(self) -> None:
         """Play, and save what was played however that ends."""
@@ -97,6 +101,18 @@ class EpisodeRunner(LeaderNode):
                 self.say(f"Checkpoint: {checkpoint}")
 
     def _on_step(self, episode: Episode) -> None:
+        if episode[-1].last:
+            self._announce(episode)
+        else:
+            self._unannounced = episode  # the loop asks the policy next
+
+    def _while_policy_decides(self) -> None:
+        if episode := self._unannounced:
+            self._unannounced = None
+            self._announce(episode)
+
+    def _announce(self, episode: Episode) -> None:
+        """Publish and show the newest transition."""
         setup = self._setup
         newest = episode[-1]
         ids = self._environment.command_ids

@@ -16,6 +16,7 @@ from rl_core.storage.messages import read_arrays
 from rl_core.storage.messages.frames import RawFrame, aligned_frame
 from rl_core.storage.messages.sensors import add_transforms, read_depth_scale, read_stamp
 from rl_interfaces.msg import FrameStamps, Observation
+from rl_nodes.common.direct_executor import DirectExecutor
 from rl_nodes.common.task_node import TaskNode
 from rl_nodes.hardware.wiring import any_wiring, shown_frame
 from rl_nodes.messages import topics
@@ -25,6 +26,8 @@ from rl_nodes.messages.sensors import write_cloud, write_image
 
 class Perception(TaskNode):
     """Publishes `observation`, and maps and a point cloud for whoever looks at them."""
+
+    executor_type = DirectExecutor
 
     def run(self) -> None:
         self._perceiver = self.resolve_setup().task.make_perceiver()

@@ -6,6 +6,7 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.contracts.specs import check_finite
 from rl_core.storage.messages import read_query, read_weights
 from rl_interfaces.srv import SelectAction
+from rl_nodes.common.direct_executor import DirectExecutor
 from rl_nodes.common.task_node import TaskNode
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_decision
@@ -13,6 +14,8 @@ from rl_nodes.messages.envelopes import write_decision
 
 class PolicyNode(TaskNode):
     """Serves `select_action`. One thread runs both callbacks, so no decision mixes weights."""
+
+    executor_type = DirectExecutor
 
     def run(self) -> None:
         self._setup = self.resolve_setup(device=True)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rclpy.action import ActionServer
 from rosgraph_msgs.msg import Clock
 
 from rl_core.contracts.data import CameraFrame, Outcome
@@ -14,6 +13,8 @@ from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.msg import RobotFeedback, Truth
 from rl_interfaces.srv import Reset
 from rl_nodes.common.camera_publisher import CameraPublisher
+from rl_nodes.common.direct_executor import DirectExecutor
+from rl_nodes.common.primitive_action import PrimitiveServer
 from rl_nodes.common.task_node import TaskNode
 from rl_nodes.common.view_publisher import ViewPublisher
 from rl_nodes.messages import topics
@@ -26,6 +27,8 @@ _TICK_SECONDS = 0.05
 
 class SimBridge(TaskNode):
     """Serves `reset` and `execute_primitive`; publishes what a robot senses, truth and a view."""
+
+    executor_type = DirectExecutor
 
     def run(self) -> None:
         setup = self.resolve_setup(scene=True)
@@ -44,9 +47,7 @@ class SimBridge(TaskNode):
         self._joint_names = joint_names(setup.rig) if setup.rig else []
         self._joints = self.publisher(topics.JOINT_STATES)
         self.ros.create_service(Reset, topics.RESET, self._reset)
-        server = ActionServer(self.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE, self._execute)
-        self.also_destroy.append(server)
-        self.serve()
+        self.serve(PrimitiveServer(self, self._execute).execute_accepted)
 
     def _publish_clock(self) -> None:
         """Tell the time of the stamps. It is the wall's: they must grow while the scene waits."""
@@ -68,15 +69,13 @@ class SimBridge(TaskNode):
 
     def _execute(self, goal: Any) -> Any:
         try:
-            action = read_action(goal.request.action)
+            action = read_action(goal.action)
             self._task.spec.check_action(action)
             if not self._has_scene:
                 raise RobotLearningError(f"There is no scene yet. Call `{topics.RESET}` first.")
-            outcome = self._command(goal.request.command_id, lambda: self._world.execute(action))
+            outcome = self._command(goal.command_id, lambda: self._world.execute(action))
         except RobotLearningError as error:
-            goal.abort()
             return ExecutePrimitive.Result(error=str(error))
-        goal.succeed()
         return write_result(outcome, outcome.executed or action)
 
     def _command(self, command_id: str, perform: Callable[[], Outcome]) -> Outcome:
@@ -84,12 +83,13 @@ class SimBridge(TaskNode):
         outcome = perform()
         ended = {"header": self.header(), "command_id": command_id}
         self._feedback.publish(RobotFeedback(**ended, arrays=write_arrays(outcome.feedback)))
+        self._frames = self._world.capture()
+        self._publish_frames()
+        # Perception needs none of the rest, and is at work meanwhile.
+        self._camera_timer.reset()
         self._truth.publish(Truth(**ended, arrays=write_arrays(outcome.truth)))
         if self._joint_names and (joints := outcome.feedback.get("joints")) is not None:
             self._joints.publish(write_joint_state(ended["header"], self._joint_names, joints))
-        self._frames = self._world.capture()
-        self._camera_timer.reset()
-        self._publish_frames()
         self.diagnostics["last_command"] = command_id
         return outcome
 

@@ -1,5 +1,6 @@
 """The poses of named frames over time, as /tf and /tf_static give them."""
 
+import math
 from bisect import bisect_left
 from collections import ChainMap
 from dataclasses import dataclass, field
@@ -87,9 +88,9 @@ class TransformTree:
 
     def add(self, parent: str, child: str, pose: Pose, stamp: int | None) -> None:
         """Add the pose of `child` in `parent`, at `stamp` nanoseconds or, with None, for ever."""
-        if not np.isfinite([*pose.position, *pose.quaternion_xyzw]).all():
+        if not all(map(math.isfinite, (*pose.position, *pose.quaternion_xyzw))):
             return
-        if not np.isclose(np.linalg.norm(pose.quaternion_xyzw), 1, atol=0.01):
+        if abs(math.hypot(*pose.quaternion_xyzw) - 1) > 0.01:
             return  # as tf2 does
         # ROS 1 allowed a leading slash.
         parent = parent.lstrip("/")

@@ -35,8 +35,10 @@ class CameraPublisher:
         for frame in frames:
             if publishers := self._publishers.get(frame.camera):
                 header = Header(stamp=stamp, frame_id=f"{frame.camera}_color_optical_frame")
+                # Fast DDS's shared memory holds one picture but not two, and a lost one comes late.
+                # The small messages between them give the subscriber time to take the first.
+                publishers["depth"].publish(write_image(header, frame.depth))
                 pose = write_transform(world, header.frame_id, frame.world_from_camera)
                 self._tf.publish(TFMessage(transforms=[pose]))
                 publishers["info"].publish(write_camera_info(header, frame))
                 publishers["color"].publish(write_image(header, frame.color))
-                publishers["depth"].publish(write_image(header, frame.depth))

@@ -59,19 +59,25 @@ class Deadlock:
 
     def __init__(self, pid: int) -> None:
         self._folder = Path(f"/proc/{pid}/task")
+        self._timers: list[Path] = []
         self._threads: dict[Path, _Thread] = {}
         self._seconds = 0.0
 
     def look(self, grace: float = 0.0) -> bool:
         """Return whether the process has been deadlocked for `grace` seconds more than it takes."""
+        if self._timers and not any(map(_waits_without_deadline, self._timers)):
+            # Reading every thread of a healthy node would take its core from it.
+            self._timers = list(filter(Path.exists, self._timers))
+            self._seconds = 0.0
+            return False
         try:
             threads = {folder: _read_thread(folder) for folder in self._folder.iterdir()}
         except OSError:  # a thread has just ended
             return False
         unmoved = dict(threads.items() & self._threads.items())
         self._threads = threads
-        timers = [folder for folder, each in unmoved.items() if each.name.startswith("dds.ev.")]
-        if not any(map(_waits_without_deadline, timers)):
+        self._timers = [folder for folder in threads if threads[folder].name.startswith("dds.ev.")]
+        if not any(map(_waits_without_deadline, unmoved.keys() & self._timers)):
             self._seconds = 0.0
         elif all(each.state == "S" for each in unmoved.values()):
             # Otherwise the lock's holder may only be waiting for a core, the disk or SIGCONT.

@@ -37,6 +37,7 @@ class Node:
     seconds_to_stop = 0.5
     has_work_to_save = False
     must_finish = False  # if so, being stopped is a failure; a server ends in that way
+    executor_type: type[SingleThreadedExecutor] = SingleThreadedExecutor
 
     def __init__(self, name: str, stopping: threading.Event) -> None:
         self.ros = rclpy.create_node(name)
@@ -47,7 +48,7 @@ class Node:
         self._warning = ""
         # Asked once, since rclpy inspects the stack even for what it does not log.
         self._logs_waits = self.ros.get_logger().is_enabled_for(LoggingSeverity.DEBUG)
-        self._executor = SingleThreadedExecutor()
+        self._executor = self.executor_type()
         self._executor.add_node(self.ros)
         self._status_publisher = self.publisher(DIAGNOSTICS)
 
@@ -57,6 +58,7 @@ class Node:
 
     def destroy_node(self) -> None:
         """Leave the graph."""
+        self._executor.remove_node(self.ros)
         for entity in self.also_destroy:
             entity.destroy()
         self.ros.destroy_node()
@@ -114,7 +116,7 @@ class Node:
         return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame)
 
     def spin_once(self, seconds: float = _POLL_SECONDS) -> None:
-        """Run one callback, if one is due within `seconds`."""
+        """Run a callback, if one is due within `seconds`."""
         self._executor.spin_once(seconds)
 
     def check_stopping(self) -> None:
@@ -122,12 +124,13 @@ class Node:
         if self.stopping.is_set():
             raise Stopped(" ".join(noted_causes()) or f"Stopped by a signal while {self.status}.")
 
-    def serve(self) -> None:
+    def serve(self, after_spin: Callable[[], None] = lambda: None) -> None:
         """Run callbacks until stopped."""
         self.status = "ready"
         while True:
             self.check_stopping()
             self.spin_once()
+            after_spin()
 
     def wait_for(self, what: str, found: Callable[[], _Value | None]) -> _Value:
         """Run callbacks until `found` gives something true. Past the deadline, name `what`."""

@@ -7,7 +7,6 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from rclpy.action import ActionClient
 
 from rl_core.contracts.data import Action, Arrays, Decision, EpisodeKey, Outcome, Query, Step
 from rl_core.contracts.errors import RobotLearningError
@@ -20,6 +19,7 @@ from rl_core.storage.messages import read_action, read_arrays, read_decision
 from rl_core.storage.rig_files import is_base_rig
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.srv import Reset, SelectAction
+from rl_nodes.common.primitive_action import PrimitiveClient
 from rl_nodes.common.task_node import TaskNode
 from rl_nodes.common.transition_publisher import TransitionPublisher
 from rl_nodes.messages import topics
@@ -41,8 +41,7 @@ class RemoteEnvironment(Environment):
         if rig := node.path_parameter("rig"):
             self._bridge = "base_bridge" if is_base_rig(rig) else "robot_bridge"
         self._reset = node.ros.create_client(Reset, topics.RESET)
-        self._execute = ActionClient(node.ros, ExecutePrimitive, topics.EXECUTE_PRIMITIVE)
-        node.also_destroy.append(self._execute)
+        self._execute = PrimitiveClient(node)
         self.command_ids = ("", "")  # of the last two commands, the newest last
         self._newest: dict[str, Any] = {}  # by topic
         for topic in (topics.FEEDBACK, topics.TRUTH, topics.OBSERVATION):
@@ -78,10 +77,7 @@ class RemoteEnvironment(Environment):
     def step(self, action: Action) -> Step:
         goal = ExecutePrimitive.Goal(command_id=uuid4().hex, action=write_action(action))
         what = f"{self._bridge} to execute `{action.primitive}`"
-        handle = self._node.result_of(what, self._execute.send_goal_async(goal))
-        if not handle.accepted:
-            raise RobotLearningError(f"`{topics.EXECUTE_PRIMITIVE}` rejected {action.primitive}.")
-        result = self._node.result_of(what, handle.get_result_async()).result
+        result = self._execute.execute(what, goal)
         if not _checked(topics.EXECUTE_PRIMITIVE, result).executed.name:
             raise RobotLearningError(f"{action.primitive} was aborted; see the bridge's message.")
         executed = read_action(result.executed)
@@ -145,5 +141,13 @@ class LeaderNode(TaskNode, Actor):
 
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         what = f"policy to answer `{topics.SELECT_ACTION}`"
-        answers = (self.result_of(what, self._select.call_async(write_query(q))) for q in queries)
-        return [read_decision(_checked(topics.SELECT_ACTION, each).decision) for each in answers]
+        decisions = []
+        for query in queries:
+            asked = self._select.call_async(write_query(query))
+            self._while_policy_decides()
+            answer = _checked(topics.SELECT_ACTION, self.result_of(what, asked))
+            decisions.append(read_decision(answer.decision))
+        return decisions
+
+    def _while_policy_decides(self) -> None:
+        """Do what the next action does not depend on."""

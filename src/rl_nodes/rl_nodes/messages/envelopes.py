@@ -1,6 +1,8 @@
 """Writes rl_interfaces messages. `rl_core.storage.messages` reads them."""
 
 import array
+from functools import cache
+from typing import Any
 
 import numpy as np
 from std_msgs.msg import Header
@@ -29,17 +31,27 @@ def byte_field(values: Array) -> "array.array[int]":
     return array.array("B", values.tobytes())
 
 
+def with_data(message: Any, values: Array) -> Any:
+    """Fill a message's empty `data` with one copy, where assigning a `byte_field` makes three."""
+    message.data.frombytes(values.ravel().view(np.uint8).data)
+    return message
+
+
+@cache
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    """NumPy spells it anew each time, which takes longer than writing a small array."""
+    return dtype.name
+
+
+def _write_array(name: str, values: Array) -> msg.NamedArray:
+    dtype = _dtype_name(values.dtype)
+    message = msg.NamedArray(name=name, dtype=dtype, shape=values.shape)
+    return with_data(message, np.asarray(values, wire_dtype(name, dtype)))
+
+
 def write_arrays(arrays: Arrays) -> list[msg.NamedArray]:
     """Write a NamedArray[]."""
-    return [
-        msg.NamedArray(
-            name=name,
-            dtype=values.dtype.name,
-            shape=values.shape,
-            data=byte_field(np.asarray(values, wire_dtype(name, values.dtype.name))),
-        )
-        for name, values in arrays.items()
-    ]
+    return [_write_array(name, values) for name, values in arrays.items()]
 
 
 def write_key(key: EpisodeKey) -> msg.EpisodeKey:

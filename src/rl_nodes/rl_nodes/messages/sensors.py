@@ -9,7 +9,7 @@ from std_msgs.msg import Header
 
 from rl_core.contracts.data import Array, CameraFrame, Pose
 from rl_core.perception.lenses import Lens
-from rl_nodes.messages.envelopes import byte_field
+from rl_nodes.messages.envelopes import byte_field, with_data
 
 # (dtype, the shape of a pixel): encoding
 _ENCODINGS = {
@@ -24,14 +24,14 @@ def write_image(header: Header, pixels: Array) -> Image:
     """Write (H, W, 3) uint8 RGB, or (H, W) of uint8, bool, uint16 or float32."""
     if pixels.dtype == bool:
         pixels = pixels.astype(np.uint8) * np.uint8(255)
-    return Image(
+    image = Image(
         header=header,
         height=pixels.shape[0],
         width=pixels.shape[1],
         encoding=_ENCODINGS[pixels.dtype.name, pixels.shape[2:]],
         step=pixels[0].nbytes,
-        data=byte_field(pixels),
     )
+    return with_data(image, pixels)
 
 
 def write_camera_info(header: Header, frame: CameraFrame) -> CameraInfo:
