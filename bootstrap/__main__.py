@@ -8,7 +8,8 @@ from bootstrap.plan import missing_steps, needs_of
 from bootstrap.steps import run_steps
 
 # Ctrl-C reaches the steps' commands too, and must not look like a failure to fall back from.
-signal.signal(signal.SIGINT, signal.SIG_DFL)
+if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 root = Path.cwd()
 state = root / ".venv/rl-state"
 steps = missing_steps(root, state, sys.argv[1], needs_of(sys.argv[2:]))

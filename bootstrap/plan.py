@@ -12,7 +12,6 @@ from bootstrap.steps import Step, Work
 
 # Any other command, except the launch of a simulation, may talk to a robot's drivers.
 _WITHOUT_DRIVERS = "-h --help compare eval export perceive predict starts table train"
-_WITH_ROS = ["rl_interfaces", "rl_standard_interfaces", "rl_nodes", "rl_bringup"]
 
 
 @dataclass(frozen=True)
@@ -61,9 +60,10 @@ def missing_steps(root: Path, state: Path, ros: str, needs: Needs) -> list[Step]
     tool_lists = files("tools.in")
     peer_lists = files("benchmarks.txt")
     # Once they are wanted they stay, or two kinds of command would rebuild in turn.
-    if needs.drivers:
-        (state / "drivers").touch()
-    cmake_arguments = [f"-DRL_DRIVER_TYPES={'ON' if (state / 'drivers').exists() else 'OFF'}"]
+    drivers = state / "drivers"
+    if needs.drivers and not drivers.exists():
+        drivers.touch()
+    cmake_arguments = [f"-DRL_DRIVER_TYPES={'ON' if drivers.exists() else 'OFF'}"]
     if ros == "ros-wheels":
         cmake_arguments.append(f"-DCMAKE_PROJECT_INCLUDE={root / 'cmake/python_types_only.cmake'}")
 
@@ -93,14 +93,14 @@ def missing_steps(root: Path, state: Path, ros: str, needs: Needs) -> list[Step]
             "packages",
             "Registering the tasks",
             built_from,
-            lambda work: workspace.build(work, root, [*workspace.WITHOUT_ROS]),
+            lambda work: workspace.build_tasks(work, root),
             after=("ros",),
         ),
         Step(
             "workspace",
             "Building the ROS packages",
             _digest([built_from, *cmake_arguments]),
-            lambda work: workspace.build(work, root, _WITH_ROS, *cmake_arguments),
+            lambda work: workspace.build_rest(work, root, cmake_arguments),
             after=("ros", "packages"),
         ),
     ]

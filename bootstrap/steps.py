@@ -16,7 +16,7 @@ _REDRAW_SECONDS = 0.25
 _QUIET_SECONDS = 30.0  # in a log file, the longest time without a line
 _SHOWN_LINES = 25  # of a failed command
 # What uv, pip and colcon print as they begin and end one item.
-_BEGUN = re.compile(r"^(?:Downloading|Building|Starting >>>) ([\w.-]+)")
+_BEGUN = re.compile(r"^ *(?:Downloading|Building|Starting >>>) ([\w.-]+)")
 _ENDED = re.compile(r"^ *(?:Downloaded|Built|Finished <<<) ([\w.-]+)")
 _CURRENT = re.compile(r"^(?:Collecting ([\w.-]+)|(Installing) collected packages)")
 

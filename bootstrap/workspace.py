@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from bootstrap.steps import Work
 
-WITHOUT_ROS = ("rl_core", "rl_tasks")  # the packages that a task needs in order to play
+_WITHOUT_ROS = ("rl_core", "rl_tasks")  # the packages that a task needs in order to play
 
 
 def sources(root: Path) -> list[Path | str]:
@@ -53,8 +53,26 @@ def forget_unfinished(root: Path, packages: list[str]) -> None:
             shutil.rmtree(installed, ignore_errors=True)
 
 
-def build(work: Work, root: Path, packages: list[str], *cmake_arguments: str) -> None:
-    """Build those packages. What they depend on must be among them, or be built."""
+def build_tasks(work: Work, root: Path) -> None:
+    """Build the packages that hold no ROS code, which takes seconds."""
+    _build(work, root, [*_WITHOUT_ROS], "--packages-select", *_WITHOUT_ROS)
+
+
+def build_rest(work: Work, root: Path, cmake_arguments: list[str]) -> None:
+    """Build all the others, with any that the user has put into src/."""
+    # Other tools keep folders in build/ too.
+    begun = {path.parent.name for path in root.glob("build/*/colcon_command_prefix_*")}
+    _build(
+        work,
+        root,
+        [name for name in begun if name not in _WITHOUT_ROS],
+        *("--packages-skip", *_WITHOUT_ROS),
+        *("--cmake-args", "-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={root}/.venv/bin/python"),
+        *(*cmake_arguments, "--no-warn-unused-cli"),
+    )
+
+
+def _build(work: Work, root: Path, packages: list[str], *arguments: str) -> None:
     python = root / ".venv/bin/python"
     forget_unfinished(root, packages)
     for name in packages:
@@ -66,9 +84,7 @@ def build(work: Work, root: Path, packages: list[str], *cmake_arguments: str) ->
     work.run(
         *("nice", "-n", "5"),  # so that Numba, which takes longer, keeps a whole core
         *(python, "-m", "colcon", "--log-level", "error", "build", "--symlink-install"),
-        *("--packages-select", *packages),
-        *("--cmake-args", "-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={python}"),
-        *(*cmake_arguments, "--no-warn-unused-cli"),
+        *arguments,
         env={"PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}"},
     )
 
@@ -78,7 +94,7 @@ def compile_kernels(work: Work, root: Path, task: str) -> None:
     folders = [
         root / "src",
         root / "src/rl_nodes",
-        *(root / "build" / name for name in WITHOUT_ROS),
+        *(root / "build" / name for name in _WITHOUT_ROS),
     ]
     with TemporaryDirectory() as out:
         work.run(
