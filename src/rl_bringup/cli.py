@@ -16,7 +16,7 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.runs.threads import ONE_THREAD
 
 # Their results must not depend on the number of cores.
-_ON_ONE_THREAD = ("bench", "eval", "launch", "predict", "starts", "table", "train")
+_ON_ONE_THREAD = ("bench", "eval", "launch", "predict", "rig", "starts", "table", "train")
 _ROS_MODULE = re.compile(r"rclpy|(ament|rosidl)_\w+|\w+_(msgs|srvs|interfaces)")
 
 

@@ -23,12 +23,18 @@ from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.resolution import SetupRequest, WeightsSource, check_device, resolve
-from rl_core.runs.rig_check import check_rig
+from rl_core.runs.rigs.check import check_rig
 from rl_core.runs.setup import Setup
 from rl_core.runs.training.bag_reading import first_run, lacking
 from rl_core.storage.bags.bag import Bag
 from rl_core.storage.bags.cameras import FrameFinder, read_mapping
-from rl_core.storage.rig_files import check_writable, is_base_rig, read_base_rig, read_rig
+from rl_core.storage.rig_files import (
+    check_writable,
+    is_base_rig,
+    read_base_rig,
+    read_rig,
+    without_drivers,
+)
 from rl_nodes.common.middleware import check_rmw
 
 Paths = dict[str, Path | None]
@@ -92,9 +98,10 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
 def _check_workcell(setup: Setup, path: Path) -> None:
     setup.capability(RunsOnArms, "runs only in simulation")
     rig = read_rig(path)
-    if setup.rig != rig.geometry:
+    if setup.rig != without_drivers(rig):
         raise InputError(f"The config changes `rig`, which must be as in {path}. Change it there.")
     check_can_park(path, rig)
+    check_rig(setup)
 
 
 def _recorded_run(paths: Paths, arguments: Arguments) -> tuple[str, Layer | None]:
@@ -168,7 +175,7 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
     if type(graph) is RealGraph and paths["rig"]:
         _check_workcell(setup, paths["rig"])
     if isinstance(graph, SimGraph):
-        check_rig(setup, None)
+        check_rig(setup)
     if not isinstance(graph, ReplayGraph):
         _check_scenes(setup, arguments)
     elif paths["bag"] and paths["mapping"]:

@@ -13,20 +13,37 @@ from rl_nodes.common.parameters import DRIVER_KINDS
 if TYPE_CHECKING:  # it imports NumPy, which `rl --help` must not wait for
     from rl_core.config.drivers import SensorDrivers
     from rl_core.config.rig_file import RigFile
+    from rl_core.runs.rigs.check import RigReport
 
 
 def check_can_park(path: Path, rig: "RigFile") -> None:
     """Raise `InputError` unless the parked arms pass the safety stage."""
-    from rl_core.control.moves import parked
+    from rl_core.control.rehearsal import Rehearsal
     from rl_core.control.trajectories import UnsafeCommand
-    from rl_core.runs.safe_planning import safe_planning
+    from rl_core.sim.safe_planning import move_planner
+    from rl_core.storage.rig_files import without_drivers
 
-    planner, stage = safe_planning(rig)
     try:
-        joints = {arm: planner.joints(arm, pose) for arm, pose in parked(rig).items()}
-        stage.check(planner.turn(joints, joints), joints)
+        Rehearsal(move_planner(without_drivers(rig))).check_park()
     except UnsafeCommand as error:
         raise InputError(f"{path}: the arms cannot park: {error}.") from error
+
+
+def report_lines(report: "RigReport") -> list[str]:
+    """Return a check's verdict, and its faults under their remedies."""
+    count = len(report.faults)
+    verdict = {0: "no faults", 1: "1 fault"}.get(count, f"{count} faults")
+    served = "" if report.served is None else f" {report.served:.0%} of the work area is served."
+    tries = f" in {report.attempts} tries" if report.attempts else ""
+    lines = [f"{report.task}: {verdict}{tries}.{served}"]
+    if report.avoided:
+        causes = ", ".join(dict.fromkeys(refusal.cause.value for _, refusal in report.avoided))
+        lines.append(f"  Policies will pass over {len(report.avoided)} of those moves ({causes}).")
+    for remedy in dict.fromkeys(fault.remedy for fault in report.faults):
+        faults = [fault for fault in report.faults if fault.remedy == remedy]
+        lines += [f"  {fault.move}: {fault.detail}." for fault in faults]
+        lines.append(f"    Remedy: {remedy}")
+    return lines
 
 
 def add_rig_arguments(parser: argparse.ArgumentParser) -> None:

@@ -20,7 +20,7 @@ from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.trajectories import UnsafeCommand
 from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.meshes import arm_pieces, joined
-from rl_core.runs.safe_planning import safe_planning
+from rl_core.sim.safe_planning import move_planner
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_core.sim.rendering.camera import TableCamera
 from rl_core.sim.rendering.posed_arms import ArmPoser
@@ -45,7 +45,7 @@ class InProcessWorkcell:
         self.scene = setup.task.make_stand_in(files or SceneFiles())
         self.scene.do_chore("", EpisodeKey(Stream.VALIDATION, "train", 0, 0))
         self.world = setup.task.make_real_world(self)
-        self.move_planner = MovePlanner(RIG, *safe_planning(RIG))
+        self.move_planner = move_planner(RIG)
         self.planner = self.move_planner.planner
         self.kinematics = self.planner.kinematics[ARM]
         self.angles = self.move_planner.parked_joints()[ARM]

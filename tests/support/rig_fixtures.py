@@ -29,4 +29,4 @@ def changed(rig):
 def flange_position(scene, arm):
     """Where PyBullet's own forward kinematics put a `PlanningScene`'s last joint: a UR's flange."""
     body = scene._bodies[arm]
-    return scene._client.getLinkState(body, scene._joints[arm][-1], computeForwardKinematics=1)[4]
+    return scene._client.getLinkState(body, 5, computeForwardKinematics=1)[4]

@@ -29,13 +29,13 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.runs.display import stdout_to_stderr
     from rl_core.runs.evaluation.sweep import SweepPlan, run_sweep
     from rl_core.runs.resolution import WeightsSource, resolve
-    from rl_core.runs.rig_check import check_rig
+    from rl_core.runs.rigs.check import check_rig
 
     request = setup_request(args)
     stream = Stream.VALIDATION if args.validation else Stream.TEST
     with stdout_to_stderr():
         base = resolve(replace(request, weights=WeightsSource.FRESH))
-        check_rig(base, None)
+        check_rig(base)
         names = args.policies or policy_names(args.task)
         checkpoints = args.weights or {}
         if unused := [name for name in checkpoints if name not in names]:

@@ -11,15 +11,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
-from rl_core.contracts.data import Arrays, Decision, Episode, EpisodeKey
+from rl_core.contracts.data import Action, Arrays, Decision, Episode, EpisodeKey
 from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, SceneFiles, Spectator, Task
 
 if TYPE_CHECKING:  # the renderer behind these takes a second to import
     from rl_core.control.driving import EpisodeTracker
+    from rl_core.control.moves import ForceSensingRobot
     from rl_core.control.workcell import DryRun, RealWorld, Workcell
     from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
     from rl_core.sim.fake_drivers.base_scene import FakeBaseScene
+    from rl_core.sim.placement import BareArm, RigDesign
 
 
 @runtime_checkable
@@ -139,10 +141,34 @@ class HasFakeBaseScene(Protocol):
 
 @runtime_checkable
 class ChecksReach(Protocol):
-    """A task that lets `rl eval` refuse a rig whose arms cannot make its moves."""
+    """A task whose moves `rl rig check` can try on a rig."""
 
     def try_moves(self, robot: DryRun, /) -> None:
-        """Make the farthest moves that a policy could choose."""
+        """Make or `attempt` the moves that episodes need, and the farthest that may be chosen."""
+
+
+@runtime_checkable
+class RehearsesActions(Protocol):
+    """A task whose actions can be tried on the planner before they are chosen or begun."""
+
+    def rehearse(self, robot: ForceSensingRobot, action: Action, /) -> None:
+        """Make an action's moves, and those that must follow it to bring the arms to `park`."""
+
+
+@runtime_checkable
+class KeepsToRig(Protocol):
+    """A policy that passes over the actions that its rig cannot make."""
+
+    def keep_to(self, can_make: Callable[[Arrays, Action], bool], /) -> None:
+        """From now on, choose only an action for which, with its observation, this is true."""
+
+
+@runtime_checkable
+class DesignsRigs(Protocol):
+    """A task for which `rl rig new` can lay out a workcell."""
+
+    def design_rigs(self, arms: Sequence[BareArm], /) -> Iterable[RigDesign]:
+        """Yield workcells for these arms, best first. Raise `InputError`, saying why, for none."""
 
 
 @runtime_checkable

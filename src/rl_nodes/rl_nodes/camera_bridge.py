@@ -12,6 +12,7 @@ from rl_core.perception.cloud import has_depth
 from rl_core.storage.messages import read_arrays
 from rl_core.storage.messages.drivers import driver_frame, driver_table_fault
 from rl_core.storage.messages.sensors import read_stamp
+from rl_core.storage.rig_files import without_drivers
 from rl_nodes.common.camera_publisher import CameraPublisher
 from rl_nodes.common.node import Node
 from rl_nodes.common.settings_check import SettingsCheck, settings_of_rig
@@ -31,7 +32,7 @@ class CameraBridge(Node):
         wiring = Wiring(self)
         self._rig = wiring.rig
         self._tree = wiring.listen_to_tf()
-        SettingsCheck(self, settings_of_rig(self._rig.geometry))
+        SettingsCheck(self, settings_of_rig(without_drivers(self._rig)))
         self._feeds = [CameraFeed(self, wiring, camera) for camera in self._rig.cameras]
         self._clock = DeadlineClock(self)
         self._limit = self._rig.safety.camera_seconds

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from rl_core.capabilities import RunsOnArms
+from rl_core.capabilities import RehearsesActions, RunsOnArms
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.action_text import fitted
@@ -47,6 +47,7 @@ class RobotBridge(TaskNode):
             raise InputError(
                 f"{wiring.path} must have just the task's cameras: {', '.join(cameras)}."
             )
+        self._task = setup.task
         self._spec = setup.task.spec
         self._feedback = self.publisher(topics.FEEDBACK)
         self._truth = self.publisher(topics.TRUTH)
@@ -188,6 +189,8 @@ class RobotBridge(TaskNode):
         action = fitted(action, self._spec)
         self._spec.check_action(action)
         self._world.check(action)
+        if isinstance(task := self._task, RehearsesActions):  # so that it cannot fail halfway
+            self.robot.rehearse(lambda robot: task.rehearse(robot, action))
         return action
 
     def _show_action(self, action: Action) -> bool:

@@ -16,7 +16,7 @@ from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.action_text import action_text, fitted, parse_action
 from rl_core.geometry.kinematics import Kinematics
-from rl_core.geometry.urdf import load_chain
+from rl_core.geometry.chain import load_chain
 from rl_core.runs.loop import play_episodes
 from rl_core.sim.planning_scene import PlanningScene
 from rl_core.storage.rig_files import read_rig, update_rig

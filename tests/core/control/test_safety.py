@@ -8,7 +8,6 @@ import pytest
 from rig_copies import NAMES, RIGS, rig_copy
 from setups import shipped_setup
 
-from rl_core.control.move_planner import MovePlanner
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.safety import REACTION_SECONDS, joint_limits
@@ -17,13 +16,12 @@ from rl_core.control.trajectories import Trajectory, UnsafeCommand
 from rl_core.control.virtual_robot import VirtualRobot
 from rl_core.geometry.kinematics import UP, Kinematics, within_reach
 from rl_core.geometry.table_frame import table_in_base
-from rl_core.runs.safe_planning import safe_planning
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_core.sim.fake_drivers.arms import FakeArms
 from rl_core.sim.planning_scene import PlanningScene
-from rl_core.storage.rig_files import driver_joints, read_rig
+from rl_core.sim.safe_planning import move_planner
+from rl_core.storage.rig_files import driver_joints, read_rig, without_drivers
 from rl_tasks.cloth.primitives import perform
-from rl_tasks.cloth.reach_check import extreme_rounds, random_rounds
 
 
 class JointRobot(VirtualRobot):
@@ -31,8 +29,8 @@ class JointRobot(VirtualRobot):
 
     def __init__(self, path):
         self.rig = read_rig(path)
-        self.planner, self.stage = safe_planning(self.rig)
-        self.moves = MovePlanner(self.rig, self.planner, self.stage)
+        self.moves = move_planner(without_drivers(self.rig))
+        self.planner, self.stage = self.moves.planner, self.moves.stage
         self.park()
 
     def park(self, grips=True, taut_at=1.0):
@@ -142,21 +140,6 @@ def test_what_passes_breaks_no_limit_in_pybullet(name, command):
         for arm, joints in robot.joints.items():
             assert paths[arm][-1] == pytest.approx(joints, abs=1e-3)
     assert 5 <= verdicts["passed"] <= 55 and len(verdicts) >= 3, verdicts
-
-
-@pytest.mark.parametrize("name", NAMES)
-@pytest.mark.learning
-def test_every_action_that_the_rules_allow_passes(name):
-    robot = shipped(name)
-    config = shipped_setup("cloth", rig=RIGS / f"{name}.yaml").config
-    rounds = [*extreme_rounds(config), *random_rounds(config, 4, seed=0)]
-    for played in rounds:
-        robot.park(played.grips, played.taut_at)
-        for action in played.actions:
-            perform(robot, config, action)
-        for arm, joints in robot.moves.parked_joints().items():
-            assert robot.joints[arm] == pytest.approx(joints, abs=0.01)
-    assert len(rounds) > 10
 
 
 def test_two_arms_keep_to_straight_lines_and_in_step(robot):

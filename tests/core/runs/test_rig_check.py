@@ -5,7 +5,7 @@ from rig_copies import RIGS, rig_copy
 from setups import shipped_setup
 
 from rl_bringup.cli import main
-from rl_core.runs.rig_check import check_rig
+from rl_core.runs.rigs.check import check_rig
 
 
 def refusal(tmp_path, capfd, *arguments):

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import NonNegativeInt, model_validator
 
-from rl_core.config.drivers import RosName, SensorDrivers, StaleSeconds
+from rl_core.config.drivers import RosName, SensorDrivers
 from rl_core.config.rig import Camera
+from rl_core.config.safety import StaleSeconds
 from rl_core.config.units import Length, within
 from rl_core.contracts.config import Section
 

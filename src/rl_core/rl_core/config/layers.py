@@ -171,6 +171,8 @@ def _type_at(model: type[BaseModel], path: KeyPath) -> Any:
         else:
             field = getattr(kind, "model_fields", {}).get(key)
             kind = field.annotation if field else None
+        if type(None) in get_args(kind):  # an optional section
+            kind = get_args(kind)[0]
     return kind
 
 

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from rl_core.config.drivers import Drivers, Safety
+from rl_core.config.drivers import Drivers
 from rl_core.config.layers import file_layer
 from rl_core.config.rig import Arm, Rig, RigidPose
+from rl_core.config.safety import Safety
 from rl_core.config.units import Measurements, within
 from rl_core.contracts.config import Section, TaskConfig
 
@@ -70,11 +71,6 @@ class RigFile(Rig):
     # flat area of a cloth. The commands write these.
     residuals: dict[str, dict[str, float]] = {}
     measured: dict[str, Measurements] = {}
-
-    @property
-    def geometry(self) -> Rig:
-        """The part that a task's config has."""
-        return Rig(**{name: getattr(self, name) for name in Rig.model_fields})
 
     @model_validator(mode="after")
     def _names_agree(self) -> "RigFile":

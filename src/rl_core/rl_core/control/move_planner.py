@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rl_core.config.rig_file import RigFile
+from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.safety import SafetyStage, TooFastTogether
@@ -25,7 +25,7 @@ def apart(first: ToolPose, second: ToolPose) -> float:
 class MovePlanner:
     """Plans and checks, or raises `UnsafeCommand`. `starts` are all arms' joints (J,), at rest."""
 
-    def __init__(self, rig: RigFile, planner: Planner, stage: SafetyStage) -> None:
+    def __init__(self, rig: Rig, planner: Planner, stage: SafetyStage) -> None:
         self.rig = rig
         self.planner = planner
         self.stage = stage
@@ -42,8 +42,8 @@ class MovePlanner:
         speed = min(move.speed, self.rig.max_speed)
         acceleration = self.rig.max_acceleration
         if move.is_guarded:
-            speed = min(speed, self.rig.safety.guarded_speed)
-            acceleration = min(acceleration, self.rig.safety.guarded_acceleration)
+            speed = min(speed, self.stage.safety.guarded_speed)
+            acceleration = min(acceleration, self.stage.safety.guarded_acceleration)
 
         def plan(slowing: float) -> Trajectory:
             slowed = replace(move, targets=targets, speed=speed / slowing)
@@ -72,7 +72,7 @@ class MovePlanner:
                 self.stage.check(trajectory, starts)
             except UnsafeCommand as error:
                 if not isinstance(error, TooFastTogether) or slowing == _SLOWINGS[-1]:
-                    raise UnsafeCommand(f"Refused to move: {error}.") from error
+                    raise UnsafeCommand(f"Refused to move: {error}.", error.cause) from error
             else:
                 break
         return trajectory

@@ -7,10 +7,16 @@ from typing import Protocol
 
 import numpy as np
 
-from rl_core.config.drivers import Safety
 from rl_core.config.rig import Rig
+from rl_core.config.safety import Safety
 from rl_core.contracts.data import Array
-from rl_core.control.trajectories import LONGEST_SECONDS, JointLimits, Trajectory, UnsafeCommand
+from rl_core.control.trajectories import (
+    LONGEST_SECONDS,
+    Cause,
+    JointLimits,
+    Trajectory,
+    UnsafeCommand,
+)
 from rl_core.geometry.kinematics import Kinematics
 
 LOOK_AHEAD = 0.05  # metres; wider gaps are not measured
@@ -33,10 +39,11 @@ class Gap:
 
     distance: float  # metres; negative if they overlap
     parts: str = ""
+    cause: Cause = Cause.OTHER
 
 
 class Collisions(Protocol):
-    """The shapes of a rig's arms, tools and table."""
+    """The shapes of a rig's arms, tools, table and obstacles."""
 
     kinematics: dict[str, Kinematics]
 
@@ -47,11 +54,14 @@ class Collisions(Protocol):
         """Return how near the named arms come to the table, and to anything else."""
 
     def gap_between_arms(self) -> Gap:
-        """Return how near any arm, with its tool and pedestal, comes to another."""
+        """Return how near any arm, with its tool, comes to another."""
+
+    def hiders(self, eye: Array, points: Array) -> list[str]:
+        """Name what lies between an eye (3,) and each of `points` (N, 3), or give ""."""
 
 
 def joint_limits(kinematics: Kinematics, safety: Safety, names: Sequence[str]) -> JointLimits:
-    """Return the URDF's limits as `safety` narrows them. `names` are the driver's joint names."""
+    """Return the URDF's limits as `safety` narrows them. It knows the joints by `names`."""
     chain = kinematics.chain
     lower, upper = np.array([safety.joint_ranges.get(name, (-np.inf, np.inf)) for name in names]).T
     return JointLimits(
@@ -69,9 +79,9 @@ class SafetyStage:
         self, rig: Rig, safety: Safety, limits: Mapping[str, JointLimits], shapes: Collisions
     ) -> None:
         self._rig = rig
-        self._safety = safety
+        self.safety = safety
         self._limits = limits
-        self._shapes = shapes
+        self.shapes = shapes
 
     def check(self, trajectory: Trajectory, measured: Mapping[str, Array]) -> None:
         """Raise `UnsafeCommand` unless the arms, whose joints are all `measured`, may play it."""
@@ -83,17 +93,17 @@ class SafetyStage:
         for arm, spline in trajectory.splines.items():
             joints = spline(times)
             self._check_joints(arm, joints, *trajectory.peaks(arm))
-            frames = self._shapes.kinematics[arm].frames(joints)
+            frames = self.shapes.kinematics[arm].frames(joints)
             tips = frames[:, -1, :3, 3] + self._rig.arms[arm].tool_length * frames[:, -1, :3, 2]
             self._check_tool(arm, tips, period)
             points = np.concatenate([frames[..., :3, 3], tips[:, None]], axis=1)
             shifts = np.linalg.norm(np.diff(points, axis=0), axis=-1).max(axis=1)
             turns = np.linalg.norm(np.diff(frames[..., :3, :3], axis=0), axis=(-2, -1)).max(axis=1)
             travels[arm] = shifts + _THICKNESS * turns / np.sqrt(2)
-        self._shapes.set_joints(measured)
+        self.shapes.set_joints(measured)
         self._sweep(trajectory, travels, period)
         if len(travels) > 1:
-            lead = self._safety.max_lead_seconds + REACTION_SECONDS
+            lead = self.safety.max_lead_seconds + REACTION_SECONDS
             for late, seconds in product(travels, (lead / 2, lead)):
                 self._sweep(trajectory, travels, period, late, seconds)
 
@@ -119,23 +129,27 @@ class SafetyStage:
 
     def _check_joints(self, arm: str, joints: Array, speeds: Array, accelerations: Array) -> None:
         limits = self._limits[arm]
-        names = self._shapes.kinematics[arm].chain.names
+        names = self.shapes.kinematics[arm].chain.names
         for limit, broken in {
             "position": (joints.min(axis=0) < limits.lower) | (joints.max(axis=0) > limits.upper),
             "speed": speeds > limits.speeds,
             "acceleration": accelerations > limits.acceleration,
         }.items():
             if broken.any():
-                raise UnsafeCommand(f"{arm} {names[broken.argmax()]} would break its {limit} limit")
+                raise UnsafeCommand(
+                    f"{arm} {names[broken.argmax()]} would break its {limit} limit",
+                    Cause.JOINT_LIMIT,
+                )
 
     def _check_tool(self, arm: str, tips: Array, period: float) -> None:
-        box = self._safety.workspace
+        box = self.safety.workspace
         for axis, along, (low, high) in zip("xyz", tips.T, (box.x, box.y, box.z), strict=True):
             beyond = np.maximum(low - along, along - high)
             if beyond.max() > 0:
                 raise UnsafeCommand(
                     f"the {arm} tool would be at {axis} = {along[beyond.argmax()]:.3f} m, outside "
-                    f"safety.workspace ({low:g} to {high:g})"
+                    f"safety.workspace ({low:g} to {high:g})",
+                    Cause.WORKSPACE,
                 )
         speed = np.linalg.norm(np.diff(tips, axis=0), axis=1).max() / period
         if speed > _SPEED_TOLERANCE * self._rig.max_speed:
@@ -164,7 +178,7 @@ class SafetyStage:
             time = np.interp(covered, travel, times)
             for arm, spline in trajectory.splines.items():
                 own_time = time - period * behind if arm == late else time
-                self._shapes.set_joints({arm: spline(np.clip(own_time, 0, trajectory.times[-1]))})
+                self.shapes.set_joints({arm: spline(np.clip(own_time, 0, trajectory.times[-1]))})
             stride = self._check_gaps(travels) if late is None else self._check_out_of_step(late)
             if covered >= travel[-1]:
                 return
@@ -172,13 +186,14 @@ class SafetyStage:
 
     def _check_gaps(self, arms: Collection[str]) -> float:
         """Check the posed arms against everything, and return the metres that they may go on."""
-        safety = self._safety
-        table, other = self._shapes.gaps(arms)
+        safety = self.safety
+        table, other = self.shapes.gaps(arms)
         for gap, key in ((table, "table_clearance"), (other, "clearance")):
             if gap.distance < getattr(safety, key):
                 raise UnsafeCommand(
                     f"{gap.parts} would come within {1000 * max(gap.distance, 0):.1f} mm of "
-                    f"each other, under safety.{key}"
+                    f"each other, under safety.{key}",
+                    gap.cause,
                 )
         return min(
             table.distance - safety.table_clearance / 2,
@@ -187,9 +202,9 @@ class SafetyStage:
 
     def _check_out_of_step(self, late: str) -> float:
         """Like `_check_gaps`, but only between the arms, of which one has fallen behind."""
-        gap = self._shapes.gap_between_arms()
-        if gap.distance < self._safety.clearance:
+        gap = self.shapes.gap_between_arms()
+        if gap.distance < self.safety.clearance:
             raise TooFastTogether(
-                f"{gap.parts} would come under safety.clearance if the {late} arm paused"
+                f"{gap.parts} would come under safety.clearance if the {late} arm paused", gap.cause
             )
-        return (gap.distance - self._safety.clearance / 2) / 2
+        return (gap.distance - self.safety.clearance / 2) / 2

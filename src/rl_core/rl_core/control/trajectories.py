@@ -1,7 +1,8 @@
 """Turns moves into timed joint trajectories, which all the arms start and end together."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property
 
 import numpy as np
@@ -27,8 +28,27 @@ _TRIES = 12
 _JOINT_MOVE_SPEED = 0.25  # rad/s
 
 
+class Cause(str, Enum):
+    """Which kind of limit a move would break."""
+
+    REACH = "reach"
+    JOINT_LIMIT = "joint limit"
+    SINGULARITY = "singularity"
+    WORKSPACE = "workspace"
+    TABLE = "table"
+    ITSELF = "self-collision"
+    OTHER_ARM = "other arm"
+    OBSTACLE = "obstacle"
+    UNSERVED = "unserved"  # the task's own rules leave that place out
+    OTHER = "other"
+
+
 class UnsafeCommand(RobotLearningError):
     """A command was refused before it reached a driver."""
+
+    def __init__(self, message: str, cause: Cause = Cause.OTHER) -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,10 @@ class JointLimits:
     upper: Array  # (J,) radians
     speeds: Array  # (J,) rad/s
     acceleration: float  # rad/s²
+
+    def narrowed(self, radians: float) -> "JointLimits":
+        """Return these limits with that much taken off each end of each range."""
+        return replace(self, lower=self.lower + radians, upper=self.upper - radians)
 
 
 @dataclass(frozen=True)
@@ -144,7 +168,8 @@ class Planner:
                 acceleration /= too_sudden / _HEADROOM ** (1 + 2 * attempt)
         raise UnsafeCommand(
             f"no speed keeps the joints of {' and '.join(move.targets)} within their limits. The "
-            "path leaves the branch of `home_joints`, or passes a singularity"
+            "path leaves the branch of `home_joints`, or passes a singularity",
+            Cause.SINGULARITY,
         )
 
     def turn(self, starts: Mapping[str, Array], goals: Mapping[str, Array]) -> Trajectory:
@@ -165,7 +190,9 @@ class Planner:
         # A controller settles a little beside its goal. That roll fades out along the path.
         stray = start - joints[0]
         if np.abs(stray).max() > OFF_BRANCH:
-            raise UnsafeCommand(f"the {arm} arm is not on the branch of its `home_joints`")
+            raise UnsafeCommand(
+                f"the {arm} arm is not on the branch of its `home_joints`", Cause.SINGULARITY
+            )
         return np.asarray(joints[1:] + (1 - done) * stray)
 
     def _solve(self, arm: str, poses: ToolPose, start: Array | None) -> Array:
@@ -173,7 +200,7 @@ class Planner:
         joints = kinematics.solve(poses.position, poses.direction, start, poses.roll)
         if miss := worst_miss(kinematics, joints, poses):
             where, _ = miss
-            raise UnsafeCommand(f"{where} is out of reach of the {arm} arm")
+            raise UnsafeCommand(f"{where} is out of reach of the {arm} arm", Cause.REACH)
         return joints
 
     def _shares(self, trajectory: Trajectory) -> Array:

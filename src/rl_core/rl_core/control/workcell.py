@@ -29,6 +29,23 @@ class DryRun(ForceSensingRobot, Protocol):
 
     refusals: list[str]  # why `allows` said no, each time
 
+    def attempt(
+        self,
+        name: str,
+        *ways: Callable[[ForceSensingRobot], object],
+        needed: bool = False,
+        place: Array | None = None,
+    ) -> None:
+        """Try moves from `park`, and note a refusal in place of raising it.
+
+        Args:
+            name: What the moves are, for the list of faults.
+            *ways: Of making them, of which one must pass, both with grasps that hold and with
+                grasps that miss. With none, the task's own rules have left the moves out.
+            needed: No episode can do without them. Otherwise a policy can choose others.
+            place: The point of the work area that they serve, (3,) metres, world frame.
+        """
+
 
 class Workcell(Protocol):
     """The arms, the cameras and the operator, as a task's `RealWorld` uses them."""

@@ -1,17 +1,16 @@
 """Joint angles for flange poses: in closed form for Universal Robots, by iteration for the rest."""
 
-from collections.abc import Callable
-
 import numpy as np
-from scipy.spatial.transform import Rotation
+from numba import njit
 
 from rl_core.contracts.data import Array
-from rl_core.geometry.urdf import Chain
+from rl_core.geometry.chain import Chain
 
 UP = np.array([0.0, 0.0, 1.0])
 
 _APPROACH_STEPS = 12
 _POLISH_STEPS = 12
+_LAST_STEPS = 5  # of those, in which nothing pulls toward home: it would leave a small miss
 _DAMPING = 1e-6
 _LONGEST_STEP = 0.4  # radians
 
@@ -58,35 +57,106 @@ def solve_ur(chain: Chain, branch: Array, flange: Array, pointing: Array) -> Arr
     return np.stack([pan, lift, elbow, pitch - lift - elbow, wrist_2, roll], axis=-1)
 
 
+@njit(cache=True)
 def solve_iteratively(
-    frames_of: Callable[[Array], Array], chain: Chain, home: Array, flange: Array, pointing: Array
+    origins: Array, flange: Array, starts: Array, home: Array, goals: Array, free_roll: bool
 ) -> Array:
-    """Return joints (T, J) for flange positions and unit directions, each (T, 3), in the world.
+    """Return joints (T, J) that put `flange`, (4, 4) in the last joint, at `goals`, (T, 4, 4).
 
-    Damped least squares approaches each pose from `home` (J,), keeping as near to those joints and
-    their roll as it can. So the answer depends on the pose alone, and an arm retraces its path.
+    `origins` are a `Chain`'s, with the first in the goals' frame. Damped least squares approaches
+    each goal from its row of `starts` (T, J), keeping as near to `home` (J,) as it can. So the answer depends on
+    the goal alone, and an arm retraces its path. With `free_roll`, only the goals' z axes count.
     """
-    start = frames_of(home)[-1]
-    x = start[:3, 0] - _dot(pointing, start[:3, 0])[:, None] * pointing
-    x /= np.linalg.norm(x, axis=1, keepdims=True).clip(1e-9)
-    goal = np.stack([x, np.cross(pointing, x), pointing], axis=-1)
-    joints = np.tile(home, (len(flange), 1))
-    from_flange = np.linalg.inv(chain.flange)
-    for iteration in range(_APPROACH_STEPS + _POLISH_STEPS):
-        steps_left = max(_APPROACH_STEPS - iteration, 1)
-        frames = frames_of(joints)
-        tip = frames[:, -1].copy()
-        frames[:, -1] = tip @ from_flange
-        axes = frames[:, 1:, :3, 2]
-        pivots = frames[:, 1:, :3, 3]
-        columns = np.concatenate([np.cross(axes, tip[:, None, :3, 3] - pivots), axes], axis=-1)
-        jacobian = columns.transpose(0, 2, 1)
-        turn = Rotation.from_matrix(goal @ tip[:, :3, :3].transpose(0, 2, 1)).as_rotvec()
-        error = np.hstack([flange - tip[:, :3, 3], turn])[..., None] / steps_left
-        homeward = (home - joints)[..., None] / 2  # only a redundant arm can follow this
-        damped = jacobian @ columns + _DAMPING * np.eye(6)
-        wanted = np.linalg.solve(damped, error - jacobian @ homeward)
-        step = (homeward + columns @ wanted)[..., 0]
-        excess = np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP
-        joints += step / excess.clip(1)
-    return joints
+    count = len(home)
+    answers = np.empty((len(goals), count))
+    rows = np.empty((6, count + 1))  # the Jacobian, and beside it the error
+    step = np.empty(count)
+    for index in range(len(goals)):
+        joints = starts[index].copy()
+        for iteration in range(_APPROACH_STEPS + _POLISH_STEPS):
+            _linearise(origins, flange, joints, goals[index], free_roll, rows)
+            # Only a redundant arm can follow this. Its first and last joints are free to turn.
+            pulls = iteration < _APPROACH_STEPS + _POLISH_STEPS - _LAST_STEPS
+            for j in range(count):
+                step[j] = (home[j] - joints[j]) / 2 if pulls and 0 < j < count - 1 else 0.0
+            _correct(step, rows, max(_APPROACH_STEPS - iteration, 1))
+            longest = 0.0
+            for j in range(count):
+                longest = max(longest, abs(step[j]))
+            for j in range(count):
+                joints[j] += step[j] / max(longest / _LONGEST_STEP, 1)
+        for j in range(count):
+            answers[index, j] = joints[j]
+    return answers
+
+
+@njit(cache=True)
+def _move_on(frame: Array, by: Array) -> None:
+    """Multiply the top three rows of a transform by another, in place."""
+    for i in range(3):
+        x, y, z = frame[i, 0], frame[i, 1], frame[i, 2]
+        for k in range(3):
+            frame[i, k] = x * by[0, k] + y * by[1, k] + z * by[2, k]
+        frame[i, 3] += x * by[0, 3] + y * by[1, 3] + z * by[2, 3]
+
+
+@njit(cache=True)
+def _linearise(
+    origins: Array, flange: Array, joints: Array, goal: Array, free_roll: bool, rows: Array
+) -> None:
+    """Write the Jacobian and the error into `rows`, (6, J + 1): shifts above turns."""
+    count = len(joints)
+    frame = np.zeros((3, 4))
+    frame[0, 0] = frame[1, 1] = frame[2, 2] = 1.0
+    for j in range(count):
+        _move_on(frame, origins[j])
+        cos, sin = np.cos(joints[j]), np.sin(joints[j])
+        for i in range(3):
+            x, y = frame[i, 0], frame[i, 1]
+            frame[i, 0], frame[i, 1] = cos * x + sin * y, cos * y - sin * x
+            rows[i, j], rows[3 + i, j] = frame[i, 3], frame[i, 2]  # the pivot, and the axis
+    _move_on(frame, flange)
+    for j in range(count):
+        x, y, z = frame[0, 3] - rows[0, j], frame[1, 3] - rows[1, j], frame[2, 3] - rows[2, j]
+        a, b, c = rows[3, j], rows[4, j], rows[5, j]
+        rows[0, j], rows[1, j], rows[2, j] = b * z - c * y, c * x - a * z, a * y - b * x
+        if free_roll:
+            along = a * frame[0, 2] + b * frame[1, 2] + c * frame[2, 2]
+            for i in range(3):
+                rows[3 + i, j] -= along * frame[i, 2]
+    # Summed over the axes, cross products give the turn's sine, and dot products its cosine.
+    weight = 1.0 if free_roll else 0.5
+    cosine = 0.0 if free_roll else -0.5
+    for i in range(3):
+        rows[i, count] = goal[i, 3] - frame[i, 3]
+        rows[3 + i, count] = 0.0
+        m, n = (i + 1) % 3, (i + 2) % 3
+        for k in range(2 if free_roll else 0, 3):
+            rows[3 + i, count] += weight * (frame[m, k] * goal[n, k] - frame[n, k] * goal[m, k])
+            cosine += weight * frame[i, k] * goal[i, k]
+    sine = np.sqrt(rows[3, count] ** 2 + rows[4, count] ** 2 + rows[5, count] ** 2)
+    for i in range(3):
+        rows[3 + i, count] *= np.arctan2(sine, cosine) / max(sine, 1e-12)
+
+
+@njit(cache=True)
+def _correct(step: Array, rows: Array, steps_left: int) -> None:
+    """Add to `step`, (J,), the least that makes it take back its share of the error in `rows`."""
+    count = len(step)
+    system = np.zeros((6, 7))
+    for i in range(6):
+        system[i, i] = _DAMPING
+        system[i, 6] = rows[i, count] / steps_left
+        for j in range(count):
+            system[i, 6] -= rows[i, j] * step[j]
+            for k in range(6):
+                system[i, k] += rows[i, j] * rows[k, j]
+    # Gauss-Jordan, with no pivoting as it is positive definite. Calling LAPACK costs more.
+    for i in range(6):
+        for other in range(6):
+            factor = 0.0 if other == i else system[other, i] / system[i, i]
+            for k in range(i, 7):
+                system[other, k] -= factor * system[i, k]
+    for i in range(6):
+        for j in range(count):
+            step[j] += rows[i, j] * system[i, 6] / system[i, i]

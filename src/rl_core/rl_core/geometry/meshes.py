@@ -9,13 +9,18 @@ import numpy as np
 import trimesh
 from numba import njit
 
-from rl_core.config.rig import Arm
+from rl_core.config.rig import Arm, Obstacle
 from rl_core.contracts.data import Array
+from rl_core.geometry.chain import Chain
+from rl_core.geometry.descriptions import HAND_PREFIX, UR_MODELS
+from rl_core.geometry.hulls import arm_hulls, shapes
 from rl_core.geometry.kinematics import Kinematics
-from rl_core.geometry.tools import WHITE, Part, pedestal_parts, tool_parts
-from rl_core.geometry.urdf import UR_MODELS, Chain, collision_mesh, mesh_path, shapes
+from rl_core.geometry.obstacles import fine_mesh
+from rl_core.geometry.tools import GRAPHITE, STEEL, WHITE, Part, pedestal_parts, tool_parts
+from rl_core.geometry.urdf import mesh_path
 
 DETAIL = 0.013  # metres; an arm's vertices merge on a grid this fine, about two pixels
+_OBSTACLE_EDGE = 0.2  # metres; a triangle that reaches behind a camera is not drawn
 
 
 @dataclass(frozen=True)
@@ -86,25 +91,40 @@ def joined(meshes: Sequence[VisualMesh]) -> VisualMesh:
 def arm_pieces(arm: Arm, closed: float = 0.0) -> list[tuple[int, VisualMesh]]:
     """Return an arm's links, tool and pedestal, each with its index in `Kinematics.frames`."""
     kinematics = Kinematics(arm)
-    links = _link_meshes(kinematics.chain, visual=arm.model in UR_MODELS)
-    tool = joined([faceted(part) for part in tool_parts(arm, closed)])
+    if arm.model in UR_MODELS:
+        links = _visual_links(kinematics.chain)
+        hulls = [hull for hull in arm_hulls(arm, closed) if hull.link.startswith(HAND_PREFIX)]
+    else:
+        links = []
+        hulls = arm_hulls(arm, closed)
+    last = len(kinematics.home)
+    pieces = []
+    for hull in hulls:
+        color = GRAPHITE if arm.hand and hull.carrier == last else WHITE
+        pieces.append((hull.carrier, smooth(hull.vertices, hull.triangles, color)))
+    if parts := tool_parts(arm, closed):
+        pieces.append((last, joined([faceted(part) for part in parts])))
     base_from_world = np.linalg.inv(kinematics.frames(kinematics.home)[0])
     pedestal = [(0, faceted(part).moved(base_from_world)) for part in pedestal_parts(arm)]
-    return [*pedestal, *links, (len(kinematics.home), tool)]
+    return [*pedestal, *links, *pieces]
 
 
 @cache
-def _link_meshes(chain: Chain, visual: bool) -> list[tuple[int, VisualMesh]]:
-    """Return the URDF's visual meshes, or else the hulls of its collision shapes."""
-    found = []
-    for carrier, pose, geometry in shapes(chain, "visual" if visual else "collision"):
-        if visual:
-            mesh = _simplified(mesh_path(chain.path, geometry))
-        else:
-            hull = collision_mesh(chain.path, geometry, hull=True)
-            mesh = smooth(hull.vertices, hull.faces, WHITE)
-        found.append((carrier, mesh.moved(pose)))
-    return found
+def obstacle_surface(obstacle: Obstacle) -> VisualMesh:
+    """Return an obstacle in the world frame."""
+    mesh = fine_mesh(obstacle, _OBSTACLE_EDGE)
+    return faceted(Part(np.array(mesh.vertices), np.array(mesh.faces), STEEL))
+
+
+@cache
+def _visual_links(chain: Chain) -> list[tuple[int, VisualMesh]]:
+    """Return the visual meshes of a shipped UR, each with its index in `Kinematics.frames`."""
+    return [
+        (carrier, _simplified(mesh_path(chain.path, geometry)).moved(link_pose @ pose))
+        for link, (carrier, link_pose) in chain.carriers.items()
+        if not link.startswith(HAND_PREFIX)
+        for pose, geometry in shapes(chain.description.links[link], "visual")
+    ]
 
 
 def _simplified(path: Path) -> VisualMesh:

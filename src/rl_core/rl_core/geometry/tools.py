@@ -11,9 +11,8 @@ from rl_core.contracts.data import Array
 
 Color = tuple[int, int, int]
 
-FINGER_LENGTH = 0.08
+_PINCER_LENGTH = 0.08
 FINGER_GAP = 0.04  # between open fingertips
-PEDESTAL_RADIUS = 0.09
 PALM_DEPTH = 0.025
 GRAPHITE: Color = (84, 90, 102)
 STEEL: Color = (176, 182, 190)
@@ -33,8 +32,11 @@ class Part:
 def tool_parts(arm: Arm, closed: float = 0.0) -> list[Part]:
     """Return the convex parts of an arm's tool, in the flange's frame.
 
-    `closed` is the share of their stroke by which its fingers have closed.
+    `closed` is the share of their stroke by which its fingers have closed. A `hand` has no parts
+    here, since they are links of the description.
     """
+    if arm.hand:
+        return []
     length = arm.tool_length
     if arm.tool == "blower":
         return [
@@ -47,7 +49,7 @@ def tool_parts(arm: Arm, closed: float = 0.0) -> list[Part]:
             _cone(0.0, 0.5 * length, 0.036, 0.036, STEEL),
             _cone(0.5 * length, length, 0.01, 0.012, GRAPHITE),
         ]
-    palm = max(length - FINGER_LENGTH, length / 2)
+    palm = max(length - (arm.fingers.length if arm.fingers else _PINCER_LENGTH), length / 2)
     if arm.fingers:
         return [_cone(0.0, palm - PALM_DEPTH, 0.036, 0.036, STEEL), *_hand(arm, palm, closed)]
     gap = FINGER_GAP * (1 - closed)
@@ -63,7 +65,7 @@ def pedestal_parts(arm: Arm) -> list[Part]:
     x, y, height = arm.base
     if height <= 0:
         return []
-    column = _cone(0.0, height, PEDESTAL_RADIUS, PEDESTAL_RADIUS, GRAPHITE)
+    column = _cone(0.0, height, arm.pedestal_radius, arm.pedestal_radius, GRAPHITE)
     return [Part(column.vertices + np.array([x, y, 0.0]), column.triangles, column.color)]
 
 
@@ -78,6 +80,7 @@ def _hand(arm: Arm, palm: float, closed: float) -> list[Part]:
     assert fingers
     span = fingers.opening + 2 * fingers.thickness
     side = (fingers.opening * (1 - closed) + fingers.thickness) / 2
+    middle = -closed * fingers.opening / 2 if fingers.one_sided else 0.0
     length = arm.tool_length - palm
     finger = (fingers.thickness, fingers.width, length)
     box = trimesh.creation.box()
@@ -88,8 +91,8 @@ def _hand(arm: Arm, palm: float, closed: float) -> list[Part]:
 
     return [
         block((span, 2 * fingers.width, PALM_DEPTH), x=0, z=palm - PALM_DEPTH / 2),
-        block(finger, x=-side, z=palm + length / 2),
-        block(finger, x=side, z=palm + length / 2),
+        block(finger, x=middle - side, z=palm + length / 2),
+        block(finger, x=middle + side, z=palm + length / 2),
     ]
 
 

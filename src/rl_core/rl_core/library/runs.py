@@ -95,7 +95,7 @@ def evaluate(
     """
     from rl_core.runs.evaluation.evaluate import evaluate as score
     from rl_core.runs.resolution import resolve
-    from rl_core.runs.rig_check import check_rig
+    from rl_core.runs.rigs.check import check_rig
 
     request = as_request(
         task,
@@ -110,7 +110,7 @@ def evaluate(
         device=device,
     )
     setup = resolve(request)
-    check_rig(setup, request.rig)
+    check_rig(setup)
     result = score(
         setup,
         out=optional_path(out),

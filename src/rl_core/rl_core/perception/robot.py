@@ -1,4 +1,4 @@
-"""Finds the pixels in which a camera sees the robot itself, from the rig and the joint angles."""
+"""Finds the pixels in which a camera sees the robot or an obstacle, from the rig and the joints."""
 
 from functools import cache, lru_cache
 from itertools import product
@@ -14,6 +14,7 @@ from rl_core.geometry.cameras import world_from_pixel
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.meshes import arm_pieces
 from rl_core.perception.cloud import check_frames
+from rl_core.perception.obstacles import obstacle_pixels
 
 _NEAREST = 0.02  # metres; a hull is cut off this near to the camera
 _DIRECTIONS = np.array([step for step in product((-1.0, 0.0, 1.0), repeat=3) if any(step)])
@@ -26,6 +27,8 @@ class RobotFilter:
     def __init__(self, rig: Rig, margin: float) -> None:
         arms = [rig.arms[name] for name in sorted(rig.arms)]
         self._arms = [(Kinematics(arm), _hulls(arm, margin)) for arm in arms]
+        self._obstacles = list(rig.obstacles.values())
+        self._margin = margin
         self._shape = rig.joints_shape
         self._outlines = lru_cache(maxsize=16)(self._project_hulls)  # most arms have not moved
 
@@ -45,7 +48,7 @@ class RobotFilter:
             )
         camera = tuple(world_from_pixel(frame).ravel().tolist())
         depth = np.ascontiguousarray(frame.depth, np.float32)
-        robot = np.zeros(depth.shape, bool)
+        robot = obstacle_pixels(frame, self._obstacles, self._margin)
         for arm, angles in enumerate(joints.tolist()):
             spans, fronts = self._outlines(arm, tuple(angles), camera, depth.shape)
             _mark_spans(robot, depth, spans, fronts)

@@ -4,19 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from rl_core.capabilities import DescribesScenes
+from rl_core.capabilities import DescribesScenes, KeepsToRig, RehearsesActions
 from rl_core.config.layers import differing_settings
 from rl_core.config.rig import Rig
 from rl_core.contracts.config import TaskConfig
-from rl_core.contracts.data import Stream, Weights
+from rl_core.contracts.data import Action, Arrays, Stream, Weights
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind, SceneFiles, Task
 from rl_core.contracts.registry import find_policy, find_task
 from rl_core.runs.loop import LocalEnvironment
 from rl_core.runs.warm_starts import WarmStart, check_roles
 from rl_core.storage.start_sets import StartSet, is_start_set, read_start_set
+
+if TYPE_CHECKING:
+    from rl_core.control.rehearsal import Rehearsal
 
 SCORED_EPISODES = 200
 _Capability = TypeVar("_Capability")
@@ -101,7 +104,24 @@ class Setup:
         policy = self.kind.make_policy(self.config, self.device)
         if self.weights is not None:
             policy.load(self.weights)
+        if isinstance(policy, KeepsToRig) and self.rig and self.rig.is_limited:
+            policy.keep_to(self.can_make)
         return policy
+
+    def can_make(self, observation: Arrays, action: Action) -> bool:
+        """Return whether the safety stage would pass all of an action after an observation."""
+        task = self.task
+        if not (isinstance(task, RehearsesActions) and self.rig and self.rig.is_limited):
+            return True
+        poses = self._rehearsal.poses(observation["joints"])
+        return self._rehearsal.allows(lambda robot: task.rehearse(robot, action), poses)
+
+    @cached_property
+    def _rehearsal(self) -> "Rehearsal":
+        from rl_core.sim.safe_planning import cautious_rehearsal  # only a rig's limits need it
+
+        assert self.rig
+        return cautious_rehearsal(self.rig)
 
     def make_learner(self, seed: int) -> Learner:
         """Build the learner, warm-started from the weights if there are any."""

@@ -1,12 +1,18 @@
-"""PyBullet without the chatter that its C code writes to standard output and error."""
+"""PyBullet without the chatter of its C code, and the shapes that several scenes put in it."""
 
 import ctypes
 import os
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
+
+from rl_core.config.rig import Obstacle
+from rl_core.contracts.data import Array
+from rl_core.geometry.obstacles import obstacle_mesh
 
 
 def _flush() -> None:
@@ -39,3 +45,37 @@ def connect() -> Any:
         from pybullet_utils.bullet_client import BulletClient
 
         return BulletClient(pybullet.DIRECT)
+
+
+def write_hulls(folder: str, hulls: Iterable[Array]) -> str:
+    """Write the corners (N, 3) of convex hulls. PyBullet joins several only from an OBJ file."""
+    lines = []
+    count = 0
+    for corners in hulls:
+        lines += [f"o part{count}", *(f"v {x} {y} {z}" for x, y, z in corners.tolist())]
+        first = count + 1
+        count = count + len(corners)
+        lines += [f"f {first} {k} {k + 1}" for k in range(first + 1, count)]
+    path = Path(folder, f"{uuid4().hex}.obj")  # it caches files by name
+    path.write_text("\n".join(lines))
+    return str(path)
+
+
+def hulls_shape(client: Any, hulls: list[Array]) -> int:
+    """Return the collision shape of convex hulls, or -1 for none."""
+    if not hulls:
+        return -1
+    with tempfile.TemporaryDirectory() as folder:
+        return int(
+            client.createCollisionShape(client.GEOM_MESH, fileName=write_hulls(folder, hulls))
+        )
+
+
+def add_obstacle(client: Any, obstacle: Obstacle, scale: float = 1.0) -> int:
+    """Add an obstacle as a fixed body, with its coordinates times `scale`. Return the body."""
+    mesh = obstacle_mesh(obstacle)
+    triangles = {"indices": mesh.faces.ravel().tolist()} if obstacle.mesh else {}  # else its hull
+    shape = client.createCollisionShape(
+        client.GEOM_MESH, vertices=(scale * mesh.vertices).tolist(), **triangles
+    )
+    return int(client.createMultiBody(0, shape))

@@ -1,158 +1,179 @@
-"""A rig's arms, tools and table in PyBullet, for finding what touches what."""
+"""A rig's arms, tools, table and obstacles in PyBullet, for finding what touches what."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+import trimesh
+
 from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
-from rl_core.contracts.errors import InputError
 from rl_core.control.safety import LOOK_AHEAD, Collisions, Gap
+from rl_core.control.trajectories import Cause
+from rl_core.geometry.hulls import arm_hulls
 from rl_core.geometry.kinematics import Kinematics
-from rl_core.geometry.meshes import arm_pieces
 from rl_core.geometry.poses import pose_from_matrix
-from rl_core.geometry.tools import Part, pedestal_parts, tool_parts
-from rl_core.sim.bullet import connect, silenced
+from rl_core.geometry.tools import pedestal_parts, tool_parts
+from rl_core.sim.bullet import add_obstacle, connect, hulls_shape
 
-
-def load_arm(client: Any, kinematics: Kinematics) -> tuple[int, list[int]]:
-    """Put an arm into a PyBullet client. Return its body and the indices of its chain's joints."""
-    arm = kinematics.arm
-    path = kinematics.chain.path
-    try:
-        with silenced():
-            body = client.loadURDF(
-                str(path),
-                arm.base,
-                client.getQuaternionFromEuler((0, 0, arm.base_yaw)),
-                useFixedBase=True,
-                flags=client.URDF_IGNORE_VISUAL_SHAPES,
-            )
-    except client.error as error:
-        arm_pieces(arm)  # names a missing mesh, which PyBullet does not
-        raise InputError(f"PyBullet cannot load {path}. Check it with `check_urdf`.") from error
-    joints = [client.getJointInfo(body, k)[1].decode() for k in range(client.getNumJoints(body))]
-    return body, [joints.index(name) for name in kinematics.chain.names]
+_BETWEEN_ARMS = 0.2  # metres up to which that gap is measured; a sweep strides by it
+_POSTURES = 24  # in all of which two parts must be near each other to count as built that way
+_BUILT_NEAR = 0.02  # metres
 
 
 @dataclass(frozen=True)
 class _Piece:
-    arm: str
+    arm: str  # empty for the table and for obstacles
     name: str
     place: int  # along its arm: the pedestal is -1, the base 0, then the links, then the tool
 
 
+_TABLE = _Piece("", "the table", -1)
+
+
 class PlanningScene(Collisions):
-    """Arms with open grippers on an endless table at z = 0. Every part is its convex hull."""
+    """Arms on an endless table at z = 0. Every part of an arm is its convex hull."""
 
     def __init__(self, rig: Rig) -> None:
         self.kinematics = {name: Kinematics(arm) for name, arm in rig.arms.items()}
         self._client = client = connect()
         self._pieces: dict[tuple[int, int], _Piece] = {}  # by PyBullet body and link
-        self._bodies: dict[str, int] = {}
-        self._joints: dict[str, list[int]] = {}
-        self._tools: dict[str, int] = {}
-        table = client.createMultiBody(0, client.createCollisionShape(client.GEOM_PLANE))
-        self._pieces[table, -1] = _Piece("", "the table", -1)
-        for name in rig.arms:
-            self._add_arm(name)
-        self._owners = {body: piece.arm for (body, _), piece in self._pieces.items()}
-        self._body_pairs = list(combinations(sorted(self._owners), 2))
-        # Parts one or two joints apart are built to clear each other, by less than their hulls do.
-        self._link_pairs = [
-            (body, first, second)
-            for name, body in self._bodies.items()
-            for first, second in combinations([k for b, k in self._pieces if b == body], 2)
-            if self._can_collide(self._pieces[body, first], self._pieces[body, second])
-        ]
+        self._table = client.createMultiBody(0, client.createCollisionShape(client.GEOM_PLANE))
+        self._pieces[self._table, -1] = _TABLE
+        self._others = []  # the bodies that never move
+        for name, obstacle in rig.obstacles.items():
+            self._add_fixed(add_obstacle(client, obstacle), _Piece("", f"the obstacle {name}", -1))
+        self._bodies = {name: self._add_arm(name) for name in rig.arms}
+        self._link_pairs = {name: self._pairs_within(name) for name in rig.arms}
 
-    def _add_arm(self, name: str) -> None:
+    def _add_fixed(self, body: int, piece: _Piece) -> None:
+        self._others.append(body)
+        self._pieces[body, -1] = piece
+
+    def _add_arm(self, name: str) -> int:
+        """Add a body with a link for each joint, and one more for the tool."""
         client = self._client
         kinematics = self.kinematics[name]
         arm = kinematics.arm
-        body, joints = load_arm(client, kinematics)
-        for index in range(-1, client.getNumJoints(body)):
-            link = client.getJointInfo(body, index)[12] if index >= 0 else b""
-            if client.getCollisionShapeData(body, index):
-                place = kinematics.chain.carriers[link.decode()][0] if link else 0
-                label = link.decode() if place else "base"
-                self._pieces[body, index] = _Piece(name, f"{name} {label}", place)
-        if not any(owner == body for owner, _ in self._pieces):
-            raise InputError(f"{kinematics.chain.path} has no collision shapes. Add them.")
-        self._bodies[name] = body
-        self._joints[name] = joints
-        tool = _Piece(name, f"{name} tool", len(joints) + 1)
-        self._tools[name] = self._add_parts(tool_parts(arm), tool)
-        self._add_parts(pedestal_parts(arm), _Piece(name, f"{name} pedestal", -1))
-
-    def _add_parts(self, parts: list[Part], piece: _Piece) -> int:
-        """Add one rigid body with a link for each part."""
-        client = self._client
-        count = len(parts)
-        shapes = [
-            client.createCollisionShape(client.GEOM_MESH, vertices=part.vertices.tolist())
-            for part in parts
-        ]
-        zeros = [(0, 0, 0)] * count
-        unturned = [(0, 0, 0, 1)] * count
+        chain = kinematics.chain
+        count = len(chain.names)
+        # The first link of each carrier names it. Whatever else the last one carries is the tool.
+        labels = {carrier: link for link, (carrier, _) in reversed(chain.carriers.items())}
+        hulls: list[list[Array]] = [[] for _ in range(count + 2)]
+        for hull in arm_hulls(arm):
+            is_tool = arm.hand and hull.carrier == count and hull.link != labels[count]
+            hulls[count + 1 if is_tool else hull.carrier].append(hull.vertices)
+        for hull in arm_hulls(arm, closed=1.0) if arm.hand else ():
+            is_new = not any(np.array_equal(hull.vertices, known) for known in hulls[-1])
+            if hull.carrier == count and hull.link != labels[count] and is_new:
+                hulls[-1].append(hull.vertices)
+        hulls[-1] += [part.vertices for part in tool_parts(arm)]
+        hulls[count] = [trimesh.transform_points(each, chain.flange) for each in hulls[count]]
+        base, *links = (hulls_shape(client, each) for each in hulls)
+        at = pose_from_matrix(kinematics.frames(kinematics.home)[0])
+        origins = [pose_from_matrix(each) for each in (*chain.origins, chain.flange)]
         body: int = client.createMultiBody(
-            linkMasses=[0] * count,
-            linkCollisionShapeIndices=shapes,
-            linkVisualShapeIndices=[-1] * count,
-            linkPositions=zeros,
-            linkOrientations=unturned,
-            linkInertialFramePositions=zeros,
-            linkInertialFrameOrientations=unturned,
-            linkParentIndices=[0] * count,
-            linkJointTypes=[client.JOINT_FIXED] * count,
-            linkJointAxis=zeros,
+            baseCollisionShapeIndex=base,
+            basePosition=at.position,
+            baseOrientation=at.quaternion_xyzw,
+            linkMasses=[1] * len(links),
+            linkCollisionShapeIndices=links,
+            linkVisualShapeIndices=[-1] * len(links),
+            linkPositions=[origin.position for origin in origins],
+            linkOrientations=[origin.quaternion_xyzw for origin in origins],
+            linkInertialFramePositions=[(0, 0, 0)] * len(links),
+            linkInertialFrameOrientations=[(0, 0, 0, 1)] * len(links),
+            linkParentIndices=list(range(len(links))),
+            linkJointTypes=[*[client.JOINT_REVOLUTE] * count, client.JOINT_FIXED],
+            linkJointAxis=[(0, 0, 1)] * len(links),
         )
-        self._pieces.update({(body, link): piece for link in range(count)})
+        labels |= {0: "base", count + 1: "tool"}
+        for place in np.flatnonzero(list(map(len, hulls))).tolist():
+            self._pieces[body, place - 1] = _Piece(name, f"{name} {labels[place]}", place)
+        if parts := pedestal_parts(arm):
+            shape = hulls_shape(client, [part.vertices for part in parts])
+            self._add_fixed(client.createMultiBody(0, shape), _Piece(name, f"{name} pedestal", -1))
         return body
+
+    def _pairs_within(self, name: str) -> list[tuple[int, int]]:
+        """Return the links of one arm that could hit each other.
+
+        Those that are one or two joints apart, or near each other in every posture, are built to
+        clear each other by less than their hulls do.
+        """
+        body = self._bodies[name]
+        chain = self.kinematics[name].chain
+        links = [link for owner, link in self._pieces if owner == body]
+        pairs = [
+            (first, second)
+            for first, second in combinations(links, 2)
+            if self._can_collide(self._pieces[body, first], self._pieces[body, second])
+        ]
+        near = pairs
+        rng = np.random.default_rng(0)
+        for joints in rng.uniform(chain.lower, chain.upper, (_POSTURES, len(chain.names))):
+            self.set_joints({name: joints})
+            near = [k for k in near if self._client.getClosestPoints(body, body, _BUILT_NEAR, *k)]
+        return [pair for pair in pairs if pair not in near]
 
     @staticmethod
     def _can_collide(first: _Piece, second: _Piece) -> bool:
-        if max(first.place, second.place) <= 1:
-            return False  # neither moves, or only about its own axis
-        return first.arm != second.arm or abs(first.place - second.place) > 2
+        if _TABLE in (first, second) or first.arm == second.arm:
+            is_apart = first.arm != second.arm or abs(first.place - second.place) > 2
+            return is_apart and max(first.place, second.place) > 1  # the first link only turns
+        return max(first.place, second.place) > 0
 
     def set_joints(self, joints: Mapping[str, Array]) -> None:
         for name, angles in joints.items():
             self._client.resetJointStatesMultiDof(
-                self._bodies[name], self._joints[name], angles[:, None].tolist()
-            )
-            flange = pose_from_matrix(self.kinematics[name].frames(angles)[-1])
-            self._client.resetBasePositionAndOrientation(
-                self._tools[name], flange.position, flange.quaternion_xyzw
+                self._bodies[name], range(len(angles)), angles[:, None].tolist()
             )
 
     def gaps(self, arms: Collection[str]) -> tuple[Gap, Gap]:
         closest = self._client.getClosestPoints
-        owners = self._owners
         at_table: list[Any] = []
-        elsewhere: list[Any] = []
-        for a, b in self._body_pairs:
-            if owners[a] in arms or owners[b] in arms:
-                points = elsewhere if owners[a] and owners[b] else at_table
-                points += closest(a, b, LOOK_AHEAD)
-        for body, first_link, second_link in self._link_pairs:
-            if owners[body] in arms:
-                elsewhere += closest(body, body, LOOK_AHEAD, first_link, second_link)
-        return self._narrowest(at_table), self._narrowest(elsewhere)
+        elsewhere = self._between(arms, LOOK_AHEAD)
+        for name in arms:
+            body = self._bodies[name]
+            at_table += closest(self._table, body, LOOK_AHEAD)
+            for other in self._others:
+                elsewhere += closest(body, other, LOOK_AHEAD)
+            for first, second in self._link_pairs[name]:
+                elsewhere += closest(body, body, LOOK_AHEAD, first, second)
+        return self._narrowest(at_table, LOOK_AHEAD), self._narrowest(elsewhere, LOOK_AHEAD)
 
     def gap_between_arms(self) -> Gap:
-        points = []
-        for a, b in self._body_pairs:
-            if self._owners[a] and self._owners[b] and self._owners[a] != self._owners[b]:
-                points += self._client.getClosestPoints(a, b, LOOK_AHEAD)
-        return self._narrowest(points)
+        return self._narrowest(self._between(self._bodies, _BETWEEN_ARMS), _BETWEEN_ARMS)
 
-    def _narrowest(self, closest_points: list[Any]) -> Gap:
-        gap = Gap(LOOK_AHEAD)
-        for _, body, other_body, link, other_link, _, _, _, distance, *_ in closest_points:
+    def hiders(self, eye: Array, points: Array) -> list[str]:
+        self._client.performCollisionDetection()  # rays go by the bounding boxes that it updates
+        hits = self._client.rayTestBatch([eye.tolist()] * len(points), points.tolist())
+        return [self._pieces[body, link].name if body >= 0 else "" for body, link, *_ in hits]
+
+    def _between(self, arms: Collection[str], distance: float) -> list[Any]:
+        """Return the closest points of each two arms of which one is among `arms`."""
+        points = []
+        for first, second in combinations(self._bodies, 2):
+            if first in arms or second in arms:
+                bodies = self._bodies[first], self._bodies[second]
+                points += self._client.getClosestPoints(*bodies, distance)
+        return points
+
+    def _narrowest(self, closest_points: list[Any], widest: float) -> Gap:
+        for point in sorted(closest_points, key=lambda point: point[8]):
+            _, body, other_body, link, other_link, _, _, _, distance, *_ = point
             first = self._pieces[body, link]
             second = self._pieces[other_body, other_link]
-            if self._can_collide(first, second):
-                gap = min(gap, Gap(distance, f"{first.name} and {second.name}"))
-        return gap
+            if distance < widest and self._can_collide(first, second):
+                return Gap(distance, f"{first.name} and {second.name}", _cause(first, second))
+        return Gap(widest)
+
+
+def _cause(first: _Piece, second: _Piece) -> Cause:
+    if _TABLE in (first, second):
+        return Cause.TABLE
+    if not (first.arm and second.arm):
+        return Cause.OBSTACLE
+    return Cause.ITSELF if first.arm == second.arm else Cause.OTHER_ARM

@@ -10,7 +10,7 @@ from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP, Kinematics
-from rl_core.geometry.meshes import VisualMesh, arm_pieces, joined
+from rl_core.geometry.meshes import VisualMesh, arm_pieces, joined, obstacle_surface
 from rl_core.sim.rendering.backdrop import LIGHT, WHOLE_WORKCELL, Backdrop, Shot
 from rl_core.sim.rendering.raster import draw_mesh
 
@@ -51,7 +51,8 @@ class SceneView:
         """
         backdrop = self._backdrop
         arms = [self._arm(k, tools.get(k), round(active.get(k, 0), 1)) for k in self._rig.arms]
-        lit = [self._lit(thing, gloss=0.0) for thing in things]
+        obstacles = map(obstacle_surface, self._rig.obstacles.values())
+        lit = [self._lit(thing, gloss=0.0) for thing in (*things, *obstacles)]
         color = cv2.resize(
             backdrop.background(table_color, [*arms, *lit]),
             None,

@@ -14,10 +14,12 @@ from ruamel.yaml.reader import Reader
 
 from rl_core.config.base_rig import BaseRig
 from rl_core.config.layers import Layer, build_config, file_layer, text_layer
+from rl_core.config.rig import Rig, is_file_name
 from rl_core.config.rig_file import RigFile
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.kinematics import Kinematics
-from rl_core.geometry.urdf import load_chain
+from rl_core.geometry.chain import load_chain
+from rl_core.geometry.kinematics import Kinematics, joint_names
+from rl_core.geometry.obstacles import obstacle_mesh
 from rl_core.storage.files import atomic_file
 
 # What ruamel.yaml would drop: a byte order mark, and a `---` with the comments above it.
@@ -42,17 +44,46 @@ def read_base_rig(path: Path) -> BaseRig:
     return build_config(BaseRig, {}, [file_layer(path)])
 
 
+def _with_full_paths(rig: RigFile, folder: Path) -> RigFile:
+    """Return a rig whose files are found from anywhere, and not only from `folder`."""
+
+    def full(name: str) -> str:
+        return str(folder / os.path.expanduser(name))  # noqa: PTH111
+
+    def located(part: Any) -> Any:
+        has_file = part and part.model and is_file_name(part.model)
+        return part.model_copy(update={"model": full(part.model)}) if has_file else part
+
+    arms = {
+        name: located(arm).model_copy(
+            update={"packages": tuple(map(full, arm.packages)), "hand": located(arm.hand)}
+        )
+        for name, arm in rig.arms.items()
+    }
+    obstacles = {
+        name: each.model_copy(update={"mesh": each.mesh and full(each.mesh)})
+        for name, each in rig.obstacles.items()
+    }
+    return rig.model_copy(update={"arms": arms, "obstacles": obstacles})
+
+
+def without_drivers(rig: RigFile) -> Rig:
+    """Return the part of a rig file that a task's config has."""
+    names = [joint for arm in sorted(rig.arms) for joint in driver_joints(rig, arm)]
+    ranges = rig.safety.joint_ranges
+    ours = zip(names, joint_names(rig), strict=True)
+    renamed = {name: ranges[joint] for joint, name in ours if joint in ranges}
+    fields = {name: getattr(rig, name) for name in Rig.model_fields}
+    return Rig(**fields | {"safety": rig.safety.model_copy(update={"joint_ranges": renamed})})
+
+
 def read_rig(path: Path) -> RigFile:
-    """Read a rig file. A URDF's path is relative to it."""
+    """Read a rig file. The paths in it are relative to it."""
     if is_base_rig(path):
         raise InputError(f"{path} is a mobile base's rig, and this needs one with arms.")
-    rig = build_config(RigFile, {}, [file_layer(path)])
-    arms = {
-        name: arm.model_copy(update={"model": str(path.parent.absolute() / arm.model)})
-        for name, arm in rig.arms.items()
-        if arm.model.lower().endswith((".urdf", ".xacro"))
-    }
-    rig = rig.model_copy(update={"arms": rig.arms | arms})
+    rig = _with_full_paths(build_config(RigFile, {}, [file_layer(path)]), path.parent.absolute())
+    for obstacle in rig.obstacles.values():
+        obstacle_mesh(obstacle)
     published = []
     for name, arm in rig.arms.items():
         count = len(Kinematics(arm).home)
@@ -82,7 +113,7 @@ def rig_layers(path: Path, task: str, *, with_policy: bool) -> list[Layer]:
     if isinstance(rig, BaseRig):
         body = {"robot": {"radius": rig.base.radius}}
     else:
-        body = {"rig": rig.geometry.model_dump(mode="json")}
+        body = {"rig": without_drivers(rig).model_dump(mode="json")}
     return [Layer(f"{path}, under settings.{task}", settings), Layer(str(path), body, stored=True)]
 
 

@@ -47,7 +47,10 @@ class Broadcasters:
         rig = wiring.rig
         self._arms = arms
         self._fault = fault
-        has_franka = any(arm.model == "panda" for arm in rig.arms.values())
+        has_franka = any(
+            arm.gripper and arm.gripper.type_name == "FrankaHand"
+            for arm in rig.drivers.arms.values()
+        )
         rate = rig.simulation.update_rate or (_FRANKA_RATE if has_franka else _UR_RATE)
         speed = node.parameter("speed") if node.parameter("own_clock") else 1.0
         self._period = 1e9 * speed / rate  # nanoseconds

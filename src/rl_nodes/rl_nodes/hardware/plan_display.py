@@ -8,7 +8,8 @@ from std_msgs.msg import ColorRGBA, Header
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from rl_core.config.drivers import TABLE_FRAME, Workspace
+from rl_core.config.drivers import TABLE_FRAME
+from rl_core.config.safety import Workspace
 from rl_core.contracts.data import Array
 from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.safety import START_TOLERANCE

@@ -7,14 +7,16 @@ import numpy as np
 from rl_core.config.rig_file import RigFile
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import RobotLearningError
-from rl_core.control.move_planner import ARRIVED, MovePlanner, apart
+from rl_core.control.move_planner import ARRIVED, apart
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.preview_robot import PreviewRobot
+from rl_core.control.rehearsal import Moves, Rehearsal
 from rl_core.control.tracking import PathMonitor, TensionSensor
 from rl_core.control.trajectories import Trajectory, UnsafeCommand
 from rl_core.control.workcell import RealRobot
 from rl_core.geometry.kinematics import UP
-from rl_core.runs.safe_planning import safe_planning
+from rl_core.sim.safe_planning import move_planner
+from rl_core.storage.rig_files import without_drivers
 from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_clients import Controller, Goal
 from rl_nodes.hardware.arm_interlock import ArmInterlock
@@ -36,8 +38,10 @@ class HardwareRobot(RealRobot):
         self._safety = rig.safety
         self._interlock = interlock
         self._sensors = interlock.sensors
-        self._planner, self._stage = safe_planning(rig)
-        self._moves = MovePlanner(rig, self._planner, self._stage)
+        self._moves = move_planner(without_drivers(rig))
+        self._planner = self._moves.planner
+        self._stage = self._moves.stage
+        self._rehearsal = Rehearsal(self._moves)
         self._kinematics = self._planner.kinematics
         self._targets: dict[str, ToolPose] = {}  # of finished moves, so that no error adds up
         self._disturbed = True
@@ -50,6 +54,10 @@ class HardwareRobot(RealRobot):
     def preview(self, *, fails: bool = False) -> PreviewRobot:
         """Return a robot that starts as this one is now, and moves nothing."""
         return PreviewRobot(self, self._moves, self._measured(), fails=fails)
+
+    def rehearse(self, moves: Moves) -> None:
+        """Raise `UnsafeCommand` unless all of `moves` could be made from here. Nothing moves."""
+        self._rehearsal.play(moves, self._rehearsal.poses(self.joints()))
 
     def joints(self) -> Array:
         return np.array([self._sensors[arm].joints for arm in sorted(self._sensors)])

@@ -19,7 +19,7 @@ from rl_core.library.arguments import Overrides, PathLike, as_request, checked, 
 from rl_core.runs.loop import RunningEpisode
 from rl_core.runs.reserved_scenes import check_unseen
 from rl_core.runs.resolution import resolve
-from rl_core.runs.rig_check import check_rig
+from rl_core.runs.rigs.check import check_rig
 from rl_core.runs.threads import one_torch_thread
 from rl_tasks.arms.episode_state import RefusedAction
 from rl_tasks.arms.world import ArmWorld
@@ -97,7 +97,7 @@ class ArmEnv(gymnasium.Env[Observation, Array], ABC):
         setup = resolve(request)
         if settings := self._own_settings(setup.config):
             setup = resolve(replace(request, saved=Layer("The environment", settings)))
-        check_rig(setup, request.rig)
+        check_rig(setup)
         saved = setup.saved_starts
         self._stream = Stream(stream or (saved.origin.stream if saved else Stream.TRAIN))
         if saved:
@@ -228,7 +228,10 @@ class ArmEnv(gymnasium.Env[Observation, Array], ABC):
     def _attempt(self, action: Array, info: Info) -> Transition | None:
         """Return the transition, if there is one. A refusal is noted in `info`."""
         try:
-            return self._advance(self.to_action(action))
+            meant = self.to_action(action)
+            if not self._setup.can_make(self.perceived, meant):
+                raise RefusedAction("the rig's safety stage would refuse one of its moves")
+            return self._advance(meant)
         except RefusedAction as refusal:
             info |= {"refused": True, "reason": str(refusal)}
             self._refusals += 1

@@ -11,17 +11,24 @@ from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array
 from rl_core.control.move_planner import apart
 from rl_core.control.moves import ForceSensingRobot, Move, ToolPose, parked, progress
+from rl_core.control.rehearsal import PlannedRobot, Rehearsal
 from rl_core.control.tracking import against
+from rl_core.control.trajectories import PERIOD as PLANNED_PERIOD
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
+from rl_core.sim.safe_planning import move_planner
 
 _STILL = 1e-9  # metres or radians; a tool that moves less has no say in a guard
 
 
 class SimulatedRobot(ForceSensingRobot):
-    """Tools that follow their moves exactly, with no arm behind them. A task adds the physics."""
+    """Tools that follow their moves exactly. A task adds the physics.
+
+    On a rig with limits, they make only the moves that its arms could, and no faster.
+    """
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
+        self._rehearsal = Rehearsal(move_planner(rig)) if rig.is_limited else None
         self.tools = parked(rig)
         self.on_step: Callable[[], None] | None = None  # `follow` calls it after each step
 
@@ -44,13 +51,23 @@ class SimulatedRobot(ForceSensingRobot):
         return self.tools[arm]
 
     def allows(self, move: Move) -> bool:
-        """Return True: there is no arm that could fall short."""
-        return True
+        return not self._rehearsal or PlannedRobot(self._rehearsal, self.tools).allows(move)
+
+    def _progress(self, move: Move) -> Array:
+        """Return the fraction of a move that is done after each step, (T,)."""
+        paced = replace(move, speed=min(move.speed, self._rig.max_speed))
+        acceleration = self._rig.max_acceleration
+        fractions = progress(self.tools, paced, acceleration, PERIOD)
+        if self._rehearsal and len(fractions):
+            # The planner rounds up to its own period. A guard's slowness changes nothing here.
+            seconds = self._rehearsal.seconds(self.tools, move) - PLANNED_PERIOD
+            if not move.is_guarded and (slowing := seconds / (len(fractions) * PERIOD)) > 1:
+                return progress(self.tools, paced, acceleration, PERIOD / slowing)
+        return fractions
 
     def move(self, move: Move) -> None:
         starts = dict(self.tools)
-        paced = replace(move, speed=min(move.speed, self._rig.max_speed))
-        fractions = progress(starts, paced, self._rig.max_acceleration, PERIOD)[:, None]
+        fractions = self._progress(move)[:, None]
         if len(fractions) == 0:
             return
         backward = {

@@ -2,6 +2,7 @@
 
 from rl_core.capabilities import (
     ChecksReach,
+    DesignsRigs,
     DrawsDecisions,
     HasDefaultRig,
     HasFakeArmScene,
@@ -10,5 +11,7 @@ from rl_core.capabilities import (
 from rl_core.contracts.protocols import Task
 
 
-class ArmTask(Task, RunsOnArms, HasFakeArmScene, HasDefaultRig, ChecksReach, DrawsDecisions):
+class ArmTask(
+    Task, RunsOnArms, HasFakeArmScene, HasDefaultRig, ChecksReach, DesignsRigs, DrawsDecisions
+):
     """A task that runs in its simulator, on fake drivers and on real arms."""

@@ -9,8 +9,9 @@ from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import TaskSpec
 from rl_core.control.workcell import DryRun, RealWorld, Workcell
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
+from rl_core.sim.placement import BareArm, RigDesign
 from rl_tasks.arms.task import ArmTask
-from rl_tasks.articulated import reach_check, scoring
+from rl_tasks.articulated import reach_check, rig_design, scoring
 from rl_tasks.articulated.assets.catalogues import read_catalogue
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import LEARNING_TRUTH, feedback_specs
@@ -62,6 +63,9 @@ class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings, PredictsFrom
 
     def try_moves(self, robot: DryRun) -> None:
         reach_check.try_moves(robot, self.config)
+
+    def design_rigs(self, arms: Sequence[BareArm]) -> Iterator[RigDesign]:
+        return rig_design.design_rigs(self.config, arms)
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         objects = read_catalogue(files, self.config.scene).objects

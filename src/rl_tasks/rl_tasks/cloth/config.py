@@ -72,6 +72,7 @@ class SceneConfig(Section):
     shear_stiffness: Stiffnesses = (5.0, 30.0)  # N/m
     table_friction: Frictions = (0.15, 0.31)
     cloth_friction: Frictions = (0.3, 0.6)
+    scale: float = Field(default=1.0, ge=0.5, le=1)  # of generated cloths, for small arms
     # A --scene mesh's longest extent.
     garment_size: Annotated[float, within(0.2, 1.0, "metres")] = 0.7
     heap_centre: tuple[Coordinate, Coordinate] = (0.0, 0.0)

@@ -37,7 +37,7 @@ def farthest_grasp(observation: Arrays, config: ClothConfig, rng: np.random.Gene
         return np.empty((0, 2, 3))
     drawn = cells[rng.integers(len(cells), size=(config.actions.random_pairs, 2))]
     pairs = left_first(grid.to_world(drawn))
-    return with_heights(observation, grid, _widest(pairs[can_grasp(config.rig, pairs)]))
+    return with_heights(observation, grid, widest_first(pairs[can_grasp(config.rig, pairs)])[:1])
 
 
 def corner_grasp(observation: Arrays, config: ClothConfig) -> Array:
@@ -45,13 +45,13 @@ def corner_grasp(observation: Arrays, config: ClothConfig) -> Array:
 
     The farthest points of an outline are always corners of it, or the nearest to them in reach.
     """
-    return _widest(edge_grasps(observation, config))
+    return widest_first(edge_grasps(observation, config))[:1]
 
 
-def _widest(pairs: Array) -> Array:
-    """Return the one of pairs (K, 2, 2 or 3) that is widest seen from above, or none of none."""
+def widest_first(pairs: Array) -> Array:
+    """Return pairs (K, 2, 2 or 3) in the order of their width as seen from above."""
     widths = np.linalg.norm(pairs[:, 1, :2] - pairs[:, 0, :2], axis=1)
-    return np.asarray(pairs[np.argsort(widths, kind="stable")[-1:]])
+    return np.asarray(pairs[np.argsort(widths, kind="stable")[::-1]])
 
 
 def left_first(pairs: Array) -> Array:

@@ -39,18 +39,18 @@ def lift(robot: Robot, config: ClothConfig, left: Array, right: Array) -> None:
     settings = config.primitives
     points = np.stack([left, right])
     above = points + np.array([0, 0, settings.approach_height])
-    _move_grippers(robot, above, settings.carry_speed)
-    _move_grippers(robot, points, settings.approach_speed, lands=True)
+    move_grippers(robot, above, settings.carry_speed)
+    move_grippers(robot, points, settings.approach_speed, lands=True)
     robot.switch_tools(GRIPPER_ARMS, on=True)
-    _move_grippers(robot, above, settings.approach_speed)
+    move_grippers(robot, above, settings.approach_speed)
     width = min(float(np.linalg.norm(right[:2] - left[:2])), settings.max_width)
-    _move_grippers(robot, _held(width, settings.hold_y, settings.lift_height), settings.carry_speed)
+    move_grippers(robot, held(width, settings.hold_y, settings.lift_height), settings.carry_speed)
     if all(robot.holding(arm) for arm in GRIPPER_ARMS):
-        widest = _held(settings.max_width, settings.hold_y, settings.lift_height)
-        _move_grippers(robot, widest, settings.stretch_speed, max_tension=settings.stretch_tension)
+        widest = held(settings.max_width, settings.hold_y, settings.lift_height)
+        move_grippers(robot, widest, settings.stretch_speed, max_tension=settings.stretch_tension)
         width = max(_width(robot) - settings.stretch_relief, width)
-        relieved = _held(width, settings.hold_y, settings.lift_height)
-        _move_grippers(robot, relieved, settings.stretch_speed)
+        relieved = held(width, settings.hold_y, settings.lift_height)
+        move_grippers(robot, relieved, settings.stretch_speed)
 
 
 def blow(robot: Robot, config: ClothConfig, position: Array, direction: Array) -> None:
@@ -63,8 +63,8 @@ def blow(robot: Robot, config: ClothConfig, position: Array, direction: Array) -
     robot.move(Move({BLOWER: ToolPose(position, direction)}, settings.nozzle_speed))
     robot.switch_tools((BLOWER,), on=True)
     if _holds_cloth(robot, config):
-        low = _held(_width(robot), settings.hold_y, settings.blow_height)
-        _move_grippers(robot, low, settings.carry_speed)
+        low = held(_width(robot), settings.hold_y, settings.blow_height)
+        move_grippers(robot, low, settings.carry_speed)
     robot.wait(settings.blow_seconds)
 
 
@@ -77,7 +77,7 @@ def fling(robot: Robot, config: ClothConfig) -> None:
         (settings.fling_y, settings.lift_height, settings.fling_speed),
         (settings.hold_y, settings.blow_height, settings.fling_speed),
     ):
-        _move_grippers(robot, _held(width, y, z), speed)
+        move_grippers(robot, held(width, y, z), speed)
 
 
 def pick_and_place(robot: Robot, config: ClothConfig, arm: Array, pick: Array, drop: Array) -> None:
@@ -105,10 +105,10 @@ def place(robot: Robot, config: ClothConfig) -> None:
     elif _holds_cloth(robot, config):
         width = _width(robot)
         y = settings.hold_y - settings.place_pull
-        lowered = _held(width, y, settings.place_height)
-        _move_grippers(robot, lowered, settings.place_speed, lands=True)
+        lowered = held(width, y, settings.place_height)
+        move_grippers(robot, lowered, settings.place_speed, lands=True)
         robot.switch_tools(GRIPPER_ARMS, on=False)
-        _move_grippers(robot, _held(width, y, settings.blow_height), settings.approach_speed)
+        move_grippers(robot, held(width, y, settings.blow_height), settings.approach_speed)
     robot.switch_tools(grippers_of(config.rig), on=False)
     robot.move(Move(parked(config.rig), settings.nozzle_speed))
     robot.wait_until_calm(settings.settle_seconds)
@@ -180,7 +180,8 @@ def _move_arm(robot: Robot, arm: str, point: Array, speed: float, *, lands: bool
     robot.move(Move({arm: robot.pose(arm).at(point)}, speed, lands=lands))
 
 
-def _held(width: float, y: float, z: float) -> Array:
+def held(width: float, y: float, z: float) -> Array:
+    """Return the left and right points, (2, 3), of a cloth that is held along x."""
     return np.array([[-width / 2, y, z], [width / 2, y, z]])
 
 
@@ -189,7 +190,7 @@ def _width(robot: Robot) -> float:
     return float(right[0] - left[0])
 
 
-def _move_grippers(
+def move_grippers(
     robot: Robot,
     points: Array,
     speed: float,
@@ -197,5 +198,6 @@ def _move_grippers(
     *,
     lands: bool = False,
 ) -> None:
+    """Move both grippers, as they point now, to a left and a right point, (2, 3)."""
     targets = {arm: robot.pose(arm).at(at) for arm, at in zip(GRIPPER_ARMS, points, strict=True)}
     robot.move(Move(targets, speed, max_tension=max_tension, lands=lands))

@@ -1,142 +1,115 @@
-"""Dry-runs the cloth primitives on a rig, at the edges of what the rules allow and inside."""
+"""The rounds that a rig's arms must be able to make, at the edges of the rules and inside them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import cycle, product
 
 import numpy as np
 
 from rl_core.config.rig import Arm
 from rl_core.contracts.data import Action, Array
-from rl_core.contracts.errors import InputError
 from rl_core.control.moves import Robot
-from rl_core.sim.dry_run import DryRunRobot, Findings
+from rl_core.control.workcell import DryRun
+from rl_tasks.cloth import primitives
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, grippers_of
-from rl_tasks.cloth.primitives import aim, lift_by, move_with, perform
-from rl_tasks.cloth.rules import GRASP_HEIGHTS, can_grasp, can_move
+from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS, grippers_of, lacking
+from rl_tasks.cloth.primitives import GRASPS, aim, lift_by, move_with, perform, points_of
+from rl_tasks.cloth.rules import GRASP_HEIGHTS, refusal
 from rl_tasks.cloth.variants import VARIANTS
 
 _INSIDE = 1e-6  # metres; keeps a point on a boundary from being rounded out of it
-_SAMPLES = 20_000
-_LIFT_STRIDE = 3  # a lift takes half a second to check, and neighbours differ little
+_LIFT_STRIDE = 4  # a lift takes long to check, and neighbours differ little
+_WIDTH_STEP = 0.1  # metres between the widths at which a held cloth is tried
+_PLACES = 4  # along each side of the work area
+_WORK_AREA = 0.4  # metres, of its side
+_SPAN = 0.25  # metres between the two points of a round in it
 
 
-@dataclass(frozen=True)
-class Round:
-    """Actions from park to park, and how the absent cloth answers them."""
-
-    actions: tuple[Action, ...]
-    grips: bool = True
-    taut_at: float = 1.0  # the share of the stretch after which the cloth is taut
-
-
-def check_rounds(config: ClothConfig, rounds: Iterable[Round]) -> Findings:
-    """Return every fault of `rounds`, with the least margins of any."""
-    robot = DryRunRobot(config.rig)
-    total = Findings()
-    for played in rounds:
-        robot.reset(played.grips, played.taut_at)
-        for action in played.actions:
-            perform(robot, config, action)
-        total.faults += robot.findings.faults
-        total.speed_share = max(total.speed_share, robot.findings.speed_share)
-        total.gap = min(total.gap, robot.findings.gap)
-    return total
+def rehearse(robot: Robot, config: ClothConfig, action: Action) -> None:
+    """Make an action, and the `place` that can end its round."""
+    if action.primitive == "place":
+        return  # there is nothing else to choose
+    if action.primitive not in GRASPS:
+        robot.switch_tools(GRIPPER_ARMS, on=True)  # as the lift left them
+    perform(robot, config, action)
+    primitives.place(robot, config)
 
 
-def try_moves(robot: Robot, config: ClothConfig) -> None:
-    """Play extreme rounds of the kinds that the policy chooses; for a plug-in, of every kind."""
+def try_moves(robot: DryRun, config: ClothConfig) -> None:
+    """Play rounds of the kinds that the policy chooses; for a plug-in, of all that the rig has."""
     variant = VARIANTS.get(config.policy)
-    # The last rounds go everywhere that the cloth is held, so they find a fault soonest.
-    for number, played in enumerate(reversed(list(extreme_rounds(config)))):
-        primitives = {action.primitive for action in played.actions} - {"place"}
-        if primitives == {"lift"} and number % _LIFT_STRIDE:
-            continue
-        if variant is None or primitives <= set(variant.primitives):
-            for action in played.actions:
-                perform(robot, config, action)
-
-
-def random_rounds(config: ClothConfig, count: int, seed: int) -> Iterator[Round]:
-    """Yield valid lifts followed by blows, a fling, or nothing after a miss; and one-arm moves."""
-    rng = np.random.default_rng(seed)
-    rig = config.rig
-    sides = [GRIPPER_ARMS.index(name) for name in grippers_of(rig)]
-    arms = [rig.arms[name] for name in grippers_of(rig)]
-    limits = np.array([config.primitives.blow_offset, config.primitives.blow_yaw])
-    for _ in range(count):
-        points = np.stack(
-            [arm.base + arm.reach[1] * rng.uniform(-1, 1, (_SAMPLES, 3)) for arm in arms], axis=1
-        )
-        points[..., 2] = rng.uniform(*GRASP_HEIGHTS, points.shape[:2])
-        kind = rng.integers(4) if len(arms) == 2 else 3
-        if kind < 3:
-            then = []
-            if kind == 0 and BLOWER in rig.arms:
-                then = [aim(config, *rng.uniform(-limits, limits)) for _ in range(4)]
-            elif kind < 2:
-                then = [Action("fling")]
-            yield _round(_valid(config, points)[0], then, grips=bool(then), taut_at=rng.uniform())
+    every = ("lift", "fling", "blow", "pick_and_place")
+    kinds = [k for k in (variant.primitives if variant else every) if not lacking(config.rig, k)]
+    if "lift" in kinds:
+        _try_holds(robot, config, kinds)
+    for grasp in _extreme_grasps(config):
+        if grasp.primitive in kinds:
+            _attempt(robot, config, [grasp])
+    rng = np.random.default_rng(0)
+    scale = config.scene.scale
+    for tile in product(range(_PLACES), repeat=2):
+        offset = scale * _WORK_AREA * ((tile + rng.random(2)) / _PLACES - 0.5)
+        point = np.append(config.scene.heap_centre + offset, GRASP_HEIGHTS[0])
+        yaw = rng.uniform(-np.pi / 4, np.pi / 4)
+        half = scale * _SPAN / 2 * np.array([np.cos(yaw), np.sin(yaw), 0])
+        if "lift" in kinds:
+            grasps = [lift_by(point + np.outer([-1, 1], half))]
         else:
-            index = int(rng.integers(len(arms)))
-            moves = points[:, index].reshape(-1, 2, 3)
-            reached = can_move(rig, moves)[:, sides[index]]
-            yield _move_round(sides[index], moves[reached][0])
+            ends = point + np.outer([-1, 1], half)
+            grasps = [move_with(arm, np.stack([point, end])) for arm, end in product((0, 1), ends)]
+        _attempt(robot, config, grasps, place=point)
 
 
-def extreme_rounds(config: ClothConfig) -> Iterator[Round]:
-    """Yield the farthest and the closest grasps, the longest moves and the widest swings."""
+def _attempt(
+    robot: DryRun, config: ClothConfig, grasps: Sequence[Action], place: Array | None = None
+) -> None:
+    ways = [partial(rehearse, config=config, action=k) for k in grasps if not refusal(config, k, 0)]
+    first, second = points_of(grasps[0]).round(3).tolist()
+    robot.attempt(f"a {grasps[0].primitive} by {first} and {second}", *ways, place=place)
+
+
+def _try_holds(robot: DryRun, config: ClothConfig, kinds: Sequence[str]) -> None:
+    """A stretch may end at any width, and no policy can choose around what follows from there."""
+    settings = config.primitives
+    least = config.rig.min_gripper_distance
+    count = int(np.ceil((settings.max_width - least) / _WIDTH_STEP)) + 1
+    for index, width in enumerate(np.linspace(least, settings.max_width, count).tolist()):
+        then = [Action("fling")] if "fling" in kinds else []
+        if BLOWER in config.rig.arms and "blow" in kinds:
+            corners = product(*np.outer([settings.blow_offset, settings.blow_yaw], [-1, 1]))
+            aims = [aim(config, *corner) for corner in corners]
+            then.append(aims[index % len(aims)])
+        for action in (Action("place"), *then):
+            name = f"a {action.primitive} of cloth that is held {width:.2f} m wide"
+            moves = partial(_from_hold, config=config, width=width, action=action)
+            robot.attempt(name, moves, needed=True)
+
+
+def _from_hold(robot: Robot, config: ClothConfig, width: float, action: Action) -> None:
+    settings = config.primitives
+    points = primitives.held(width, settings.hold_y, settings.lift_height)
+    primitives.move_grippers(robot, points, settings.carry_speed)
+    robot.switch_tools(GRIPPER_ARMS, on=True)
+    perform(robot, config, action)
+    primitives.place(robot, config)
+
+
+def _extreme_grasps(config: ClothConfig) -> Iterator[Action]:
+    """Yield the longest moves of each arm, and the farthest and the closest lifts."""
     outlines = {name: _outline(config.rig.arms[name]) for name in grippers_of(config.rig)}
+    heights = cycle(product(GRASP_HEIGHTS, repeat=2))
     for name, outline in outlines.items():
-        across = np.roll(outline, len(outline) // 2, axis=0)
-        moves = np.stack([outline, across], axis=1)
-        for move, heights in zip(moves, cycle(product(GRASP_HEIGHTS, repeat=2))):
-            yield _move_round(GRIPPER_ARMS.index(name), np.column_stack([move, heights]))
+        for move in np.stack([outline, np.roll(outline, len(outline) // 2, axis=0)], axis=1):
+            yield move_with(GRIPPER_ARMS.index(name), np.column_stack([move, next(heights)]))
     if len(outlines) == 2:
-        yield from _extreme_lifts(config, *outlines.values())
-
-
-def _extreme_lifts(config: ClothConfig, left: Array, right: Array) -> Iterator[Round]:
-    gap = config.rig.min_gripper_distance + _INSIDE
-    steps = np.array([(gap, 0), (0, gap), (0, -gap)])
-    candidates = [
-        *zip(left, right, strict=True),
-        *zip(left, right[::-1], strict=True),
-        *((point, point + step) for point in left for step in steps),
-        *((point - step, point) for point in right for step in steps),
-    ]
-    pairs = _valid(config, np.array(candidates))
-    for pair, heights in zip(pairs, cycle(product(GRASP_HEIGHTS, repeat=2))):
-        yield _round(np.column_stack([pair, heights]), [], taut_at=0.0)
-
-    follow_ups = [[Action("fling")]]
-    if BLOWER in config.rig.arms:
-        offset = config.primitives.blow_offset
-        yaw = config.primitives.blow_yaw
-        corners = [aim(config, *pose) for pose in product((-offset, offset), (-yaw, yaw))]
-        follow_ups.append([corners[index] for index in (0, 1, 2, 3, 0, 2, 1, 3, 1, 0, 3, 2, 0)])
-    closest = pairs[np.linalg.norm(pairs[:, 1] - pairs[:, 0], axis=1).argmin()]
-    grasp = np.column_stack([closest, [GRASP_HEIGHTS[0]] * 2])
-    for then, taut_at in product(follow_ups, (0.0, 1.0)):
-        yield _round(grasp, then, taut_at=taut_at)
-
-
-def _round(pair: Array, then: list[Action], grips: bool = True, taut_at: float = 1.0) -> Round:
-    return Round((lift_by(pair), *then, Action("place")), grips, taut_at)
-
-
-def _move_round(arm: int, pair: Array) -> Round:
-    return Round((move_with(arm, pair), Action("place")))
-
-
-def _valid(config: ClothConfig, pairs: Array) -> Array:
-    valid = pairs[can_grasp(config.rig, pairs)]
-    if not len(valid):
-        raise InputError(
-            "The rig allows no pair of grasps. Check each gripper's base, base_yaw and reach."
-        )
-    return np.asarray(valid)
+        left, right = outlines.values()
+        gap = config.rig.min_gripper_distance + _INSIDE
+        steps = np.array([(gap, 0), (0, gap), (0, -gap)])
+        pairs = [*zip(left, right, strict=True), *zip(left, right[::-1], strict=True)]
+        closest = [(point, point + step) for point in left for step in steps]
+        closest += [(point - step, point) for point in right for step in steps]
+        for pair in (*pairs, *closest[::_LIFT_STRIDE]):
+            yield lift_by(np.column_stack([pair, next(heights)]))
 
 
 def _outline(arm: Arm) -> Array:

@@ -1,6 +1,7 @@
 """Cloth unfolding on a real workcell, where coverage is what perception measures."""
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.moves import Robot
 from rl_core.geometry.kinematics import within_reach
 from rl_core.perception.tabletop import AREA_ERROR
+from rl_core.sim.safe_planning import cautious_rehearsal
 from rl_tasks.arms.real_world import RealArmWorld
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import ClothEpisodeState
@@ -22,6 +24,7 @@ CRUMPLE = "crumple"  # another: drop it in a heap
 _FLAT_AREA = "flat_area"
 _LEAST_AREA = 0.01  # m²
 _TRIES = 3
+_MOST_PICKS = 20  # that are rehearsed for each arm
 _CRUMPLED = 0.45  # coverage
 
 
@@ -81,6 +84,7 @@ class RealClothWorld(RealArmWorld[ClothConfig]):
     def _crumple(self, rng: np.random.Generator) -> None:
         config = self._config
         grid = self._config.perception.grid
+        rehearsal = cautious_rehearsal(config.rig)
         for tried in range(_TRIES):
             seen = self._workcell.look(self._feedback())
             if tried and seen["area"] < _CRUMPLED * self._flat_area:
@@ -89,12 +93,12 @@ class RealClothWorld(RealArmWorld[ClothConfig]):
             picks = []
             for name in grippers_of(config.rig):
                 arm = config.rig.arms[name]
-                reached = within_reach(arm, points)
-                if within_reach(arm, np.array(config.scene.heap_centre)) and reached.any():
-                    picks.append((name, points[reached][0]))
+                reached = with_heights(seen, grid, points[within_reach(arm, points)][:_MOST_PICKS])
+                ways = (partial(crumple, config=config, arm=name, pick=pick) for pick in reached)
+                if within_reach(arm, np.array(config.scene.heap_centre)):
+                    picks += [(name, way) for way in islice(filter(rehearsal.allows, ways), 1)]
             if not picks:
                 self._workcell.ask(CRUMPLE, "The cloth is out of reach. Drop it mid-table.")
                 return
-            name, pick = picks[rng.integers(len(picks))]
-            moves = partial(crumple, config=config, arm=name, pick=with_heights(seen, grid, pick))
+            name, moves = picks[rng.integers(len(picks))]
             self._workcell.perform(f"Next: the {name} arm crumples the cloth.", moves)

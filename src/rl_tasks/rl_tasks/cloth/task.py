@@ -1,6 +1,6 @@
 """Cloth unfolding, as the episode loop, the commands and the nodes see it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,21 +8,23 @@ from rl_core.capabilities import (
     HasCurveMetrics,
     HasOfflineSettings,
     PredictsFromPictures,
+    RehearsesActions,
     SavesStarts,
 )
-from rl_core.contracts.data import Arrays, Decision, Episode, EpisodeKey
+from rl_core.contracts.data import Action, Arrays, Decision, Episode, EpisodeKey
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.moves import Robot
-from rl_core.control.workcell import RealWorld, Workcell
+from rl_core.control.workcell import DryRun, RealWorld, Workcell
 from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.cloth.garments import load_garment
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
+from rl_core.sim.placement import BareArm, RigDesign
 from rl_core.storage.start_sets import is_start_set
 from rl_tasks.arms.task import ArmTask
-from rl_tasks.cloth import reach_check, scoring
+from rl_tasks.cloth import reach_check, rig_design, scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import feedback_specs
 from rl_tasks.cloth.prediction import ClothPictureReader
@@ -46,7 +48,14 @@ def _refuse_assets(files: SceneFiles) -> None:
         )
 
 
-class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts, PredictsFromPictures):
+class ClothTask(
+    ArmTask,
+    HasCurveMetrics,
+    HasOfflineSettings,
+    SavesStarts,
+    PredictsFromPictures,
+    RehearsesActions,
+):
     """Spread a crumpled cloth out. The labels that reward it are in `agent/samples.py`."""
 
     config_type = ClothConfig
@@ -87,8 +96,14 @@ class ClothTask(ArmTask, HasCurveMetrics, HasOfflineSettings, SavesStarts, Predi
     def make_real_world(self, workcell: Workcell) -> RealWorld:
         return RealClothWorld(self.config, workcell)
 
-    def try_moves(self, robot: Robot) -> None:
+    def try_moves(self, robot: DryRun) -> None:
         reach_check.try_moves(robot, self.config)
+
+    def rehearse(self, robot: Robot, action: Action) -> None:
+        reach_check.rehearse(robot, self.config, action)
+
+    def design_rigs(self, arms: Sequence[BareArm]) -> Iterator[RigDesign]:
+        return rig_design.design_rigs(self.config, arms)
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         return FakeClothScene(self.make_world(files))

@@ -88,7 +88,7 @@ class PrimitiveConfig(Section):
 
     travel_height: Length = 0.2
     guard_height: Length = 0.12  # from here down, a force ends the descent
-    guard_force: Force = 12.0
+    guard_force: Force | None = 12.0  # null for an arm with no `wrench`, which then descends blind
     travel_speed: Speed = 0.5
     descent_speed: Speed = 0.2
     grasp_depth: Length = 0.04  # below the grasped cell's height
@@ -155,6 +155,9 @@ class PushGraspConfig(OneArmConfig):
     train: TrainConfig = TrainConfig(steps=2500, episodes_per_iteration=8)
     max_failures: PositiveInt = 10  # in a row
     max_actions: int = Field(default=50, ge=1, le=1000)
+    # Of generated blocks, for a small arm or gripper. Policies see everything enlarged to full
+    # size, and `masks` and `agent.labels` are given at that size.
+    scale: float = Field(default=1.0, ge=0.2, le=1)
     rig: Rig = rig_beside(__file__)
     scene: SceneConfig = SceneConfig()
     randomisation: RandomisationConfig = RandomisationConfig()
@@ -197,9 +200,10 @@ class PushGraspConfig(OneArmConfig):
             or any(self.arm.tool_direction[:2])
         ):
             raise ValueError("the rig's arm needs its `fingers`, and tool_direction: [0, 0, -1]")
-        if not 0.002 <= grid.cell <= 0.008 or self.scene.workspace > grid.cell * grid.size:
+        cell = grid.cell / self.scale
+        if not 0.002 <= cell <= 0.008 or self.scene.workspace > grid.cell * grid.size:
             raise ValueError(
-                "perception.grid needs cells of 2 to 8 mm, over all of scene.workspace"
+                "perception.grid needs cells of 2 to 8 mm × `scale`, over all of scene.workspace"
             )
         if not within_reach(self.arm, self.centre + np.array([(0, 0), moves.bin])).all():
             raise ValueError(

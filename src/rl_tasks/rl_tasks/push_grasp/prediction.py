@@ -9,6 +9,7 @@ from rl_tasks.arms.first_feedback import PICTURE_KEY, first_feedback
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import PushGraspEpisodeState
 from rl_tasks.push_grasp.primitives import PUSH, STOP
+from rl_tasks.push_grasp.scaling import full_size
 from rl_tasks.push_grasp.targets import follow_target, target_at
 
 _CUT_OFF = (
@@ -61,7 +62,7 @@ class PushGraspPictureReader(PictureReader):
                 "above the table. Put objects in view, or lower perception.min_height."
             )
         if seen["retrieving"]:
-            wanted = follow_target(config, seen, query.state)["target"]
+            wanted = follow_target(full_size(config), seen, query.state)["target"]
         if not wanted.any() and hints.target is not None:
             return (
                 "The target's pixel shows no object on the map that stands out in depth. Give one "
@@ -76,5 +77,6 @@ class PushGraspPictureReader(PictureReader):
             )
         return (
             "There is no valid grasp or push: what the arm reaches is too thin to grasp, and has "
-            "no room to be pushed. Use objects that are at least 2 cm wide."
+            "no room to be pushed, or the safety stage refuses every move to it. Use objects that "
+            "are at least 2 cm wide, and run `rl rig check`."
         )

@@ -33,9 +33,16 @@ def refusal(config: PushGraspConfig, action: Action) -> str | None:
             return f"{point.round(3).tolist()} is out of reach"
         if np.abs(point[:2] - config.centre).max() > grid.cell * (grid.size / 2 + 1):
             return f"{point.round(3).tolist()} is off the map"
-        if not _LOWEST <= point[2] <= config.primitives.travel_height:
-            return f"a height must be from {_LOWEST} m to primitives.travel_height"
+        if not (lowest := _LOWEST * config.scale) <= point[2] <= config.primitives.travel_height:
+            return f"a height must be from {lowest:g} m to primitives.travel_height"
     return None
+
+
+def fingers_line(config: PushGraspConfig, yaw: float) -> Array:
+    """Return the direction (3,) to the finger at the line's positive end: `yaw`, or its opposite."""
+    kinematics = _kinematics(config.arm)
+    heading = kinematics.finger_yaw - kinematics.roll_for(yaw)
+    return np.array([np.cos(heading), np.sin(heading), 0])
 
 
 def perform(robot: Robot, config: PushGraspConfig, action: Action) -> bool:
@@ -90,7 +97,9 @@ class _Hand:
         )
         self.go(np.append(point[:2], guarded_from), settings.travel_speed)
         self.go(point, settings.descent_speed, max_tension=settings.guard_force)
-        return bool(self._robot.pose(self._arm).position[2] < point[2] + _ARRIVED)
+        return bool(
+            self._robot.pose(self._arm).position[2] < point[2] + _ARRIVED * self.config.scale
+        )
 
 
 def _grasp(hand: _Hand, position: Array, yaw: Array) -> bool:
@@ -111,7 +120,10 @@ def _push(hand: _Hand, start: Array, end: Array) -> None:
     """Push with the closed fingers side by side, as they then need the least room."""
     hand.close()
     x, y, _ = end - start
-    if hand.descend(start, float(np.arctan2(y, x) + np.pi / 2)):
+    yaw = float(np.arctan2(y, x) + np.pi / 2)
+    if (fingers := hand.config.fingers).one_sided:  # they have closed beside the tool's tip
+        start, end = np.array([start, end]) + fingers.opening / 2 * fingers_line(hand.config, yaw)
+    if hand.descend(start, yaw):
         hand.go(end, hand.settings.push_speed)
         hand.above(end)
     else:

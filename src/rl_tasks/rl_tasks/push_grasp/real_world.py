@@ -9,6 +9,7 @@ from rl_tasks.push_grasp.changes import has_changed, has_lost
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import PushGraspEpisodeState
 from rl_tasks.push_grasp.primitives import STOP, perform
+from rl_tasks.push_grasp.scaling import enlarged, full_size
 from rl_tasks.push_grasp.targets import follow_target
 
 ARRANGE = "arrange"  # a person's chore
@@ -48,10 +49,12 @@ class RealPushGraspWorld(RealArmWorld[PushGraspConfig]):
 
         Under `drivers:=sim`, the simulator has the last word on what reached the bin.
         """
+        config = full_size(self._config)
+        observation = enlarged(observation, self._config.scale)
         before = self._seen or observation
         self._seen = observation
         state = self._state
-        self._tracked = follow_target(self._config, observation, self._tracked)
+        self._tracked = follow_target(config, observation, self._tracked)
         if state.retrieving:
             over = state.carried and not self._tracked["target"].any()
             met = self._at_target
@@ -61,7 +64,7 @@ class RealPushGraspWorld(RealArmWorld[PushGraspConfig]):
             over = bool(before["mask"].any()) and not observation["mask"].any()
         return state.outcome(
             {},
-            moved=has_changed(self._config, before["height"], observation["height"]),
+            moved=has_changed(config, before["height"], observation["height"]),
             lifted=self._lifted,
             complete=bool(over and self._workcell.simulated_truth().get("complete", met)),
             lost=over,
@@ -79,5 +82,5 @@ class RealPushGraspWorld(RealArmWorld[PushGraspConfig]):
         if self._counted and not self._state.carried:
             if mask.sum() > mask[1:-1, 1:-1].sum():
                 return
-            self._strayed |= has_lost(self._config, self._counted, observation)
+            self._strayed |= has_lost(full_size(self._config), self._counted, observation)
         self._counted = observation

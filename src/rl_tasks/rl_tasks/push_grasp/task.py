@@ -3,24 +3,25 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from rl_core.capabilities import DescribesScenes, PredictsFromPictures, ReadsLogs
-from rl_core.contracts.data import Arrays, Decision, Episode
+from rl_core.capabilities import DescribesScenes, PredictsFromPictures, ReadsLogs, RehearsesActions
+from rl_core.contracts.data import Action, Arrays, Decision, Episode
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.moves import Robot
-from rl_core.control.workcell import RealWorld, Workcell
+from rl_core.control.workcell import DryRun, RealWorld, Workcell
 from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
+from rl_core.sim.placement import BareArm, RigDesign
 from rl_tasks.arms.task import ArmTask
-from rl_tasks.push_grasp import reach_check, scoring
+from rl_tasks.push_grasp import reach_check, rig_design, scoring
 from rl_tasks.push_grasp.assets.arrangements import Arrangement, read_arrangements
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import feedback_specs
 from rl_tasks.push_grasp.log_import import read_log
 from rl_tasks.push_grasp.prediction import PushGraspPictureReader
-from rl_tasks.push_grasp.primitives import PARAMETERS
+from rl_tasks.push_grasp.primitives import PARAMETERS, perform
 from rl_tasks.push_grasp.real_world import RealPushGraspWorld
 from rl_tasks.push_grasp.report import decision_panels, report_rows
 from rl_tasks.push_grasp.sim.fake_scene import FakePushGraspScene
@@ -29,7 +30,7 @@ from rl_tasks.push_grasp.sim.world import PushGraspWorld
 from rl_tasks.push_grasp.targets import read_mask, target_blocks
 
 
-class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures):
+class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures, RehearsesActions):
     """Clear a table of blocks, or retrieve one from among them, by pushes and grasps."""
 
     config_type = PushGraspConfig
@@ -87,8 +88,14 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures):
     def make_real_world(self, workcell: Workcell) -> RealWorld:
         return RealPushGraspWorld(self.config, workcell)
 
-    def try_moves(self, robot: Robot) -> None:
+    def try_moves(self, robot: DryRun) -> None:
         reach_check.try_moves(robot, self.config)
+
+    def rehearse(self, robot: Robot, action: Action) -> None:
+        perform(robot, self.config, action)
+
+    def design_rigs(self, arms: Sequence[BareArm]) -> Iterator[RigDesign]:
+        return rig_design.design_rigs(self.config, arms)
 
     def make_stand_in(self, files: SceneFiles) -> FakeArmScene:
         return FakePushGraspScene(self.make_world(files))

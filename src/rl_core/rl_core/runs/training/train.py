@@ -10,6 +10,7 @@ from rl_core.config.layers import Layer
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs.folder import RunRecord, RunResult, read_record
+from rl_core.runs.rigs.check import check_rig
 from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
 from rl_core.runs.training.bag_import import DRAFT_FOLDER
 from rl_core.runs.training.bag_reading import first_run
@@ -61,6 +62,7 @@ def train(request: SetupRequest, options: TrainOptions) -> RunResult:
         if options.cluster:
             raise InputError("Bags and logs need no workers. Leave out --cluster.")
         return OfflineTrainer(setup, options, bags).run()
+    check_rig(setup)
     if options.budget == Budget():
         options = replace(options, budget=Budget(steps=setup.config.train.steps))
     if setup.kind.on_policy:

@@ -1,7 +1,6 @@
-"""A rig's arms as PyBullet bodies, whose motors follow splines as a trajectory controller's do."""
+"""A rig's arms, whose joints follow splines as those under a trajectory controller do."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline, PPoly, make_interp_spline
@@ -10,9 +9,7 @@ from rl_core.config.rig import Arm, Rig
 from rl_core.contracts.data import Array
 from rl_core.control.moves import ToolPose, parked
 from rl_core.geometry.kinematics import Kinematics
-from rl_core.sim.bullet import connect
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
-from rl_core.sim.planning_scene import load_arm
 
 _POSITION_GAIN = 0.3  # the share of its error that a motor takes back in one step
 
@@ -39,20 +36,13 @@ def rejection(
 
 
 class FakeArm:
-    """One arm under gravity, with the URDF's masses and torque limits."""
+    """One arm with stiff position control, and no limit to its torques."""
 
-    def __init__(self, client: Any, arm: Arm, park: ToolPose) -> None:
+    def __init__(self, arm: Arm, park: ToolPose) -> None:
         self.kinematics = Kinematics(arm)
         self.speed_share = 0.0  # the fastest that any joint has turned, over its limit
-        self._client = client
-        self._body, self._indices = load_arm(client, self.kinematics)
-        self._torques = [client.getJointInfo(self._body, k)[10] for k in self._indices]
-        for link in range(-1, client.getNumJoints(self._body)):
-            client.setCollisionFilterGroupMask(self._body, link, 0, 0)
         self.joints = self.kinematics.solve(park.position[None], park.direction[None])[0]
         self.speeds = np.zeros_like(self.joints)
-        for index, angle in zip(self._indices, self.joints, strict=True):
-            client.resetJointState(self._body, index, angle, 0)
         self.hold()
 
     @property
@@ -84,26 +74,15 @@ class FakeArm:
         self._played = 0.0
         self._end = float(times[-1])
 
-    def drive(self, scaling: float) -> None:
-        """Set the motors for the next step. `scaling`, 0 to 1, slows the trajectory's time."""
+    def step(self, scaling: float) -> Array:
+        """Take a step, and return the joints (J,). `scaling`, 0 to 1, slows the trajectory."""
         before = self._wanted
         if self._path is not None and self._played < self._end:
             self._played = min(self._played + scaling * PERIOD, self._end)
             self._wanted = self._path(self._played)
-        self._client.setJointMotorControlArray(
-            self._body,
-            self._indices,
-            self._client.POSITION_CONTROL,
-            targetPositions=before.tolist(),
-            targetVelocities=((self._wanted - before) / PERIOD).tolist(),
-            forces=self._torques,
-            positionGains=[_POSITION_GAIN] * len(before),
-        )
-
-    def measure(self) -> Array:
-        """Read `joints` and `speeds` from PyBullet, and return the joints (J,)."""
-        states = self._client.getJointStates(self._body, self._indices)
-        self.joints, self.speeds = np.array([state[:2] for state in states]).T
+        turn = self._wanted - before + _POSITION_GAIN * (before - self.joints)
+        self.joints = self.joints + turn
+        self.speeds = turn / PERIOD
         shares = np.abs(self.speeds) / self.kinematics.chain.max_speeds
         self.speed_share = max(self.speed_share, float(shares.max()))
         return np.asarray(self.joints)
@@ -113,20 +92,11 @@ class FakeArms:
     """All of a rig's arms, parked at first. They pass through each other and the table."""
 
     def __init__(self, rig: Rig) -> None:
-        self._client = connect()
-        self._client.setGravity(0, 0, -9.81)
-        self._client.setTimeStep(PERIOD)
-        self.arms = {
-            name: FakeArm(self._client, rig.arms[name], park) for name, park in parked(rig).items()
-        }
+        self.arms = {name: FakeArm(rig.arms[name], park) for name, park in parked(rig).items()}
 
     def step(self, count: int, scalings: dict[str, float]) -> dict[str, Array]:
         """Take `count` steps, and return each arm's joints after each of them, (count, J)."""
-        paths: dict[str, list[Array]] = {name: [] for name in self.arms}
-        for _ in range(count):
-            for name, arm in self.arms.items():
-                arm.drive(scalings.get(name, 1.0))
-            self._client.stepSimulation()
-            for name, arm in self.arms.items():
-                paths[name].append(arm.measure())
-        return {name: np.array(path) for name, path in paths.items()}
+        return {
+            name: np.array([arm.step(scalings.get(name, 1.0)) for _ in range(count)])
+            for name, arm in self.arms.items()
+        }

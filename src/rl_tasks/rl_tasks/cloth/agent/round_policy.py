@@ -11,7 +11,7 @@ from rl_tasks.arms.policy import ArmPolicy
 from rl_tasks.cloth.agent.flatness import estimate_coverage
 from rl_tasks.cloth.agent.scaled_grasps import SCALED_MOVES, SCALED_PAIRS
 from rl_tasks.cloth.config import ClothConfig
-from rl_tasks.cloth.grasps import corner_grasp, edge_grasps, farthest_grasp
+from rl_tasks.cloth.grasps import corner_grasp, edge_grasps, farthest_grasp, widest_first
 from rl_tasks.cloth.layout import lacking
 from rl_tasks.cloth.primitives import aim, lift_by, move_with
 from rl_tasks.cloth.rules import arm_for_move
@@ -82,11 +82,27 @@ class RoundPolicy(ArmPolicy):
             return Decision(Action("place"))
         if then == "aimed_blows" and moves <= self.config.actions.blows:
             return self._blow(query, rng)
-        if then == "straight_blow" and moves == 1:
-            return Decision(aim(self.config, 0, 0))
-        if then == "fling" and moves == 1:
-            return Decision(Action("fling"))
+        if then in ("straight_blow", "fling") and moves == 1:
+            action = Action("fling") if then == "fling" else aim(self.config, 0, 0)
+            if self.can_make(query, action):
+                return Decision(action)
         return Decision(Action("place"))
+
+    def _possible(
+        self,
+        choice: Choice,
+        others: Callable[[], Array],
+        action_of: Callable[[Array], Action],
+        query: Query,
+    ) -> Choice | None:
+        """Return a choice or, if the rig cannot make it, the next best, or one of `others`."""
+        if self.can_make(query, action_of(choice.taken)):
+            return choice
+        candidates = choice.scored[0][np.argsort(-choice.scored[1])] if choice.scored else others()
+        places = candidates.reshape(len(candidates), choice.taken.size)
+        order = np.arange(len(candidates))
+        index = self.first_possible(query, order, places, lambda k: action_of(candidates[k]))
+        return None if index is None else replace(choice, taken=candidates[index])
 
     def _open_round(self, query: Query, rng: np.random.Generator) -> Decision:
         coverage = estimate_coverage(query.observation, self.config.perception.grid.cell)
@@ -103,24 +119,33 @@ class RoundPolicy(ArmPolicy):
         pairs = SPACES[self.variant.space].candidates(query.observation, self.config, rng)
         if not len(pairs):
             return Decision(Action("place"))
+
+        def others() -> Array:
+            if len(pairs) > 1 or self.variant.one_armed:
+                return rng.permutation(pairs)
+            return widest_first(edge_grasps(query.observation, self.config))  # it had no others
+
         choice = self.choose(GRASP, pairs, query, rng)
+        if not (taken := self._possible(choice, others, self._grasp_by, query)):
+            return Decision(Action("place"))
+        return Decision(self._grasp_by(taken.taken), taken.chooser, extras=_extras(GRASP, taken))
+
+    def _grasp_by(self, pair: Array) -> Action:
         if self.variant.one_armed:
-            action = move_with(arm_for_move(self.config.rig, choice.taken), choice.taken)
-        else:
-            action = lift_by(choice.taken)
-        return Decision(action, choice.chooser, extras=_extras(GRASP, choice))
+            return move_with(arm_for_move(self.config.rig, pair), pair)
+        return lift_by(pair)
 
     def _blow(self, query: Query, rng: np.random.Generator) -> Decision:
         config = self.config
         remembers = config.agent.previous_blow
-        if remembers and query.observation["moves"] == 1:
-            choice = Choice(np.zeros(2))
-        else:
-            limits = (config.primitives.blow_offset, config.primitives.blow_yaw)
-            # In single precision, so that an action of `Cloth-v0` names each one exactly.
-            shares = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)).astype(np.float32)
-            aims = shares.astype(np.float64) * limits
-            choice = self.choose(BLOW, aims, query, rng)
+        limits = (config.primitives.blow_offset, config.primitives.blow_yaw)
+        # In single precision, so that an action of `Cloth-v0` names each one exactly.
+        shares = rng.uniform(-1, 1, (config.actions.blow_candidates, 2)).astype(np.float32)
+        aims = shares.astype(np.float64) * limits
+        is_first = remembers and query.observation["moves"] == 1
+        best = Choice(np.zeros(2)) if is_first else self.choose(BLOW, aims, query, rng)
+        if not (choice := self._possible(best, lambda: aims, lambda at: aim(config, *at), query)):
+            return Decision(Action("place"))
         state = {PREVIOUS_BLOW: choice.taken} if remembers else {}
         action = aim(config, *choice.taken)
         return Decision(action, choice.chooser, state=state, extras=_extras(BLOW, choice))

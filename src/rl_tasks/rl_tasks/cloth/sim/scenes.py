@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from colorsys import hsv_to_rgb
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -59,7 +59,10 @@ def draw_start(config: SceneConfig, garment: ClothMesh | None, key: EpisodeKey) 
         raise unknown_choice("split", key.split, SPLITS)
     rng = key.rng("scene")
     spacing = config.training_spacing if key.stream == Stream.TRAIN else None
-    mesh = garment or SPLITS[key.split](rng, spacing or config.spacing)
+    mesh = garment or SPLITS[key.split](rng, (spacing or config.spacing) / config.scale)
+    if not garment:
+        rest = np.float32(config.scale) * mesh.rest
+        mesh = replace(mesh, rest=rest, flat_area=config.scale**2 * mesh.flat_area)
     material = draw_material(config, rng)
     cloth = Cloth(mesh, material)
     x, y = config.heap_centre + rng.uniform(-config.heap_scatter, config.heap_scatter, 2)

@@ -42,29 +42,37 @@ class LearnedPolicy(MaskedPolicy):
 
     def choose(
         self, scene: TurnedScene, candidates: Mapping[str, Candidates], futile: Array, query: Query
-    ) -> Choice:
+    ) -> Choice | None:
         """Choose greedily or, while exploring, sometimes any primitive and a candidate by rank."""
         rng = np.random.default_rng(query.seed)
         values: dict[str, Array] = {}
+        best: dict[str, int] = {}  # of the primitives that have a candidate which the rig can make
         explores = query.explore and rng.random() < self._exploration
         for role, listed in candidates.items():
-            if values and not explores and values[GRASP].max() >= self.config.agent.sure_grasp:
+            if best and not explores and values[GRASP][best[GRASP]] >= self.config.agent.sure_grasp:
                 break
             network = self._networks[role]
             failed = futile[futile[:, 0] == PRIMITIVES.index(role), 1:]
             if len(failed) and self.config.agent.learn_in_test:
                 network = self._unlearn(network, scene, listed, failed, rng)
             values[role] = masked_values(network, scene, listed)
-        if scene.retrieving and PUSH in values:
-            values[PUSH] = self._with_look_ahead(scene, candidates[PUSH], values[PUSH], futile)
-        role = max(values, key=lambda each: values[each].max())
-        rank = 0
+            if scene.retrieving and role == PUSH:
+                values[role] = self._with_look_ahead(scene, listed, values[role], futile)
+            order = np.argsort(-values[role], kind="stable")
+            if (index := self.first_in(order, listed, scene, query)) is not None:
+                best[role] = index
+        if not best:
+            return None
+        role = max(best, key=lambda each: values[each][best[each]])
+        index = best[role]
         chooser = Chooser.POLICY
         if explores:
-            role = list(values)[rng.integers(len(values))]
+            role = list(best)[rng.integers(len(best))]
             chooser = Chooser.EXPLORATION
             rank = int(len(values[role]) * rng.random() ** _RANK_POWER)
-        index = int(np.argsort(-values[role], kind="stable")[rank])
+            order = np.argsort(-values[role], kind="stable")[rank:]
+            drawn = self.first_in(order, candidates[role], scene, query)
+            index = best[role] if drawn is None else drawn
         maps = value_maps(self.config.perception.grid, candidates[role], values[role])
         extras = {"value": np.array(values[role][index]), "values": maps}
         return Choice(role, index, chooser, extras)

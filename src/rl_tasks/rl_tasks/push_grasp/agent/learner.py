@@ -15,6 +15,7 @@ from rl_tasks.push_grasp.agent.samples import derive_samples, pretraining_sample
 from rl_tasks.push_grasp.agent.value_trainer import ValueTrainer
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH, STOP
+from rl_tasks.push_grasp.scaling import enlarged_episode, full_size
 
 _PRETRAINING_SCENES = 100
 _GOOD_GRASP = 0.8  # a push is seldom worth more than this, and costs more to value
@@ -26,6 +27,8 @@ class PushGraspLearner(RegressionLearner[ValueTrainer]):
     def __init__(
         self, config: PushGraspConfig, roles: Sequence[str], seed: int, device: str
     ) -> None:
+        self._scale = config.scale
+        config = full_size(config)
         agent = config.agent
         settings = {GRASP: agent.grasp_learning, PUSH: agent.push_learning}
         trainers = [
@@ -40,10 +43,14 @@ class PushGraspLearner(RegressionLearner[ValueTrainer]):
         self._progress["first_exploration"] = agent.first_exploration
 
     def add(self, episode: Episode) -> None:
+        episode = enlarged_episode(episode, self._scale)
         super().add(episode)
         self._progress["actions"] += sum(step.executed.primitive != STOP for step in episode)
         if len(self._scenes) < _PRETRAINING_SCENES:
             self._scenes += [before for _, before, _ in scenes_of(self._config, episode)]
+
+    def hold_out(self, episode: Episode) -> None:
+        super().hold_out(enlarged_episode(episode, self._scale))
 
     def held_out_losses(self) -> Mapping[str, float]:
         """Label the held-out pushes, and return the loss of each network that has samples."""

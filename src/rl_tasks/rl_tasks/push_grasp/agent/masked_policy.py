@@ -8,13 +8,17 @@ import numpy as np
 from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query
 from rl_tasks.arms.policy import ArmPolicy
 from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene, action_at
+from rl_tasks.push_grasp.agent.fixed_finger import beside_fixed_finger
 from rl_tasks.push_grasp.agent.views import HEIGHT, make_planes
 from rl_tasks.push_grasp.changes import has_changed
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH, STOP
+from rl_tasks.push_grasp.scaling import enlarged, full_size, resized
 from rl_tasks.push_grasp.targets import follow_target
 
 PRIMITIVES = (GRASP, PUSH)
+
+_METRES_PER_RADIAN = 0.1  # by which two candidates' headings set them apart
 
 
 @dataclass(frozen=True)
@@ -41,20 +45,40 @@ class MaskedPolicy(ArmPolicy):
     """A policy that takes a random primitive, and a random one of its candidates."""
 
     def __init__(self, config: PushGraspConfig, primitives: Sequence[str] = PRIMITIVES) -> None:
-        self.config = config
+        self.config = full_size(config)
+        self._scale = config.scale
         self.primitives = primitives
 
     def choose(
         self, scene: TurnedScene, candidates: Mapping[str, Candidates], futile: Array, query: Query
-    ) -> Choice:
+    ) -> Choice | None:
         """Choose at random. `futile` (F, 4): primitive and pose of tries that changed nothing."""
         rng = np.random.default_rng(query.seed)
-        primitive = list(candidates)[rng.integers(len(candidates))]
-        return Choice(primitive, int(rng.integers(len(candidates[primitive]))))
+        for primitive in np.roll(list(candidates), -rng.integers(len(candidates))).tolist():
+            listed = candidates[primitive]
+            order = np.roll(np.arange(len(listed)), -rng.integers(len(listed)))
+            if (index := self.first_in(order, listed, scene, query)) is not None:
+                return Choice(primitive, index)
+        return None
+
+    def first_in(
+        self, order: Array, listed: Candidates, scene: TurnedScene, query: Query
+    ) -> int | None:
+        """Return the first of the candidates in `order` that the rig can make, if any."""
+        places = listed.poses * (1, 1, _METRES_PER_RADIAN)
+        return self.first_possible(
+            query, order, places, lambda k: self._action(scene, listed.primitive, listed.poses[k])
+        )
+
+    def _action(self, scene: TurnedScene, primitive: str, pose: Array) -> Action:
+        action = action_at(self.config, scene.planes, primitive, pose)
+        if primitive == GRASP and self.config.fingers.one_sided:
+            action = beside_fixed_finger(self.config, scene.planes, action)
+        return resized(action, self._scale)
 
     def _decide(self, query: Query) -> Decision:
         config = self.config
-        seen = query.observation
+        seen = enlarged(query.observation, self._scale)
         before = query.state
         state = follow_target(config, seen, before)
         planes = make_planes(config, seen, state["target"])
@@ -67,9 +91,10 @@ class MaskedPolicy(ArmPolicy):
             unchanged = not has_changed(config, before["millimetres"] / 1000, seen["height"])
             if unchanged:
                 futile = before["tried"]
-        choice = self.choose(scene, candidates, futile, query)
+        if not (choice := self.choose(scene, candidates, futile, query)):
+            return Decision(Action(STOP), state=state)
         pose = candidates[choice.primitive].poses[choice.index]
         tried = np.vstack([futile, [PRIMITIVES.index(choice.primitive), *pose]])
         state = {**state, "tried": tried, "millimetres": planes[..., HEIGHT].copy()}
-        action = action_at(config, planes, choice.primitive, pose)
+        action = self._action(scene, choice.primitive, pose)
         return Decision(action, choice.chooser, state=state, extras=choice.extras)

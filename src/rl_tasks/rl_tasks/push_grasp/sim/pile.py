@@ -2,19 +2,17 @@
 
 import tempfile
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
 from rl_core.contracts.data import Array, Pose
 from rl_core.geometry.meshes import VisualMesh
 from rl_core.geometry.poses import matrix_from_pose
-from rl_core.sim.bullet import connect
+from rl_core.sim.bullet import add_obstacle, connect, write_hulls
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_tasks.push_grasp.assets.shapes import Block, Shape
-from rl_tasks.push_grasp.config import SceneConfig
+from rl_tasks.push_grasp.config import PushGraspConfig
 
 _SKIN = 0.001  # metres that Bullet adds around every hull
 _STILL_SPEED = 0.005  # m/s
@@ -28,11 +26,16 @@ def _without_skin(corners: Array) -> Array:
 
 
 class Pile:
-    """The table and its `blocks`, which are kept by the number that each was added as."""
+    """The table and its `blocks`, which are kept by the number that each was added as.
 
-    def __init__(self, config: SceneConfig) -> None:
+    Bullet's tolerances suit blocks of full size, so its world is ours divided by `scale`.
+    """
+
+    def __init__(self, config: PushGraspConfig) -> None:
         self.client = connect()
-        self._config = config
+        self._config = config.scene
+        self._scale = config.scale
+        self._obstacles = config.rig.obstacles.values()
         self._folder = tempfile.TemporaryDirectory()
         self._files: dict[Shape, str] = {}
         self.blocks: dict[int, Block] = {}
@@ -53,6 +56,8 @@ class Pile:
         plane = client.createCollisionShape(client.GEOM_PLANE)
         table = client.createMultiBody(0, plane, useMaximalCoordinates=True)
         client.changeDynamics(table, -1, lateralFriction=self._config.table_friction)
+        for obstacle in self._obstacles:
+            add_obstacle(client, obstacle, 1 / self._scale)
         self.blocks = {}
         self._bodies = {}
 
@@ -62,9 +67,9 @@ class Pile:
         config = self._config
         self.blocks[number] = block
         body = client.createMultiBody(
-            config.density * block.shape.volume * block.scale**3,
+            config.density * block.shape.volume * (block.scale / self._scale) ** 3,
             self._collision_shape(block),
-            basePosition=block.pose.position,
+            basePosition=np.divide(block.pose.position, self._scale).tolist(),
             baseOrientation=block.pose.quaternion_xyzw,
             useMaximalCoordinates=True,
         )
@@ -75,21 +80,13 @@ class Pile:
         )
 
     def _collision_shape(self, block: Block) -> Any:
-        """Make a block's shape. PyBullet joins several hulls only if an OBJ file holds them."""
         shape = block.shape
         if shape not in self._files:
-            lines = []
-            count = 0
-            for corners in map(_without_skin, shape.hulls):
-                lines += [f"o part{count}", *(f"v {x} {y} {z}" for x, y, z in corners.tolist())]
-                first = count + 1
-                count = count + len(corners)
-                lines += [f"f {first} {k} {k + 1}" for k in range(first + 1, count)]
-            path = Path(self._folder.name, f"{uuid4().hex}.obj")  # it caches files by name
-            path.write_text("\n".join(lines))
-            self._files[shape] = str(path)
+            self._files[shape] = write_hulls(self._folder.name, map(_without_skin, shape.hulls))
         return self.client.createCollisionShape(
-            self.client.GEOM_MESH, fileName=self._files[shape], meshScale=[block.scale] * 3
+            self.client.GEOM_MESH,
+            fileName=self._files[shape],
+            meshScale=[block.scale / self._scale] * 3,
         )
 
     def remove(self, number: int) -> None:
@@ -99,7 +96,8 @@ class Pile:
 
     def pose(self, number: int) -> Pose:
         """Return where a block is."""
-        return Pose(*self.client.getBasePositionAndOrientation(self._bodies[number]))
+        (x, y, z), turn = self.client.getBasePositionAndOrientation(self._bodies[number])
+        return Pose((self._scale * x, self._scale * y, self._scale * z), turn)
 
     def positions(self) -> dict[int, Array]:
         """Return every block's centre of mass, (3,), world frame."""
@@ -115,7 +113,8 @@ class Pile:
 
     def top(self) -> float:
         """Return a height that no block reaches."""
-        return max((self.client.getAABB(body)[1][2] for body in self._bodies.values()), default=0.0)
+        tops = (self.client.getAABB(body)[1][2] for body in self._bodies.values())
+        return self._scale * max(tops, default=0.0)
 
     def surfaces(self) -> list[VisualMesh]:
         """Return the blocks in the world frame, for a camera."""

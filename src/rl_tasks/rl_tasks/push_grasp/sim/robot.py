@@ -30,7 +30,7 @@ class GripperRobot(SimulatedRobot):
         super().__init__(config.rig)
         self._config = config
         self._finger_yaw = Kinematics(config.arm).finger_yaw
-        self.pile = Pile(config.scene)
+        self.pile = Pile(config)
 
     def lay(self, scene: Scene) -> None:
         """Park, and let a scene's blocks come to rest. Any that roll out of the workspace go."""
@@ -94,9 +94,10 @@ class GripperRobot(SimulatedRobot):
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
         """Close or open the fingers. What they let go of above the bin has been lifted."""
         if not on:
+            scale = self._config.scale
             bin_centre = self._config.centre + self._config.primitives.bin
             for number, (x, y, z) in self.pile.positions().items():
-                if z > _BIN_HEIGHT and math.dist((x, y), bin_centre) < _BIN_RADIUS:
+                if z > _BIN_HEIGHT * scale and math.dist((x, y), bin_centre) < _BIN_RADIUS * scale:
                     self.pile.remove(number)
                     self.lifted.append(number)
         self.gripper.command(closed=on)
@@ -109,7 +110,7 @@ class GripperRobot(SimulatedRobot):
             if not self._step(self._at):
                 self.gripper.put(self._at)
                 return
-            if abs(self.gripper.gap - gap) < _FINGERS_STILL:
+            if abs(self.gripper.gap - gap) < _FINGERS_STILL * self._config.scale:
                 return
 
     def holding(self, arm: str) -> bool:

@@ -14,6 +14,7 @@ from rl_tasks.push_grasp.assets.packings import draw_packing
 from rl_tasks.push_grasp.assets.shapes import Block, toy_blocks
 from rl_tasks.push_grasp.config import PushGraspConfig, TargetConfig
 from rl_tasks.push_grasp.episode_state import retrieves
+from rl_tasks.push_grasp.scaling import full_size
 
 SPLITS = ("random", "packed", "mixed")
 
@@ -36,6 +37,9 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
     """Return the scene that `key` names. Episodes take `files`, if there are any, in turn."""
     if key.split not in SPLITS:
         raise unknown_choice("split", key.split, SPLITS)
+    if config.scale != 1 and not files:
+        scene = draw_scene(full_size(config), files, key)
+        return replace(scene, blocks=[_shrunk(block, config.scale) for block in scene.blocks])
     settings = config.scene
     limits = config.randomisation
     rng = key.rng("scene")
@@ -56,6 +60,11 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
     else:  # the target falls last, so that it shows
         blocks = _painted(_falling(config, scale, rng), config.target, rng)[::-1]
     return Scene(blocks, dropped=not (files or packed), friction=friction)
+
+
+def _shrunk(block: Block, scale: float) -> Block:
+    x, y, z = (scale * each for each in block.pose.position)
+    return replace(block, pose=replace(block.pose, position=(x, y, z)), scale=scale * block.scale)
 
 
 def _falling(config: PushGraspConfig, scale: float, rng: np.random.Generator) -> list[Block]:

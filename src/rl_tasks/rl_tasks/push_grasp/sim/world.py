@@ -32,7 +32,8 @@ class PushGraspWorld(ArmWorld):
     def __init__(self, config: PushGraspConfig, files: Sequence[Arrangement] = ()) -> None:
         """Begin episodes from `files`, or else from generated scenes."""
         middle = np.append(config.centre, 0)
-        super().__init__(config.rig, GripperRobot(config), (middle + _EYE, middle + _LOOKED_AT))
+        shot = middle + config.scale * _EYE, middle + config.scale * _LOOKED_AT
+        super().__init__(config.rig, GripperRobot(config), shot)
         self._config = config
         self._files = files
 
@@ -58,7 +59,8 @@ class PushGraspWorld(ArmWorld):
         self._state.count(action)
         self._picture_number += 1
         shifts = [at - before[number] for number, at in self.robot.pile.positions().items()]
-        return self._outcome(moved=any(np.linalg.norm(shift) > _MOVED for shift in shifts))
+        least = _MOVED * self._config.scale
+        return self._outcome(moved=any(np.linalg.norm(shift) > least for shift in shifts))
 
     def surfaces(self) -> list[VisualMesh]:
         return self.robot.pile.surfaces()

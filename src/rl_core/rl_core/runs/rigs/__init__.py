@@ -1,0 +1,1 @@
+"""Checks rig files against a task, and writes new ones."""

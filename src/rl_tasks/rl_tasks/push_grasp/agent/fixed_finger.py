@@ -1,0 +1,30 @@
+"""Shifts a grasp for a gripper with one moving finger, which would shove an object out of its grip."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array
+from rl_tasks.push_grasp.agent.views import HEIGHT, PIXEL, RADIUS, turned
+from rl_tasks.push_grasp.config import PushGraspConfig
+from rl_tasks.push_grasp.primitives import PUSH, fingers_line, refusal
+
+_SPARE = 0.005  # metres that stay between each finger and what it comes down beside
+
+
+def beside_fixed_finger(config: PushGraspConfig, planes: Array, grasp: Action) -> Action:
+    """Move a grasp along its line until the fixed finger nearly touches, if the other has room."""
+    fingers = config.fingers
+    position = grasp.parameters["position"]
+    x, y, _ = line = fingers_line(config, float(grasp.parameters["yaw"]))
+    radius = RADIUS[PUSH]
+    picture = turned(planes, config.perception.grid, position[:2], np.arctan2(y, x), radius)
+    along = PIXEL * np.arange(-radius, radius + 1)
+    in_path = picture[np.abs(along) < fingers.width / 2 + PIXEL, :, HEIGHT] > 1000 * position[2]
+    solid = along[in_path.any(axis=0)]
+    half = fingers.opening / 2
+    behind = solid[solid > -half].min(initial=0) + half
+    ahead = solid[solid > half].min(initial=np.inf) - half - fingers.thickness
+    shift = max(min(behind, ahead) - _SPARE, 0.0)
+    shifted = replace(grasp, parameters={**grasp.parameters, "position": position + shift * line})
+    return grasp if refusal(config, shifted) else shifted
