@@ -51,3 +51,4 @@ settings:
   cloth:
     policy: pick_and_place
     primitives: {lift_height: 0.45}
+  push_grasp: {}

@@ -15,15 +15,14 @@ from setups import shipped_setup
 
 from rl_core.contracts.data import EpisodeKey, Query, Stream
 from rl_core.contracts.protocols import SceneFiles
-from rl_core.control.move_planner import MovePlanner
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.trajectories import UnsafeCommand
 from rl_core.geometry.cameras import camera_pose
 from rl_core.geometry.meshes import arm_pieces, joined
-from rl_core.sim.safe_planning import move_planner
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_core.sim.rendering.camera import TableCamera
 from rl_core.sim.rendering.posed_arms import ArmPoser
+from rl_core.sim.safe_planning import move_planner
 from rl_core.storage.rig_files import read_rig
 
 TOUCH = 0.003  # metres between the points that are strewn on the arm and on the object

@@ -2,11 +2,12 @@
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from rl_bringup.arguments import positive_number
 from rl_bringup.graphs import CommandGraph, domain_id
-from rl_bringup.rigs import add_rig_arguments, rig_arguments, workcell_arguments
+from rl_bringup.rigs import add_rig_arguments, report_lines, rig_arguments, workcell_arguments
 from rl_core.config.rig_names import find_rig
 from rl_nodes.common.middleware import check_rmw, limit_discovery
 
@@ -30,13 +31,27 @@ def run(args: argparse.Namespace) -> int:
     from rl_core.storage.rig_files import is_base_rig, read_base_rig
 
     graph = CommandGraph("doctor", "doctor")
+    has_faults = False
     if is_base_rig(path := find_rig(args.rig)):
         graph = replace(graph, fake_drivers="sim_base")
         arguments = rig_arguments(args, path, read_base_rig(path).drivers)
     else:
         _, arguments = workcell_arguments(args)
+        has_faults = _check_moves(path)
     arguments["timeout"] = min(args.timeout or 10.0, 3600.0)
-    return Supervisor().run(graph, arguments)
+    return Supervisor().run(graph, arguments) or int(has_faults)
+
+
+def _check_moves(path: Path) -> bool:
+    """Print what `rl rig check` finds, and return whether it has found a fault."""
+    from rl_core.runs.rigs.check import examine_file
+
+    reports = examine_file(path)
+    for report in reports:
+        verdict, *details = report_lines(report)
+        print(f"{'FAIL' if report.faults else 'ok':<5}moves of {verdict}", flush=True)
+        print("".join(f"   {line}\n" for line in details), end="", flush=True)
+    return any(report.faults for report in reports)
 
 
 def _check_installation() -> int:

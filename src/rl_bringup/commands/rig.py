@@ -11,7 +11,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rl_bringup.rigs import find_rig, report_lines
+from rl_bringup.rigs import report_lines
+from rl_core.config.rig_names import find_rig
 from rl_core.contracts.errors import InputError, unknown_choice
 
 if TYPE_CHECKING:
@@ -138,7 +139,9 @@ def _arm_model(
             k for k in (word.partition(":=")[0] for word in arguments) if k not in known
         ]:
             raise unknown_choice(f"xacro argument of {model}:", unknown[0], known or ["none"])
-    return ArmModel(model=model, flange=flange or None, arguments=arguments, packages=packages)
+    return ArmModel(
+        model=model, flange=flange or None, arguments=tuple(arguments), packages=packages
+    )
 
 
 def _check(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:

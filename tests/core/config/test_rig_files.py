@@ -15,8 +15,8 @@ from rl_bringup.rigs import check_can_park
 from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.action_text import action_text, fitted, parse_action
-from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.chain import load_chain
+from rl_core.geometry.kinematics import Kinematics
 from rl_core.runs.loop import play_episodes
 from rl_core.sim.planning_scene import PlanningScene
 from rl_core.storage.rig_files import read_rig, update_rig
@@ -221,10 +221,10 @@ def test_joints_about_any_axis_agree_with_pybullet(own_urdf, tmp_path):
     ("old", "new", "cause"),
     [
         ("</robot>", "", "Cannot read"),
-        ("</robot>", "<xacro:include/></robot>", "xacro FILE"),
+        ("</robot>", "<xacro:include/></robot>", "not valid xacro"),
         ("tool0", "tip", "Choose from: .*tip"),
-        ('type="revolute"', 'type="prismatic"', "six or more turning joints"),
-        ("velocity=", "speed=", "no velocity"),
+        ('type="revolute"', 'type="prismatic"', "five or more turning joints"),
+        ('upper="', 'upper="-9', "no range"),
         ("collision/forearm.obj", "package://absent/forearm.stl", "absent/forearm.stl"),
     ],
 )

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rig_copies import NAMES, RIGS, rig_copy
-from setups import shipped_setup
+from rig_copies import RIGS, rig_copy
 
 from rl_core.control.moves import Move, ToolPose, parked
 from rl_core.control.preview_robot import PreviewRobot
@@ -21,7 +20,6 @@ from rl_core.sim.fake_drivers.arms import FakeArms
 from rl_core.sim.planning_scene import PlanningScene
 from rl_core.sim.safe_planning import move_planner
 from rl_core.storage.rig_files import driver_joints, read_rig, without_drivers
-from rl_tasks.cloth.primitives import perform
 
 
 class JointRobot(VirtualRobot):

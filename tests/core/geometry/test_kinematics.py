@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from rig_fixtures import flange_position
 
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.kinematics import Kinematics, within_reach
 from rl_core.geometry.descriptions import UR_MODELS
+from rl_core.geometry.kinematics import Kinematics, within_reach
 from rl_core.sim.planning_scene import PlanningScene
 
 angles = st.floats(-3.1, 3.1)

@@ -1,11 +1,9 @@
 """`rl eval` gives no score to arms that cannot make the task's moves."""
 
 import pytest
-from rig_copies import RIGS, rig_copy
-from setups import shipped_setup
+from rig_copies import rig_copy
 
 from rl_bringup.cli import main
-from rl_core.runs.rigs.check import check_rig
 
 
 def refusal(tmp_path, capfd, *arguments):
@@ -31,20 +29,6 @@ def test_arms_that_a_setting_changes_are_checked_too(tmp_path, capfd):
     assert "out of reach of the right arm" in refusal(tmp_path, capfd, "cloth", moved)
 
 
-@pytest.mark.parametrize(
-    ("task", "name"), [("push_grasp", "ur5e_robotiq"), ("articulated", "ur5e_suction")]
-)
-def test_one_arm_must_serve_the_whole_of_its_task(tmp_path, capfd, task, name):
-    rig = rig_copy(tmp_path, name, safety={"workspace": {"x": [-0.5, 0.0]}})
-    assert "outside safety.workspace" in refusal(tmp_path, capfd, task, f"--rig={rig}")
-
-
-@pytest.mark.parametrize(
-    ("task", "name"),
-    [("cloth", "ur5e_robotiq"), ("push_grasp", "ur5e_robotiq"), ("articulated", "ur5e_suction")],
-)
-@pytest.mark.learning
-def test_shipped_rigs_pass(task, name):
-    """`test_safety` plays the same rounds on every cloth rig."""
-    path = RIGS / f"{name}.yaml"
-    check_rig(shipped_setup(task, rig=path), path)
+def test_a_bin_outside_the_workspace_is_refused(tmp_path, capfd):
+    rig = rig_copy(tmp_path, "ur5e_robotiq", safety={"workspace": {"x": [-0.5, -0.2]}})
+    assert "outside safety.workspace" in refusal(tmp_path, capfd, "push_grasp", f"--rig={rig}")

@@ -10,7 +10,7 @@ import trimesh
 from rl_core.config.rig import Arm, ArmModel, Hand, is_file_name
 from rl_core.contracts.data import Array, Pose
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.chain import flanges, load_chain, motion
+from rl_core.geometry.chain import flanges, load_chain, pose_along
 from rl_core.geometry.descriptions import Description, link_of, moves, read_description
 from rl_core.geometry.hands import MeasuredHand
 from rl_core.geometry.hulls import arm_hulls, link_hulls
@@ -84,8 +84,8 @@ class BareArm:
         back = min(grip.length - _SHORTEST_TOOL, 0.0)  # the flange may be at the fingertips
         aside = grip.middle * (np.abs(grip.middle) > _SAME_PLACE)
         frame = _tool_frame(self._own) @ rigid_transform(np.eye(3), (*aside, back))
-        mounted = {"model": model.hand.model, "pose": model.hand.pose} if model.hand else {}
-        hand = Hand(**mounted, joints=measured.joints, open=grip.open, closed=grip.closed)
+        mount = model.hand.model_dump(include={"model", "pose"}) if model.hand else {}
+        hand = Hand(**mount, joints=measured.joints, open=grip.open, closed=grip.closed)
         fitted = _changed(model, flange_pose=_pose(frame), hand=hand)
         return _standing(
             fitted, tool="gripper", tool_length=grip.length - back, fingers=grip.fingers
@@ -209,9 +209,7 @@ def _fingers_way(gripper: Description) -> Array:
     for link in gripper.below(root):
         line = gripper.line_to(link)
         if any(map(moves, line)):
-            pose = np.eye(4)
-            for joint in line:
-                pose = pose @ origin_of(joint) @ motion(joint, {})
+            pose = pose_along(line, {})
             middles += [(pose @ [*hull.centroid, 1])[:3] for hull in link_hulls(gripper, link)]
     way = np.mean(middles, axis=0)
     axis = int(np.abs(way).argmax())

@@ -1,6 +1,6 @@
 """The serial chain of an arm, and the shapes that it carries, from its description."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -97,6 +97,38 @@ def _load_chain(arm: ArmModel) -> Chain:
     )
 
 
+def calibration_error(
+    chain: Chain, other: Description, names: Sequence[str], joints: Array
+) -> float | None:
+    """Return the metres by which another description moves the flange, at `joints` (J,).
+
+    It knows the arm's joints by `names`. If it lacks them, there is no answer.
+    """
+
+    def last_link(description: Description, names: Sequence[str]) -> Array | None:
+        carried = {joint.get("name"): link for link, joint in description.joints.items()}
+        if not carried.keys() >= set(names):
+            return None
+        first = len(description.line_to(carried[names[0]])) - 1
+        positions = dict(zip(names, joints.tolist(), strict=True))
+        return pose_along(description.line_to(carried[names[-1]])[first:], positions)
+
+    ours, theirs = last_link(chain.description, chain.names), last_link(other, names)
+    if ours is None or theirs is None:
+        return None
+    own = next(k for k, j in chain.description.joints.items() if j.get("name") == chain.names[-1])
+    flange = np.linalg.inv(chain.carriers[own][1])[:, 3]
+    return float(np.linalg.norm((ours - theirs) @ flange))
+
+
+def pose_along(line: Sequence[Element], positions: Mapping[str, float]) -> Array:
+    """Return the (4, 4) pose at the end of a line of joints, in the link at its start."""
+    pose = np.eye(4)
+    for joint in line:
+        pose = pose @ origin_of(joint) @ _motion(joint, positions)
+    return pose
+
+
 def _can_carry(joints: list[Element]) -> bool:
     """Return whether the moving joints above a link make an arm."""
     are_turning = all(each.get("type") in TURNING and each.find("mimic") is None for each in joints)
@@ -174,7 +206,7 @@ def _walk(
         elif not moves(joint):
             carriers[child] = carrier, pose
         elif carrier:  # what moves beside the base is another arm, or a wheel
-            carriers[child] = carrier, pose @ motion(joint, positions)
+            carriers[child] = carrier, pose @ _motion(joint, positions)
     return carriers, origins
 
 
@@ -185,7 +217,7 @@ def _axis(joint: Element) -> Array:
     return np.asarray(axis / np.linalg.norm(axis))
 
 
-def motion(joint: Element, positions: Mapping[str, float]) -> Array:
+def _motion(joint: Element, positions: Mapping[str, float]) -> Array:
     """Return how a joint moves its child, (4, 4). A joint that `positions` lacks is at zero."""
     position = positions.get(joint.get("name", ""), 0.0)
     if (mimic := joint.find("mimic")) is not None:

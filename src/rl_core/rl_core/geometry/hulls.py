@@ -86,4 +86,5 @@ def _coarser(hull: trimesh.Trimesh) -> trimesh.Trimesh:
     along = centred @ axes.T
     directions = trimesh.creation.icosphere(subdivisions=3).vertices
     farthest = (along / np.ptp(along, axis=0) @ directions.T).argmax(axis=0)
-    return trimesh.convex.convex_hull(hull.vertices[np.unique(farthest)])
+    coarse: trimesh.Trimesh = trimesh.convex.convex_hull(hull.vertices[np.unique(farthest)])
+    return coarse

@@ -64,8 +64,9 @@ def solve_iteratively(
     """Return joints (T, J) that put `flange`, (4, 4) in the last joint, at `goals`, (T, 4, 4).
 
     `origins` are a `Chain`'s, with the first in the goals' frame. Damped least squares approaches
-    each goal from its row of `starts` (T, J), keeping as near to `home` (J,) as it can. So the answer depends on
-    the goal alone, and an arm retraces its path. With `free_roll`, only the goals' z axes count.
+    each goal from its row of `starts` (T, J), keeping as near to `home` (J,) as it can. So the
+    answer depends on the goal alone, and an arm retraces its path. With `free_roll`, only the
+    goals' z axes count.
     """
     count = len(home)
     answers = np.empty((len(goals), count))

@@ -38,7 +38,10 @@ def obstacle_mesh(obstacle: Obstacle) -> trimesh.Trimesh:
                 f"{obstacle.mesh} is {size:.0f} m long. If it is in millimetres, give the "
                 "obstacle `scale: 0.001`."
             )
-    return mesh.apply_transform(rigid_transform(euler2mat(*obstacle.rpy), obstacle.position))
+    points = trimesh.transform_points(
+        mesh.vertices, rigid_transform(euler2mat(*obstacle.rpy), obstacle.position)
+    )
+    return trimesh.Trimesh(points, mesh.faces, process=False)
 
 
 @cache

@@ -58,8 +58,14 @@ def grid_points(*axes: Sequence[float] | Array) -> Array:
 
 def alone(arm: Arm, safety: Safety, cameras: Mapping[str, Camera] | None = None) -> MovePlanner:
     """Return the cautious planner of a rig that has only this arm, named "arm"."""
-    limits = {"min_gripper_distance": 0.1, "max_speed": 1.0, "max_acceleration": 1.0}
-    rig = Rig(arms={"arm": arm}, cameras=dict(cameras or {}), safety=safety, **limits)
+    rig = Rig(
+        arms={"arm": arm},
+        cameras=dict(cameras or {}),
+        safety=safety,
+        min_gripper_distance=0.1,
+        max_speed=1.0,
+        max_acceleration=1.0,
+    )
     return move_planner(rig, cautious=True)
 
 

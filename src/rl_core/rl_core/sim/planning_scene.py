@@ -42,7 +42,7 @@ class PlanningScene(Collisions):
         self._pieces: dict[tuple[int, int], _Piece] = {}  # by PyBullet body and link
         self._table = client.createMultiBody(0, client.createCollisionShape(client.GEOM_PLANE))
         self._pieces[self._table, -1] = _TABLE
-        self._others = []  # the bodies that never move
+        self._others: list[int] = []  # the bodies that never move
         for name, obstacle in rig.obstacles.items():
             self._add_fixed(add_obstacle(client, obstacle), _Piece("", f"the obstacle {name}", -1))
         self._bodies = {name: self._add_arm(name) for name in rig.arms}

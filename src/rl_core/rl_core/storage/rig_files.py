@@ -74,7 +74,9 @@ def without_drivers(rig: RigFile) -> Rig:
     ours = zip(names, joint_names(rig), strict=True)
     renamed = {name: ranges[joint] for joint, name in ours if joint in ranges}
     fields = {name: getattr(rig, name) for name in Rig.model_fields}
-    return Rig(**fields | {"safety": rig.safety.model_copy(update={"joint_ranges": renamed})})
+    return Rig.model_validate(
+        fields | {"safety": rig.safety.model_copy(update={"joint_ranges": renamed})}
+    )
 
 
 def read_rig(path: Path) -> RigFile:

@@ -19,6 +19,7 @@ from rl_nodes.common.node import Node
 from rl_nodes.common.timeouts import DeadlineClock
 from rl_nodes.hardware.arm_clients import Controller
 from rl_nodes.hardware.arm_sensors import RELAYED, SLIDER_REMEDY, WorkcellSensors, sliders
+from rl_nodes.hardware.descriptions import DescriptionCheck
 from rl_nodes.hardware.findings import CLOCK_REMEDY, Finding, judged, offered, on_time
 from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.wiring import SENSOR_QOS, Wiring
@@ -73,6 +74,7 @@ class ArmChecks:
         self._tree = tree
         self._controllers = {arm: Controller(node, wiring, arm) for arm in self._sensors}
         self._activities = {arm: _Activity(node, wiring, arm) for arm in self._sensors}
+        self._models = {arm: DescriptionCheck(node, wiring, arm) for arm in self._sensors}
         self._tools = {arm: tool_client(node, wiring, arm, self._workcell) for arm in self._sensors}
         self._parameters = {
             arm: node.ros.create_client(
@@ -135,6 +137,7 @@ class ArmChecks:
                 remedy = f"On {fingers.topic}, {fingers.trouble}."
                 yield judged(f"{arm} fingers", seen, fingers.count, remedy)
             yield self._base_finding(arm)
+            yield from self._models[arm].findings()
         seen, in_step = sliders(self._sensors)
         if seen:
             yield judged("speed scaling", seen, in_step, SLIDER_REMEDY)

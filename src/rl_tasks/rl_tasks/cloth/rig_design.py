@@ -166,7 +166,7 @@ def _design(
     config: ClothConfig, arms: dict[str, Arm], moves: PrimitiveConfig, scale: float, camera: Camera
 ) -> RigDesign:
     rig = config.rig.model_copy(update={"arms": arms, "cameras": {"overhead": camera}})
-    corners = [(0, 0, max(moves.lift_height, sum(GRASP_HEIGHTS) + moves.approach_height))]
+    corners = [(0.0, 0.0, max(moves.lift_height, sum(GRASP_HEIGHTS) + moves.approach_height))]
     for arm in arms.values():
         near, far = arm.reach
         aside = np.sqrt(far**2 - near**2)

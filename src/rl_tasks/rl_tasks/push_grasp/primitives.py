@@ -39,7 +39,7 @@ def refusal(config: PushGraspConfig, action: Action) -> str | None:
 
 
 def fingers_line(config: PushGraspConfig, yaw: float) -> Array:
-    """Return the direction (3,) to the finger at the line's positive end: `yaw`, or its opposite."""
+    """Return the direction (3,) to the finger at the line's positive end: `yaw`, or back."""
     kinematics = _kinematics(config.arm)
     heading = kinematics.finger_yaw - kinematics.roll_for(yaw)
     return np.array([np.cos(heading), np.sin(heading), 0])

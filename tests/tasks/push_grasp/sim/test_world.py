@@ -24,8 +24,9 @@ from setups import shipped_setup
 from rl_core.contracts.data import Action, Decision
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.moves import Move, ToolPose
+from rl_core.control.rehearsal import Rehearsal
 from rl_core.geometry.kinematics import UP, Kinematics, within_reach
-from rl_core.sim.dry_run import DryRunRobot
+from rl_core.sim.safe_planning import move_planner
 from rl_tasks.push_grasp.primitives import perform
 
 
@@ -198,17 +199,17 @@ def test_both_rigs_can_make_any_grasp_with_the_fingers_where_they_should_be(rig,
     point = np.append(np.add(config.centre, (x, y)), 0.01)
     if not within_reach(config.arm, point):
         point[:2] = config.centre
-    robot = DryRunRobot(config.rig)
+    rehearsal = Rehearsal(move_planner(config.rig))
     arm = Kinematics(config.arm)
-    perform(robot, config, Action("grasp", {"position": point, "yaw": np.array(yaw)}))
-    assert not robot.findings.faults
+    grasp = Action("grasp", {"position": point, "yaw": np.array(yaw)})
+    assert rehearsal.allows(lambda robot: perform(robot, config, grasp))
     (joints,) = arm.solve(point[None], -UP[None], None, arm.roll_for(yaw))
     angle = config.fingers.angle
     across = arm.frames(joints)[-1, :3, :2] @ (np.cos(angle), np.sin(angle))
     assert abs(across @ (np.cos(yaw), np.sin(yaw), 0)) == pytest.approx(1, abs=1e-5)
     assert arm.roll(joints) == pytest.approx(arm.roll_for(yaw), abs=1e-3)
-    robot.move(Move({config.arm_name: ToolPose(point + 0.2 * UP, -UP, 6.0)}, 0.2))
-    assert rig == "ur5e_robotiq" or "joint limit" in {each.kind for each in robot.findings.faults}
+    wound_up = Move({config.arm_name: ToolPose(point + 0.2 * UP, -UP, 6.0)}, 0.2)
+    assert rig == "ur5e_robotiq" or not rehearsal.allows(lambda robot: robot.move(wound_up))
 
 
 def test_a_rig_that_cannot_serve_the_task_is_named():

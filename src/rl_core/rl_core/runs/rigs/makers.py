@@ -7,6 +7,7 @@ from typing import Any
 from rl_core.config.rig import Arm
 from rl_core.geometry.chain import load_chain
 from rl_core.geometry.descriptions import HAND_PREFIX
+from rl_core.geometry.table_frame import base_link_name
 
 _CAUTIOUS_ACCELERATION = 7.0  # rad/s²
 _UR_ACCELERATION = 13.9
@@ -52,6 +53,8 @@ def guess_driver(arm: Arm, namespace: str) -> DriverGuess:
         keys["wrench_by_robot"] = True
     if namespace and names[-1] == "wrist_3_joint":
         keys["prefix"] = f"{namespace}_"  # its tf_prefix, without which two arms' frames clash
+    elif namespace:
+        keys["base_frame"] = f"{namespace}/{base_link_name(load_chain(arm))}"
     if arm.tool == "gripper":
         keys["gripper"] = _gripper(arm, under, keys.get("prefix", ""), origin == "franka_ros2")
     else:

@@ -10,8 +10,8 @@ from rl_core.config.layers import Layer
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.registry import find_task
 from rl_core.runs.folder import RunRecord, RunResult, read_record
-from rl_core.runs.rigs.check import check_rig
 from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
+from rl_core.runs.rigs.check import check_rig
 from rl_core.runs.training.bag_import import DRAFT_FOLDER
 from rl_core.runs.training.bag_reading import first_run
 from rl_core.runs.training.off_policy import OffPolicyTrainer

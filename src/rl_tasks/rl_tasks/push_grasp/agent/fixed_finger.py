@@ -1,4 +1,4 @@
-"""Shifts a grasp for a gripper with one moving finger, which would shove an object out of its grip."""
+"""Shifts a grasp for a gripper with one moving finger, which would shove an object along."""
 
 from dataclasses import replace
 
