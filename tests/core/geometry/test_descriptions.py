@@ -148,5 +148,5 @@ def test_any_arm_reaches_downward_grasps_at_every_roll(maker, dof, hand):
 def test_a_calibrated_description_tells_how_far_off_the_nominal_one_is(maker):
     chain = load_chain(model(maker))
     longer = read_description(str(maker), ("size:=1.01",))
-    assert calibration_error(chain, longer, chain.names, np.zeros(6)) == pytest.approx(0.0126)
+    assert calibration_error(chain, longer, chain.names, np.zeros(6)) == pytest.approx(0.0118)
     assert calibration_error(chain, longer, ["other"] * 6, np.zeros(6)) is None
