@@ -31,9 +31,10 @@ def install(start, tmp_path, monkeypatch):
 def follow(install, start, tmp_path):
     install(shutil.copytree(REPOSITORY / "examples" / "rl_lamps", tmp_path / "source"))
 
-    def follow(task):
+    def follow(task, with_ppo=False):
         for command in re.findall(rf"^\./(rl \w+ {task}.*)$", PAGE, re.MULTILINE):
-            start(*shlex.split(command)).succeed()
+            if ("ppo" in command) == with_ppo:
+                start(*shlex.split(command)).succeed()
         return tmp_path / "runs"
 
     return follow
@@ -43,10 +44,14 @@ def follow(install, start, tmp_path):
 def test_a_sixth_task_learns_in_simulation_and_from_its_bag(follow):
     runs = follow("lamps")
     assert summary_of(runs / "lamps-eval")["metrics"]["hits"]["mean"] > 0.8
-    assert summary_of(runs / "lamps-ppo-eval")["metrics"]["hits"]["mean"] > 0.8
     assert summary_of(runs / "lamps-data")["episodes"] == 60
     matrix = read_checkpoint(find_checkpoint(runs / "lamps-offline")).weights.tensors["matrix"]
     assert matrix[:, :3].argmax(1).tolist() == [0, 1, 2]
+
+
+def test_a_sixth_task_learns_with_the_built_in_ppo(follow):
+    runs = follow("lamps", with_ppo=True)
+    assert summary_of(runs / "lamps-ppo-eval")["metrics"]["hits"]["mean"] > 0.8
 
 
 def test_another_cloth_network_trains_plays_and_learns_from_its_bag(follow):

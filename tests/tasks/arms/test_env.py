@@ -49,7 +49,7 @@ def cloth():
 
 
 @pytest.mark.learning
-@pytest.mark.parametrize("task", [pytest.param("cloth", marks=pytest.mark.ci), *list(IDS)[1:]])
+@pytest.mark.parametrize("task", IDS)
 def test_both_checkers_pass_without_a_warning(task):
     peer = pytest.importorskip("stable_baselines3.common.env_checker")
     env = make(task, render_mode="rgb_array")
@@ -160,6 +160,14 @@ def test_a_saved_set_of_starts_is_played_round_and_round():
     assert env.reset(seed=0, options={"index": count})[1]["index"] == 0
     with pytest.raises(InputError, match="kept out of train"):
         make("cloth", scene=VERSION_1 / "starts.h5", stream="train")
+
+
+def test_a_mesh_of_your_own_is_the_cloth(tmp_path):
+    mesh = tmp_path / "scarf.obj"
+    mesh.write_text("v 0 0 0\nv 0.7 0 0\nv 0.7 0.2 0\nv 0 0.2 0\nf 1 2 3\nf 1 3 4\n")
+    env = make("cloth", scene=mesh)
+    env.reset(seed=0)
+    assert env._episode.now.outcome.truth["flat_area"] == pytest.approx(0.14, rel=0.1)
 
 
 @pytest.mark.parametrize("kind", ["sync", pytest.param("async", marks=pytest.mark.process)])

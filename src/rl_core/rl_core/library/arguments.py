@@ -26,6 +26,13 @@ Steps = Annotated[int, Field(ge=1, le=10**12)]
 Workers = Annotated[int, Field(ge=1, le=1024)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
+# Of a union, pydantic would tell what each member wants.
+_REMEDIES: dict[object, str] = {
+    PathLike: "Give a path",
+    PathLike | None: "Give a path",
+    Sequence[PathLike]: "Give a list of paths",
+    Overrides: 'Give a dict such as {"train.steps": 1000}, or a list of KEY=VALUE',
+}
 _ANY_CLASS = ConfigDict(arbitrary_types_allowed=True)
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -39,8 +46,7 @@ def checked_value(name: str, value: Any, annotation: Any) -> Any:
     try:
         read = TypeAdapter(annotation, config=_ANY_CLASS).validate_python(value)
     except ValidationError as error:
-        causes = dict.fromkeys(each["msg"].partition(" for <class")[0] for each in error.errors())
-        wanted = ", or ".join(causes).replace(", or Input should be", ", or")
+        wanted = _REMEDIES.get(annotation, error.errors()[0]["msg"])
         raise InputError(f"{given} {wanted}.") from None
     if isinstance(value, bool) and not isinstance(read, bool):
         raise InputError(f"{given} Give a number.")
