@@ -4,11 +4,14 @@ Both play the same actions in the same scenes, in turn, and no policy's time is 
 """
 
 import time
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle
 from typing import Any, cast
 
 import gymnasium
 
-from rl_core.contracts.data import Action, Array, Decision, EpisodeKey, Stream
+from rl_core.contracts.data import Decision, EpisodeKey, Stream
 from rl_core.runs.loop import RunningEpisode
 from rl_core.runs.resolution import SetupRequest, resolve
 from rl_tasks.arms.env import ArmEnv
@@ -26,39 +29,40 @@ def measure(episodes: int) -> dict[str, Any]:
 
 def _measure(task: str, episodes: int) -> dict[str, float]:
     env = gymnasium.make(f"rl_tasks:{_IDS[task]}", stream="validation")
+    arms = cast(ArmEnv, env.unwrapped)
     setup = resolve(SetupRequest(task))
     environment = setup.make_environment()
     spec = setup.task.spec
-    seconds = {"environment": 0.0, "loop": 0.0}
-    steps = 0
-    # The first episode of each also compiles and fills caches, so it is played twice.
-    for counts, index in [(False, 0), *((True, index) for index in range(episodes))]:
-        began = time.process_time()
-        env.reset(seed=0, options={"index": index})
-        reset = time.process_time()
+    turns = cycle((1, -1))
+
+    def play(index: int, seconds: list[float]) -> int:
+        def both(*calls: Callable[[], Any]) -> list[Any]:
+            """Whichever comes second finds the processor's caches warm, so they take turns."""
+            results = [None, None]
+            for side in (0, 1)[:: next(turns)]:
+                began = time.process_time()
+                results[side] = calls[side]()
+                seconds[side] += time.process_time() - began
+            return results
+
         key = EpisodeKey(Stream.VALIDATION, setup.split(None), 0, index)
-        episode = RunningEpisode.begin(environment, key, spec)
-        seconds["environment"] += counts * (reset - began)
-        seconds["loop"] += counts * (time.process_time() - reset)
-        info: dict[str, Any] = {}
+        (_, info), episode = both(
+            partial(env.reset, seed=0, options={"index": index}),
+            partial(RunningEpisode.begin, environment, key, spec),
+        )
         while "metrics" not in info:
-            numbers, action = _next_action(env)
-            began = time.process_time()
-            info = env.step(numbers)[-1]
-            stepped = time.process_time()
-            if not info["refused"]:
-                episode.advance(Decision(action), spec, run="")
-            seconds["environment"] += counts * (stepped - began)
-            seconds["loop"] += counts * (time.process_time() - stepped)
-            steps += counts
+            numbers = arms.policy_action()
+            decision = Decision(arms.to_action(numbers))
+            (*_, info), _ = both(
+                partial(env.step, numbers), partial(episode.advance, decision, spec, "")
+            )
+        return len(episode.transitions)
+
+    play(0, [0.0, 0.0])  # it compiles, and fills caches
+    seconds = [0.0, 0.0]
+    steps = sum(play(index, seconds) for index in range(episodes))
     return {
-        "overhead": seconds["environment"] / seconds["loop"] - 1,
-        "steps_per_second": steps / seconds["environment"],
-        "loop_steps_per_second": steps / seconds["loop"],
+        "overhead": seconds[0] / seconds[1] - 1,
+        "steps_per_second": steps / seconds[0],
+        "loop_steps_per_second": steps / seconds[1],
     }
-
-
-def _next_action(env: gymnasium.Env[Any, Any]) -> tuple[Array, Action]:
-    arms = cast(ArmEnv, env.unwrapped)
-    numbers = arms.policy_action()
-    return numbers, arms.to_action(numbers)

@@ -1,6 +1,7 @@
 """Articulated objects for other learners: `gymnasium.make("rl_tasks:Articulated-v0")`."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from rl_tasks.arms.env import STOP_BAND, ArmEnv, Info, Observation, bounding_box
 from rl_tasks.arms.episode_state import RefusedAction
 from rl_tasks.articulated.agent.dragging_policy import surface_normal
 from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.perceiver import EMPTY, UNKNOWN
 from rl_tasks.articulated.pictures import Picture, unit
 from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, STOP
 from rl_tasks.articulated.splits import TRAIN
 
 _DEPTH_SPAN = 1.3  # radii of the view to each side of its middle; perception keeps no more
+_NEAR = 8  # pixels to each side, among which a normal is averaged
 _TILT = 0.55  # below 1 / √3, so that no tilt cancels a normal
 
 
@@ -54,22 +57,23 @@ class ArticulatedEnv(ArmEnv):
         for prefix in ("", "reference_"):
             picture = self._picture(prefix)
             pictures[f"{prefix}color"] = picture.image.copy()
-            pictures[f"{prefix}depth"] = self._nearness(picture)
+            pictures[f"{prefix}depth"] = self._nearness.take(picture.depth)[..., None]
         return pictures, [seen["has_goal"], seen["attached"], *seen["cup"], *seen["travel"]]
 
     def _picture(self, prefix: str = "") -> Picture:
         seen = self.perceived
         return Picture(seen[f"{prefix}image"], seen[f"{prefix}depth"], seen["world_from_pixel"])
 
-    def _nearness(self, picture: Picture) -> Array:
-        """Return (S, S, 1) uint8: 0 off the object, and else from 1, farthest, to 255."""
+    @cached_property
+    def _nearness(self) -> Array:
+        """The level of each depth in millimetres: 0 off the object, else 1, farthest, to 255."""
         view = self.config.view
-        middle = np.linalg.solve(picture.world_from_pixel, (*view.middle, 1))[2]
-        levels_per_millimetre = 0.127 / (_DEPTH_SPAN * view.radius)
-        levels = 128 + (1000 * middle - picture.depth[picture.shows]) * levels_per_millimetre
-        nearness = np.zeros((*picture.depth.shape, 1), np.uint8)
-        nearness[picture.shows, 0] = np.rint(levels).clip(1, 255)
-        return nearness
+        # The camera is fixed, so every picture has the same distance to the view's middle.
+        middle = np.linalg.solve(self._picture().world_from_pixel, (*view.middle, 1))[2]
+        nearer = (middle - np.arange(EMPTY + 1) / 1000) / (_DEPTH_SPAN * view.radius)
+        levels: Array = np.rint(128 + 127 * nearer).clip(1, 255).astype(np.uint8)
+        levels[[UNKNOWN, EMPTY]] = 0
+        return levels
 
     def _decode(self, numbers: Array) -> Action:
         attached = self.perceived["attached"]
@@ -97,10 +101,14 @@ class ArticulatedEnv(ArmEnv):
         if not picture.shows.any():
             raise RefusedAction("Refused to attach: no object is seen.")
         middle, half = bounding_box(picture.shows)
-        row, column = nearest_marked(picture.shows, np.rint(middle + half * shares[::-1]))
-        pixels = np.flatnonzero(picture.shows)
+        wanted = np.rint(middle + half * shares[::-1])
+        row, column = nearest_marked(picture.shows, wanted).astype(int)
+        side = len(picture.depth)
+        around = np.zeros_like(picture.shows)
+        around[tuple(slice(max(at - _NEAR, 0), at + _NEAR + 1) for at in (row, column))] = True
+        pixels = np.flatnonzero(picture.shows & around)
         points = picture.points(pixels).astype(float)
-        position = points[np.searchsorted(pixels, row * len(picture.depth) + column)]
+        position = points[np.searchsorted(pixels, row * side + column)]
         return position, surface_normal(picture, pixels, points, position)
 
     def _encode(self, action: Action) -> ArrayLike:
