@@ -46,12 +46,7 @@ class PlainPolicy(ActorCriticPolicy):
         return {_VECTOR: self.as_tensor([*map(_as_vector, observations)])}, [{} for _ in states]
 
     def _choose(self, queries: Sequence[Query], prepared: Prepared, head: torch.Tensor) -> Chosen:
-        distribution = self.actor_critic.head
-        drawn = [
-            distribution.sample(row, np.random.default_rng(query.seed) if query.explore else None)
-            for row, query in zip(head.cpu().numpy(), queries, strict=True)
-        ]
-        logs = distribution.log_probability(head, self.as_tensor(drawn)).cpu().numpy()
+        drawn, logs = self._draw(queries, head)
         actions = [Action(self._primitive, {self.parameter: each}) for each in drawn]
         return actions, {"log_probability": logs}, {}
 

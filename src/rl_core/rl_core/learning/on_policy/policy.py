@@ -36,6 +36,15 @@ class ActorCriticPolicy(Policy):
     def _choose(self, queries: Sequence[Query], prepared: Prepared, head: torch.Tensor) -> Chosen:
         """Pick actions by the `head`'s output. Learning needs their `log_probability`."""
 
+    def _draw(self, queries: Sequence[Query], head: torch.Tensor) -> tuple[list[Array], Array]:
+        """Return actions, drawn to explore and else the likeliest, and their log-probabilities."""
+        distribution = self.actor_critic.head
+        drawn = [
+            distribution.sample(row, np.random.default_rng(query.seed) if query.explore else None)
+            for row, query in zip(head.cpu().numpy(), queries, strict=True)
+        ]
+        return drawn, distribution.log_probability(head, self.as_tensor(drawn)).cpu().numpy()
+
     @torch.inference_mode()
     def act(self, queries: Sequence[Query]) -> list[Decision]:
         """Answer each query: with the extras for learning if it explores, else for reports."""

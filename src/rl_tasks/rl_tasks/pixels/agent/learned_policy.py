@@ -46,12 +46,7 @@ class LearnedPolicy(ActorCriticPolicy):
         return np.concatenate([state[FRAMES][len(newest) :], newest])
 
     def _choose(self, queries: Sequence[Query], prepared: Prepared, head: torch.Tensor) -> Chosen:
-        distribution = self.actor_critic.head
-        drawn = [
-            distribution.sample(row, np.random.default_rng(query.seed) if query.explore else None)
-            for row, query in zip(head.cpu().numpy(), queries, strict=True)
-        ]
-        logs = distribution.log_probability(head, self.as_tensor(drawn)).cpu().numpy()
+        drawn, logs = self._draw(queries, head)
         for_reports = self._attention_extras(queries)
         actions = [Action(ACT, {ACT: action}) for action in drawn]
         return actions, {**for_reports, "log_probability": logs}, for_reports
