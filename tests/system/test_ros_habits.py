@@ -8,6 +8,7 @@ from ros_harness import summary_of
 from workcell_harness import Workcell
 
 from rl_core.config.layers import file_layer
+from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_core.storage.messages.sensors import read_stamp, read_time
 from rl_nodes.messages import topics
 
@@ -43,9 +44,9 @@ def test_a_simulator_with_its_own_clock_serves_as_the_drivers(start, probe, tmp_
     doctor.wait()  # a busy machine may fail its checks of rates
     assert "ok   /clock" in doctor.stdout and "ok   left joints clock" in doctor.stdout
     ticks = probe.collect(CLOCK)
-    workcell.launch("use_sim_time:=true").enable()
+    workcell.launch("use_sim_time:=true", "policy:=pick_and_place").enable()
     probe.spin_until(lambda: workcell.graph.process.poll() is not None)
     workcell.graph.succeed()
-    stamp = read_stamp(workcell.steps[-1])
-    assert stamp in [read_time(tick.clock) for tick in ticks]
+    since_a_tick = read_stamp(workcell.steps[-1]) - read_time(ticks[0].clock)
+    assert since_a_tick > 0 and since_a_tick % round(1e9 * PERIOD) == 0  # as no wall clock gives
     assert summary_of(tmp_path / "run")["complete"]

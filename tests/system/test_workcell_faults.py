@@ -56,6 +56,7 @@ def test_a_controller_is_absent(workcell):
     ("fault", "cause"),
     [
         ("reject", "right/scaled_joint_trajectory_controller/follow_joint_trajectory rejected"),
+        ("inactive", "rejected the goal. Its log says why; check that the controller is active"),
         ("abort", "aborted the goal with code -4 (Aborted due to path tolerance violation)"),
         ("silent", "s out of step. Check that every controller answers"),
         ("stall", "Stopped in mid-move: the speed scaling is left 10%, right 0%"),
