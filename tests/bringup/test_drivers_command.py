@@ -84,3 +84,22 @@ def test_an_edited_folder_is_kept(write, tmp_path):
     write(RIGS / "franka.yaml")
     (launch := tmp_path / "up" / "drivers.launch.xml").write_text("mine")
     assert "not an empty folder" in write(RIGS / "franka.yaml", 2) and launch.read_text() == "mine"
+
+
+def test_two_frankas_need_frames_of_their_own(write, tmp_path):
+    franka = file_layer(RIGS / "franka.yaml").values
+    right = franka["arms"]["left"] | {"base": [0.52, 0, 0], "base_yaw": 3.14}
+    right["park"] = [0.19, 0.6, 0.3]
+    driver = franka["drivers"]["arms"]["left"]
+    driver = driver | {
+        key: f"/right{driver[key]}" for key in ("controller", "joint_states", "wrench")
+    }
+    driver["gripper"] = driver["gripper"] | {"action": "/right/franka_gripper/gripper_action"}
+    pair = {"arms": {"right": right}, "drivers": {"arms": {"right": driver}}}
+    assert "its own `base_frame`" in write(rig_copy(tmp_path, "franka", pair), 2)
+    driver["base_frame"] = "right/fr3_link0"
+    path = rig_copy(tmp_path, "franka", pair)
+    assert "does not offer" not in write(path)
+    launch = ElementTree.parse(tmp_path / "up" / "drivers.launch.xml")
+    assert [each.get("value") for each in launch.iter("set_parameter")] == ["right/"]
+    check_franka(launch, read_rig(path), "right")

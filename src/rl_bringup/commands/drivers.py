@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from rl_bringup.arguments import user_path
-from rl_bringup.rigs import find_rig
+from rl_core.config.rig_names import find_rig
 from rl_core.contracts.errors import InputError
 
 

@@ -81,5 +81,5 @@ def live_description(topic: str) -> str:
     found = f"Choose from: {', '.join(others)}." if others else "No description is published."
     raise InputError(
         f"Nothing came on {topic} in {_SECONDS:g} s. {found} Start the arm's driver, with this "
-        "ROS_DOMAIN_ID. For one on another machine, set ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET."
+        "ROS_DOMAIN_ID. For one on another machine, set RL_DISCOVERY=subnet."
     )
