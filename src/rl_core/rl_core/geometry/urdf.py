@@ -13,6 +13,7 @@ import numpy as np
 import trimesh
 from transforms3d.euler import euler2mat
 
+from rl_core.config.pasted_text import refuse_leftovers
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.mesh_files import read_mesh
@@ -46,15 +47,11 @@ def parse_robot(text: bytes, path: Path) -> Element:
         parser.Parse(text.lstrip(), True)  # PyBullet allows a blank first line
         robot = builder.close()
     except (ExpatError, LookupError, ValueError) as error:
+        refuse_leftovers(text, path)
         raise InputError(f"Cannot read {path} ({error}). Give a URDF file.") from error
     if any("xacro" in element.tag for element in robot.iter()):
         raise InputError(f"{path} still has macros. Expand it first: xacro FILE > robot.urdf")
     return robot
-
-
-def read_robot(path: Path) -> Element:
-    """Return the root element of a URDF."""
-    return parse_robot(read_text(path), path)
 
 
 def numbers(element: Element | None, key: str, default: str, *counts: int) -> Array:
@@ -136,9 +133,9 @@ def collision_mesh(
         ) from error
 
 
-def rigid_meshes(urdf: Path) -> list[Any]:
+def rigid_meshes(urdf: Path, robot: Element) -> list[Any]:
     """Return the collision shapes, as Trimeshes, of an object that is one link."""
-    links = read_robot(urdf).findall("link")
+    links = robot.findall("link")
     elements = [
         (each, shape)
         for link in links

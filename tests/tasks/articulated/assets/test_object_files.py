@@ -244,6 +244,26 @@ def test_a_bad_mesh_gives_way_to_collision_shapes_or_is_refused(tmp_path, name, 
     assert name in read(write_cabinet(tmp_path / "2", door=door))[1]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<visual><geometry><capsule radius="0.1" length="0.28"/></geometry></visual>',
+        box("0.3 0.2 ${0.96 * cos(pi / 3)}"),
+        mesh("y up.glb"),
+    ],
+)
+def test_a_body_of_any_kind_stands_at_its_full_height(tmp_path, body):
+    trimesh.creation.box((0.3, 0.48, 0.2)).export(tmp_path / "y up.glb")
+    path = write_urdf(tmp_path / "a.urdf", link("a", body), link("b", CUBE), joint("a", "b"))
+    assert read(path, None)[0].bounds[:, 2] == pytest.approx((0, 0.48), abs=1e-6)
+
+
+def test_a_urdf_in_a_markdown_fence_is_refused_for_that(tmp_path):
+    path = write_drawer(tmp_path / "a.urdf")
+    path.write_bytes(b"```xml\n" + path.read_bytes() + b"\n```\n")
+    assert "line 1 is a Markdown code fence" in refusal(path)
+
+
 def test_meshes_past_the_limits_are_refused(tmp_path, monkeypatch):
     path = write_cabinet(tmp_path / "1")
     with (path.parent / "textured_objs" / "door.obj").open("ab") as file:
@@ -275,7 +295,7 @@ BAD_URDFS = {
     "'1,5'": [A, B, joint("a", "b", inside='<limit lower="0" upper="1,5"/>')],
     'size="1 1"': [A, link("b", box("1 1")), joint("a", "b")],
     "'b' has a vertex": [A, link("b", box("1e30 1 1")), joint("a", "b")],
-    "macros": [A, '<xacro:include filename="door.xacro"/>'],
+    "not valid xacro": [A, B, joint("a", "b", at="${width} 0 0")],
     "mismatched tag": ["<link>"],
     f"over {MAX_JOINTS} joints": [A, *keys(MAX_JOINTS + 1)],
 }

@@ -9,8 +9,9 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
+from rl_core.geometry.descriptions import expand
 from rl_core.geometry.meshes import VisualMesh, joined
-from rl_core.geometry.urdf import numbers, origin_of, read_robot
+from rl_core.geometry.urdf import numbers, origin_of
 from rl_tasks.articulated.assets.link_shapes import FARTHEST, LinkShapes
 from rl_tasks.articulated.assets.objects import ArticulatedObject, Joint
 
@@ -35,7 +36,7 @@ class LinkTree:
         self._joints: list[Joint] = []
         self._parts = [[_NOTHING]]
         try:
-            self._read(read_robot(path))
+            self._read(expand(path))
         except ValueError as error:
             raise InputError(
                 f"{path}: {error}. Write decimal points, and spaces between numbers."

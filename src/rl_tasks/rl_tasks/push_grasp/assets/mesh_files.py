@@ -11,6 +11,7 @@ import trimesh
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
+from rl_core.geometry.descriptions import expand
 from rl_core.geometry.mesh_files import read_mesh
 from rl_core.geometry.urdf import rigid_meshes
 from rl_core.sim.bullet import silenced
@@ -28,7 +29,7 @@ _VOXELS = 2_000_000  # with fewer, V-HACD stops splitting before a cylinder fits
 def load_shape(path: Path) -> tuple[Shape, Array]:
     """Return the shape, and its centre of mass (3,) in the file's frame."""
     meshes = (
-        rigid_meshes(path)
+        rigid_meshes(path, expand(path))
         if path.suffix.lower() == ".urdf"
         else [read_mesh(path, MAX_MEBIBYTES, MAX_TRIANGLES)]
     )
