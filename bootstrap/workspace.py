@@ -69,10 +69,11 @@ def build_rest(work: Work, root: Path, cmake_arguments: list[str]) -> None:
         *("--packages-skip", *_WITHOUT_ROS),
         *("--cmake-args", "-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={root}/.venv/bin/python"),
         *(*cmake_arguments, "--no-warn-unused-cli"),
+        nice=5,  # so that Numba, which takes longer, keeps a whole core
     )
 
 
-def _build(work: Work, root: Path, packages: list[str], *arguments: str) -> None:
+def _build(work: Work, root: Path, packages: list[str], *arguments: str, nice: int = 0) -> None:
     python = root / ".venv/bin/python"
     forget_unfinished(root, packages)
     for name in packages:
@@ -82,7 +83,7 @@ def _build(work: Work, root: Path, packages: list[str], *arguments: str) -> None
             if not path.exists():
                 path.unlink()
     work.run(
-        *("nice", "-n", "5"),  # so that Numba, which takes longer, keeps a whole core
+        *("nice", "-n", str(nice)),
         *(python, "-m", "colcon", "--log-level", "error", "build", "--symlink-install"),
         *arguments,
         env={"PATH": f"{python.parent}{os.pathsep}{os.environ['PATH']}"},
