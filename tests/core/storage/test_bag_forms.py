@@ -194,7 +194,7 @@ def test_each_frame_gets_the_calibration_that_its_observation_names(records, tmp
 
     edited = [changed(r, zoom) if "camera_info" in r.channel.topic else r for r in records]
     steps = StepFinder().steps(Bag(write_mcap(tmp_path / "a.mcap", edited)))
-    found = {step.after.command_id: step.after.frames[0].color.lens.intrinsics[0] for step in steps}
+    found = {step.after.command_id: step.after.frames[0].color.info.k[0] for step in steps}
     seen = [r.decode() for r in records if r.channel.topic == "/observation"]
     named = {each.command_id: each.frames[0].info.nanosec for each in seen}
     assert len(found) == 36 and found.items() <= named.items()
