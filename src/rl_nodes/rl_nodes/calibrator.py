@@ -14,7 +14,13 @@ from rl_core.control.preview_robot import PreviewRobot
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
 from rl_core.perception.charuco import BOARD_CHORE, BoardDetection, parse_board
-from rl_core.perception.hand_eye import Calibration, calibrate, choose_camera_and_arm, views
+from rl_core.perception.hand_eye import (
+    MIN_VIEWS,
+    Calibration,
+    calibrate,
+    choose_camera_and_arm,
+    views,
+)
 from rl_core.perception.lenses import undistort
 from rl_core.storage.messages.frames import driver_optics
 from rl_core.storage.messages.sensors import read_camera_info, read_color
@@ -96,9 +102,16 @@ class Calibrator(Node):
     def _preview(self, targets: list[ToolPose], robot: PreviewRobot) -> None:
         """It shows every view that can be reached, though fewer may be enough."""
         robot.go_home()
+        reached = 0
         for target in targets:
             if robot.allows(move := Move({self._arm: target}, _SPEED)):
                 robot.move(move)
+                reached += 1
+        if reached < MIN_VIEWS:
+            raise InputError(
+                f"The {self._arm} arm reaches only {reached} of the tilted views, within "
+                f"safety.workspace, and {MIN_VIEWS} are needed. Guide it yourself, with --manual."
+            )
 
     def _go_home(self) -> None:
         if self._plans.show(PreviewRobot.go_home) and not self._wiring.simulated:

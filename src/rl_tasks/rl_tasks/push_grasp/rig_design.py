@@ -24,7 +24,8 @@ _DISTANCES = sorted(np.arange(18, 41) / 40, key=lambda share: abs(share - 0.7)) 
 _PEDESTALS = (0.0, 0.08, 0.16, 0.3)  # likewise
 _FARTHEST = 0.85  # metres; a long arm is sized as if it reached no farther
 _LOW_TRAVEL = 0.75  # of `travel_height`: a small arm is short of height before it is of reach
-_CAMERA_HEIGHT = 1.2  # metres, at full size
+_CAMERA_HEIGHT = 1.5  # metres, at full size
+_HEADROOM = 0.6  # metres at full size, up to which `rl calibrate` lifts its board
 _CLEARANCES = ("clearance", "table_clearance")
 _FINGER_MARGIN = 0.006  # metres at full size: the networks know how near only slim fingers may come
 _LOWEST_TIPS = 0.003  # metres, at any size: the safety stage keeps them off the table
@@ -89,7 +90,7 @@ def _rig(config: PushGraspConfig, arm: Arm, size: float, settings: dict[str, Any
         across = np.linspace(-1.15, 1.15, 12) * half_map
         view = grid_points(across, across, [heights[0]])
         if parked := placement.parked_aside(placed, job, -1, (1.5 * travel, travel), camera, view):
-            tips = np.vstack([job.wished.position, parked.park])
+            tips = np.vstack([job.wished.position, parked.park, (0, 0, _HEADROOM * scale)])
             return Rig(
                 arms={"left": parked},
                 cameras={"overhead": camera},
