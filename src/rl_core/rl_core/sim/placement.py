@@ -24,6 +24,7 @@ _ALIKE_SHARES = 0.04  # of the wished poses; among such stances, the order of th
 _PARK_TURNS = np.radians([50, 60, 70, 80, 90, 100, 110])
 _PARK_DISTANCES = (1.0, 0.8, 1.2, 0.6, 1.4, 1.6)  # of that from the base to its work
 _BARRED_COST = 0.1  # the share of the view that a free way along the near edge is worth
+_ROUNDING = 0.002  # metres
 _PATH_STEPS = 8
 _AROUND_TOOLS = 0.05  # metres, in the workspace
 
@@ -93,17 +94,23 @@ def stances(arm: Arm, job: Job) -> Iterator[Arm]:
 
 
 def with_reach(arm: Arm, job: Job, poses: ToolPose, spare: float) -> Arm:
-    """Give an arm the `reach` that holds most `poses`, `spare` metres short of any it lacks."""
+    """Give an arm the `reach` that holds most `poses`, `spare` metres short of any it lacks.
+
+    If one also holds all of the job's needed poses, it is that one.
+    """
     fine = clear(alone(arm, job.safety), "arm", poses)
-    x, y, _ = (poses.position - arm.base).T
+    x, y, _ = (np.vstack([poses.position, job.needed.position]) - arm.base).T
     ahead = x * np.cos(arm.ahead) + y * np.sin(arm.ahead)
     away = np.hypot(x, y)
+    is_needed = np.arange(len(x)) >= len(fine)
+    fine = np.append(fine, np.ones(is_needed.sum(), bool))
     options = []
-    for near in np.unique(ahead[fine].round(3).clip(0.05)):
+    for near in np.unique(ahead[fine].round(3).clip(0.05)) - _ROUNDING:
         lacking = ~fine & (ahead > near - spare)
-        far = min(away[lacking].min(initial=np.inf) - spare, away[fine].max() + 0.002)
-        options.append((((ahead >= near - 0.001) & (away <= far)).sum(), near - 0.002, far))
-    _, near, far = max(options)
+        far = min(away[lacking].min(initial=np.inf) - spare, away[fine].max() + _ROUNDING)
+        held = (ahead >= near) & (away <= far)
+        options.append((bool(held[is_needed].all()), held.sum(), near, far))
+    *_, near, far = max(options)
     return arm.model_copy(update={"reach": tuple(np.round([near, max(far, near)], 3).tolist())})
 
 

@@ -1,7 +1,7 @@
 """Lays out a workcell for an arm: the largest work area that suits it and its gripper."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.control.moves import ToolPose
 from rl_core.control.postures import tool_poses
-from rl_core.geometry.kinematics import UP
+from rl_core.geometry.kinematics import UP, within_reach
 from rl_core.sim import placement
 from rl_core.sim.placement import BareArm, Job, RigDesign, grid_points
 from rl_core.sim.safe_planning import ENDLESS
@@ -23,6 +23,7 @@ _AREAS = (1.0, 0.9)  # of the work area's side: it shrinks a little before the t
 _DISTANCES = sorted(np.arange(18, 41) / 40, key=lambda share: abs(share - 0.7))  # of the arm's size
 _PEDESTALS = (0.0, 0.08, 0.16, 0.3)  # likewise
 _FARTHEST = 0.85  # metres; a long arm is sized as if it reached no farther
+_MOST_STANCES = 3  # for each size
 _LOW_TRAVEL = 0.75  # of `travel_height`: a small arm is short of height before it is of reach
 _CAMERA_HEIGHT = 1.5  # metres, at full size
 _HEADROOM = 0.6  # metres at full size, up to which `rl calibrate` lifts its board
@@ -65,6 +66,7 @@ def _rig(config: PushGraspConfig, arm: Arm, size: float, settings: dict[str, Any
     travel = settings["primitives"]["travel_height"]
     heights = settings["primitives"]["lowest_grasp"], travel
     half_map = scale * config.perception.grid.cell * config.perception.grid.size / 2
+    half_area = settings["scene"]["workspace"] / 2
     above_bin = np.append(settings["primitives"]["bin"], travel)
 
     def over(half_side: float, count: int) -> Array:
@@ -75,16 +77,17 @@ def _rig(config: PushGraspConfig, arm: Arm, size: float, settings: dict[str, Any
         heading=0.0,
         bases=np.array([(-size * x, 0, size * z) for z, x in product(_PEDESTALS, _DISTANCES)]),
         home=np.array([0, 0, travel / 2]),
-        needed=_pointing_down(over(settings["scene"]["workspace"] / 2, 3)),
+        needed=_pointing_down(over(half_area, 5)),
         wished=_pointing_down(over(half_map, 5)),
         safety=ENDLESS.model_copy(
             update={k: max(round(scale * getattr(ENDLESS, k), 4), 0.001) for k in _CLEARANCES}
         ),
     )
-    for placed in placement.stances(arm, job):
-        placed = placement.with_reach(
-            placed, job, _pointing_down(over(half_map, 21)), half_map / 40
-        )
+    tried = _pointing_down(np.vstack([over(half_map, 17), over(half_area, 9)]))
+    for placed in islice(placement.stances(arm, job), _MOST_STANCES):
+        placed = placement.with_reach(placed, job, tried, half_map / 40)
+        if not within_reach(placed, job.needed.position).all():
+            continue
         top = placement.highest_point(placed, job.wished)
         camera = placement.overhead_camera(0.0, 0.0, max(_CAMERA_HEIGHT * scale, top + 0.3))
         across = np.linspace(-1.15, 1.15, 12) * half_map
