@@ -11,6 +11,7 @@ UP = np.array([0.0, 0.0, 1.0])
 _APPROACH_STEPS = 12
 _POLISH_STEPS = 12
 _LAST_STEPS = 5  # of those, in which nothing pulls toward home: it would leave a small miss
+_ARRIVED = 1e-7  # radians in a step
 _DAMPING = 1e-6
 _LONGEST_STEP = 0.4  # radians
 
@@ -86,6 +87,8 @@ def solve_iteratively(
                 longest = max(longest, abs(step[j]))
             for j in range(count):
                 joints[j] += step[j] / max(longest / _LONGEST_STEP, 1)
+            if longest < _ARRIVED and iteration >= _APPROACH_STEPS:
+                break
         for j in range(count):
             answers[index, j] = joints[j]
     return answers

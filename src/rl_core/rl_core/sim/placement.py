@@ -84,7 +84,14 @@ def stances(arm: Arm, job: Job) -> Iterator[Arm]:
     ranked = []
     for base, posture in product(job.bases, found):
         placed = at_home(standing(posture, base), job.home, job.finger_yaw)
-        if placed and reachable(kinematics := Kinematics(placed), job.needed)[0].all():
+        away = np.linalg.norm(job.needed.position - base, axis=1)
+        ends = [away.argmin(), away.argmax()]  # which rule most bases out, at little cost
+        hardest = ToolPose(
+            job.needed.position[ends], job.needed.direction[ends], job.needed.roll[ends]
+        )
+        if not (placed and reachable(kinematics := Kinematics(placed), hardest)[0].all()):
+            continue
+        if reachable(kinematics, job.needed)[0].all():
             share = reachable(kinematics, job.wished)[0].mean() - job.pedestal_cost * (base[2] > 0)
             ranked.append((-round(share / _ALIKE_SHARES), placed))
     ranked.sort(key=lambda each: each[0])
