@@ -9,7 +9,6 @@ import numpy as np
 from rl_core.config.rig import Arm, Camera, Rig
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.control.moves import ToolPose
 from rl_core.control.postures import reachable, tool_poses
 from rl_core.geometry.tools import FINGER_GAP
 from rl_core.sim import placement
@@ -25,13 +24,16 @@ _POLICIES = {1: "pick_and_place", 2: "flingbot_plus", 3: "dextairity"}  # by the
 _SIZES = [(1.0, 1.0, 1.0), (1.0, 0.8, 1.0), (1.0, 0.8, 0.85)]
 _SIZES += [(scale, 0.8, 0.85) for scale in (0.85, 0.7, 0.6, 0.5)]
 _SCALED = ("hold_y", "blow_height", "nozzle_y", "blow_offset", "fling_y", "move_height")
-_DISTANCES = (0.8, 0.75, 0.85, 0.7, 0.9, 0.65, 0.95, 0.6, 1.0)  # of the arm's size
+_DISTANCES = sorted(np.arange(24, 41) / 40, key=lambda share: abs(share - 0.8))  # of the arm's size
 _PEDESTALS = (0.0, 0.12, 0.24, 0.36)  # likewise
 _FARTHEST = 1.25  # metres; a long arm is sized as if it reached no farther
 _TILT = np.radians(10)  # of the grippers toward each other, which keeps their wrists apart
 _CAMERA = 0.0, 0.08, 1.75  # metres
 _CLOTH = 0.95  # metres, of the largest at full size
 _WAY_POINTS = 7  # along each straight move
+# Metres between the grippers, down to which they must be able to hold. Narrower lifts do little,
+# and would draw a short arm so near that it lost the corners of a spread cloth.
+_NARROWEST = 0.24
 _WRIST_GAP = 0.02  # metres between the arms at the narrowest hold
 
 
@@ -113,9 +115,10 @@ def _gripper(
     if alone:
         needed = np.vstack([over(-0.15, 0.15, 0.2, 3), (0, 0, moves.lift_height)])
     else:
-        needed = np.vstack([over(-0.25, 0.05, 0.2, 3), _holds(moves, 0.08)[:, side]])
+        needed = np.vstack([over(-0.25, 0.0, 0.2, 3), _holds(moves, scale * _NARROWEST)[:, side]])
     far = 0.5 if alone else 0.2
-    wished = over(-0.45, far - 0.05, 0.45, 7)
+    # The corners of a spread cloth lie on each arm's own side, so that side counts most.
+    wished = over(-0.42, 0.42 if alone else 0.0, 0.42, 8)
     if not alone:  # and halfway from there to the widest hold
         widest = held(moves.max_width, moves.hold_y, moves.lift_height)[side]
         wished = np.vstack([wished, (wished + widest) / 2])
@@ -196,15 +199,18 @@ def _design(
 
 
 def _narrowest_hold(rig: Rig, moves: PrimitiveConfig) -> float:
-    """Return the least distance between the grippers at which their arms keep clear."""
+    """Return the least distance between the grippers at which the arms reach, and keep clear."""
     planner = move_planner(rig)
     shapes = planner.stage.shapes
     shapes.set_joints(planner.parked_joints())
 
     def is_clear(points: Array) -> bool:
         for name, point in zip(GRIPPER_ARMS, points, strict=True):
-            pose: ToolPose = tool_poses(point, np.array(rig.arms[name].tool_direction))
-            shapes.set_joints({name: reachable(shapes.kinematics[name], pose)[1][0]})
+            pose = tool_poses(point, np.array(rig.arms[name].tool_direction))
+            (is_reached,), (joints,) = reachable(shapes.kinematics[name], pose)
+            if not is_reached:
+                return False
+            shapes.set_joints({name: joints})
         return shapes.gap_between_arms().distance > _WRIST_GAP
 
     widths = np.arange(0.08, moves.fling_width, 0.02).round(2).tolist()

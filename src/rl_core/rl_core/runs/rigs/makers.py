@@ -11,6 +11,7 @@ from rl_core.geometry.table_frame import base_link_name
 
 _CAUTIOUS_ACCELERATION = 7.0  # rad/s²
 _UR_ACCELERATION = 13.9
+_FRANKA_ACCELERATION = 9.0  # an FR3 allows 10
 _HELD_WIDTH = 0.0005  # metres: over one count of a Robotiq, and under a fold of cloth
 # The knuckle's name in Robotiq's own driver, which the shipped model's `finger_joint` is.
 _ROBOTIQ_JOINT = "robotiq_85_left_knuckle_joint"
@@ -45,6 +46,7 @@ def guess_driver(arm: Arm, namespace: str) -> DriverGuess:
         switch = {"service": f"{under}/io_and_status_controller/set_io", "pin": 0}
     elif franka := re.search(r"(fr3|fr3v2|fer|fp3|panda)_joint7$", names[-1]):
         origin = "franka_ros2"
+        acceleration = _FRANKA_ACCELERATION
         keys["controller"] = f"{under}/{franka[1]}_arm_controller"
         keys["joint_states"] = f"{under}/franka/joint_states"
         keys["wrench"] = (
