@@ -197,3 +197,16 @@ def test_an_action_that_the_rig_cannot_make_is_known_before_anything_moves(tmp_p
     seen = setup.make_environment().reset(KEY).observation
     grasps = [{"position": np.array([x, 0.15, 0.01]), "yaw": np.array(0.0)} for x in (-0.2, 0.0)]
     assert [setup.can_make(seen, Action("grasp", each)) for each in grasps] == [True, False]
+    assert setup.can_make({"joints": np.zeros((1, 6))}, Action("grasp", grasps[0])), (
+        "as in a replay"
+    )
+
+
+@pytest.mark.learning
+def test_a_cup_keeps_to_its_arm_too(tmp_path):
+    setup = on_rig(
+        tmp_path, "ur5e_suction", "articulated", None, obstacles={"post": post(-0.1, -0.1)}
+    )
+    for index in range(4):
+        _, moves = moves_of(setup, replace(KEY, split=setup.split(None), index=index), None)
+        assert least_gap(setup.rig, moves) > setup.rig.safety.clearance / 2

@@ -26,8 +26,11 @@ class DriverGuess:
     max_joint_acceleration: float  # rad/s²
 
 
-def guess_driver(arm: Arm, namespace: str) -> DriverGuess:
-    """Return the stock names of an arm's driver, below a `namespace` that may be empty."""
+def guess_driver(arm: Arm, namespace: str, *, has_twin: bool) -> DriverGuess:
+    """Return the stock names of an arm's driver, below a `namespace` that may be empty.
+
+    An arm `has_twin` if another has the same joints' names, so that their frames would clash.
+    """
     names = load_chain(arm).names
     under = f"/{namespace}" if namespace else ""
     origin = "ros2_control's usual names"
@@ -53,12 +56,15 @@ def guess_driver(arm: Arm, namespace: str) -> DriverGuess:
             f"{under}/franka_robot_state_broadcaster/external_wrench_in_stiffness_frame"
         )
         keys["wrench_by_robot"] = True
-    if namespace and names[-1] == "wrist_3_joint":
-        keys["prefix"] = f"{namespace}_"  # its tf_prefix, without which two arms' frames clash
-    elif namespace:
+    if has_twin and names[-1] == "wrist_3_joint":
+        keys["prefix"] = f"{namespace}_"  # its tf_prefix
+    elif has_twin:
         keys["base_frame"] = f"{namespace}/{base_link_name(load_chain(arm))}"
     if arm.tool == "gripper":
-        keys["gripper"] = _gripper(arm, under, keys.get("prefix", ""), origin == "franka_ros2")
+        own_prefix = names[-1].removesuffix("wrist_3_joint") if origin == "ur_robot_driver" else ""
+        keys["gripper"] = _gripper(
+            arm, under, keys.get("prefix", own_prefix), origin == "franka_ros2"
+        )
     else:
         keys["switch"] = switch
     return DriverGuess(origin, keys, acceleration)

@@ -59,7 +59,15 @@ def design_rig(
 def _rig_text(task: str, design: RigDesign, notes: Sequence[str], folder: Path) -> str:
     rig = design.rig
     assert rig.safety
-    drivers = {k: guess_driver(arm, k if len(rig.arms) > 1 else "") for k, arm in rig.arms.items()}
+    joints = {name: load_chain(arm).names for name, arm in rig.arms.items()}
+    drivers = {
+        name: guess_driver(
+            arm,
+            name if len(joints) > 1 else "",
+            has_twin=list(joints.values()).count(joints[name]) > 1,
+        )
+        for name, arm in rig.arms.items()
+    }
     safety = rig.safety.model_dump(mode="json", exclude_defaults=True)
     safety["max_joint_acceleration"] = min(each.max_joint_acceleration for each in drivers.values())
     for name, arm in rig.arms.items():

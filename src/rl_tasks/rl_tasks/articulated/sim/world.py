@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome
+from rl_core.control.moves import parked
+from rl_core.control.trajectories import UnsafeCommand
 from rl_core.geometry.meshes import VisualMesh
 from rl_tasks.arms.world import ArmWorld, draw_appearance
 from rl_tasks.articulated.assets.catalogues import ObjectFiles
@@ -12,7 +14,7 @@ from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, NOVEL_TURN, ArticulatedEpisodeState
 from rl_tasks.articulated.perceiver import ObjectPerceiver
 from rl_tasks.articulated.pictures import depth_steps
-from rl_tasks.articulated.primitives import Cup
+from rl_tasks.articulated.primitives import Cup, Grip
 from rl_tasks.articulated.sim.robot import ContactRobot, SuctionRobot
 from rl_tasks.articulated.sim.scenes import draw_scene
 
@@ -63,7 +65,11 @@ class ArticulatedWorld(ArmWorld):
 
     def execute(self, action: Action) -> Outcome:
         self._state.check(action)
-        self._state.grip = Cup(self.robot, self._config).perform(action, self._state.grip)
+        try:
+            self._state.grip = Cup(self.robot, self._config).perform(action, self._state.grip)
+        except UnsafeCommand:  # only the way to `park` raises, and a robot would plan round
+            self.robot.tools = parked(self._rig)
+            self._state.grip = Grip()
         self._state.count(action)
         self._picture_number += 1
         return self._outcome()
