@@ -11,7 +11,7 @@ from bootstrap.libraries import Installer
 from bootstrap.steps import Step, Work
 
 # Any other command, except the launch of a simulation, may talk to a robot's drivers.
-_WITHOUT_DRIVERS = "-h --help compare eval export perceive predict starts table train"
+_WITHOUT_DRIVERS = "-h --help compare eval export perceive predict rig starts table train"
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ def missing_steps(root: Path, state: Path, ros: str, needs: Needs) -> list[Step]
         installer.install_cpu_torch(work, os.environ.get("RL_TORCH", ""))
         install(work, product_lists)
 
+    nice = 5 if needs.task else 0  # Numba takes longer than the build, so it keeps a whole core
     built_from = _digest([lock, *build_lists, *workspace.sources(root)])
     for name, package in (("packages", "rl_tasks"), ("workspace", "rl_bringup")):
         if not all((root / folder / package).is_dir() for folder in ("build", "install")):
@@ -100,7 +101,7 @@ def missing_steps(root: Path, state: Path, ros: str, needs: Needs) -> list[Step]
             "workspace",
             "Building the ROS packages",
             _digest([built_from, *cmake_arguments]),
-            lambda work: workspace.build_rest(work, root, cmake_arguments),
+            lambda work: workspace.build_rest(work, root, cmake_arguments, nice),
             after=("ros", "packages"),
         ),
     ]

@@ -58,7 +58,7 @@ def build_tasks(work: Work, root: Path) -> None:
     _build(work, root, [*_WITHOUT_ROS], "--packages-select", *_WITHOUT_ROS)
 
 
-def build_rest(work: Work, root: Path, cmake_arguments: list[str]) -> None:
+def build_rest(work: Work, root: Path, cmake_arguments: list[str], nice: int) -> None:
     """Build all the others, with any that the user has put into src/."""
     # Other tools keep folders in build/ too.
     begun = {path.parent.name for path in root.glob("build/*/colcon_command_prefix_*")}
@@ -69,7 +69,7 @@ def build_rest(work: Work, root: Path, cmake_arguments: list[str]) -> None:
         *("--packages-skip", *_WITHOUT_ROS),
         *("--cmake-args", "-DBUILD_TESTING=OFF", f"-DPython3_EXECUTABLE={root}/.venv/bin/python"),
         *(*cmake_arguments, "--no-warn-unused-cli"),
-        nice=5,  # so that Numba, which takes longer, keeps a whole core
+        nice=nice,
     )
 
 
