@@ -4,28 +4,28 @@
 arms:
   left:
     model: panda  # the FR3 has the same kinematics; its own ranges are under `safety`
-    base: [-0.615, 0.0, 0.0]
+    base: [-0.68, 0.0, 0.0]
     base_yaw: 0.0
-    home_joints: [0.0, -0.393, 0.0, -2.725, 0.0, 2.507, 0.785]
+    home_joints: [0.0, -0.186, 0.0, -2.525, 0.0, 2.514, 0.785]
     tool: gripper
     tool_length: 0.113  # to the very end of the fingers
     hand: {joints: [panda_finger_joint1], open: [0.02], closed: [0.0]}
     fingers: {opening: 0.04, thickness: 0.015, width: 0.018, angle: 1.5708, length: 0.047}
     tool_direction: [0.173648, 0.0, -0.984808]
-    park: [-0.283, -0.575, 0.3]
-    reach: [0.346, 0.78]
+    park: [-0.25, -0.55, 0.3]
+    reach: [0.366, 0.78]
   right:
     model: panda
-    base: [0.615, 0.0, 0.0]
+    base: [0.68, 0.0, 0.0]
     base_yaw: 3.141592653589793
-    home_joints: [0.0, -0.393, 0.0, -2.725, 0.0, 2.507, 0.785]
+    home_joints: [0.0, -0.186, 0.0, -2.525, 0.0, 2.514, 0.785]
     tool: gripper
     tool_length: 0.113
     hand: {joints: [panda_finger_joint1], open: [0.02], closed: [0.0]}
     fingers: {opening: 0.04, thickness: 0.015, width: 0.018, angle: 1.5708, length: 0.047}
     tool_direction: [-0.173648, 0.0, -0.984808]
-    park: [0.283, -0.575, 0.3]
-    reach: [0.346, 0.78]
+    park: [0.25, -0.55, 0.3]
+    reach: [0.366, 0.78]
 cameras:
   overhead:  # a RealSense D435's colour camera; `rl calibrate` finds its pose
     width: 640
@@ -34,13 +34,13 @@ cameras:
     world_from_camera:
       position: [0.0, 0.08, 1.75]
       quaternion_xyzw: [1.0, 0.0, 0.0, 0.0]
-min_gripper_distance: 0.08
+min_gripper_distance: 0.2  # nearer, the arms could not reach the line on which they hold the cloth
 max_speed: 1.0
 max_acceleration: 5.0
 
 safety:
   workspace: {x: [-0.55, 0.55], y: [-0.76, 0.76], z: [0.0, 0.65]}
-  max_joint_acceleration: 7.0
+  max_joint_acceleration: 9.0
   joint_ranges:  # both arms have these names
     fr3_joint1: [-2.7437, 2.7437]
     fr3_joint2: [-1.7837, 1.7837]
