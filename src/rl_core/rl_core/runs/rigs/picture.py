@@ -24,7 +24,9 @@ from rl_core.sim.view import SceneView
 _CELLS = 60  # along the longer side of the plan
 _SERVED, _HIDDEN, _ARM, _OBSTACLE, _REFUSED = "#8fd3b6", "#f3dd9a", "#59616e", "#a9825f", "#D55E00"
 _TABLE_COLOR = np.array([196, 178, 150])
-_EYE = np.array([0.75, 1.3, 0.85])  # from the middle of the workcell, in its widths
+# From the middle of the workcell, in its widths: the one from which least is hidden is taken.
+_EYES = np.array([(1.0, 1.7, 1.5), (1.0, -1.7, 1.5), (-1.0, 1.7, 1.5), (-1.0, -1.7, 1.5)])
+_SHOWN_AROUND = 0.3  # metres beyond the arms and the work area, within which obstacles are shown
 
 
 def rig_picture(rig: Rig, report: RigReport) -> bytes:
@@ -36,16 +38,26 @@ def rig_picture(rig: Rig, report: RigReport) -> bytes:
     places = np.array([place.position for place in report.places]).reshape(-1, 3)
     points = np.vstack([places, *(arm.vertices for arm in arms)])
     low, high = points.min(axis=0), points.max(axis=0)
+    for obstacle in rig.obstacles.values():
+        near = obstacle_surface(obstacle).vertices.clip(low - _SHOWN_AROUND, high + _SHOWN_AROUND)
+        points = np.vstack([points, near * (1, 1, 0)])
+    low, high = points.min(axis=0), points.max(axis=0)
     width = float((high - low).max())
     figure = Figure(figsize=(13, 5.6), layout="constrained")
     look, plan = figure.subplots(1, 2, width_ratios=(1.25, 1))
     middle = (low + high) / 2 * (1, 1, 0.7)
-    view = SceneView(rig, shot=(middle + 1.35 * width * _EYE, middle))
+    planner.stage.shapes.set_joints(parks)
+    targets = np.vstack([places, middle])
+    eye = min(
+        middle + width * _EYES,
+        key=lambda at: sum(map(bool, planner.stage.shapes.hiders(at, targets))),
+    )
+    view = SceneView(rig, shot=(eye, middle))
     look.imshow(view.draw_things({}, {}, [], _TABLE_COLOR), interpolation="lanczos")
     look.set_axis_off()
     look.set_title("The workcell, with the arms parked")
 
-    low, high = middle[:2] - 0.65 * width, middle[:2] + 0.65 * width
+    low, high = middle[:2] - 0.6 * width, middle[:2] + 0.6 * width
     _shade(plan, planner, parks, low, high, float(np.median(places[:, 2])) if len(places) else 0.01)
     for surfaces, color in (
         (map(obstacle_surface, rig.obstacles.values()), _OBSTACLE),
