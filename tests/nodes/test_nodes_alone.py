@@ -122,7 +122,8 @@ def test_the_policy_takes_only_weights_that_fit(start, probe, toy_run):
     names = probe.call(
         ListParameters, "policy/list_parameters", ListParameters.Request()
     ).result.names
-    ours = DescribeParameters.Request(names=[name for name in names if name in PARAMETERS])
+    declared = PARAMETERS.keys() - {"use_sim_time"}  # rclpy declares that one itself
+    ours = DescribeParameters.Request(names=[name for name in names if name in declared])
     described = probe.call(DescribeParameters, "policy/describe_parameters", ours).descriptors
     assert len(described) >= 8 and all(each.description for each in described)
 
