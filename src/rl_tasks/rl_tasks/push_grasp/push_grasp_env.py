@@ -1,14 +1,17 @@
 """Pushing and grasping for other learners: `gymnasium.make("rl_tasks:PushGrasp-v0")`."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_core.contracts.data import Action, Array, Arrays, Transition
 from rl_tasks.arms.env import STOP_BAND, ArmEnv, Observation, map_pictures
-from rl_tasks.push_grasp.agent.candidates import action_at, pose_of
+from rl_tasks.push_grasp.agent.fixed_finger import aim_of, aimed_at
 from rl_tasks.push_grasp.agent.views import make_planes
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH, STOP
+from rl_tasks.push_grasp.scaling import enlarged, full_size, resized
 
 
 class PushGraspEnv(ArmEnv):
@@ -30,24 +33,33 @@ class PushGraspEnv(ArmEnv):
     def _observe(self, seen: Arrays) -> tuple[Observation, ArrayLike]:
         return map_pictures(seen), [seen["retrieving"], seen["carried"], seen["area"]]
 
+    @cached_property
+    def _full_size(self) -> PushGraspConfig:
+        """Actions are worked out as our policies' are, in the workcell enlarged to `scale` 1."""
+        return full_size(self.config)
+
     @property
     def _pose_limits(self) -> Array:
-        grid = self.config.perception.grid
+        grid = self._full_size.perception.grid
         half = grid.cell * grid.size / 2
         return np.array([half, half, np.pi])
+
+    def _planes(self) -> Array:
+        seen = enlarged(self.perceived, self.config.scale)
+        return make_planes(self._full_size, seen, np.zeros_like(seen["mask"]))
 
     def _decode(self, numbers: Array) -> Action:
         if abs(numbers[0]) < STOP_BAND:
             return Action(STOP)
-        seen = self.perceived
-        pose = np.append(self.config.centre, 0) + numbers[1:] * self._pose_limits
-        planes = make_planes(self.config, seen, np.zeros_like(seen["mask"]))
-        return action_at(self.config, planes, GRASP if numbers[0] > 0 else PUSH, pose)
+        pose = np.append(self._full_size.centre, 0) + numbers[1:] * self._pose_limits
+        action = aimed_at(self._full_size, self._planes(), GRASP if numbers[0] > 0 else PUSH, pose)
+        return resized(action, self.config.scale)
 
     def _encode(self, action: Action) -> ArrayLike:
         if action.primitive == STOP:
             return np.zeros(self._action_size)
-        x, y, yaw = (pose_of(action) - np.append(self.config.centre, 0)) / self._pose_limits
+        pose = aim_of(self._full_size, self._planes(), resized(action, 1 / self.config.scale))
+        x, y, yaw = (pose - np.append(self._full_size.centre, 0)) / self._pose_limits
         return [1 if action.primitive == GRASP else -1, x, y, (yaw + 1) % 2 - 1]
 
     def _reward(self, step: Transition) -> float:

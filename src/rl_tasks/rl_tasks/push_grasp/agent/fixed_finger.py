@@ -5,11 +5,40 @@ from dataclasses import replace
 import numpy as np
 
 from rl_core.contracts.data import Action, Array
+from rl_tasks.push_grasp.agent.candidates import action_at, pose_of
 from rl_tasks.push_grasp.agent.views import HEIGHT, PIXEL, RADIUS, turned
 from rl_tasks.push_grasp.config import PushGraspConfig
-from rl_tasks.push_grasp.primitives import PUSH, fingers_line, refusal
+from rl_tasks.push_grasp.primitives import GRASP, PUSH, fingers_line, refusal
 
 _SPARE = 0.005  # metres that stay between each finger and what it comes down beside
+
+
+def aimed_at(config: PushGraspConfig, planes: Array, primitive: str, pose: Array) -> Action:
+    """Return the push that starts at (x, y, yaw), or this gripper's grasp of what lies there."""
+    action = action_at(config, planes, primitive, pose)
+    if primitive == GRASP and config.fingers.one_sided:
+        return beside_fixed_finger(config, planes, action)
+    return action
+
+
+def aim_of(config: PushGraspConfig, planes: Array, action: Action) -> Array:
+    """Return the (x, y, yaw) for which `aimed_at` comes nearest to an action."""
+    pose = pose_of(action)
+    fingers = config.fingers
+    if action.primitive != GRASP or not fingers.one_sided:
+        return pose
+
+    def miss(aim: Array) -> float:
+        made = aimed_at(config, planes, GRASP, aim).parameters["position"]
+        return float(np.linalg.norm(made - action.parameters["position"]))
+
+    # A shift ends with one of the fingers `_SPARE` from a pixel, so there are only these.
+    half = fingers.opening / 2
+    along = PIXEL * np.arange(-RADIUS[PUSH], RADIUS[PUSH] + 1)
+    shifts = np.append(along + half, along - half - fingers.thickness) - _SPARE
+    line = fingers_line(config, pose[2])
+    aims: list[Array] = [pose - shift * line for shift in (0, *shifts[shifts > 0])]
+    return min(aims, key=miss)
 
 
 def beside_fixed_finger(config: PushGraspConfig, planes: Array, grasp: Action) -> Action:

@@ -7,8 +7,8 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays, Chooser, Decision, Query
 from rl_tasks.arms.policy import ArmPolicy
-from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene, action_at
-from rl_tasks.push_grasp.agent.fixed_finger import beside_fixed_finger
+from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene
+from rl_tasks.push_grasp.agent.fixed_finger import aimed_at
 from rl_tasks.push_grasp.agent.views import HEIGHT, make_planes
 from rl_tasks.push_grasp.changes import has_changed
 from rl_tasks.push_grasp.config import PushGraspConfig
@@ -71,10 +71,7 @@ class MaskedPolicy(ArmPolicy):
         )
 
     def _action(self, scene: TurnedScene, primitive: str, pose: Array) -> Action:
-        action = action_at(self.config, scene.planes, primitive, pose)
-        if primitive == GRASP and self.config.fingers.one_sided:
-            action = beside_fixed_finger(self.config, scene.planes, action)
-        return resized(action, self._scale)
+        return resized(aimed_at(self.config, scene.planes, primitive, pose), self._scale)
 
     def _decide(self, query: Query) -> Decision:
         config = self.config
