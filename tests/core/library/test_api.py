@@ -97,6 +97,16 @@ def test_a_policy_acts_on_a_stored_observation(run):
     assert at == pytest.approx(step.truth["dot"], abs=0.2)
     with pytest.raises(api.InputError, match="'color', 'seen', 'step'"):
         policy.act({"color": step.observation["color"]})
+    with pytest.raises(api.InputError, match="a decision's `state`"):
+        policy.act(step.observation, state=policy.act(step.observation))
+
+
+def test_a_policy_acts_on_the_tensors_of_a_dataset():
+    dataset = api.read_transitions(VERSION_1 / "runs" / "articulated")
+    policy = api.load_policy("articulated", checkpoint=VERSION_1 / "runs" / "articulated")
+    stored = policy.act(dataset.transition(0).observation).action
+    given = policy.act(dataset[0]["observation"]).action
+    np.testing.assert_equal(vars(given), vars(stored))
 
 
 def test_a_policy_predicts_from_a_picture_and_names_what_is_wrong(frame):
@@ -106,12 +116,24 @@ def test_a_policy_predicts_from_a_picture_and_names_what_is_wrong(frame):
         "Give a `CameraFrame`": {"frame": frame.color},
         "float32 metres": {"frame": replace(frame, depth=frame.depth.astype(np.uint16))},
         "must be a `Pose": {"frame": replace(frame, world_from_camera=np.eye(4))},
+        "four finite": {"frame": replace(frame, world_from_camera=api.Pose((0, 0, 1), (3, 0, 0)))},
+        "Did you mean 'flat_area'": {"frame": frame, "area": 0.3},
+        "missing a required argument": {},
         "Give m²": {"frame": frame, "flat_area": 3500},
         "0 or more": {"frame": frame, "seed": -1},
     }
     for message, arguments in mistakes.items():
         with pytest.raises(api.InputError, match=message):
             policy.predict(**arguments)
+    with pytest.raises(api.InputError, match="what `predict` returns"):
+        api.draw_prediction(frame, api.Action("place"))
+
+
+def test_an_empty_path_does_not_pass_for_no_pose():
+    with pytest.raises(api.InputError, match="path is empty"):
+        api.read_frame(
+            FRAME / "color.png", FRAME / "depth.png", 0.001, FRAME / "intrinsics.txt", ""
+        )
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,20 @@ def test_the_box_holds_what_the_shipped_policies_choose(task, options):
         assert sum(rewards) == metrics["states_found"] > 0
 
 
+@pytest.mark.learning
+def test_the_box_holds_the_grasps_of_a_small_gripper_with_one_moving_finger():
+    small = {"scale": 0.8, "rig.arms.left.fingers.one_sided": True, "scene.dropped_blocks": [3, 3]}
+    env = make("push_grasp", overrides=small | {"primitives.grasp_depth": 0.015})
+    env.reset(seed=0)
+    for _ in range(3):
+        numbers = env.policy_action()
+        made = env.to_action(numbers)
+        for name, value in env._asked.action.parameters.items():
+            assert made.parameters[name] == pytest.approx(value, abs=1e-6)
+        if "metrics" in env.step(numbers)[-1]:
+            break
+
+
 def test_a_round_ends_by_itself_and_earns_its_gain(cloth):
     rewards, infos = play(cloth, lambda: FAR_CORNERS, seed=0)
     assert [info["primitive"] for info in infos] == ["lift", "blow", "place"]
@@ -207,11 +221,17 @@ def test_bad_calls_are_named(cloth):
         make("cloth").step(PLACE)
     with pytest.raises(InputError, match="Choose from: index"):
         cloth.reset(options={"episode": 1})
+    with pytest.raises(InputError, match="`options` is 3"):
+        cloth.reset(options=3)
     with pytest.raises(InputError, match="0 or more"):
         cloth.reset(seed=-1)
     cloth.reset(seed=0)
     for action in (PLACE[:6], PLACE * np.nan, Action("place")):
         with pytest.raises(InputError, match="7 finite numbers"):
             cloth.step(action)
-    with pytest.raises(InputError, match="'left'"):
-        cloth.from_action(Action("lift"))
+    point = [0.1, 0, 0.01]
+    for wrong in ({}, point, {"left": point, "right": "x"}, {"left": point, "right": [np.nan] * 3}):
+        with pytest.raises(InputError, match="'left'"):
+            cloth.from_action(Action("lift", wrong))
+    with pytest.raises(InputError, match="Choose from: world"):
+        cloth.from_action(Action("lift", {"left": point, "right": point}, frame="camera"))

@@ -13,7 +13,8 @@ import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from rl_core.config.rig_names import find_rig
-from rl_core.contracts.errors import InputError, unknown_choice
+from rl_core.contracts.calls import checked_names
+from rl_core.contracts.errors import InputError
 
 if TYPE_CHECKING:
     from rl_core.runs.resolution import SetupRequest
@@ -58,15 +59,10 @@ def checked(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
     signature = inspect.signature(function)
     parameters = signature.parameters
 
+    @checked_names
     @wraps(function)
     def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
-        for name in kwargs:
-            if name not in parameters:
-                raise unknown_choice("argument", name, set(parameters) - {"self"})
-        try:
-            bound = signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise InputError(f"{function.__qualname__}: {error}. See its `help`.") from None
+        bound = signature.bind(*args, **kwargs)
         for name, value in bound.arguments.items():
             if name != "self":
                 bound.arguments[name] = checked_value(name, value, parameters[name].annotation)

@@ -1,7 +1,14 @@
 """Loading a policy or a task, and the picture to ask a policy about."""
 
 from rl_core.contracts.data import CameraFrame
-from rl_core.library.arguments import Overrides, PathLike, as_path, as_request, checked
+from rl_core.library.arguments import (
+    Overrides,
+    PathLike,
+    as_path,
+    as_request,
+    checked,
+    optional_path,
+)
 from rl_core.perception import frame_files
 from rl_core.runs import resolution
 from rl_core.runs.prediction import Predictor
@@ -79,7 +86,7 @@ def read_frame(
         as_path(depth),
         depth_scale,
         as_path(intrinsics),
-        as_path(pose) if pose else None,
+        optional_path(pose),
         rectified=rectified,
     )
 

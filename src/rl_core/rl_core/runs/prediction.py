@@ -1,6 +1,6 @@
 """One picture in, and an action out, through the perceiver and the policy that a graph runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,12 +8,12 @@ import numpy as np
 
 from rl_core.capabilities import DrawsDecisions, PredictsFromPictures
 from rl_core.config.layers import Layer
+from rl_core.contracts.calls import checked_names
 from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Decision, Query
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.prediction import Figures, Hints, PictureReader, Sketch
 from rl_core.contracts.protocols import Panel, Perceiver
 from rl_core.contracts.registry import find_task
-from rl_core.contracts.specs import SpecError
 from rl_core.perception import MapGrid, PerceptionConfig, TopDownMaps, top_down_maps
 from rl_core.perception.rig_placement import RigPlacement
 from rl_core.perception.survey import (
@@ -24,6 +24,8 @@ from rl_core.perception.survey import (
     survey_view,
 )
 from rl_core.runs.prediction_inputs import (
+    as_observation,
+    as_state,
     check_flat_area,
     check_goal,
     check_is_frame,
@@ -87,26 +89,23 @@ class Predictor:
     def _perceiver(self) -> Perceiver:
         return self.setup.task.make_perceiver()
 
+    @checked_names
     def act(self, observation: Arrays, *, state: Arrays | None = None, seed: int = 0) -> Decision:
         """Return the greedy decision for an observation that the task's perceiver has made.
 
         Args:
-            observation: The arrays of `setup.task.spec.observation`, as in a stored transition.
+            observation: The arrays of `setup.task.spec.observation`, as in a stored transition
+                or an item of `read_transitions`.
             state: The `state` of the episode's last decision, for policies that remember.
             seed: For policies that draw their candidates at random.
         """
         check_seed(seed)
-        spec = self.setup.task.spec
-        if not isinstance(observation, Mapping):
-            raise InputError(f"An observation is a dict of these arrays: {list(spec.observation)}.")
-        arrays = {name: np.asarray(array) for name, array in observation.items()}
-        try:
-            spec.check_observation(arrays)
-        except SpecError as error:
-            raise InputError(str(error)) from None
+        arrays = as_observation(observation, self.setup.task.spec)
+        query = Query(arrays, as_state(state), seed, explore=False)
         with one_torch_thread():
-            return self._policy.act([Query(arrays, state or {}, seed, explore=False)])[0]
+            return self._policy.act([query])[0]
 
+    @checked_names
     @one_torch_thread()
     def predict(
         self,

@@ -1,11 +1,13 @@
 """Checks what a `Predictor` is asked about."""
 
+from collections.abc import Mapping
 from numbers import Integral, Real
 
 import numpy as np
 
-from rl_core.contracts.data import Array, CameraFrame, Pose
+from rl_core.contracts.data import Array, Arrays, CameraFrame, Pose
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.specs import SpecError, TaskSpec
 from rl_core.perception.cloud import check_frames, has_depth
 from rl_core.perception.survey import points_at
 
@@ -23,6 +25,37 @@ def check_flat_area(area: object) -> None:
         raise InputError(f"The flat area is {area!r}. Give m², from 0 to {_MAX_FLAT_AREA}.")
 
 
+def as_observation(observation: object, spec: TaskSpec) -> Arrays:
+    """Return NumPy arrays that fit the spec, for arrays or tensors."""
+    if not isinstance(observation, Mapping):
+        raise InputError(f"An observation is a dict of these arrays: {list(spec.observation)}.")
+    arrays = {name: np.asarray(array) for name, array in observation.items()}
+    for name in arrays.keys() & spec.observation.keys():
+        if arrays[name].dtype.kind == "i":  # as a dataset gives uint16, for PyTorch's sake
+            narrowed = arrays[name].astype(spec.observation[name].dtype)
+            if np.array_equal(narrowed, arrays[name]):
+                arrays[name] = narrowed
+    try:
+        spec.check_observation(arrays)
+    except SpecError as error:
+        raise InputError(str(error)) from None
+    return arrays
+
+
+def as_state(state: object) -> Arrays:
+    if not isinstance(state, Mapping | None):
+        raise InputError(f"The state is a {type(state).__name__}. Give a decision's `state`.")
+    return state or {}
+
+
+def _are(kind: type, count: int, numbers: object) -> bool:
+    """Return whether this is a flat sequence of so many finite numbers of a kind."""
+    listed = numbers.tolist() if isinstance(numbers, np.ndarray) else numbers
+    if not isinstance(listed, tuple | list) or len(listed) != count:
+        return False
+    return all(isinstance(each, kind) for each in listed) and bool(np.isfinite(listed).all())
+
+
 def check_is_frame(frame: object) -> None:
     """Refuse what a script may build by mistake. A file's frame always passes."""
     if not isinstance(frame, CameraFrame):
@@ -35,8 +68,16 @@ def check_is_frame(frame: object) -> None:
         raise InputError("A frame's depth must be a NumPy array of float32 metres. Convert it.")
     if getattr(frame.intrinsics, "shape", None) != (3, 3):
         raise InputError("A frame's intrinsics must be a 3×3 NumPy array, in pixels. Convert them.")
-    if not isinstance(frame.world_from_camera, Pose):
-        raise InputError("A frame's world_from_camera must be a `Pose(position, quaternion_xyzw)`.")
+    pose = frame.world_from_camera
+    if not (
+        isinstance(pose, Pose)
+        and _are(Real, 3, pose.position)
+        and _are(Real, 4, pose.quaternion_xyzw)
+    ):
+        raise InputError(
+            "A frame's world_from_camera must be a `Pose(position, quaternion_xyzw)`, of three "
+            "and four finite numbers."
+        )
     check_frames([frame])
 
 
@@ -54,7 +95,7 @@ def check_goal(goal: CameraFrame, frame: CameraFrame) -> None:
 
 def point_at(frame: CameraFrame, pixel: tuple[int, int]) -> Array:
     """Return the world point, (3,), that a pixel shows."""
-    if np.shape(pixel) != (2,) or not all(isinstance(each, Integral) for each in pixel):
+    if not _are(Integral, 2, pixel):
         raise InputError(f"The target is {pixel!r}. Give a column and a row, as whole numbers.")
     column, row = pixel
     height, width = frame.depth.shape

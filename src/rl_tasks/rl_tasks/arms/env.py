@@ -11,7 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rl_core.config.layers import Layer
-from rl_core.contracts.data import Action, Array, Arrays, Decision, EpisodeKey, Stream, Transition
+from rl_core.contracts.data import (
+    WORLD_FRAME,
+    Action,
+    Array,
+    Arrays,
+    Decision,
+    EpisodeKey,
+    Stream,
+    Transition,
+)
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.contracts.protocols import Policy
 from rl_core.contracts.specs import SpecError
@@ -178,7 +187,7 @@ class ArmEnv(gymnasium.Env[Observation, Array], ABC):
             index = self._running.key.index + 1
         elif seed is None:
             seed = int(self.np_random.integers(2**32))
-        for name, value in (options or {}).items():
+        for name, value in checked_value("options", options or {}, dict[str, Any]).items():
             if name != "index":
                 raise unknown_choice("option", name, ["index"])
             index = _whole_number(name, value)
@@ -277,11 +286,18 @@ class ArmEnv(gymnasium.Env[Observation, Array], ABC):
             raise InputError(f"The action is a {type(action).__name__}. Give an `Action`.")
         if action.primitive not in self._spec.primitives:
             raise unknown_choice("primitive", action.primitive, self._spec.primitives)
+        if action.frame != WORLD_FRAME:
+            raise unknown_choice("frame", action.frame, [WORLD_FRAME])
         specs = self._spec.primitives[action.primitive]
-        given = {name: np.asarray(value) for name, value in action.parameters.items()}
         shapes = {name: spec.shape for name, spec in specs.items()}
-        if {name: value.shape for name, value in given.items()} != shapes:
-            raise InputError(f"`{action.primitive}` takes parameters of these shapes: {shapes}.")
+        wanted = f"`{action.primitive}` takes a dict of finite numbers in these shapes: {shapes}."
+        try:
+            given = {name: np.asarray(value, float) for name, value in action.parameters.items()}
+        except (AttributeError, TypeError, ValueError):
+            raise InputError(wanted) from None
+        is_finite = all(np.isfinite(value).all() for value in given.values())
+        if not is_finite or {name: value.shape for name, value in given.items()} != shapes:
+            raise InputError(wanted)
         return np.clip(self._encode(replace(action, parameters=given)), -1, 1).astype(np.float32)
 
     def policy_action(self) -> Array:

@@ -7,12 +7,15 @@ from math import dist
 import cv2
 import numpy as np
 
+from rl_core.contracts.calls import checked_names
 from rl_core.contracts.data import Array, CameraFrame
+from rl_core.contracts.errors import InputError
 from rl_core.contracts.prediction import Sketch
 from rl_core.contracts.protocols import Panel
 from rl_core.control.action_text import action_text
 from rl_core.geometry.cameras import world_from_pixel
 from rl_core.runs.prediction import Prediction
+from rl_core.runs.prediction_inputs import check_is_frame
 
 _PANEL_SIDE = 300  # pixels
 _PANELS_PER_COLUMN = 2
@@ -28,8 +31,14 @@ _WHITE = (255, 255, 255)
 _END_COLORS = ((255, 150, 40), (60, 200, 255))  # as in the reports: left, and right
 
 
+@checked_names
 def draw_prediction(frame: CameraFrame, prediction: Prediction) -> Array:
     """Return the camera's picture with the action, and the task's panels, as (H, W, 3) RGB."""
+    check_is_frame(frame)
+    if not isinstance(prediction, Prediction):
+        raise InputError(
+            f"The prediction is a {type(prediction).__name__}. Give what `predict` returns."
+        )
     height = _PANELS_PER_COLUMN * (_PANEL_SIDE + _CAPTION_HEIGHT) - _CAPTION_HEIGHT
     scale = min(height / frame.color.shape[0], _WIDEST / frame.color.shape[1])
     photo = _resized(frame.color, scale)
