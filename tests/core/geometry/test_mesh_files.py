@@ -149,6 +149,15 @@ def test_collada_has_a_unit_and_nodes_but_no_up_axis(tmp_path, up):
     assert 100 * read_mesh(path).bounds.ravel() == pytest.approx((-1, -0.5, 8, 1, 0.5, 12))
 
 
+def test_collada_may_have_two_cameras_of_one_name(tmp_path):
+    optics = "<optics><technique_common><perspective><xfov>50</xfov></perspective>"
+    camera = f'<camera id="c">{optics}</technique_common></optics></camera>'
+    node = '<node id="k"><instance_camera url="#c"/></node>'
+    text = dae(BOX.vertices, BOX.faces, transform=2 * node)
+    text = text.replace("</asset>", f"</asset><library_cameras>{camera}</library_cameras>")
+    assert read_mesh(saved(tmp_path / "a.dae", text)).volume == pytest.approx(8)
+
+
 def gltf(folder, *, draco=False, nodes=({"mesh": 0},), changes=(), cut=None):
     """Write `BOX` as a .gltf and its buffer."""
     data = BOX.vertices.astype("<f4").tobytes() + BOX.faces.astype("<u4").tobytes()

@@ -36,6 +36,8 @@ _EXPORT_AGAIN = "Export it again as a mesh."
 _Z_UP_FROM_GLTF = np.array([(1.0, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])
 # trimesh passes over these glTF extensions, and would return another shape.
 _UNREAD_EXTENSIONS = re.compile(r"meshopt_compression|mesh_gpu_instancing")
+# Blender exports these with a mesh, and Assimp finds a file invalid if two have one name.
+_CAMERA_OR_LIGHT = re.compile(rb"<instance_(?:camera|light)\s[^<>]*/>")
 _TRIANGLE_FAN = 6  # a glTF primitive's mode
 _ASSIMP_STEPS = (
     assimp_py.Process_ValidateDataStructure
@@ -209,7 +211,9 @@ def _assimp_pieces(path: Path, kind: str, content: bytes) -> Iterator[Piece]:
     content = content.removeprefix(BOM_UTF8).lstrip()
     name = "mesh.dae" if kind == "dae" else "mesh.obj"
     files = {name: content}
-    if kind == "obj":
+    if kind == "dae":
+        files[name] = _CAMERA_OR_LIGHT.sub(b"", content)
+    elif kind == "obj":
         files[name], files[MATERIALS_FILE] = plain_obj(path, content)
     elif kind in ("ply", "off"):
         files[name] = obj_from_rows(*(ply_rows if kind == "ply" else off_rows)(content))
