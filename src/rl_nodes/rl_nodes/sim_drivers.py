@@ -9,7 +9,7 @@ from rl_core.capabilities import HasFakeArmScene
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.control.moves import ToolPose
 from rl_core.geometry.kinematics import UP
-from rl_core.geometry.meshes import obstacle_surface
+from rl_core.geometry.meshes import obstacles_in_sight
 from rl_core.perception.charuco import BOARD_CHORE, parse_board
 from rl_core.sim.fake_drivers.arm_scene import PERIOD, EmptyArmScene, FakeArmScene
 from rl_core.sim.fake_drivers.arms import FakeArms
@@ -207,7 +207,7 @@ class SimDrivers(FakeDriversNode):
         bodies = self._bodies.arms
         joints = self._joints()
         arms = [self._posers[k].near(bodies[k].joints, self._on[k]).surface for k in bodies]
-        arms += map(obstacle_surface, self._rig.obstacles.values())
+        arms += obstacles_in_sight(self._rig)
         board = self._board.placed(joints) if self._board else None
         if self._arms and self._truth.get_subscription_count():
             self._publish_truth(self._scene.truth())

@@ -18,6 +18,7 @@ from rl_core.geometry.meshes import arm_pieces
 from rl_core.runs.loop import play_episodes
 from rl_core.runs.rigs.check import examine
 from rl_core.sim.safe_planning import move_planner
+from rl_core.sim.view import SceneView
 from rl_core.storage.rig_files import read_rig, without_drivers
 
 KEY = EpisodeKey(Stream.VALIDATION, "random", 0, 0)
@@ -179,6 +180,13 @@ def test_a_mesh_stays_hollow_and_is_found_from_the_rig_file(tmp_path):
     assert [can_descend(x) for x in (-0.1, 0.02, 0.055)] == [True, False, False]
 
 
+def test_a_mesh_in_metres_is_not_shrunk_out_of_the_way(tmp_path):
+    trimesh.creation.box((0.4, 0.3, 0.2)).export(tmp_path / "bin.stl")
+    obstacle = {"mesh": "bin.stl", "scale": 0.001, "position": [0.5, 0, 0]}
+    with pytest.raises(InputError, match=r"bin.stl is only 0.4 mm long.*no `scale`"):
+        read_rig(rig_copy(tmp_path, "ur5e_robotiq", obstacles={"bin": obstacle}))
+
+
 def test_perception_takes_no_obstacle_for_an_object(tmp_path):
     wall = {"box": [0.02, 2, 0.3], "position": [0.14, 0, 0.15]}
     table = {"box": [2, 2, 0.1], "position": [0, 0, -0.05]}
@@ -190,6 +198,20 @@ def test_perception_takes_no_obstacle_for_an_object(tmp_path):
     assert seen["area"] == pytest.approx(expected, rel=0.05)
     frames = environment.world.capture()
     assert plain.task.make_perceiver().observe(frames, seen)["area"] > 1.3 * expected
+
+
+def test_a_cameras_housing_does_not_blind_it_and_a_wall_does_not_blind_a_spectator(tmp_path):
+    plain = on_rig(tmp_path)
+    (camera,) = plain.rig.cameras.values()
+    housing = {"box": [0.1, 0.1, 0.1], "position": list(camera.world_from_camera.position)}
+    walls = {k: {"box": [3, 0.05, 2], "position": [0, y, 1]} for k, y in (("a", 1.2), ("b", -1.2))}
+    built = on_rig(tmp_path, obstacles={"housing": housing, "post": post(0.5, 0.5), **walls})
+    areas = [each.make_environment().reset(KEY).observation["area"] for each in (plain, built)]
+    assert areas[1] == pytest.approx(areas[0], rel=0.05)
+    view = SceneView(built.rig)
+    assert view.in_the_way == ["a"]
+    red, _, blue = view.draw_things({}, {}, [], np.array([200, 0, 0])).astype(int).T
+    assert np.mean(red > blue + 50) > 0.1, "the table is hidden"
 
 
 def test_an_action_that_the_rig_cannot_make_is_known_before_anything_moves(tmp_path):

@@ -9,13 +9,13 @@ import numpy as np
 import trimesh
 from numba import njit
 
-from rl_core.config.rig import Arm, Obstacle
+from rl_core.config.rig import Arm, Obstacle, Rig
 from rl_core.contracts.data import Array
 from rl_core.geometry.chain import Chain
 from rl_core.geometry.descriptions import HAND_PREFIX, UR_MODELS
 from rl_core.geometry.hulls import arm_hulls, shapes
 from rl_core.geometry.kinematics import Kinematics
-from rl_core.geometry.obstacles import fine_mesh
+from rl_core.geometry.obstacles import encloses, fine_mesh
 from rl_core.geometry.tools import GRAPHITE, STEEL, WHITE, Part, pedestal_parts, tool_parts
 from rl_core.geometry.urdf import mesh_path
 
@@ -114,6 +114,16 @@ def obstacle_surface(obstacle: Obstacle) -> VisualMesh:
     """Return an obstacle in the world frame."""
     mesh = fine_mesh(obstacle, _OBSTACLE_EDGE)
     return faceted(Part(np.array(mesh.vertices), np.array(mesh.faces), STEEL))
+
+
+def obstacles_in_sight(rig: Rig) -> list[VisualMesh]:
+    """Return the obstacles that cameras see. One around a camera is its housing, with a lens."""
+    eyes = [pose.position for each in rig.cameras.values() if (pose := each.world_from_camera)]
+    return [
+        obstacle_surface(obstacle)
+        for obstacle in rig.obstacles.values()
+        if not any(encloses(obstacle, eye) for eye in eyes)
+    ]
 
 
 @cache

@@ -1,5 +1,6 @@
 """The shapes of a rig's obstacles, in the world frame."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from rl_core.geometry.poses import rigid_transform
 
 MAX_TRIANGLES = 100_000
 _LARGEST = 20.0  # metres
+_SMALLEST = 0.01  # metres; that is a mesh of 10 m which was taken to be in millimetres
 _SIDES = 24  # of the prism around a cylinder
 
 
@@ -38,10 +40,23 @@ def obstacle_mesh(obstacle: Obstacle) -> trimesh.Trimesh:
                 f"{obstacle.mesh} is {size:.0f} m long. If it is in millimetres, give the "
                 "obstacle `scale: 0.001`."
             )
+        if size < _SMALLEST:
+            raise InputError(
+                f"{obstacle.mesh} is only {1000 * size:.2g} mm long. If it is in metres, give the "
+                "obstacle no `scale`."
+            )
     points = trimesh.transform_points(
         mesh.vertices, rigid_transform(euler2mat(*obstacle.rpy), obstacle.position)
     )
     return trimesh.Trimesh(points, mesh.faces, process=False)
+
+
+def encloses(obstacle: Obstacle, point: Sequence[float]) -> bool:
+    """Return whether a point is inside a box or a cylinder. A mesh is only a surface."""
+    if obstacle.mesh:
+        return False
+    mesh = obstacle_mesh(obstacle)
+    return bool(((mesh.face_normals * (point - mesh.triangles_center)).sum(axis=1) <= 0).all())
 
 
 @cache

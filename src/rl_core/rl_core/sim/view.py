@@ -21,6 +21,7 @@ AIR_OPACITY = 0.5
 AIR_SPREAD = 0.22  # radians
 AIR_STREAKS = 22
 AIR_RANGE = 0.55  # metres
+_MOST_COVERED = 0.12  # of the picture, by an obstacle in front of the scene
 
 
 class SceneView:
@@ -33,6 +34,19 @@ class SceneView:
         self._pieces = cache(lambda name, closed: arm_pieces(rig.arms[name], closed))
         self._last_posed: dict[str, tuple[object, VisualMesh]] = {}
         self._frames_drawn = 0
+        obstacles = {name: obstacle_surface(each) for name, each in rig.obstacles.items()}
+        distance = float(np.linalg.norm(shot[0] - shot[1]))
+        # The names of the obstacles that are not drawn, such as a wall on the viewer's side.
+        self.in_the_way = [k for k, mesh in obstacles.items() if self._covers(mesh, distance)]
+        self._obstacles = [mesh for k, mesh in obstacles.items() if k not in self.in_the_way]
+
+    def _covers(self, mesh: VisualMesh, distance: float) -> bool:
+        """Return whether a mesh hides much of what is `distance` metres away."""
+        depth = np.full(SIZE[::-1], np.inf, np.float32)
+        color = np.zeros((*depth.shape, 3), np.uint8)
+        camera = self._backdrop.intrinsics(1), self._backdrop.camera_from_world
+        draw_mesh(color, depth, *camera, mesh.vertices, mesh.triangles, mesh.colors)
+        return bool(np.mean(depth < distance) > _MOST_COVERED)
 
     def draw_things(
         self,
@@ -51,8 +65,7 @@ class SceneView:
         """
         backdrop = self._backdrop
         arms = [self._arm(k, tools.get(k), round(active.get(k, 0), 1)) for k in self._rig.arms]
-        obstacles = map(obstacle_surface, self._rig.obstacles.values())
-        lit = [self._lit(thing, gloss=0.0) for thing in (*things, *obstacles)]
+        lit = [self._lit(thing, gloss=0.0) for thing in (*things, *self._obstacles)]
         color = cv2.resize(
             backdrop.background(table_color, [*arms, *lit]),
             None,

@@ -11,7 +11,7 @@ from rl_core.config.rig import Rig
 from rl_core.contracts.data import Array, CameraFrame, EpisodeKey
 from rl_core.contracts.protocols import Spectator, World
 from rl_core.geometry.cameras import camera_pose
-from rl_core.geometry.meshes import VisualMesh, obstacle_surface
+from rl_core.geometry.meshes import VisualMesh, obstacles_in_sight
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_core.sim.rendering.backdrop import WHOLE_WORKCELL, Shot
 from rl_core.sim.rendering.camera import CameraConditions, TableCamera
@@ -83,7 +83,7 @@ class ArmWorld(World):
         # A blower is aimed anew while the grippers keep still, and those need no redrawing.
         blowers = [name for name in self._posers if rig.arms[name].tool == "blower"]
         fixtures = [self._arm(name).surface for name in self._posers if name not in blowers]
-        fixtures += map(obstacle_surface, rig.obstacles.values())
+        fixtures += obstacles_in_sight(rig)
         moving = [*(self._arm(name).surface for name in blowers), *self.surfaces()]
         number = self._picture_number
         return [camera.capture(fixtures, moving, number) for camera in self._cameras.values()]

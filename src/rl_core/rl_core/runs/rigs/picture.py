@@ -55,7 +55,8 @@ def rig_picture(rig: Rig, report: RigReport) -> bytes:
     view = SceneView(rig, shot=(eye, middle))
     look.imshow(view.draw_things({}, {}, [], _TABLE_COLOR), interpolation="lanczos")
     look.set_axis_off()
-    look.set_title("The workcell, with the arms parked")
+    without = f", and without {', '.join(view.in_the_way)}" if view.in_the_way else ""
+    look.set_title(f"The workcell, with the arms parked{without}", wrap=True)
 
     low, high = middle[:2] - 0.6 * width, middle[:2] + 0.6 * width
     _shade(plan, planner, parks, low, high, float(np.median(places[:, 2])) if len(places) else 0.01)
