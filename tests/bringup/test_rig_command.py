@@ -41,7 +41,8 @@ def test_a_makers_arm_gets_a_rig_on_which_it_clears_piles(tmp_path, capfd, argum
     status, out = new(tmp_path, "push_grasp", [write_maker(tmp_path), *arguments])
     assert status == 0
     is_small = "size:=0.5" in arguments
-    assert ("of its full size" in capfd.readouterr().out) == is_small
+    printed = capfd.readouterr().out
+    assert ("of its full size" in printed) == is_small and f"rl rig check '{out}'" in printed
     assert "model: Lanky-Robots/urdf/lanky.urdf.xacro" in out.read_text()
     result = check(capfd, tmp_path, out)
     assert result["faults"] == [] and result["served"] == {"push_grasp": 1.0}
@@ -69,6 +70,7 @@ def test_the_other_tasks_get_rigs_too(tmp_path, capfd, task, count, tools):
     [
         ("articulated", ["dof:=5", "hand:=none"], "with five joints it cannot turn the cup"),
         ("articulated", [], "has a gripper, but"),
+        ("articulated", ["hand:=none", "--gripper=robotiq_2f_85"], "Leave out --gripper"),
         ("push_grasp", ["size:=0.18"], "opens by only 18 mm"),
         ("push_grasp", ["dfo:=5"], "Did you mean 'dof'"),
         ("push_grasp", ["ur5e"], "NAME:=VALUE"),

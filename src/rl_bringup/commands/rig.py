@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import re
+import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -89,7 +90,8 @@ def _new(args: argparse.Namespace) -> tuple[dict[str, Any], list[str]]:
         for file in saved:
             file.unlink()
         raise
-    lines = [*notes, f"Wrote {args.out}. To see the workcell, run: rl rig check {args.out}"]
+    check = shlex.join(["rl", "rig", "check", str(args.out.expanduser())])
+    lines = [*notes, f"Wrote {args.out}. To see the workcell, run: {check}"]
     return {"out": str(out), "notes": notes, "served": report.served}, lines
 
 

@@ -9,12 +9,16 @@ from made_arms import write_maker
 
 from rl_core.config.rig import ArmModel
 from rl_core.contracts.errors import InputError
-from rl_core.control.postures import at_home, postures
+from rl_core.control.moves import Move, ToolPose
+from rl_core.control.postures import at_home, postures, reachable, tool_poses
 from rl_core.geometry.bare_arms import BareArm
 from rl_core.geometry.chain import calibration_error, load_chain
-from rl_core.geometry.descriptions import expand, read_description
+from rl_core.geometry.descriptions import declared_arguments, expand, read_description
 from rl_core.geometry.hulls import arm_hulls
 from rl_core.geometry.kinematics import UP, Kinematics
+from rl_core.geometry.packages import package_remedy
+from rl_core.sim.placement import alone
+from rl_core.sim.safe_planning import ENDLESS
 
 
 @pytest.fixture
@@ -56,7 +60,7 @@ def test_a_urdf_elsewhere_finds_its_meshes_in_the_folders_that_are_given(
     [
         ("", "", ["kind:=quick"], r"quick.yaml, which is not there.*holds: plain.yaml, slow.yaml"),
         ("limits['speed']", "limit", [], r"lanky.urdf.xacro.*'limit' is not defined.*: name, dof"),
-        ("</xacro:macro>", "", [], r"parts.xacro is not valid xacro: mismatched tag: line \d+"),
+        ("</xacro:macro>", "", [], r"parts.xacro is not valid xacro: mismatched tag: line .*XML"),
         ("tube.stl", "pipe.stl", [], r"names the mesh .*pipe.stl, which is not.*holds: tube.stl"),
         ("package://lanky", "package://other", [], "other_description.*Found: lanky_description"),
         ("* 0.001}", "* 1}", [], "millimetres"),
@@ -150,3 +154,53 @@ def test_a_calibrated_description_tells_how_far_off_the_nominal_one_is(maker):
     longer = read_description(str(maker), ("size:=1.01",))
     assert calibration_error(chain, longer, chain.names, np.zeros(6)) == pytest.approx(0.0118)
     assert calibration_error(chain, longer, ["other"] * 6, np.zeros(6)) is None
+
+
+def test_a_tool_that_points_down_passes_where_the_wrist_is_straight(maker):
+    bare = BareArm(model(maker)).with_gripper(0.04, 0.04)
+    middle = np.array([0.6, 0, 0.15])
+    arm = at_home(postures(bare, middle)[0], middle, None)
+    tips = np.linspace((0.215, -0.03, 0.01), (0.5, 0.2, 0.01), 50)
+    fine, joints = reachable(Kinematics(arm), tool_poses(tips, -UP))
+    assert fine.all() and joints[0, 4] * joints[-1, 4] < 0
+    assert not reachable(Kinematics(arm), tool_poses(tips, np.array([0, 0.02, -1])))[0].all()
+    planner = alone(arm, ENDLESS)
+    rng = np.random.default_rng(0)
+    exact = planner.line({"arm": joints[0]}, Move({"arm": ToolPose(tips[-1], -UP)}, 0.3))
+    for _ in range(5):  # a real arm rests a little beside its goal
+        start = joints[0] + rng.uniform(-1e-3, 1e-3, 6)
+        goal = ToolPose(tips[-1], rng.uniform(-2e-4, 2e-4, 3) * (1, 1, 0) - UP)
+        trajectory = planner.line({"arm": start}, Move({"arm": goal}, 0.3))
+        assert trajectory.times[-1] < 1.2 * exact.times[-1]
+        assert np.ptp(trajectory.positions["arm"][:, 3]) < 0.002
+
+
+@pytest.mark.parametrize("hand", ["slides", "none"])
+def test_a_hand_reaches_as_far_as_a_tool_length_that_was_measured_longer(maker, hand):
+    arm = BareArm(model(maker, f"hand:={hand}")).with_gripper(0.08, 0.04)
+    for added in (0.0, 0.04):  # such as by a force sensor
+        longer = arm.model_copy(update={"tool_length": arm.tool_length + added})
+        tip = max(hull.vertices[:, 2].max() for hull in arm_hulls(longer, 1.0) if hull.carrier == 6)
+        assert tip == pytest.approx(longer.tool_length, abs=0.001)
+
+
+def test_a_hand_joint_that_the_description_lacks_gets_the_choices(maker):
+    arm = BareArm(model(maker)).with_gripper(0.08, 0.04)
+    hand = arm.hand.model_copy(update={"joints": ("finger_joint",)})
+    with pytest.raises(InputError, match=r"lanky.urdf.xacro: 'finger_joint'.*: left_finger_joint"):
+        load_chain(arm.model_copy(update={"hand": hand}))
+
+
+def test_an_argument_is_known_however_it_is_read(tmp_path):
+    maker = write_maker(tmp_path / "yaml and xacro")
+    more = '<xacro:arg name="spare" default="1"/><xacro:property name="p" value="${arg(\'ip\')}"/>'
+    maker.write_text(maker.read_text().replace("<link", more + "<link", 1))
+    assert declared_arguments(maker, ["ip:=1"]) >= {"dof", "spare", "ip"}
+
+
+def test_of_an_installation_only_robots_packages_are_offered(tmp_path, monkeypatch):
+    for name in ("ur_description", "type_description_interfaces", "rclpy"):
+        (folder := tmp_path / "share" / name).mkdir(parents=True)
+        (folder / "package.xml").write_text(f"<package><name>{name}</name></package>")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    assert package_remedy("other", tmp_path / "arm.urdf").endswith("Found: ur_description.")

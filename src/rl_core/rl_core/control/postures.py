@@ -13,6 +13,8 @@ UNWOUND = 3.1  # radians; many drivers report a continuous joint within half a t
 
 _JOINT_MARGIN = 0.04  # radians
 _LEAST_DEXTERITY = 0.05  # the Jacobian's least singular value, with the arm's length as the unit
+_STRAIGHT = 0.9  # the cosine of a wrist's bend
+_AT_REST = 0.01  # radians
 _SEEDS = 80
 _SAME_POSTURE = 0.3  # radians
 _MOST_POSTURES = 6
@@ -45,11 +47,21 @@ def reachable(kinematics: Kinematics, poses: ToolPose) -> tuple[Array, Array]:
     pivots, axes = frames[:, 1:, :3, 3], frames[:, 1:, :3, 2]
     length = np.linalg.norm(kinematics.chain.origins[1:, :3, 3], axis=1).sum()
     jacobians = np.concatenate([np.cross(axes, pivots[:, -1:] - pivots) / length, axes], axis=2)
-    fine = np.linalg.svd(jacobians, compute_uv=False)[:, -1] > _LEAST_DEXTERITY
+    fine = _is_dexterous(jacobians)
+    if joints.shape[1] == 6:
+        # An industrial arm's wrist is singular when straight. But while its tool keeps to the
+        # arm's plane, the fourth joint rests, and the other five pass through there smoothly.
+        is_straight = np.abs((axes[:, 3] * axes[:, 5]).sum(axis=1)) > _STRAIGHT
+        rests = np.abs(joints[:, 3] - kinematics.home[3]) < _AT_REST
+        fine |= is_straight & rests & _is_dexterous(np.delete(jacobians, 3, axis=1))
     fine &= np.linalg.norm(tips - poses.position, axis=1) < POSITION_TOLERANCE / 2
     fine &= np.linalg.norm(directions - poses.direction, axis=1) < DIRECTION_TOLERANCE / 2
     fine &= ((lower < joints) & (joints < upper))[:, :-1].all(axis=1)
     return fine, joints
+
+
+def _is_dexterous(jacobians: Array) -> Array:
+    return np.asarray(np.linalg.svd(jacobians, compute_uv=False)[:, -1] > _LEAST_DEXTERITY)
 
 
 def clear(planner: MovePlanner, arm: str, poses: ToolPose) -> Array:

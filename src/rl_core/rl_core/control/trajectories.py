@@ -11,7 +11,7 @@ from scipy.interpolate import CubicHermiteSpline
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.moves import Move, ToolPose, progress
-from rl_core.geometry.kinematics import Kinematics
+from rl_core.geometry.kinematics import UP, Kinematics
 
 PERIOD = 0.04  # seconds between the points that a controller is sent
 # The arms first keep still for this many periods. If one controller rejects its goal, the others
@@ -25,6 +25,7 @@ WIDEST_TURN = 2.0  # radians that an arm is turned onto its branch
 
 _HEADROOM = 0.97  # of each limit
 _TRIES = 12
+_STRAY_TILT = 0.005  # radians by which a tool at rest may point beside where it was sent
 _JOINT_MOVE_SPEED = 0.25  # rad/s
 
 
@@ -186,6 +187,11 @@ class Planner:
         return _timed(starts, {k: starts[k] + done * (goals[k] - starts[k]) for k in goals})
 
     def _path(self, arm: str, start: Array, pose: ToolPose, goal: ToolPose, done: Array) -> Array:
+        # Where a wrist is straight, the least tilt would spin it, so a measured one is left out.
+        if np.linalg.norm(goal.direction + UP) < DIRECTION_TOLERANCE / 2:
+            goal = replace(goal, direction=-UP)
+        if np.linalg.norm(pose.direction - goal.direction) < _STRAY_TILT:
+            pose = replace(pose, direction=goal.direction)
         joints = self._solve(arm, pose.toward(goal, np.vstack([0, done])), start)
         # A controller settles a little beside its goal. That roll fades out along the path.
         stray = start - joints[0]

@@ -39,7 +39,7 @@ class BareArm:
             given = given.model_copy(update={"flange": flange, "root": _foot(description, flange)})
         self._own = _changed(given, flange_pose=_pose(_tool_frame(given)))
         self._own_hand = MeasuredHand(self._own)
-        self._gripper = gripper
+        self.gripper = gripper  # the one that was asked for
         if gripper and self._own_hand.joints:
             raise InputError(f"{description.path} has a gripper of its own. Leave out --gripper.")
         chain = load_chain(given)
@@ -52,8 +52,8 @@ class BareArm:
         own = self._own
         if self._own_hand.joints:
             return own, self._own_hand
-        name = self._gripper or DEFAULT_HAND
-        if not self._gripper:
+        name = self.gripper or DEFAULT_HAND
+        if not self.gripper:
             self.notes.append(
                 f"{self.name} has no gripper, so it was given a {name}. --gripper names another."
             )

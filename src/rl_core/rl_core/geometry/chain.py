@@ -12,7 +12,7 @@ from transforms3d.axangles import axangle2mat
 
 from rl_core.config.rig import ArmModel
 from rl_core.contracts.data import Array
-from rl_core.contracts.errors import InputError
+from rl_core.contracts.errors import InputError, unknown_choice
 from rl_core.geometry.descriptions import Description, describe, flange_of, link_of, moves
 from rl_core.geometry.poses import matrix_from_pose, rigid_transform
 from rl_core.geometry.urdf import numbers, origin_of
@@ -81,6 +81,13 @@ def _load_chain(arm: ArmModel) -> Chain:
             f"Choose from: {', '.join(roots)}."
         )
     names = tuple(joint.attrib["name"] for joint in joints)
+    if arm.hand:
+        carried = description.below(link_of(joints[-1], "child"))[1:]
+        beyond = (description.joints[link] for link in carried)
+        known = {joint.get("name", "") for joint in beyond if moves(joint)}
+        if unknown := set(arm.hand.joints) - known:
+            kind = f"`hand` joint of {description.path}:"
+            raise unknown_choice(kind, min(unknown), known or ["none"])
     try:
         carriers, origins = _walk(description, root, names, {})
         lower, upper, max_speeds = np.array([_limits(joint) for joint in joints]).T

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
+from xml.parsers.expat import ExpatError
 
 import airo_models
 import pybullet_data
@@ -29,6 +30,7 @@ _LATE_DEFAULT = re.compile(
     rb'(?s)<robot\s[^>]*\$\(arg (\w+)\).*?<xacro:arg\s+name="\1"\s+default="([^"$]*)"'
 )
 _DECLARED = re.compile(rb"<xacro:arg\s[^>]*?name\s*=\s*[\"'](\w+)")
+_READ = re.compile(rb"(?:\$\(arg +|\barg\([\"'])(\w+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,19 +195,20 @@ def expand(path: Path, arguments: Sequence[str] = (), packages: tuple[str, ...] 
 def declared_arguments(
     path: Path, arguments: Sequence[str], packages: tuple[str, ...] = ()
 ) -> set[str]:
-    """Return the names of the arguments that a description, or a file that it includes, reads."""
+    """Return the names of the arguments in a description and in the files that it includes."""
     import xacro
 
     xacro.all_includes.clear()
     expand(path, arguments, packages)
-    texts = [
-        read_text(Path(file)) for file in (path, *xacro.all_includes) if "yaml" not in str(file)
-    ]
-    return {name.decode() for text in texts for name in re.findall(rb"\$\(arg +(\w+)", text)}
+    files = map(Path, (path, *xacro.all_includes))
+    text = b"".join(read_text(file) for file in files if file.suffix not in (".yaml", ".yml"))
+    return {name.decode() for name in (*_DECLARED.findall(text), *_READ.findall(text))}
 
 
 def _explain(error: BaseException, text: bytes) -> str:
     cause = " ".join(str(error).split())[:400].rstrip(".")
+    if isinstance(getattr(error, "exc", None) or error, ExpatError):  # xacro may have wrapped it
+        return f"{cause}. Correct the XML there, or in a tag before it."
     hints = []
     if missing := re.search(r"No such file or directory: '([^']+)'", str(error)):
         file = Path(missing[1])

@@ -1,7 +1,7 @@
 """The convex hulls of an arm's links, which collision checks, cameras and perception share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import trimesh
 
-from rl_core.config.rig import ArmModel
+from rl_core.config.rig import Arm, ArmModel
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.chain import load_chain
@@ -18,6 +18,7 @@ from rl_core.geometry.urdf import collision_mesh, origin_of
 
 _MOST_CORNERS = 400  # of a hull; a mesh from a CAD program may have thousands
 _LARGEST_LINK = 5.0  # metres
+_SAME_LENGTH = 0.002  # metres, to which a tool can be measured
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,35 @@ class Hull:
 
 
 def arm_hulls(arm: ArmModel, closed: float = 0.0) -> list[Hull]:
-    """Return the hulls of all links. `closed` is the share of its stroke that a `hand` has made."""
+    """Return the hulls of all links. `closed` is the share of its stroke that a `hand` has made.
+
+    A hand that is shorter than `tool_length` is drawn out to it. Its description may lack a
+    coupling, a force sensor or longer fingers, and the hulls must hold it whichever that is.
+    """
+    hulls = _described_hulls(arm, closed)
+    if not (isinstance(arm, Arm) and arm.hand):
+        return hulls
+    if (lacking := arm.tool_length - _hand_length(arm.only_model())) < _SAME_LENGTH:
+        return hulls
+    last = len(arm.home_joints)
+    return [_drawn_out(hull, lacking) if hull.carrier == last else hull for hull in hulls]
+
+
+@cache
+def _hand_length(arm: ArmModel) -> float:
+    """Return the metres from the flange to the farthest that the described fingers come."""
+    last = len(load_chain(arm).names)
+    hulls = (hull for closed in np.linspace(0, 1, 4) for hull in _described_hulls(arm, closed))
+    return max((hull.vertices[:, 2].max() for hull in hulls if hull.carrier == last), default=0.0)
+
+
+def _drawn_out(hull: Hull, length: float) -> Hull:
+    moved = hull.vertices + np.array([0, 0, length])
+    both = trimesh.convex.convex_hull(np.vstack([hull.vertices, moved]))
+    return replace(hull, vertices=np.array(both.vertices), triangles=np.array(both.faces))
+
+
+def _described_hulls(arm: ArmModel, closed: float) -> list[Hull]:
     chain = load_chain(arm)
     positions = arm.hand.positions(closed) if arm.hand else {}
     hulls = [

@@ -10,6 +10,7 @@ from pathlib import Path
 _DEPTH = 4  # of the folders below a given one that are searched
 _LEVELS_ABOVE = 6  # of the folders above a file
 _NAME = re.compile(rb"<name>\s*([\w-]+)\s*</name>")
+_OF_ROBOT = re.compile("(?<!type_)description")  # ROS has packages about its types' descriptions
 
 
 @cache
@@ -49,7 +50,7 @@ def package_remedy(name: str, file: Path, folders: Sequence[str] = ()) -> str:
     near = [
         known
         for known, folder in known_packages(file, folders).items()
-        if "description" in known or str(folder.parent.parent) not in index
+        if _OF_ROBOT.search(known) or str(folder.parent.parent) not in index
     ]
     return (
         f"The package {name} was not found. Give the folder that holds it with --packages, or "

@@ -27,6 +27,8 @@ def design_rigs(config: ArticulatedConfig, arms: Sequence[BareArm]) -> Iterator[
     if len(arms) != 1:
         raise InputError(f"articulated needs one arm, not {len(arms)}. Give --arm once.")
     (bare,) = arms
+    if bare.gripper:
+        raise InputError("articulated uses a suction cup. Leave out --gripper.")
     if bare.joints == 5:
         raise InputError(
             f"{bare.name} cannot do articulated: with five joints it cannot turn the cup sideways, "
