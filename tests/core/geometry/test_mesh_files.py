@@ -195,6 +195,59 @@ def test_gltf_stands_on_its_y_axis_with_its_nodes_applied(tmp_path, draco):
     assert mesh.volume == pytest.approx(24, rel=1e-3)  # positive, although a node mirrors it
 
 
+def test_a_gltf_keeps_what_hangs_on_a_camera(tmp_path):
+    nodes = [{"camera": 0, "translation": [5, 0, 0], "children": [1]}, {"mesh": 0}]
+    cameras = [{"type": "perspective", "perspective": {"yfov": 1, "znear": 1, "aspectRatio": 1}}]
+    mesh = read_mesh(gltf(tmp_path, nodes=nodes, changes={"cameras": cameras}))
+    assert mesh.bounds[:, 0] == pytest.approx((4.5, 5.5))
+
+
+def fan_glb(path, moved_corner):
+    """Write a fan of normalised shorts around a square, and move one corner by a sparse value."""
+    corners = [(0, 0, 0), (32767, 0, 0), (99, 99, 0), (0, 32767, 0), (32767, 32767, 0)]
+    data = np.array(corners, "<i2").tobytes() + struct.pack("<H", moved_corner)
+    sparse = {
+        "count": 1,
+        "indices": {"bufferView": 0, "byteOffset": 30, "componentType": 5123},
+        "values": {"bufferView": 0, "byteOffset": 24},
+    }
+    positions = {"bufferView": 0, "componentType": 5122, "count": 4, "type": "VEC3"}
+    header = {
+        "asset": {"version": "2.0"},
+        "extensionsRequired": ["KHR_mesh_quantization"],
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0, "scale": [0.5, 0.7, 1]}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "mode": 6}]}],
+        "accessors": [positions | {"normalized": True, "sparse": sparse}],
+        "bufferViews": [{"buffer": 0, "byteLength": len(data)}],
+        "buffers": [{"byteLength": len(data)}],
+    }
+    text = json.dumps(header).encode().ljust(1024)
+    chunks = struct.pack("<I4s1024sI4s", 1024, b"JSON", text, len(data), b"BIN") + data
+    return saved(path, struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks)
+
+
+def test_a_gltf_may_have_fans_of_quantised_and_sparse_positions(tmp_path):
+    mesh = read_mesh(fan_glb(tmp_path / "a.glb", moved_corner=2))
+    assert mesh.area == pytest.approx(0.35)
+    assert mesh.extents == pytest.approx((0.5, 0, 0.7))
+    with pytest.raises(InputError, match="damaged"):
+        read_mesh(fan_glb(tmp_path / "a.glb", moved_corner=9))
+
+
+@pytest.mark.parametrize("kind", ["obj", "off"])
+@pytest.mark.parametrize("radius", [0.002, 0.02, 2000])
+def test_a_face_with_many_corners_is_whole_at_any_size(tmp_path, kind, radius):
+    turns = np.exp(2j * np.pi * np.arange(64) / 64) * np.tile((radius, 0.9 * radius), 32)
+    rows = [f"{each.real} {each.imag} 0\n" for each in turns]
+    text = f"OFF\n64 1 0\n{''.join(rows)}64 {words(range(64))}\n"
+    if kind == "obj":
+        text = f"v {'v '.join(rows)}f {words(range(1, 65))}\n"
+    mesh = read_mesh(saved(tmp_path / f"gear.{kind}", text))
+    assert len(mesh.faces) == 62
+    assert mesh.area == pytest.approx(32 * 0.9 * radius**2 * np.sin(np.pi / 32), rel=1e-5)
+
+
 def test_a_gltf_that_cannot_be_decoded_names_the_cause(tmp_path):
     with pytest.raises(InputError, match="Draco"):
         read_mesh(gltf(tmp_path, draco=True, cut=30))

@@ -5,7 +5,6 @@ STL and glTF.
 """
 
 import io
-import json
 import re
 import tempfile
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
@@ -14,18 +13,23 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import assimp_py
 import numpy as np
 import trimesh
 from PIL import Image
-from trimesh.resolvers import FilePathResolver
 from trimesh.visual.color import uv_to_color
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.obj_text import MATERIALS_FILE, NO_MATERIAL, obj_from_rows, plain_obj
+from rl_core.geometry.gltf_scenes import load_gltf
+from rl_core.geometry.obj_text import (
+    MATERIALS_FILE,
+    NO_MATERIAL,
+    enlarged,
+    obj_from_rows,
+    plain_obj,
+)
 from rl_core.geometry.ply_rows import off_rows, ply_rows
 
 FORMATS = ("obj", "stl", "ply", "off", "glb", "gltf", "dae")
@@ -34,11 +38,8 @@ MAX_TRIANGLES = 2_000_000
 
 _EXPORT_AGAIN = "Export it again as a mesh."
 _Z_UP_FROM_GLTF = np.array([(1.0, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])
-# trimesh passes over these glTF extensions, and would return another shape.
-_UNREAD_EXTENSIONS = re.compile(r"meshopt_compression|mesh_gpu_instancing")
 # Blender exports these with a mesh, and Assimp finds a file invalid if two have one name.
 _CAMERA_OR_LIGHT = re.compile(rb"<instance_(?:camera|light)\s[^<>]*/>")
-_TRIANGLE_FAN = 6  # a glTF primitive's mode
 _ASSIMP_STEPS = (
     assimp_py.Process_ValidateDataStructure
     | assimp_py.Process_Triangulate
@@ -152,44 +153,15 @@ def _stl_pieces(content: bytes) -> Iterator[Piece]:
         yield Piece(mesh.triangles)
 
 
-class _UriResolver(FilePathResolver):
-    """Finds a glTF's buffers and pictures, whose names are URIs."""
-
-    def get(self, name: str) -> Any:
-        return super().get(unquote(name))
-
-
 def _gltf_pieces(path: Path, kind: str, content: bytes) -> Iterator[Piece]:
-    content = content.removeprefix(BOM_UTF8)
-    if kind == "glb" and not content.startswith(b"glTF"):
-        raise ValueError("it does not start with 'glTF'")
-    json_end = 20 + int.from_bytes(content[12:16], "little")
-    header = json.loads(content[20:json_end] if kind == "glb" else content)
-    if feature := next(_unread_features(header), None):
-        raise InputError(f"{path} uses {feature}, which cannot be read. Export it without that.")
-    resolver = _UriResolver(str(path), allow_anywhere=True)
-    scene = trimesh.load_scene(io.BytesIO(content), kind, resolver, process=False)
+    scene = load_gltf(path, kind, content)
     for node in scene.graph.nodes_geometry:
         pose, name = scene.graph[node]
         mesh = scene.geometry[name]
         if not isinstance(mesh, trimesh.Trimesh):
             continue
-        if not mesh.vertices.any() and "draco" in str(header.get("extensionsUsed")):
-            raise ValueError("its Draco data cannot be decoded")  # trimesh leaves zeros then
         material = getattr(getattr(mesh.visual, "material", None), "name", None) or ""
         yield Piece(mesh.triangles, _gltf_colors(mesh), material).moved(_Z_UP_FROM_GLTF @ pose)
-
-
-def _unread_features(header: dict[str, Any]) -> Iterator[str]:
-    yield from filter(_UNREAD_EXTENSIONS.search, header.get("extensionsRequired", ()))
-    for primitive in (each for mesh in header.get("meshes", ()) for each in mesh["primitives"]):
-        positions = header["accessors"][primitive["attributes"]["POSITION"]]
-        if positions.get("normalized"):
-            yield "quantized positions (KHR_mesh_quantization)"
-        if "sparse" in positions:
-            yield "sparse accessors"
-        if primitive.get("mode") == _TRIANGLE_FAN:
-            yield "triangle fans"
 
 
 def _gltf_colors(mesh: Any) -> Array | None:
@@ -219,6 +191,9 @@ def _assimp_pieces(path: Path, kind: str, content: bytes) -> Iterator[Piece]:
         files[name] = obj_from_rows(*(ply_rows if kind == "ply" else off_rows)(content))
     if not files[name]:
         return
+    scale = 1.0
+    if kind != "dae":
+        files[name], scale = enlarged(files[name])
     with tempfile.TemporaryDirectory() as folder:
         for each, text in files.items():
             Path(folder, each).write_bytes(text)
@@ -227,12 +202,12 @@ def _assimp_pieces(path: Path, kind: str, content: bytes) -> Iterator[Piece]:
         except RuntimeError as error:
             raise ValueError(str(error).replace(f"{folder}/{name}", path.name)) from error
     # The root holds the file's unit, and a turn to Assimp's own up axis, which is left out.
-    unit = np.linalg.norm(np.array(scene.root_node.transformation)[:3, 0])
+    unit = np.linalg.norm(np.array(scene.root_node.transformation)[:3, 0]) / scale
     nodes = [(scene.root_node, np.diag((unit, unit, unit, 1)))]
     for node, pose in nodes:  # the list grows meanwhile
         nodes += [(child, pose @ child.transformation) for child in node.children]
         for mesh in (scene.meshes[index] for index in node.mesh_indices):
-            if mesh.num_indices != 3 * mesh.num_faces:  # points or lines
+            if not mesh.num_faces or mesh.num_indices != 3 * mesh.num_faces:  # points or lines
                 continue
             faces = np.reshape(mesh.indices, (-1, 3))
             material = scene.materials[mesh.material_index]

@@ -1,5 +1,7 @@
 """Writes the OBJ that Assimp gets. It would skip a faulty line, and return another shape."""
 
+import math
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from rl_core.geometry.ply_rows import Row
 MATERIALS_FILE = "materials.mtl"
 NO_MATERIAL = "DefaultMaterial"  # Assimp's name
 _MAX_MATERIALS_BYTES = 4 << 20
+_VERTEX = re.compile(rb"^v (\S+) (\S+) (\S+)", re.MULTILINE)
+_ENLARGED_EXPONENT = 16  # of two, for the largest coordinate
 
 
 def plain_obj(path: Path, content: bytes) -> tuple[bytes, bytes]:
@@ -63,6 +67,23 @@ def obj_from_rows(vertices: list[Row], faces: list[Row]) -> bytes:
         lines += [places[corner] + (color or colors[corner]) for corner in corners]
         lines.append(" ".join(["f", *map(str, range(-len(corners), 0))]))
     return "".join(f"{line}\n" for line in lines).encode()
+
+
+def enlarged(obj: bytes) -> tuple[bytes, float]:
+    """Return an OBJ of this module's at a size that Assimp cuts up whole, and the factor.
+
+    From a face with over four corners, Assimp drops the triangles below a fixed area, which is
+    some square millimetres in a file of metres. A power of two costs no precision.
+    """
+    if not re.search(rb"\nf(?: \S+){5}", obj):
+        return obj, 1.0
+    largest = max(abs(float(each)) for vertex in _VERTEX.findall(obj) for each in vertex)
+    scale = 2.0 ** (_ENLARGED_EXPONENT - math.frexp(largest)[1])
+
+    def scaled(vertex: re.Match[bytes]) -> bytes:
+        return b"v %r %r %r" % tuple(scale * float(each) for each in vertex.groups())
+
+    return _VERTEX.sub(scaled, obj), scale
 
 
 def _color(row: Row) -> str:
