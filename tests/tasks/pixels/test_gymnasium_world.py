@@ -75,6 +75,13 @@ def test_every_form_of_a_picture_gives_the_same_bytes(
     assert np.abs(form.convert(observation)[SEEN] - expected.astype(int)).max() <= 1
 
 
+def test_a_board_with_more_planes_than_rows_keeps_its_planes():
+    board = np.zeros((20, 8, 8), np.float32)
+    board[3] = 1
+    seen = form_of(spaces.Box(0, 1, board.shape)).convert(board)[SEEN]
+    assert seen.mean(axis=(1, 2)).tolist() == (255 * board[:, 0, 0]).tolist()
+
+
 def test_cameras_are_stacked_numbers_kept_and_text_left_out():
     parts = {
         "a_depth": spaces.Box(0, 2, (32, 32)),

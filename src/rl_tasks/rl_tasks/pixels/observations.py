@@ -21,6 +21,7 @@ _SIDE_WITHOUT_BOUNDS = 32
 _LOOSEST_BOUNDS = 4096  # wider ones, such as a type's own, say nothing about the values
 _WHITES = np.array([1, 16, 255, 4095, 16383, 65535])  # shares, metres, bytes and millimetres
 _LONG_VECTOR = 1024
+_MOST_COLORS = 4
 
 
 def scaled(picture: Array, side: int) -> Array:
@@ -99,7 +100,8 @@ def _channels_last(array: Array) -> Array:
     if array.ndim == 2:
         return array[..., None]
     first, middle, last = array.shape[-3:]
-    if first == middle or last < first:
+    is_square_planes = middle == last > _MOST_COLORS  # such as a board game's 20 × 8 × 8
+    if first == middle or (last < first and not is_square_planes):
         array = np.moveaxis(array, -1, -3)
     return array.reshape(-1, *array.shape[-2:]).transpose(1, 2, 0)
 
