@@ -29,6 +29,10 @@ _BAD_DOCUMENT = (YAMLError, ValueError, TypeError, AttributeError, RecursionErro
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|%|//")  # but not a spreadsheet's #N/A or #DIV/0!
 # Brackets only group, except around one number: a spreadsheet may mean -1 by (1).
 _WORD = re.compile(r"""\([\d.]+\)|[^\s,;\[\]()"']+""")
+_DISTORTION_KEYS = (
+    *("distortion_coefficients", "distortion_coeffs", "dist_coeffs", "dist_coeff", "distcoeffs"),
+    *("dist", "d"),
+)
 _INTRINSICS_FORM = (
     "Give the 3×3 matrix fx 0 cx / 0 fy cy / 0 0 1, a ROS camera_info YAML, or Open3D's JSON."
 )
@@ -151,7 +155,7 @@ def _read_camera_info(text: str, path: Path) -> CameraInfo:
             k=_camera_matrix(fields),
             size=(_whole(fields, "image_width", "width"), _whole(fields, "image_height", "height")),
             model=str(fields.get("distortion_model") or "plumb_bob"),
-            d=_numbers(fields, "distortion_coefficients", "dist_coeffs", "d"),
+            d=_distortion(fields),
             r=_numbers(fields, "rectification_matrix", "r", count=9),
             p=_numbers(fields, "projection_matrix", "p", count=12),
             binning=(_whole(fields, "binning_x"), _whole(fields, "binning_y")),
@@ -184,6 +188,14 @@ def _camera_matrix(fields: dict[str, Any]) -> tuple[float, ...]:
         raise ValueError("it needs camera_matrix, k, or all of fx, fy, cx and cy, at its top level")
     (fx,), (fy,), (cx,), (cy,) = found
     return fx, 0, cx, 0, fy, cy, 0, 0, 1
+
+
+def _distortion(fields: dict[str, Any]) -> tuple[float, ...]:
+    """Return the coefficients, which may also stand one by one under OpenCV's names."""
+    if "p1" not in fields:  # only the polynomial has it
+        return _numbers(fields, *_DISTORTION_KEYS)
+    names = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
+    return tuple((_numbers(fields, name, count=1) or (0.0,))[0] for name in names)
 
 
 def _whole(fields: dict[str, Any], *keys: str) -> int:
