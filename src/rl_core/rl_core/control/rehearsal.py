@@ -89,7 +89,7 @@ class Rehearsal:
                 if error.cause is not Cause.OTHER or not robot.refusals:
                     raise
                 # The moves gave up by themselves, having asked what is allowed.
-                raise UnsafeCommand(f"{error}. {robot.refusals[0]}", robot.first_cause) from error
+                raise UnsafeCommand(f"{error}. {robot.refusals[0]}", Cause.UNSERVED) from error
 
     def allows(self, moves: Moves, poses: Poses | None = None) -> bool:
         """Return whether `play` raises nothing."""
@@ -111,7 +111,6 @@ class PlannedRobot(VirtualRobot, ForceSensingRobot):
         self._rehearsal = rehearsal
         self._held_back = held_back
         self.refusals: list[str] = []
-        self.first_cause = Cause.OTHER  # of those
 
     def move(self, move: Move) -> None:
         """Check a move, and carry on from its end."""
@@ -123,7 +122,6 @@ class PlannedRobot(VirtualRobot, ForceSensingRobot):
         try:
             self._rehearsal.seconds(self._poses, move)
         except UnsafeCommand as error:
-            self.first_cause = self.first_cause if self.refusals else error.cause
             self.refusals.append(str(error))
             return False
         return True

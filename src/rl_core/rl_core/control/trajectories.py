@@ -40,7 +40,7 @@ class Cause(str, Enum):
     ITSELF = "self-collision"
     OTHER_ARM = "other arm"
     OBSTACLE = "obstacle"
-    UNSERVED = "unserved"  # the task's own rules leave that place out
+    UNSERVED = "unserved"  # the task's own rules or primitives leave that place out
     OTHER = "other"
 
 

@@ -16,6 +16,7 @@ from rl_core.geometry.poses import rigid_transform
 MAX_TRIANGLES = 100_000
 _LARGEST = 20.0  # metres
 _SMALLEST = 0.01  # metres; that is a mesh of 10 m which was taken to be in millimetres
+_DETAILED = 200  # triangles; long, thin ones would each be cut into hundreds
 _SIDES = 24  # of the prism around a cylinder
 
 
@@ -61,7 +62,9 @@ def encloses(obstacle: Obstacle, point: Sequence[float]) -> bool:
 
 @cache
 def fine_mesh(obstacle: Obstacle, edge: float) -> trimesh.Trimesh:
-    """Return an obstacle's surface with no edge longer than `edge` metres."""
+    """Return an obstacle's surface with no edge longer than `edge` metres, if it is simple."""
     mesh = obstacle_mesh(obstacle)
+    if len(mesh.faces) > _DETAILED:
+        return mesh
     vertices, triangles = trimesh.remesh.subdivide_to_size(mesh.vertices, mesh.faces, edge, 14)[:2]
     return trimesh.Trimesh(vertices, triangles, process=False)

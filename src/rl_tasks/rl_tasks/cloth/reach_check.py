@@ -73,6 +73,9 @@ def _try_holds(robot: DryRun, config: ClothConfig, kinds: Sequence[str]) -> None
     settings = config.primitives
     least = config.rig.min_gripper_distance
     count = int(np.ceil((settings.max_width - least) / _WIDTH_STEP)) + 1
+    if config.rig.obstacles:  # so that none fits between the ways that a gripper takes
+        for width in np.linspace(least, settings.max_width, 2 * count - 1)[1::2].tolist():
+            _try_hold(robot, config, width, Action("place"))
     for index, width in enumerate(np.linspace(least, settings.max_width, count).tolist()):
         then = [Action("fling")] if "fling" in kinds else []
         if BLOWER in config.rig.arms and "blow" in kinds:
@@ -80,9 +83,12 @@ def _try_holds(robot: DryRun, config: ClothConfig, kinds: Sequence[str]) -> None
             aims = [aim(config, *corner) for corner in corners]
             then.append(aims[index % len(aims)])
         for action in (Action("place"), *then):
-            name = f"a {action.primitive} of cloth that is held {width:.2f} m wide"
-            moves = partial(_from_hold, config=config, width=width, action=action)
-            robot.attempt(name, moves, needed=True)
+            _try_hold(robot, config, width, action)
+
+
+def _try_hold(robot: DryRun, config: ClothConfig, width: float, action: Action) -> None:
+    name = f"a {action.primitive} of cloth that is held {width:.2f} m wide"
+    robot.attempt(name, partial(_from_hold, config=config, width=width, action=action), needed=True)
 
 
 def _from_hold(robot: Robot, config: ClothConfig, width: float, action: Action) -> None:

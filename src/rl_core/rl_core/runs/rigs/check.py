@@ -37,7 +37,8 @@ _REMEDIES = {
     Cause.ITSELF: "Raise the near end of that arm's `reach`, or move its `base` farther off.",
     Cause.OTHER_ARM: "Raise min_gripper_distance, or move the arms' `base` and `park` apart.",
     Cause.OBSTACLE: "Move the obstacle, or move the arm's `base` or `park` away from it.",
-    Cause.UNSERVED: "Move the arms' `base` so that their `reach` covers the work area.",
+    Cause.UNSERVED: "Move the arms' `base`, so that their `reach` and safety.workspace cover the "
+    "work area.",
     Cause.OTHER: "Check each arm's base, home_joints, park and reach.",
 }
 _ANEW = "`rl rig new` finds places that work."

@@ -23,6 +23,7 @@ from rl_core.runs.rigs.makers import guess_driver
 from rl_core.sim.placement import BareArm, RigDesign
 
 _MOST_DESIGNS = 8  # that are checked
+_WELL_SERVED = 0.9  # the share of the work area from which no better design is looked for
 
 
 def design_rig(
@@ -34,25 +35,30 @@ def design_rig(
         able = [name for name in task_names() if isinstance(find_task(name), DesignsRigs)]
         raise InputError(f"{task} has no workcell to lay out. Choose from: {', '.join(able)}.")
     designer: DesignsRigs = find_task(task)(find_task(task).config_type())
-    faults = []
+    checked: list[tuple[RigReport, RigDesign, list[str]]] = []
     try:
         for design in islice(designer.design_rigs(arms), _MOST_DESIGNS):
-            notes = list(
-                dict.fromkeys([*(note for arm in arms for note in arm.notes), *design.notes])
-            )
+            passed = [each for each in checked if not each[0].faults]
+            if passed and design.settings != passed[0][1].settings:
+                break  # a smaller task is no better for being served whole
+            notes = [*dict.fromkeys(note for arm in arms for note in arm.notes), *design.notes]
             with tempfile.TemporaryDirectory() as scratch:
                 trial = Path(scratch, "rig.yaml")
                 trial.write_text(_rig_text(task, design, notes, trial.parent), "utf-8")
                 (report,) = examine_file(trial, task)
-            if not report.faults:
-                return _rig_text(task, design, notes, folder), notes, report
-            faults.append(report.faults[0])
+            checked.append((report, design, notes))
+            if not report.faults and (report.served or 1) >= _WELL_SERVED:
+                break
     except InputError:
-        if not faults:
+        if not checked:
             raise
+    if passed := [each for each in checked if not each[0].faults]:
+        report, design, notes = max(passed, key=lambda each: each[0].served or 1)
+        return _rig_text(task, design, notes, folder), notes, report
+    fault = checked[0][0].faults[0]
     raise InputError(
         f"No workcell was found in which {' and '.join(arm.name for arm in arms)} can do {task}. "
-        f"In the best one, {faults[0].move} fails: {faults[0].detail}."
+        f"In the best one, {fault.move} fails: {fault.detail}."
     )
 
 
