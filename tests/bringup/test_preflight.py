@@ -44,7 +44,7 @@ def test_an_unknown_graph_lists_the_known(refusal):
     ("words", "cause"),
     [
         ([], "Give rig:=FILE"),
-        (["rig:=four_ur5e"], "three_ur5e, two_ur5e"),
+        (["rig:=four_ur5e"], "two_franka, two_ur5e"),
         (["rig:=franka", "drivers:=fake"], "Choose from: real, sim"),
         (["rig:=franka", "speed:=4"], "needs drivers:=sim"),
         (["rig:=franka", "approve:=never"], "Give true or false"),

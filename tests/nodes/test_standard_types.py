@@ -17,6 +17,9 @@ UPSTREAM = {
     "control_msgs/action/ParallelGripperCommand": (
         "adfd3c1ebe8abc38ebcc0e454b6423d291d4010dd5697d14eca5b9be4726ae18"
     ),
+    "control_msgs/msg/JointTrajectoryControllerState": (
+        "51d8dd89cc624cbe9daaeeb4d80d6de9b86168ffdc3be41fefc0953e3c26e480"
+    ),
     "ur_msgs/srv/SetIO": "5cb0c89ea4479b2947fccdac0f92dd6636c4b7fc3a312f79ec7fb68a1daa6cd5",
     "tf2_msgs/msg/TFMessage": "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
 }

@@ -38,12 +38,7 @@ class Rehearsal:
         self._answers = lru_cache(_REMEMBERED)(self._answer)
 
     def poses(self, joints: Array) -> dict[str, ToolPose]:
-        """Return the tools' poses for joints of `Rig.joints_shape`. Very near `park` is there.
-
-        So are joints that are all zero, which is what a replay of pictures alone reports.
-        """
-        if not joints.any():
-            return self.park
+        """Return the tools' poses for joints of `Rig.joints_shape`. Very near `park` is there."""
         poses = {}
         for arm, park in self.park.items():
             angles = joints[sorted(self.park).index(arm)].astype(float)

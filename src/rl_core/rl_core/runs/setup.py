@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+import numpy as np
+
 from rl_core.capabilities import DescribesScenes, KeepsToRig, RehearsesActions
 from rl_core.config.layers import differing_settings
 from rl_core.config.rig import Rig
@@ -113,7 +115,9 @@ class Setup:
         task = self.task
         if not (isinstance(task, RehearsesActions) and self.rig and self.rig.is_limited):
             return True
-        poses = self._rehearsal.poses(observation["joints"])
+        # With only a camera there are no joints, or a replay's zeros, and the arms count as parked.
+        has_robot = np.any(observation.get("joints", 0))
+        poses = self._rehearsal.poses(observation["joints"]) if has_robot else None
         return self._rehearsal.allows(lambda robot: task.rehearse(robot, action), poses)
 
     @cached_property

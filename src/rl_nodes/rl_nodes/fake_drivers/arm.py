@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory
+from control_msgs.msg import JointTrajectoryControllerState
 from geometry_msgs.msg import WrenchStamped
 from rcl_interfaces.msg import ParameterType, ParameterValue
 from rcl_interfaces.srv import GetParameters
@@ -20,7 +21,6 @@ from rl_core.storage.rig_files import driver_joints
 from rl_nodes.common.node import Node
 from rl_nodes.fake_drivers.goal_server import GoalServer
 from rl_nodes.hardware.wiring import Wiring
-from rl_nodes.messages.controller_state import JointTrajectoryControllerState
 
 _RESULT = FollowJointTrajectory.Result
 _SENSOR_BIAS = 3.0  # N; a wrist sensor is never zero

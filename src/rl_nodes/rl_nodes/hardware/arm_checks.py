@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from control_msgs.msg import JointTrajectoryControllerState
 from rcl_interfaces.srv import GetParameters
 from scipy.spatial.transform import Rotation
 
@@ -23,7 +24,6 @@ from rl_nodes.hardware.descriptions import DescriptionCheck
 from rl_nodes.hardware.findings import CLOCK_REMEDY, Finding, judged, offered, on_time
 from rl_nodes.hardware.grippers import tool_client
 from rl_nodes.hardware.wiring import SENSOR_QOS, Wiring
-from rl_nodes.messages.controller_state import JointTrajectoryControllerState
 from rl_nodes.messages.topics import Topic
 
 _READINGS_PER_DEADLINE = 4
