@@ -4,6 +4,7 @@ from rl_core.capabilities import (
     ChecksReach,
     DescribesScenes,
     DrawsDecisions,
+    EditsActions,
     FilmsEpisodes,
     HasCurveMetrics,
     HasDefaultRig,
@@ -41,6 +42,7 @@ from rl_core.contracts.data import (
     Weights,
 )
 from rl_core.contracts.errors import InputError, RobotLearningError
+from rl_core.contracts.handles import Handle, Handles
 from rl_core.contracts.prediction import Explanation, Hints, PictureReader, Sketch
 from rl_core.contracts.protocols import (
     Learner,
@@ -90,6 +92,7 @@ __all__ = [
     "DescribesScenes",
     "DrawsDecisions",
     "DryRun",
+    "EditsActions",
     "EmptyArmScene",
     "EmptyBaseScene",
     "Episode",
@@ -104,6 +107,8 @@ __all__ = [
     "GripperInterface",
     "GripperMessage",
     "GripperType",
+    "Handle",
+    "Handles",
     "HasCurveMetrics",
     "HasDefaultRig",
     "HasFakeArmScene",

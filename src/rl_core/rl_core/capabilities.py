@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
-from rl_core.contracts.data import Action, Arrays, Decision, Episode, EpisodeKey
+from rl_core.contracts.data import Action, Array, Arrays, Decision, Episode, EpisodeKey
+from rl_core.contracts.handles import Handles
 from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, SceneFiles, Spectator, Task
 
@@ -39,6 +40,22 @@ class DrawsDecisions(Protocol):
 
     def draw_decision(self, observation: Arrays, decision: Decision, /) -> Sequence[Panel]:
         """Return the pictures."""
+
+
+@runtime_checkable
+class EditsActions(Protocol):
+    """A task whose actions `rl console` draws on the camera's picture, and lets a person move."""
+
+    def handles(self, observation: Arrays, action: Action, /) -> Handles:
+        """Return the action's points."""
+
+    def move_handle(
+        self, observation: Arrays, action: Action, name: str, point: Array, /
+    ) -> Action:
+        """Return the action with a handle at `point`, (3,): the surface that was pointed at.
+
+        Raise `InputError` if that means nothing. Whether the rig can serve it is checked later.
+        """
 
 
 @runtime_checkable

@@ -59,6 +59,8 @@ class TaskSpec:
     observation_settings: tuple[str, ...] = ()
     # Whether a transition shows something that must never be learned from, by any route.
     is_held_out: Callable[[Transition], bool] | None = None
+    # A policy's recurrent state, given its own and the action that an operator executed instead.
+    corrected_state: Callable[[Arrays, Action], Arrays] | None = None
 
     def observation_mismatch(self, differences: Mapping[str, tuple[Any, Any]]) -> str | None:
         """Name a setting among `differences`, (then, now) by key, that changes an observation."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rl_core.contracts.data import (
     Action,
+    Arrays,
     Chooser,
     Decision,
     Episode,
@@ -51,6 +52,7 @@ class RunningEpisode:
     key: EpisodeKey
     now: Step
     transitions: list[Transition] = field(default_factory=list)
+    state: Arrays = field(default_factory=dict)  # the policy's, for its next decision
 
     @classmethod
     def begin(cls, environment: Environment, key: EpisodeKey, spec: TaskSpec) -> "RunningEpisode":
@@ -65,8 +67,7 @@ class RunningEpisode:
 
     def query(self, explore: bool) -> Query:
         """Return what the next decision is made from."""
-        state = self.transitions[-1].decision.state if self.transitions else {}
-        return Query(self.now.observation, state, query_seed(self.key, self._steps), explore)
+        return Query(self.now.observation, self.state, query_seed(self.key, self._steps), explore)
 
     def advance(self, decision: Decision, spec: TaskSpec, run: str) -> None:
         """Execute a decision, and record its transition."""
@@ -94,6 +95,9 @@ class RunningEpisode:
             spec.check_transition(transition)
         self.transitions.append(transition)
         self.now = after
+        self.state = decision.state
+        if after.outcome.overruled and spec.corrected_state:
+            self.state = spec.corrected_state(decision.state, transition.executed)
 
 
 def play_episodes(

@@ -4,6 +4,7 @@ from rl_core.capabilities import (
     ChecksReach,
     DesignsRigs,
     DrawsDecisions,
+    EditsActions,
     HasDefaultRig,
     HasFakeArmScene,
     RunsOnArms,
@@ -12,6 +13,13 @@ from rl_core.contracts.protocols import Task
 
 
 class ArmTask(
-    Task, RunsOnArms, HasFakeArmScene, HasDefaultRig, ChecksReach, DesignsRigs, DrawsDecisions
+    Task,
+    RunsOnArms,
+    HasFakeArmScene,
+    HasDefaultRig,
+    ChecksReach,
+    DesignsRigs,
+    DrawsDecisions,
+    EditsActions,
 ):
     """A task that runs in its simulator, on fake drivers and on real arms."""

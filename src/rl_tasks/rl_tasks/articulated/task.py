@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from rl_core.capabilities import DescribesScenes, HasOfflineSettings, PredictsFromPictures
-from rl_core.contracts.data import Arrays, Decision, Episode
+from rl_core.contracts.data import Action, Array, Arrays, Decision, Episode
+from rl_core.contracts.handles import Handles
 from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import TaskSpec
@@ -11,7 +12,7 @@ from rl_core.control.workcell import DryRun, RealWorld, Workcell
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_core.sim.placement import BareArm, RigDesign
 from rl_tasks.arms.task import ArmTask
-from rl_tasks.articulated import reach_check, rig_design, scoring
+from rl_tasks.articulated import editing, reach_check, rig_design, scoring
 from rl_tasks.articulated.assets.catalogues import read_catalogue
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import LEARNING_TRUTH, feedback_specs
@@ -49,6 +50,7 @@ class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings, PredictsFrom
             learning_truth=LEARNING_TRUTH,
             observation_settings=("view.side",),
             is_held_out=is_held_out,
+            corrected_state=editing.corrected_state,
         )
 
     def make_world(self, files: SceneFiles) -> ArticulatedWorld:
@@ -88,3 +90,9 @@ class ArticulatedTask(ArmTask, DescribesScenes, HasOfflineSettings, PredictsFrom
 
     def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
         return decision_panels(observation, decision)
+
+    def handles(self, observation: Arrays, action: Action) -> Handles:
+        return editing.handles(self.config, observation, action)
+
+    def move_handle(self, observation: Arrays, action: Action, name: str, point: Array) -> Action:
+        return editing.move_handle(observation, point)

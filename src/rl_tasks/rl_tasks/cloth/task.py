@@ -11,8 +11,9 @@ from rl_core.capabilities import (
     RehearsesActions,
     SavesStarts,
 )
-from rl_core.contracts.data import Action, Arrays, Decision, Episode, EpisodeKey
+from rl_core.contracts.data import Action, Array, Arrays, Decision, Episode, EpisodeKey
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.handles import Handles
 from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
@@ -24,7 +25,7 @@ from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_core.sim.placement import BareArm, RigDesign
 from rl_core.storage.start_sets import is_start_set
 from rl_tasks.arms.task import ArmTask
-from rl_tasks.cloth import reach_check, rig_design, scoring
+from rl_tasks.cloth import editing, reach_check, rig_design, scoring
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import feedback_specs
 from rl_tasks.cloth.prediction import ClothPictureReader
@@ -78,6 +79,7 @@ class ClothTask(
             PARAMETERS,
             learning_truth=_LEARNING_TRUTH,
             observation_settings=("perception.grid",),
+            corrected_state=partial(editing.corrected_state, self.config),
         )
 
     @property
@@ -135,3 +137,9 @@ class ClothTask(
 
     def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
         return decision_panels(observation, decision, self.config)
+
+    def handles(self, observation: Arrays, action: Action) -> Handles:
+        return editing.handles(action)
+
+    def move_handle(self, observation: Arrays, action: Action, name: str, point: Array) -> Action:
+        return editing.move_handle(self.config, observation, action, name, point)

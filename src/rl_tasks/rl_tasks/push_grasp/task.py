@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from rl_core.capabilities import DescribesScenes, PredictsFromPictures, ReadsLogs, RehearsesActions
-from rl_core.contracts.data import Action, Arrays, Decision, Episode
+from rl_core.contracts.data import Action, Array, Arrays, Decision, Episode
 from rl_core.contracts.errors import InputError
+from rl_core.contracts.handles import Handles
 from rl_core.contracts.prediction import PictureReader
 from rl_core.contracts.protocols import Panel, Perceiver, ReportRow, SceneFiles
 from rl_core.contracts.specs import ArraySpec, TaskSpec
@@ -15,7 +16,7 @@ from rl_core.perception.tabletop import TabletopPerceiver, map_specs
 from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_core.sim.placement import BareArm, RigDesign
 from rl_tasks.arms.task import ArmTask
-from rl_tasks.push_grasp import reach_check, rig_design, scoring
+from rl_tasks.push_grasp import editing, reach_check, rig_design, scoring
 from rl_tasks.push_grasp.assets.arrangements import Arrangement, read_arrangements
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import feedback_specs
@@ -121,3 +122,9 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures, R
 
     def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
         return decision_panels(observation, decision, self.config)
+
+    def handles(self, observation: Arrays, action: Action) -> Handles:
+        return editing.handles(self.config, action)
+
+    def move_handle(self, observation: Arrays, action: Action, name: str, point: Array) -> Action:
+        return editing.move_handle(self.config, observation, action, name, point)

@@ -1,0 +1,52 @@
+"""The points by which an operator sees and moves a grasp or a push."""
+
+import numpy as np
+
+from rl_core.contracts.data import Action, Array, Arrays
+from rl_core.contracts.handles import Handle, Handles
+from rl_tasks.push_grasp.config import PushGraspConfig
+from rl_tasks.push_grasp.primitives import GRASP, PUSH
+
+
+def _along(yaw: float | Array) -> Array:
+    return np.array([np.cos(yaw), np.sin(yaw), 0])
+
+
+def handles(config: PushGraspConfig, action: Action) -> Handles:
+    """Return a grasp's middle between its fingers, or a push's ends. The outer ones turn it."""
+    given = action.parameters
+    if action.primitive == PUSH:
+        ends = Handle("start", given["start"]), Handle("end", given["end"], "drag")
+        return Handles(ends, is_arrow=True)
+    if action.primitive != GRASP:
+        return Handles()
+    middle = given["position"]
+    half = _along(given["yaw"]) * config.fingers.opening / 2
+    first = Handle("first finger", middle - half, "drag")
+    second = Handle("second finger", middle + half, "drag")
+    return Handles([first, Handle("grasp", middle), second])
+
+
+def move_handle(
+    config: PushGraspConfig, seen: Arrays, action: Action, name: str, point: Array
+) -> Action:
+    """Shift or turn an action. Its height and length stay those that the networks learn about."""
+    given = action.parameters
+    if action.primitive == PUSH:
+        start = given["start"]
+        stroke = given["end"] - start
+        if name == "start":
+            start = np.append(point[:2], start[2])
+        else:
+            x, y, _ = point - start
+            stroke = np.linalg.norm(stroke) * _along(np.arctan2(y, x))
+        return Action(PUSH, {"start": start, "end": start + stroke})
+    if name != "grasp":
+        x, y, _ = point - given["position"]
+        return Action(GRASP, {**given, "yaw": np.array(np.arctan2(y, x) % np.pi)})
+    grid = config.perception.grid
+    moves = config.primitives
+    row, column = np.rint(grid.to_cells(point)).astype(int).clip(0, grid.size - 1)
+    height = seen["height"][row, column] - moves.grasp_depth
+    position = np.append(point[:2], np.clip(height, moves.lowest_grasp, moves.travel_height))
+    return Action(GRASP, {**given, "position": position})
