@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 
-pytest_plugins = ["command_fixtures", "rig_fixtures", "ros_fixtures", "tiers"]
+pytest_plugins = ["command_fixtures", "console_harness", "rig_fixtures", "ros_fixtures", "tiers"]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -23,23 +23,34 @@ Arguments = dict[str, Value]
 
 NODE_PACKAGE = "rl_nodes"
 RUNNER = "episode_runner"  # a graph is over when this node is
+CONSOLE = "console"
 SECONDS_TO_STOP = 25  # beyond the time that any node takes to save
 WORKCELL_NAMESPACE = "cell"
 LOG_LEVELS = ("debug", "info", "warn", "error", "fatal")
 OWN_TO_A_NODE = ("device", "timeout")  # the parameters in which a graph's nodes may differ
 
 _OFFERED = PARAMETERS | {
-    "gui": Parameter("auto", "The live view: true, false, or auto (in a terminal with a display)."),
+    "gui": Parameter("auto", "Start the console. auto: a simulation, from a desktop's terminal."),
     "namespace": Parameter("", "The nodes' namespace. Empty: none, or a free one if need be."),
     "discovery": Parameter("localhost", "How far the nodes are seen: localhost or subnet."),
     "params_file": Parameter("", "A ROS parameter file. An argument that is given wins over it."),
     "log_level": Parameter("info", "The least that the nodes log: debug, info, warn or error."),
 }
-_PLAYING = ("episodes", "split", "scene", "assets", "explore", "speed", "gui")
+_PLAYING = ("episodes", "split", "scene", "assets", "explore", "speed")
 _REPLAYING = ("bag", "mapping", "rate", "rig")
 _OF_ARMS = ("approve", "unaided", "item")
 _DRIVING = ("rig", "drivers", *_OF_ARMS)
-_OF_SINGLE_NODES = ("task", "own_clock", "answer", "camera", "arm", "board", "views", "manual")
+_OF_SINGLE_NODES = (
+    "task",
+    "own_clock",
+    "launched",
+    "answer",
+    "camera",
+    "arm",
+    "board",
+    "views",
+    "manual",
+)
 
 
 def _offered(*groups: tuple[str, ...]) -> dict[str, Parameter]:
@@ -113,8 +124,12 @@ def _common_nodes(arguments: Arguments, **own: Value) -> list[GraphNode]:
 def _playing_nodes(arguments: Arguments) -> list[GraphNode]:
     """Return the nodes that play episodes, whether the bridge leads to a simulator or a robot."""
     runner = _node(RUNNER, arguments, *_LEADING, "episodes", "split", "scene", "assets", "explore")
-    viewer = [GraphNode("viewer", {})] if arguments["gui"] is True else []
-    return [runner, *_common_nodes(arguments), *viewer]
+    return [runner, *_common_nodes(arguments), *_console(arguments)]
+
+
+def _console(arguments: Arguments) -> list[GraphNode]:
+    address = {name: arguments[name] for name in ("console_host", "console_port")}
+    return [GraphNode(CONSOLE, address | {"launched": True})] if arguments["gui"] is True else []
 
 
 @dataclass(frozen=True)
@@ -125,7 +140,7 @@ class SimGraph:
     arguments: ClassVar[Mapping[str, Parameter]] = ARGUMENTS
     leader: ClassVar[str] = RUNNER
     inner_namespace: ClassVar[str] = ""
-    expendable: ClassVar[tuple[str, ...]] = ()  # nodes that the others go on without
+    expendable: ClassVar[tuple[str, ...]] = (CONSOLE,)  # nodes that the others go on without
 
     @property
     def name(self) -> str:
@@ -158,7 +173,7 @@ class RealGraph:
     leader: ClassVar[str] = RUNNER
     # At the root, our camera topics, joint_states and tf would be the drivers' own.
     inner_namespace: ClassVar[str] = WORKCELL_NAMESPACE
-    expendable: ClassVar[tuple[str, ...]] = ("learner",)
+    expendable: ClassVar[tuple[str, ...]] = ("learner", CONSOLE)
     fake_drivers: ClassVar[str] = "sim_drivers"  # the node that `drivers:=sim` adds
 
     @property
@@ -222,7 +237,7 @@ class ReplayGraph:
     arguments: ClassVar[Mapping[str, Parameter]] = _offered(_REPLAYING) | {
         "task": Parameter("cloth", "The task for a camera-only bag. Ours name their own.")
     }
-    expendable: ClassVar[tuple[str, ...]] = ()
+    expendable: ClassVar[tuple[str, ...]] = (CONSOLE,)
     leader: ClassVar[str] = "bag_player"
     # In a robot's own namespace, the bag's frames and the weights learned from it would steer it.
     inner_namespace: ClassVar[str] = "replay"
@@ -231,7 +246,7 @@ class ReplayGraph:
         """Return the nodes for arguments that `preflight.check` has completed."""
         player = _node(self.leader, arguments, *_LEADING, "rate")
         nodes = [player, *_common_nodes(arguments, use_sim_time=True)]
-        return [replace(node, local_clock=True) for node in nodes]
+        return [replace(node, local_clock=True) for node in nodes] + _console(arguments)
 
 
 Graph = SimGraph | RealGraph | ReplayGraph
@@ -241,7 +256,7 @@ def nodes_to_start(graph: Graph | CommandGraph, arguments: Arguments) -> list[Gr
     """Return a graph's nodes, after the arguments that mean the same in every graph."""
     nodes = []
     for node in graph.nodes(arguments):
-        if arguments.get("use_sim_time"):
+        if arguments.get("use_sim_time") and node.name != CONSOLE:  # which needs no clock
             is_player = node.name == ReplayGraph.leader  # which always publishes its clock
             node = replace(node if is_player else _on_simulated_time(node), local_clock=False)
         keys = {name: f"{node.name}.{name}" for name in OWN_TO_A_NODE}

@@ -36,6 +36,7 @@ from rl_core.storage.rig_files import (
     without_drivers,
 )
 from rl_nodes.common.middleware import check_rmw
+from rl_nodes.web.port import listen
 
 Paths = dict[str, Path | None]
 
@@ -48,21 +49,19 @@ def _path(arguments: Arguments, name: str) -> Path | None:
     return Path(os.path.expanduser(text)).absolute() if text else None  # noqa: PTH111
 
 
-def _shows_window(gui: object) -> bool:
-    # Nobody is watching a script, and the live view would slow it to real time.
-    if gui is False or (gui == "auto" and not sys.stdout.isatty()):
-        return False
-    from rl_nodes.common.window import close_display, open_display
-
-    try:
-        open_display()
-    except InputError:
-        if gui is True:
-            raise
-        return False
-    finally:
-        close_display()
-    return True
+def _starts_console(graph: Graph, arguments: Arguments) -> bool:
+    host, port = str(arguments["console_host"]), int(arguments["console_port"])
+    if arguments["gui"] == "auto":
+        # Nobody is watching a script, and the console would slow it to real time.
+        has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+        simulates = isinstance(graph, SimGraph) or arguments.get("drivers") == "sim"
+        is_wanted = simulates and has_display and sys.stdout.isatty()
+        is_wanted |= (host, port) != (graph.arguments["console_host"].default, 0)
+    else:
+        is_wanted = bool(arguments["gui"])
+    if is_wanted:
+        listen(host, port).close()
+    return is_wanted
 
 
 def _check_scenes(setup: Setup, arguments: Arguments) -> None:
@@ -83,8 +82,8 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
         return find_rig(name), {}
     if not name:
         raise InputError("Give rig:=FILE, your copy of one in config/rigs; or try drivers:=sim.")
-    for key in ("split", "scene", "assets", "gui", "speed"):
-        if arguments[key] not in (RealGraph.arguments[key].default, False):
+    for key in ("split", "scene", "assets", "speed"):
+        if arguments[key] != RealGraph.arguments[key].default:
             raise InputError(f"{key}:={arguments[key]} needs drivers:=sim. Leave it out.")
     path = find_rig(name)
     rig = read_base_rig(path) if is_base_rig(path) else read_rig(path)
@@ -92,7 +91,7 @@ def _choose_rig(task: str, arguments: Arguments) -> tuple[Path, Arguments]:
     if arguments.get("item") and arguments["item"] not in measured:
         check_writable(path)
     widened = rig.drivers.discovery == "subnet"
-    return path, {"gui": False, "discovery": "subnet" if widened else arguments["discovery"]}
+    return path, {"discovery": "subnet" if widened else arguments["discovery"]}
 
 
 def _check_workcell(setup: Setup, path: Path) -> None:
@@ -156,7 +155,7 @@ def check(graph: Graph, arguments: Arguments) -> Arguments:
             paths["rig"] = rig
             read = read_base_rig if isinstance(graph, BaseGraph) else read_rig
             read(rig)  # which refuses a rig of the other kind
-        chosen["gui"] = _shows_window(chosen.get("gui", arguments["gui"]))
+    chosen["gui"] = _starts_console(graph, arguments)
     setup = resolve(
         SetupRequest(
             task,

@@ -14,7 +14,7 @@ setup(
     version="0.1.0",
     license="Apache-2.0",
     packages=find_packages(),
-    package_data={"": ["py.typed", "*.xml"]},
+    package_data={"": ["py.typed", "*.xml", "static/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/rl_nodes"]),
         ("share/rl_nodes", ["package.xml"]),

@@ -44,7 +44,7 @@ def test_a_simulation_and_the_command_line_import_nothing_that_their_set_up_leav
     code = f"""
 import sys
 sys.modules.update(dict.fromkeys({absent}))
-from rl_nodes import episode_runner, learner, perception, policy, recorder, sim_bridge, viewer
+from rl_nodes import console, episode_runner, learner, perception, policy, recorder, sim_bridge
 from rl_bringup import cli, preflight, supervisor
 cli.build_parser()
 """

@@ -14,9 +14,10 @@ from rclpy.action import GoalResponse
 from rclpy.time import Time
 from ros_harness import wait_until
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64, Header
+from std_msgs.msg import Float64, Header, String
 from ur_msgs.srv import SetIO
 
+from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.trajectories import UnsafeCommand
 from rl_nodes.common.node import Stopped
 from rl_nodes.common.timeouts import DeadlineClock
@@ -27,6 +28,7 @@ from rl_nodes.hardware.operator_interface import OperatorInterface
 from rl_nodes.hardware.ownership import DriverTaken, Ownership
 from rl_nodes.hardware.robot import HardwareRobot
 from rl_nodes.hardware.wiring import Wiring
+from rl_nodes.messages import topics
 
 
 def hear(sensors, message):
@@ -183,3 +185,22 @@ def test_a_second_workcell_names_its_own_console(armed):
     with pytest.raises(Stopped):
         operator.ask("spread", "Spread it.")
     assert said == ["Spread it. Answer in `rl operate --namespace rig2`."]
+
+
+def test_only_the_page_that_enabled_keeps_the_robot_armed(armed):
+    node, interlock = armed("franka")
+    beats = node.publisher(topics.PRESENCE)
+
+    def beat_for_a_second(prompt_id):
+        end = interlock.clock.now + 1
+        while interlock.clock.now < end:
+            beats.publish(String(data=prompt_id))
+            interlock.spin(watching=False)
+
+    wait_until(beats.get_subscription_count)
+    interlock.presence.expect("this enable", 0.5)
+    beat_for_a_second("this enable")
+    assert interlock.armed
+    with pytest.raises(RobotLearningError, match="page that enabled the robot has been gone"):
+        beat_for_a_second("an earlier enable")
+    assert not interlock.armed

@@ -158,18 +158,3 @@ def test_values_stay_text(name, start, tmp_path):
     start("rl", "launch", "toy_sim", "policy:=random", "episodes:=1", f"out:={name}").succeed()
     assert summary_of(tmp_path / name)["complete"]
     assert not (tmp_path / "x").exists()
-
-
-@pytest.mark.process
-def test_the_live_view_runs_with_the_graph(start, probe, monkeypatch):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    graph = start("rl", "launch", "toy_sim", "policy:=random", "gui:=true", "episodes:=99999")
-    watchers = probe.spin_until(
-        lambda: probe.node.get_subscriptions_info_by_topic(f"/{topics.PACED_VIEW.name}")
-    )
-    assert len(watchers) == 1
-    graph.wait_for_output("episode 2/99999  ended")
-    assert graph.node("viewer").is_running()
-    graph.press_ctrl_c()
-    assert graph.wait() == 130
-    assert "Traceback" not in graph.stderr

@@ -54,8 +54,13 @@ def _take_all(subscription: Any) -> Iterator[bytes]:
         yield taken[0]
 
 
+def bench_namespace() -> str:
+    """Return the namespace of the graphs that this process times."""
+    return f"bench{os.getpid()}"
+
+
 def _listen_to_launch(setup: Setup, episodes: int, out: Path, config: Path | None) -> _Stamps:
-    namespace = f"bench{os.getpid()}"
+    namespace = bench_namespace()
     camera = topics.camera_topics(setup.task.make_perceiver().cameras[0])["info"]
     # Kept as bytes until the graph has ended, so that listening takes next to no time from it.
     heard: list[tuple[topics.Topic, list[bytes]]] = [
@@ -88,6 +93,17 @@ def _listen_to_launch(setup: Setup, episodes: int, out: Path, config: Path | Non
         _seconds(message.header.stamp for message in frames),
         _seconds(goal.goal_info.stamp for message in statuses for goal in message.status_list),
     )
+
+
+def time_launch(setup: Setup, episodes: int, untimed: int) -> tuple[float, list[Score]]:
+    """Return a graph's seconds for `episodes` episodes after `untimed` others, and all scores."""
+    with TemporaryDirectory() as folder:
+        ends = _listen_to_launch(setup, episodes + untimed, Path(folder), None).ends
+        scores = read_scores(Path(folder))
+    commands = sum(score.steps + 1 for score in scores[untimed:])  # each also has a reset
+    if len(ends) <= commands:
+        raise RobotLearningError("The listener missed messages of the graph. Run this again.")
+    return ends[-1] - ends[-commands - 1], scores
 
 
 def _frame_to_command(stamps: _Stamps, since: float) -> list[float]:

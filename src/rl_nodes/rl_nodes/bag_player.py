@@ -125,6 +125,8 @@ class BagPlayer(LeaderNode):
     def _frames(self, bag: Bag, mapping: Path) -> _Seen:
         """Without a robot, what it would have measured is zero: it is idle and holds nothing."""
         specs = self._setup.task.spec.observation
+        setup = self._setup
+        self._config.publish(write_config(self._header(), setup.task_name, "", setup.config))
         idle = {name: np.zeros(spec.shape, spec.dtype) for name, spec in specs.items()}
         perception = dict(self._setup.config).get("perception")
         grid = perception.grid if isinstance(perception, PerceptionConfig) else None

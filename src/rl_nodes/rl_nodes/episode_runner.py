@@ -14,6 +14,7 @@ from rl_core.runs.reserved_scenes import check_unseen
 from rl_core.storage.messages.sensors import read_color, read_stamp
 from rl_nodes.common.direct_executor import DirectExecutor
 from rl_nodes.common.remote import LeaderNode, RemoteEnvironment
+from rl_nodes.common.scoreboard import Scoreboard
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_config, write_transition
 
@@ -54,6 +55,7 @@ class EpisodeRunner(LeaderNode):
         """Play, and save what was played however that ends."""
         setup = self._setup = self.resolve_setup(scene=True)
         self._episodes = self.parameter("episodes")
+        self.diagnostics |= {name: self.parameter(name) for name in ("rig", "drivers")}
         seed = self.parameter("seed")
         explore = self.parameter("learn") or self.parameter("explore")
         pictures = self.parameter("pictures")
@@ -66,6 +68,7 @@ class EpisodeRunner(LeaderNode):
             self._environment = RemoteEnvironment(self)
             self._video = ViewRecorder(self) if pictures else None
             self._wait_for_graph(self._environment)
+            self._scoreboard = Scoreboard(self, setup.task, self._episodes)
             if not self._environment.physical:
                 check_unseen(setup, stream, seed)
             folder.begin()
@@ -125,6 +128,7 @@ class EpisodeRunner(LeaderNode):
         }
         if line := setup.task.progress(episode):
             self.say(f"{self._title(episode)}  {line}")
+        self._scoreboard.show_step(episode, line)
 
     def _title(self, episode: Episode) -> str:
         return f"episode {episode[0].episode.index + 1}/{self._episodes}"
@@ -133,6 +137,7 @@ class EpisodeRunner(LeaderNode):
         video = self._video.finish() if self._video and episode[-1].last else None
         if score := self._logger.add(episode, video):
             self.say(f"{self._title(episode)}  ended: {describe(score.metrics)}")
+            self._scoreboard.show_end(score.metrics)
         if time.monotonic() > self._next_save:
             self._logger.save()
             self._next_save = time.monotonic() + _SAVE_SECONDS

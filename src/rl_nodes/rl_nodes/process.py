@@ -85,6 +85,7 @@ class NodeProcess:
         if not is_deadlocked:  # it would never return
             # Fast DDS can still deadlock now, with the GIL held. This timer needs no GIL.
             faulthandler.dump_traceback_later(_LEAVING_SECONDS, exit=True)
+            node.publish_diagnostics()  # its last figures, or why it has failed
             node.destroy_node()  # or Fast DDS leaves its segments in /dev/shm
         if status is not None:
             return status
@@ -117,6 +118,8 @@ class NodeProcess:
     def _fail(self, message: str, status: int) -> None:
         if self._status is None:
             self._status = status
+            if self._node:
+                self._node.failure = message
             note_cause(self._name, f"{self._name}: {message}")
             with suppress(OSError):  # a dead launcher takes our pipes with it
                 print(f"{self._name}: {message}", file=sys.stderr, flush=True)

@@ -10,7 +10,7 @@ import numpy as np
 from rl_core.capabilities import RehearsesActions, RunsOnArms
 from rl_core.contracts.data import Action, Arrays, EpisodeKey, Outcome
 from rl_core.contracts.errors import InputError, RobotLearningError
-from rl_core.control.action_text import fitted
+from rl_core.control.action_text import action_text, fitted
 from rl_core.control.moves import ForceSensingRobot
 from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.workcell import Review
@@ -67,6 +67,7 @@ class RobotBridge(TaskNode):
             self._plans = PlanDisplay(self, wiring, self.robot, self._operator)
             task = setup.capability(RunsOnArms, "runs only in simulation")
             self._world = task.make_real_world(self)
+            self._operator.would_move = self._would_move
             self._connect()
             while True:
                 self._serve_once()
@@ -172,11 +173,13 @@ class RobotBridge(TaskNode):
 
     def _reviewed(self, action: Action) -> tuple[Action, Review]:
         """What takes a proposal's place is shown and approved in its turn, unless no arm moves."""
+        proposal = action
         review = Review.APPROVED
         while True:
             verdict, replacement = self._operator.review(action, self._runnable)
             if verdict == Review.APPROVED:
-                return action, review
+                is_restored = action_text(action) == action_text(proposal)
+                return (proposal, verdict) if is_restored else (action, review)
             review = verdict
             replacement = replacement or self._world.instead(action)
             if not replacement:
@@ -192,6 +195,11 @@ class RobotBridge(TaskNode):
         if isinstance(task := self._task, RehearsesActions):  # so that it cannot fail halfway
             self.robot.rehearse(lambda robot: task.rehearse(robot, action))
         return action
+
+    def _would_move(self, action: Action) -> bool:
+        preview = self.robot.preview()
+        self._world.perform(preview, action)
+        return preview.moves
 
     def _show_action(self, action: Action) -> bool:
         return self._plans.show(lambda robot: self._world.perform(robot, action))

@@ -38,7 +38,7 @@ class SimBridge(TaskNode):
         self._cameras = CameraPublisher(self, setup.task.make_perceiver().cameras)
         self._frames: Sequence[CameraFrame] = ()
         # A camera keeps running while the scene is still, so a late subscriber misses nothing.
-        self._camera_timer = self.ros.create_timer(_IDLE_FRAME_SECONDS, self._publish_frames)
+        self._camera_timer = self.ros.create_timer(_IDLE_FRAME_SECONDS, self._while_idle)
         self._view = ViewPublisher(self)
         if self.parameter("own_clock"):
             self._publish_clock()
@@ -57,6 +57,7 @@ class SimBridge(TaskNode):
         )
 
     def _reset(self, request: Any, response: Any) -> Any:
+        self._view.scene = None  # a world that is being laid out may be half of two scenes
         try:
             key = read_key(request.episode)
             if key.split not in self._task.splits:
@@ -81,6 +82,7 @@ class SimBridge(TaskNode):
     def _command(self, command_id: str, perform: Callable[[], Outcome]) -> Outcome:
         self._world.watch(self._view if self._view.watched else None)
         outcome = perform()
+        self._view.scene = self._world
         ended = {"header": self.header(), "command_id": command_id}
         self._feedback.publish(RobotFeedback(**ended, arrays=write_arrays(outcome.feedback)))
         self._frames = self._world.capture()
@@ -90,8 +92,13 @@ class SimBridge(TaskNode):
         self._truth.publish(Truth(**ended, arrays=write_arrays(outcome.truth)))
         if self._joint_names and (joints := outcome.feedback.get("joints")) is not None:
             self._joints.publish(write_joint_state(ended["header"], self._joint_names, joints))
+        self._view.show_scene()
         self.diagnostics["last_command"] = command_id
         return outcome
+
+    def _while_idle(self) -> None:
+        self._publish_frames()
+        self._view.show_scene()
 
     def _publish_frames(self) -> None:
         self._cameras.publish(self._frames, self.header().stamp)

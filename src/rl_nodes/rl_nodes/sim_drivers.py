@@ -160,7 +160,7 @@ class SimDrivers(FakeDriversNode):
         bodies = self._bodies.arms
         before = {name: body.joints for name, body in bodies.items()}
         paths = self._bodies.step(steps, scalings)
-        self._scene.watch(self._view if self._is_laid and self._view.watched else None)
+        self._scene.watch(self._view if self._is_laid and self._view.wants_pictures else None)
         tools = {}
         for name, path in paths.items():
             kinematics = bodies[name].kinematics
@@ -183,6 +183,7 @@ class SimDrivers(FakeDriversNode):
             gripper.update()
         for name, camera in self._cameras.items():
             camera.update(self._joints(), partial(self._capture, name))
+        self._view.show_scene()
         self._do_chore()
         self._answer_chore()
         self._report()
@@ -227,6 +228,7 @@ class SimDrivers(FakeDriversNode):
         else:
             self._scene.do_chore(prompt.kind, read_key(prompt.episode))
             self._is_laid = True
+            self._view.scene = self._scene
         self._done = prompt.id
         self._ticks_since_done = 0
 

@@ -6,7 +6,7 @@ from pydantic import NonNegativeInt, model_validator
 
 from rl_core.config.drivers import RosName, SensorDrivers
 from rl_core.config.rig import Camera
-from rl_core.config.safety import StaleSeconds
+from rl_core.config.safety import OperatorSeconds, StaleSeconds
 from rl_core.config.units import Length, within
 from rl_core.contracts.config import Section
 
@@ -47,6 +47,7 @@ class BaseSafety(Section):
 
     stale_seconds: StaleSeconds = 0.5  # of the odometry
     camera_seconds: Annotated[float, within(0.05, 10, "seconds")] = 1.0
+    operator_seconds: OperatorSeconds = 3.0  # of the page that enabled it
 
 
 class BaseSimulation(Section):

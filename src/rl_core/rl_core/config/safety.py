@@ -8,6 +8,7 @@ from rl_core.config.units import Coordinate, Force, JointAngle, ordered, up_to, 
 from rl_core.contracts.config import Section
 
 StaleSeconds = Annotated[float, within(0.01, 5, "seconds")]
+OperatorSeconds = Annotated[float, within(1, 30, "seconds")]
 Span = Annotated[tuple[Coordinate, Coordinate], AfterValidator(ordered)]
 _Silence = Annotated[float, within(0.05, 30, "seconds")]
 _Clearance = Annotated[float, within(0.001, 0.04, "metres")]
@@ -45,6 +46,7 @@ class Safety(Section):
     stale_seconds: StaleSeconds = 0.5  # of silence from joint states or force sensors
     camera_seconds: _Silence = 3.0  # of silence from a camera
     runner_seconds: _Silence = 3.0  # of silence from episode_runner
+    operator_seconds: OperatorSeconds = 3.0  # of silence from the page that enabled the robot
     # For a driver to answer, or to finish after it should have.
     answer_seconds: Annotated[float, within(0.05, 60, "seconds")] = 5.0
     # That a blower stays on between primitives.

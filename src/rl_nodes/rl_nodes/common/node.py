@@ -1,5 +1,6 @@
 """What every node shares: parameters, waits with deadlines, and diagnostics."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -39,12 +40,15 @@ class Node:
     must_finish = False  # if so, being stopped is a failure; a server ends in that way
     executor_type: type[SingleThreadedExecutor] = SingleThreadedExecutor
 
-    def __init__(self, name: str, stopping: threading.Event) -> None:
-        self.ros = rclpy.create_node(name)
+    def __init__(self, name: str, stopping: threading.Event, namespace: str | None = None) -> None:
+        """With a `namespace`, it is a process's second node, which takes no `--ros-args`."""
+        is_main = namespace is None
+        self.ros = rclpy.create_node(name, namespace=namespace, use_global_arguments=is_main)
         self.stopping = stopping
         self.status = "starting"
         self.diagnostics: dict[str, object] = {}  # shown in /diagnostics
         self.also_destroy: list[Any] = []  # action servers and clients, which rclpy would leave
+        self.failure = ""  # why it is about to end
         self._warning = ""
         # Asked once, since rclpy inspects the stack even for what it does not log.
         self._logs_waits = self.ros.get_logger().is_enabled_for(LoggingSeverity.DEBUG)
@@ -176,11 +180,12 @@ class Node:
 
     def publish_diagnostics(self) -> None:
         """Say what the node is doing. Called from the process's main thread."""
-        values = {**self.diagnostics, "last_warning": self._warning}
+        values = {**self.diagnostics, "pid": os.getpid(), "last_warning": self._warning}
+        level = DiagnosticStatus.WARN if self._warning else DiagnosticStatus.OK
         status = DiagnosticStatus(
-            level=DiagnosticStatus.WARN if self._warning else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR if self.failure else level,
             name=self.ros.get_fully_qualified_name(),
-            message=self.status,
+            message=self.failure or self.status,
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )
         self._status_publisher.publish(DiagnosticArray(header=self.header(), status=[status]))

@@ -20,10 +20,13 @@ from rl_core.storage.rig_files import is_base_rig
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.srv import Reset, SelectAction
 from rl_nodes.common.primitive_action import PrimitiveClient
+from rl_nodes.common.ration import Ration
 from rl_nodes.common.task_node import TaskNode
 from rl_nodes.common.transition_publisher import TransitionPublisher
 from rl_nodes.messages import topics
-from rl_nodes.messages.envelopes import write_action, write_key, write_query
+from rl_nodes.messages.envelopes import write_action, write_arrays, write_key, write_query
+
+_SHOWING_SHARE = 0.03  # of the time, at most, goes to telling onlookers of decisions
 
 
 def _checked(server: str, answer: Any) -> Any:
@@ -128,6 +131,9 @@ class LeaderNode(TaskNode, Actor):
         """Wait until the other nodes are there, with the same settings as this one."""
         self._select = self.ros.create_client(SelectAction, topics.SELECT_ACTION)
         self._transitions = TransitionPublisher(self)
+        self._decisions = self.publisher(topics.DECISION)
+        self._ration = Ration(_SHOWING_SHARE)
+        self._has_rig = bool(environment and self.parameter("rig"))
         self.settings_check.require_agreement(self._transitions.takes_part)
         self._transitions.connect()
         if environment:
@@ -147,7 +153,16 @@ class LeaderNode(TaskNode, Actor):
             self._while_policy_decides()
             answer = _checked(topics.SELECT_ACTION, self.result_of(what, asked))
             decisions.append(read_decision(answer.decision))
+            self._show_decision(answer.decision, query.observation)
         return decisions
+
+    def _show_decision(self, message: Any, observation: Arrays) -> None:
+        """An operator may come only once it waits for approval, so on a rig it is always sent."""
+        if self._has_rig or (self._ration.is_due and self._decisions.get_subscription_count()):
+            with self._ration:
+                seen = {topics.SEEN + name: array for name, array in observation.items()}
+                message.extras = [*message.extras, *write_arrays(seen)]
+                self._decisions.publish(message)
 
     def _while_policy_decides(self) -> None:
         """Do what the next action does not depend on."""

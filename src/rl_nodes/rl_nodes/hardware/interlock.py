@@ -16,6 +16,7 @@ from rl_nodes.common.timeouts import DeadlineClock, Heartbeats
 from rl_nodes.hardware.arm_clients import Goal
 from rl_nodes.hardware.bond import HANGS, SUSPENDED, start_watchdog
 from rl_nodes.hardware.ownership import DriverTaken, Ownership
+from rl_nodes.hardware.presence import Presence
 from rl_nodes.hardware.safe_states import HALT_SECONDS, SafeState, repeat_stop
 from rl_nodes.messages import topics
 
@@ -43,6 +44,7 @@ class Interlock:
         self._promised = math.inf
         self.clock = DeadlineClock(node)
         self.heartbeats = Heartbeats(node, self.clock)
+        self.presence = Presence(node, self.clock)
         self.armed = False
         self._stop_cause = ""
         self._cancelled: list[Goal] = []  # trajectories that have yet to end after a halt
@@ -111,6 +113,9 @@ class Interlock:
         self.clock.tick()
         self._beat()
         self._check_watchdog()
+        if loss := self.presence.loss():
+            self.presence.forget()
+            self.request_stop(self._stop_cause or loss)
         if cause := self._stop_cause:
             self._stop_cause = ""
             raise RobotLearningError(cause)
@@ -128,6 +133,7 @@ class Interlock:
     def halt(self) -> bool:
         """Disarm and make the drivers safe. Return whether they have confirmed it."""
         self.armed = False
+        self.presence.forget()
         stop = self._state.command
         if self._is_owner and not repeat_stop(self._node, stop, self._beat, self._cancelled):
             return False

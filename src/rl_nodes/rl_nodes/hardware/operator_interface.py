@@ -17,7 +17,7 @@ from rl_interfaces.msg import OperatorPrompt
 from rl_interfaces.srv import AnswerPrompt
 from rl_nodes.common.node import Node
 from rl_nodes.hardware.interlock import Interlock
-from rl_nodes.hardware.wiring import outer_namespace
+from rl_nodes.hardware.wiring import any_wiring, outer_namespace
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_action, write_key
 
@@ -26,6 +26,7 @@ ENABLE = "enable"
 ACTION = "action"
 MOVE = "robot_move"
 VERDICTS = {"approve": Review.APPROVED, "reject": Review.REJECTED, "replace": Review.REPLACED}
+CHECK = "check"  # the verdict that only asks whether an action could replace the proposed one
 
 _PLAN_SECONDS = 0.5  # for a plan to reach its viewers before its prompt does
 
@@ -39,9 +40,12 @@ class OperatorInterface:
         self._simulated = simulated
         self._prompts = node.publisher(topics.PROMPT)
         self._plans = node.publisher(topics.PLAN)
+        self._previews = node.publisher(topics.PREVIEW)
+        self._operator_seconds = any_wiring(node).rig.safety.operator_seconds
         self._prompt = OperatorPrompt()
         self._answer: tuple[Review, Action | None] | None = None
         self._fit: Callable[[Action], Action] | None = None
+        self.would_move: Callable[[Action], bool] = lambda action: True  # any arm, for that action
         self.on_idle: Callable[[], None] = lambda: None  # called while a prompt is open
         # A plain `rl operate` would reach, and stop, whichever graph was started first.
         outer = outer_namespace(node)
@@ -50,8 +54,9 @@ class OperatorInterface:
         node.ros.create_service(Trigger, topics.ENABLE, self._on_enable)
         node.ros.create_service(AnswerPrompt, topics.ANSWER, self._on_answer)
 
-    def show(self, markers: Any) -> None:
-        """Publish a MarkerArray of what is about to be done."""
+    def show(self, markers: Any, preview: Any) -> None:
+        """Publish a MarkerArray and a JointTrajectory of what is about to be done."""
+        self._previews.publish(preview)
         self._plans.publish(markers)
 
     def wait_for_enable(self) -> None:
@@ -89,7 +94,8 @@ class OperatorInterface:
         prompt.id = uuid4().hex
         self._prompt = prompt
         self._answer = None
-        self._plans.wait_for_all_acked(Duration(seconds=_PLAN_SECONDS))
+        for publisher in (self._plans, self._previews):
+            publisher.wait_for_all_acked(Duration(seconds=_PLAN_SECONDS))
         self._prompts.publish(prompt)
         node.status = "waiting for the operator"
         deadline = time.monotonic() + seconds
@@ -128,20 +134,29 @@ class OperatorInterface:
             return AnswerPrompt.Response(error=str(error))
         return AnswerPrompt.Response()
 
-    def _checked(self, request: Any) -> tuple[Review, Action | None]:
+    def _checked(self, request: Any) -> tuple[Review, Action | None] | None:
+        """Return the answer, or None if the prompt stays open."""
         kind = self._prompt.kind
         if not kind or request.id != self._prompt.id or self._answer:
             raise RobotLearningError("That prompt is no longer open.")
+        if kind == ENABLE and request.verdict == ENABLE:  # a page's, which lasts while that does
+            self._interlock.presence.expect(request.id, self._operator_seconds)
+            return Review.APPROVED, None
         if kind == ENABLE:
             raise RobotLearningError(f"Only `{topics.ENABLE}` arms the robot.")
         if kind == topics.GOAL:
             raise RobotLearningError(self._prompt.text)
         if kind == MOVE and request.verdict == "reject":
             return Review.REJECTED, None
-        allowed = list(VERDICTS) if kind == ACTION else ["approve"]
+        allowed = [*VERDICTS, CHECK] if kind == ACTION else ["approve"]
         if request.verdict not in allowed:
             raise unknown_choice("verdict", request.verdict, allowed)
-        if request.verdict != "replace":
+        if request.verdict in ("approve", "reject"):
             return VERDICTS[request.verdict], None
         assert self._fit
-        return Review.REPLACED, self._fit(read_action(request.action))
+        action = self._fit(read_action(request.action))
+        if request.verdict == "replace":
+            return Review.REPLACED, action
+        if not self.would_move(action):
+            raise RobotLearningError("No arm would move, since none finds a safe path there.")
+        return None

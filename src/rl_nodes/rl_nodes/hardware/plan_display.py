@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point, Vector3
+from rclpy.duration import Duration
 from std_msgs.msg import ColorRGBA, Header
 from tf2_msgs.msg import TFMessage
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from visualization_msgs.msg import Marker, MarkerArray
 
 from rl_core.config.drivers import TABLE_FRAME
@@ -13,6 +15,7 @@ from rl_core.config.safety import Workspace
 from rl_core.contracts.data import Array
 from rl_core.control.preview_robot import PreviewRobot
 from rl_core.control.safety import START_TOLERANCE
+from rl_core.geometry.kinematics import joint_names
 from rl_core.geometry.poses import pose_from_matrix
 from rl_core.geometry.table_frame import table_in_base
 from rl_nodes.common.node import Node
@@ -22,6 +25,7 @@ from rl_nodes.hardware.wiring import Wiring, shown_frame
 from rl_nodes.messages.sensors import write_transform
 
 _COLORS = ((1.0, 0.5, 0.1), (0.1, 0.6, 1.0), (0.3, 0.9, 0.4))
+_PREVIEW_PERIOD = 0.1  # seconds
 
 
 def _marker(header: Header, name: str, kind: int, size: Sequence[float], *rgba: float) -> Marker:
@@ -51,14 +55,27 @@ def _write_plan(frame: str, paths: Mapping[str, list[Array]], workspace: Workspa
     return MarkerArray(markers=markers)
 
 
+def _write_preview(names: Sequence[str], path: Array) -> JointTrajectory:
+    """Write joints (T, arms, J), one `_PREVIEW_PERIOD` apart."""
+    points = [
+        JointTrajectoryPoint(
+            positions=joints.ravel().tolist(),
+            time_from_start=Duration(seconds=index * _PREVIEW_PERIOD).to_msg(),
+        )
+        for index, joints in enumerate(path)
+    ]
+    return JointTrajectory(joint_names=list(names), points=points)
+
+
 class PlanDisplay:
-    """Publishes previewed moves as markers, and the frame that they are in."""
+    """Publishes previewed moves as markers and as joints, and the frame that they are in."""
 
     def __init__(
         self, node: Node, wiring: Wiring, robot: HardwareRobot, operator: OperatorInterface
     ) -> None:
         self._workspace = wiring.rig.safety.workspace
         self._frame = shown_frame(node, wiring.drivers)
+        self._joint_names = joint_names(wiring.rig)
         self._robot = robot
         self._operator = operator
         self._moves: Callable[[PreviewRobot], None] | None = None
@@ -81,7 +98,8 @@ class PlanDisplay:
             for arm, path in other.paths.items():
                 if not np.array_equal(path, paths[arm]):
                     paths[f"{arm} after a miss"] = path
-        self._operator.show(_write_plan(self._frame, paths, self._workspace))
+        ghost = _write_preview(self._joint_names, preview.joint_path(_PREVIEW_PERIOD))
+        self._operator.show(_write_plan(self._frame, paths, self._workspace), ghost)
         return preview.moves
 
     def settle(self) -> None:

@@ -6,11 +6,14 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, JointState, PointCloud2
+from std_msgs.msg import Empty, String
 from tf2_msgs.msg import TFMessage
+from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from rl_core.storage.messages import CAMERA_PARTS, camera_topic
 from rl_interfaces.msg import (
+    Decision,
     Observation,
     OperatorPrompt,
     RobotFeedback,
@@ -60,9 +63,18 @@ MAPS = {name: Topic(f"perception/{name}", Image, _NEWEST) for name in ("color", 
 VIEW = Topic("view/image", Image, _QUEUED)
 # The same pictures; while this topic has a subscriber, the simulator keeps to the clock.
 PACED_VIEW = Topic("view/paced", Image, _NEWEST)
+# It carries nothing. While it has a subscriber, the simulator keeps to the clock without drawing.
+PACE = Topic("view/pace", Empty, _NEWEST)
+SCENE = Topic("view/scene", Truth, _NEWEST)  # the arrays of a `Snapshot`
+# The policy's newest, before it is executed. Its extras also hold what was seen, under `SEEN`.
+DECISION = Topic("view/decision", Decision, _LATCHED)
+SEEN = "observation/"
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, _QUEUED)
 PROMPT = Topic("operator/prompt", OperatorPrompt, _LATCHED)
 PLAN = Topic("operator/plan", MarkerArray, _LATCHED)
+PREVIEW = Topic("operator/preview", JointTrajectory, _LATCHED)  # of all arms, along that plan
+# The id of the prompt that a page enabled the robot at, for as long as that page is there.
+PRESENCE = Topic("operator/presence", String, _NEWEST)
 SIM_TRUTH = Topic("sim_drivers/truth", Truth, _QUEUED)  # with each frame; for metrics alone
 
 GOAL = "goal"  # the kind of prompt by which a mobile base asks for one

@@ -11,6 +11,7 @@ from rl_core.control.moves import ToolPose
 from rl_core.geometry.meshes import VisualMesh
 from rl_core.sim.fake_drivers.arm_scene import EmptyArmScene
 from rl_core.sim.rendering.camera import CameraConditions
+from rl_core.sim.snapshot import Snapshot
 from rl_tasks.arms.world import ArmWorld
 
 WorldT = TypeVar("WorldT", bound=ArmWorld)
@@ -48,6 +49,11 @@ class FakeWorldScene(EmptyArmScene, Generic[WorldT]):
             return super().sight(camera)
         surfaces = [] if self._is_bare else self._world.surfaces()
         return self._world.appearance.cameras[camera], surfaces
+
+    def snapshot(self) -> Snapshot:
+        """Return what lies on the table. The fake drivers tell where the arms are."""
+        things = [] if self._is_bare else self._world.surfaces()
+        return Snapshot({}, {}, things)
 
     def watch(self, spectator: Spectator | None) -> None:
         self._world.watch(spectator)

@@ -22,6 +22,7 @@ from rl_core.sim.rendering.randomisation import (
     draw_color,
     draw_conditions,
 )
+from rl_core.sim.snapshot import Snapshot, show
 from rl_core.sim.view import SceneView
 from rl_tasks.arms.robot import SimulatedRobot
 
@@ -101,7 +102,11 @@ class ArmWorld(World):
     def _on_step(self, spectator: Spectator) -> None:
         self._steps += 1
         if self._steps % self.steps_per_picture == 0:
-            spectator(self.picture(), self.steps_per_picture * PERIOD)
+            show(spectator, self.picture, self.steps_per_picture * PERIOD)
+
+    def snapshot(self) -> Snapshot:
+        """Return the workcell as geometry."""
+        return Snapshot(self.robot.tools, self.robot.activity(), self.surfaces())
 
     def picture(self) -> Array:
         """Return the workcell as a person would watch it, (H, W, 3) uint8 RGB."""

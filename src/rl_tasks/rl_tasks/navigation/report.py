@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from rl_core.contracts.data import Array, Episode, Transition
+from rl_core.contracts.data import Array, Arrays, Decision, Episode, Transition
 from rl_core.contracts.protocols import Panel, ReportRow
 from rl_core.geometry.planar import placed_in
 from rl_tasks.navigation.actions import NAMES, choice_of
@@ -34,10 +34,10 @@ def _draw_normals(normals: Array) -> Array:
     return np.asarray(127.5 * (1 + unit.transpose(1, 2, 0)), np.float32).astype(np.uint8)
 
 
-def _draw_choice(step: Transition) -> Array:
+def _draw_choice(decision: Decision) -> Array:
     canvas = np.full((*_TILE[::-1], 3), _PAPER, np.uint8)
-    chosen = choice_of(step.decision.action)
-    chances = step.decision.extras.get("probabilities", np.arange(len(NAMES)) == chosen)
+    chosen = choice_of(decision.action)
+    chances = decision.extras.get("probabilities", np.arange(len(NAMES)) == chosen)
     for k, (name, chance) in enumerate(zip(NAMES, chances, strict=True)):
         top = 22 + 25 * k
         color = _ROBOT if k == chosen else _TRAIL
@@ -47,14 +47,21 @@ def _draw_choice(step: Transition) -> Array:
 
 
 def _panels(step: Transition, config: NavigationConfig) -> dict[str, Array]:
-    depth = step.observation["depth"]
-    extras = step.decision.extras
+    return decision_pictures(step.observation, step.decision, config)
+
+
+def decision_pictures(
+    seen: Arrays, decision: Decision, config: NavigationConfig
+) -> dict[str, Array]:
+    """Return by caption what the policy saw, made of it, and chose."""
+    depth = seen["depth"]
+    extras = decision.extras
     panels = {
-        "Camera": step.observation["rgb"],
+        "Camera": seen["rgb"],
         "Depth": _draw_depth(nearness_of(depth) * (depth > 0)),
     }
     panels["Normals"] = _draw_normals(normals_of(depth, config.view.focal_length))
-    panels["Choice"] = _draw_choice(step)
+    panels["Choice"] = _draw_choice(decision)
     if "nearness" in extras:
         panels["Predicted depth"] = _draw_depth(extras["nearness"])
         panels["Predicted normals"] = _draw_normals(extras["normals"])

@@ -5,8 +5,16 @@ from functools import cached_property
 from pathlib import Path
 
 from rl_core import capabilities
-from rl_core.contracts.data import Episode
-from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, Task, World
+from rl_core.contracts.data import Arrays, Decision, Episode
+from rl_core.contracts.protocols import (
+    Panel,
+    Perceiver,
+    ReportRow,
+    SceneFiles,
+    Spectator,
+    Task,
+    World,
+)
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.driving import DRIVE_SPEC, EpisodeTracker
 from rl_core.sim.fake_drivers.base_scene import FakeBaseScene
@@ -14,7 +22,7 @@ from rl_tasks.navigation.assets.occupancy_maps import map_notes
 from rl_tasks.navigation.config import SPLITS, TRAIN, UNSEEN, NavigationConfig
 from rl_tasks.navigation.perceiver import NavigationPerceiver
 from rl_tasks.navigation.recordings import read_recording
-from rl_tasks.navigation.report import report_rows, video_frames
+from rl_tasks.navigation.report import decision_pictures, report_rows, video_frames
 from rl_tasks.navigation.sim.fake_scene import FakeBuildingScene
 from rl_tasks.navigation.sim.world import STEP_SECONDS, NavigationWorld
 from rl_tasks.navigation.tracker import STATS, NavigationTracker, episode_stats
@@ -26,6 +34,7 @@ _LINE_EVERY = 50  # steps
 class NavigationTask(
     Task,
     capabilities.DescribesScenes,
+    capabilities.DrawsDecisions,
     capabilities.FilmsEpisodes,
     capabilities.HasDefaultRig,
     capabilities.HasFakeBaseScene,
@@ -114,6 +123,10 @@ class NavigationTask(
         if (last.step + 1) % _LINE_EVERY:
             return None
         return f"step {last.step + 1}: {episode_stats(last.next_truth)['travelled']:.1f} m driven"
+
+    def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
+        pictures = decision_pictures(observation, decision, self.config)
+        return [Panel(*each) for each in pictures.items()]
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         """Draw the trail, and a few steps."""

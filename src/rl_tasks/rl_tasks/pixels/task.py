@@ -9,14 +9,23 @@ import numpy as np
 
 from rl_core.capabilities import (
     DescribesScenes,
+    DrawsDecisions,
     FilmsEpisodes,
     HasOfflineSettings,
     ReadsCameraBags,
     ReadsLogs,
 )
-from rl_core.contracts.data import Episode
+from rl_core.contracts.data import Arrays, Decision, Episode
 from rl_core.contracts.errors import InputError
-from rl_core.contracts.protocols import Perceiver, ReportRow, SceneFiles, Spectator, Task, World
+from rl_core.contracts.protocols import (
+    Panel,
+    Perceiver,
+    ReportRow,
+    SceneFiles,
+    Spectator,
+    Task,
+    World,
+)
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_tasks.pixels.config import REACH, PixelsConfig
 from rl_tasks.pixels.observations import SEEN
@@ -43,7 +52,13 @@ def attention_ratio(episode: Episode) -> float | None:
 
 
 class PixelsTask(
-    Task, DescribesScenes, FilmsEpisodes, HasOfflineSettings, ReadsCameraBags, ReadsLogs
+    Task,
+    DescribesScenes,
+    DrawsDecisions,
+    FilmsEpisodes,
+    HasOfflineSettings,
+    ReadsCameraBags,
+    ReadsLogs,
 ):
     """Reach a rolling ball that only a camera shows, or play a Gymnasium environment."""
 
@@ -108,6 +123,14 @@ class PixelsTask(
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         """Draw a few steps."""
         return report_rows(episode)
+
+    def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
+        """Draw the picture that the policy saw, if it saw one, with its attention."""
+        if not spaces_of(self.config).is_picture:
+            return []
+        return [
+            Panel("Seen, with any attention in green", draw(observation[SEEN], decision.extras))
+        ]
 
     def film(self, episode: Episode, spectator: Spectator) -> None:
         """Make a video of what the policy saw, with its attention drawn in."""

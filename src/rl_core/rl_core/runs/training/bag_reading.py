@@ -41,7 +41,8 @@ def perceive(perceiver: Perceiver, moment: RecordedSensors) -> Arrays:
     return perceiver.observe([frames[name] for name in perceiver.cameras], moment.feedback)
 
 
-def _recorded_config(message: Any) -> TaskConfig:
+def recorded_config(message: Any) -> TaskConfig:
+    """Return the config in a RunConfig message."""
     check_format("The run's config", message)
     model: type[TaskConfig] = find_task(message.task).config_type
     layer = text_layer(message.yaml, f"The config of the recorded run {message.run[:8]}")
@@ -55,7 +56,7 @@ def first_run(bag: Bag) -> tuple[str | None, Layer | None]:
     for record in bag.records():
         if record.channel.type == RUN_CONFIG:
             message = record.decode()
-            config = _recorded_config(message)
+            config = recorded_config(message)
             learns = find_policy(message.task, config.policy).make_learner
             left_out = {"train"} if learns else {"train", "policy"}
             values = config.model_dump(mode="json", exclude=left_out)
@@ -246,7 +247,7 @@ class BagReader:
             mismatch = None
             config = setup.config
             if message is not None:
-                recorded = _recorded_config(message)
+                recorded = recorded_config(message)
                 mismatch = setup.observation_mismatch(recorded.model_dump(mode="json"))
                 if rig := dict(recorded).get("rig"):  # perception seeks the arms where they stood
                     config = config.model_copy(update={"rig": rig})

@@ -17,6 +17,8 @@ from rl_tasks.cloth.layout import BLOWER, GRIPPER_ARMS
 class ClothRobot(SimulatedRobot):
     """Steps the cloth solver. It is fastest when nothing asks for `on_step`."""
 
+    batch = 1  # steps that are taken at once, before `on_step` is called for each of them
+
     def __init__(self, config: ClothConfig) -> None:
         super().__init__(config.rig)
         self._settings = config.scene
@@ -74,13 +76,15 @@ class ClothRobot(SimulatedRobot):
         directions = np.stack([tool.direction for tool in tools], axis=1)
         done = 0
         while done < steps and not (until_calm and self._cloth.is_calm):
-            part = slice(done, done + 1 if self.on_step else steps)
+            part = slice(done, min(done + self.batch, steps) if self.on_step else steps)
             jet = self._jet(paths[BLOWER], part) if BLOWER in paths else None
-            done += self._cloth.follow(tips[part], directions[part], jet, until_calm=until_calm)
+            taken = self._cloth.follow(tips[part], directions[part], jet, until_calm=until_calm)
+            done += taken
             for arm, path in moving.items():
                 self.tools[arm] = ToolPose(path.position[done - 1], path.direction[done - 1])
             if self.on_step:
-                self.on_step()
+                for _ in range(taken):
+                    self.on_step()
 
     def _jet(self, nozzle: ToolPose, part: slice) -> Jet:
         speed = self._jet_speed if self._active[BLOWER] else 0.0

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from rl_core.contracts.data import Action, EpisodeKey, Outcome
+from rl_core.contracts.protocols import Spectator
 from rl_core.contracts.specs import SpecError
 from rl_core.geometry.meshes import VisualMesh, smooth
 from rl_core.sim.cloth.flat_area import FlatLay
@@ -45,6 +46,10 @@ class ClothWorld(ArmWorld):
         self._state = ClothEpisodeState(self.config)
         self._begin_episode(self.variation.appearance)
         return self.outcome()
+
+    def watch(self, spectator: Spectator | None) -> None:
+        super().watch(spectator)
+        self.robot.batch = self.steps_per_picture if spectator else 1
 
     def execute(self, action: Action) -> Outcome:
         self._state.check(action)

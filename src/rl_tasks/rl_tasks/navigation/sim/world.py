@@ -10,6 +10,7 @@ import numpy as np
 from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, EpisodeKey, Outcome
 from rl_core.contracts.protocols import SceneFiles, Spectator, World
 from rl_core.control.driving import drive
+from rl_core.sim.snapshot import show
 from rl_tasks.navigation.assets.building import CELL
 from rl_tasks.navigation.config import NavigationConfig
 from rl_tasks.navigation.perceiver import CAMERA, level_mount, view_intrinsics
@@ -87,8 +88,8 @@ class NavigationWorld(World):
         executed = drive(turn, base.move(turn, float(action.parameters["forward"])))
         outcome = self._tracker.advance(base.pose, base.distances.source, executed, base.distance())
         if self._spectator:
-            color, _ = self._render(view_intrinsics(self._config.view, _SPECTATOR_SCALE))
-            self._spectator(color, STEP_SECONDS)
+            enlarged = view_intrinsics(self._config.view, _SPECTATOR_SCALE)
+            show(self._spectator, lambda: self._render(enlarged)[0], STEP_SECONDS)
         return replace(outcome, truth={**outcome.truth, **self._truth()})
 
     def _truth(self) -> Arrays:

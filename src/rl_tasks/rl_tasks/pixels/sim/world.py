@@ -16,6 +16,7 @@ from rl_core.sim.bullet import connect
 from rl_core.sim.rendering.camera import CameraConditions, TableCamera
 from rl_core.sim.rendering.posed_arms import ArmPoser
 from rl_core.sim.rendering.randomisation import draw_color
+from rl_core.sim.snapshot import Snapshot, show
 from rl_core.sim.view import SceneView
 from rl_tasks.pixels.config import PixelsConfig
 from rl_tasks.pixels.spaces import ACT
@@ -140,10 +141,9 @@ class ReachWorld(World):
         self._frame = self._camera.capture(
             self._static_meshes, [self._poser.posed(tool, False).surface, ball], 0
         )
+        self._snapshot = Snapshot({self._config.arm_name: tool}, {}, [*self._static_meshes, ball])
         if self._spectator:
-            things = [*self._static_meshes, ball]
-            picture = self._view.draw_things({self._config.arm_name: tool}, {}, things, self._table)
-            self._spectator(picture, STEP_SECONDS)
+            show(self._spectator, self._picture, STEP_SECONDS)
         return {
             "reward": np.array(reward, np.float32),
             "life_lost": np.array(False),
@@ -155,6 +155,14 @@ class ReachWorld(World):
     def capture(self) -> Sequence[CameraFrame]:
         """Return the first camera's picture."""
         return [self._frame]
+
+    def snapshot(self) -> Snapshot:
+        """Return the scene as geometry."""
+        return self._snapshot
+
+    def _picture(self) -> Array:
+        now = self._snapshot
+        return self._view.draw_things(now.tools, now.active, now.things, self._table)
 
     def watch(self, spectator: Spectator | None) -> None:
         """Show each step to `spectator`, or stop."""
