@@ -40,6 +40,11 @@ def _megabytes(processes: Iterable[psutil.Process]) -> float:
     return total / 1e6
 
 
+def _browsers() -> list[psutil.Process]:
+    ours = psutil.Process().children(recursive=True)
+    return [p for p in psutil.process_iter(["name"]) if p in ours and "chrom" in p.info["name"]]
+
+
 def measure(minutes: int) -> dict[str, Any]:
     """Return the median megabytes in each sixth of the run, and their growth after the first."""
     namespace = bench_namespace()
@@ -54,21 +59,23 @@ def measure(minutes: int) -> dict[str, Any]:
     ):
         try:
             page = browser.new_page(viewport=_WINDOW)
+            page.set_default_timeout(600_000)
             page.add_init_script(_SELDOM)
             page.goto(address)
-            page.click("#pace", timeout=600_000)
+            page.click("#pace")
             end = time.monotonic() + 60 * minutes
             while time.monotonic() < end or len(samples) < _PARTS:
                 page.wait_for_timeout(1000 * _SAMPLE_SECONDS)
-                ours = psutil.Process().children(recursive=True)
                 groups = {
                     "console": [psutil.Process(console_pid)],
-                    "browser": [each for each in ours if "chrom" in each.name()],
+                    "browser": _browsers(),
                     "graph": psutil.Process(graph.pid).children(),
                 }
                 samples.append([_megabytes(processes) for processes in groups.values()])
-            if not (last := page.inner_text("#headline")).startswith("Running"):
-                raise RobotLearningError(f"The page has ended with: {last}")
+                print(*(f"{each:.0f}" for each in samples[-1]), "MB", file=sys.stderr)
+                if graph.poll() is not None:
+                    raise RobotLearningError("The graph has ended; its message is above.")
+            page.locator("#headline", has_text="Running").wait_for()
             reached = page.inner_text("#episode")
         finally:
             graph.terminate()
