@@ -1,5 +1,6 @@
 """The console's port and its pages, in front of a robot that only notes what it is told."""
 
+import asyncio
 import json
 import time
 from http.client import HTTPConnection
@@ -167,6 +168,14 @@ def test_a_frozen_page_is_sent_nothing_more_and_holds_up_no_other(served):
         frozen.socket.recv(60)  # the one state that it has not acknowledged
         with pytest.raises(TimeoutError):
             frozen.socket.recv(0.2)
+
+
+def test_a_slow_page_still_gets_the_last_state(served, host):
+    with BarePage(served.address) as slow:
+        slow.socket.recv(60)  # which it never acknowledges
+        served.pages.board = {"closing": True}
+        asyncio.run_coroutine_threadsafe(served.pages.take_leave(), host.loop).result(60)
+        assert json.loads(slow.socket.recv(60))["closing"]
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,11 @@
 
 import json
 import re
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from rl_bringup.benchmarks._browser import chromium, find_chromium
@@ -43,8 +45,13 @@ def address_of(started):
     return re.search(r"Console: (\S+)", started.stdout)[1]
 
 
+def until(page, selector, text=None):
+    """The parts of a page come from different nodes, so each is waited for."""
+    page.locator(selector, has_text=text).first.wait_for(state="attached")
+
+
 def until_headline(page, text):
-    page.locator("#headline", has_text=text).wait_for()
+    until(page, "#headline", text)
 
 
 def click_at(page, picture, place):
@@ -77,7 +84,8 @@ class BarePage:
             self._replies[message["reply"]] = message["error"]
         else:
             self.state |= message
-            self.socket.send(json.dumps({"do": "seen", "tick": message["tick"]}))
+            with suppress(ConnectionClosed):  # after a console's last state
+                self.socket.send(json.dumps({"do": "seen", "tick": message["tick"]}))
 
     def until(self, condition):
         while not (value := condition(self.state)):

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from console_harness import BarePage, address_of, click_at, until_headline
+from console_harness import BarePage, address_of, click_at, until, until_headline
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
@@ -66,13 +66,15 @@ def test_a_page_enables_replaces_approves_rejects_and_stops(start, probe, open_p
     )
     proposed = points_of(read_action(first.action))
 
-    page.locator("#camera.editable").wait_for()
+    until(page, "#camera.editable")
     click_at(page, "#camera", (0.99, 0.02))
     until_headline(page, "The rig cannot serve these points")
-    assert "out of reach" in page.inner_text("#verdict") and page.is_disabled("#approve")
+    until(page, "#verdict", "out of reach")
+    assert page.is_disabled("#approve")
     page.click("#restore")
     until_headline(page, "Approve the policy's lift?")
 
+    until(page, "#camera.editable")
     wanted = proposed[0] + np.array([-0.02, 0.01, 0])
     click_at(page, "#camera", place_in_picture(rig, infos[-1], wanted))
     until_headline(page, "Approve your lift?")
@@ -86,8 +88,9 @@ def test_a_page_enables_replaces_approves_rejects_and_stops(start, probe, open_p
     page.click("#approve")
 
     until_headline(page, "Approve the policy's blow?")
-    page.locator("#score td").first.wait_for(state="attached")
-    page.locator("#panels", has_text="Blow").wait_for(state="attached")
+    until(page, "#episode", "step 2")
+    until(page, "#score td")
+    until(page, "#panels", "Blow")
     parts = "#headline", "#detail", "#seat", "#score", "#episode", "#panels"
     before = [page.text_content(part) for part in parts]
     page.reload()
@@ -105,10 +108,11 @@ def test_a_page_enables_replaces_approves_rejects_and_stops(start, probe, open_p
     probe.spin_until(lambda: drivers_figures(reports)["moving"])
     page.keyboard.press("Escape")
     until_headline(page, "The run has stopped")
-    assert "Stopped through" in page.inner_text("#faults") and page.is_disabled("#stop")
+    until(page, "#faults", "Stopped through")
     probe.spin_until(lambda: graph.process.poll() is not None)
+    until(page, "#stop:disabled")  # only now, since a bridge may outlive the run's leader
     assert graph.wait() == 1 and "Traceback" not in graph.stderr
-    assert not drivers_figures(reports)["moving"]
+    probe.spin_until(lambda: not drivers_figures(reports)["moving"])
 
     lift, blow, place = (read_transition(each, "cloth") for each in steps)  # and no second lift
     executed = points_of(lift.executed)
@@ -203,7 +207,7 @@ def test_a_click_on_the_map_sets_a_bases_goal(start, probe, open_page, tmp_path)
     graph = simulate(start, "navigation_real", rig_copy(tmp_path, "mobile_base", PATIENT, slow))
     page = open_page(address_of(graph))
     until_headline(page, "Running: drive")
-    page.locator("#map.editable .handle").wait_for()
+    until(page, "#map.editable .handle")
     odometry = heard("odom", Odometry)
     click_at(page, "#map", (0.4, 0.4))
     goal = probe.spin_until(
@@ -211,7 +215,7 @@ def test_a_click_on_the_map_sets_a_bases_goal(start, probe, open_page, tmp_path)
     )
     ahead, left, _ = seen_from(read_planar(odometry[-1].pose.pose), read_planar(goal.pose))
     assert np.hypot(ahead, left) == pytest.approx(2**0.5, abs=0.3)  # it may have turned since
-    page.locator("#map .handle", has_text="goal, 1.").wait_for()
+    until(page, "#map .handle", "goal, 1.")
     page.click("#stop")
     until_headline(page, "The run has stopped")
     assert graph.wait() == 1 and "Stopped through" in graph.stderr

@@ -1,7 +1,7 @@
 """Watching simulations and replays on the console's page."""
 
 import pytest
-from console_harness import BarePage, address_of, until_headline
+from console_harness import BarePage, address_of, until, until_headline
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from rl_nodes.messages import topics
@@ -17,9 +17,10 @@ def test_every_task_is_shown(task, start, open_page):
     page = open_page(address_of(graph))
     page.frame_locator("iframe").locator("canvas").first.wait_for()
     for part in ("#camera img[src]", "#panels img", "#score td", ".node.ok"):
-        page.locator(part).first.wait_for(state="attached")
+        until(page, part)
     assert (page.inner_text("#title"), page.inner_text("#kind")) == (task, "simulation")
-    assert not page.inner_text("#faults") and page.is_disabled("#stop")
+    until(page, "#faults:empty")
+    assert page.is_disabled("#stop")
     graph.press_ctrl_c()
     until_headline(page, "The run has ended")
     assert graph.wait() == 130 and "Traceback" not in graph.stderr
@@ -31,7 +32,8 @@ def test_a_replay_is_shown(start, cloth_recording):
         page.until(lambda state: state["camera"] and state["panels"] and state["action"])
         run = page.state["run"]
         assert (run["kind"], run["task"], run["has_robot"]) == ("replay", "cloth", False)
-        assert not page.state["faults"] and "No robot is running" in page.send("stop")
+        page.until(lambda state: not state["faults"])
+        assert "No robot is running" in page.send("stop")
 
 
 def test_a_graph_keeps_to_the_clock_on_request_and_outlives_its_console(start, probe):
@@ -67,11 +69,11 @@ def test_a_lone_console_joins_each_run_and_shows_words_as_text(start, probe, ope
         return markup in page.inner_text("#faults")
 
     probe.spin_until(is_shown)
-    assert "<i>node" in page.inner_text("#health")
+    until(page, "#health", "<i>node")
     assert not page.locator("#faults img, #faults i, #health img, #health i").count()
     graph.press_ctrl_c()
     graph.wait()
     until_headline(page, "The run has ended")
     start("rl", "launch", "toy_sim", *words, "episodes:=7").succeed()
     until_headline(page, "The run is complete")
-    assert page.inner_text("#episode") == "all 7 played"
+    until(page, "#episode", "all 7 played")

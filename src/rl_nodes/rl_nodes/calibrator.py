@@ -29,10 +29,11 @@ from rl_nodes.common.node import Node
 from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.camera_feed import CameraFeed
 from rl_nodes.hardware.interlock import SECONDS_TO_CLOSE
-from rl_nodes.hardware.operator_interface import MOVE, OperatorInterface
+from rl_nodes.hardware.operator_interface import OperatorInterface
 from rl_nodes.hardware.plan_display import PlanDisplay
 from rl_nodes.hardware.robot import HardwareRobot
 from rl_nodes.hardware.wiring import Wiring
+from rl_nodes.messages.prompts import MOVE
 
 _SPEED = 0.15  # m/s; the safety stage does not know the board's shape
 _TRIES_PER_VIEW = 3

@@ -1,6 +1,8 @@
 """Serves the page on which a person watches and operates a graph: `rl console`."""
 
+import asyncio
 import time
+from concurrent import futures
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +20,8 @@ from rl_nodes.web.viser_host import ViserHost
 from rl_nodes.web.visit import Visit
 
 _TICK_SECONDS = 0.08
-_FAREWELL_SECONDS = 0.5  # for the last reports to come, and again for the pages to get them
+_LAST_REPORTS_SECONDS = 0.5
+_FAREWELL_SECONDS = 1.5  # at most, for the pages to get the last state
 _ROBOTS = "/cell"
 _INNER_NAMESPACES = (_ROBOTS, "", "/replay")  # in which a graph may be
 _NO_RUN: dict[str, Any] = dict.fromkeys(
@@ -112,11 +115,12 @@ class Console(Node):
         if visit := self._visit:
             visit.desk.stop_if_enabled()
             if self._pages.count:
-                time.sleep(_FAREWELL_SECONDS)
+                time.sleep(_LAST_REPORTS_SECONDS)
                 self._tick()
             visit.has_ended = self._is_launched
         self._post(closing={"causes": noted_causes()})
-        time.sleep(_FAREWELL_SECONDS if self._pages.count else _TICK_SECONDS)
+        farewell = asyncio.run_coroutine_threadsafe(self._pages.take_leave(), self._host.loop)
+        futures.wait([farewell], _FAREWELL_SECONDS)
         self._gate.close()
         self._leave()
 

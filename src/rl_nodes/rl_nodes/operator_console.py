@@ -11,9 +11,9 @@ from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.control.action_text import answer_word, parse_action
 from rl_interfaces.srv import AnswerPrompt
 from rl_nodes.common.node import Node, Stopped
-from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_action
+from rl_nodes.messages.prompts import ACTION, ENABLE, MOVE
 
 _LAST_SECONDS = 2.0
 _MOST_BYTES = 4096

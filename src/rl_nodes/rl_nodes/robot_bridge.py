@@ -23,12 +23,13 @@ from rl_nodes.common.task_node import TaskNode
 from rl_nodes.hardware.arm_interlock import ArmInterlock
 from rl_nodes.hardware.commands import Command, CommandServer
 from rl_nodes.hardware.interlock import SECONDS_TO_CLOSE
-from rl_nodes.hardware.operator_interface import MOVE, OperatorInterface
+from rl_nodes.hardware.operator_interface import OperatorInterface
 from rl_nodes.hardware.plan_display import PlanDisplay
 from rl_nodes.hardware.robot import HardwareRobot
 from rl_nodes.hardware.wiring import Wiring
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_arrays
+from rl_nodes.messages.prompts import MOVE
 from rl_nodes.messages.sensors import write_joint_state
 
 

@@ -23,9 +23,9 @@ from rl_nodes.fake_drivers.broadcasters import Broadcasters
 from rl_nodes.fake_drivers.camera import FakeCameraDriver
 from rl_nodes.fake_drivers.grippers import make_fake_gripper, serve_switches
 from rl_nodes.fake_drivers.node import FakeDriversNode
-from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
 from rl_nodes.hardware.wiring import Wiring
 from rl_nodes.messages import topics
+from rl_nodes.messages.prompts import ACTION, ENABLE, MOVE
 
 _TICK_SECONDS = 0.02  # of the wall clock, between two bursts of readings
 # Always the same: given another timeout, rclpy starts over, and an open goal starves the rest.

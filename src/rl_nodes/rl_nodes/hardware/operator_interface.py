@@ -20,13 +20,9 @@ from rl_nodes.hardware.interlock import Interlock
 from rl_nodes.hardware.wiring import any_wiring, outer_namespace
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_action, write_key
+from rl_nodes.messages.prompts import ACTION, CHECK, ENABLE, MOVE
 
-# The kinds of prompt that are no chore. MOVE is of moves that the robot makes between episodes.
-ENABLE = "enable"
-ACTION = "action"
-MOVE = "robot_move"
 VERDICTS = {"approve": Review.APPROVED, "reject": Review.REJECTED, "replace": Review.REPLACED}
-CHECK = "check"  # the verdict that only asks whether an action could replace the proposed one
 
 _PLAN_SECONDS = 0.5  # for a plan to reach its viewers before its prompt does
 

@@ -15,9 +15,9 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.storage.messages import read_action
 from rl_interfaces.msg import OperatorPrompt
 from rl_interfaces.srv import AnswerPrompt
-from rl_nodes.hardware.operator_interface import ACTION, CHECK
 from rl_nodes.messages import topics
 from rl_nodes.messages.envelopes import write_action
+from rl_nodes.messages.prompts import ACTION, CHECK
 from rl_nodes.web.link import Link
 from rl_nodes.web.pages import Command
 

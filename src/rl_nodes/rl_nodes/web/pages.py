@@ -117,12 +117,25 @@ class Pages:
             while True:
                 board = self.board
                 changed = {k: v for k, v in board.items() if k not in sent or sent[k] != v}
-                state = {"tick": time.monotonic(), "page": page.name, "seat": self._seat(page)}
                 page.has_seen.clear()
-                await page.connection.send(json.dumps(state | changed))
+                await self._send(page, changed)
                 sent = board
                 await asyncio.sleep(_TICK_SECONDS)
                 await page.has_seen.wait()  # so nothing piles up for a page that is frozen
+
+    async def _send(self, page: _Page, sections: Mapping[str, Any]) -> None:
+        state = {"tick": time.monotonic(), "page": page.name, "seat": self._seat(page)}
+        await page.connection.send(json.dumps({**state, **sections}))
+
+    async def take_leave(self) -> None:
+        """Send each page the whole board, even one that is still showing the last, and close it."""
+
+        async def leave(page: _Page) -> None:
+            with suppress(ConnectionClosed):
+                await self._send(page, self.board)
+                await page.connection.close()
+
+        await asyncio.gather(*map(leave, self._pages.values()))
 
     def _seat(self, page: _Page) -> str:
         if page.name == self._operator:

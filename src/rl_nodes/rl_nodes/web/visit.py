@@ -11,8 +11,8 @@ from rl_core.contracts.errors import RobotLearningError
 from rl_core.control.action_text import action_text
 from rl_core.runs.setup import Setup
 from rl_core.runs.training.bag_reading import recorded_config
-from rl_nodes.hardware.operator_interface import ACTION, ENABLE, MOVE
 from rl_nodes.messages import topics
+from rl_nodes.messages.prompts import ACTION, ENABLE, MOVE
 from rl_nodes.web.desk import Desk
 from rl_nodes.web.link import Link
 from rl_nodes.web.pages import Command
