@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from console_harness import BarePage
+from console_harness import BarePage, until, until_headline
+from ros_harness import wait_until
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -23,6 +24,7 @@ PICTURE = "what the camera sees"
 
 class NotingRobot:
     operator_seconds = 30.0
+    rival_heard = -float("inf")
 
     def __init__(self):
         self.told = []
@@ -176,6 +178,21 @@ def test_a_slow_page_still_gets_the_last_state(served, host):
         served.pages.board = {"closing": True}
         asyncio.run_coroutine_threadsafe(served.pages.take_leave(), host.loop).result(60)
         assert json.loads(slow.socket.recv(60))["closing"]
+
+
+@pytest.mark.process
+def test_a_stop_that_is_pressed_without_a_connection_is_sent_once_that_is_back(served, open_page):
+    run = {"phase": "running", "namespace": "/", "has_robot": True}
+    served.pages.board = {"run": run, "health": []}
+    page = open_page(served.address)
+    until_headline(page, "Running")
+    page.context.set_offline(True)
+    until_headline(page, "Connection lost")
+    page.keyboard.press("Escape")
+    until(page, "#stop", "sent once connected")
+    assert not served.robot.told
+    page.context.set_offline(False)
+    assert wait_until(lambda: served.robot.told) == ["stop"]
 
 
 @pytest.mark.parametrize(

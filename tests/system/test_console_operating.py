@@ -129,11 +129,16 @@ def test_a_page_enables_replaces_approves_rejects_and_stops(start, probe, open_p
 def test_old_answers_are_refused_and_a_correction_is_learned(start, tmp_path):
     rig = rig_copy(tmp_path, "three_ur5e", TESTED, SURE_GRASPS, PATIENT)
     graph = simulate(start, "cloth_real", rig, "approve:=true", "learn:=true", "speed:=4")
-    with BarePage(address_of(graph)) as page:
+    second_console = start("rl", "console")
+    with BarePage(address_of(graph)) as page, BarePage(address_of(second_console)) as rival:
         enable = page.prompt("enable")["id"]
         assert "Only `enable`" in page.send("approve", prompt=enable)
         assert not page.send("enable", prompt=enable)
         first = page.prompt("action")["id"]
+        while rival.state["seat"] != "taken":
+            page.read()
+            rival.read()
+        assert "Another page" in rival.send("approve", prompt=first)
         left, _ = page.until(lambda state: state["action"]["sketch"])["points"]
         moved = {"handle": "left", "at": [left["at"][0] - 0.01, left["at"][1]]}
         assert not page.send("try", prompt=first, **moved)
@@ -171,7 +176,7 @@ def test_the_robot_stops_when_its_page_goes_away(loss, start, probe, open_page, 
     else:
         console.process.kill()
         until_headline(page, "Connection lost")
-        assert "cannot stop the robot" in page.inner_text("#detail") and page.is_disabled("#stop")
+        assert "cannot stop the robot" in page.inner_text("#detail")
     workcell.assert_stopped("The page that enabled the robot has been gone")
     assert not any(step.last for step in workcell.transitions())
 

@@ -1,6 +1,7 @@
 """Serves the page on which a person watches and operates a graph: `rl console`."""
 
 import asyncio
+import math
 import time
 from concurrent import futures
 from contextlib import suppress
@@ -132,6 +133,11 @@ class Console(Node):
         view = self._visit.view if self._visit else None
         usual: float = Safety.model_fields["operator_seconds"].default
         return (view.operator_seconds if view else None) or usual
+
+    @property
+    def rival_heard(self) -> float:
+        """When the operator's page of another console was last heard."""
+        return visit.desk.rival_heard if (visit := self._visit) else -math.inf
 
     async def stop(self) -> None:
         """Stop the robot."""

@@ -1,6 +1,7 @@
 """Carries a page's commands to a bridge, by the services that `rl operate` uses."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -49,11 +50,17 @@ class Desk:
         self._drafted = Question(self._prompt)
         self._is_editing = False
         self._enabled_by = ("", "")  # a page's name, and the id of the prompt
+        self.rival_heard = -math.inf  # when a page of another console, which has enabled, last was
         self._presence = link.publisher(topics.PRESENCE)
         self._stop = link.ros.create_client(Trigger, topics.STOP)
         self._answer = link.ros.create_client(AnswerPrompt, topics.ANSWER)
         self._responses: dict[tuple[str, int], Any] = {}  # by service and sequence number
         link.subscribe(topics.PROMPT, lambda prompt: setattr(self, "_prompt", prompt))
+        link.subscribe(topics.PRESENCE, self._on_presence)
+
+    def _on_presence(self, beat: Any) -> None:
+        if beat.data != self._enabled_by[1]:
+            self.rival_heard = time.monotonic()
 
     @property
     def has_robot(self) -> bool:

@@ -52,6 +52,10 @@ class Robot(Protocol):
     def operator_seconds(self) -> float:
         """For how long an operator's page may be silent."""
 
+    @property
+    def rival_heard(self) -> float:
+        """When, in monotonic seconds, the operator's page of another console was last heard."""
+
     async def stop(self) -> None:
         """Stop whatever moves."""
 
@@ -138,6 +142,8 @@ class Pages:
         await asyncio.gather(*map(leave, self._pages.values()))
 
     def _seat(self, page: _Page) -> str:
+        if self._is_recent(self._robot.rival_heard):
+            return "taken"
         if page.name == self._operator:
             return "yours"
         return "taken" if self._is_recent(self._operator_heard) else "free"

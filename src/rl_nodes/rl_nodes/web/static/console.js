@@ -23,7 +23,7 @@ function toast(text) {
 }
 
 async function stop() {
-  if (state.run?.has_robot) toast(await link.send({ do: "stop" }));
+  if (state.run?.has_robot) toast(await link.stop());
 }
 
 async function answer(verb) {
@@ -83,7 +83,7 @@ function situation() {
     return ["idle", "The run has ended", [...(closing?.causes ?? []), next].join(" ")];
   }
   if (link.status === "lost") {
-    const danger = run?.has_robot ? "This page cannot stop the robot. If it was enabled here, it stops by itself. " : "";
+    const danger = run?.has_robot ? "This page cannot stop the robot now. If it was enabled here, it stops unless the page is back in seconds. " : "";
     const next = closing ? "The console was closed." : "Trying again. A console that was restarted has a new address.";
     return ["fault", "Connection lost", danger + (link.reason || next)];
   }
@@ -120,8 +120,10 @@ function renderHeader() {
   const seats = { yours: "You are operating", taken: "Watching: another page is operating", free: "No page is operating" };
   setText(byId("seat"), isLive && run.has_robot ? seats[seat] : "");
   byId("pace").hidden = !(isLive && run.kind === "simulation" && run.phase === "running");
-  byId("stop").disabled = !(isLive && run.has_robot);
-  setText(byId("stop-note"), !isLive ? "no connection" : run.has_robot ? "Esc or Space" : "no robot");
+  byId("stop").disabled = !run.has_robot || Boolean(state.closing);
+  byId("stop").classList.toggle("offline", !isLive);
+  const offline = link.owesStop && !state.closing ? "sent once connected" : "no connection";
+  setText(byId("stop-note"), !isLive ? offline : run.has_robot ? "Esc or Space" : "no robot");
 
   const kind = isLive ? prompt?.kind : undefined;
   const offered = {

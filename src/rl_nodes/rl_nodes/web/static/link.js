@@ -1,4 +1,4 @@
-// The page's connection to the console. A command is sent at once or never.
+// The page's connection to the console. A command is sent at once or never, unless it is a stop.
 
 const SILENT_MS = 2500;
 const RETRY_MS = 500;
@@ -7,6 +7,7 @@ export class Link {
   state = {};
   status = "connecting"; // then "open" or "lost"
   reason = ""; // that the console gave for closing
+  owesStop = false; // until the console has answered one
   #socket;
   #page;
   #timer;
@@ -38,6 +39,15 @@ export class Link {
     return new Promise((resolve) => this.#replies.set(id, resolve));
   }
 
+  // A robot goes on through a short loss of the connection, so a stop is sent again after one.
+  async stop() {
+    this.owesStop = true;
+    const refusal = await this.send({ do: "stop" });
+    if (this.#socket.readyState === WebSocket.OPEN) this.owesStop = false;
+    this.#onChange([]);
+    return this.owesStop ? "The stop has not been confirmed. If the robot moves, stop it by hand." : refusal;
+  }
+
   #connect() {
     const address = new URL("/socket", location.href.replace(/^http/, "ws"));
     address.searchParams.set("token", new URLSearchParams(location.search).get("token"));
@@ -60,6 +70,7 @@ export class Link {
       return;
     }
     this.#expect(SILENT_MS);
+    if (this.status === "lost" && this.owesStop) this.stop();
     this.status = "open";
     this.#page = message.page;
     Object.assign(this.state, message);
