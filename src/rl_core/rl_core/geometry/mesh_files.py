@@ -54,12 +54,16 @@ class Piece:
     triangles: Array  # (T, 3, 3): three corners each, in the frame and unit of `read_mesh`
     colors: Array | None = None  # (T, 3), 0 to 255; a texture gives that at a triangle's middle
     material: str = ""  # its name
+    texture: Path | Image.Image | None = None  # a path is as the file gives it, and may be wrong
+    uv: Array | None = None  # (T, 3, 2): each corner's place in the texture, with v upward
+    names: tuple[str, ...] = ()  # of its node and its mesh
 
     def moved(self, transform: Array) -> "Piece":
         """Return this piece after an affine transform, (4, 4), with the same side outward."""
         triangles = self.triangles @ transform[:3, :3].T + transform[:3, 3]
-        mirrors = np.linalg.det(transform[:3, :3]) < 0
-        return replace(self, triangles=triangles[:, ::-1] if mirrors else triangles)
+        order = -1 if np.linalg.det(transform[:3, :3]) < 0 else 1
+        uv = None if self.uv is None else self.uv[:, ::order]
+        return replace(self, triangles=triangles[:, ::order], uv=uv)
 
 
 def read_mesh(
@@ -160,8 +164,16 @@ def _gltf_pieces(path: Path, kind: str, content: bytes) -> Iterator[Piece]:
         mesh = scene.geometry[name]
         if not isinstance(mesh, trimesh.Trimesh):
             continue
-        material = getattr(getattr(mesh.visual, "material", None), "name", None) or ""
-        yield Piece(mesh.triangles, _gltf_colors(mesh), material).moved(_Z_UP_FROM_GLTF @ pose)
+        material = getattr(mesh.visual, "material", None)
+        places = getattr(mesh.visual, "uv", None)
+        yield Piece(
+            mesh.triangles,
+            _gltf_colors(mesh),
+            getattr(material, "name", None) or "",
+            None if places is None else getattr(material, "baseColorTexture", None),
+            None if places is None else places[mesh.faces],
+            (str(node), str(name)),
+        ).moved(_Z_UP_FROM_GLTF @ pose)
 
 
 def _gltf_colors(mesh: Any) -> Array | None:
@@ -212,17 +224,27 @@ def _assimp_pieces(path: Path, kind: str, content: bytes) -> Iterator[Piece]:
             faces = np.reshape(mesh.indices, (-1, 3))
             material = scene.materials[mesh.material_index]
             triangles = np.reshape(mesh.vertices, (-1, 3)).astype(float)[faces]
-            colors = _assimp_colors(path, mesh, faces, material)
-            yield Piece(triangles, colors, material.get("NAME", "")).moved(pose)
+            texture, uv = _assimp_texture(path, mesh, faces, material)
+            colors = _assimp_colors(mesh, faces, material)
+            if texture and uv is not None:
+                # A lost or damaged texture only costs a colour.
+                with suppress(OSError), Image.open(texture) as image:
+                    colors = _texture_colors(image, uv)
+            names = node.name, mesh.name
+            yield Piece(triangles, colors, material.get("NAME", ""), texture, uv, names).moved(pose)
 
 
-def _assimp_colors(path: Path, mesh: Any, faces: Array, material: dict[str, Any]) -> Array | None:
+def _assimp_texture(
+    path: Path, mesh: Any, faces: Array, material: dict[str, Any]
+) -> tuple[Path | None, Array | None]:
+    if not mesh.texcoords:
+        return None, None
+    uv = np.reshape(mesh.texcoords[0], (mesh.num_vertices, -1))[faces, :2]
     textures = material.get("TEXTURES", {}).get(assimp_py.TextureType_DIFFUSE)
-    if textures and mesh.texcoords:
-        uv = np.reshape(mesh.texcoords[0], (mesh.num_vertices, -1))[faces, :2]
-        # A lost or damaged texture only costs a colour.
-        with suppress(OSError), Image.open(path.parent / textures[0].replace("\\", "/")) as image:
-            return _texture_colors(image, uv)
+    return path.parent / textures[0].replace("\\", "/") if textures else None, uv
+
+
+def _assimp_colors(mesh: Any, faces: Array, material: dict[str, Any]) -> Array | None:
     if mesh.colors:
         shares = np.reshape(mesh.colors[0], (mesh.num_vertices, -1))[faces, :3].mean(axis=1)
     elif material.get("NAME", NO_MATERIAL) != NO_MATERIAL and "COLOR_DIFFUSE" in material:
