@@ -9,6 +9,7 @@ from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
+from transforms3d.euler import euler2mat
 
 from rl_core.capabilities import HasFakeBaseScene
 from rl_core.contracts.data import CameraFrame, EpisodeKey, Stream
@@ -18,7 +19,9 @@ from rl_core.geometry.cameras import intrinsics_matrix
 from rl_core.geometry.planar import Planar, on_floor, placed_in, seen_from
 from rl_core.geometry.poses import compose, matrix_from_pose
 from rl_core.sim.fake_drivers.base_scene import EmptyBaseScene, FakeBaseScene
+from rl_core.sim.fake_drivers.localiser import DriftingLocaliser
 from rl_core.sim.rendering.sensor_noise import SensorNoise
+from rl_core.sim.rendering.tilt import TiltedCamera
 from rl_core.storage.messages import read_key
 from rl_core.storage.messages.drivers import read_planar
 from rl_core.storage.messages.sensors import read_stamp
@@ -48,6 +51,7 @@ class SimBase(FakeDriversNode):
         wiring = BaseWiring(self)
         self._rig = wiring.rig
         self._scene = self._make_scene()
+        self._localise(np.random.default_rng(0))
         self._odometry = np.zeros(3)
         self._ticks = 0
         self._commands = 0
@@ -77,6 +81,9 @@ class SimBase(FakeDriversNode):
         scene.lay(EpisodeKey(Stream.VALIDATION, setup.split(None), 0, 0))
         return scene
 
+    def _localise(self, rng: np.random.Generator) -> None:
+        self._localiser = DriftingLocaliser(self._rig.simulation.localiser_drift, rng)
+
     def _connect(self, wiring: BaseWiring) -> None:
         drivers = wiring.rig.drivers
         publish = self.ros.create_publisher
@@ -86,15 +93,14 @@ class SimBase(FakeDriversNode):
         self._mount = self._camera.world_from_camera
         kinds = {part: camera_type(part, topic) for part, topic in camera.topics.items()}
         assert self._mount
-        is_level = np.allclose(
-            matrix_from_pose(self._mount)[:3, 1:3].T, [[0, 0, -1], [1, 0, 0]], atol=0.01
-        )
-        plain = [kind.__name__ for kind in kinds.values()] == ["Image", "CameraInfo", "Image"]
-        if not (is_level and plain):
+        if [kind.__name__ for kind in kinds.values()] != ["Image", "CameraInfo", "Image"]:
             raise InputError(
-                "drivers:=sim has only a level camera that looks ahead, with plain colour and "
-                "aligned depth. Give it the camera of config/rigs/mobile_base.yaml."
+                "drivers:=sim has only a camera with plain colour and aligned depth. Give it the "
+                "camera of config/rigs/mobile_base.yaml."
             )
+        askew = euler2mat(*wiring.rig.simulation.camera_tilt, 0)
+        turn = askew @ matrix_from_pose(self._mount)[:3, :3]
+        self._tilted = TiltedCamera(intrinsics_matrix(self._camera), turn)
         self._pictures = {k: publish(kind, name(camera.topics[k]), 2) for k, kind in kinds.items()}
         self._odometries = publish(Odometry, name(drivers.odometry), 10)
         self._goals = publish(PoseStamped, name(drivers.goal), 1)
@@ -170,7 +176,10 @@ class SimBase(FakeDriversNode):
         self._odometry = placed_in(turned, (gain * driven, 0, 0))
         self._send_goal()
         self._publish_clock()
-        drift = placed_in(self._scene.pose, seen_from(self._odometry, (0, 0, 0)))
+        self._localiser.advance(driven)
+        drift = placed_in(
+            self._localiser.locate(self._scene.pose), seen_from(self._odometry, (0, 0, 0))
+        )
         link = write_transform(self.header(_MAP), _ODOMETRY, on_floor(drift))
         self._tf.publish(TFMessage(transforms=[link]))
         if not (forward or turn):
@@ -188,7 +197,9 @@ class SimBase(FakeDriversNode):
     def _send_goal(self) -> None:
         prompt = self._prompt
         if prompt and prompt.kind == topics.GOAL and self._goals.get_subscription_count() > 1:
-            self._goal = self._scene.lay(read_key(prompt.episode))
+            key = read_key(prompt.episode)
+            self._goal = self._scene.lay(key)
+            self._localise(key.rng("localiser"))
             self._prompt = None
             self._goal_due = self._ticks + _SETTLING_TICKS
         if self._ticks == self._goal_due:
@@ -199,7 +210,8 @@ class SimBase(FakeDriversNode):
         assert self._mount
         quirks = self._rig.simulation
         intrinsics = intrinsics_matrix(self._camera)
-        color, depth = self._scene.photograph(self._mount.position, intrinsics)
+        level = self._scene.photograph(self._mount.position, self._tilted.level_intrinsics)
+        color, depth = self._tilted.view(*level)
         depth[depth < quirks.nearest_depth] = np.inf
         noise = SensorNoise(quirks.depth_noise, holes=0.01, edge_holes=0.2, color=2.0)
         color, depth = noise.apply(color, depth, self._ticks)

@@ -10,6 +10,8 @@ from rl_core.config.safety import OperatorSeconds, StaleSeconds
 from rl_core.config.units import Length, within
 from rl_core.contracts.config import Section
 
+_Tilt = Annotated[float, within(-0.2, 0.2, "radians")]
+
 
 class Base(Section):
     """A round base that can turn on the spot. Its frame is on the floor, x forward."""
@@ -57,6 +59,10 @@ class BaseSimulation(Section):
     depth_noise: Annotated[float, within(0, 0.05, "metres")] = 0.01  # at 2 m
     nearest_depth: Annotated[float, within(0, 0.6, "metres")] = 0.25  # what is nearer has none
     odometry_error: Annotated[float, within(-0.1, 0.1, "a share")] = 0.01  # of each move and turn
+    # The standard deviation of the localiser's error along each axis, which wanders on the way.
+    localiser_drift: Annotated[float, within(0, 0.5, "metres")] = 0.02
+    # The roll and the downward pitch by which the camera is off the pose that the rig gives.
+    camera_tilt: tuple[_Tilt, _Tilt] = (0.01, 0.02)
     # Of `base_link` above the floor, as on a Husky, and whether tf has a `base_footprint` below it.
     frame_height: Annotated[float, within(0, 1, "metres")] = 0.132
     footprint: bool = True

@@ -17,10 +17,17 @@ DRIVE = "drive"
 BASE_FRAME = "base_link"
 DRIVE_SPEC = {DRIVE: {"turn": ArraySpec("float32"), "forward": ArraySpec("float32")}}
 _COLUMNS = 160  # of a depth picture, about, that are searched for obstacles
-_SIGHT = 1.2  # metres within which obstacles are remembered
+_SIGHT = 1.2  # metres within which obstacles are looked for
+_FAR_SIGHT = 2.5  # metres, for an overhang that leaves the picture sooner, and for remembering
+_SURE = 0.8  # metres, beyond which a slight tilt of the camera could make a rug an obstacle
+_TILT = 0.05  # so from there, the lowest obstacle grows by this share of the distance
+_SAME_SURFACE = 0.04  # of the depth, between neighbouring pixels
+_JUMP = 0.1  # of the depth, at an outline
 _VOXEL = 0.02  # metres: how finely they are remembered
 _GONE = 0.15  # metres that the camera must see past a point, to show that it has gone
-_BLIND = 0.05  # the share of the pixels ahead with a depth, under which nothing counts as free
+_BLIND = 0.05  # the share of a column's pixels with a depth, under which it shows nothing
+_AHEAD = math.tan(math.radians(30))  # to either side, within which blind columns count
+_MOST_BLIND = 0.1  # of those columns; with more, nothing counts as free
 _SAME_CLOCK = 0.05  # seconds
 _GRAZE = 0.01  # metres of the radius that noise may take, so that the base can leave a wall
 
@@ -80,6 +87,26 @@ def camera_clock_lead(camera_age: float, odometry_age: float) -> float:
     return odometry_age if is_on_ours and abs(odometry_age) > _SAME_CLOCK else 0.0
 
 
+def _nearest_surfaces(depth: Array, stride: int) -> Array:
+    """Shrink depth, (H, W) with holes of 0, to each block's nearest surface, or to infinity.
+
+    A line of single pixels counts, as of a cable. A stray pixel does not, nor one that mixes the
+    two sides of an outline.
+    """
+    rows, columns = depth.shape
+    padded = np.pad(depth, 1)
+    tolerance = _SAME_SURFACE * depth
+    alike = np.zeros(depth.shape, np.uint8)  # itself among them
+    for i, j in np.ndindex(3, 3):
+        alike += cv2.absdiff(padded[i : i + rows, j : j + columns], depth) < tolerance
+    around = np.ones((3, 3), np.uint8)
+    nearest = cv2.erode(np.where(depth > 0, depth, np.float32(np.inf)), around)
+    is_mixed = np.minimum(depth - nearest, cv2.dilate(depth, around) - depth) > _JUMP * nearest
+    surfaces = np.where((alike > 2) & ~is_mixed, depth, np.float32(np.inf))
+    block = np.ones((stride | 1,) * 2, np.uint8)
+    return np.asarray(cv2.erode(surfaces, block)[::stride, ::stride])
+
+
 class CollisionMonitor:
     """Finds obstacles in depth pictures. The camera misses the base's sides, so it remembers."""
 
@@ -106,18 +133,24 @@ class CollisionMonitor:
     def see(self, frame: CameraFrame, pose: Array) -> None:
         """Take in a frame that is placed in the base's frame, and the base's odometry."""
         stride = max(frame.depth.shape[1] // _COLUMNS, 1)
-        depth = np.nan_to_num(frame.depth[::stride, ::stride], posinf=0, neginf=0)
-        depth = cv2.medianBlur(depth, 3)  # so that a stray pixel stops nothing
-        _, middle, _ = np.array_split(depth, 3, axis=1)
-        self._blind = bool(np.mean(middle > 0) < _BLIND)
+        measured = np.nan_to_num(frame.depth, posinf=0, neginf=0)
+        depth = _nearest_surfaces(measured, stride)
+        usual = cv2.medianBlur(np.ascontiguousarray(measured[::stride, ::stride]), 3)
+        focal, _, middle = frame.intrinsics[0] / stride
+        ahead = np.abs(np.arange(usual.shape[1]) - middle) < _AHEAD * focal
+        self._blind = bool(np.mean(np.mean(usual[:, ahead] > 0, axis=0) < _BLIND) > _MOST_BLIND)
         from_pixel = matrix_from_pose(on_floor(pose)) @ world_from_pixel(frame)
         from_pixel[:, :2] *= stride
-        rows, columns = np.nonzero((depth > 0) & (depth < _SIGHT))
+        rows, columns = np.nonzero(depth < _FAR_SIGHT)
         z = depth[rows, columns]
         new = np.column_stack([columns * z, rows * z, z]) @ from_pixel[:3, :3].T + from_pixel[:3, 3]
-        new = new[(new[:, 2] > self._heights[0]) & (new[:, 2] < self._heights[1])]
-        points = np.concatenate([new[::-1], self._still_there(depth, np.linalg.inv(from_pixel))])
-        points = points[np.hypot(*(points[:, :2] - pose[:2]).T) < _SIGHT]
+        highest_in_view = from_pixel[2] @ [middle, 0, 1, 1]  # at a metre
+        lowest = self._heights[0] + _TILT * np.maximum(z - _SURE, 0)
+        lowest = np.where(z < _SIGHT, lowest, np.maximum(lowest, highest_in_view))
+        new = new[(new[:, 2] > lowest) & (new[:, 2] < self._heights[1])]
+        kept = self._still_there(np.minimum(usual, depth), np.linalg.inv(from_pixel))
+        points = np.concatenate([new[::-1], kept])
+        points = points[np.hypot(*(points[:, :2] - pose[:2]).T) < _FAR_SIGHT]
         voxels = np.rint(points[:, :2] / _VOXEL) @ [1, 1e6]
         _, first_in_voxel = np.unique(voxels, return_index=True)
         self._points = points[first_in_voxel]
@@ -139,7 +172,7 @@ class CollisionMonitor:
 
     def free_ahead(self, pose: Array) -> float:
         """Return the metres that the base may drive, until something is within its radius."""
-        if self._blind:  # a covered lens, or a wall that is too near to be measured
+        if self._blind:  # a covered lens, or something that is too near to be measured
             return 0
         seen = (self._points[:, :2] - pose[:2]) @ [1, 1j] * np.exp(-1j * pose[2])
         ahead, left = seen.real, seen.imag

@@ -25,7 +25,10 @@ class FakeBaseScene(Protocol):
         """Turn, drive until something is in the way, and return the metres driven."""
 
     def photograph(self, mount: Vector3, intrinsics: Array) -> tuple[Array, Array]:
-        """Return a level camera's (H, W, 3) uint8 RGB and (H, W) float32 metres."""
+        """Return a level camera's (H, W, 3) uint8 RGB and (H, W) float32 metres.
+
+        The principal point of `intrinsics` is the picture's middle, and so gives its size.
+        """
 
     def truth(self) -> Arrays:
         """Return what only a simulator knows."""
