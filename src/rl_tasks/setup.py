@@ -52,6 +52,8 @@ setup(
             "pixels.ppo = rl_tasks.pixels.policies:SHIPPED",
             "pixels.acktr = rl_tasks.pixels.policies:LEARNED",
             "pixels.random = rl_tasks.pixels.policies:RANDOM",
+            "navigation.depth = rl_tasks.navigation.policies:DEPTH",
+            "navigation.planner = rl_tasks.navigation.policies:PLANNER",
             "navigation.splitnet = rl_tasks.navigation.policies:SPLITNET",
             "navigation.blind = rl_tasks.navigation.policies:BLIND",
             "navigation.random = rl_tasks.navigation.policies:RANDOM",

@@ -50,6 +50,7 @@ def test_it_reaches_a_goal_within_its_limits(kind, start, probe, tmp_path):
     metrics = summary_of(tmp_path / "run")["metrics"]
     assert (
         metrics["success"]["mean"] == 1
+        and metrics["contacts"]["mean"] == 0
         and metrics["geodesic"]["mean"] > metrics["straight"]["mean"]
     )
 
@@ -151,9 +152,8 @@ def test_a_heavy_base_with_a_late_clock_and_high_axles_drives_and_is_recorded(
 
 def test_a_floor_that_is_not_at_zero_is_refused(start, probe, tmp_path):
     drivers = {"cameras": {"front": {"pose": "tf"}}}
-    rig = rig_copy(
-        tmp_path, "mobile_base", PATIENT, drivers=drivers, simulation={"footprint": False}
-    )
+    quirks = {"footprint": False, "camera_tilt": [0, 0]}
+    rig = rig_copy(tmp_path, "mobile_base", PATIENT, drivers=drivers, simulation=quirks)
     doctor = start("rl", "doctor", "--rig", rig, "--drivers", "sim")
     assert doctor.wait() == 1 and "FAIL front floor: seen at z = -13" in doctor.stdout
     graph = finish(simulate(start, rig), probe)

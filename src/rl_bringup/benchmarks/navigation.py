@@ -11,18 +11,19 @@ from rl_core.contracts.protocols import SceneFiles
 from rl_core.runs.resolution import SetupRequest, resolve
 from rl_core.sim.bullet import connect
 from rl_tasks.navigation.actions import actions_of, expert_choices
-from rl_tasks.navigation.assets.building import Building, upright_faces
+from rl_tasks.navigation.assets.building import Building, outline_of, upright_faces
 from rl_tasks.navigation.config import UNSEEN, NavigationConfig, ViewConfig
 from rl_tasks.navigation.sim.scenes import SceneSampler
 
 EPISODES = 20
+_PLAIN = "furniture=blocks", "sensors=exact", "scan=false"  # no more than PyBullet's side does
 
 
 def _load(client: Any, building: Building) -> int:
     """Load the floor and each thing's sides, with no textures, tops or ceiling. Return a base."""
     client.resetSimulation()
     heights = building.heights
-    meshes = [upright_faces(heights == top, top) for top in np.unique(heights[heights > 0])]
+    meshes = [upright_faces(outline_of(heights == top), top) for top in np.unique(heights)[1:]]
     for vertices, triangles in meshes:
         both_sides = np.concatenate([triangles, triangles[:, ::-1]]).ravel().tolist()
         mesh = {"vertices": vertices.tolist(), "indices": both_sides}
@@ -51,7 +52,7 @@ def _plain_seconds(client: Any, building: Building, poses: list[Array], view: Vi
 
 def measure(episodes: int) -> dict[str, Any]:
     """Follow the expert, and then the same poses in PyBullet. Neither side's loading is timed."""
-    setup = resolve(SetupRequest("navigation", policy="random"))
+    setup = resolve(SetupRequest("navigation", policy="random", overrides=_PLAIN))
     client = connect()
     config = setup.config
     environment = setup.make_environment()
@@ -73,6 +74,7 @@ def measure(episodes: int) -> dict[str, Any]:
         seconds["ours"] += time.perf_counter() - begun
         seconds["resets"] += begun - start
         building = scenes.sample(key).distances.lattice.building
+        assert isinstance(building, Building)
         seconds["pybullet"] += _plain_seconds(client, building, poses, config.view)
         steps += len(poses)
     return {

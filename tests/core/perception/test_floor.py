@@ -14,7 +14,7 @@ from rl_core.sim.rendering.sensor_noise import SensorNoise
 
 @pytest.mark.parametrize("error", [0.0, -0.06, -0.132])
 def test_the_floor_shows_by_how_much_the_camera_is_misplaced(error):
-    setup = shipped_setup("navigation", policy="random")
+    setup = shipped_setup("navigation", policy="random", overrides=["sensors=exact"])
     world = setup.task.make_world(setup.files)
     heights = []
     for index in range(30):

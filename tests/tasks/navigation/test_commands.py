@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 import pytest
+from paths import REPOSITORY
 from PIL import Image
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
@@ -90,7 +91,19 @@ def test_the_shipped_policies_beat_a_random_walk(mode, metric, lead):
         setup = shipped_setup("navigation", policy=policy, overrides=[f"mode={mode}"])
         return mean(setup, play(setup, 8), metric)
 
-    assert score("splitnet") > score("random") + lead
+    assert score("depth") > score("random") + lead
+
+
+@pytest.mark.learning
+def test_splitnet_keeps_its_score_in_its_own_conditions_and_only_depth_in_a_new_look():
+    def score(policy, style):
+        config = REPOSITORY / "config" / "navigation_splitnet.yaml"
+        settings = [f"style={style}", "scan=true", "max_steps=200"]
+        setup = shipped_setup("navigation", policy=policy, config=config, overrides=settings)
+        return mean(setup, play(setup, 8), "spl")
+
+    assert min(score("splitnet", "home"), score("depth", "factory")) > 0.7
+    assert score("splitnet", "factory") < 0.3
 
 
 def write_robot_bag(path, names, count):

@@ -12,6 +12,9 @@ def test_it_is_a_gymnasium_environment():
     made = gymnasium.make("rl_tasks.navigation.navigation_env:Navigation-v0", mode="flee")
     check_env(made.unwrapped, skip_render_check=True)
     assert made.reset(seed=1)[0]["rgb"].shape == (40, 64, 3)
+    assert set(made.observation_space) == {"rgb", "depth", "odometry", "goal"}
+    noisy = gymnasium.make("rl_tasks:Navigation-v0", scan=True, sensors="noisy")
+    assert noisy.reset(seed=1)[0]["scan"].any()
 
 
 @pytest.mark.filterwarnings("ignore")

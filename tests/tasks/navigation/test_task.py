@@ -18,14 +18,14 @@ from rl_tasks.navigation.tracker import episode_stats
 KEY = EpisodeKey(Stream.TEST, "unseen", 0, 0)
 
 
-@pytest.mark.parametrize(("policy", "panels"), [("splitnet", 6), ("blind", 4), ("random", 4)])
+@pytest.mark.parametrize(("policy", "panels"), [("splitnet", 6), ("depth", 4), ("random", 4)])
 def test_a_short_episode_is_drawn_with_what_the_policy_predicts(policy, panels):
     setup = shipped_setup("navigation", policy=policy, overrides=["max_steps=3"])
     (episode,) = play(setup, 1)
     assert [len(row.panels) for row in setup.task.report(episode)] == [1, panels, panels, panels]
     shapes = []
     setup.task.film(episode, lambda picture, seconds: shapes.append(picture.shape))
-    assert shapes == [(400, 480, 3)] * 3
+    assert shapes == [(400 if policy == "splitnet" else 350, 480, 3)] * 3
     assert "gave up" in setup.task.progress(episode)
 
 
@@ -44,5 +44,5 @@ def test_a_fake_scene_counts_contacts_and_scores_by_the_goal_that_was_sent(tmp_p
     assert depth[20, 32] == pytest.approx(1 - driven)
     truth = scene.truth()
     outcome = tracker.with_truth(tracker.advance(scene.pose, goal, drive(0, driven)), truth)
-    assert truth["contacts"] == 1
+    assert outcome.truth["contacts"] == 1
     assert episode_stats(outcome.truth)["first_distance"] == pytest.approx(2, abs=0.15)

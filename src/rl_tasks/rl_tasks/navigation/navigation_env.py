@@ -10,18 +10,22 @@ from rl_core.contracts.data import Action, Outcome
 from rl_core.contracts.errors import InputError
 from rl_core.runs.gymnasium_env import TaskEnv
 from rl_tasks.navigation.actions import actions_of
-from rl_tasks.navigation.config import NavigationConfig
+from rl_tasks.navigation.config import SPLITNET, NavigationConfig
 from rl_tasks.navigation.task import NavigationTask
 from rl_tasks.navigation.tracker import episode_stats
 
 
 class NavigationEnv(TaskEnv):
-    """Steps forward at 0, turns left at 1 and right at 2. It takes settings, such as `mode`."""
+    """Steps forward at 0, turns left at 1 and right at 2. It takes settings, such as `mode`.
+
+    Unless they say otherwise, its furniture is blocks, its sensors are exact, and it has no scan.
+    """
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         """Nothing is rendered, but Stable-Baselines3 always asks for a `render_mode`."""
         layer = Layer("The arguments", settings)
-        config = build_config(NavigationConfig, default_settings(NavigationConfig), [layer])
+        plain = Layer("The environment", {"policy": SPLITNET, **NavigationConfig.former_defaults})
+        config = build_config(NavigationConfig, default_settings(NavigationConfig), [plain, layer])
         self._actions = actions_of(config.robot)
         super().__init__(NavigationTask(config), gymnasium.spaces.Discrete(len(self._actions)))
 

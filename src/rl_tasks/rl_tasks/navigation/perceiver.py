@@ -1,4 +1,4 @@
-"""What the policy sees: a small, level picture from any RGB-D camera that looks ahead."""
+"""What a policy sees of any RGB-D camera that looks ahead: a small, level picture, and a scan."""
 
 import math
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ from rl_core.config.rig import Camera
 from rl_core.contracts.data import Array, Arrays, CameraFrame, Pose
 from rl_core.contracts.errors import InputError
 from rl_core.contracts.protocols import Perceiver
-from rl_core.geometry.cameras import intrinsics_matrix
+from rl_core.geometry.cameras import intrinsics_matrix, world_from_pixel
 from rl_core.geometry.poses import matrix_from_pose
-from rl_tasks.navigation.config import ViewConfig
+from rl_tasks.navigation.config import NavigationConfig, ViewConfig
+from rl_tasks.navigation.scan import scan_of
 
 CAMERA = "front"
 _AHEAD = (-0.5, 0.5, -0.5, 0.5)  # an optical frame that looks along x
@@ -35,50 +36,77 @@ def view_intrinsics(view: ViewConfig, scale: int = 1) -> Array:
     return intrinsics_matrix(camera)
 
 
+def field_of_view(frame: CameraFrame) -> float:
+    """Return the radians that a camera sees from side to side."""
+    return 2 * math.atan(frame.depth.shape[1] / 2 / frame.intrinsics[0, 0])
+
+
 def check_field_of_view(frame: CameraFrame, view: ViewConfig) -> None:
     """Raise `InputError` if much of the view would be made up."""
-    angle = 2 * math.atan(frame.depth.shape[1] / 2 / frame.intrinsics[0, 0])
+    angle = field_of_view(frame)
     if angle < _LEAST_COVER * view.field_of_view:
         raise InputError(
             f"The camera sees {math.degrees(angle):.0f}° from side to side, and the policy needs "
             f"{math.degrees(view.field_of_view):.0f}°. "
-            f"Train one with --set view.field_of_view={angle:.2f}."
+            f"Train one with --policy splitnet --set view.field_of_view={angle:.2f}."
         )
+
+
+class _Calibration:
+    """All that follows from a camera's lens and pose, which seldom change."""
+
+    def __init__(self, frame: CameraFrame, view: ViewConfig) -> None:
+        intrinsics = view_intrinsics(view)
+        self._size = (view.width, view.height)
+        self.base_from_pixel = world_from_pixel(frame)
+        self._is_view = (
+            frame.world_from_camera.quaternion_xyzw == _AHEAD
+            and np.array_equal(frame.intrinsics, intrinsics)
+            and frame.depth.shape[::-1] == self._size
+        )
+        level = matrix_from_pose(level_mount(view))[:3, :3]
+        turn = matrix_from_pose(frame.world_from_camera)[:3, :3].T @ level
+        self._source = frame.intrinsics @ turn @ np.linalg.inv(intrinsics)  # of each of our pixels
+        self._blur = max(round(frame.intrinsics[0, 0] / intrinsics[0, 0]), 1) | 1
+        columns, rows = np.meshgrid(*map(np.arange, self._size))
+        along_axis = self._source[2, 0] * columns + self._source[2, 1] * rows + self._source[2, 2]
+        self._depth_gain = np.where(along_axis > 0, 1 / along_axis, 0).astype(np.float32)
+
+    def level_view(self, color: Array, depth: Array) -> tuple[Array, Array]:
+        """Return the view's colour and depth, given the camera's."""
+        if self._is_view:
+            return color, depth
+        warp = self._source, self._size, None
+        backwards = cv2.WARP_INVERSE_MAP
+        blurred = cv2.blur(color, (self._blur,) * 2)
+        rgb = cv2.warpPerspective(
+            blurred, *warp, cv2.INTER_LINEAR | backwards, cv2.BORDER_REPLICATE
+        )
+        return rgb, cv2.warpPerspective(depth, *warp, backwards) * self._depth_gain
 
 
 class NavigationPerceiver(Perceiver):
-    """Resamples a frame, which is placed in the base's frame, to the view of the config."""
+    """Makes the view and the scan of a frame that is placed in the base's frame."""
 
     cameras = (CAMERA,)
 
-    def __init__(self, view: ViewConfig) -> None:
-        self._size = (view.width, view.height)
-        self._intrinsics = view_intrinsics(view)
-        self._level = matrix_from_pose(level_mount(view))[:3, :3]
+    def __init__(self, config: NavigationConfig) -> None:
+        self._config = config
+        self._calibrated_for: object = None
 
     def observe(self, frames: Sequence[CameraFrame], feedback: Arrays) -> Arrays:
-        """Return `rgb`, `odometry`, `goal`, and `depth`, which only teaches; it is 0 if unknown."""
+        """Return `rgb`, `depth`, which is 0 if unknown, `odometry`, `goal` and perhaps `scan`."""
         (frame,) = frames
-        rgb = frame.color
-        depth = frame.depth
-        is_level = frame.world_from_camera.quaternion_xyzw == _AHEAD
-        has_same_lens = frame.intrinsics.tobytes() == self._intrinsics.tobytes()
-        if not (is_level and has_same_lens and depth.shape[::-1] == self._size):
-            rgb, depth = self._resampled(frame)
+        camera = frame.world_from_camera, frame.intrinsics.tobytes(), frame.depth.shape
+        if camera != self._calibrated_for:
+            self._calibrated_for = camera
+            self._calibration = _Calibration(frame, self._config.view)
+        measured = np.where((frame.depth > 0) & (frame.depth < np.inf), frame.depth, np.float32(0))
+        rgb, depth = self._calibration.level_view(frame.color, measured)
         if not feedback:  # a camera without a robot
             feedback = {"odometry": np.zeros(3, "f4"), "goal": np.zeros(2, "f4")}
-        return {"rgb": rgb, "depth": depth, **feedback}
-
-    def _resampled(self, frame: CameraFrame) -> tuple[Array, Array]:
-        turn = matrix_from_pose(frame.world_from_camera)[:3, :3].T @ self._level
-        source = frame.intrinsics @ turn @ np.linalg.inv(self._intrinsics)  # of each of our pixels
-        side = max(round(frame.intrinsics[0, 0] / self._intrinsics[0, 0]), 1)
-        blurred = cv2.blur(frame.color, (side | 1,) * 2)
-        backwards = cv2.WARP_INVERSE_MAP
-        rgb = cv2.warpPerspective(
-            blurred, source, self._size, None, cv2.INTER_LINEAR | backwards, cv2.BORDER_REPLICATE
-        )
-        depth = cv2.warpPerspective(frame.depth, source, self._size, None, backwards)
-        columns, rows = np.meshgrid(*map(np.arange, self._size))
-        depth = depth / (source[2, 0] * columns + source[2, 1] * rows + source[2, 2])
-        return rgb, np.nan_to_num(depth, posinf=0, neginf=0).clip(0).astype(np.float32)
+        observation = {"rgb": rgb, "depth": depth, **feedback}
+        if self._config.scan:
+            height = self._config.robot.height
+            observation["scan"] = scan_of(measured, self._calibration.base_from_pixel, height)
+        return observation

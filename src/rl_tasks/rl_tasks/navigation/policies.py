@@ -32,23 +32,31 @@ def _policy(config: NavigationConfig, device: str) -> Policy:
     return LearnedPolicy(config, device)
 
 
+def _planner(config: NavigationConfig, device: str) -> Policy:
+    from rl_tasks.navigation.agent.planner_policy import PlannerPolicy
+
+    return PlannerPolicy(config)
+
+
 def _learner(config: NavigationConfig, seed: int, device: str) -> Learner:
     from rl_tasks.navigation.agent.learner import NavigationLearner
 
     return NavigationLearner(config, seed, device)
 
 
-def _learned(name: str) -> PolicyKind:
+def _learned(name: str, *sections: str) -> PolicyKind:
     return PolicyKind(
         _policy,
         _learner,
         shipped_weights=weights_path(name),
-        shipped_sections=("network", "view"),
+        shipped_sections=sections,
         on_policy=True,
         shipped_by_mode={mode: weights_path(name, mode) for mode in ("explore", "flee")},
     )
 
 
-SPLITNET = _learned("splitnet")
-BLIND = _learned("blind")
+DEPTH = _learned("depth", "network")
+SPLITNET = _learned("splitnet", "network", "view")
+BLIND = _learned("blind", "network", "view")
+PLANNER = PolicyKind(_planner)
 RANDOM = PolicyKind(RandomWalk)

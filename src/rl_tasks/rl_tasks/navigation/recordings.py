@@ -51,7 +51,7 @@ def _only_camera(path: Path) -> CameraTopics:
 def read_recording(config: NavigationConfig, path: Path) -> Iterator[Episode]:
     """Yield clips. Unless `bag_camera` gives its pose on the base, the camera is taken as level."""
     bag = Bag(path)
-    perceiver = NavigationPerceiver(config.view)
+    perceiver = NavigationPerceiver(config)
     camera = config.bag_camera or _only_camera(path)
     if camera.color is None:
         raise InputError("The encoder learns from colour pictures. Give bag_camera.color.")

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from rl_core.contracts.data import Array, Arrays, Decision, Episode, Transition
+from rl_core.contracts.data import Array, Arrays, Decision, Episode
 from rl_core.contracts.protocols import Panel, ReportRow
-from rl_core.geometry.planar import placed_in
+from rl_core.geometry.planar import placed_in, seen_from
 from rl_tasks.navigation.actions import NAMES, choice_of
+from rl_tasks.navigation.agent.mapper import MAP
+from rl_tasks.navigation.agent.obstacle_map import points_of
 from rl_tasks.navigation.agent.surfaces import nearness_of, normals_of
 from rl_tasks.navigation.config import NavigationConfig
 
 _TILE = 160, 100  # pixels across and down
+_LARGE = 240, 150
 _MAP = 2 * _TILE[0], 2 * _TILE[1]
 _ROWS = 3
 _MOST_FRAMES = 200
@@ -21,6 +24,7 @@ _PAPER = (245, 245, 240)
 _INK = (60, 60, 70)
 _TRAIL = (0, 114, 178)
 _GOAL = (0, 158, 115)
+_MAPPED = (230, 60, 150)
 _ROBOT = (213, 94, 0)
 
 
@@ -46,14 +50,7 @@ def _draw_choice(decision: Decision) -> Array:
     return canvas
 
 
-def _panels(step: Transition, config: NavigationConfig) -> dict[str, Array]:
-    return decision_pictures(step.observation, step.decision, config)
-
-
-def decision_pictures(
-    seen: Arrays, decision: Decision, config: NavigationConfig
-) -> dict[str, Array]:
-    """Return by caption what the policy saw, made of it, and chose."""
+def _pictures(seen: Arrays, decision: Decision, config: NavigationConfig) -> dict[str, Array]:
     depth = seen["depth"]
     extras = decision.extras
     panels = {
@@ -65,45 +62,76 @@ def decision_pictures(
     if "nearness" in extras:
         panels["Predicted depth"] = _draw_depth(extras["nearness"])
         panels["Predicted normals"] = _draw_normals(extras["normals"])
-    return {
-        k: cv2.resize(each, _TILE, interpolation=cv2.INTER_NEAREST) for k, each in panels.items()
-    }
+    return panels
+
+
+def _resized(picture: Array, size: tuple[int, int]) -> Array:
+    shrinks = picture.shape[1] > size[0]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_NEAREST)
+
+
+def decision_panels(seen: Arrays, decision: Decision, config: NavigationConfig) -> list[Panel]:
+    """Return what the policy saw, made of it, and chose."""
+    pictures = _pictures(seen, decision, config)
+    return [Panel(name, _resized(picture, _TILE)) for name, picture in pictures.items()]
+
+
+def _tile(name: str, picture: Array, size: tuple[int, int] = _TILE) -> Array:
+    tile = _resized(picture, size)
+    cv2.putText(tile, name, (4, 13), _FONT, 0.4, (0, 0, 0), 3, cv2.LINE_AA)  # an outline
+    cv2.putText(tile, name, (4, 13), _FONT, 0.4, (255, 255, 255), 1, cv2.LINE_AA)
+    return tile
 
 
 class _TopDown:
-    """The trail by odometry, on the building's plan if a simulator has told it."""
+    """The trail and the policy's own map, on the building's plan if a simulator has told it."""
 
     def __init__(self, episode: Episode, has_goal: bool) -> None:
+        self._episode = episode
         truth = episode[0].truth
-        seen = [episode[0].observation, *(s.next_observation for s in episode)]
-        start = truth.get("pose", np.zeros(3))
-        poses = [placed_in(start, each["odometry"]) for each in seen]
-        places = np.array([*poses, placed_in(start, (*seen[-1]["goal"], 0))])[:, :2]
+        moments = [(episode[0].observation, truth)]
+        moments += [(step.next_observation, step.next_truth) for step in episode]
+        self._poses = [known.get("pose", seen["odometry"]) for seen, known in moments]
+        # Of the odometry's frame, which drifts.
+        self._origins = [
+            placed_in(pose, seen_from(seen["odometry"], (0, 0, 0)))
+            for pose, (seen, _) in zip(self._poses, moments, strict=True)
+        ]
+        goal = placed_in(self._origins[-1], (*moments[-1][0]["goal"], 0))
+        places = np.array([*self._poses, goal])[:, :2]
         low, high = places.min(0) - 1, places.max(0) + 1
         if "plan" in truth:
             low, high = np.zeros(2), np.array(truth["plan"].shape) / truth["plan_scale"]
-        scale = (np.array(_MAP) / (high - low)).min()
-        to_pixels = np.array([[scale, 0, -scale * low[0]], [0, -scale, _MAP[1] + scale * low[1]]])
+        # The longer side runs across the picture, and the middles meet.
+        turn = np.array([[1, 0], [0, -1]] if np.argmax(high - low) == 0 else [[0, 1], [1, 0]])
+        linear = turn * (np.array(_MAP) / np.abs(turn @ (high - low))).min()
+        self._to_pixels = np.column_stack([linear, np.divide(_MAP, 2) - linear @ (low + high) / 2])
         solid = np.zeros(_MAP[::-1])
         if "plan" in truth:
-            warp = to_pixels / [truth["plan_scale"], truth["plan_scale"], 1]
+            warp = self._to_pixels / [truth["plan_scale"], truth["plan_scale"], 1]
             solid = cv2.warpAffine(np.ascontiguousarray(truth["plan"].T), warp, _MAP) / 255
         self._floor = (_PAPER + solid[..., None] * np.subtract(_INK, _PAPER)).astype(np.uint8)
-        pixels = (places @ to_pixels[:, :2].T + to_pixels[:, 2]).round().astype(int).tolist()
-        self._pixels = pixels[:-1]
-        goal = pixels[-1]
-        self._headings = [pose[2] for pose in poses]
-        cv2.circle(self._floor, self._pixels[0], 4, _TRAIL, -1, cv2.LINE_AA)
+        *self._trail, goal_pixel = self._pixels(places)
+        cv2.circle(self._floor, self._trail[0], 4, _TRAIL, -1, cv2.LINE_AA)
         if has_goal:
-            cv2.drawMarker(self._floor, goal, _GOAL, cv2.MARKER_STAR, 12, 2, cv2.LINE_AA)
+            cv2.drawMarker(self._floor, goal_pixel, _GOAL, cv2.MARKER_STAR, 12, 2, cv2.LINE_AA)
+
+    def _pixels(self, places: Array) -> list[list[int]]:
+        pixels = places @ self._to_pixels[:, :2].T + self._to_pixels[:, 2]
+        return list(pixels.round().astype(int).tolist())
 
     def draw(self, steps: int) -> Array:
         canvas = self._floor.copy()
-        x, y = self._pixels[steps]
-        heading = self._headings[steps]
-        cv2.polylines(canvas, [np.array(self._pixels[: steps + 1])], False, _TRAIL, 1, cv2.LINE_AA)
-        tip = round(x + 12 * np.cos(heading)), round(y - 12 * np.sin(heading))
-        cv2.arrowedLine(canvas, (x, y), tip, _ROBOT, 2, cv2.LINE_AA, tipLength=0.5)
+        if (obstacles := self._episode[steps - 1].decision.state.get(MAP)) is not None:
+            x, y, heading = self._origins[steps - 1]
+            points = points_of(obstacles) @ [1, 1j] * np.exp(1j * heading) + complex(x, y)
+            for pixel in self._pixels(np.column_stack([points.real, points.imag])):
+                cv2.circle(canvas, pixel, 0, _MAPPED)
+        pose = self._poses[steps]
+        cv2.polylines(canvas, [np.array(self._trail[: steps + 1])], False, _TRAIL, 1, cv2.LINE_AA)
+        reach = 12 / np.abs(self._to_pixels[:, :2]).max()
+        (tip,) = self._pixels(placed_in(pose, (reach, 0, 0))[None, :2])
+        cv2.arrowedLine(canvas, self._trail[steps], tip, _ROBOT, 2, cv2.LINE_AA, tipLength=0.5)
         return np.asarray(canvas)
 
 
@@ -112,15 +140,18 @@ def video_frames(episode: Episode, config: NavigationConfig) -> Iterator[tuple[A
     top_down = _TopDown(episode, config.mode == "pointnav")
     stride = len(episode) // _MOST_FRAMES + 1
     for number in sorted({*range(0, len(episode), stride), len(episode) - 1}):
-        tiles = []
-        for name, tile in _panels(episode[number], config).items():
-            cv2.putText(tile, name, (4, 13), _FONT, 0.4, (0, 0, 0), 3, cv2.LINE_AA)  # an outline
-            cv2.putText(tile, name, (4, 13), _FONT, 0.4, (255, 255, 255), 1, cv2.LINE_AA)
-            tiles.append(tile)
-        tiles += [np.full_like(tiles[0], _PAPER)] * (6 - len(tiles))
-        margin = np.full((_MAP[1], _TILE[0] // 2, 3), _PAPER, np.uint8)
-        below = np.hstack([margin, top_down.draw(number + 1), margin])
-        yield np.vstack([np.hstack(tiles[:3]), np.hstack(tiles[3:]), below]), stride
+        panels = _pictures(episode[number].observation, episode[number].decision, config)
+        trail = top_down.draw(number + 1)
+        if "Predicted depth" in panels:
+            tiles = [_tile(*each) for each in panels.items()]
+            margin = np.full((_MAP[1], _TILE[0] // 2, 3), _PAPER, np.uint8)
+            rows = [tiles[:3], tiles[3:], [margin, trail, margin]]
+        else:
+            below = np.full((*_TILE[::-1], 3), _PAPER, np.uint8)
+            beside = np.vstack([_tile("Choice", panels["Choice"]), below])
+            rows = [[_tile(name, panels[name], _LARGE) for name in ("Camera", "Depth")]]
+            rows.append([trail, beside])
+        yield np.vstack([np.hstack(row) for row in rows]), stride
 
 
 def report_rows(episode: Episode, config: NavigationConfig) -> list[ReportRow]:
@@ -128,6 +159,7 @@ def report_rows(episode: Episode, config: NavigationConfig) -> list[ReportRow]:
     trail = _TopDown(episode, config.mode == "pointnav").draw(len(episode))
     rows = [ReportRow(f"{len(episode)} steps", [Panel("From above", trail)])]
     for number in np.unique(np.linspace(0, len(episode) - 1, _ROWS).astype(int)):
-        panels = [Panel(*each) for each in _panels(episode[number], config).items()]
-        rows.append(ReportRow(f"Step {episode[number].step}", panels))
+        step = episode[number]
+        panels = decision_panels(step.observation, step.decision, config)
+        rows.append(ReportRow(f"Step {step.step}", panels))
     return rows

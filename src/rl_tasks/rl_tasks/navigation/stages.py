@@ -64,3 +64,8 @@ RECIPES = {
     "new_task": (TrainingStage(),),
     "pictures_only": (TrainingStage(losses=("visual",), frozen=_ALL_BUT_ENCODER, pictures=1),),
 }
+# `staged` for `depth` in pointnav. Its plan is a good guide from the start, so it needs few steps.
+WITH_PLAN = (
+    TrainingStage(share=0.2, method="cloning", learning_rate=1e-3),
+    TrainingStage(share=0.8, learning_rate=4e-4),
+)

@@ -18,12 +18,13 @@ from rl_core.contracts.protocols import (
 from rl_core.contracts.specs import ArraySpec, TaskSpec
 from rl_core.control.driving import DRIVE_SPEC, EpisodeTracker
 from rl_core.sim.fake_drivers.base_scene import FakeBaseScene
-from rl_tasks.navigation.assets.occupancy_maps import map_notes
 from rl_tasks.navigation.config import SPLITS, TRAIN, UNSEEN, NavigationConfig
 from rl_tasks.navigation.perceiver import NavigationPerceiver
 from rl_tasks.navigation.recordings import read_recording
-from rl_tasks.navigation.report import decision_pictures, report_rows, video_frames
+from rl_tasks.navigation.report import decision_panels, report_rows, video_frames
+from rl_tasks.navigation.scan import BINS
 from rl_tasks.navigation.sim.fake_scene import FakeBuildingScene
+from rl_tasks.navigation.sim.scenes import scene_notes
 from rl_tasks.navigation.sim.world import STEP_SECONDS, NavigationWorld
 from rl_tasks.navigation.tracker import STATS, NavigationTracker, episode_stats
 
@@ -64,12 +65,14 @@ class NavigationTask(
     @cached_property
     def spec(self) -> TaskSpec:
         shape = self.config.view.height, self.config.view.width
+        scan = {"scan": ArraySpec("float32", (3, BINS))} if self.config.scan else {}
         return TaskSpec(
             {
                 "rgb": ArraySpec("uint8", (*shape, 3)),
                 "depth": ArraySpec("float32", shape),
                 "odometry": ArraySpec("float32", (3,)),
                 "goal": ArraySpec("float32", (2,)),
+                **scan,
             },
             DRIVE_SPEC,
             {"tally": ArraySpec("float64", (len(STATS),)), "expert": ArraySpec("int64")},
@@ -81,11 +84,11 @@ class NavigationTask(
         return NavigationWorld(self.config, files)
 
     def scene_notes(self, files: SceneFiles) -> list[str]:
-        """Return warnings about the user's map."""
-        return map_notes(files.scene) if files.scene else []
+        """Return what was made of the user's map or world."""
+        return scene_notes(self.config, files)
 
     def make_perceiver(self) -> Perceiver:
-        return NavigationPerceiver(self.config.view)
+        return NavigationPerceiver(self.config)
 
     def make_journey(self) -> EpisodeTracker:
         return NavigationTracker(self.config)
@@ -103,6 +106,8 @@ class NavigationTask(
         config = self.config
         stats = episode_stats(last.next_truth)
         scores = {name: stats[name] for name in ("cells", "distance", "travelled", "bumps")}
+        if "contacts" in last.next_truth:  # on fake drivers, which the obstacle stop should prevent
+            scores["contacts"] = float(last.next_truth["contacts"])
         if config.mode != "pointnav":
             return scores
         success = float(stats["distance"] < config.arrival)
@@ -125,14 +130,13 @@ class NavigationTask(
         return f"step {last.step + 1}: {episode_stats(last.next_truth)['travelled']:.1f} m driven"
 
     def draw_decision(self, observation: Arrays, decision: Decision) -> Sequence[Panel]:
-        pictures = decision_pictures(observation, decision, self.config)
-        return [Panel(*each) for each in pictures.items()]
+        return decision_panels(observation, decision, self.config)
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         """Draw the trail, and a few steps."""
         return report_rows(episode, self.config)
 
     def film(self, episode: Episode, spectator: Spectator) -> None:
-        """Make a video of the camera, depth and normals, the choice and the trail."""
+        """Make a video of what the camera sees, the choice, the trail and the policy's map."""
         for picture, steps in video_frames(episode, self.config):
             spectator(picture, steps * STEP_SECONDS)

@@ -9,8 +9,8 @@ from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, Outcome
 from rl_core.contracts.errors import InputError
 from rl_core.control.driving import DRIVE, EpisodeTracker
 from rl_core.geometry.planar import seen_from
-from rl_tasks.navigation.config import NavigationConfig
-from rl_tasks.navigation.perceiver import check_field_of_view
+from rl_tasks.navigation.config import MAPPING, NavigationConfig
+from rl_tasks.navigation.perceiver import check_field_of_view, field_of_view
 
 NO_EXPERT = -100  # in place of the truth `expert`: the turns to its heading
 # The entries of the truth `tally`. Distances are from the goal or, without one, from the start.
@@ -19,6 +19,9 @@ _STEP_COST = 0.01
 _ARRIVAL_REWARD = 2.0
 _CELL_REWARD = 0.1
 _MOUNT_SLACK = 0.15  # metres
+_NARROWEST = 1.0  # radians from side to side, with which a map can be built
+# Of `arrival`: a robot drives on until it seems this near, since its localiser is a little off.
+_SURELY_THERE = 0.7
 _BUMP = 0.25  # of a step forward, under which it counts as a bump
 
 
@@ -68,7 +71,8 @@ class NavigationTracker(EpisodeTracker):
         before = self._distance
         self._distance = self._straight_distance(goal) if distance is None else distance
         feedback = self._feedback(goal)
-        arrived = config.mode == "pointnav" and self._distance < config.arrival
+        near = config.arrival * (_SURELY_THERE if distance is None else 1)
+        arrived = config.mode == "pointnav" and self._distance < near
         reward = self._reward(self._distance - before, len(self._cells) - cells, arrived)
         truncated = self._steps >= config.step_limit and not arrived
         truth = self._truth(reward)
@@ -108,18 +112,29 @@ class NavigationTracker(EpisodeTracker):
         return {"tally": np.array([stats[name] for name in STATS]), "expert": np.array(NO_EXPERT)}
 
     def check_frame(self, frame: CameraFrame) -> None:
+        if self._config.policy in MAPPING:
+            if (angle := field_of_view(frame)) < _NARROWEST:
+                raise InputError(
+                    f"The camera sees {math.degrees(angle):.0f}° from side to side, and the policy "
+                    f"needs {math.degrees(_NARROWEST):.0f}°. Use a wider camera."
+                )
+            return
         check_field_of_view(frame, self._config.view)
         height = frame.world_from_camera.position[2]
         trained = self._config.view.mount_height
         if abs(height - trained) > _MOUNT_SLACK:
             raise InputError(
                 f"The camera is {height:.2f} m high, and the policy knows {trained:.2f} m. "
-                f"Train one with --set view.mount_height={height:.2f}."
+                f"Train one with --policy splitnet --set view.mount_height={height:.2f}."
             )
 
     def with_truth(self, outcome: Outcome, truth: Arrays) -> Outcome:
         """Score by a fake scene's geodesic distances. The reward stays the robot's own."""
         stats = outcome.truth["tally"].copy()
         stats[1:3] = truth["distances"]  # `distance` and `first_distance`
-        kept = truth if outcome.executed is None else {"pose": truth["pose"]}
+        kept = (
+            truth
+            if outcome.executed is None
+            else {name: truth[name] for name in ("pose", "contacts")}
+        )
         return replace(outcome, truth={**outcome.truth, **kept, "tally": stats})

@@ -20,6 +20,8 @@ from rl_tasks.navigation.stages import RECIPES, TrainingStage
 from rl_tasks.navigation.task import NavigationTask
 
 SMALL = {
+    "policy": "splitnet",
+    **NavigationConfig.former_defaults,
     "view": {"width": 32, "height": 16},
     "network": {"channels": 4, "features": 16, "memory": 16},
     "ppo": {"environments": 2, "rollout_steps": 8, "minibatches": 1, "epochs": 1},
@@ -169,7 +171,7 @@ def test_a_transfer_trains_only_its_side(recipe, roles, played):
 
 
 def test_blind_has_no_perception_and_as_many_steps():
-    config = NavigationConfig(**SMALL, policy="blind")
+    config = NavigationConfig(**SMALL | {"policy": "blind"})
     weights = NavigationLearner(config, 0, "cpu").weights()
     assert [role for role in ROLES if under(role, weights.tensors)] == ["policy"]
     assert sum(stage.share for stage in config.planned_stages) == pytest.approx(1)

@@ -107,7 +107,7 @@ def test_a_useless_map_or_goal_is_told(picture, options, settings, cause, tmp_pa
 def test_a_missing_image_and_an_image_in_place_of_the_yaml_are_told(tmp_path):
     path = write_map(tmp_path, ROOMS)
     with pytest.raises(InputError, match="not a map's YAML"):
-        read_map(tmp_path / "map.pgm")
+        SceneSampler(NavigationConfig(), SceneFiles(tmp_path / "map.pgm"))
     (tmp_path / "map.pgm").unlink()
     with pytest.raises(InputError, match=r"image .*map\.pgm is missing"):
         read_map(path)

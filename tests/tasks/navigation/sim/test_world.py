@@ -19,7 +19,7 @@ from rl_core.runs.loop import LocalEnvironment, RunningEpisode
 from rl_core.sim.bullet import connect
 from rl_tasks.navigation.actions import actions_of, expert_choices
 from rl_tasks.navigation.agent.surfaces import normals_of
-from rl_tasks.navigation.assets.building import CELL, upright_faces
+from rl_tasks.navigation.assets.building import CELL, outline_of, upright_faces
 from rl_tasks.navigation.config import NavigationConfig, ViewConfig
 from rl_tasks.navigation.perceiver import NavigationPerceiver, level_mount, view_intrinsics
 from rl_tasks.navigation.sim.camera import render
@@ -28,7 +28,8 @@ from rl_tasks.navigation.task import NavigationTask
 from rl_tasks.navigation.tracker import NavigationTracker, episode_stats
 
 VIEW = ViewConfig()
-SCENES = SceneSampler(NavigationConfig(), SceneFiles())
+PLAIN = NavigationConfig.former_defaults
+SCENES = SceneSampler(NavigationConfig(**PLAIN), SceneFiles())
 POSES = st.tuples(st.floats(-9, 9), st.floats(-9, 9), st.floats(-3, 3))
 
 
@@ -37,7 +38,7 @@ def key(index=0, stream=Stream.VALIDATION, split="unseen", seed=0):
 
 
 def begin(path=None, index=0, **changes):
-    task = NavigationTask(NavigationConfig(**changes))
+    task = NavigationTask(NavigationConfig(**PLAIN | changes))
     environment = LocalEnvironment(task.make_world(SceneFiles(path)), task.make_perceiver())
     return task, RunningEpisode.begin(environment, key(index), task.spec)
 
@@ -66,7 +67,7 @@ def test_no_seed_makes_another_split_or_validation_meet_a_training_building():
 @settings(max_examples=8)
 @given(st.integers(0, 10**6))
 def test_the_expert_arrives_by_a_shortest_path_and_rewards_add_up_to_it(index):
-    task, playing = begin(index=index)
+    task, playing = begin(index=index, furniture="detailed" if index % 2 else "blocks")
     total = 0
     actions = actions_of(task.config.robot)
     while not (playing.transitions and playing.transitions[-1].last):
@@ -89,7 +90,7 @@ def test_the_camera_measures_what_pybullets_rays_do(index):
     x, y, heading = scene.start
     _, depth = render(building, scene.appearance, scene.start, 0.25, intrinsics)
     for top in np.unique(building.heights)[1:]:
-        vertices, triangles = upright_faces(building.heights == top, top)
+        vertices, triangles = upright_faces(outline_of(building.heights == top), top)
         mesh = {"vertices": vertices.tolist(), "indices": triangles.ravel().tolist()}
         client.createMultiBody(0, client.createCollisionShape(client.GEOM_MESH, **mesh))
     for row in (12, 19, 20, 30):
@@ -139,7 +140,7 @@ def test_fleeing_is_paid_by_the_path_and_ends_by_time(tmp_path):
 
 def test_a_larger_or_tilted_camera_gives_the_simulators_view():
     scene = SCENES.sample(key(2))
-    perceiver = NavigationPerceiver(VIEW)
+    perceiver = NavigationPerceiver(NavigationConfig())
     shot = scene.distances.lattice.building, scene.appearance, scene.start, 0.35
     color, depth = render(*shot, view_intrinsics(VIEW))
     fine = view_intrinsics(VIEW, 5)
@@ -183,7 +184,7 @@ def test_a_camera_that_is_too_high_is_refused(height, cause):
     frame = CameraFrame("", None, np.ones((40, 64)), view_intrinsics(VIEW), mount)
     with pytest.raises(InputError, match=cause):
         CollisionMonitor(0.18, (0.05, 0.6)).check_frame(frame)
-        NavigationTracker(NavigationConfig()).check_frame(frame)
+        NavigationTracker(NavigationConfig(policy="splitnet")).check_frame(frame)
 
 
 def test_a_new_goal_earns_nothing_and_starts_the_count_anew():
@@ -193,3 +194,11 @@ def test_a_new_goal_earns_nothing_and_starts_the_count_anew():
     tracker.redirect(nearer)
     stats = episode_stats(tracker.advance(np.array([0.25, 0, 0]), nearer, drive(0, 0.25)).truth)
     assert (stats["reward"], stats["first_distance"]) == pytest.approx((0.24, 1))
+
+
+def test_a_robot_drives_on_until_a_small_error_of_its_localiser_cannot_matter():
+    tracker = NavigationTracker(NavigationConfig())
+    goal = np.array([1.0, 0])
+    tracker.begin(np.zeros(3), goal)
+    ends = [tracker.advance(np.array([x, 0, 0]), goal, drive(0, 0.25)) for x in (0.82, 0.88)]
+    assert [each.terminated for each in ends] == [False, True]

@@ -1,4 +1,4 @@
-"""The policies `splitnet` and `blind`."""
+"""The policies `depth`, `splitnet` and `blind`."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ import torch
 from rl_core.contracts.data import Arrays, Query
 from rl_core.learning.on_policy.policy import ActorCriticPolicy, Chosen, Prepared
 from rl_tasks.navigation.actions import actions_of, drawn_choices
+from rl_tasks.navigation.agent.mapper import MAP, Mapper
 from rl_tasks.navigation.agent.networks import (
     CHOICES,
     NEARNESS,
@@ -15,14 +16,12 @@ from rl_tasks.navigation.agent.networks import (
     as_encoder_input,
     networks_of,
 )
-from rl_tasks.navigation.agent.senses import LAST_CHOICE, blank_trail, sense
-from rl_tasks.navigation.config import NavigationConfig
-
-TRAIL = "trail"  # in a decision's state
+from rl_tasks.navigation.agent.senses import BUMPED, LAST_CHOICE, TRAIL, sense_all
+from rl_tasks.navigation.config import DEPTH, NavigationConfig
 
 
 class LearnedPolicy(ActorCriticPolicy):
-    """Acts on the colour picture, unless it is blind, and on odometry. It never reads the depth."""
+    """Acts on odometry and on the scan (`depth`), the colour picture (`splitnet`) or neither."""
 
     def __init__(self, config: NavigationConfig, device: str, seed: int = 0) -> None:
         with torch.random.fork_rng(devices=[]):
@@ -31,18 +30,20 @@ class LearnedPolicy(ActorCriticPolicy):
         super().__init__({**perception, "policy": actor_critic}, actor_critic, device)
         self._config = config
         self._actions = actions_of(config.robot)
+        self._mapper = Mapper(config) if config.policy == DEPTH else None
 
     def _prepare(self, observations: Sequence[Arrays], states: Sequence[Arrays]) -> Prepared:
-        trails = np.array([state[TRAIL] if state else blank_trail() for state in states])
-        poses = np.array([each["odometry"] for each in observations])
-        goals = np.array([each["goal"] for each in observations])
-        has_goal = self._config.mode == "pointnav"
-        senses = sense(trails, poses, goals, has_goal, self._config.robot.step)
+        senses, trails = sense_all(observations, states, self._config)
         inputs = {"senses": self.as_tensor(senses)}
         if "encoder" in self.roles:
             rgb = self.as_tensor([each["rgb"] for each in observations])
             inputs["features"] = self.roles["encoder"](as_encoder_input(rgb))
-        return inputs, [{TRAIL: trail} for trail in trails]
+        if not (mapper := self._mapper):
+            return inputs, [{TRAIL: trail} for trail in trails]
+        maps = list(map(mapper.updated, states, observations, senses[:, BUMPED] > 0))
+        around = list(map(mapper.surroundings, maps, observations, trails))
+        inputs["surroundings"] = self.as_tensor(around)
+        return inputs, [{TRAIL: trail, MAP: each} for trail, each in zip(trails, maps, strict=True)]
 
     def _choose(self, queries: Sequence[Query], prepared: Prepared, head: torch.Tensor) -> Chosen:
         inputs, states = prepared

@@ -19,18 +19,25 @@ from rl_tasks.navigation.agent.auxiliary_trainer import BATCH, AuxiliaryTrainer
 from rl_tasks.navigation.agent.learned_policy import LearnedPolicy
 from rl_tasks.navigation.agent.networks import BEARINGS
 from rl_tasks.navigation.agent.policy_losses import AuxiliaryPPO, BehaviourCloning
-from rl_tasks.navigation.config import BLIND, NavigationConfig
+from rl_tasks.navigation.config import BLIND, DEPTH, NavigationConfig
 from rl_tasks.navigation.shipped_weights import weights_path
-from rl_tasks.navigation.tracker import NO_EXPERT
+from rl_tasks.navigation.tracker import NO_EXPERT, episode_stats
 
 _LAST_RATE = 0.1  # of a stage's first, to which its rates fall
 _KEPT_PICTURES = 20_000  # from bags
 _PICTURE_REUSE = 16  # from bags
 _MOST_HELD_OUT = 512  # from bags
+_DETOUR_COST = 0.5  # of a metre. At 2, the policy learns to turn on the spot wherever it is unsure
+
+
+def _detour(step: Transition) -> float:
+    """Return the metres of a step forward that brought the goal no nearer, as all of a bump's."""
+    gained = episode_stats(step.truth)["distance"] - episode_stats(step.next_truth)["distance"]
+    return max(float(step.decision.action.parameters["forward"]) - gained, 0.0)
 
 
 class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLosses):
-    """Trains `splitnet` or `blind`. A stage without the policy loss learns from anybody's steps."""
+    """Trains any learned policy. A stage without the policy loss learns from anybody's steps."""
 
     _policy: LearnedPolicy
 
@@ -52,7 +59,7 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
         mode = "pointnav" if config.recipe == "new_task" else config.mode
         initial = self.weights()
         try:
-            self.warm_start(read_checkpoint(weights_path("splitnet", mode)).weights)
+            self.warm_start(read_checkpoint(weights_path(config.policy, mode)).weights)
         except InputError:
             self._policy.load(initial)
 
@@ -72,7 +79,7 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
             self._auxiliary = AuxiliaryTrainer(policy, stage, config.view.focal_length)
         if "policy" in stage.losses:
             shared = []
-            if config.policy != BLIND:
+            if config.has_encoder:
                 shared.append(policy.roles["projection"])
             if stage.end_to_end:
                 shared.append(policy.roles["encoder"])
@@ -135,8 +142,10 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
         inputs = {"senses": stack_extras(rows, "senses")}
         if self._stage.end_to_end:
             inputs["rgb"] = stack_steps(rows, lambda step: step.observation["rgb"])
-        elif self._config.policy != BLIND:
+        elif self._config.has_encoder:
             inputs["features"] = stack_extras(rows, "features")
+        elif self._config.policy == DEPTH:
+            inputs["surroundings"] = stack_extras(rows, "surroundings")
         turns = stack_steps(rows, lambda step: step.truth["expert"])
         bearings = np.rint(turns * self._config.robot.turn / math.tau * BEARINGS).astype(np.int64)
         inputs["bearing"] = np.where(turns == NO_EXPERT, NO_EXPERT, bearings % BEARINGS)
@@ -145,6 +154,8 @@ class NavigationLearner(ActorCriticLearner, HoldsOutEpisodes, ReportsHeldOutLoss
         else:
             choices = stack_steps(rows, lambda step: choice_of(step.decision.action))
         rewards = stack_steps(rows, lambda step: step.next_truth["tally"][0]).astype(np.float32)
+        if (self._config.policy, self._config.mode) == (DEPTH, "pointnav"):
+            rewards -= _DETOUR_COST * stack_steps(rows, _detour)
         terminal = stack_steps(rows, lambda step: step.terminated)
         return self._buffer.make_rollout(rows, inputs, choices, rewards, terminal)
 

@@ -1,4 +1,4 @@
-"""SplitNet's networks: perception, taught by decoders and motion heads, and a recurrent policy."""
+"""A recurrent policy, and SplitNet's perception, which decoders and motion heads teach."""
 
 from collections.abc import Mapping
 
@@ -7,8 +7,9 @@ from torch import nn
 
 from rl_core.learning.on_policy.actor_critic import ActorCritic, Observations
 from rl_core.learning.on_policy.distributions import Categorical, orthogonal
+from rl_tasks.navigation.agent.mapper import surroundings_size
 from rl_tasks.navigation.agent.senses import SENSES
-from rl_tasks.navigation.config import BLIND, NavigationConfig
+from rl_tasks.navigation.config import DEPTH, NavigationConfig
 
 CHOICES = 3  # forward, left and right
 BEARINGS = 24
@@ -82,16 +83,21 @@ class _BearingHead(Categorical):
 class _PolicyInput(nn.Module):
     """Joins the senses with visual features. It calls perception, but does not own it."""
 
-    def __init__(self, perception: Mapping[str, nn.Module], features: int, width: int) -> None:
+    def __init__(
+        self, perception: Mapping[str, nn.Module], features: int, width: int, surroundings: int
+    ) -> None:
         super().__init__()
         self._perception = perception
         self.senses = _layer(SENSES, features // 2)
-        visual_features = features if perception else 0
+        self.surroundings = _layer(surroundings, features) if surroundings else None
+        visual_features = features if perception or surroundings else 0
         self.mix = _layer(features // 2 + visual_features, width)
 
     def forward(self, observations: Observations) -> torch.Tensor:
-        """Take `senses`, and cached `features` or else `rgb`."""
+        """Take `senses` and, unless blind, `surroundings`, cached `features` or `rgb`."""
         parts = [self.senses(observations["senses"])]
+        if self.surroundings:
+            parts.append(self.surroundings(observations["surroundings"]))
         if self._perception:
             features = observations.get("features")
             if features is None:
@@ -101,16 +107,17 @@ class _PolicyInput(nn.Module):
 
 
 def networks_of(config: NavigationConfig) -> tuple[dict[str, nn.Module], ActorCritic]:
-    """Return perception's networks by role, of which `blind` has none, and the actor-critic."""
+    """Return perception's networks by role, which only `splitnet` has, and the actor-critic."""
     sizes = config.network
     cells = config.view.width * config.view.height // 64
     perception: dict[str, nn.Module] = {}
-    if config.policy != BLIND:
+    if config.has_encoder:
         projection = nn.Sequential(nn.Flatten(), _layer(cells * sizes.channels, sizes.features))
         perception = {"encoder": _encoder(sizes.channels), "decoder": _decoder(sizes.channels)}
         perception |= {"projection": projection, "motion": _motion_heads(sizes.features)}
     width = 3 * sizes.memory // 2
-    inputs = _PolicyInput(perception, sizes.features, width)
+    surroundings = surroundings_size(config.robot) if config.policy == DEPTH else 0
+    inputs = _PolicyInput(perception, sizes.features, width, surroundings)
     actor_critic = ActorCritic(inputs, width, ("discrete", CHOICES), sizes.memory, sizes.memory)
     actor_critic.head = _BearingHead(sizes.memory)
     return perception, actor_critic

@@ -1,10 +1,14 @@
 """Generates furnished buildings of several rooms. All sizes here are in cells."""
 
+import math
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from rl_core.contracts.data import Array
-from rl_tasks.navigation.assets.building import CEILING, FURNITURE, ROOMS, WALL, Building
+from rl_tasks.navigation.assets import furniture
+from rl_tasks.navigation.assets.building import CEILING, CELL, FURNITURE, ROOMS, WALL, Building
 
 _SIDES = (140, 280), (120, 220)
 _NARROWEST_ROOM = 48
@@ -15,6 +19,9 @@ _AISLE = 13  # around furniture that stands free
 _WALL_PER_DOOR = 90
 _HALL = 0.1  # the chance that a large room stays whole
 _CELLS_PER_PIECE = 1300
+_OPEN_SHARE = 0.6  # of the detailed furniture that is made of legs and boards, and is not a block
+_CELLS_PER_SMALL = 2000  # for each try at a chair, a low thing, a lamp or a rug
+_SMALL = 0.2, 0.55  # metres a side
 # Spans of width, depth and metres of height: beds, sofas, cupboards, shelves and counters.
 _ALONG_WALLS = (
     ((20, 36), (30, 40), (0.4, 0.6)),
@@ -33,6 +40,15 @@ _FREE = (
 )
 
 Box = tuple[slice, slice]
+
+
+class _Footprint(NamedTuple):
+    cells: Array  # (X, Y) bools
+    height: float  # metres, as a block
+    is_free: bool  # or else it stands along a wall
+    middle: Array  # (2,) metres
+    size: Array  # (2,) metres
+    yaw: float
 
 
 def _divide(room: Box, rng: np.random.Generator, rooms: list[Box], walls: list[Box]) -> None:
@@ -67,8 +83,8 @@ def _cut_doors(kinds: Array, reserved: Array, wall: Box, rng: np.random.Generato
         reserved[across.start - _DOORWAY : across.stop + _DOORWAY, door] = True
 
 
-def _footprint(room: Box, shape: tuple[int, ...], rng: np.random.Generator) -> tuple[Array, float]:
-    """Draw a piece of furniture. Return its cells, (X, Y) bool, and its height."""
+def _footprint(room: Box, shape: tuple[int, ...], rng: np.random.Generator) -> _Footprint:
+    """Draw the place of a piece of furniture."""
     is_free = rng.random() < 0.4
     cells = np.zeros(shape, np.uint8)
     spans = (_FREE if is_free else _ALONG_WALLS)[rng.integers(5)]
@@ -88,11 +104,28 @@ def _footprint(room: Box, shape: tuple[int, ...], rng: np.random.Generator) -> t
         cv2.ellipse(cells, box, (1,), cv2.FILLED)
     else:
         cv2.fillConvexPoly(cells, cv2.boxPoints(box).round().astype(np.int32), (1,))
-    return cells > 0, height
+    metres = CELL * (middle + 0.5), CELL * np.array(size)
+    return _Footprint(cells > 0, height, is_free, *metres, -math.radians(box[2]))
 
 
-def generate_building(rng: np.random.Generator) -> Building:
-    """Return a building of 7 to 14 by 6 to 11 metres, in which doors join all rooms."""
+def _small_things(room: Box, taken: Array, rng: np.random.Generator) -> list[Array]:
+    """Scatter boxes over a room's cells that are not `taken`, (X, Y) bools."""
+    things = []
+    for _ in range(taken[room].size // _CELLS_PER_SMALL):
+        i, j = (int(rng.integers(span.start + 6, span.stop - 6)) for span in room)
+        near = taken[i - 6 : i + 7, j - 6 : j + 7]
+        if not near.any():
+            near[:] = True
+            place = CELL * np.array([i, j]), rng.uniform(*_SMALL, 2), rng.uniform(0, math.tau)
+            things.append(furniture.boxes_of(furniture.SMALL, *place, rng))
+    return things
+
+
+def generate_building(rng: np.random.Generator, detailed: bool, headroom: float) -> Building:
+    """Return a building of 7 to 14 by 6 to 11 metres, in which doors join all rooms.
+
+    Unless it is `detailed`, all furniture is solid blocks. `headroom` is the base's height, metres.
+    """
     x, y = (int(rng.integers(*span)) for span in _SIDES)
     rooms: list[Box] = []
     walls: list[Box] = []
@@ -104,13 +137,23 @@ def generate_building(rng: np.random.Generator) -> Building:
     for wall in walls:
         _cut_doors(kinds, reserved, wall, rng)
     heights = np.where(kinds == WALL, CEILING, 0).astype(np.float32)
+    boxes = [np.empty((0, 8))]
+    taken = reserved.copy()
     for room in rooms:
         for _ in range(1 + kinds[room].size // _CELLS_PER_PIECE):
-            cells, height = _footprint(room, kinds.shape, rng)
-            cells &= heights == 0
-            if not (cells & reserved).any():
-                heights[cells] = height
+            piece = _footprint(room, kinds.shape, rng)
+            cells = piece.cells & (heights == 0)
+            if (cells & reserved).any():
+                continue
+            if detailed and piece.size.min() > 0.25 and rng.random() < _OPEN_SHARE:
+                makers = furniture.FREE if piece.is_free else furniture.ALONG_WALLS
+                boxes.append(furniture.boxes_of(makers, piece.middle, piece.size, piece.yaw, rng))
+            else:
+                heights[cells] = piece.height
                 kinds[cells] = rng.choice(FURNITURE)
-                around = np.ones((2 * _AISLE + 1,) * 2, np.uint8)
-                reserved[room] |= cv2.dilate(cells[room].astype(np.uint8), around) > 0
-    return Building(heights, kinds)
+            taken |= cells
+            around = np.ones((2 * _AISLE + 1,) * 2, np.uint8)
+            reserved[room] |= cv2.dilate(cells[room].astype(np.uint8), around) > 0
+        if detailed:
+            boxes += _small_things(room, taken, rng)
+    return Building(heights, kinds, boxes=np.concatenate(boxes), headroom=headroom)

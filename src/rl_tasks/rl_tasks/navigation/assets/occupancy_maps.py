@@ -20,6 +20,7 @@ from rl_core.perception.input_files import read_input
 from rl_core.perception.pictures import decode_picture
 from rl_tasks.navigation.assets.building import CEILING, CELL, FURNITURE, ROOMS, WALL, Building
 
+MAP_SUFFIXES = ".yaml", ".yml"
 MAX_METRES = 210  # of a side, around the free space
 MAX_FREE_AREA = 10_000  # square metres
 # The occupancy from which a pixel stands for unseen space. map_saver's grey, 205, gives 0.196.
@@ -71,8 +72,6 @@ def _read_image(path: Path) -> tuple[Array, Array]:
 
 
 def _read(path: Path) -> _Map:
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(f"{path} is not a map's YAML file. Give the one that names its image.")
     settings = build_config(_MapFile, {}, [file_layer(path)])
     grey, alpha = _read_image(path.parent / settings.image)
     if settings.mode == "raw":  # the shade is the cell's value, whatever the other settings say

@@ -52,6 +52,7 @@ _STYLES = {
         _Material((_BRICKS, _BRICKS, _PANELS), (0, 0.1), (0.3, 0.8), (0.25, 0.55), (1.4, 1.8)),
         _Material((_HAZARD, _STRIPES, _PANELS), (0.1, 0.65), (0.5, 1), (0.4, 0.9), (0.2, 0.6)),
     ),
+    "varied": (_Material(tuple(range(len(PATTERNS))), (0, 1), (0, 1), (0.1, 1), (0.2, 1.8)),) * 3,
 }
 
 

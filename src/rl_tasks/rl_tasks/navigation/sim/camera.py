@@ -26,6 +26,7 @@ def render(
     depth = np.empty(shape, np.float32)
     focal = intrinsics[0, 0]
     _cast(color, depth, building.heights, building.kinds, appearance, pose, height, focal)
+    _draw_boxes(color, depth, building.boxes, appearance, pose, height, focal)
     return color, depth
 
 
@@ -100,3 +101,57 @@ def _cast(
             else:
                 j = j + (1 if dy > 0 else -1)
                 next_y = next_y + by_y
+
+
+@njit(inline="always")
+def _between(place: float, way: float, half: float) -> tuple[float, float]:
+    """Return where a ray enters and leaves the span from `-half` to `half`."""
+    first, second = (-half - place) / way, (half - place) / way
+    return min(first, second), max(first, second)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _draw_boxes(
+    color: Array,
+    depth: Array,
+    boxes: Array,
+    appearance: Array,
+    pose: Array,
+    eye: float,
+    focal: float,
+) -> None:
+    """Draw each box where it is nearer than what is there, a column at a time."""
+    rows, columns = depth.shape
+    horizon = (rows - 1) / 2
+    for box in boxes:
+        half_x, half_y, yaw, bottom, top = box[2:7]
+        surface = appearance[int(box[7])]
+        dx, dy = pose[0] - box[0], pose[1] - box[1]
+        x = math.cos(yaw) * dx + math.sin(yaw) * dy  # the camera, in the box's frame
+        y = math.cos(yaw) * dy - math.sin(yaw) * dx
+        cos, sin = math.cos(pose[2] - yaw), math.sin(pose[2] - yaw)
+        if x * cos + y * sin > half_x + half_y:  # it is behind
+            continue
+        for column in range(columns):
+            left = ((columns - 1) / 2 - column) / focal
+            way_x, way_y = cos - left * sin + 1e-9, sin + left * cos + 1e-9
+            enters_x, leaves_x = _between(x, way_x, half_x)
+            enters_y, leaves_y = _between(y, way_y, half_y)
+            near, far = max(enters_x, enters_y, 0.01), min(leaves_x, leaves_y)
+            if near >= far:
+                continue
+            highest = horizon - focal * (top - eye) / (near if top > eye else far)
+            lowest = horizon - focal * (bottom - eye) / (far if bottom > eye else near)
+            for row in range(max(math.ceil(highest), 0), min(math.floor(lowest) + 1, rows)):
+                rise = (horizon - row) / focal
+                z = eye + rise * near
+                is_side = bottom <= z <= top
+                at = near if is_side else ((top if z > top else bottom) - eye) / rise
+                if at < depth[row, column]:
+                    depth[row, column] = at
+                    u, v = x + at * way_x, y + at * way_y
+                    if is_side:
+                        light = _LIGHT_OF_X if enters_x > enters_y else _LIGHT_OF_Y
+                        _paint(color[row, column], surface, u + v, z, light, at / focal)
+                    else:
+                        _paint(color[row, column], surface, u, v, 1.0, at / focal)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.sim.bullet import connect
-from rl_tasks.navigation.assets.building import CELL, Building, upright_faces
+from rl_tasks.navigation.assets.building import CELL, FloorPlan, upright_faces
 
 _FACES_PER_BODY = 20_000  # PyBullet refuses far larger meshes
 _PROBE = 0.09  # metres between the places that are tried, which is less than any radius
@@ -15,14 +15,14 @@ _ROUNDING = 0.06  # metres by which the grid's clearance may be too large
 
 
 class Collider:
-    """Tests a ball for contacts. All stands on the floor, so it meets what a base would."""
+    """Tests a ball for contacts with walls along the outline of all that is in the way."""
 
     def __init__(self, radius: float) -> None:
         self._client = connect()
         self._radius = radius
-        self._building: Building | None = None
+        self._building: FloorPlan | None = None
 
-    def load(self, building: Building) -> None:
+    def load(self, building: FloorPlan) -> None:
         """Load a building."""
         if building is self._building:
             return
@@ -31,7 +31,7 @@ class Collider:
         self._bodies = []
         client.resetSimulation()
         self._ball = client.createCollisionShape(client.GEOM_SPHERE, radius=self._radius)
-        vertices, triangles = upright_faces(building.heights > 0, 1.0)
+        vertices, triangles = upright_faces(building.outline, 1.0)
         for first in range(0, len(vertices), 4 * _FACES_PER_BODY):
             part = vertices[first : first + 4 * _FACES_PER_BODY]
             indices = triangles[: len(part) // 2].ravel().tolist()

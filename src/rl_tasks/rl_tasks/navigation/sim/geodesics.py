@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
 from rl_core.contracts.data import Array
-from rl_tasks.navigation.assets.building import CELL, Building, clearance_in
+from rl_tasks.navigation.assets.building import CELL, FloorPlan, clearance_in
 from rl_tasks.navigation.config import RobotConfig
 
 _STRIDE = 2  # cells between the lattice's nodes
@@ -25,7 +25,7 @@ _COMFORT_COST = 0.5  # of keeping none, in steps
 class Lattice:
     """The graph of the places in a building where a base of some radius fits."""
 
-    def __init__(self, building: Building, radius: float) -> None:
+    def __init__(self, building: FloorPlan, radius: float) -> None:
         self.building = building
         self.radius = radius
         fits = building.clearance[::_STRIDE, ::_STRIDE] >= radius
@@ -42,7 +42,7 @@ class Lattice:
         self._links = links + links.T
         inside = np.ones(len(cells), bool)
         if building.outside is not None:
-            room = clearance_in((building.heights == 0) & ~building.outside)
+            room = clearance_in(~building.solid & ~building.outside)
             inside = room[::_STRIDE, ::_STRIDE][fits] >= radius
             links = links[inside][:, inside]
         regions = connected_components(links, directed=False)[1]

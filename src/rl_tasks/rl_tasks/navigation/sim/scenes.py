@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 
@@ -13,9 +12,15 @@ from rl_core.contracts.protocols import SceneFiles
 from rl_core.geometry.planar import seen_from
 from rl_tasks.navigation.assets.building import CELL
 from rl_tasks.navigation.assets.floor_plans import generate_building
-from rl_tasks.navigation.assets.occupancy_maps import read_map
+from rl_tasks.navigation.assets.mesh_worlds import (
+    SDF_SUFFIXES,
+    WORLD_SUFFIXES,
+    MeshWorld,
+    read_world,
+)
+from rl_tasks.navigation.assets.occupancy_maps import MAP_SUFFIXES, map_notes, read_map
 from rl_tasks.navigation.assets.styles import draw_appearance
-from rl_tasks.navigation.config import TRAIN, NavigationConfig
+from rl_tasks.navigation.config import DEPTH, TRAIN, NavigationConfig, RobotConfig, WorldConfig
 from rl_tasks.navigation.sim.geodesics import GeodesicDistances, Lattice
 
 _SHORTEST = 1.0  # metres along the path from start to goal
@@ -43,31 +48,62 @@ def building_key(key: EpisodeKey, train_buildings: int) -> EpisodeKey:
 
 
 @lru_cache(96)  # more than the environments that step together
-def _generated_lattice(key: EpisodeKey, radius: float) -> Lattice:
-    return Lattice(generate_building(key.rng("building")), radius)
+def _generated_lattice(key: EpisodeKey, robot: RobotConfig, detailed: bool) -> Lattice:
+    return Lattice(generate_building(key.rng("building"), detailed, robot.height), robot.radius)
 
 
 @lru_cache(1)
-def _map_lattice(path: Path, _modified: int, radius: float) -> Lattice:
-    lattice = Lattice(read_map(path), radius)
-    if not len(lattice.main) or np.ptp(lattice.places[lattice.main], axis=0).max() < _SHORTEST:
+def _users_lattice(
+    files: SceneFiles, _modified: int, robot: RobotConfig, world: WorldConfig
+) -> Lattice:
+    path = files.scene
+    assert path
+    if is_world := path.suffix.lower() in WORLD_SUFFIXES:
+        lattice = Lattice(read_world(path, files.assets, world, robot.height), robot.radius)
+    elif path.suffix.lower() in MAP_SUFFIXES:
+        lattice = Lattice(read_map(path), robot.radius)
+    else:
         raise InputError(
-            f"{path} has no free space in which a robot of radius {radius:g} m can drive "
-            f"{_SHORTEST:g} m. Check its resolution, negate and free_thresh."
+            f"{path} is not a map's YAML file, a Gazebo world or a scan. Give the YAML file that "
+            f"names a map's image, or one of: {', '.join(WORLD_SUFFIXES)}."
+        )
+    if not len(lattice.main) or np.ptp(lattice.places[lattice.main], axis=0).max() < _SHORTEST:
+        keys = "world.scale, up and floor" if is_world else "its resolution, negate and free_thresh"
+        raise InputError(
+            f"{path} has no free space in which a robot of radius {robot.radius:g} m can drive "
+            f"{_SHORTEST:g} m. Check {keys}."
         )
     return lattice
 
 
+def users_lattice(config: NavigationConfig, files: SceneFiles) -> Lattice | None:
+    """Return the lattice of the user's map or world, if there is one."""
+    path = files.scene
+    if files.assets and not (path and path.suffix.lower() in SDF_SUFFIXES):
+        raise InputError(
+            "navigation takes no assets but the models of a Gazebo world. Give the world as the "
+            "scene, or leave them out."
+        )
+    if not path:
+        return None
+    return _users_lattice(files, path.stat().st_mtime_ns, config.robot, config.world)
+
+
+def scene_notes(config: NavigationConfig, files: SceneFiles) -> list[str]:
+    """Tell what was made of the user's map or world."""
+    if not (files.scene and (lattice := users_lattice(config, files))):
+        return []
+    plan = lattice.building
+    return plan.notes if isinstance(plan, MeshWorld) else map_notes(files.scene)
+
+
 class SceneSampler:
-    """Draws scenes in generated buildings, or on the user's map."""
+    """Draws scenes in generated buildings, or in the user's map or world."""
 
     def __init__(self, config: NavigationConfig, files: SceneFiles) -> None:
         self._config = config
-        self._map = None
-        if files.assets:
-            raise InputError("navigation takes no assets. Leave them out.")
-        if path := files.scene:
-            self._map = _map_lattice(path, path.stat().st_mtime_ns, config.robot.radius)
+        self._map = users_lattice(config, files)
+        if self._map:
             self.sample(EpisodeKey(Stream.VALIDATION, TRAIN, 0, 0))
         elif config.start or config.goal:
             raise InputError("start and goal are places on a map. Give one as the scene.")
@@ -79,12 +115,15 @@ class SceneSampler:
         if key.stream == Stream.TRAIN and key.split != TRAIN:
             raise InputError(f"The split {key.split} is held out. Learn on {TRAIN}.")
         lattice = self._map or _generated_lattice(
-            building_key(key, config.train_buildings), config.robot.radius
+            building_key(key, config.train_buildings), config.robot, config.furniture == "detailed"
         )
         start, distances = self._start_and_goal(lattice, rng)
         if config.mode != "pointnav":
             distances = lattice.distances(start[:2]) or distances
-        return Scene(draw_appearance(config.style, key.rng("look")), start, distances)
+        style = config.style
+        if key.stream == Stream.TRAIN:
+            style = config.train_style or ("varied" if config.policy == DEPTH else style)
+        return Scene(draw_appearance(style, key.rng("look")), start, distances)
 
     def _start_and_goal(
         self, lattice: Lattice, rng: np.random.Generator
@@ -122,8 +161,8 @@ def distances_from(lattice: Lattice, name: str, place: tuple[float, ...]) -> Geo
         if outside[x, y]:
             raise InputError(
                 f"The {name} ({place[0]:g}, {place[1]:g}) is outside the building: beyond its "
-                "walls, or in grey, unseen space that only free_thresh makes free. Give a place "
-                "that the map shows white, inside the walls."
+                "walls, or in a map's grey, unseen space that only free_thresh makes free. Give a "
+                "free place inside the walls."
             )
     distances = lattice.distances(source)
     if distances is None:

@@ -3,19 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, Arrays, CameraFrame, EpisodeKey, Outcome
+from rl_core.contracts.data import Action, Array, CameraFrame, EpisodeKey, Outcome
 from rl_core.contracts.protocols import SceneFiles, Spectator, World
 from rl_core.control.driving import drive
 from rl_core.sim.snapshot import show
-from rl_tasks.navigation.assets.building import CELL
+from rl_tasks.navigation.assets.building import CELL, Building
+from rl_tasks.navigation.assets.mesh_worlds import MeshWorld
 from rl_tasks.navigation.config import NavigationConfig
 from rl_tasks.navigation.perceiver import CAMERA, level_mount, view_intrinsics
 from rl_tasks.navigation.sim.camera import render
 from rl_tasks.navigation.sim.collider import Collider
+from rl_tasks.navigation.sim.hardware import NoisyCamera, SlippingWheels
+from rl_tasks.navigation.sim.mesh_camera import render_world
 from rl_tasks.navigation.sim.scenes import SceneSampler
 from rl_tasks.navigation.tracker import NO_EXPERT, NavigationTracker
 
@@ -41,7 +45,7 @@ class SimulatedBase:
         self.building = scene.distances.lattice.building
         self._distance = scene.distances.at(scene.start)
         self._collider.load(self.building)
-        solid = self.building.heights > 0
+        solid = self.building.solid
         scale = min(_PLAN_SIDE / max(solid.shape), 1)
         plan = cv2.resize(solid.view(np.uint8) * 255, None, None, scale, scale, cv2.INTER_AREA)
         # For reports: (X, Y) uint8 that is 255 where something stands, and its pixels a metre.
@@ -61,11 +65,14 @@ class SimulatedBase:
 
     def render(self, pose: Array, height: float, intrinsics: Array) -> tuple[Array, Array]:
         """Return the colour and depth of a level camera at `pose`."""
+        if isinstance(self.building, MeshWorld):
+            return render_world(self.building, pose, height, intrinsics)
+        assert isinstance(self.building, Building)
         return render(self.building, self._appearance, pose, height, intrinsics)
 
 
 class NavigationWorld(World):
-    """Simulates the task. Its odometry is exact, and its frames are placed in the base's frame."""
+    """Simulates the task. Its frames are placed in the base's frame."""
 
     def __init__(self, config: NavigationConfig, files: SceneFiles) -> None:
         self._config = config
@@ -74,34 +81,51 @@ class NavigationWorld(World):
         self._intrinsics = view_intrinsics(config.view)
         self._mount = level_mount(config.view)
         self._spectator: Spectator | None = None
+        self._camera: NoisyCamera | None = None
+        self._wheels: SlippingWheels | None = None
 
     def reset(self, key: EpisodeKey) -> Outcome:
         base = self._base
         base.reset(key)
         begun = self._tracker.begin(base.pose, base.distances.source, base.distance())
-        return replace(begun, truth={**begun.truth, **self._truth(), **base.plan})
+        self._steps = 0
+        if self._config.sensors == "noisy":
+            spans = self._config.variation
+            self._camera = NoisyCamera(self._config.view, spans, key.rng("camera"))
+            self._wheels = SlippingWheels(spans, key.rng("wheels"))
+        return self._completed(replace(begun, truth={**begun.truth, **base.plan}))
 
     def execute(self, action: Action) -> Outcome:
         """Turn, and then drive until the distance is covered or something is in the way."""
         base = self._base
         turn = float(action.parameters["turn"])
-        executed = drive(turn, base.move(turn, float(action.parameters["forward"])))
+        move = partial(self._wheels.move, base.move) if self._wheels else base.move
+        executed = drive(turn, move(turn, float(action.parameters["forward"])))
+        self._steps += 1
         outcome = self._tracker.advance(base.pose, base.distances.source, executed, base.distance())
         if self._spectator:
             enlarged = view_intrinsics(self._config.view, _SPECTATOR_SCALE)
             show(self._spectator, lambda: self._render(enlarged)[0], STEP_SECONDS)
-        return replace(outcome, truth={**outcome.truth, **self._truth()})
+        return self._completed(outcome)
 
-    def _truth(self) -> Arrays:
+    def _completed(self, outcome: Outcome) -> Outcome:
+        """Add the simulator's truth. The tracker counts by true poses, which no robot knows."""
         base = self._base
         has_goal = self._config.mode == "pointnav"
         expert = base.distances.expert(base.pose, self._config.robot) if has_goal else NO_EXPERT
-        return {"pose": base.pose, "expert": np.array(expert)}
+        feedback = outcome.feedback
+        if wheels := self._wheels:
+            goal = wheels.goal_in_odometry(base.pose, base.distances.source) * has_goal
+            feedback = {"odometry": wheels.odometry.astype("f4"), "goal": goal.astype("f4")}
+        truth = {**outcome.truth, "pose": base.pose, "expert": np.array(expert)}
+        return replace(outcome, feedback=feedback, truth=truth)
 
     def _render(self, intrinsics: Array) -> tuple[Array, Array]:
         return self._base.render(self._base.pose, self._config.view.mount_height, intrinsics)
 
     def capture(self) -> Sequence[CameraFrame]:
+        if self._camera:
+            return [self._camera.capture(partial(self._base.render, self._base.pose), self._steps)]
         return [CameraFrame(CAMERA, *self._render(self._intrinsics), self._intrinsics, self._mount)]
 
     def watch(self, spectator: Spectator | None) -> None:
