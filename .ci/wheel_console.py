@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rl_bringup.benchmarks._browser import chromium, find_chromium
+from rl_bringup.benchmarks._browser import DRAW_SELDOM, chromium, find_chromium
 
 if not find_chromium():
     print("Chromium is not installed, so the wheel's console was not opened.")
@@ -24,9 +24,10 @@ with subprocess.Popen(
         with chromium() as browser:
             page = browser.new_page(viewport={"width": 800, "height": 500})
             page.set_default_timeout(300_000)
+            page.add_init_script(DRAW_SELDOM)
             with page.expect_console_message(lambda said: said.text.startswith("Connected!")):
                 page.goto(address)  # viser says that, once the 3D view has its socket
-            page.locator("#panels img").first.wait_for(state="attached")
-            assert not page.inner_text("#faults")
+            page.locator("#panels canvas[width]").first.wait_for(state="attached")
+            page.locator("#faults:empty").wait_for(state="attached")
     finally:
         graph.terminate()

@@ -9,7 +9,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from rl_bringup.benchmarks._browser import chromium, find_chromium
+from rl_bringup.benchmarks._browser import DRAW_SELDOM, chromium, find_chromium
 
 PATIENCE = 300  # seconds; only a hang takes this long
 
@@ -31,6 +31,7 @@ def open_page():
 
             page = browser.new_page(viewport={"width": width, "height": height})
             page.set_default_timeout(1000 * PATIENCE)
+            page.add_init_script(DRAW_SELDOM)
             page.on("pageerror", complaints.append)
             page.on("request", note)
             page.goto(address)

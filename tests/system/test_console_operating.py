@@ -66,7 +66,7 @@ def test_a_page_enables_replaces_approves_rejects_and_stops(start, probe, open_p
     )
     proposed = points_of(read_action(first.action))
 
-    until(page, "#camera.editable")
+    until(page, "#camera.editable canvas[width]")
     click_at(page, "#camera", (0.99, 0.02))
     until_headline(page, "The rig cannot serve these points")
     until(page, "#verdict", "out of reach")
@@ -171,7 +171,7 @@ def test_the_robot_stops_when_its_page_goes_away(loss, start, probe, open_page, 
         page.close()
     elif loss == "frozen page":
         page.evaluate(
-            "setTimeout(() => { const end = Date.now() + 8000; while (Date.now() < end); })"
+            "setTimeout(() => { const end = Date.now() + 2e4; while (Date.now() < end); })"
         )
     else:
         console.process.kill()

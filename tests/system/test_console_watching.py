@@ -16,7 +16,7 @@ def test_every_task_is_shown(task, start, open_page):
     graph = start("rl", "launch", f"{task}_sim", *ENDLESS, "speed:=4")
     page = open_page(address_of(graph))
     page.frame_locator("iframe").locator("canvas").first.wait_for()
-    for part in ("#camera img[src]", "#panels img", "#score td", ".node.ok"):
+    for part in ("#camera canvas[width]", "#panels canvas[width]", "#score td", ".node.ok"):
         until(page, part)
     assert (page.inner_text("#title"), page.inner_text("#kind")) == (task, "simulation")
     until(page, "#faults:empty")

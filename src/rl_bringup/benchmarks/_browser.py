@@ -9,6 +9,12 @@ from typing import Any
 
 from rl_core.contracts.errors import InputError, RobotLearningError
 
+# A page's first script, after which its 3D view takes in every update but spares the processor.
+DRAW_SELDOM = """if (window !== top) {
+  const nextFrame = requestAnimationFrame;
+  requestAnimationFrame = (draw) => setTimeout(() => nextFrame(draw), 3000);
+}"""
+
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _FLAGS = (
     "--disable-quic",
@@ -41,7 +47,10 @@ def chromium() -> Iterator[Any]:
 def console(namespace: str) -> Iterator[tuple[str, int]]:
     """Run `rl console`, and yield its address and its process id."""
     command = [sys.executable, "-m", "rl_bringup", "console", "--namespace", namespace]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    # As in a terminal of its own. A busy Linux shares the processor out by session.
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
         try:
             assert process.stdout
             if not (line := process.stdout.readline()).startswith("Console: "):

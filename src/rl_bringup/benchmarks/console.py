@@ -6,6 +6,7 @@ stands for that one. A third client reads nothing, as a frozen page does.
 """
 
 import json
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -31,7 +32,7 @@ def _local_page(address: str) -> Iterator[None]:
         page = browser.new_page(viewport=_LAPTOP)
         page.goto(address)
         yield
-        if not (page.locator("#panels img").count() and page.locator("iframe").count()):
+        if not (page.locator("#panels canvas").count() and page.locator("iframe").count()):
             raise RobotLearningError("The page has shown nothing of the graph.")
 
 
@@ -65,6 +66,11 @@ def _client(address: str, *, reads: bool) -> Iterator[None]:
             yield
 
 
+def _seconds_of_ended_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(episodes: int) -> dict[str, Any]:
     """Time the graph alone, in each of the three ways, and alone again."""
     setup = resolve(SetupRequest("cloth"))
@@ -74,17 +80,25 @@ def measure(episodes: int) -> dict[str, Any]:
         "frozen_page": partial(_client, reads=False),
     }
     runs = {}
+    processor_seconds = {}
+
+    def run(name: str) -> None:
+        before = _seconds_of_ended_children()
+        runs[name] = time_launch(setup, episodes, _UNTIMED)
+        processor_seconds[name] = _seconds_of_ended_children() - before
+
     with stdout_to_stderr():
-        runs["alone_before"] = time_launch(setup, episodes, _UNTIMED)
+        run("alone_before")
         for name, watch in watchers.items():
             with console(bench_namespace()) as (address, _), watch(address):  # type: ignore[operator]
-                runs[name] = time_launch(setup, episodes, _UNTIMED)
-        runs["alone_after"] = time_launch(setup, episodes, _UNTIMED)
+                run(name)
+        run("alone_after")
     seconds = {name: taken for name, (taken, _) in runs.items()}
     alone = (seconds["alone_before"] + seconds["alone_after"]) / 2
     return {
         "ratios": {name: alone / seconds[name] for name in watchers},
         "percent_longer": {name: 100 * (seconds[name] / alone - 1) for name in watchers},
         "seconds": seconds,
+        "processor_seconds": processor_seconds,
         "same_scores": all(scores == runs["alone_before"][1] for _, scores in runs.values()),
     }

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from rl_bringup.benchmarks._browser import chromium, console
+from rl_bringup.benchmarks._browser import DRAW_SELDOM, chromium, console
 from rl_bringup.benchmarks.graph import bench_namespace
 from rl_core.contracts.errors import RobotLearningError
 
@@ -24,10 +24,6 @@ EPISODES = 60
 _SAMPLE_SECONDS = 10
 _PARTS = 6  # of the run; the first warms up
 _WINDOW = {"width": 640, "height": 400}
-_SELDOM = """if (window !== top) {
-  const nextFrame = requestAnimationFrame;
-  requestAnimationFrame = (draw) => setTimeout(() => nextFrame(draw), 3000);
-}"""
 
 
 def _megabytes(processes: Iterable[psutil.Process]) -> float:
@@ -60,7 +56,7 @@ def measure(minutes: int) -> dict[str, Any]:
         try:
             page = browser.new_page(viewport=_WINDOW)
             page.set_default_timeout(600_000)
-            page.add_init_script(_SELDOM)
+            page.add_init_script(DRAW_SELDOM)
             page.goto(address)
             page.click("#pace")
             end = time.monotonic() + 60 * minutes

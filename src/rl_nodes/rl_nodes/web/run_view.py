@@ -165,14 +165,15 @@ class RunView:
 
     def _update_stage(self, is_asking: bool) -> None:
         stage = self._stage
+        if message := self._unread.pop(topics.PREVIEW.name, None):
+            stage.set_preview(message)
+        self.sections["stands_still"] = stage.stands_still  # first, lest a fault leave it stale
         if message := self._unread.pop(topics.SCENE.name, None):
             snapshot = Snapshot.from_arrays(read_arrays(message.arrays))
             self._has_tools = bool(snapshot.tools)
             stage.show_snapshot(snapshot)
         if message := self._unread.pop(topics.PLAN.name, None):
             stage.show_plan(message)
-        if message := self._unread.pop(topics.PREVIEW.name, None):
-            stage.set_preview(message)
         if (joints := self._senses.joints) is not None and not self._has_tools:
             stage.show_joints(joints)
         stage.play_preview(is_asking)

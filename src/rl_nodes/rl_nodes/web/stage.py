@@ -191,6 +191,11 @@ class Stage:
         self._preview = seconds, joints.reshape(len(points), len(self._arms), -1)
         self._preview_began = time.monotonic()
 
+    @property
+    def stands_still(self) -> bool:
+        """Whether there is a preview in which no arm moves, so that no ghost is seen."""
+        return bool(self._preview and not np.ptp(self._preview[1], axis=0).any())
+
     def play_preview(self, playing: bool) -> None:
         """Advance the ghost, which repeats its path; or hide it."""
         if not (playing and self._preview):

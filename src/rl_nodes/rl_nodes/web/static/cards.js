@@ -1,6 +1,6 @@
 // The parts of the page that only tell: each takes its section of the state.
 
-import { byId, html, setText, spoken, svg } from "./dom.js";
+import { byId, html, paint, setText, spoken, svg } from "./dom.js";
 
 const MOST_METRICS = 5;
 
@@ -34,7 +34,12 @@ export const cards = {
   },
 
   panels(panels) {
-    const panel = ({ caption, src }) => html("figure", { title: caption }, html("img", { src, alt: "" }), html("figcaption", {}, caption));
+    const canvases = byId("panels").querySelectorAll("canvas"); // used again, so that none flickers
+    const panel = ({ caption, src }, index) => {
+      const canvas = canvases[index] ?? html("canvas");
+      paint(canvas, src);
+      return html("figure", { title: caption }, canvas, html("figcaption", {}, caption));
+    };
     byId("panels").replaceChildren(...(panels.length ? panels.map(panel) : [empty("The policy has not chosen yet.")]));
   },
 

@@ -55,7 +55,8 @@ for (const verb of ["enable", "approve", "reject", "restore"]) {
 }
 byId("zoom").onclick = (event) => {
   event.currentTarget.blur();
-  setText(event.currentTarget, camera.toggleZoom() ? "Whole picture" : "Zoom in");
+  camera.toggleZoom();
+  render();
 };
 byId("enlarge").onclick = (event) => {
   event.currentTarget.blur();
@@ -95,7 +96,7 @@ function situation() {
   if (prompt?.kind === "robot_move") return ["ask", "Approve this move?", prompt.text];
   if (prompt?.kind === "action" && action) {
     if (action.refusal) return ["fault", "The rig cannot serve these points", action.refusal];
-    return ["ask", `Approve ${action.is_changed ? "your" : "the policy's"} ${spoken(action.primitive)}?`, action.text];
+    return ["ask", `Approve ${action.is_changed ? "your" : "the policy's"} ${spoken(action.primitive)}?`, `${action.text}${state.stands_still ? ". No arm would move." : ""}`];
   }
   if (prompt) return ["ask", "Your turn at the table", prompt.text];
   if (run.has_robot && state.health.some((node) => node.text === "disarmed")) return ["idle", "The robot is disarmed", ""];
@@ -154,7 +155,8 @@ function renderScene() {
   }
   setText(well.querySelector(".empty"), run.task && !run.has_scene ? "This task has no scene in 3D." : "Waiting for the scene.");
   const hasGhost = !run.takes_goals && ["enable", "action", "robot_move"].includes(prompt?.kind);
-  setText(byId("scene-note"), hasGhost ? "the blue ghost plays what would happen" : run.has_scene ? "dots are what the camera last saw" : "");
+  const ghost = state.stands_still ? "no arm would move" : "the blue ghost plays what would happen";
+  setText(byId("scene-note"), hasGhost ? ghost : run.has_scene ? "dots are what the camera last saw" : "");
 }
 
 function renderPictures() {
@@ -167,6 +169,7 @@ function renderPictures() {
   setText(byId("camera-card").querySelector(".empty"), state.camera ? "" : waits ? "Waiting for the first picture." : "This task has no camera.");
   setText(byId("camera-note"), state.camera?.name ?? "");
   camera.show(action, mayAct && prompt?.kind === "action" && !shown.isAnswered ? shown.id : null);
+  setText(byId("zoom"), camera.isZoomed ? "Whole picture" : "Zoom in");
 
   const refusal = camera.trial ? camera.trial.refusal : action?.refusal;
   let verdict = ["dim", camera.isEditable ? "Click on the picture, or drag a point, to choose another." : ""];
@@ -187,7 +190,7 @@ function render(changed = []) {
   if (id !== shown.id) shown = { id, since: performance.now(), isAnswered: false };
   for (const name of changed) cards[name]?.(state[name]);
   if (changed.includes("run")) byId("pace").firstElementChild.checked = state.run.paced;
-  if (changed.includes("camera") && state.camera) camera.image.src = state.camera.src;
+  if (changed.includes("camera") && state.camera) camera.load(state.camera.src);
   if (changed.includes("map") && state.map) map.show(state.map);
   renderPictures();
   renderScene();

@@ -20,4 +20,18 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+const newest = new WeakMap(); // by canvas
+
+// Draws a data URL. Chromium would keep every one that an <img> has shown.
+export async function paint(canvas, url) {
+  newest.set(canvas, url);
+  const bytes = Uint8Array.from(atob(url.split(",")[1]), (letter) => letter.charCodeAt(0));
+  const bitmap = await createImageBitmap(new Blob([bytes]));
+  if (newest.get(canvas) === url) {
+    Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
+    canvas.getContext("2d").drawImage(bitmap, 0, 0);
+  }
+  bitmap.close();
+}
+
 export const spoken = (name) => name.replaceAll("_", " ");

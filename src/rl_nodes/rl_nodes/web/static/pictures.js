@@ -1,17 +1,21 @@
 // Pictures with drawings on them: an action's handles, and a base's goal.
 // A place is [x, y]: shares of the picture's width and height, from its top left.
 
-import { svg } from "./dom.js";
+import { paint, svg } from "./dom.js";
 
 const GRAB_PIXELS = 24;
 
 class Picture {
   constructor(element) {
     this.element = element;
-    this.image = element.querySelector("img");
     this.overlay = element.querySelector("svg");
-    this.image.onload = () => element.style.setProperty("--ratio", this.image.naturalWidth / this.image.naturalHeight);
     new ResizeObserver(() => this.draw()).observe(element);
+  }
+
+  async load(url) {
+    const canvas = this.element.querySelector("canvas");
+    await paint(canvas, url);
+    this.element.style.setProperty("--ratio", canvas.width / canvas.height);
   }
 
   pixels([x, y]) {
@@ -31,6 +35,7 @@ export class ActionPicture extends Picture {
   #prompt = null; // its id, while the action may be changed
   #drag = null;
   #isTrying = false;
+  #wasZoomed = false;
   #act;
   #onChange;
 
@@ -42,6 +47,7 @@ export class ActionPicture extends Picture {
     element.onpointermove = (event) => this.#follow(event);
     element.onpointerup = (event) => this.#drop(event);
     element.onpointercancel = () => this.#end();
+    new ResizeObserver(() => this.#centre()).observe(element);
   }
 
   // While a point is being moved: whether the rig can serve it (undefined until known), and why not.
@@ -65,14 +71,24 @@ export class ActionPicture extends Picture {
     if (isAnother && action?.sketch?.points.length) this.#centre();
     this.#prompt = prompt;
     this.element.classList.toggle("editable", this.isEditable);
+    if (this.isEditable && !this.#wasZoomed && this.#isCrowded) this.toggleZoom();
     this.draw();
   }
 
-  // Enlarges the picture around the action, or shows all of it again. Returns whether it is enlarged.
+  // Whether a point that is only dragged, such as a finger, lies under the ring of another.
+  get #isCrowded() {
+    const near = (a, b) => Math.hypot(...this.pixels([a.at[0] - b.at[0], a.at[1] - b.at[1]])) < GRAB_PIXELS;
+    return this.#points.some((a) => a.moved_by === "drag" && this.#points.some((b) => a !== b && near(a, b)));
+  }
+
+  get isZoomed() {
+    return this.element.classList.contains("zoomed");
+  }
+
+  // Enlarges the picture around the action, or shows all of it again.
   toggleZoom() {
-    const isZoomed = this.element.classList.toggle("zoomed");
-    this.#centre();
-    return isZoomed;
+    this.#wasZoomed = true;
+    this.element.classList.toggle("zoomed");
   }
 
   #centre() {
@@ -179,7 +195,7 @@ export class MapPicture extends Picture {
 
   show(map) {
     this.#map = map;
-    this.image.src = map.src;
+    this.load(map.src);
     this.draw();
   }
 
