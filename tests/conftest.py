@@ -32,3 +32,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"The outside data in {folder} is absent.")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """What the product caches for a user stays out of the developer's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield

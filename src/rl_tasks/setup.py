@@ -42,6 +42,7 @@ setup(
             "cloth.random = rl_tasks.cloth.policies:RANDOM",
             "push_grasp.push_grasp = rl_tasks.push_grasp.policies:PUSH_GRASP",
             "push_grasp.grasp_only = rl_tasks.push_grasp.policies:GRASP_ONLY",
+            "push_grasp.geometric = rl_tasks.push_grasp.policies:GEOMETRIC",
             "push_grasp.random = rl_tasks.push_grasp.policies:RANDOM",
             "articulated.sgn_mag = rl_tasks.articulated.policies:SGN_MAG",
             "articulated.sgn = rl_tasks.articulated.policies:SGN",
@@ -61,6 +62,7 @@ setup(
         "ros2_robot_learning.networks": [
             "cloth.grasp_line = rl_tasks.cloth.agent.networks:GraspLineNetwork",
             "cloth.blow = rl_tasks.cloth.agent.networks:BlowNetwork",
+            "push_grasp.measured = rl_tasks.push_grasp.agent.networks:MeasuredNetwork",
             "push_grasp.dilated = rl_tasks.push_grasp.agent.networks:DilatedNetwork",
             "articulated.dilated = rl_tasks.articulated.agent.networks:PositionNetwork",
             "articulated.equivariant = rl_tasks.articulated.agent.networks:DirectionNetwork",

@@ -13,7 +13,7 @@ from torch.nn import functional
 from rl_core.contracts.data import Arrays, EpisodeKey, Query, Stream
 from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
 from rl_tasks.push_grasp.agent.masked_policy import PRIMITIVES
-from rl_tasks.push_grasp.agent.networks import build_networks
+from rl_tasks.push_grasp.agent.networks import SENSES, DilatedNetwork
 from rl_tasks.push_grasp.agent.value_maps import ROTATIONS
 from rl_tasks.push_grasp.agent.views import RADIUS, REACH, make_planes
 from rl_tasks.push_grasp.config import PushGraspConfig
@@ -94,6 +94,20 @@ def _milliseconds(decide: Callable[[Arrays], object], scenes: list[Arrays]) -> f
     return 1000 * (time.process_time() - start) / len(scenes)
 
 
+def _search_seconds(episodes: int) -> dict[str, float]:
+    """Time the shipped policy's first decision in packed scenes, which is always a search."""
+    setup = resolve(SetupRequest("push_grasp", mode="retrieve"))
+    policy = setup.make_policy()
+    environment = setup.make_environment()
+    seconds = []
+    for index in range(episodes + 1):  # the first loads the kernels
+        seen = environment.reset(EpisodeKey(Stream.VALIDATION, "packed", 0, index)).observation
+        start = time.process_time()
+        policy.act([Query(seen, {}, 0, explore=False)])
+        seconds.append(time.process_time() - start)
+    return {"mean": float(np.mean(seconds[1:])), "most": max(seconds[1:])}
+
+
 def measure(episodes: int) -> dict[str, Any]:
     """Time the first decision in `episodes` piles of ten blocks."""
     # Untrained networks are sure of no grasp, so they always value the pushes too.
@@ -105,11 +119,13 @@ def measure(episodes: int) -> dict[str, Any]:
     keys = [EpisodeKey(Stream.VALIDATION, "random", 0, index) for index in range(episodes)]
     scenes = [environment.reset(key).observation for key in keys]
     pyramids = [_Pyramid().eval() for _ in PRIMITIVES]
+    width = config.agent.push_network.width
+    dense = {role: DilatedNetwork(width, RADIUS[role], SENSES[role]) for role in PRIMITIVES}
     own = [
         lambda picture, role=role, network=network: network(
             functional.pad(picture[:, :REACH], [RADIUS[role]] * 4), whole=True
         )
-        for role, network in build_networks(config, PRIMITIVES, 0).items()
+        for role, network in dense.items()
     ]
     diagonal = round(config.perception.grid.size * 2**0.5)
 
@@ -131,4 +147,5 @@ def measure(episodes: int) -> dict[str, Any]:
     return {
         "ratios": {name: times[name] / times["ours"] for name in ("original", "per_rotation")},
         "cpu_ms_per_decision": times,
+        "cpu_seconds_per_search": _search_seconds(episodes),
     }

@@ -80,3 +80,9 @@ def test_any_pose_can_be_drawn(view, rig, position, direction):
     picture = draw(view, dict.fromkeys(rig.arms, pose), dict.fromkeys(rig.arms, True), position)
     assert picture.shape == (320, 480, 3)
     assert picture.std() > 10
+
+
+def test_a_table_that_reaches_behind_the_camera_is_drawn(rig):
+    close = np.array([0.25, 0.2, 0.22]), np.zeros(3)
+    picture = SceneView(rig, close).draw_things({}, {}, [], np.array([255, 0, 0]))
+    assert (picture[200:, :, 0] > 2 * picture[200:, :, 2].astype(int)).mean() > 0.9

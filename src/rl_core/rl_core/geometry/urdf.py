@@ -131,23 +131,3 @@ def collision_mesh(
             f"{urdf} has a {geometry.tag} that cannot be read ({error}). "
             "Use meshes, boxes, cylinders, capsules and spheres."
         ) from error
-
-
-def rigid_meshes(urdf: Path, robot: Element) -> list[Any]:
-    """Return the collision shapes, as Trimeshes, of an object that is one link."""
-    links = robot.findall("link")
-    elements = [
-        (each, shape)
-        for link in links
-        for each in link.findall("collision")
-        for shape in each.findall("geometry/*")
-    ]
-    if len(links) != 1 or not elements:
-        raise InputError(f"{urdf} must have one link, with a collision shape.")
-    try:
-        return [
-            collision_mesh(urdf, shape, hull=False).apply_transform(origin_of(element))
-            for element, shape in elements
-        ]
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{urdf} has an origin that cannot be read ({error}).") from error

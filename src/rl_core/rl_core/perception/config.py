@@ -60,6 +60,9 @@ class PerceptionConfig(Section):
     min_height: Annotated[float, up_to(1, "metres")] = 0.004  # above the table
     min_color_distance: PositiveFloat = 24.0  # in 8-bit RGB; 442 or more switches colour off
     shadow_brightness: Annotated[float, up_to(1, "a share")] = 0.65  # of shaded table against lit
+    # With `threshold`, what only its colour sets apart must stand this high on the whole, so that a
+    # key counts and a stain does not. 0 takes any.
+    min_mean_height: Margin = 0.0
     min_patch_area: Annotated[float, within(0, 1, "m²")] = 0.001  # smaller patches are noise
     robot_margin: Margin = 0.02  # metres around the arms; must exceed the calibration's error
 

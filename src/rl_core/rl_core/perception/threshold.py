@@ -11,6 +11,8 @@ from rl_core.perception.surface import Surface
 from rl_core.perception.table import UNDERSIDE, Table, color_axis
 
 SIGMAS = 3.0  # how many standard deviations from the table foreground begins
+_PATCH_SIGMAS = 1.5  # the same for a whole patch, over which much of the noise cancels
+_BESIDE = 4  # samples of table around a patch, with which it is compared
 _CLIPPED = np.float32(250)
 _ONE = np.float32(1)
 
@@ -22,18 +24,42 @@ def find_foreground(
     axis = color_axis(table.color)
     # Uneven light brightens the table as well as shading it.
     shade = (1 - config.shadow_brightness) * float(table.color @ axis)
+    high = max(config.min_height, SIGMAS * table.height_noise)
     foreground = _classify(
         above,
         surface.color,
         surface.known,
-        max_height=max(config.min_height, SIGMAS * table.height_noise),
+        max_height=high,
         table_color=table.color,
         axis=axis,
         max_shade=max(config.min_color_distance, shade + SIGMAS * table.brightness_spread),
         max_tint=max(config.min_color_distance, SIGMAS * table.tint_spread),
     )
+    if config.min_mean_height:
+        least = max(config.min_mean_height, _PATCH_SIGMAS * table.height_noise)
+        _clear_marks(foreground, np.where(surface.known, above, np.nan), high, least)
     _clear_specks(foreground, config.min_patch_area / (config.grid.cell / SAMPLES_PER_CELL) ** 2)
     return foreground
+
+
+def _clear_marks(foreground: Array, above: Array, high: float, least: float) -> None:
+    """Clear, in place, the patches under `high` that are not `least` above the table beside them.
+
+    `above` is NaN where it is not known.
+    """
+    bare = (foreground == 0) & np.isfinite(above)
+    low = (foreground > 0) & (above <= high)
+    # A line of one sample is the coloured fringe of something higher.
+    broad = cv2.morphologyEx(low.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    foreground[low] = 0
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(broad, connectivity=4)
+    for label, (left, top, width, height, _) in enumerate(stats[1:], start=1):
+        rows = slice(max(top - _BESIDE, 0), top + height + _BESIDE)
+        box = rows, slice(max(left - _BESIDE, 0), left + width + _BESIDE)
+        patch = labels[box] == label
+        beside = above[box][bare[box]]
+        if len(beside) and above[box][patch].mean() - beside.mean() >= least:
+            foreground[box] |= cv2.dilate(patch.astype(np.uint8), np.ones((3, 3))) * low[box]
 
 
 def _clear_specks(foreground: Array, min_samples: float) -> None:

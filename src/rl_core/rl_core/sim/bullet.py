@@ -47,6 +47,13 @@ def connect() -> Any:
         return BulletClient(pybullet.DIRECT)
 
 
+def start_anew(client: Any) -> None:
+    """Empty a world, and PyBullet's cache of files, which would keep every shape for ever."""
+    client.resetSimulation()
+    for caching in (0, 1):
+        client.setPhysicsEngineParameter(enableFileCaching=caching)
+
+
 def write_hulls(folder: str, hulls: Iterable[Array]) -> str:
     """Write the corners (N, 3) of convex hulls. PyBullet joins several only from an OBJ file."""
     lines = []

@@ -51,7 +51,7 @@ PARAMETERS = {
     "shipped_weights": Parameter(True, "False: without a checkpoint, learn from nothing."),
     "split": Parameter("", "The kind of scene. Empty: the task's default."),
     "scene": Parameter("", "Your own scene file, in place of generated scenes."),
-    "assets": Parameter("", "The folder of the objects that `scene` names. Empty: beside it."),
+    "assets": Parameter("", "The folder of your own objects. Empty: beside `scene`."),
     "mode": Parameter("", "The task's variant. Empty: its default."),
     "config": Parameter("", "A YAML file of settings that replace the defaults."),
     "device": Parameter("cpu", "The PyTorch device of policy and learner."),

@@ -34,6 +34,12 @@ def has_lost(config: PushGraspConfig, before: Arrays, after: Arrays) -> bool:
     return bool(vanished or shrank)
 
 
+def is_too_tall(config: PushGraspConfig, height: Array) -> bool:
+    """Return whether something on a height map, (S, S) metres, is as high as the tool travels."""
+    area = (height >= config.primitives.travel_height).sum() * config.perception.grid.cell**2
+    return bool(area > config.perception.min_patch_area)
+
+
 def spread(config: PushGraspConfig, before: Array, after: Array) -> float:
     """Return the growth of the free table right beside things, between two masks (S, S)."""
     cell = config.perception.grid.cell

@@ -33,9 +33,11 @@ from rl_core.geometry.kinematics import within_reach
 from rl_core.learning.config import NetworkConfig, RegressionConfig
 from rl_core.perception import MapGrid, PerceptionConfig
 from rl_core.perception.config import Channel
-from rl_core.sim.rendering.randomisation import LightConfig, SensingRandomisation
+from rl_core.sim.rendering.randomisation import FineSensorConfig, LightConfig, SensingRandomisation
+from rl_core.sim.safe_planning import ENDLESS
 
 MAX_BLOCKS = 50
+_SPARE = 0.0015  # metres above the safety stage's limit, which takes fingers to be 1 mm longer
 
 _Count = Annotated[int, Field(ge=1, le=MAX_BLOCKS)]
 _Factor = Annotated[float, Field(ge=0.5, le=1.5)]
@@ -51,6 +53,11 @@ class SceneConfig(Section):
     workspace: Length = 0.448  # the side of a square in the middle of the map
     dropped_blocks: Counts = (10, 10)
     packed_blocks: Counts = (6, 12)
+    dropped_things: Counts = (6, 6)  # in a pile of household things, ours or the assets
+    asset_scale: float = Field(default=1.0, ge=1e-6, le=1e4)  # metres in a unit of the assets
+    keep_misfits: bool = False  # also pile the assets that are too wide for the fingers
+    # An asset's mass is that of its volume, up to this: large household things are mostly hollow.
+    max_mass: Annotated[float, within(0.001, 10, "kilograms")] = 0.7
     # The most by which an arrangement from a file is shifted and turned in each episode.
     shift: Margin = 0.01
     turn: Annotated[float, within(0, radians(180), "radians")] = radians(11.25)
@@ -65,6 +72,7 @@ class RandomisationConfig(SensingRandomisation):
     """How far appearance, sensing and physics stray from the ideal."""
 
     appearance: LightConfig = LightConfig(light_tilt=radians(45))
+    sensors: FineSensorConfig = FineSensorConfig(depth_noise=0.003)
     size: Factors = (0.9, 1.15)  # of generated blocks
     friction: Factors = (0.7, 1.3)
 
@@ -91,8 +99,8 @@ class PrimitiveConfig(Section):
     guard_force: Force | None = 12.0  # null for an arm with no `wrench`, which then descends blind
     travel_speed: Speed = 0.5
     descent_speed: Speed = 0.2
-    grasp_depth: Length = 0.04  # below the grasped cell's height
-    lowest_grasp: Length = 0.008
+    grasp_depth: Length = 0.045  # below the top of what is grasped
+    lowest_grasp: Length = 0.001  # see `PushGraspConfig.lowest_tips`
     push_height: Length = 0.01
     push_length: Length = 0.1
     push_speed: Speed = 0.2
@@ -129,21 +137,23 @@ class LabelConfig(Section):
 class AgentConfig(Section):
     """The networks and their learning."""
 
-    grasp_network: NetworkConfig = NetworkConfig(name="dilated", width=16)
+    grasp_network: NetworkConfig = NetworkConfig(name="measured", width=8)
     push_network: NetworkConfig = NetworkConfig(name="dilated", width=16)
-    grasp_learning: RegressionConfig = RegressionConfig(reuse=128, averaging=0.98, capacity=40_000)
-    push_learning: RegressionConfig = RegressionConfig(reuse=64, averaging=0.995, capacity=12_000)
+    grasp_learning: RegressionConfig = RegressionConfig(reuse=80, averaging=0.99, capacity=40_000)
+    push_learning: RegressionConfig = RegressionConfig(reuse=48, averaging=0.995, capacity=12_000)
     labels: LabelConfig = LabelConfig()
     pretraining_batches: NonNegativeInt = 200  # for each network
     # Each push also teaches how to free this many other blocks, as if they had been the target.
-    hindsight_targets: int = Field(default=4, ge=0, le=10)
+    hindsight_targets: int = Field(default=2, ge=0, le=10)
     surprising_share: Share = 0.5  # of each batch, drawn by rank of surprise
-    exploration_actions: PositiveInt = 1500  # over which exploration falls from the first
+    exploration_actions: PositiveInt = 3000  # over which exploration falls from the first
     first_exploration: Share = 0.7
-    final_exploration: Share = 0.2
+    final_exploration: Share = 0.3
     sure_grasp: PositiveFloat = 0.9  # a grasp of this value is taken without valuing any push
     # To retrieve, so many of the best pushes are imagined, and valued again by whether they work.
-    imagined_pushes: int = Field(default=96, ge=0, le=1000)
+    imagined_pushes: int = Field(default=256, ge=0, le=1000)
+    simulated_pushes: int = Field(default=24, ge=0, le=1000)  # of those, the best go to PyBullet
+    longest_push: float = Field(default=1.75, ge=1, le=2)  # that they try, in `push_length`s
     learn_in_test: bool = True  # unlearn an action that changed nothing, until something changes
 
 
@@ -152,7 +162,7 @@ class PushGraspConfig(OneArmConfig):
 
     policy: str = "push_grasp"
     mode: Literal["clear", "retrieve", "mixed"] = "clear"  # mixed: each episode draws one
-    train: TrainConfig = TrainConfig(steps=2500, episodes_per_iteration=8)
+    train: TrainConfig = TrainConfig(steps=3000, episodes_per_iteration=8)
     max_failures: PositiveInt = 10  # in a row
     max_actions: int = Field(default=50, ge=1, le=1000)
     # Of generated blocks, for a small arm or gripper. Policies see everything enlarged to full
@@ -161,11 +171,11 @@ class PushGraspConfig(OneArmConfig):
     rig: Rig = rig_beside(__file__)
     scene: SceneConfig = SceneConfig()
     randomisation: RandomisationConfig = RandomisationConfig()
-    # By height alone, so that no colour of block or table is lost.
+    # By height, so that no colour of thing or table is lost. Colour adds what is very thin.
     perception: PerceptionConfig = PerceptionConfig(
         grid=MapGrid(origin=(-0.356, -0.256), cell=0.004, size=128),
-        min_height=0.01,
-        min_color_distance=442,
+        min_height=0.005,
+        min_mean_height=0.0015,
         min_patch_area=0.0002,
     )
     target: TargetConfig = TargetConfig()
@@ -178,6 +188,14 @@ class PushGraspConfig(OneArmConfig):
         """The gripper's fingers."""
         assert self.arm.fingers
         return self.arm.fingers
+
+    @property
+    def lowest_tips(self) -> float:
+        """The least height of a grasp: `lowest_grasp`, or what the safety stage keeps free."""
+        lowest = self.primitives.lowest_grasp
+        if not self.rig.is_limited:
+            return lowest
+        return max(lowest, (self.rig.safety or ENDLESS).table_clearance + _SPARE)
 
     @property
     def centre(self) -> Array:

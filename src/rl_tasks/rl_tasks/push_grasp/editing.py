@@ -4,8 +4,11 @@ import numpy as np
 
 from rl_core.contracts.data import Action, Array, Arrays
 from rl_core.contracts.handles import Handle, Handles
+from rl_tasks.push_grasp.agent.candidates import action_at
+from rl_tasks.push_grasp.agent.views import make_planes
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH
+from rl_tasks.push_grasp.scaling import enlarged, full_size, resized
 
 
 def _along(yaw: float | Array) -> Array:
@@ -30,7 +33,7 @@ def handles(config: PushGraspConfig, action: Action) -> Handles:
 def move_handle(
     config: PushGraspConfig, seen: Arrays, action: Action, name: str, point: Array
 ) -> Action:
-    """Shift or turn an action. Its height and length stay those that the networks learn about."""
+    """Shift or turn an action. A push keeps its length, and a grasp's height follows the map."""
     given = action.parameters
     if action.primitive == PUSH:
         start = given["start"]
@@ -44,9 +47,7 @@ def move_handle(
     if name != "grasp":
         x, y, _ = point - given["position"]
         return Action(GRASP, {**given, "yaw": np.array(np.arctan2(y, x) % np.pi)})
-    grid = config.perception.grid
-    moves = config.primitives
-    row, column = np.rint(grid.to_cells(point)).astype(int).clip(0, grid.size - 1)
-    height = seen["height"][row, column] - moves.grasp_depth
-    position = np.append(point[:2], np.clip(height, moves.lowest_grasp, moves.travel_height))
-    return Action(GRASP, {**given, "position": position})
+    large = full_size(config)
+    planes = make_planes(large, enlarged(seen, config.scale), np.zeros_like(seen["mask"]))
+    pose = np.append(point[:2] / config.scale, given["yaw"])
+    return resized(action_at(large, planes, GRASP, pose), config.scale)

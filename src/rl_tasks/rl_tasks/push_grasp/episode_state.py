@@ -10,7 +10,7 @@ from rl_tasks.arms.episode_state import EpisodeState
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, STOP, refusal
 
-_RETRIEVED_SHARE = 0.9  # in the mode `mixed`; grasping takes far fewer samples than pushing
+_RETRIEVED_SHARE = 0.4  # of the episodes of the mode `mixed`
 
 
 def feedback_specs(rig: Rig) -> dict[str, ArraySpec]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rl_core.contracts.protocols import Learner, Policy, PolicyKind
+from rl_tasks.push_grasp.agent.geometric_policy import GeometricPolicy
 from rl_tasks.push_grasp.agent.masked_policy import PRIMITIVES, MaskedPolicy
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP
@@ -25,4 +26,5 @@ def _learned(name: str, *primitives: str) -> PolicyKind:
 
 PUSH_GRASP = _learned("push_grasp", *PRIMITIVES)
 GRASP_ONLY = _learned("grasp_only", GRASP)
+GEOMETRIC = PolicyKind(lambda config, device: GeometricPolicy(config))
 RANDOM = PolicyKind(lambda config, device: MaskedPolicy(config))

@@ -6,6 +6,7 @@ from rl_core.contracts.data import Action, Arrays, Decision, Query
 from rl_core.contracts.prediction import Explanation, Hints, PictureReader, Sketch
 from rl_core.geometry.kinematics import within_reach
 from rl_tasks.arms.first_feedback import PICTURE_KEY, first_feedback
+from rl_tasks.push_grasp.changes import is_too_tall
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import PushGraspEpisodeState
 from rl_tasks.push_grasp.primitives import PUSH, STOP
@@ -59,7 +60,13 @@ class PushGraspPictureReader(PictureReader):
         if not wanted.any():
             return (
                 f"No object is seen: nothing on the map stands {config.perception.min_height:g} m "
-                "above the table. Put objects in view, or lower perception.min_height."
+                "above the table, or stands out in colour. Put objects in view, or lower "
+                "perception.min_height."
+            )
+        if is_too_tall(config, seen["height"]):
+            return (
+                f"Something on the map stands {seen['height'].max():.2f} m high, where the gripper "
+                "would hit it. Take it away, or raise primitives.travel_height."
             )
         if seen["retrieving"]:
             wanted = follow_target(full_size(config), seen, query.state)["target"]
@@ -76,7 +83,7 @@ class PushGraspPictureReader(PictureReader):
                 "them toward ({:g}, {:g}) m in the rig's frame.".format(*self.middle.round(3))
             )
         return (
-            "There is no valid grasp or push: what the arm reaches is too thin to grasp, and has "
+            "There is no valid grasp or push: what the arm reaches is too wide to grasp, and has "
             "no room to be pushed, or the safety stage refuses every move to it. Use objects that "
-            "are at least 2 cm wide, and run `rl rig check`."
+            "fit between the fingers, and run `rl rig check`."
         )

@@ -21,7 +21,7 @@ PARAMETERS = {
 }
 
 _ARRIVED = 0.005  # metres
-_LOWEST = 0.004  # metres
+_LOWEST = 0.004  # metres, that an operator may always ask for
 _kinematics = cache(Kinematics)
 
 
@@ -33,8 +33,12 @@ def refusal(config: PushGraspConfig, action: Action) -> str | None:
             return f"{point.round(3).tolist()} is out of reach"
         if np.abs(point[:2] - config.centre).max() > grid.cell * (grid.size / 2 + 1):
             return f"{point.round(3).tolist()} is off the map"
-        if not (lowest := _LOWEST * config.scale) <= point[2] <= config.primitives.travel_height:
-            return f"a height must be from {lowest:g} m to primitives.travel_height"
+        if (
+            not (lowest := min(config.lowest_tips, _LOWEST * config.scale) - 1e-9)
+            <= point[2]
+            <= config.primitives.travel_height
+        ):
+            return f"a height must be from {lowest:.2g} m to primitives.travel_height"
     return None
 
 

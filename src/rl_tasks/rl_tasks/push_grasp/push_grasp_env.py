@@ -17,13 +17,13 @@ from rl_tasks.push_grasp.scaling import enlarged, full_size, resized
 class PushGraspEnv(ArmEnv):
     """`PushGrasp-v0`: clear a table of blocks, or retrieve one from among them.
 
-    An action is (4,): the primitive, x and y across the map, and the yaw in half turns. Each block
-    that reaches the bin earns 1 or, in the mode `retrieve`, only the target does.
+    An action is (5,): the primitive, x and y across the map, the yaw in half turns, and a push's
+    length. Each block that reaches the bin earns 1 or, in `retrieve`, only the target does.
     """
 
     config: PushGraspConfig
     _task_name = "push_grasp"
-    _action_size = 4
+    _action_size = 5
     _idle = Action(STOP)
 
     def _observation_shapes(self) -> tuple[dict[str, tuple[int, int, int]], int]:
@@ -51,7 +51,9 @@ class PushGraspEnv(ArmEnv):
     def _decode(self, numbers: Array) -> Action:
         if abs(numbers[0]) < STOP_BAND:
             return Action(STOP)
-        pose = np.append(self._full_size.centre, 0) + numbers[1:] * self._pose_limits
+        pose = np.append(self._full_size.centre, 0) + numbers[1:4] * self._pose_limits
+        if numbers[0] < 0:
+            pose = np.append(pose, self._full_size.primitives.push_length * 2 ** numbers[4])
         action = aimed_at(self._full_size, self._planes(), GRASP if numbers[0] > 0 else PUSH, pose)
         return resized(action, self.config.scale)
 
@@ -60,7 +62,10 @@ class PushGraspEnv(ArmEnv):
             return np.zeros(self._action_size)
         pose = aim_of(self._full_size, self._planes(), resized(action, 1 / self.config.scale))
         x, y, yaw = (pose - np.append(self._full_size.centre, 0)) / self._pose_limits
-        return [1 if action.primitive == GRASP else -1, x, y, (yaw + 1) % 2 - 1]
+        if action.primitive == GRASP:
+            return [1, x, y, (yaw + 1) % 2 - 1, 0]
+        length = np.linalg.norm(action.parameters["end"] - action.parameters["start"])
+        return [-1, x, y, (yaw + 1) % 2 - 1, np.log2(length / self.config.primitives.push_length)]
 
     def _reward(self, step: Transition) -> float:
         counted = "complete" if step.observation["retrieving"] else "lifted"

@@ -44,7 +44,7 @@ def _visit_bin(robot: Robot, config: PushGraspConfig) -> None:
 
 
 def _grasps(config: PushGraspConfig, point: Array, yaw: float) -> list[Action]:
-    position = np.append(point, config.primitives.lowest_grasp)
+    position = np.append(point, config.lowest_tips)
     yaws = yaw + np.array([0, np.pi / 2])
     return [Action(GRASP, {"position": position, "yaw": each}) for each in yaws]
 

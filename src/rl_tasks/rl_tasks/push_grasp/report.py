@@ -22,7 +22,7 @@ def report_rows(episode: Episode, config: PushGraspConfig) -> list[ReportRow]:
         panels = decision_panels(step.observation, step.decision, config, step.executed)
         after = MapPicture(config.perception.grid, step.next_observation["color"])
         panels.append(Panel("Afterwards", after.image))
-        rows.append(ReportRow(f"Action {step.step + 1}, {result(step)}", panels))
+        rows.append(ReportRow(f"Action {step.step + 1}, {result(config, step)}", panels))
     return rows
 
 

@@ -29,6 +29,7 @@ _CAMERA_HEIGHT = 1.5  # metres, at full size
 _HEADROOM = 0.6  # metres at full size, up to which `rl calibrate` lifts its board
 _CLEARANCES = ("clearance", "table_clearance")
 _FINGER_MARGIN = 0.006  # metres at full size: the networks know how near only slim fingers may come
+_LOW_GRASP = 0.004  # metres at full size, down to which the arm must reach
 _LOWEST_TIPS = 0.003  # metres, at any size: the safety stage keeps them off the table
 
 
@@ -64,7 +65,7 @@ def _rig(config: PushGraspConfig, arm: Arm, size: float, settings: dict[str, Any
     """Place an arm of a `size` in metres so that it serves all of the settings' work area."""
     scale = settings["scale"]
     travel = settings["primitives"]["travel_height"]
-    heights = settings["primitives"]["lowest_grasp"], travel
+    heights = max(_LOWEST_TIPS, _LOW_GRASP * scale), travel
     half_map = scale * config.perception.grid.cell * config.perception.grid.size / 2
     half_area = settings["scene"]["workspace"] / 2
     above_bin = np.append(settings["primitives"]["bin"], travel)
@@ -123,9 +124,7 @@ def _settings(config: PushGraspConfig, arm: Arm, scale: float, area: float) -> d
     primitives = scaled(moves, "guard_height", "lowest_grasp", "push_height", "push_length", "bin")
     primitives |= scaled(moves, "travel_height", by=scale * (_LOW_TRAVEL if scale < 0.7 else 1))
     primitives |= scaled(moves, "descent_speed", "push_speed")
-    primitives |= {
-        key: max(primitives[key], _LOWEST_TIPS) for key in ("lowest_grasp", "push_height")
-    }
+    primitives["push_height"] = max(primitives["push_height"], _LOWEST_TIPS)
     assert arm.fingers
     primitives["grasp_depth"] = round(min(scale * moves.grasp_depth, 0.75 * arm.fingers.length), 4)
     corner = round(-scale * grid.cell * grid.size / 2, 5)
@@ -133,7 +132,7 @@ def _settings(config: PushGraspConfig, arm: Arm, scale: float, area: float) -> d
         "scale": scale,
         "scene": scaled(config.scene, "workspace", by=scale * area),
         "perception": {"grid": {"origin": [corner, corner], **scaled(grid, "cell")}}
-        | scaled(perception, "min_height", "robot_margin")
+        | scaled(perception, "min_height", "min_mean_height", "robot_margin")
         | scaled(perception, "min_patch_area", by=scale**2),
         "primitives": primitives,
         "masks": {"finger_margin": _FINGER_MARGIN},

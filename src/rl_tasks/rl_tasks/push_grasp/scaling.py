@@ -28,13 +28,14 @@ def full_size(config: PushGraspConfig) -> PushGraspConfig:
     arm = _times(config.arm, by, "base", "reach", fingers=fingers)
     grid = _times(config.perception.grid, by, "origin", "cell")
     heights = "travel_height", "grasp_depth", "lowest_grasp", "push_height"
+    primitives = config.primitives.model_copy(update={"lowest_grasp": config.lowest_tips})
     return config.model_copy(
         update={
             "scale": 1.0,
             "rig": config.rig.model_copy(update={"arms": {config.arm_name: arm}}),
             "scene": _times(config.scene, by, "workspace"),
             "perception": _times(config.perception, by, "min_height", grid=grid),
-            "primitives": _times(config.primitives, by, *heights, "push_length"),
+            "primitives": _times(primitives, by, *heights, "push_length"),
         }
     )
 

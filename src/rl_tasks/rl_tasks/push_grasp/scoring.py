@@ -1,6 +1,8 @@
 """An episode's metrics, after VPG's and VFT's, and its lines of progress."""
 
 from rl_core.contracts.data import Chooser, Episode, Transition
+from rl_tasks.push_grasp.changes import is_too_tall
+from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, STOP
 
 
@@ -30,7 +32,7 @@ def metrics(episode: Episode) -> dict[str, float | None]:
     }
 
 
-def result(step: Transition) -> str:
+def result(config: PushGraspConfig, step: Transition) -> str:
     """Say what an action did."""
     primitive = step.executed.primitive
     seen = step.observation
@@ -38,6 +40,8 @@ def result(step: Transition) -> str:
     if primitive == STOP:
         if step.decision.chooser == Chooser.OPERATOR:
             return "stop"
+        if is_too_tall(config, seen["height"]):
+            return "stop: something is higher than primitives.travel_height"
         if not retrieving:
             return f"stop: {'nothing is in reach' if seen['mask'].any() else 'the table is empty'}"
         shows = step.decision.state.get("target", seen["mask"]).any()

@@ -142,4 +142,5 @@ def target_blocks(config: PushGraspConfig, blocks: Mapping[int, Block]) -> list[
         near = [k for k in blocks if away[k] < np.abs(np.concatenate(blocks[k].shape.hulls)).max()]
         return sorted(near, key=away.__getitem__)[:1]
     limits = np.array([settings.low, settings.high])
-    return [k for k, b in blocks.items() if _within(_hsv(b.color[None, None]), *limits).all()]
+    colors = {k: block.color for k, block in blocks.items() if block.color is not None}
+    return [k for k, color in colors.items() if _within(_hsv(color[None, None]), *limits).all()]

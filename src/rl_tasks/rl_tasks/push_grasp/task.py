@@ -1,6 +1,7 @@
 """Pushing and grasping, as the episode loop, the commands and the nodes see it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from rl_core.capabilities import DescribesScenes, PredictsFromPictures, ReadsLogs, RehearsesActions
@@ -17,7 +18,10 @@ from rl_core.sim.fake_drivers.arm_scene import FakeArmScene
 from rl_core.sim.placement import BareArm, RigDesign
 from rl_tasks.arms.task import ArmTask
 from rl_tasks.push_grasp import editing, reach_check, rig_design, scoring
+from rl_tasks.push_grasp.agent.finger_fit import hand_of
+from rl_tasks.push_grasp.agent.gripper_fit import misfit
 from rl_tasks.push_grasp.assets.arrangements import Arrangement, read_arrangements
+from rl_tasks.push_grasp.assets.object_sets import ObjectSet, read_object_set
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import feedback_specs
 from rl_tasks.push_grasp.log_import import read_log
@@ -25,8 +29,9 @@ from rl_tasks.push_grasp.prediction import PushGraspPictureReader
 from rl_tasks.push_grasp.primitives import PARAMETERS, perform
 from rl_tasks.push_grasp.real_world import RealPushGraspWorld
 from rl_tasks.push_grasp.report import decision_panels, report_rows
+from rl_tasks.push_grasp.scaling import full_size
 from rl_tasks.push_grasp.sim.fake_scene import FakePushGraspScene
-from rl_tasks.push_grasp.sim.scenes import SPLITS
+from rl_tasks.push_grasp.sim.scenes import SPLITS, Stock
 from rl_tasks.push_grasp.sim.world import PushGraspWorld
 from rl_tasks.push_grasp.targets import read_mask, target_blocks
 
@@ -44,6 +49,7 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures, R
     def __init__(self, config: PushGraspConfig) -> None:
         self.config = config
         self.eval_split = "random" if config.mode == "clear" else "packed"
+        self._sets: dict[Path, ObjectSet] = {}
 
     @property
     def spec(self) -> TaskSpec:
@@ -55,10 +61,27 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures, R
         )
 
     def make_world(self, files: SceneFiles) -> PushGraspWorld:
-        """Build the simulator. A scene is an arrangement file, or a folder of them."""
-        return PushGraspWorld(self.config, self._arrangements(files))
+        """Build the simulator. A scene is an arrangement file, or a folder of them.
+
+        Assets without a scene are the objects of random piles.
+        """
+        return PushGraspWorld(
+            self.config, Stock(self._arrangements(files), self._set(files).shapes)
+        )
+
+    def _set(self, files: SceneFiles) -> ObjectSet:
+        if files.scene or not files.assets:
+            return ObjectSet()
+        if files.assets not in self._sets:
+            config = self.config
+            scale = config.scene.asset_scale
+            judged_by = repr((hand_of(full_size(config)), config.perception.grid, config.scene))
+            found = read_object_set(files.assets, scale, partial(misfit, config), judged_by)
+            self._sets[files.assets] = found
+        return self._sets[files.assets]
 
     def scene_notes(self, files: SceneFiles) -> Iterator[str]:
+        yield from self._set(files).notes
         for each in self._arrangements(files):
             if each.dropped:
                 yield (
@@ -71,8 +94,6 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures, R
         if config.target.mask and config.mode != "clear":
             read_mask(config.target.mask, config.perception.grid.size)
         if files.scene is None:
-            if files.assets:
-                raise InputError("Assets are the objects of an arrangement. Give its scene too.")
             return ()
         found = read_arrangements(files.scene, files.assets, config)
         if config.mode == "clear":
@@ -115,7 +136,7 @@ class PushGraspTask(ArmTask, DescribesScenes, ReadsLogs, PredictsFromPictures, R
         return scoring.metrics(episode)
 
     def progress(self, episode: Episode) -> str | None:
-        return f"action {episode[-1].step + 1}, {scoring.result(episode[-1])}"
+        return f"action {episode[-1].step + 1}, {scoring.result(self.config, episode[-1])}"
 
     def report(self, episode: Episode) -> Sequence[ReportRow]:
         return report_rows(episode, self.config)

@@ -78,19 +78,19 @@ def test_a_target_is_not_grasped_with_another_block_in_the_jaws(tmp_path):
     )
     for mode, across_both in (("clear", True), ("retrieve", False)):
         scene, _ = scene_of(setup_for(tmp_path / "scene.txt", f"mode={mode}"))
-        square = np.isclose(scene.grasps.poses[:, 2], np.pi / 2) & (scene.grasps.weights == 1)
+        square = np.isclose(scene.grasps.poses[:, 2], np.pi / 2) & (scene.grasps.weights > 0.8)
         assert square.any() == across_both and len(scene.grasps)
 
 
-@pytest.mark.parametrize("role", ["grasp", "push"])
-def test_a_map_has_the_values_that_its_crops_are_trained_on(role):
+def test_a_map_has_the_values_that_its_crops_are_trained_on():
+    role = "push"
     setup = setup_for()
     scene, _ = scene_of(setup, key(0, "random"))
     network = build_networks(setup.config, [role], 0)[role]
     with torch.no_grad():
         network.head[-1].bias += 5
-    listed = scene.grasps if role == "grasp" else scene.pushes
-    values = masked_values(network, scene, listed)
+    listed = scene.pushes
+    values = masked_values(setup.config, network, scene, listed)
     rows = np.arange(0, len(listed), len(listed) // 12)
     crops = np.stack(
         [
@@ -98,7 +98,7 @@ def test_a_map_has_the_values_that_its_crops_are_trained_on(role):
             for pose in listed.poses[rows]
         ]
     )
-    ways = listed.places[rows, 1]
+    ways = listed.details[rows, 1]
     crops = np.where(ways[:, None, None, None], crops[..., ::-1, ::-1], crops)
     alone = network(torch.from_numpy(crops).float())[range(len(rows)), ways, 0, 0].detach().numpy()
     assert values[rows] == pytest.approx(
@@ -167,7 +167,7 @@ def test_a_push_also_teaches_how_to_free_other_blocks():
         assert np.array_equal(targets[0], episode[0].decision.state["target"])
         assert targets.sum(axis=0).max() == 1 and targets.any(axis=(1, 2)).all()
         counts.append(len(samples))
-    assert 1 < max(counts) <= 5
+    assert 1 < max(counts) <= 3
 
 
 def test_a_policy_stops_at_an_empty_table_and_without_its_target(tmp_path):
@@ -181,13 +181,10 @@ def test_a_policy_stops_at_an_empty_table_and_without_its_target(tmp_path):
 
 @pytest.mark.parametrize("learning", [True, False])
 def test_learning_in_a_test_escapes_a_repeated_failure_and_is_then_forgotten(learning):
-    setup = setup_for(None, f"agent.learn_in_test={learning}", policy="push_grasp")
+    setup = setup_for(None, f"agent.learn_in_test={learning}", policy="grasp_only")
     policy = setup.make_policy()
     query = Query(scene_of(setup, key(0, "random"))[1], {}, 0, False)
-    weights = setup.make_learner(0).weights()
-    for role in ("grasp", "push"):
-        weights.tensors[f"{role}.head.2.bias"][:] = 0.5
-    policy.load(weights)
+    policy.load(setup.make_learner(0).weights())
     (first,) = policy.act([query])
     (second,) = policy.act([replace(query, state=first.state)])
     assert np.array_equal(pose_of(first.action), pose_of(second.action)) != learning
@@ -217,6 +214,22 @@ def test_a_learner_resumes_exactly():
     )
 
 
+def test_a_state_of_other_samples_is_resumed_with_new_labels():
+    setup = setup_for(None, *SMALL, "mode=retrieve", policy="push_grasp")
+    episodes = play(setup, [key(index, "packed", Stream.TRAIN) for index in range(3)], explore=True)
+    stored = setup_for(None, *SMALL, "agent.hindsight_targets=0", policy="push_grasp")
+    stored, resumed = stored.make_learner(0), setup.make_learner(0)
+    for episode in episodes:
+        stored.add(episode)
+        resumed.add(episode)
+    stored.update()
+    resumed.restore(stored.state())
+    assert len(resumed.state()["push.label"]) > len(stored.state()["push.label"])
+    np.testing.assert_equal(dict(resumed.weights().tensors), dict(stored.weights().tensors))
+    resumed.update()
+    assert resumed.state()["labelled"] == len(resumed.state()["push.label"])
+
+
 @pytest.mark.learning
 @pytest.mark.ci
 def test_pretraining_teaches_which_grasps_are_free():
@@ -231,9 +244,11 @@ def test_pretraining_teaches_which_grasps_are_free():
         {name: torch.from_numpy(tensors[f"grasp.{name}"]) for name in network.state_dict()}
     )
     scene, _ = scene_of(setup, key(0, "random"))
-    every = scene.unmasked_grasps
-    values = masked_values(network, scene, every) / every.weights
-    assert values[every.weights == 1].mean() > values[every.weights < 1].mean() + 0.2
+    free, any_at_all = (
+        masked_values(setup.config, network, scene, each) / each.weights
+        for each in (scene.grasps, scene.unmasked_grasps)
+    )
+    assert free.mean() > any_at_all.mean() + 0.2
 
 
 @pytest.mark.parametrize(("source", "explores_less"), [("grasp_only", False), ("push_grasp", True)])

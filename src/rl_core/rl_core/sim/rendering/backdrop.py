@@ -1,6 +1,7 @@
 """The viewer's camera, and what lies behind everything in its picture: room, table, shadows."""
 
 from collections.abc import Sequence
+from itertools import pairwise, product
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ ROOM_BOTTOM = (58, 66, 82)
 TABLE_MARGIN = 0.2  # metres around the outermost base
 TABLE_THICKNESS = 0.05
 SHADOW_SCALE = 0.5  # shadows are soft, so they are drawn at this share of the picture's size
+_TILES = 16  # along each side of the table
 _QUAD = np.array([[0, 1, 2], [0, 2, 3]], np.int32)
 
 Shot = tuple[Array, Array]  # where the camera is, and what it looks at; metres, world frame
@@ -88,7 +90,12 @@ class Backdrop:
         camera = self.intrinsics(scale), self.camera_from_world
         top = np.array([(*low, 0), (high[0], low[1], 0), (*high, 0), (low[0], high[1], 0)])
         drop = TABLE_THICKNESS * UP
-        faces = [(top, 255)]
+        # In tiles, since a triangle that reaches behind the camera is not drawn.
+        xs, ys = (pairwise(edges) for edges in np.linspace(low, high, _TILES + 1).T)
+        faces = [
+            (np.array([(x, y, 0), (far_x, y, 0), (far_x, far_y, 0), (x, far_y, 0)]), 255)
+            for (x, far_x), (y, far_y) in product(xs, ys)
+        ]
         for a, b, shade in zip(top, np.roll(top, -1, axis=0), (170, 130, 170, 130), strict=True):
             faces.append((np.array([a, b, b - drop, a - drop]), shade))
         for corners, shade in faces:

@@ -1,6 +1,7 @@
-"""The grasps and pushes that the masks allow, on a lattice that turns with each heading.
+"""The grasps and pushes that the masks allow.
 
-A choice is thus an exact pose, and no map is ever turned back.
+Pushes lie on a lattice that turns with each heading. A choice is thus an exact pose, and no map is
+ever turned back.
 """
 
 from dataclasses import dataclass
@@ -10,12 +11,15 @@ import cv2
 import numpy as np
 
 from rl_core.contracts.data import Action, Array
+from rl_tasks.push_grasp.agent import finger_fit as fit
+from rl_tasks.push_grasp.agent.grasps import GraspFinder, quality
 from rl_tasks.push_grasp.agent.views import (
     HEADINGS,
     HEIGHT,
     PIXEL,
     PUSH_LEAD,
     RADIUS,
+    REACH,
     TARGET,
     turned,
 )
@@ -25,9 +29,10 @@ from rl_tasks.push_grasp.primitives import GRASP, PUSH
 STRIDE = 2  # pixels between candidates
 _BELOW_TIPS = 3  # millimetres by which an object must stay under the fingertips
 _BLUR = 0.003  # metres by which the maps, once turned, make everything wider on each side
-_SLIP = 2  # pixels to each side, over which a wedge is measured
-_GRIPPED = 8  # millimetres above the fingertips from which they grip an object
-_WEDGE_PENALTY = 0.2  # of a grasp's value, at the steepest wedge that is allowed
+_LIKELY_GRASPS = 80  # are offered, and as many of the others
+_TIE_BREAK = 0.08  # the power of `quality` in a weight: a network is sure of many grasps alike
+# Of a weight, if the thing may hang down to the table and sweep others off it.
+_DRAGGING = 0.06
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -36,8 +41,10 @@ class Candidates:
     """K allowed actions of one primitive."""
 
     primitive: str
-    places: Array  # (K, 4) heading, sense, row and column; sense 1 pushes against the heading
-    poses: Array  # (K, 3) x, y and yaw of the grasp, or of the push's start
+    # Of grasps, their measures. Of pushes, (K, 4): heading, sense, row and column in the turned
+    # pictures; sense 1 pushes against the heading.
+    details: Array
+    poses: Array  # (K, 3) x, y and yaw of the grasp, or of the push's start; see `action_at`
     weights: Array  # (K,) factors on their values
 
     def __len__(self) -> int:
@@ -56,14 +63,15 @@ def _highest(pictures: Array, along: float, across: float) -> Array:
 
 
 class TurnedScene:
-    """The planes, rotated to each heading as `pictures` (H, N, N, 4), and the allowed actions."""
+    """The planes, and the actions that are allowed on them."""
 
     def __init__(self, config: PushGraspConfig, planes: Array, retrieving: bool) -> None:
         self._config = config
         self.retrieving = retrieving
         grid = config.perception.grid
         self.planes = planes
-        wanted = np.argwhere(planes[..., TARGET if retrieving else HEIGHT]).astype(np.float32)
+        self._goal = planes[..., TARGET if retrieving else HEIGHT] > 0
+        wanted = np.argwhere(self._goal).astype(np.float32)
         self.is_empty = not len(wanted)
         middle, cells = cv2.minEnclosingCircle(wanted) if len(wanted) else ((0, 0), 0)
         self._middle = grid.to_world(np.round(middle))
@@ -71,13 +79,14 @@ class TurnedScene:
         extent = cells * grid.cell / PIXEL + beyond + RADIUS[PUSH]
         self._radius = STRIDE * int(np.ceil(extent / STRIDE))
         self._yaws = np.arange(HEADINGS) * np.pi / HEADINGS
-        self.pictures = np.stack(
-            [turned(planes, grid, self._middle, yaw, self._radius) for yaw in self._yaws]
+
+    @cached_property
+    def pictures(self) -> Array:
+        """The planes, turned to each heading: (H, N, N, 4)."""
+        grid = self._config.perception.grid
+        return np.stack(
+            [turned(self.planes, grid, self._middle, yaw, self._radius) for yaw in self._yaws]
         )
-        self._height, _, target, reach = np.ascontiguousarray(np.moveaxis(self.pictures, -1, 0))
-        self._target = target > 127
-        self._reached = reach == 255
-        self._occupied = self._height > 1000 * config.perception.min_height
 
     def _lattice(self, pictures: Array, ahead: int = 0) -> Array:
         """Return what lies `ahead` pixels from each place that a network can value, (H, M, M)."""
@@ -85,83 +94,49 @@ class TurnedScene:
         end = pictures.shape[1] - RADIUS[PUSH]
         return pictures[:, first:end:STRIDE, first + ahead : end + ahead : STRIDE]
 
-    def _candidates(self, primitive: str, weights: Array) -> Candidates:
-        """List the nonzero `weights`, (H, senses, M, M)."""
-        places = np.argwhere(weights)
-        listed = weights[tuple(places.T)]
+    def _listed_pushes(self, allowed: Array) -> Candidates:
+        """List the pushes that are `allowed`, (H, senses, M, M)."""
+        places = np.argwhere(allowed)
         heading, sense = places.T[:2]
         places[:, 2:] = RADIUS[PUSH] + STRIDE * places[:, 2:]
         across, along = PIXEL * (places[:, 2:] - self._radius).T
-        if primitive == PUSH:  # it starts behind the middle of what its network sees
-            along = along + PIXEL * PUSH_LEAD * (2 * sense - 1)
+        # A push starts behind the middle of what its network sees.
+        along = along + PIXEL * PUSH_LEAD * (2 * sense - 1)
         yaw = self._yaws[heading]
         x = self._middle[0] + along * np.cos(yaw) - across * np.sin(yaw)
         y = self._middle[1] + along * np.sin(yaw) + across * np.cos(yaw)
-        return Candidates(primitive, places, np.column_stack([x, y, yaw + np.pi * sense]), listed)
-
-    @cached_property
-    def _on_goal(self) -> Array:
-        goal = (self._target if self.retrieving else self._occupied).astype(np.uint8)
-        inner = np.stack([cv2.erode(picture, _AROUND) for picture in goal])
-        return np.asarray((self._lattice(inner) > 0) & self._lattice(self._reached))
-
-    @cached_property
-    def _fingers_free(self) -> Array:
-        fingers = self._config.fingers
-        margin = self._config.masks.finger_margin - _BLUR
-        under = _highest(self._height, fingers.thickness / 2 + margin, fingers.width / 2 + margin)
-        apart = min(round((fingers.opening + fingers.thickness) / 2 / PIXEL), RADIUS[PUSH])
-        highest = np.maximum(self._lattice(under, -apart), self._lattice(under, apart))
-        tips = 1000 * _grasp_heights(self._config, self._lattice(self._height) / 1000)
-        return np.asarray(highest <= tips - _BELOW_TIPS)
-
-    def _wedges(self, heading: Array, rows: Array, columns: Array) -> Array:
-        """Return how steeply, (K,), what is between the fingers widens toward one of their edges.
-
-        It is 0 between parallel faces, and 2 on a square corner.
-        """
-        fingers = self._config.fingers
-        rows, columns = RADIUS[PUSH] + STRIDE * np.array([rows, columns])
-        half = _pixels(fingers.width / 2)
-        stroke = min(_pixels(fingers.opening / 2), RADIUS[PUSH])
-        across = np.arange(-half - _SLIP, half + _SLIP + 1)
-        along = np.arange(-stroke, stroke + 1)
-        tips = 1000 * _grasp_heights(self._config, self._height[heading, rows, columns] / 1000)
-        heights = self._height[
-            heading[:, None, None],
-            (rows[:, None] + across)[..., None],
-            columns[:, None, None] + along,
-        ]
-        solid = heights > (tips + _GRIPPED)[:, None, None]
-        slipped = np.stack([solid[:, : 2 * half + 1].any(1), solid[:, 2 * _SLIP :].any(1)])
-        widths = (len(along) - slipped.argmax(2) - slipped[..., ::-1].argmax(2)) * slipped.any(2)
-        return np.asarray(np.abs(widths[0] - widths[1]) / (2 * _SLIP))
+        poses = np.column_stack([x, y, yaw + np.pi * sense])
+        return Candidates(PUSH, places, poses, np.ones(len(poses)))
 
     @cached_property
     def grasps(self) -> Candidates:
-        """Grasps inside an object, or the target, with free fingers and nothing to squeeze out."""
-        weights = (self._on_goal & self._fingers_free).astype(np.float32)
-        places = np.nonzero(weights)
-        steepest = self._config.masks.steepest_wedge
-        wedges = self._wedges(*places)
-        weights[places] = (wedges <= steepest) * (1 - _WEDGE_PENALTY * wedges / steepest)
-        if self.retrieving and weights.any():
-            fingers = self._config.fingers
-            masks = self._config.masks
-            # The target's rim is mixed with what lies beside it, and is no other object.
-            with_rim = _highest(self._target.astype(np.uint8), 2.5 * PIXEL, 2.5 * PIXEL)
-            others = (self._occupied & ~with_rim.astype(bool)).astype(np.float32)
-            jaws = 2 * _pixels(fingers.opening / 2) + 1, 2 * _pixels(fingers.width / 2) + 1
-            filled = self._lattice(np.stack([cv2.blur(each, jaws) for each in others]))
-            crowding = np.where(filled > masks.crowded_jaws, 0.5, 1)
-            weights *= crowding * (filled <= masks.blocked_jaws)
-        return self._candidates(GRASP, weights[:, None])
+        """Grasps of a thing, or the target, with free fingers and nothing to squeeze out."""
+        masks = self._config.masks
+        finder = GraspFinder(self._config, self.planes)
+        found = finder.find()
+        wedges, others = found.measures.T[[fit.WEDGE, fit.OTHERS]]
+        weights = quality(found.measures) ** _TIE_BREAK
+        hanging = finder.overhangs(found.poses) / self._config.primitives.travel_height
+        weights *= 1 - _DRAGGING * (2 * hanging - 1).clip(0, 1)
+        weights *= np.where(others > masks.crowded_jaws, 0.5, 1)
+        allowed = np.flatnonzero((wedges <= masks.steepest_wedge) & (others <= masks.blocked_jaws))
+        ranked = allowed[np.argsort(-(quality(found.measures) * weights)[allowed], kind="stable")]
+        # Every second of the best, since neighbours are much alike.
+        best, rest = np.split(ranked, [2 * _LIKELY_GRASPS])
+        kept = np.append(best[:: 1 + (len(rest) > 0)], rest[:: len(rest) // _LIKELY_GRASPS + 1])
+        return Candidates(GRASP, found.measures[kept], found.poses[kept, :3], weights[kept])
 
     @cached_property
     def unmasked_grasps(self) -> Candidates:
-        """Grasps inside an object, or the target. Those whose fingers collide weigh a half."""
-        weights = self._on_goal * np.where(self._fingers_free, 1, 0.5)
-        return self._candidates(GRASP, weights[:, None])
+        """Some grasps inside a thing, or the target, whether or not the fingers have room."""
+        inner = cv2.erode(self._goal.astype(np.uint8), _AROUND) & self.planes[..., REACH]
+        cells = np.argwhere(inner)
+        rng = np.random.default_rng(0)
+        cells = cells[rng.integers(len(cells), size=_LIKELY_GRASPS)] if len(cells) else cells
+        yaws = np.resize(self._yaws, len(cells))
+        poses = np.column_stack([self._config.perception.grid.to_world(cells), yaws])
+        measures = GraspFinder(self._config, self.planes).measured(poses).measures
+        return Candidates(GRASP, measures, poses, np.full(len(poses), 0.5))
 
     @cached_property
     def pushes(self) -> Candidates:
@@ -169,15 +144,17 @@ class TurnedScene:
         config = self._config
         fingers = self._config.fingers
         masks = self._config.masks
+        height, _, target, reach = np.ascontiguousarray(np.moveaxis(self.pictures, -1, 0))
+        reached = reach == 255
         front = fingers.width / 2
         margin = masks.push_margin - _BLUR
-        under = _highest(self._height, front + margin, fingers.thickness + margin)
-        free = (under <= 1000 * config.primitives.push_height - _BELOW_TIPS) & self._reached
-        in_path = _highest(self._occupied.astype(np.uint8), 0, fingers.thickness / 2) > 0
+        under = _highest(height, front + margin, fingers.thickness + margin)
+        free = (under <= 1000 * config.primitives.push_height - _BELOW_TIPS) & reached
+        in_path = _highest(height, 0, fingers.thickness / 2) > 1000 * config.primitives.push_height
         meeting = min(_pixels(front + margin + masks.push_run_up), RADIUS[PUSH])
         length = round(config.primitives.push_length / PIXEL)
         met = in_path.cumsum(2, np.int16)
-        room = (self._reached & ~in_path).cumsum(2, np.int16)
+        room = (reached & ~in_path).cumsum(2, np.int16)
         senses = []
         for sign, all_room in ((1, room[:, :, -1:]), (-1, room[:, :, :1])):
             start = -sign * PUSH_LEAD
@@ -187,26 +164,21 @@ class TurnedScene:
         allowed = np.stack(senses, axis=1)
         if self.retrieving:
             away = [
-                cv2.distanceTransform((~each).astype(np.uint8), cv2.DIST_L2, 3)
-                for each in self._target
+                cv2.distanceTransform((each <= 127).astype(np.uint8), cv2.DIST_L2, 3)
+                for each in target
             ]
             allowed &= self._lattice(np.stack(away))[:, None] * PIXEL <= masks.push_near_target
-        return self._candidates(PUSH, allowed.astype(np.float32))
-
-
-def _grasp_heights(config: PushGraspConfig, tops: Array) -> Array:
-    moves = config.primitives
-    return np.asarray(np.clip(tops - moves.grasp_depth, moves.lowest_grasp, moves.travel_height))
+        return self._listed_pushes(allowed)
 
 
 def action_at(config: PushGraspConfig, planes: Array, primitive: str, pose: Array) -> Action:
-    """Return the grasp at (x, y, yaw), or the push that starts there."""
+    """Return the grasp at (x, y, yaw), or the push from there. A fourth number is its length."""
     if primitive == GRASP:
-        top = turned(planes, config.perception.grid, pose[:2], 0, 0)[0, 0, HEIGHT] / 1000
-        position = np.append(pose[:2], _grasp_heights(config, top))
+        position = np.append(pose[:2], GraspFinder(config, planes).tips(pose))
         return Action(GRASP, {"position": position, "yaw": np.array(pose[2])})
     start = np.append(pose[:2], config.primitives.push_height)
-    stroke = config.primitives.push_length * np.array([np.cos(pose[2]), np.sin(pose[2]), 0])
+    length = pose[3] if len(pose) > 3 else config.primitives.push_length
+    stroke = length * np.array([np.cos(pose[2]), np.sin(pose[2]), 0])
     return Action(PUSH, {"start": start, "end": start + stroke})
 
 

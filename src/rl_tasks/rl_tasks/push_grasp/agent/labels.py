@@ -34,8 +34,9 @@ def rule_of(config: PushGraspConfig, retrieving: bool) -> Rule:
 
 def grasp_label(step: Transition) -> float:
     """Return a grasp's reward: 1 if it lifted what was wanted, and else 0."""
-    retrieving = step.observation["retrieving"]
-    return float(step.next_truth["complete"] if retrieving else step.next_observation["carried"])
+    if step.observation["retrieving"]:
+        return float(step.next_truth["complete"])
+    return float(step.next_truth["lifted"] > step.truth["lifted"])
 
 
 def push_label(config: LabelConfig, rule: Rule, result: PushResult) -> float:

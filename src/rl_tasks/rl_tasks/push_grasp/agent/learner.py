@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from rl_core.contracts.data import Array, Episode, Weights
+from rl_core.contracts.data import Array, Arrays, Episode, Weights
 from rl_core.learning.replay_buffer import ReplayBuffer
+from rl_core.learning.tensors import under
 from rl_tasks.arms.learner import RegressionLearner
 from rl_tasks.push_grasp.agent.candidates import TurnedScene
 from rl_tasks.push_grasp.agent.labels import PushResult, label_weight, push_label, rule_of
@@ -58,6 +59,11 @@ class PushGraspLearner(RegressionLearner[ValueTrainer]):
             pushes = self._trainers[PUSH].held_out
             self._label(pushes, range(len(pushes)))
         return super().held_out_losses()
+
+    def restore(self, state: Arrays) -> None:
+        super().restore(state)
+        if PUSH in self._trainers and not self._trainers[PUSH].has_labels_in(under(PUSH, state)):
+            self._progress |= {"labelled": 0, "relabelled": 0}
 
     def _train(self, rng: np.random.Generator) -> dict[str, float]:
         """Update each network. The grasp network comes first, since its values label pushes."""
@@ -114,5 +120,5 @@ class PushGraspLearner(RegressionLearner[ValueTrainer]):
         if scene.is_empty:
             return 0.0
         candidates = scene.grasps if role == GRASP else scene.pushes
-        values = masked_values(self._trainers[role].average, scene, candidates)
+        values = masked_values(self._config, self._trainers[role].average, scene, candidates)
         return min(float(values.max(initial=0)), 1)

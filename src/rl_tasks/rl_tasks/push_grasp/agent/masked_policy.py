@@ -10,7 +10,7 @@ from rl_tasks.arms.policy import ArmPolicy
 from rl_tasks.push_grasp.agent.candidates import Candidates, TurnedScene
 from rl_tasks.push_grasp.agent.fixed_finger import aimed_at
 from rl_tasks.push_grasp.agent.views import HEIGHT, make_planes
-from rl_tasks.push_grasp.changes import has_changed
+from rl_tasks.push_grasp.changes import has_changed, is_too_tall
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH, STOP
 from rl_tasks.push_grasp.scaling import enlarged, full_size, resized
@@ -26,7 +26,7 @@ class Choice:
     """The candidate that a policy chose."""
 
     primitive: str
-    index: int
+    pose: Array  # as `action_at` takes it
     chooser: Chooser = Chooser.POLICY
     extras: Arrays = field(default_factory=dict)
 
@@ -58,14 +58,14 @@ class MaskedPolicy(ArmPolicy):
             listed = candidates[primitive]
             order = np.roll(np.arange(len(listed)), -rng.integers(len(listed)))
             if (index := self.first_in(order, listed, scene, query)) is not None:
-                return Choice(primitive, index)
+                return Choice(primitive, listed.poses[index])
         return None
 
     def first_in(
         self, order: Array, listed: Candidates, scene: TurnedScene, query: Query
     ) -> int | None:
         """Return the first of the candidates in `order` that the rig can make, if any."""
-        places = listed.poses * (1, 1, _METRES_PER_RADIAN)
+        places = listed.poses[:, :3] * (1, 1, _METRES_PER_RADIAN)
         return self.first_possible(
             query, order, places, lambda k: self._action(scene, listed.primitive, listed.poses[k])
         )
@@ -81,7 +81,7 @@ class MaskedPolicy(ArmPolicy):
         planes = make_planes(config, seen, state["target"])
         scene = TurnedScene(config, planes, bool(seen["retrieving"]))
         candidates = offered(scene, self.primitives)
-        if not candidates:
+        if not candidates or is_too_tall(config, seen["height"]):
             return Decision(Action(STOP), state=state)
         futile = np.empty((0, 4))
         if "tried" in before and not seen["carried"]:
@@ -90,8 +90,7 @@ class MaskedPolicy(ArmPolicy):
                 futile = before["tried"]
         if not (choice := self.choose(scene, candidates, futile, query)):
             return Decision(Action(STOP), state=state)
-        pose = candidates[choice.primitive].poses[choice.index]
-        tried = np.vstack([futile, [PRIMITIVES.index(choice.primitive), *pose]])
+        tried = np.vstack([futile, [PRIMITIVES.index(choice.primitive), *choice.pose[:3]]])
         state = {**state, "tried": tried, "millimetres": planes[..., HEIGHT].copy()}
-        action = self._action(scene, choice.primitive, pose)
+        action = self._action(scene, choice.primitive, choice.pose)
         return Decision(action, choice.chooser, state=state, extras=choice.extras)

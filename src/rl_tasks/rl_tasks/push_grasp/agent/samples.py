@@ -7,25 +7,33 @@ import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, Episode, Transition
 from rl_tasks.push_grasp.agent.candidates import TurnedScene, fingers_collide, pose_of
+from rl_tasks.push_grasp.agent.grasps import GraspFinder, quality
 from rl_tasks.push_grasp.agent.labels import grasp_label, label_weight, rule_of
 from rl_tasks.push_grasp.agent.views import HEADINGS, TARGET, crop, make_planes
-from rl_tasks.push_grasp.changes import has_changed, spread
+from rl_tasks.push_grasp.changes import has_changed, has_lost, spread
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.primitives import GRASP, PUSH, STOP
 from rl_tasks.push_grasp.targets import follow_target, other_targets
 
 JITTER = 1  # pixels by which a stored crop can be shifted
 _SAME_AREA = 0.35  # the share by which a block that was truly followed may grow or shrink
-_FREE_GRASP = 0.5  # the label in pre-training of a grasp that the masks allow
-_FACING_PUSH = 0.25  # and of such a push
+_FACING_PUSH = 0.25  # the label in pre-training of a push that the masks allow
 _PER_SCENE = 16  # pre-training samples of each label
 
 
 def make_sample(
     config: PushGraspConfig, planes: Array, role: str, pose: Array, label: float, weight: float
 ) -> dict[str, Array]:
-    """Return what every sample has. A new one counts as a surprise until it is learned from."""
-    return {
+    """Return what every sample has. A new one counts as a surprise until it is learned from.
+
+    `pose` is (x, y, yaw) and, for a grasp that was made, its height.
+    """
+    measured = (
+        {"measures": GraspFinder(config, planes).measured(pose[None]).measures[0]}
+        if role == GRASP
+        else {}
+    )
+    return measured | {
         "crop": crop(planes, config.perception.grid, role, pose, JITTER),
         "label": np.array(label, np.float32),
         "weight": np.array(weight, np.float32),
@@ -57,8 +65,10 @@ def derive_samples(config: PushGraspConfig, episode: Episode) -> Iterator[tuple[
         retrieving = bool(step.observation["retrieving"])
         seen = step.observation
         then = step.next_observation
+        lost = not retrieving and (has_lost(config, seen, then) or _at_edge(then) > _at_edge(seen))
         facts = {
-            "changed": np.array(has_changed(config, seen["height"], then["height"])),
+            # A push that loses something is worth as little as one that changes nothing.
+            "changed": np.array(has_changed(config, seen["height"], then["height"]) and not lost),
             "spread": np.array(spread(config, seen["mask"], then["mask"])),
         }
         hindsight = islice(_in_hindsight(config, step, before), config.agent.hindsight_targets)
@@ -67,6 +77,10 @@ def derive_samples(config: PushGraspConfig, episode: Episode) -> Iterator[tuple[
             sample["retrieving"] = np.array(retrieving or number > 0)
             sample["ended"] = np.array(step.terminated and number == 0)
             yield PUSH, sample | {"before": first, "after": second}
+
+
+def _at_edge(observation: Arrays) -> bool:
+    return bool(observation["mask"].sum() > observation["mask"][1:-1, 1:-1].sum())
 
 
 def _in_hindsight(
@@ -93,10 +107,10 @@ def _grasp_samples(config: PushGraspConfig, step: Transition, planes: Array) -> 
     pose = pose_of(step.executed)
     label = grasp_label(step)
     weight = label_weight(rule_of(config, bool(step.observation["retrieving"])), GRASP, label)
-    yield make_sample(config, planes, GRASP, pose, label, weight)
+    position = step.executed.parameters["position"]
+    yield make_sample(config, planes, GRASP, np.append(pose, position[2]), label, weight)
     if not label:
         return
-    position = step.executed.parameters["position"]
     others = pose[2] + np.arange(1, HEADINGS) * np.pi / HEADINGS
     colliding = [yaw for yaw in others if fingers_collide(config, planes, position, yaw)]
     if colliding:
@@ -107,20 +121,23 @@ def _grasp_samples(config: PushGraspConfig, step: Transition, planes: Array) -> 
 def pretraining_samples(
     config: PushGraspConfig, role: str, scenes: Sequence[Array], rng: np.random.Generator
 ) -> Arrays:
-    """Return stacked samples that teach the masks before any outcome; none if all are empty."""
+    """Return stacked samples that teach rules of thumb before any outcome, or none."""
     samples = []
     for planes in scenes:
         scene = TurnedScene(config, planes, retrieving=False)
         if scene.is_empty:
             continue
         every = scene.unmasked_grasps
+        labelled: list[tuple[Array, Array | float]]
         if role == GRASP:
-            labelled = {_FREE_GRASP: scene.grasps.poses, 0.0: every.poses[every.weights < 1]}
+            free = scene.grasps
+            labelled = [(free.poses, quality(free.details)), (every.poses, quality(every.details))]
         else:  # the others start on top of an object, or lead away from it
             away = scene.pushes.poses + np.array([0, 0, np.pi])
-            labelled = {_FACING_PUSH: scene.pushes.poses, 0.0: np.vstack([every.poses, away])}
-        for label, poses in labelled.items():
-            chosen = rng.permutation(poses)[:_PER_SCENE]
-            samples += [make_sample(config, planes, role, pose, label, weight=1) for pose in chosen]
+            labelled = [(scene.pushes.poses, _FACING_PUSH), (np.vstack([every.poses, away]), 0)]
+        for poses, labels in labelled:
+            for k in rng.permutation(len(poses))[:_PER_SCENE]:
+                label = np.broadcast_to(labels, len(poses))[k]
+                samples.append(make_sample(config, planes, role, poses[k], label, weight=1))
     names = samples[0] if samples else ()
     return {name: np.stack([each[name] for each in samples]) for name in names}

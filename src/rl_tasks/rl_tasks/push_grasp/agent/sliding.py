@@ -3,58 +3,45 @@
 An object is a ring of discs. Lengths are metres, world frame.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from numba import njit
 
+from rl_core.config.rig import Fingers
 from rl_core.contracts.data import Array
+from rl_tasks.push_grasp.agent.segments import Segment
 
 DISC = 0.005  # radius
 _STEP = 0.005
 _SWEEPS = 8  # over all contacts, in each step
 _SLOP = 0.0004  # of overlap that is left alone
-
-
-@dataclass(frozen=True)
-class SlidingObjects:
-    """B objects on the table."""
-
-    discs: Array  # (N, 2) centres; those of object b are the rows from ends[b] to ends[b + 1]
-    ends: Array  # (B + 1,)
-    middles: Array  # (B, 2)
-    areas: Array  # (B,) m²
+_FRICTION = 0.2  # at every contact
 
 
 def pushed(
-    objects: SlidingObjects, fingers: Array, poses: Array, length: float, friction: float
-) -> tuple[Array, Array]:
-    """Return the discs, (K, N, 2), and the objects' turns, (K, B), after each of K pushes.
-
-    Args:
-        objects: What lies on the table.
-        fingers: The discs, (F, 2), of the closed fingers at the origin, when they push along x.
-        poses: The x, y and yaw, (K, 3), at which the pushes start.
-        length: How far each goes.
-        friction: The coefficient at every contact.
-    """
-    rings = np.split(objects.discs, objects.ends[1:-1])
-    offsets = [ring - middle for ring, middle in zip(rings, objects.middles, strict=True)]
-    offsets.append(fingers)
+    segments: Sequence[Segment], states: Array, fingers: Fingers, poses: Array, lengths: Array
+) -> Array:
+    """Return what becomes of `states` (B, 3) at rising `lengths` of pushes (K, 3): (K, L, B, 3)."""
+    tips = np.linspace(-1, 1, 3) * max(fingers.thickness - DISC, 0)
+    front = np.column_stack([np.full(3, fingers.width / 2 - DISC), tips])
+    offsets = [*(each.ring for each in segments), front]
     radii = [np.linalg.norm(ring, axis=1) + DISC for ring in offsets]
     # The table resists a shift in proportion to area, and a turn to that times a lever squared.
-    mobilities = np.append(1 / objects.areas, 0)
+    mobilities = np.append([1 / len(each.cells) for each in segments], 0)
     turns = mobilities / np.array([0.65 * each.mean() for each in radii]) ** 2
     bodies = np.column_stack([mobilities, turns, [each.max() for each in radii]])
-    ends = np.append(objects.ends, objects.ends[-1] + len(fingers))
+    ends = np.cumsum([0, *map(len, offsets)])
     local = np.vstack(offsets)
-    states = np.zeros((len(poses), len(bodies), 3))
-    states[:, :-1, :2] = objects.middles
-    states[:, -1] = poses
-    discs = np.empty((len(poses), *local.shape))
-    for state, placed in zip(states, discs, strict=True):
-        _push(local, ends, bodies, state, placed, length, friction)
-    return discs[:, : objects.ends[-1]], states[:, :-1, 2]
+    after = np.empty((len(poses), len(lengths), len(segments), 3))
+    discs = np.empty_like(local)
+    strokes = np.diff(lengths, prepend=0)
+    for pose, stops in zip(poses, after, strict=True):
+        state = np.vstack([states, pose])
+        for stroke, stop in zip(strokes, stops, strict=True):
+            _push(local, ends, bodies, state, discs, stroke, _FRICTION)
+            stop[:] = state[:-1]
+    return after
 
 
 @njit(cache=True, fastmath=True)

@@ -10,6 +10,7 @@ from rl_core.learning.regression import RegressionTrainer
 from rl_core.learning.replay_buffer import ReplayBuffer
 from rl_core.learning.tensors import to_device
 from rl_tasks.push_grasp.agent.samples import JITTER
+from rl_tasks.push_grasp.primitives import GRASP
 
 _RANK_POWER = 2
 _HEIGHT_FACTORS = (0.85, 1.2)
@@ -24,6 +25,7 @@ class ValueTrainer(RegressionTrainer):
     ) -> None:
         """`ranked` is the share of a batch that is drawn by rank of surprise, its last error."""
         super().__init__(role, network, config, device)
+        self._measured = ("measures",) if role == GRASP else ()  # the network's other arguments
         self._surprising = round(ranked * config.batch_size)
 
     def pretrain(self, samples: Arrays, batches: int, rng: np.random.Generator) -> None:
@@ -54,11 +56,11 @@ class ValueTrainer(RegressionTrainer):
             stored[row, :, top : top + side, left : left + side][:, ::across, ::along]
             for row, (top, left), (across, along) in zip(rows, shifts, signs, strict=True)
         ]
-        arrays = {name: samples[name][rows] for name in ("label", "weight")}
+        arrays = {name: samples[name][rows] for name in ("label", "weight", *self._measured)}
         arrays |= {"crop": np.stack(crops), "factor": rng.uniform(*_HEIGHT_FACTORS, len(rows))}
         batch = to_device(arrays, self._device)
         batch["crop"][:, 0] *= batch["factor"].view(-1, 1, 1)
-        senses = self._network(batch["crop"]).flatten(1)
+        senses = self._network(batch["crop"], **{k: batch[k] for k in self._measured}).flatten(1)
         mirrored = torch.from_numpy(signs[:, 1] < 0).to(self._device)
         values = torch.where(mirrored, senses[:, -1], senses[:, 0])
         samples["surprise"][rows] = (values.detach() - batch["label"]).abs().cpu().numpy()
@@ -69,8 +71,9 @@ class ValueTrainer(RegressionTrainer):
     def held_out_loss(self) -> float:
         """Return the averaged network's mean squared error on the held-out samples."""
         crops = self.held_out["crop"][..., JITTER:-JITTER, JITTER:-JITTER]
-        batch = to_device({"crop": crops, "label": self.held_out["label"]}, self._device)
-        values = self.average(batch["crop"])[:, 0, 0, 0]
+        arrays = {name: self.held_out[name] for name in ("label", *self._measured)}
+        batch = to_device({"crop": crops, **arrays}, self._device)
+        values = self.average(batch["crop"], **{k: batch[k] for k in self._measured})[:, 0, 0, 0]
         return float(nn.functional.mse_loss(values, batch["label"]))
 
     def state(self) -> Arrays:
@@ -79,6 +82,10 @@ class ValueTrainer(RegressionTrainer):
 
     def restore(self, state: Arrays) -> None:
         super().restore(state)
-        if len(self.samples):
+        if self.has_labels_in(state):
             for name in _CHANGING:
                 self.samples[name][:] = state[name]
+
+    def has_labels_in(self, state: Arrays) -> bool:
+        """Return whether a state is of these very samples. Other masks derive another number."""
+        return 0 < len(self.samples) == len(state.get("label", ()))

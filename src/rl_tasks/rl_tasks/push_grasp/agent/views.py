@@ -35,21 +35,29 @@ def make_planes(config: PushGraspConfig, observation: Arrays, target: Array) -> 
     """Return the planes of an observation and its target, (S, S) bool."""
     inner = cv2.erode(observation["mask"].astype(np.uint8), _AROUND)
     seams = cv2.morphologyEx(observation["color"], cv2.MORPH_GRADIENT, _AROUND).max(axis=2) * inner
-    height = (1000 * observation["height"]).round().clip(0, 255)
+    height = (1000 * observation["height"]).round().clip(observation["mask"], 255)
     reach = _reach(config.arm, config.perception.grid)
     return np.dstack([height, 3 * seams.clip(0, 85), 255 * target, reach]).astype(np.uint8)
 
 
-def turned(planes: Array, grid: MapGrid, middle: Array, yaw: float, radius: int) -> Array:
+def turned(
+    planes: Array,
+    grid: MapGrid,
+    middle: Array,
+    yaw: float,
+    radius: int,
+    pixel: float = PIXEL,
+    border: int = cv2.BORDER_CONSTANT,
+) -> Array:
     """Cut a square of 2 × `radius` + 1 pixels around a world point (2,); its x is along `yaw`."""
-    cos, sin = PIXEL / grid.cell * np.cos(yaw), PIXEL / grid.cell * np.sin(yaw)
+    cos, sin = pixel / grid.cell * np.cos(yaw), pixel / grid.cell * np.sin(yaw)
     row, column = grid.to_cells(middle)
     to_cells = np.array(
         [[cos, -sin, column - radius * (cos - sin)], [sin, cos, row - radius * (sin + cos)]]
     )
     side = 2 * radius + 1
     return cv2.warpAffine(
-        planes, to_cells, (side, side), None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        planes, to_cells, (side, side), None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, border
     )
 
 

@@ -1,71 +1,173 @@
-"""Reads a user's mesh or URDF as a shape."""
+"""Reads a user's mesh or URDF as a rigid object."""
 
-import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import trimesh
+from PIL import Image
+from trimesh.visual.color import uv_to_color
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
 from rl_core.geometry.descriptions import expand
-from rl_core.geometry.mesh_files import read_mesh
-from rl_core.geometry.urdf import rigid_meshes
-from rl_core.sim.bullet import silenced
-from rl_tasks.push_grasp.assets.shapes import Shape, make_shape
+from rl_core.geometry.mesh_files import Piece, read_pieces
+from rl_core.geometry.meshes import VisualMesh
+from rl_core.geometry.urdf import collision_mesh, mesh_path, numbers, origin_of
+from rl_tasks.push_grasp.assets.convex_parts import convex_parts, is_flat
+from rl_tasks.push_grasp.assets.shapes import Shape, flat_shaded, make_shape, quartered
 
-MAX_MEBIBYTES = 20
-MAX_TRIANGLES = 50_000
-_SIZES = (0.004, 0.4)  # metres: the least and the greatest extent
-_FLAT = 1e-5  # metres
-_DENT = 0.003  # metres; a mesh with nothing deeper inside its hull is convex
-_VOXELS = 2_000_000  # with fewer, V-HACD stops splitting before a cylinder fits under a toy arch
+MAX_MEBIBYTES = 64
+MAX_TRIANGLES = 600_000
+SIZES = (0.002, 0.4)  # metres: the least and the greatest extent
+_UNPAINTED = (200, 200, 200)
+_MOST_DRAWN = 40_000  # triangles, beyond which vertices merge on a grid
+_TEXEL = 0.006  # metres; the longest side of a triangle with a texture
+_MERGED = 0.0015  # metres; finer than a camera's pixel
+
+
+@dataclass(frozen=True)
+class Model:
+    """An object as its file has it, in the file's frame, in metres."""
+
+    path: Path
+    surface: VisualMesh
+    solids: list[trimesh.Trimesh]  # what collides
+
+    @property
+    def extents(self) -> Array:
+        """The sides of its bounding box, (3,)."""
+        return np.asarray(np.ptp(np.vstack([each.bounds for each in self.solids]), axis=0))
+
+    @property
+    def size(self) -> str:
+        """Those in words."""
+        return " × ".join(f"{extent:.3g}" for extent in self.extents)
+
+    def check(self) -> None:
+        """Raise `InputError` unless it is a solid of a size that a gripper handles."""
+        if any(is_flat(each.vertices) for each in self.solids):
+            raise InputError(f"{self.path} has a flat shape. Give solids.")
+        if not (self.extents.min() >= SIZES[0] and self.extents.max() <= SIZES[1]):
+            raise InputError(
+                f"{self.path} measures {self.size}. Give metres, from {SIZES[0]} to {SIZES[1]}."
+            )
+
+    def shape(self) -> tuple[Shape, Array]:
+        """Return the shape, and its centre of mass (3,) in the file's frame."""
+        parts = [part for each in self.solids for part in convex_parts(each)]
+        return make_shape(parts, self.surface)
 
 
 @cache
 def load_shape(path: Path) -> tuple[Shape, Array]:
-    """Return the shape, and its centre of mass (3,) in the file's frame."""
-    meshes = (
-        rigid_meshes(path, expand(path))
-        if path.suffix.lower() == ".urdf"
-        else [read_mesh(path, MAX_MEBIBYTES, MAX_TRIANGLES)]
-    )
-    whole: Any = trimesh.util.concatenate(meshes)
-    if not 4 <= len(whole.faces) <= MAX_TRIANGLES or not np.isfinite(whole.vertices).all():
-        raise InputError(f"{path} must be a solid of 4 to {MAX_TRIANGLES:,} triangles.")
-    if not (whole.extents.min() >= _SIZES[0] and whole.extents.max() <= _SIZES[1]):
-        size = " × ".join(f"{extent:.3g}" for extent in whole.extents)
-        raise InputError(f"{path} measures {size}. Give metres, from {_SIZES[0]} to {_SIZES[1]}.")
-    if any(_thickness(mesh) < _FLAT for mesh in meshes):
-        raise InputError(f"{path} has a flat shape. Give solids.")
-    return make_shape([hull for mesh in meshes for hull in _convex_parts(mesh)], whole)
+    """Return `Model.shape` of a file in metres."""
+    model = read_model(path)
+    model.check()
+    return model.shape()
 
 
-def _thickness(mesh: trimesh.Trimesh) -> float:
-    """Return the extent across the plane that fits a mesh best, however that is slanted."""
-    if len(mesh.vertices) < 4:
-        return 0.0
-    _, axes = np.linalg.eigh(np.cov(mesh.vertices.T))
-    return float(np.ptp(mesh.vertices @ axes[:, 0]))
+def read_model(path: Path, scale: float = 1.0) -> Model:
+    """Read a file whose unit is `scale` metres. A URDF's joints stay at zero."""
+    if path.suffix.lower() == ".urdf":
+        robot = expand(path)
+        felt = _shapes(path, robot, "collision")
+        seen = [] if felt else _shapes(path, robot, "visual")
+        with suppress(InputError):  # what collides is then drawn
+            seen = seen or _shapes(path, robot, "visual")
+        if not (seen or felt):
+            raise InputError(f"{path} has no visual or collision shape. Give it one.")
+    else:
+        seen = felt = [read_pieces(path, MAX_MEBIBYTES, MAX_TRIANGLES)]
+    drawn = [_printed(piece, scale) for pieces in seen or felt for piece in pieces]
+    triangles = scale * np.vstack([piece.triangles for piece in drawn])
+    colors = np.vstack([_colors(piece, _UNPAINTED) for piece in drawn])
+    if len(triangles) > _MOST_DRAWN:
+        triangles = np.round(triangles / _MERGED) * _MERGED
+        kept = (triangles != np.roll(triangles, 1, axis=1)).any(axis=2).all(axis=1)
+        triangles, colors = triangles[kept], colors[kept]
+    solids = [_solid(pieces, scale) for pieces in felt or seen]
+    return Model(path, flat_shaded(triangles, colors), solids)
 
 
-def _convex_parts(mesh: trimesh.Trimesh) -> Iterator[Array]:
-    hull = mesh.convex_hull
-    middles = mesh.triangles_center[:: len(mesh.faces) // 1000 + 1]
-    offsets = (hull.face_normals * hull.triangles[:, 0]).sum(axis=1)
-    depths = (offsets - middles @ hull.face_normals.T).min(axis=1)  # inside the hull
-    if depths.max() < _DENT:
-        yield hull.vertices
-        return
-    with tempfile.TemporaryDirectory() as folder, silenced():
-        import pybullet  # it prints as it is imported
+def named_meshes(urdf: Path) -> Iterator[Path]:
+    """Yield the mesh files that a URDF uses, and that are there."""
+    for mesh in expand(urdf).iterfind("link/*/geometry/mesh"):
+        with suppress(InputError):
+            yield mesh_path(urdf, mesh)
 
-        source, parts, log = (f"{folder}/{name}" for name in ("in.obj", "out.obj", "log.txt"))
-        trimesh.Trimesh(mesh.vertices, mesh.faces).export(source)
-        pybullet.vhacd(source, parts, log, resolution=_VOXELS)
-        solids = trimesh.load_scene(parts, split_objects=True, group_material=False).geometry
-    # Voxels make each part bulge a little.
-    yield from (solid.vertices.clip(*mesh.bounds) for solid in solids.values())
+
+def _colors(piece: Piece, otherwise: Array | tuple[int, ...]) -> Array:
+    return np.tile(otherwise, (len(piece.triangles), 1)) if piece.colors is None else piece.colors
+
+
+def _printed(piece: Piece, scale: float) -> Piece:
+    """Cut a textured piece's triangles until one colour for each shows its texture."""
+    texture = piece.texture
+    if isinstance(texture, Path):
+        # Gazebo's models keep their textures in another folder than their meshes say.
+        places = texture, texture.parent / "../materials/textures" / texture.name
+        with suppress(OSError), Image.open(next(filter(Path.exists, places), texture)) as image:
+            texture = image.convert("RGB")
+    if piece.uv is None or not isinstance(texture, Image.Image):
+        return piece
+    corners = np.dstack([piece.triangles, piece.uv])
+    while True:
+        sides = np.linalg.norm((corners - np.roll(corners, 1, axis=1))[..., :3], axis=2)
+        long = scale * sides.max(axis=1) > _TEXEL
+        if not long.any() or len(corners) + 3 * long.sum() > _MOST_DRAWN:
+            return Piece(
+                corners[..., :3], uv_to_color(corners[..., 3:].mean(axis=1), texture)[:, :3]
+            )
+        corners = np.vstack([corners[~long], quartered(corners[long])])
+
+
+def _solid(pieces: list[Piece], scale: float) -> trimesh.Trimesh:
+    corners = scale * np.vstack([piece.triangles for piece in pieces]).reshape(-1, 3)
+    return trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3))
+
+
+def _link_pose(robot: Element, name: str | None) -> Array:
+    joints = {
+        each.get("link"): joint
+        for joint in robot.findall("joint")
+        for each in joint.iterfind("child")
+    }
+    pose = np.eye(4)
+    while (joint := joints.pop(name, None)) is not None:
+        pose = origin_of(joint) @ pose
+        name = next((each.get("link") for each in joint.iterfind("parent")), None)
+    return pose
+
+
+def _shapes(urdf: Path, robot: Element, kind: str) -> list[list[Piece]]:
+    try:
+        return list(_elements(urdf, robot, kind))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{urdf} cannot be read: {error}.") from error
+
+
+def _elements(urdf: Path, robot: Element, kind: str) -> Iterator[list[Piece]]:
+    """Yield the pieces of each `visual` or `collision` element, in the root link's frame."""
+    named = {each.get("name"): each.find("color") for each in robot.findall("material")}
+    for link in robot.findall("link"):
+        for element in link.findall(kind):
+            pose = _link_pose(robot, link.get("name")) @ origin_of(element)
+            paints = [named.get(each.get("name")) for each in element.iterfind("material")]
+            paint = next(iter(element.findall("material/color") + paints), None)
+            color = 255 * numbers(paint, "rgba", "0.8 0.8 0.8 1", 4, 3)[:3].clip(0, 1)
+            for geometry in element.findall("geometry/*"):
+                if geometry.tag == "mesh":
+                    pieces = read_pieces(mesh_path(urdf, geometry), MAX_MEBIBYTES, MAX_TRIANGLES)
+                    stretch = np.append(np.ones(3) * numbers(geometry, "scale", "1", 3, 1), 1)
+                else:
+                    pieces = [Piece(collision_mesh(urdf, geometry, hull=False).triangles)]
+                    stretch = np.ones(4)
+                yield [
+                    replace(each, colors=_colors(each, color)).moved(pose * stretch)
+                    for each in pieces
+                ]

@@ -1,17 +1,15 @@
 """The shapes of objects on the table, and the seven toy blocks of generated scenes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-import trimesh
+from scipy.spatial import ConvexHull
 
 from rl_core.contracts.data import Array, Pose
-from rl_core.geometry.meshes import VisualMesh, faceted
-from rl_core.geometry.tools import Part
+from rl_core.geometry.meshes import VisualMesh, smooth
 
 SIDE = 0.045  # metres: a cube's, and every block's height
 _ARCH_STRIPS = 6
@@ -31,19 +29,38 @@ class Block:
     """A shape as it is placed in a scene."""
 
     shape: Shape
-    color: Array  # (3,) RGB, 0 to 255
+    color: Array | None  # (3,) RGB, 0 to 255; None keeps the surface's own colours
     pose: Pose  # world frame
     scale: float = 1.0
+    density: float = 1.0  # a factor on the scene's
+    friction: float = 1.0  # likewise
 
 
-def make_shape(hulls: Sequence[Array], drawn: Any = None) -> tuple[Shape, Array]:
-    """Return a shape, and its centre of mass (3,) in the frame of `hulls` and the Trimesh."""
-    solids = [trimesh.convex.convex_hull(corners) for corners in hulls]
-    volumes = [solid.volume for solid in solids]
-    centre = np.average([solid.center_mass for solid in solids], axis=0, weights=volumes)
-    drawn = drawn or trimesh.util.concatenate(solids)
-    surface = faceted(Part(drawn.vertices - centre, np.array(drawn.faces), (255, 255, 255)))
-    return Shape([solid.vertices - centre for solid in solids], surface, sum(volumes)), centre
+def make_shape(hulls: Sequence[Array], drawn: VisualMesh | None = None) -> tuple[Shape, Array]:
+    """Return a shape, and its centre of mass (3,) in the frame of `hulls` and of `drawn`."""
+    solids = [ConvexHull(corners) for corners in hulls]
+    faces = [solid.points[solid.simplices] for solid in solids]
+    # Each face spans a tetrahedron with a point inside its hull.
+    inside = np.vstack([np.tile(each.mean(axis=(0, 1)), (len(each), 1)) for each in faces])
+    edges = np.vstack(faces) - inside[:, None]
+    volumes = np.abs(np.linalg.det(edges)) / 6
+    centre = np.average(inside + edges.sum(axis=1) / 4, axis=0, weights=volumes)
+    drawn = drawn or flat_shaded(np.vstack(faces), np.full((len(edges), 3), 255))
+    surface = replace(drawn, vertices=(drawn.vertices - centre).astype(np.float32))
+    corners = [solid.points[solid.vertices] - centre for solid in solids]
+    return Shape(corners, surface, float(volumes.sum())), centre
+
+
+def flat_shaded(triangles: Array, colors: Array) -> VisualMesh:
+    """Return the surface of triangles (T, 3, 3), each in one of `colors` (T, 3)."""
+    corners = triangles.reshape(-1, 3)
+    return smooth(corners, np.arange(len(corners)).reshape(-1, 3), colors.repeat(3, axis=0))
+
+
+def quartered(triangles: Array) -> Array:
+    """Cut triangles (T, 3, D) into (4 T, 3, D) at the middles of their sides."""
+    points = np.hstack([triangles, (triangles + np.roll(triangles, -1, axis=1)) / 2])
+    return points[:, [(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]].reshape(-1, *triangles.shape[1:])
 
 
 def _upright(*outlines: Array) -> Shape:

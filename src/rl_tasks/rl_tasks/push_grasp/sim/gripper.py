@@ -7,13 +7,13 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.geometry.tools import PALM_DEPTH
+from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.scaling import full_size
 
 _CARRIAGE = [0, 1, 2, 3]  # the joints for x, y, z and yaw
 _FINGERS = [4, 5]  # one joint for each finger
 _FORCES = [80.0, 80.0, 80.0, 10.0]  # N and N m
-_GAINS = [0.6] * 4
 _FINGER_SPEED = 0.075  # m/s; faster or stronger fingers sink into a block
 _FIXED_FORCE = 200.0  # N, that keeps a finger where it is
 _HELD_GAP = 0.003  # metres
@@ -92,18 +92,20 @@ class SimulatedGripper:
     def aim(self, pose: Sequence[float]) -> None:
         """Set the motors for the next step."""
         if self._is_one_sided:
-            # Its gearing cannot be driven back. Otherwise the steps' jerks would shake it open.
+            # Its gearing cannot be driven back.
             position = self._client.getJointState(self.body, _FINGERS[0])[0]
             self._widest = min(self._widest, position) if self._closed else self._stroke
             limits = {"jointLowerLimit": -2 * self._stroke, "jointUpperLimit": self._widest}
             self._client.changeDynamics(self.body, _FINGERS[0], **limits)
+        # At an even speed: a motor that rushes to each step's position shakes out what is held.
+        now = self._client.getJointStates(self.body, _CARRIAGE)
+        goals = zip(self._enlarged(pose), now, strict=True)
         self._client.setJointMotorControlArray(
             self.body,
             _CARRIAGE,
-            self._client.POSITION_CONTROL,
-            targetPositions=self._enlarged(pose),
+            self._client.VELOCITY_CONTROL,
+            targetVelocities=[(goal - state[0]) / PERIOD for goal, state in goals],
             forces=_FORCES,
-            positionGains=_GAINS,
         )
 
     def command(self, *, closed: bool) -> None:

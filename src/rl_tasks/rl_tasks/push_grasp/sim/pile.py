@@ -1,20 +1,21 @@
 """Rigid blocks on a table, in PyBullet."""
 
-import tempfile
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from rl_core.contracts.data import Array, Pose
 from rl_core.geometry.meshes import VisualMesh
 from rl_core.geometry.poses import matrix_from_pose
-from rl_core.sim.bullet import add_obstacle, connect, write_hulls
+from rl_core.sim.bullet import add_obstacle, connect, hulls_shape, start_anew
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
-from rl_tasks.push_grasp.assets.shapes import Block, Shape
+from rl_tasks.push_grasp.assets.shapes import Block
 from rl_tasks.push_grasp.config import PushGraspConfig
 
 _SKIN = 0.001  # metres that Bullet adds around every hull
+# Bullet's solver lets the fingers squeeze through what is far lighter than they, or spin it out.
+_LEAST_MASS = 0.03  # kilograms
+_LEAST_GYRATION = 0.012  # metres: the radius of gyration about any axis
 _STILL_SPEED = 0.005  # m/s
 _STILL_SPIN = 0.15  # rad/s
 
@@ -36,15 +37,13 @@ class Pile:
         self._config = config.scene
         self._scale = config.scale
         self._obstacles = config.rig.obstacles.values()
-        self._folder = tempfile.TemporaryDirectory()
-        self._files: dict[Shape, str] = {}
         self.blocks: dict[int, Block] = {}
         self._bodies: dict[int, int] = {}
 
     def clear(self) -> None:
         """Begin a new world, so that nothing of the last one can change a result."""
         client = self.client
-        client.resetSimulation()
+        start_anew(client)
         client.setGravity(0, 0, -9.81)
         client.setPhysicsEngineParameter(
             fixedTimeStep=PERIOD,
@@ -54,8 +53,8 @@ class Pile:
             deterministicOverlappingPairs=1,
         )
         plane = client.createCollisionShape(client.GEOM_PLANE)
-        table = client.createMultiBody(0, plane, useMaximalCoordinates=True)
-        client.changeDynamics(table, -1, lateralFriction=self._config.table_friction)
+        self._table = client.createMultiBody(0, plane, useMaximalCoordinates=True)
+        client.changeDynamics(self._table, -1, lateralFriction=self._config.table_friction)
         for obstacle in self._obstacles:
             add_obstacle(client, obstacle, 1 / self._scale)
         self.blocks = {}
@@ -66,8 +65,10 @@ class Pile:
         client = self.client
         config = self._config
         self.blocks[number] = block
+        volume = block.shape.volume * (block.scale / self._scale) ** 3
+        mass = max(block.density * config.density * volume, _LEAST_MASS)
         body = client.createMultiBody(
-            config.density * block.shape.volume * (block.scale / self._scale) ** 3,
+            mass,
             self._collision_shape(block),
             basePosition=np.divide(block.pose.position, self._scale).tolist(),
             baseOrientation=block.pose.quaternion_xyzw,
@@ -75,19 +76,16 @@ class Pile:
         )
         self._bodies[number] = body
         # Without damping, a cylinder that lies on its side would never stop rolling.
-        client.changeDynamics(
-            body, -1, lateralFriction=friction * config.block_friction, angularDamping=0.9
-        )
+        friction *= block.friction * config.block_friction
+        client.changeDynamics(body, -1, lateralFriction=friction, angularDamping=0.9)
+        inertias = client.getDynamicsInfo(body, -1)[2]
+        if min(inertias) < (least := mass * _LEAST_GYRATION**2):
+            raised = [max(each, least) for each in inertias]
+            client.changeDynamics(body, -1, mass=mass, localInertiaDiagonal=raised)
 
-    def _collision_shape(self, block: Block) -> Any:
-        shape = block.shape
-        if shape not in self._files:
-            self._files[shape] = write_hulls(self._folder.name, map(_without_skin, shape.hulls))
-        return self.client.createCollisionShape(
-            self.client.GEOM_MESH,
-            fileName=self._files[shape],
-            meshScale=[block.scale / self._scale] * 3,
-        )
+    def _collision_shape(self, block: Block) -> int:
+        scale = block.scale / self._scale
+        return hulls_shape(self.client, [_without_skin(scale * each) for each in block.shape.hulls])
 
     def remove(self, number: int) -> None:
         """Take a block away."""
@@ -102,6 +100,15 @@ class Pile:
     def positions(self) -> dict[int, Array]:
         """Return every block's centre of mass, (3,), world frame."""
         return {number: np.array(self.pose(number).position) for number in self.blocks}
+
+    def hanging_from(self, holder: int) -> list[int]:
+        """Return the blocks that touch a body, and not the table."""
+        touching = self.client.getContactPoints
+        return [
+            number
+            for number, body in self._bodies.items()
+            if touching(body, holder) and not touching(body, self._table)
+        ]
 
     def is_still(self) -> bool:
         """Return whether every block is at rest."""
@@ -120,8 +127,8 @@ class Pile:
         """Return the blocks in the world frame, for a camera."""
         found = []
         for number, block in self.blocks.items():
-            white = block.shape.surface
-            colors = np.full_like(white.colors, block.color)
-            own = replace(white, vertices=white.vertices * np.float32(block.scale), colors=colors)
+            own = block.shape.surface
+            colors = own.colors if block.color is None else np.full_like(own.colors, block.color)
+            own = replace(own, vertices=own.vertices * np.float32(block.scale), colors=colors)
             found.append(own.moved(matrix_from_pose(self.pose(number))))
         return found

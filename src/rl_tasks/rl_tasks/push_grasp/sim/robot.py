@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from rl_core.control.moves import ToolPose, parked
 from rl_core.geometry.kinematics import Kinematics
 from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_tasks.arms.robot import SimulatedRobot
+from rl_tasks.push_grasp.assets.shapes import Block
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.sim.gripper import SimulatedGripper
 from rl_tasks.push_grasp.sim.pile import Pile
@@ -17,6 +19,7 @@ from rl_tasks.push_grasp.sim.scenes import Scene
 
 _STEPS_PER_LOOK = 10  # between two checks of whether all is still
 _DROP_STEPS = 25  # between two falling blocks
+_DROPS = 5  # of one block at most
 _STROKE_STEPS = 100  # at most
 _FINGERS_STILL = 1e-4  # metres in a step
 _BIN_RADIUS = 0.12  # metres
@@ -33,7 +36,7 @@ class GripperRobot(SimulatedRobot):
         self.pile = Pile(config)
 
     def lay(self, scene: Scene) -> None:
-        """Park, and let a scene's blocks come to rest. Any that roll out of the workspace go."""
+        """Park, and let a scene's blocks come to rest in the workspace."""
         config = self._config
         pile = self.pile
         pile.clear()
@@ -45,17 +48,30 @@ class GripperRobot(SimulatedRobot):
         self._steps = 0
         self._jumped = False
         self._fingers_rest = True
-        for number, block in enumerate(scene.blocks):
-            pile.add(number, block, scene.friction)
-            if scene.dropped:
-                for _ in range(_DROP_STEPS):
+        blocks = dict(enumerate(scene.blocks))
+        for _ in range(_DROPS):
+            for number, block in blocks.items():
+                pile.add(number, block, scene.friction)
+                for _ in range(_DROP_STEPS * scene.dropped):
                     pile.client.stepSimulation()
-        self.settle(3 * config.primitives.settle_seconds)
-        if not scene.dropped:
-            return
-        for number, position in pile.positions().items():
+            self._clear_above = math.inf
+            self.settle(3 * config.primitives.settle_seconds)
+            blocks = self._take_strays() if scene.dropped else {}
+            if not blocks:
+                return
+
+    def _take_strays(self) -> dict[int, Block]:
+        """Remove what has rolled out of the workspace, and return it to be dropped again."""
+        config = self._config
+        strays = {}
+        for number, position in self.pile.positions().items():
             if np.abs(position[:2] - config.centre).max() > config.scene.workspace / 2:
-                pile.remove(number)
+                block = self.pile.blocks[number]
+                *place, height = block.pose.position
+                x, y = (config.centre + (config.centre - place) / 2).tolist()
+                strays[number] = replace(block, pose=replace(block.pose, position=(x, y, height)))
+                self.pile.remove(number)
+        return strays
 
     def activity(self) -> Mapping[str, float]:
         return {self._config.arm_name: 1 - self.gripper.gap / self._config.fingers.opening}
@@ -96,8 +112,12 @@ class GripperRobot(SimulatedRobot):
         if not on:
             scale = self._config.scale
             bin_centre = self._config.centre + self._config.primitives.bin
+            is_there = math.dist(self._at[:2], bin_centre) < _BIN_RADIUS * scale
+            # The middle of something long may be far from the fingers that hold it.
+            held = self.pile.hanging_from(self.gripper.body) if is_there else []
             for number, (x, y, z) in self.pile.positions().items():
-                if z > _BIN_HEIGHT * scale and math.dist((x, y), bin_centre) < _BIN_RADIUS * scale:
+                above = math.dist((x, y), bin_centre) < _BIN_RADIUS * scale
+                if (above and z > _BIN_HEIGHT * scale) or number in held:
                     self.pile.remove(number)
                     self.lifted.append(number)
         self.gripper.command(closed=on)

@@ -11,14 +11,18 @@ from rl_core.contracts.data import EpisodeKey, Pose
 from rl_core.contracts.errors import unknown_choice
 from rl_tasks.push_grasp.assets.arrangements import Arrangement
 from rl_tasks.push_grasp.assets.packings import draw_packing
-from rl_tasks.push_grasp.assets.shapes import Block, toy_blocks
+from rl_tasks.push_grasp.assets.shapes import Block, Shape, toy_blocks
+from rl_tasks.push_grasp.assets.things import draw_thing
 from rl_tasks.push_grasp.config import PushGraspConfig, TargetConfig
 from rl_tasks.push_grasp.episode_state import retrieves
 from rl_tasks.push_grasp.scaling import full_size
 
-SPLITS = ("random", "packed", "mixed")
+SPLITS = ("random", "packed", "household", "mixed")
 
-_PACKED_SHARE = 0.8  # of `mixed`
+# Of the first three splits in `mixed`, by whether the episode retrieves.
+_SHARES = {True: (0.2, 0.8, 0.0), False: (0.1, 0.15, 0.75)}
+_DENSITIES = (0.15, 1.5)  # factors, for generated things; a log-uniform draw
+_FRICTIONS = (0.7, 1.6)  # likewise
 _DROP_HEIGHT = 0.2  # metres
 _DROP_INSET = 0.1  # metres from the workspace's border
 _HUE_GAP = 18  # of 180, between the target's range and every other block
@@ -33,12 +37,21 @@ class Scene:
     friction: float  # a factor on the blocks' own
 
 
-def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: EpisodeKey) -> Scene:
-    """Return the scene that `key` names. Episodes take `files`, if there are any, in turn."""
+@dataclass(frozen=True)
+class Stock:
+    """What a user has given to make scenes of, in place of generated ones."""
+
+    arrangements: Sequence[Arrangement] = ()  # episodes take them in turn
+    shapes: Sequence[Shape] = ()  # for random piles
+
+
+def draw_scene(config: PushGraspConfig, stock: Stock, key: EpisodeKey) -> Scene:
+    """Return the scene that `key` names."""
+    files = stock.arrangements
     if key.split not in SPLITS:
         raise unknown_choice("split", key.split, SPLITS)
-    if config.scale != 1 and not files:
-        scene = draw_scene(full_size(config), files, key)
+    if config.scale != 1 and not (files or stock.shapes):
+        scene = draw_scene(full_size(config), stock, key)
         return replace(scene, blocks=[_shrunk(block, config.scale) for block in scene.blocks])
     settings = config.scene
     limits = config.randomisation
@@ -47,7 +60,10 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
     friction = 1.0
     if limits.applies_to(key):
         scale, friction = key.rng("physics").uniform(*np.transpose([limits.size, limits.friction]))
-    packed = key.split == "packed" or (key.split == "mixed" and rng.uniform() < _PACKED_SHARE)
+    split = key.split
+    if split == "mixed":
+        split = str(rng.choice(SPLITS[:3], p=_SHARES[retrieves(config, key)]))
+    packed = split == "packed" and not stock.shapes
     if files:
         jitter = not (config.target.mask and retrieves(config, key))  # a mask stays where it is
         centre = config.centre + jitter * rng.uniform(-settings.shift, settings.shift, 2)
@@ -57,8 +73,13 @@ def draw_scene(config: PushGraspConfig, files: Sequence[Arrangement], key: Episo
         count = int(rng.integers(*settings.packed_blocks, endpoint=True))
         packing = draw_packing(count, scale, config.fingers, config.centre, rng)
         blocks = _painted(packing, config.target, rng)
+    elif stock.shapes or split == "household":
+        blocks = _things(config, stock.shapes, rng)
+        if retrieves(config, key):
+            others = [_unlike_target(block, config.target) for block in blocks[:-1]]
+            blocks = others + _painted(blocks[-1:], config.target, rng)
     else:  # the target falls last, so that it shows
-        blocks = _painted(_falling(config, scale, rng), config.target, rng)[::-1]
+        blocks = _painted(_toys(config, scale, rng), config.target, rng)[::-1]
     return Scene(blocks, dropped=not (files or packed), friction=friction)
 
 
@@ -67,15 +88,50 @@ def _shrunk(block: Block, scale: float) -> Block:
     return replace(block, pose=replace(block.pose, position=(x, y, z)), scale=scale * block.scale)
 
 
-def _falling(config: PushGraspConfig, scale: float, rng: np.random.Generator) -> list[Block]:
+def _falling(config: PushGraspConfig, rng: np.random.Generator) -> Pose:
+    spread = max(config.scene.workspace / 2 - _DROP_INSET * config.scale, 0)
+    x, y = (config.centre + rng.uniform(-spread, spread, 2)).tolist()
+    turn = tuple(Rotation.random(rng=rng).as_quat().tolist())
+    return Pose((x, y, _DROP_HEIGHT * config.scale), turn)
+
+
+def _toys(config: PushGraspConfig, scale: float, rng: np.random.Generator) -> list[Block]:
     shapes = list(toy_blocks().values())
-    spread = max(config.scene.workspace / 2 - _DROP_INSET, 0)
     blocks = []
     for _ in range(rng.integers(*config.scene.dropped_blocks, endpoint=True)):
-        x, y = (config.centre + rng.uniform(-spread, spread, 2)).tolist()
-        pose = Pose((x, y, _DROP_HEIGHT), tuple(Rotation.random(rng=rng).as_quat().tolist()))
-        blocks.append(Block(shapes[rng.integers(len(shapes))], np.zeros(3), pose, scale))
+        pose = _falling(config, rng)
+        blocks.append(Block(shapes[rng.integers(len(shapes))], None, pose, scale))
     return blocks
+
+
+def _things(
+    config: PushGraspConfig, given: Sequence[Shape], rng: np.random.Generator
+) -> list[Block]:
+    """Return a pile of generated things, or of `given` ones, which repeat only if too few."""
+    settings = config.scene
+    count = int(rng.integers(*settings.dropped_things, endpoint=True))
+    if given:
+        shapes = [given[int(k)] for k in np.resize(rng.permutation(len(given)), count)]
+        factors = np.ones((count, 2))
+    else:
+        shapes = [draw_thing(rng) for _ in range(count)]
+        low, high = np.log([_DENSITIES, _FRICTIONS]).T
+        factors = np.exp(rng.uniform(low, high, (count, 2)))
+    blocks = []
+    for shape, (density, friction) in zip(shapes, factors.tolist(), strict=True):
+        most = settings.max_mass / (settings.density * shape.volume / config.scale**3)
+        blocks.append(Block(shape, None, _falling(config, rng), 1, min(density, most), friction))
+    return blocks
+
+
+def _unlike_target(block: Block, target: TargetConfig) -> Block:
+    """Turn those of a block's own colours that are near the target's into their opposites."""
+    surface = block.shape.surface
+    hsv = cv2.cvtColor(surface.colors.astype(np.uint8)[None], cv2.COLOR_RGB2HSV)[0].astype(int)
+    span = (target.high[0] - target.low[0]) % 180
+    near = (hsv[:, :1] - target.low[0] + _HUE_GAP) % 180 <= span + 2 * _HUE_GAP
+    colors = np.where(near, 255 - surface.colors, surface.colors)
+    return replace(block, shape=replace(block.shape, surface=replace(surface, colors=colors)))
 
 
 def _painted(

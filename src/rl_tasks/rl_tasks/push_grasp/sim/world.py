@@ -1,6 +1,5 @@
 """The simulated push_grasp world: scenes, primitives and truth."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,17 +9,16 @@ from rl_core.control.moves import parked
 from rl_core.geometry.meshes import VisualMesh
 from rl_core.sim.rendering.posed_arms import PosedArm
 from rl_tasks.arms.world import ArmWorld, draw_appearance
-from rl_tasks.push_grasp.assets.arrangements import Arrangement
 from rl_tasks.push_grasp.config import PushGraspConfig
 from rl_tasks.push_grasp.episode_state import PushGraspEpisodeState
 from rl_tasks.push_grasp.primitives import perform
 from rl_tasks.push_grasp.sim.robot import GripperRobot
-from rl_tasks.push_grasp.sim.scenes import draw_scene
+from rl_tasks.push_grasp.sim.scenes import Stock, draw_scene
 from rl_tasks.push_grasp.targets import target_blocks
 
 _MOVED = 0.005  # metres by which a block must shift to count as moved
-_EYE = np.array([0.62, 0.52, 0.56])  # the video's camera, in metres from the middle of the map
-_LOOKED_AT = np.array([-0.03, -0.05, 0.1])  # what it looks at, likewise
+_EYE = np.array([0.72, 0.6, 0.66])  # the video's camera, in metres from the middle of the map
+_LOOKED_AT = np.array([0.0, -0.02, 0.04])  # what it looks at, likewise
 
 
 class PushGraspWorld(ArmWorld):
@@ -29,18 +27,17 @@ class PushGraspWorld(ArmWorld):
     steps_per_picture = 12
     robot: GripperRobot
 
-    def __init__(self, config: PushGraspConfig, files: Sequence[Arrangement] = ()) -> None:
-        """Begin episodes from `files`, or else from generated scenes."""
+    def __init__(self, config: PushGraspConfig, stock: Stock) -> None:
         middle = np.append(config.centre, 0)
         shot = middle + config.scale * _EYE, middle + config.scale * _LOOKED_AT
         super().__init__(config.rig, GripperRobot(config), shot)
         self._config = config
-        self._files = files
+        self._stock = stock
 
     def reset(self, key: EpisodeKey) -> Outcome:
         config = self._config
         pile = self.robot.pile
-        self.scene = draw_scene(config, self._files, key)
+        self.scene = draw_scene(config, self._stock, key)
         self.robot.lay(self.scene)
         self._state = PushGraspEpisodeState(config, key)
         self._wanted = set(pile.blocks)
