@@ -24,6 +24,7 @@ Arguments = dict[str, Value]
 NODE_PACKAGE = "rl_nodes"
 RUNNER = "episode_runner"  # a graph is over when this node is
 CONSOLE = "console"
+_SAVING = ("learner", "recorder")  # the nodes that still write files once the leader has ended
 SECONDS_TO_STOP = 25  # beyond the time that any node takes to save
 WORKCELL_NAMESPACE = "cell"
 LOG_LEVELS = ("debug", "info", "warn", "error", "fatal")
@@ -375,7 +376,10 @@ class NodeExits:
     def failure(self, leader: str) -> tuple[int, str] | None:
         """Return the exit status and the cause of a run that has failed."""
         first = next(iter(self.statuses))
+        is_complete = first == leader and self.statuses[leader] == 0
         for name, status in self.statuses.items():
+            if is_complete and self.freezes.has_ended(name) and name not in _SAVING:
+                continue  # Fast DDS deadlocks most often as peers leave, when nothing is lost
             if status < 0:
                 return 1, f"{name} was killed by signal {-status}."
             if 0 < status < 128:

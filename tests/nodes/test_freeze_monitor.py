@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from paths import SUPPORT
 from ros_harness import slow_config, summary_of, wait_until
 
+from rl_bringup.graphs import RUNNER, NodeExits
 from rl_nodes.common.freeze_monitor import Deadlock, FreezeMonitor
 
 
@@ -65,3 +67,20 @@ def test_a_running_process_is_left_alone(probe, tmp_path):
     monitor = FreezeMonitor(str(tmp_path))
     monitor.look({"probe": os.getpid()})
     assert monitor.cause({"probe": 0}) is None and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "after_the_run", "fails"),
+    [("sim_bridge", True, False), ("recorder", True, True), ("sim_bridge", False, True)],
+)
+def test_a_deadlock_after_the_run_fails_it_only_if_work_is_lost(
+    name, after_the_run, fails, monkeypatch
+):
+    monkeypatch.setattr(Deadlock, "look", lambda *_: True)
+    exits = NodeExits()
+    with exits.causes, subprocess.Popen(["sleep", "600"]) as node:
+        if after_the_run:
+            exits.add(RUNNER, 0)
+        exits.freezes.look({name: node.pid})
+        exits.add(name, node.wait())
+        assert (exits.failure(RUNNER) is not None) == fails

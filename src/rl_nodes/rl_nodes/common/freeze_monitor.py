@@ -116,6 +116,10 @@ class FreezeMonitor:
         """Return why the run failed, if the first of the nodes to exit was frozen."""
         return self._causes.get(next(iter(exits)))
 
+    def has_ended(self, name: str) -> bool:
+        """Return whether a node was ended for being frozen."""
+        return name in self._causes
+
     def _end(self, name: str, pid: int, how: str, number: int) -> None:
         cause = f"{name} froze: it was {how}."
         note_cause(name, cause, self._causes_folder)
