@@ -1,6 +1,7 @@
 """A task's simulator behind `reset`, `execute_primitive` and the topics of camera drivers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rosgraph_msgs.msg import Clock
@@ -8,6 +9,7 @@ from rosgraph_msgs.msg import Clock
 from rl_core.contracts.data import CameraFrame, Outcome
 from rl_core.contracts.errors import RobotLearningError, unknown_choice
 from rl_core.geometry.kinematics import joint_names
+from rl_core.sim.foresight import Foreseeing
 from rl_core.storage.messages import read_action, read_key
 from rl_interfaces.action import ExecutePrimitive
 from rl_interfaces.msg import RobotFeedback, Truth
@@ -64,6 +66,9 @@ class SimBridge(TaskNode):
                 raise unknown_choice("split", key.split, self._task.splits)
             response.stage = self._command(request.command_id, lambda: self._world.reset(key)).stage
             self._has_scene = True
+            # The nodes work in turn, which leaves a core free for this.
+            if isinstance(self._world, Foreseeing):
+                self._world.foresee(replace(key, index=key.index + 1))
         except RobotLearningError as error:
             response.error = str(error)
         return response

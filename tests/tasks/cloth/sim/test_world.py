@@ -214,3 +214,14 @@ def test_an_episode_stops_at_the_place_that_reaches_the_goal(goal, stops):
     assert not world.execute(corner_grasp(world, config)).terminated
     placed = world.execute(PLACE)
     assert (placed.terminated, placed.truncated) == (stops, not stops)
+
+
+def test_a_foreseen_scene_is_the_same_and_disturbs_no_episode():
+    plain, ahead = ClothWorld(CONFIG, STARTS), ClothWorld(CONFIG)
+    for index in (0, 1, 0):  # the last is not the one foreseen
+        plain.reset(key(index))
+        ahead.reset(key(index))
+        ahead.foresee(key(index + 1))
+        for world in (plain, ahead):
+            world.execute(corner_grasp(world, CONFIG))
+        assert np.array_equal(plain.cloth.vertices, ahead.cloth.vertices)

@@ -147,4 +147,4 @@ def _run_steps(state: SolverState, tools: Array, jets: Array, until_calm: bool) 
 # is gone. It goes by the function's name, so each version of these sources gets a name of its own.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _run_steps.__qualname__ += "_" + hashlib.sha256(_SOURCES).hexdigest()[:16]
-run_steps = njit(cache=True, error_model="numpy")(_run_steps)
+run_steps = njit(cache=True, error_model="numpy", nogil=True)(_run_steps)

@@ -10,13 +10,14 @@ from rl_core.contracts.specs import SpecError
 from rl_core.geometry.meshes import VisualMesh, smooth
 from rl_core.sim.cloth.flat_area import FlatLay
 from rl_core.sim.cloth.solver import Cloth
+from rl_core.sim.foresight import SceneMaker
 from rl_tasks.arms.world import ArmWorld
 from rl_tasks.cloth.config import ClothConfig
 from rl_tasks.cloth.episode_state import MAX_MOVES, ClothEpisodeState
 from rl_tasks.cloth.primitives import perform
 from rl_tasks.cloth.sim.robot import ClothRobot
-from rl_tasks.cloth.sim.scenes import StartStates, draw_start
-from rl_tasks.cloth.sim.variation import draw_variation
+from rl_tasks.cloth.sim.scenes import StartState, StartStates, draw_start
+from rl_tasks.cloth.sim.variation import Variation, draw_variation
 
 
 class ClothWorld(ArmWorld):
@@ -33,15 +34,23 @@ class ClothWorld(ArmWorld):
         self.config = config
         self._engine = engine
         self._starts = starts or partial(draw_start, config.scene, None)
+        self._scenes = SceneMaker(self._make_scene)
+
+    def _make_scene(self, key: EpisodeKey) -> tuple[StartState, Variation, FlatLay, Cloth]:
+        start = self._starts(key)
+        variation = draw_variation(self.config, start, key)
+        cloth = self._engine(start.mesh, variation.material)
+        cloth.put(start.vertices)
+        # A saved heap may have come to rest with other friction, or with thicker layers.
+        cloth.settle(self.config.primitives.settle_seconds)
+        return start, variation, FlatLay.measure(start.mesh, variation.material), cloth
+
+    def foresee(self, key: EpisodeKey) -> None:
+        """Start on the next heap."""
+        self._scenes.begin(key)
 
     def reset(self, key: EpisodeKey) -> Outcome:
-        self.start = self._starts(key)
-        self.variation = draw_variation(self.config, self.start, key)
-        self._flat = FlatLay.measure(self.start.mesh, self.variation.material)
-        self.cloth = self._engine(self.start.mesh, self.variation.material)
-        self.cloth.put(self.start.vertices)
-        # A saved heap may have come to rest with other friction, or with thicker layers.
-        self.cloth.settle(self.config.primitives.settle_seconds)
+        self.start, self.variation, self._flat, self.cloth = self._scenes.take(key)
         self.robot.lay(self.cloth, self.variation.jet_speed)
         self._state = ClothEpisodeState(self.config)
         self._begin_episode(self.variation.appearance)
