@@ -11,13 +11,13 @@ import torch
 from torch import nn
 
 from rl_core.contracts.errors import InputError
+from rl_core.learning.tensors import has_native_bfloat16
 from rl_core.runs.folder import RunFolder
 from rl_core.runs.resolution import SetupRequest, WeightsSource, resolve
 from rl_core.runs.setup import Setup
 from rl_core.runs.training.rollout_learner import RolloutLearner
 from rl_core.runs.usage import Usage
 from rl_tasks.pixels.agent.attention import convolutions
-from rl_tasks.pixels.agent.networks import has_native_bfloat16
 from rl_tasks.pixels.config import PixelsConfig, cells_of
 
 EPISODES = 3  # rollouts that are timed, for each setting

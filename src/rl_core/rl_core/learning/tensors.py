@@ -26,6 +26,13 @@ def new_networks(
         }
 
 
+def has_native_bfloat16(device_type: str) -> bool:
+    """Return whether bfloat16 is faster than float32 there."""
+    if device_type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device_type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     """Return the arrays, named `prefix.NAME`."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}

@@ -1,6 +1,5 @@
 """Collects an on-policy learner's rollouts, and puts its environments' snapshots in checkpoints."""
 
-import ctypes
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -26,22 +25,11 @@ from rl_core.runs.training.stored_learner import StoredLearner
 from rl_core.runs.usage import Usage
 from rl_core.storage.checkpoints import Checkpoint
 
-_TRIM_THRESHOLD = -1  # glibc's M_TRIM_THRESHOLD
-_MMAP_THRESHOLD = -3  # glibc's M_MMAP_THRESHOLD
-
-
-def _keep_freed_memory() -> None:
-    """Keep each batch's memory from the kernel, which is slow to hand it out again."""
-    set_option = ctypes.CDLL(None).mallopt
-    set_option(_TRIM_THRESHOLD, 2**28)
-    set_option(_MMAP_THRESHOLD, 2**25)  # the most that it accepts
-
 
 class RolloutLearner(StoredLearner):
     """A `StoredLearner` that collects its own rollouts. Construction writes nothing."""
 
     def __init__(self, setup: Setup, folder: RunFolder, usage: Usage) -> None:
-        _keep_freed_memory()
         super().__init__(setup, folder, usage)
         self._on_policy = cast(OnPolicyLearner, self._learner)
         self.environments = self._on_policy.environments

@@ -1,5 +1,6 @@
 """Keeps a learner's replay, curves and checkpoints on disk, for `rl train` and the node."""
 
+import ctypes
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,16 @@ from rl_core.storage.checkpoints import (
 from rl_core.storage.replay import read_shard, shard_path, write_shard
 from rl_core.storage.seen import SeenTransitions
 
+_TRIM_THRESHOLD = -1  # glibc's M_TRIM_THRESHOLD
+_MMAP_THRESHOLD = -3  # glibc's M_MMAP_THRESHOLD
+
+
+def _keep_freed_memory() -> None:
+    """Keep each batch's memory from the kernel, which is slow to hand it out again."""
+    set_option = ctypes.CDLL(None).mallopt
+    set_option(_TRIM_THRESHOLD, 2**28)
+    set_option(_MMAP_THRESHOLD, 2**25)  # the most that it accepts
+
 
 class StoredLearner:
     """A learner and its run folder.
@@ -33,6 +44,7 @@ class StoredLearner:
     """
 
     def __init__(self, setup: Setup, folder: RunFolder, usage: Usage | None = None) -> None:
+        _keep_freed_memory()
         self._setup = setup
         self._folder = folder
         self._usage = usage or Usage()

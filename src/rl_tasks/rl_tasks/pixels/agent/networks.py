@@ -9,6 +9,7 @@ from rl_core.contracts.errors import InputError
 from rl_core.learning.on_policy.actor_critic import ActorCritic, Observations
 from rl_core.learning.on_policy.distributions import orthogonal
 from rl_core.learning.on_policy.normalisers import Normaliser
+from rl_core.learning.tensors import has_native_bfloat16
 from rl_tasks.pixels.agent.attention import Attention, convolutions, describe_objects
 from rl_tasks.pixels.agent.first_layer import dense_first_layer, sparse_first_layer
 from rl_tasks.pixels.config import PixelsConfig, cells_of
@@ -32,13 +33,6 @@ def stacked_frames(config: PixelsConfig) -> int:
 def as_pictures(frames: torch.Tensor) -> torch.Tensor:
     """Return uint8 pictures from 0 to 1, in the layout that convolutions are fastest on."""
     return frames.contiguous(memory_format=torch.channels_last).float().div_(255)
-
-
-def has_native_bfloat16(device_type: str) -> bool:
-    """Return whether bfloat16 is faster than float32 there."""
-    if device_type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device_type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 class VectorEncoder(nn.Module):
