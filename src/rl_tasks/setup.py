@@ -65,6 +65,7 @@ setup(
             "push_grasp.measured = rl_tasks.push_grasp.agent.networks:MeasuredNetwork",
             "push_grasp.dilated = rl_tasks.push_grasp.agent.networks:DilatedNetwork",
             "articulated.dilated = rl_tasks.articulated.agent.networks:PositionNetwork",
+            "articulated.unet = rl_tasks.articulated.agent.unet:UNet",
             "articulated.equivariant = rl_tasks.articulated.agent.networks:DirectionNetwork",
         ],
     },

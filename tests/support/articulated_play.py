@@ -6,6 +6,9 @@ from setups import fresh_setup, shipped_setup
 from rl_core.contracts.data import Action, Decision, EpisodeKey, Stream
 from rl_core.runs.loop import play_episodes
 from rl_tasks.articulated.assets.categories import TRAINED
+from rl_tasks.articulated.pictures import unit
+from rl_tasks.articulated.sim.collisions import Collisions
+from rl_tasks.articulated.sim.mechanism import Mechanism
 
 SQUARE = ["scene.shift=0", "scene.turn=0"]  # so that a drawer opens along -x
 OUT = np.array([-1.0, 0, 0])
@@ -33,10 +36,20 @@ def drag(stroke):
     return Action("drag", {"stroke": np.array(stroke, float), "normal": OUT})
 
 
-def front_of(world, part):
-    """The foremost vertex of a part."""
-    vertices = world.robot.mechanism.surfaces()[part].vertices
-    return vertices[vertices[:, 0].argmin()]
+def mechanism_of(thing):
+    mechanism = Mechanism(1.5)
+    mechanism.load(thing, Collisions(thing))
+    return mechanism
+
+
+def face_of(world, part, normal=OUT):
+    """The outermost of the places on a part that face one way and have room for the cup."""
+    mechanism = world.robot.mechanism
+    corners, parts, _, _ = mechanism.triangles()
+    facing = unit(np.cross(*np.diff(corners, axis=1).swapaxes(0, 1))) @ normal > 0.99
+    middles = corners[facing & (parts == part)].mean(axis=1)
+    ordered = middles[np.argsort(-middles @ normal)]
+    return next(at for at in ordered if mechanism.sealed_part(at, at + normal, 0.004, 0.02) == part)
 
 
 class Script:

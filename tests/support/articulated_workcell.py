@@ -1,11 +1,12 @@
 """A workcell in one process: the planner, the safety stage and the scene of `drivers:=sim`.
 
-`python tests/support/articulated_workcell.py SPLIT EPISODES` plays test episodes on it.
+`python tests/support/articulated_workcell.py SPLIT EPISODES [SCENE]` plays test episodes on it.
 """
 
 import sys
 from collections import Counter
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import trimesh
@@ -42,7 +43,7 @@ class InProcessWorkcell:
         self.setup = setup
         self.robot = self
         self.scene = setup.task.make_stand_in(files or SceneFiles())
-        self.scene.do_chore("", EpisodeKey(Stream.VALIDATION, "train", 0, 0))
+        self.scene.do_chore("", EpisodeKey(Stream.VALIDATION, "unseen_instances", 0, 0))
         self.world = setup.task.make_real_world(self)
         self.move_planner = move_planner(RIG)
         self.planner = self.move_planner.planner
@@ -172,9 +173,9 @@ class InProcessWorkcell:
         return False
 
 
-def main(split, episodes):
+def main(split, episodes, scene=None):
     setup = shipped_setup("articulated")
-    workcell = InProcessWorkcell(setup)
+    workcell = InProcessWorkcell(setup, SceneFiles(scene and Path(scene)))
     policy = setup.make_policy()
     totals = Counter()
     for index in range(int(episodes)):

@@ -10,6 +10,7 @@ from rl_core.contracts.data import Action, Chooser, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError
 from rl_core.runs.loop import RunningEpisode
 from rl_tasks.articulated.agent import samples as articulated_samples
+from rl_tasks.articulated.episode_state import LEARNING_TRUTH
 from rl_tasks.cloth.agent import samples as cloth_samples
 from rl_tasks.cloth.agent.round_policy import PREVIOUS_BLOW
 from rl_tasks.cloth.primitives import aim
@@ -21,7 +22,11 @@ SAMPLES = {
         steps, config, VARIANTS["dextairity"]
     ),
     "push_grasp": push_grasp_samples.derive_samples,
-    "articulated": articulated_samples.derive_samples,
+    # As on a robot. The simulator's labels are of all places, whichever was chosen.
+    "articulated": lambda config, steps: articulated_samples.derive_samples(
+        config,
+        [replace(step, truth={key: step.truth[key] for key in LEARNING_TRUTH}) for step in steps],
+    ),
 }
 
 
@@ -97,6 +102,13 @@ def test_the_cup_drags_along_the_surface_that_the_operator_chose():
     normal /= np.linalg.norm(normal)
     played.advance(Action("attach", {**proposed.parameters, "normal": normal}))
     assert played.propose().action.parameters["normal"] == pytest.approx(normal)
+
+
+def test_the_way_that_was_planned_for_a_place_is_forgotten_with_it():
+    spec = shipped_setup("articulated", policy="random").task.spec
+    state = {"tried": np.zeros((1, 3)), "way_seen": np.array([0, 0, 1.0])}
+    mine = Action("attach", {"position": np.ones(3), "normal": np.array([1.0, 0, 0])})
+    assert not spec.corrected_state(state, mine)["way_seen"].any()
 
 
 def test_the_blow_that_is_remembered_is_the_one_that_was_made():

@@ -52,8 +52,7 @@ def pulling_at_a_fixed_part(folder, solid=False):
     world = ArticulatedWorld(ArticulatedConfig(), {}, solid)
     world.reset(articulated_play.key())
     robot = world.robot
-    vertices = world.surfaces()[0].vertices
-    top = ToolPose(vertices[vertices[:, 2].argmax()].astype(float), -UP)
+    top = ToolPose(articulated_play.face_of(world, 0, UP), -UP)
     for pose in (top.at(top.position + 0.3 * UP), top):
         robot.move(Move({"left": pose}, 0.5))
     robot.switch_tools(("left",), on=True)

@@ -7,7 +7,7 @@ from setups import fresh_setup
 from rl_bringup.cli import main
 from rl_core.contracts.data import EpisodeKey, Stream
 from rl_core.storage.replay import read_replay
-from rl_tasks.articulated.assets.categories import CATEGORIES, TRAINED
+from rl_tasks.articulated.assets.generated import CATEGORIES, categories_of
 from rl_tasks.articulated.sim.scenes import draw_object
 from rl_tasks.articulated.splits import SPLITS
 
@@ -37,7 +37,7 @@ def test_training_stores_only_pictures_of_training_objects(tmp_path):
     trained = set()
     for first, *_ in episodes:
         assert (first.episode.stream, first.episode.split) == (Stream.TRAIN, "train")
-        assert list(CATEGORIES)[first.truth["category"]] in TRAINED
+        assert CATEGORIES[first.truth["category"]] in categories_of("train")
         # A new world has played no report that it could inherit a scene from.
         alone = setup.make_environment().reset(first.episode).observation
         for name in ("depth", "reference_depth"):

@@ -81,7 +81,7 @@ def resolve(request: SetupRequest) -> Setup:
     if path and stored and (kind.make_learner or kind.shipped_weights):
         weights = stored.weights
         if kind.needs_own_weights and request.weights is not WeightsSource.FRESH:
-            _check_trained_as(path, stored, config.policy)
+            _check_trained_as(task, path, stored, config.policy)
     else:
         path = None  # a baseline takes only the config from a checkpoint
     origins: dict[str, WarmStart] = {}
@@ -126,7 +126,7 @@ def _with_stored_config(
     config_type = find_task(request.task).config_type
     values = stored.config
     if shipped:
-        _check_trained_as(path, stored, shipped)
+        _check_trained_as(request.task, path, stored, shipped)
         sections = find_policy(request.task, shipped).shipped_sections
         values = {key: value for key, value in values.items() if key in sections}
     if recorded := request.recorded:
@@ -152,8 +152,10 @@ def _existing(path: Path | None) -> Path | None:
     return path.resolve() if path else None
 
 
-def _check_trained_as(path: Path, stored: Checkpoint, policy: str) -> None:
-    if (trained_as := stored.config.get("policy", policy)) != policy:
+def _check_trained_as(task: str, path: Path, stored: Checkpoint, policy: str) -> None:
+    """Refuse another policy's weights, unless this one ships with them too."""
+    trained_as = stored.config.get("policy", policy)
+    if trained_as != policy and path != find_policy(task, policy).shipped_weights:
         raise InputError(
             f"{path} was trained as {trained_as!r}, not {policy!r}. Give that policy's own."
         )

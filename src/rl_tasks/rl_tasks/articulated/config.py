@@ -21,9 +21,11 @@ class SceneConfig(Section):
     # And from facing the camera.
     turn: Annotated[float, within(0, radians(180), "radians")] = radians(45)
     least_goal: float = Field(default=0.3, ge=0.05, le=0.5)  # of a joint's range, from its start
+    # A fair goal is visible, can be told from a near miss, and is on a part that a cup can hold.
+    goals: Literal["fair", "visible"] = "fair"
     # That a part resists at its far end.
     friction: Annotated[float, within(0.1, 15, "newtons")] = 1.5
-    reuse: PositiveInt = 3  # training episodes that one object serves
+    reuse: PositiveInt = 1  # training episodes that one object serves
     # A user's object is scaled until its longest side is at most this long, and stood on this axis.
     size: Length | None = 0.48
     up: Literal["z", "y"] = "z"
@@ -43,6 +45,8 @@ class ViewConfig(Section):
 class CupConfig(Section):
     """The suction cup, which swivels, and gives way like a spring."""
 
+    # Of its lip, all of which must lie on one even surface for a simulated cup to seal.
+    diameter: Annotated[float, within(0.004, 0.08, "metres")] = 0.015
     stiffness: Annotated[float, within(100, 2000, "N/m")] = 1000.0  # more outruns the guard
     max_force: Annotated[float, within(2, 30, "newtons")] = 20.0  # from any side; it ends a move
     # A robot's approach ends at this force, within this distance of where the camera saw a surface.
@@ -54,6 +58,11 @@ class CupConfig(Section):
     standoff: Length = 0.08  # from where it approaches a surface
     travel_speed: Speed = 0.5
     drag_speed: Speed = 0.15
+
+    @property
+    def give(self) -> float:
+        """The metres by which it stretches before a move ends."""
+        return self.max_force / self.stiffness
 
 
 class ExplorationConfig(Section):
@@ -67,17 +76,34 @@ class ExplorationConfig(Section):
 class AgentConfig(Section):
     """The networks and their learning."""
 
-    position_network: NetworkConfig = NetworkConfig(name="dilated", width=24)
-    direction_network: NetworkConfig = NetworkConfig(name="equivariant", width=48)
-    position_learning: RegressionConfig = RegressionConfig(reuse=48, capacity=30_000)
-    direction_learning: RegressionConfig = RegressionConfig(
-        reuse=24, batch_size=48, learning_rate=2e-3, weight_decay=0.03, capacity=100_000
+    former_defaults = {"muon_rate": 0.0}
+
+    # `unet` sees the whole object. `dilated` sees less, and learns only from what was tried.
+    position_network: NetworkConfig = NetworkConfig(name="unet", width=16)
+    direction_network: NetworkConfig = NetworkConfig(name="equivariant", width=64)
+    position_learning: RegressionConfig = RegressionConfig(
+        reuse=28,
+        batch_size=8,
+        learning_rate=1.5e-3,
+        weight_decay=0.05,
+        averaging=0.998,
+        capacity=8_000,
     )
+    direction_learning: RegressionConfig = RegressionConfig(
+        reuse=20,
+        batch_size=48,
+        learning_rate=2e-3,
+        weight_decay=0.03,
+        averaging=0.998,
+        capacity=100_000,
+    )
+    # The first step of the hidden layers. With 0 they learn at `learning_rate`, as the others do.
+    muon_rate: float = Field(default=0.012, ge=0, le=0.2)
     position_stage: ExplorationConfig = ExplorationConfig(
-        start=96, length=600, final_exploration=0.15
+        start=32, length=200, final_exploration=0.03
     )
     direction_stage: ExplorationConfig = ExplorationConfig(
-        start=160, length=800, final_exploration=0.15
+        start=32, length=300, final_exploration=0.08
     )
     # Exploring episodes begin with this many drags, and get two more at each growth.
     first_drags: PositiveInt = 4
@@ -91,8 +117,8 @@ class ArticulatedConfig(OneArmConfig):
 
     policy: str = "sgn_mag"
     mode: Literal["goal", "explore"] = "goal"
-    train: TrainConfig = TrainConfig(steps=30_000, episodes_per_iteration=32)
-    goal_share: Share = 0.5  # of training episodes, in either mode; the others go forward and back
+    train: TrainConfig = TrainConfig(steps=14_000, episodes_per_iteration=32, checkpoint_every=10)
+    goal_share: Share = 0.8  # of training episodes, in either mode; the others go forward and back
     max_drags: int = Field(default=16, ge=1, le=200)
     max_attachments: int = Field(default=3, ge=1, le=20)
     close_enough: Share = 0.04  # the share of the first difference from the goal that may remain

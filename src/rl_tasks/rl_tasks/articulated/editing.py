@@ -50,4 +50,5 @@ def corrected_state(state: Arrays, executed: Action) -> Arrays:
         corrected["normal"] = given["normal"]
     if executed.primitive == ATTACH:  # the position that was turned down stays among the tried
         corrected["tried"] = np.vstack([state["tried"], given["position"]])
+        corrected["way_seen"] = np.zeros(3)  # it was that position's
     return corrected

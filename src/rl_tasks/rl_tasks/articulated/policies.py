@@ -7,6 +7,9 @@ from rl_tasks.articulated.agent.dragging_policy import DraggingPolicy
 from rl_tasks.articulated.agent.normal_rule import NormalRule
 from rl_tasks.articulated.config import ArticulatedConfig
 
+# `sgn_mag` learns the outputs of all three variants.
+_WEIGHTS = Path(__file__).with_name("weights") / "sgn_mag.safetensors"
+
 
 def _learned(name: str) -> PolicyKind:
     def make_policy(config: ArticulatedConfig, device: str) -> Policy:
@@ -19,8 +22,7 @@ def _learned(name: str) -> PolicyKind:
 
         return ArticulatedLearner(config, name, seed, device)
 
-    weights = Path(__file__).with_name("weights") / f"{name}.safetensors"
-    return PolicyKind(make_policy, make_learner, weights, ("agent",), needs_own_weights=True)
+    return PolicyKind(make_policy, make_learner, _WEIGHTS, ("agent",), needs_own_weights=True)
 
 
 SGN, MAG, SGN_MAG = map(_learned, ("sgn", "mag", "sgn_mag"))

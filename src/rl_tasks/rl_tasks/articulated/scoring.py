@@ -1,13 +1,15 @@
 """An episode's metrics, and its lines of progress."""
 
+from dataclasses import fields
+
 import numpy as np
 
 from rl_core.contracts.data import Chooser, Episode, Transition
-from rl_tasks.articulated.assets.categories import CATEGORIES
+from rl_tasks.articulated.assets.generated import CATEGORIES, categories_of
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.perceiver import EMPTY, UNKNOWN
 from rl_tasks.articulated.primitives import ATTACH, DRAG, STOP
-from rl_tasks.articulated.sim.scenes import categories_of
+from rl_tasks.articulated.sim.goals import LeftOut
 
 SUCCESS = 0.1  # the share of the joint error that may be left
 
@@ -25,9 +27,13 @@ def metrics(episode: Episode, config: ArticulatedConfig) -> dict[str, float | No
         steps = min(len(drags) + int(travel_left / config.cup.longest_drag), config.max_drags)
         scores = {"novel_states": novel / max(steps, len(drags), 1), "states_found": novel}
     name, headline = next(iter(scores.items()))
+    left_out = {}
+    if config.mode == "goal":  # a robot counts none, and nor does training
+        for count in (each.name for each in fields(LeftOut)):
+            left_out[count] = int(truth[count]) if count in truth else None
     by_category = {}
     if truth["category"] >= 0:
-        category = list(CATEGORIES)[truth["category"]]
+        category = CATEGORIES[truth["category"]]
         for each in categories_of(episode[0].episode.split):
             by_category[f"{name}_{each}"] = headline if each == category else None
     return {
@@ -35,6 +41,7 @@ def metrics(episode: Episode, config: ArticulatedConfig) -> dict[str, float | No
         "drags": len(drags),
         "attachments": sum(step.executed.primitive == ATTACH for step in episode),
         "interventions": sum(step.decision.chooser == Chooser.OPERATOR for step in episode),
+        **left_out,
         **by_category,
     }
 

@@ -5,7 +5,8 @@ from rl_core.contracts.data import Transition
 TRAIN = "train"
 UNSEEN_INSTANCES = "unseen_instances"
 UNSEEN_CATEGORIES = "unseen_categories"
-SPLITS = (TRAIN, UNSEEN_INSTANCES, UNSEEN_CATEGORIES)
+VARIED = "varied"
+SPLITS = (TRAIN, UNSEEN_INSTANCES, UNSEEN_CATEGORIES, VARIED)
 
 
 def is_held_out(step: Transition) -> bool:

@@ -22,8 +22,16 @@ from rl_tasks.articulated.pictures import Comparison, unit
 torch.set_num_threads(1)  # as in `rl`; more would only wait for each other
 
 SEEDS = st.integers(0, 2**32)
-AT_ONCE = ["agent.position_stage.start=0", "agent.direction_stage.start=0"]
+QUICK = [
+    "agent.position_stage.start=0",
+    "agent.direction_stage.start=0",
+    "agent.position_network.width=8",
+    "agent.direction_network.width=16",
+    "agent.position_learning={reuse: 3, batch_size: 2, learning_rate: 0.005}",
+    "agent.direction_learning={reuse: 5, batch_size: 16, learning_rate: 0.005}",
+]
 SETUP = setup_for(policy="sgn_mag")
+DILATED = setup_for("agent.position_network={name: dilated, width: 24}", policy="sgn_mag")
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +41,7 @@ def seen():
 
 @pytest.fixture(scope="module")
 def episodes():
-    return play(setup_for("max_drags=4"), training_keys(24), explore=True)
+    return play(setup_for("max_drags=4"), training_keys(12), explore=True)
 
 
 @settings(max_examples=8)
@@ -59,13 +67,13 @@ def test_the_direction_network_turns_and_mirrors_with_the_scene(seen, seed, mirr
 
 
 def test_a_heat_map_has_the_values_that_its_crops_are_trained_on(seen):
-    (decision,) = SETUP.make_policy().act([Query(seen, {}, 0, False)])
+    (decision,) = DILATED.make_policy().act([Query(seen, {}, 0, False)])
     comparison = Comparison(SETUP.config.view, seen)
     heat = decision.extras["heat"]
     planes = make_planes(comparison)
     crops = np.stack([crop(planes, column, row) for row, column in np.argwhere(heat)])
     with torch.no_grad():
-        logits = build_networks(SETUP.config, 0)["position"](torch.from_numpy(crops).float())
+        logits = build_networks(DILATED.config, 0)["position"](torch.from_numpy(crops).float())
     chances = logits.sigmoid().flatten(1).prod(1).numpy()
     alone = 1 + 254 * comparison.now.smoothed(np.flatnonzero(heat), chances)
     assert heat[heat > 0] == pytest.approx(alone, abs=1.01) and np.ptp(alone) > 5
@@ -95,18 +103,15 @@ def test_a_batch_holds_each_class_equally_and_no_sample_twice(counts, seed):
 
 def test_exploration_falls_in_stages_while_episodes_grow():
     agent = SETUP.config.agent
-    first, between, late = (
-        Schedule.after(SETUP.config, episodes)
-        for episodes in (0, agent.direction_stage.start, 10**5)
-    )
-    assert first == Schedule({"position": 1, "direction": 1}, 4)
-    assert between.exploration["position"] < between.exploration["direction"] == 1
-    assert late.drags == 16 and late.exploration["direction"] == pytest.approx(0.15)
-    assert Schedule.after(SETUP.config, agent.growth_episodes).drags == 6
+    first, between, late = (Schedule.after(SETUP.config, episodes) for episodes in (0, 100, 10**5))
+    assert first == Schedule({"position": 1, "direction": 1}, agent.first_drags)
+    assert between.exploration["position"] < between.exploration["direction"] < 1
+    assert late.drags == 16 and late.exploration["direction"] == pytest.approx(0.08)
+    assert Schedule.after(SETUP.config, agent.growth_episodes).drags == agent.first_drags + 2
 
 
 def test_a_failed_direction_or_position_is_not_tried_again(seen):
-    policy = SETUP.make_policy()
+    policy = DILATED.make_policy()
     state = {}
     actions = []
     while not actions or actions[-1].primitive != "stop":
@@ -132,15 +137,15 @@ def test_a_policy_stops_at_an_empty_table_and_at_its_goal(seen):
 def test_an_untrained_policy_explores_and_its_episodes_are_short():
     for episode in play(SETUP, training_keys(4), explore=True):
         drags = [step for step in episode if step.executed.primitive == "drag"]
-        assert 0 < len(drags) <= 4
+        assert 0 < len(drags) <= SETUP.config.agent.first_drags
         assert {step.decision.chooser for step in drags} == {Chooser.EXPLORATION}
 
 
 @pytest.mark.parametrize(
-    ("variant", "learned"), [("sgn", [0, 1, 2]), ("mag", [4]), ("sgn_mag", [0, 1, 2, 3])]
+    ("variant", "learned"), [("sgn", [0, 1, 2]), ("mag", [4]), ("sgn_mag", [0, 1, 2, 3, 4])]
 )
 def test_each_variant_learns_its_own_outputs(variant, learned, episodes):
-    setup = setup_for(*AT_ONCE, "agent.direction_learning.weight_decay=0", policy=variant)
+    setup = setup_for(*QUICK, "agent.direction_learning.weight_decay=0", policy=variant)
     learner = setup.make_learner(0)
     before = learner.weights().tensors["direction.head.1.bias"]
     for episode in episodes:
@@ -154,7 +159,7 @@ def test_each_variant_learns_its_own_outputs(variant, learned, episodes):
 
 
 def test_a_learner_resumes_exactly_with_its_schedule(episodes):
-    setup = setup_for(*AT_ONCE, policy="sgn_mag")
+    setup = setup_for(*QUICK, policy="sgn_mag")
     whole = setup.make_learner(0)
     resumed = setup.make_learner(0)
     for episode in episodes[:6]:

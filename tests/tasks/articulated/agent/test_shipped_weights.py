@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from articulated_play import key, play, setup_for
+from paths import VERSION_1
 from setups import fresh_setup, shipped_setup
 
 from rl_core.contracts.errors import InputError
@@ -68,7 +69,7 @@ def test_a_report_shows_the_heat_map_the_arrows_and_the_blend():
 
 
 def test_another_variants_weights_are_refused_but_for_a_warm_start():
-    weights = setup_for(policy="sgn", shipped=True).checkpoint
-    with pytest.raises(InputError, match="trained as 'sgn', not 'mag'"):
+    weights = VERSION_1 / "runs" / "articulated"
+    with pytest.raises(InputError, match="trained as 'sgn_mag', not 'mag'"):
         shipped_setup("articulated", policy="mag", checkpoint=weights)
     assert fresh_setup("articulated", policy="mag", checkpoint=weights).weights

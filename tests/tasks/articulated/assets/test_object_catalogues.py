@@ -30,7 +30,7 @@ def test_umpnets_splits_hold_objects_out(tmp_path):
     for scene in tmp_path, tmp_path / "mobility_dataset":
         found = catalogue(scene)
         assert folders(found) == dict(
-            zip(SPLITS, (["1"], ["2", "3"], ["1", "4", "5"]), strict=True)
+            zip(SPLITS[:3], (["1"], ["2", "3"], ["1", "4", "5"]), strict=True)
         )
         assert list(found.objects["train"]) == ["Safe"]
         unlisted, absent = found.notes

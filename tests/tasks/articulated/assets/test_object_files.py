@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 import numpy as np
 import pytest
 import trimesh
+from articulated_play import OUT, mechanism_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scene_reading import CONFIG, catalogue, folders, refusal
@@ -27,7 +28,6 @@ from rl_core.sim.bullet import connect
 from rl_tasks.articulated.assets import link_shapes
 from rl_tasks.articulated.assets.link_tree import MAX_JOINTS, LinkTree
 from rl_tasks.articulated.assets.object_files import read_object
-from rl_tasks.articulated.sim.mechanism import Mechanism
 from rl_tasks.articulated.splits import SPLITS
 
 CUBE = box("0.1 0.1 0.1")
@@ -38,11 +38,6 @@ QUARTER = np.pi / 2
 def read(path, size=CONFIG.size, up="z"):
     thing, notes = read_object(path, size, up)
     return thing, "\n".join(notes)
-
-
-@pytest.fixture(scope="module")
-def mechanism():
-    return Mechanism(1.5)
 
 
 @pytest.mark.parametrize("yaw", [0, QUARTER, 3.1415, -QUARTER])
@@ -62,14 +57,13 @@ def test_a_drawer_without_a_useful_limit_opens_toward_the_camera(tmp_path, yaw, 
     assert "kept from 0 to 0.48" in notes
 
 
-def test_a_pull_opens_the_drawer_as_far_as_its_mended_limit(tmp_path, mechanism):
+def test_a_pull_opens_the_drawer_as_far_as_its_mended_limit(tmp_path):
     thing, _ = read(write_drawer(tmp_path / "drawer.urdf"))
-    mechanism.load(thing)
+    mechanism = mechanism_of(thing)
     front = np.array([thing.bounds[0, 0], 0, 0.08])
-    assert mechanism.nearest_part(front, 0.01) == 1
-    for _ in range(480):
-        mechanism.pull(1, front.tolist(), (-3, 0, 0))
-    assert mechanism.joints == pytest.approx(thing.limits[1], abs=0.005)
+    assert mechanism.sealed_part(front, front + OUT, 0.01, 0.015) == 1
+    mechanism.pull(1, front, front + OUT, 1000)
+    assert mechanism.joints == pytest.approx(thing.limits[1])
 
 
 @pytest.mark.process
@@ -100,9 +94,10 @@ def test_a_partnet_folder_stands_upright_in_its_colours(tmp_path):
     assert np.unique(body.colors, axis=0).tolist() == [list(BLUE)]
 
 
-def test_a_hollow_part_stays_hollow(tmp_path, mechanism):
-    mechanism.load(read(write_cabinet(tmp_path))[0])
-    assert mechanism.nearest_part(np.array([-0.07, 0.1, 0.24]), 0.05) is None
+def test_a_hollow_part_stays_hollow(tmp_path):
+    mechanism = mechanism_of(read(write_cabinet(tmp_path))[0])
+    inside = np.array([-0.07, 0.1, 0.24])
+    assert mechanism.sealed_part(inside, inside + OUT, 0.05, 0.015) is None
 
 
 def test_a_file_that_is_not_righted_stands_on_its_y_axis_when_asked(tmp_path):
@@ -311,9 +306,9 @@ def test_a_path_without_objects_is_refused(tmp_path):
     assert "No such file" in refusal(tmp_path / "absent")
 
 
-def test_the_most_joints_can_be_simulated(tmp_path, mechanism):
-    mechanism.load(read(write_urdf(tmp_path / "a.urdf", A, *keys(MAX_JOINTS)))[0])
-    mechanism.pull(MAX_JOINTS, (0.2, 0, 0.2), (0, 10, 0))
+def test_the_most_joints_can_be_simulated(tmp_path):
+    mechanism = mechanism_of(read(write_urdf(tmp_path / "a.urdf", A, *keys(MAX_JOINTS)))[0])
+    mechanism.pull(MAX_JOINTS, np.array([0.2, 0, 0.2]), np.array([0.2, 0.05, 0.2]), 1000)
     assert mechanism.joints.nonzero()[0].tolist() == [MAX_JOINTS - 1]
 
 
@@ -323,7 +318,7 @@ def peer():
 
 
 @given(seed=st.integers(0, 2**32))
-def test_parts_move_as_in_pybullets_own_reader(tmp_path_factory, mechanism, peer, seed):
+def test_parts_move_as_in_pybullets_own_reader(tmp_path_factory, peer, seed):
     rng = np.random.default_rng(seed)
     kinds = ["revolute", *rng.choice(["fixed", "revolute", "prismatic"], rng.integers(7))]
     elements = [link("0", CUBE, MASS)]
@@ -336,7 +331,7 @@ def test_parts_move_as_in_pybullets_own_reader(tmp_path_factory, mechanism, peer
     path = write_urdf(tmp_path_factory.mktemp("tree") / "a.urdf", *rng.permutation(elements))
     tree = LinkTree(path, None)
     values = dict(zip(tree.joint_names, rng.uniform(0, 1.5, len(kinds)), strict=False))
-    mechanism.load(tree.thing)
+    mechanism = mechanism_of(tree.thing)
     mechanism.put(np.array(list(values.values())))
     cubes = np.concatenate([part.vertices for part in mechanism.surfaces()]).reshape(-1, 36, 3)
     centres = (cubes.min(axis=1) + cubes.max(axis=1)) / 2

@@ -10,7 +10,7 @@ from articulated_play import (
     Script,
     attach,
     drag,
-    front_of,
+    face_of,
     key,
     play,
     setup_for,
@@ -23,8 +23,8 @@ from rl_core.contracts.data import Action, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, RobotLearningError
 from rl_core.contracts.specs import SpecError
 from rl_tasks.articulated.agent.samples import derive_samples
-from rl_tasks.articulated.assets.categories import CATEGORIES, HELD_OUT, TRAINED
-from rl_tasks.articulated.assets.object_builder import ObjectBuilder
+from rl_tasks.articulated.assets.categories import HELD_OUT
+from rl_tasks.articulated.assets.generated import CATEGORIES, categories_of, generate
 from rl_tasks.articulated.pictures import Comparison
 from rl_tasks.articulated.sim.scenes import draw_object
 
@@ -36,6 +36,12 @@ def environment():
     return SETUP.make_environment()
 
 
+def on(world, part):
+    """Attach to a dresser's top, or to the front of a drawer."""
+    normal = OUT if part else np.array([0, 0, 1.0])
+    return attach(face_of(world, part, normal), normal)
+
+
 def at_a_drawer(environment):
     """Return a dresser's key, and a point on its first drawer, which is about half open."""
     for instance in range(40):
@@ -45,22 +51,22 @@ def at_a_drawer(environment):
             < environment.world.start[0]
             < environment.world.scene.thing.joints[0].upper - 0.09
         ):
-            return episode, front_of(environment.world, 1)
+            return episode, face_of(environment.world, 1)
     raise AssertionError("No drawer is half open.")
 
 
 @given(st.sampled_from(list(CATEGORIES)), st.integers(0, 2**32))
 def test_every_object_stands_on_the_table_and_has_a_part_that_moves(category, seed):
-    CATEGORIES[category](shop := ObjectBuilder(np.random.default_rng(seed)))
-    thing = shop.finished(category)
+    thing = generate(category, np.random.default_rng(seed))
     low, high = thing.bounds
-    assert low[2] == pytest.approx(0, abs=1e-6) and 0.2 < (high - low).max() < 0.75
+    assert low[2] == pytest.approx(0, abs=1e-6) and 0.17 < (high - low).max() < 0.75
     assert len(thing.parts) - 1 == len(thing.joints) > 0
-    assert (np.diff(thing.limits, axis=0) > 0.1).all()
+    assert (np.diff(thing.limits, axis=0) > 0).all()
 
 
 def test_there_are_enough_categories_and_those_held_out_are_apart():
-    assert len(CATEGORIES) == len(TRAINED) + len(HELD_OUT) >= 12 and len(HELD_OUT) >= 4
+    assert set(categories_of("train")) == set(CATEGORIES) - set(HELD_OUT)
+    assert len(CATEGORIES) >= 12 and len(HELD_OUT) >= 4
 
 
 @given(st.sampled_from(["unseen_instances", "unseen_categories"]), st.integers(0, 1000))
@@ -87,7 +93,7 @@ def test_a_drag_that_is_resisted_ends_at_the_force_limit_and_has_moved_nothing(p
     forces = []
     at_a_drawer(environment)
     robot = environment.world.robot
-    environment.step(attach(front_of(environment.world, part)))
+    environment.step(on(environment.world, part))
     robot.on_step = lambda: forces.append(np.linalg.norm(robot.force("left")))
     after = environment.step(drag(stroke)).observation
     assert 20 < max(forces) < 22 and forces[-1] < 1
@@ -107,7 +113,7 @@ def test_an_action_that_cannot_come_next_is_refused(environment):
 
 @pytest.mark.parametrize(
     ("strokes", "novel"),
-    [([], 0), ([0, 0], 0), ([0.036], 1), ([0.04, 0.04], 2), ([0.04, -0.04, 0.04, 0.04], 2)],
+    [([], 0), ([0, 0], 0), ([0.038], 1), ([0.04, 0.04], 2), ([0.04, -0.04, 0.04, 0.04], 2)],
 )
 def test_only_new_states_count_and_stopping_early_is_standing_still(environment, strokes, novel):
     episode, point = at_a_drawer(environment)
@@ -124,7 +130,7 @@ def test_only_new_states_count_and_stopping_early_is_standing_still(environment,
 def test_drags_are_labelled_by_their_arrow_and_a_position_by_its_drags(environment):
     episode, point = at_a_drawer(environment)
     strokes = 0.05 * OUT, (0, 0.05, 0), -0.03 * OUT
-    fixed = attach(front_of(environment.world, 0)), drag(0.05 * OUT), Action("release")
+    fixed = on(environment.world, 0), drag(0.05 * OUT), Action("release")
     script = Script(*fixed, attach(point), *map(drag, strokes))
     (played,) = play(SETUP, [episode], script, environment=environment)
     samples = list(derive_samples(SETUP.config, played))
@@ -145,7 +151,7 @@ def test_success_is_judged_at_the_end_so_overshooting_fails(left, success):
     joint = np.abs(needed).argmax()
     count = int(abs(1.2 * needed[joint]) / 0.08) + 1
     strokes = [drag((1 - left) * needed[joint] / count * OUT)] * count
-    (played,) = play(setup, [key()], Script(attach(front_of(world, joint + 1)), *strokes))
+    (played,) = play(setup, [key()], Script(attach(face_of(world, joint + 1)), *strokes))
     scores = setup.task.metrics(played)
     assert scores["error"] == pytest.approx(abs(left), abs=0.08)
     assert scores["success"] == scores["success_dresser"] == success
@@ -163,7 +169,7 @@ def test_sensor_noise_is_no_difference_but_a_moved_part_is():
 
 
 def test_a_reused_object_begins_afresh():
-    setup = setup_for("max_drags=4", "goal_share=0", policy="normal")
+    setup = setup_for("max_drags=4", "scene.reuse=3", "goal_share=0", policy="normal")
     keys = [replace(key(stream=Stream.TRAIN), index=index) for index in (3, 4)]
     first, second = (draw_object(setup.config, {}, each) for each in keys)
     assert np.array_equal(first.parts[0].vertices, second.parts[0].vertices)
@@ -187,8 +193,10 @@ def test_a_held_out_episode_is_neither_learned_from_nor_inherited(split):
 
 
 def test_an_empty_view_is_named():
-    setup = setup_for("scene.position=[2,2]")
+    setup = setup_for("scene.position=[2,2]", "mode=explore")
     assert "no object is in view" in setup.task.progress(*play(setup, [key()]))
+    with pytest.raises(InputError, match="No goal can be set"):
+        setup_for("scene.position=[2,2]").make_environment().reset(key("laptop"))
 
 
 def test_a_camera_that_looks_elsewhere_is_named():

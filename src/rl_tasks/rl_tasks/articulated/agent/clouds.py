@@ -20,7 +20,7 @@ TOTALS = 4
 _SEARCHED = 400  # changed points among which each finds its nearest
 
 
-def _drawn(weights: Array, count: int) -> Array:
+def drawn(weights: Array, count: int) -> Array:
     """Return evenly spread indices, as frequent as their weights. It needs no randomness."""
     sums = weights.cumsum(dtype=float)
     return np.asarray(np.searchsorted(sums, (np.arange(count) + 0.5) / count * sums[-1]))
@@ -40,9 +40,9 @@ class _Side:
 
     def rows(self, near: int, changed: int) -> tuple[Array, Array]:
         """Return rows of `points`, and which of them are for a change. Near ones are denser."""
-        rows = [_drawn(1 / (self.squares + 0.04**2), near)]
+        rows = [drawn(1 / (self.squares + 0.04**2), near)]
         if self.changed.any():
-            rows.append(_drawn(self.changed / np.sqrt(self.squares + 0.08**2), changed))
+            rows.append(drawn(self.changed / np.sqrt(self.squares + 0.08**2), changed))
         chosen = np.concatenate(rows)
         return chosen, np.arange(len(chosen)) >= near
 

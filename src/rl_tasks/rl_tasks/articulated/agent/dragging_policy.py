@@ -13,13 +13,13 @@ from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.pictures import Comparison, Picture, unit
 from rl_tasks.articulated.primitives import ATTACH, DRAG, RELEASE, STOP
 
-SHORTEST_DRAG = 0.004  # metres
 _EXCLUSION = 0.1  # metres around a position that was tried
 # Weights of positions. They are not ruled out, since a part may show only its edge, and one that
 # slides along its face differs from the goal only at its rim.
 _WITHOUT_ROOM = 0.3
 _UNCHANGED = 0.5
 _MAX_FAILURES = (4, 2)  # failed drags in a row: before a part has moved, and afterwards
+_TRIES = 3  # positions for each attachment, if the arm has no way to them
 _SAME_SURFACE = 0.015  # metres around a position, over which its normal is averaged
 
 
@@ -40,6 +40,7 @@ class Choice:
     value: Array
     chooser: Chooser = Chooser.POLICY
     extras: Arrays = field(default_factory=dict)
+    ways: Array | None = None  # for each pixel, (K, 4): the memory's `way_seen` and `room_back`
 
 
 def surface_normal(picture: Picture, pixels: Array, points: Array, position: Array) -> Array:
@@ -61,6 +62,15 @@ class DraggingPolicy(ArmPolicy):
     def score_positions(self, now: Situation, pixels: Array) -> Choice:
         """Score flat pixel indices, (K,), from 0 up."""
         return Choice(now.rng.random(len(pixels)))
+
+    def weigh_positions(self, now: Situation, pixels: Array, avoided: Array) -> Array:
+        """Weigh the scores of pixels (K,), given the places (F, 3) that have failed."""
+        nearest = cdist(now.comparison.now.points(pixels), avoided).min(axis=1, initial=1)
+        weights = np.where(nearest < _EXCLUSION, 0.1, 1)
+        weights *= np.where(now.comparison.now.flat.ravel()[pixels], 1, _WITHOUT_ROOM)
+        if now.query.observation["has_goal"]:
+            weights *= np.where(now.comparison.steps.ravel()[pixels], 1, _UNCHANGED)
+        return weights
 
     def choose_stroke(self, now: Situation) -> Choice | None:
         """Return the next drag, or None to let go."""
@@ -99,7 +109,8 @@ class DraggingPolicy(ArmPolicy):
         left = now.comparison.difference
         at_goal = left <= config.close_enough * memory.first_difference
         done = at_goal if has_goal else memory.moves > 0
-        spent = len(memory.tried) >= config.max_attachments
+        spent = memory.attachments >= config.max_attachments
+        spent |= len(memory.tried) >= _TRIES * config.max_attachments
         spent |= memory.drags >= self.drags_allowed(now.query)
         if done or spent or not picture.shows.any():
             return Action(STOP), None, memory
@@ -108,16 +119,15 @@ class DraggingPolicy(ArmPolicy):
         choice = self.score_positions(now, pixels)
         helped = has_goal and memory.moves and left < 0.7 * memory.first_difference
         avoided = memory.tried[:-1] if helped else memory.tried
-        weights = np.where((cdist(points, avoided) < _EXCLUSION).any(axis=1), 0.1, 1)
-        weights *= np.where(picture.flat.ravel()[pixels], 1, _WITHOUT_ROOM)
-        if has_goal:
-            weights *= np.where(now.comparison.steps.ravel()[pixels], 1, _UNCHANGED)
+        weights = self.weigh_positions(now, pixels, avoided)
         weights *= np.where(within_reach(config.arm, points), 1, 0.5)
-        position = points[(choice.value * weights).argmax()]
-        normal = surface_normal(picture, pixels, points, position)
-        action = Action(ATTACH, {"position": position, "normal": normal})
-        way = -1 if has_goal else 1
-        return action, choice, memory.attaching(position, action.parameters["normal"], way)
+        best = (choice.value * weights).argmax()
+        normal = surface_normal(picture, pixels, points, points[best])
+        memory = memory.attaching(points[best], normal, way=-1 if has_goal else 1)
+        if choice.ways is not None:
+            memory.way_seen = unit(choice.ways[best, :3].astype(float))
+            memory.room_back = float(choice.ways[best, 3])
+        return Action(ATTACH, {"position": points[best], "normal": normal}), choice, memory
 
     def _when_attached(self, now: Situation) -> tuple[Action, Choice | None, Memory]:
         """Drag, or let go. While exploring without a goal, turn back halfway or at a limit."""
@@ -130,7 +140,7 @@ class DraggingPolicy(ArmPolicy):
             memory.failed = np.zeros((0, 3))
             stuck = False
         arrived = memory.way < 0 and not now.comparison.difference
-        finished = stuck or arrived or memory.drags >= allowed
+        finished = stuck or memory.loose or arrived or memory.drags >= allowed
         choice = None if finished else self.choose_stroke(now)
         if choice is None:
             return Action(RELEASE), None, memory

@@ -3,15 +3,19 @@
 They say whether a part moved, and whether toward the reference: the goal, or else the start.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from rl_core.contracts.data import Array, Arrays, Transition
-from rl_tasks.articulated.motion import has_moved
+from rl_tasks.articulated.joint_tables import Paths
+from rl_tasks.articulated.motion import SHORTEST_DRAG, has_moved
 
 BACKWARD, STATIC, FORWARD = range(3)  # a drag's arrow of time; backward nears the reference
 MOVED_EITHER_WAY = 3  # a drag's class if a real workcell could not tell its arrow
+NOT_TRIED = 4  # the class of a place for which there is only the simulator's label
 UNKNOWN_LABEL = -1.0
-_AT_REFERENCE = 0.001  # metres
+AT_REFERENCE = 0.001  # metres
 _FAR = 0.25  # metres from the reference at which a position's `apart` is 1
 _TRULY_MOVED = 0.015  # metres in one drag, or else half of its stroke
 
@@ -37,11 +41,29 @@ def direction_labels(drag: Transition, travel: Array) -> Arrays:
     elif gap < 0:
         kind = MOVED_EITHER_WAY
     else:
-        closer = gap > _AT_REFERENCE and travel @ drag.truth["to_reference"] > 0
+        closer = gap > AT_REFERENCE and travel @ drag.truth["to_reference"] > 0
         kind = BACKWARD if closer else FORWARD
-    metres = {"stroke": stroke, "travel": travel, "gap": gap}
-    labels = {name: np.array(value, np.float32) for name, value in metres.items()}
-    return labels | {"kind": np.array(kind, np.int8)}
+    metres: dict[str, Array | float] = {"stroke": stroke, "travel": travel, "gap": gap}
+    if "held_joint" not in drag.truth:
+        return _direction_labels(kind, metres, None)
+    paths = Paths.of(drag.truth["held_joint"][None], drag.observation["cup"][None])
+    return _direction_labels(kind, metres, paths.packed()[0])
+
+
+def untried_labels(path: Array, longest: float) -> Arrays:
+    """Return the labels of a place that was never held, from its path (3, 3) alone."""
+    paths = Paths(*path[:, None])
+    gap = float(np.linalg.norm(paths.chords(paths.ways[:, 2])))
+    stroke = np.array([np.clip(gap, SHORTEST_DRAG, longest), 0, 0])  # only its length counts
+    return _direction_labels(NOT_TRIED, {"stroke": stroke, "travel": np.zeros(3), "gap": gap}, path)
+
+
+def _direction_labels(kind: int, metres: Mapping[str, Array | float], path: Array | None) -> Arrays:
+    return {name: np.array(value, np.float32) for name, value in metres.items()} | {
+        "kind": np.array(kind, np.int8),
+        "knows_path": np.array(path is not None),
+        "path": np.zeros((3, 3), np.float32) if path is None else path,
+    }
 
 
 def _gap(truth: Arrays) -> float:

@@ -4,24 +4,35 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.spatial.distance import cdist
 
 from rl_core.contracts.data import Array, Chooser, Query, Weights
 from rl_core.learning.tensors import load_networks, to_device
 from rl_tasks.articulated.agent.clouds import cloud
 from rl_tasks.articulated.agent.directions import search, sphere, untried
 from rl_tasks.articulated.agent.dragging_policy import (
-    SHORTEST_DRAG,
     Choice,
     DraggingPolicy,
     Situation,
+    surface_normal,
 )
+from rl_tasks.articulated.agent.following import gap_by_progress, next_stroke, stroke_by_memory
 from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, build_networks, log_to_gap
-from rl_tasks.articulated.agent.planes import RADIUS, STRIDE, make_planes
+from rl_tasks.articulated.agent.positions import scan, survey
 from rl_tasks.articulated.agent.schedule import Schedule, experience
+from rl_tasks.articulated.agent.unet import UNet
 from rl_tasks.articulated.agent.variants import VARIANTS
 from rl_tasks.articulated.config import ArticulatedConfig
+from rl_tasks.articulated.motion import SHORTEST_DRAG
 
+_AVOIDED = (0.08, 0.03)  # metres around a place that failed: in exploring, and for a goal
+# A place in the plane of one that failed is probably on the same part.
+_SAME_PART = 0.8  # the chance of that, close by
+_FACE = 0.2  # metres over which the chance fades
+_LEVEL = 0.004  # metres from the plane
+_SLOPE = 0.03  # by which the plane's normal may be wrong
 _NEAR_ENOUGH = 0.03  # of the first gap
+_LAG = 0.0015  # metres that a cup stretches before a light part follows
 _HOPELESS = 0.08  # the score under which a part that has moved is taken to be at its limit
 _TURNING_BACK = 0.7  # of the last travel, at most, so that a part cannot swing to and fro
 
@@ -50,27 +61,32 @@ class LearnedPolicy(DraggingPolicy):
         """Return the chance of moving a part and, for a goal, one that is far from it."""
         if now.query.explore and now.rng.random() < self._schedule.exploration[POSITION]:
             return Choice(now.rng.random(len(pixels)), Chooser.EXPLORATION)
-        planes = make_planes(now.comparison)
-        side = len(now.comparison.steps)
-        places = np.array(np.divmod(pixels, side)) // STRIDE
-        top, left = places.min(axis=1)
-        rows, columns = np.ptp(places, axis=1) + 2 * RADIUS + 1
-        # The network values every second place, so four shifted windows cover them all.
-        windows = [
-            planes[:, row : row + rows, column : column + columns]
-            for row in (top, top + 1)
-            for column in (left, left + 1)
-        ]
-        batch = torch.from_numpy(np.stack(windows)).to(self._device).float()
-        chances = self._networks[POSITION](batch, whole=True).sigmoid().cpu().numpy()
-        down, odd_row = np.divmod(places[0] - top, 2)
-        across, odd_column = np.divmod(places[1] - left, 2)
-        movable, apart = chances[2 * odd_row + odd_column, :, down, across].T
-        scores = movable * apart if now.query.observation["has_goal"] else movable
-        scores = now.comparison.now.smoothed(pixels, scores)
-        heat = np.zeros(side * side, np.uint8)
+        view = self.config.view
+        network = self._networks[POSITION]
+        has_goal = bool(now.query.observation["has_goal"])
+        if isinstance(network, UNet):
+            scores, ways = survey(network, view, now.comparison, pixels, has_goal)
+        else:
+            scores, ways = scan(network, now.comparison, pixels, has_goal), None
+        heat = np.zeros(view.side**2, np.uint8)
         heat[pixels] = 1 + 254 * scores
-        return Choice(scores, extras={"heat": heat.reshape(side, side)})
+        return Choice(scores, extras={"heat": heat.reshape(view.side, -1)}, ways=ways)
+
+    def weigh_positions(self, now: Situation, pixels: Array, avoided: Array) -> Array:
+        """The U-Net knows where a cup seals, so only the surfaces that failed count for less."""
+        if not isinstance(self._networks[POSITION], UNet):
+            return super().weigh_positions(now, pixels, avoided)
+        picture = now.comparison.now
+        points = picture.points(pixels).astype(float)
+        radius = _AVOIDED[bool(now.query.observation["has_goal"])]
+        nearest = cdist(points, avoided).min(axis=1, initial=1)
+        weights = 1.01 - np.exp(-((nearest / radius) ** 2))
+        for place in avoided:
+            apart = np.linalg.norm(points - place, axis=1)
+            heights = (points - place) @ surface_normal(picture, pixels, points, place)
+            is_level = np.abs(heights) < _LEVEL + _SLOPE * apart
+            weights *= 1 - _SAME_PART * is_level * np.exp(-((apart / _FACE) ** 2))
+        return np.asarray(weights)
 
     @torch.inference_mode()
     def choose_stroke(self, now: Situation) -> Choice | None:
@@ -85,14 +101,24 @@ class LearnedPolicy(DraggingPolicy):
             direction = candidates[draws.argmax()]
             length *= min(np.exp(rng.uniform(-2, 1)), 1)
             return Choice(max(length, SHORTEST_DRAG) * direction, Chooser.EXPLORATION)
+        if memory.way > 0 and memory.way_seen.any():
+            stroke = next_stroke(memory, self.config.cup)
+            if stroke is not None or not (now.query.explore and memory.moves):
+                return None if stroke is None else Choice(stroke)
+            memory.way = -1  # to learn from the way back
         inputs = cloud(now.comparison, now.query.observation["cup"], memory.axis)
         network: Any = self._networks[DIRECTION]  # a registered one has `context` too
         batch = {name: array[None] for name, array in inputs.items()}
         context = network.context(**to_device(batch, self._device))
         gap = float(log_to_gap(context.log_gap))
         if memory.way < 0:
+            unseen = stroke_by_memory(memory, gap, self.config.cup)
+            memory.last_gap = gap
+            if unseen is not None:
+                return Choice(unseen)
+            gap = max(gap, gap_by_progress(self.config.view, memory, now.comparison))
             memory.first_gap = max(memory.first_gap, gap)
-            near_enough = max(_NEAR_ENOUGH * memory.first_gap, SHORTEST_DRAG / 2)
+            near_enough = max(_NEAR_ENOUGH * memory.first_gap, SHORTEST_DRAG / 4)
             if memory.stroke.any() and gap < near_enough:
                 return None
             length = min(max(gap, SHORTEST_DRAG), length)
@@ -111,6 +137,7 @@ class LearnedPolicy(DraggingPolicy):
         if memory.way < 0 and best @ memory.travel < 0:
             back = _TURNING_BACK * float(np.linalg.norm(memory.travel))
             length = min(length, max(back, SHORTEST_DRAG))
+        length = min(length + _LAG, self.config.cup.longest_drag)
         shown = np.column_stack([directions, memory.way * scores])[: agent.directions]
         extras = {"scored": shown.astype(np.float16), "gap": np.array(gap)}
         return Choice(length * best, extras=extras)

@@ -12,6 +12,8 @@ from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, build_netwo
 from rl_tasks.articulated.agent.samples import derive_samples
 from rl_tasks.articulated.agent.schedule import EXPERIENCE, Schedule, experience, stages
 from rl_tasks.articulated.agent.trainers import DirectionTrainer, PositionTrainer
+from rl_tasks.articulated.agent.unet import UNet
+from rl_tasks.articulated.agent.unet_trainer import UNetTrainer
 from rl_tasks.articulated.config import ArticulatedConfig
 
 _CLASSES = {POSITION: ("fixed", "movable"), DIRECTION: ("backward", "static", "forward")}
@@ -23,11 +25,16 @@ class ArticulatedLearner(RegressionLearner[RegressionTrainer]):
     def __init__(self, config: ArticulatedConfig, variant: str, seed: int, device: str) -> None:
         agent = config.agent
         networks = build_networks(config, seed)
+        surveys = isinstance(networks[POSITION], UNet)
+        position_trainer = UNetTrainer if surveys else PositionTrainer
         trainers = [
-            PositionTrainer(POSITION, networks[POSITION], agent.position_learning, device),
-            DirectionTrainer(networks[DIRECTION], agent.direction_learning, device, variant),
+            position_trainer(
+                POSITION, networks[POSITION], agent.position_learning, device, agent.muon_rate
+            ),
+            DirectionTrainer(networks[DIRECTION], config, device, variant),
         ]
-        super().__init__(config.policy, trainers, partial(derive_samples, config), seed)
+        samples = partial(derive_samples, config, surveys=surveys)
+        super().__init__(config.policy, trainers, samples, seed)
         self._config = config
         self._progress["episodes"] = 0
 

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from rl_core.contracts.data import Array, Arrays
 from rl_tasks.articulated.config import ViewConfig
-from rl_tasks.articulated.motion import has_moved, part_travel
+from rl_tasks.articulated.motion import SURELY_SEEN, has_moved, part_travel
 from rl_tasks.articulated.pictures import unit
 
 SURE_TRAVEL = 0.008  # metres; the line of a shorter one is mostly noise
@@ -26,6 +26,7 @@ class Memory:
     last_difference: float = 0.0
     drags: int = 0
     tried: Array = field(default_factory=_NONE)  # every position that the cup was sent to
+    attachments: int = 0  # those of them that the arm had a way to
     # The rest is of the present attachment.
     moves: int = 0
     way: int = 1  # 1 is away from the reference, and -1 is toward it
@@ -34,7 +35,13 @@ class Memory:
     stroke: Array = field(default_factory=_ZERO)  # the last action's, or 0 if that was no drag
     travel: Array = field(default_factory=_ZERO)  # of the last drag that moved the part
     axis: Array = field(default_factory=_ZERO)  # the line that it moves on, once that is known
+    travels: Array = field(default_factory=_NONE)  # of every drag
+    has_held: bool = False  # the picture has changed with a long drag
+    loose: bool = False  # the cup has gone some way, and nothing has come with it
+    way_seen: Array = field(default_factory=_ZERO)  # the position network's, to explore; or 0
+    room_back: float = 0.0  # against that, from 0 to 1
     first_gap: float = 0.0  # metres
+    last_gap: float = 0.0  # as the network saw it before the last drag
     depth: Array = field(default_factory=_NONE)  # the picture before the last drag
 
     @classmethod
@@ -52,16 +59,21 @@ class Memory:
     def attaching(self, position: Array, normal: Array, way: int) -> "Memory":
         """Return the memory with which a new attachment begins."""
         tried = np.vstack([self.tried, position])
-        return Memory(
-            self.first_difference, self.last_difference, self.drags, tried, way=way, normal=normal
-        )
+        kept = self.first_difference, self.last_difference, self.drags, tried, self.attachments
+        return Memory(*kept, way=way, normal=normal)
 
     def update(self, view: ViewConfig, seen: Arrays) -> None:
-        """Note what the last drag did."""
-        if not (self.stroke.any() and seen["attached"]):
+        """Note what the last action did."""
+        if not seen["attached"]:
+            return
+        if not self.stroke.any():
+            self.attachments += 1
             return
         travel = part_travel(view, self.depth, seen)
         length = np.linalg.norm(travel)
+        self.travels = np.vstack([self.travels, travel])
+        self.loose = bool(seen["travel"].any() and not travel.any() and not self.has_held)
+        self.has_held |= bool(length > SURELY_SEEN)
         if has_moved(self.stroke, travel):
             if min(length, np.linalg.norm(self.travel)) > _TURNING_TRAVEL:
                 # A hinged surface turns as its path does.

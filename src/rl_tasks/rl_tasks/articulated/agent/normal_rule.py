@@ -4,11 +4,11 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_tasks.articulated.agent.dragging_policy import (
-    SHORTEST_DRAG,
     Choice,
     DraggingPolicy,
     Situation,
 )
+from rl_tasks.articulated.motion import SHORTEST_DRAG
 from rl_tasks.articulated.pictures import GREATEST_STEP
 
 

@@ -35,5 +35,6 @@ def _arrow_and_distance(outputs: torch.Tensor) -> torch.Tensor:
 VARIANTS = {
     "sgn": Variant(_arrow, arrow=True),
     "mag": Variant(lambda outputs: outputs[..., SIGNED_DISTANCE], signed_distance=True),
-    "sgn_mag": Variant(_arrow_and_distance, arrow=True, distance=True),
+    # It learns every output, so that the others can play with its weights.
+    "sgn_mag": Variant(_arrow_and_distance, arrow=True, distance=True, signed_distance=True),
 }

@@ -295,4 +295,3 @@ TRAINED = _named(
     _toolbox,
 )
 HELD_OUT = _named(_door, _oven, _carton, _desk, _washer, _pot)
-CATEGORIES = TRAINED | HELD_OUT

@@ -3,7 +3,9 @@
 Lengths are metres. An object's front is at x = 0, and it reaches back along +x.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +13,7 @@ import trimesh
 
 from rl_core.contracts.data import Array
 from rl_core.geometry.meshes import VisualMesh, faceted, joined
+from rl_core.geometry.poses import rigid_transform
 from rl_core.geometry.tools import WHITE, Part
 from rl_core.sim.rendering.randomisation import draw_color
 from rl_tasks.articulated.assets.objects import ArticulatedObject, Joint
@@ -48,6 +51,8 @@ class ObjectBuilder:
         self._shapes = [list[VisualMesh]()]
         self._joints: list[Joint] = []
         self._part = 0
+        self._carrier = 0  # the part that a new joint is on
+        self.pose = np.eye(4)  # of the finished object
         self.paint = self.color()
         self.trim = self.color()
         self.facing = self.paint if self.chance(0.4) else self.color()  # of doors and lids
@@ -80,7 +85,9 @@ class ObjectBuilder:
         self, x: Span, y: Span, z: Span, color: Array | None = None, axis: int | None = None
     ) -> None:
         """Add a box or, along an `axis`, the cylinder that fills it."""
-        unit = _unit(axis)
+        self._add(_unit(axis), x, y, z, color)
+
+    def _add(self, unit: VisualMesh, x: Span, y: Span, z: Span, color: Array | None) -> None:
         spans = np.array([x, y, z], np.float32)
         vertices = unit.vertices * np.abs(spans[:, 1] - spans[:, 0]) + spans.mean(axis=1)
         colors = np.full_like(unit.colors, self.paint if color is None else color)
@@ -90,15 +97,46 @@ class ObjectBuilder:
         """Go back to the part that does not move."""
         self._part = 0
 
+    @property
+    def has_joints(self) -> bool:
+        """Whether any part moves yet."""
+        return bool(self._joints)
+
+    @contextmanager
+    def carried(self) -> Iterator[None]:
+        """Put a part that is begun meanwhile on the present one, and then go back to that."""
+        carrier = self._carrier
+        part = self._carrier = self._part
+        yield
+        self._carrier = carrier
+        self._part = part
+
+    @contextmanager
+    def moved(self, transform: Array) -> Iterator[None]:
+        """Move all that is added meanwhile by a rigid transform (4, 4)."""
+        counts = [len(shapes) for shapes in self._shapes]
+        yield
+        for part, shapes in enumerate(self._shapes):
+            first = counts[part] if part < len(counts) else 0
+            shapes[first:] = [shape.moved(transform) for shape in shapes[first:]]
+        turn = transform[:3, :3]
+        self._joints[len(counts) - 1 :] = [
+            replace(joint, pivot=transform[:3] @ (*joint.pivot, 1), axis=turn @ joint.axis)
+            for joint in self._joints[len(counts) - 1 :]
+        ]
+
+    def shifted(self, x: float) -> AbstractContextManager[None]:
+        """Set back all that is added meanwhile."""
+        return self.moved(rigid_transform(np.eye(3), (x, 0, 0)))
+
     def hinge(self, pivot: Sequence[float], axis: Array, upper: float, lower: float = 0) -> None:
         """Begin a part that turns."""
         at = np.array(pivot, float)
-        self._begin(Joint(parent=0, slides=False, pivot=at, axis=axis, lower=lower, upper=upper))
+        self._begin(Joint(self._carrier, False, at, axis, lower, upper))
 
     def slide(self, axis: Array, travel: float) -> None:
         """Begin a part that slides."""
-        at = np.zeros(3)
-        self._begin(Joint(parent=0, slides=True, pivot=at, axis=axis, lower=0.0, upper=travel))
+        self._begin(Joint(self._carrier, True, np.zeros(3), axis, 0.0, travel))
 
     def _begin(self, joint: Joint) -> None:
         self._joints.append(joint)
@@ -107,7 +145,8 @@ class ObjectBuilder:
 
     def finished(self, name: str) -> ArticulatedObject:
         """Return what was built."""
-        return ArticulatedObject(name, [joined(shapes) for shapes in self._shapes], self._joints)
+        parts = [joined(shapes) for shapes in self._shapes]
+        return ArticulatedObject(name, parts, self._joints).moved(self.pose)
 
     def shell(self, x: Span, y: Span, z: Span, opening: str, color: Array | None = None) -> None:
         """Add a hollow box that is open at the `front` or the `top`."""
@@ -154,14 +193,23 @@ class ObjectBuilder:
                 post = (spans[0], around(end, thick)) if upright else (around(end, thick), spans[1])
                 self.block((x - 0.02, x), *post, self.trim)
 
-    def _face(self, y: Span, z: Span, thick: float, decorated: float) -> None:
+    def face(self, y: Span, z: Span, thick: float, decorated: float) -> None:
+        """Add the front of a door or a drawer, which has a panel by the chance `decorated`."""
         y, z = inset(y, _SEAM), inset(z, _SEAM)
         self.block((-thick, 0), y, z, self.facing)
         if self.chance(decorated):
             margin = self.draw(0.12, 0.25) * min(y[1] - y[0], z[1] - z[0])
             self.block((-thick - 0.002, -thick), inset(y, margin), inset(z, margin), self.color())
 
-    def door(self, y: Span, z: Span, side: str, thick: float = 0, decorated: float = 0.3) -> None:
+    def door(
+        self,
+        y: Span,
+        z: Span,
+        side: str,
+        thick: float = 0,
+        decorated: float = 0.3,
+        upper: float = 0,
+    ) -> None:
         """Add a door over an opening, hinged at its `left`, `right`, `top` or `bottom`."""
         thick = thick or self.wall
         upright = side in ("left", "right")
@@ -169,8 +217,8 @@ class ObjectBuilder:
         near, far = span[::-1] if side in ("left", "top") else span
         pivot = (-thick, near, 0) if upright else (-thick, 0, near)
         axis = {"left": -Z, "right": Z, "top": Y, "bottom": -Y}[side]
-        self.hinge(pivot, axis, self.draw(1.3, 1.55 if side == "bottom" else 1.9))
-        self._face(y, z, thick, decorated)
+        self.hinge(pivot, axis, upper or self.draw(1.3, 1.55 if side == "bottom" else 1.9))
+        self.face(y, z, thick, decorated)
         across = z if upright else y
         from_hinge = near + self.draw(0.8, 0.88) * (far - near)
         along_hinge = sum(across) / 2 + self.draw(-0.02, 0.02)
@@ -182,7 +230,7 @@ class ObjectBuilder:
     def drawer(self, y: Span, z: Span, depth: float) -> None:
         """Add a drawer in an opening."""
         self.slide(-X, self.draw(0.65, 0.85) * depth)
-        self._face(y, z, self.wall, decorated=0.2)
+        self.face(y, z, self.wall, decorated=0.2)
         inner_y = inset(y, self.wall + _SEAM)
         self.shell((0, depth - self.wall), inner_y, inset(z, self.wall), "top", self.color())
         length = self.draw(0.25, 0.6) * (y[1] - y[0])
@@ -193,10 +241,14 @@ class ObjectBuilder:
         self, x: Span, y: Span, z: Span, side: str, upper: float, axis: int | None = None
     ) -> None:
         """Begin a level lid that is hinged at its `back`, `left` or `right`."""
+        self.lid_hinge(x, y, z[0], side, upper)
+        self.block(x, y, z, self.facing, axis)
+
+    def lid_hinge(self, x: Span, y: Span, z: float, side: str, upper: float) -> None:
+        """Begin a lid, without its shape."""
         pivot, turn = {
-            "back": ((x[1], 0, z[0]), Y),
-            "left": ((0, y[1], z[0]), -X),
-            "right": ((0, y[0], z[0]), X),
+            "back": ((x[1], 0, z), Y),
+            "left": ((0, y[1], z), -X),
+            "right": ((0, y[0], z), X),
         }[side]
         self.hinge(pivot, turn, upper)
-        self.block(x, y, z, self.facing, axis)

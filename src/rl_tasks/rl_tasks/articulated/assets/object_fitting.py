@@ -70,11 +70,16 @@ def fitted(thing: ArticulatedObject, size: float | None, front: Array | None) ->
         turn for turn, count in zip(turns, shown, strict=True) if count >= _AS_GOOD * max(shown)
     ]
     bounds = thing.bounds
-    longest = np.ptp(bounds, axis=0).max()
-    scale = size / np.clip(_reach(thing) / _FARTHEST_REACH, longest, 2 * longest) if size else 1.0
+    scale = scale_for(thing, size) if size else 1.0
     best = min(good, key=lambda turn: round((turn @ unit(front))[0], 2))
     shift = -scale * best @ (*bounds.mean(axis=0)[:2], bounds[0, 2])
     return thing.moved(rigid_transform(best, shift), scale)
+
+
+def scale_for(thing: ArticulatedObject, size: float) -> float:
+    """Return the scale that gives its longest side a size, or less if it would open out of view."""
+    longest = np.ptp(thing.bounds, axis=0).max()
+    return float(size / np.clip(_reach(thing) / _FARTHEST_REACH, longest, 2 * longest))
 
 
 def _centre(vertices: Array) -> Array:

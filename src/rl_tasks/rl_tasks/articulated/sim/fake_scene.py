@@ -16,7 +16,7 @@ class FakeArticulatedScene(FakeWorldScene[ArticulatedWorld]):
         world = self._world
         self._is_bare = chore == REMOVE
         if chore == REMOVE:
-            world.robot.lay(world.scene.thing)  # so that the cup presses on nothing
+            world.robot.lay(world.scene)  # so that the cup presses on nothing
         elif chore == MOVE:
             world.robot.mechanism.put(world.start)
         else:

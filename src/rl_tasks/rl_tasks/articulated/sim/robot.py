@@ -1,7 +1,7 @@
 """The simulated robots of the articulated task: a suction cup that pulls through a spring."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,15 +9,14 @@ from rl_core.config.rig import Arm
 from rl_core.contracts.data import Array
 from rl_core.control.moves import ToolPose, parked
 from rl_core.geometry.tools import tool_parts
-from rl_core.sim.fake_drivers.arm_scene import PERIOD
 from rl_tasks.arms.robot import SimulatedRobot
-from rl_tasks.articulated.assets.objects import ArticulatedObject
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.obstacles import CUP_LENGTH
 from rl_tasks.articulated.sim.mechanism import Mechanism
+from rl_tasks.articulated.sim.scenes import Scene
 
 _SEAL = 0.012  # metres from a surface within which the bellows finds it
-_DAMPING = 10.0  # N s/m
+_TRAIL = 0.04  # metres
 _OUTLINES = 12  # lines around the tool
 _BEHIND = 0.5  # the cosine between the tool and a surface's normal from which it is behind the cup
 _SLIP = 0.002  # metres by which a cup's rubber shears before it slips
@@ -27,35 +26,35 @@ _STILL = 1e-7  # radians or metres in one step
 class SuctionRobot(SimulatedRobot):
     """A cup that floats: it goes anywhere, and touches only what it holds."""
 
-    # Where the held point is, and where it was a step ago; world frame.
-    _held: Sequence[float]
-    _was_held: Sequence[float]
+    _held: Array  # (3,) the held point, world frame
+    _behind: Array  # (3,) a point that trails the tip, and so tells from which side it came
 
     def __init__(self, config: ArticulatedConfig) -> None:
         super().__init__(config.rig)
         self._config = config
         self.mechanism = Mechanism(config.scene.friction)
 
-    def lay(self, thing: ArticulatedObject) -> None:
+    def lay(self, scene: Scene) -> None:
         """Park before a new object."""
-        self.mechanism.load(thing)
+        self.mechanism.load(scene.thing, scene.collisions)
         self.tools = parked(self._rig)
+        self._behind = self.tool.position
         self._let_go()
 
     def _let_go(self) -> None:
         self._part: int | None = None
-        self._force: Sequence[float] = (0.0, 0.0, 0.0)
+        self._force = np.zeros(3)
+
+    @property
+    def held_part(self) -> int:
+        """The number of the part that the cup holds, or 0 if it holds none that moves."""
+        return self._part or 0
 
     def travel_to(self, joints: Array) -> Array:
         """Return by how much, (3,) metres, the held point would move if these were the joints."""
         if not self._part:
             return np.zeros(3)
-        mechanism = self.mechanism
-        now = self.mechanism.joints
-        mechanism.put(joints)
-        there = mechanism.locate(self._part, self._anchor)
-        mechanism.put(now)
-        return np.asarray(np.subtract(there, mechanism.locate(self._part, self._anchor)))
+        return np.asarray(self.mechanism.locate(self._part, self._anchor, joints) - self._held)
 
     def travel_left(self, reference: Array) -> float:
         """Return the metres that the held point could still go away from the joints (J,)."""
@@ -63,13 +62,13 @@ class SuctionRobot(SimulatedRobot):
             return 0.0
         joints = self.mechanism.joints
         number = self._part - 1
-        limits = self.mechanism.thing.limits[:, number]
-        joints[number] = limits[int(joints[number] > reference[number])]
+        ends = self.mechanism.free_range(number)
+        joints[number] = ends[int(joints[number] > reference[number])]
         return float(np.linalg.norm(self.travel_to(joints)))
 
     def force(self, arm: str) -> Array:
         """Return what the spring pulls the tool with, (3,) newtons, world frame."""
-        return -np.array(self._force)
+        return -self._force
 
     def follow(self, paths: Mapping[str, ToolPose]) -> None:
         (path,) = paths.values()
@@ -80,34 +79,34 @@ class SuctionRobot(SimulatedRobot):
 
     def _step(self, pose: ToolPose) -> None:
         if self._part is not None:
-            self._stretch_spring(self._part, pose.position.tolist())
+            self._stretch_spring(self._part, pose.position.astype(float))
+        elif (apart := math.dist(self._behind, pose.position)) > _TRAIL:
+            self._behind = pose.position + (self._behind - pose.position) * (_TRAIL / apart)
         self.tools[self._config.arm_name] = pose
 
-    def _stretch_spring(self, part: int, tip: Sequence[float]) -> None:
+    def _stretch_spring(self, part: int, tip: Array) -> None:
         cup = self._config.cup
-        held = self._held
-        pull = [
-            cup.stiffness * (to - at) - _DAMPING * (at - was) / PERIOD
-            for to, at, was in zip(tip, held, self._was_held, strict=True)
-        ]
-        self._pull(part, pull)
-        self._was_held = held
-        self._held = self.mechanism.locate(part, self._anchor)
-        self._force = [cup.stiffness * (to - at) for to, at in zip(tip, self._held, strict=True)]
+        if part:
+            self._pull(part, tip)
+            self._held = self.mechanism.locate(part, self._anchor)
+        self._force = cup.stiffness * (tip - self._held)
         if math.hypot(*self._force) > cup.hold_force:
             self._let_go()
 
-    def _pull(self, part: int, force: Sequence[float]) -> None:
-        self.mechanism.pull(part, self._held, force)
+    def _pull(self, part: int, tip: Array) -> None:
+        self.mechanism.pull(part, self._anchor, tip, self._config.cup.stiffness)
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
-        """Start or stop the suction. It holds whatever surface is at the cup."""
+        """Start or stop the suction. It holds the surface at the cup, if it seals there."""
         if not on:
             self._let_go()
         elif self._part is None:
-            self._part = self.mechanism.nearest_part(self.tool.position, _SEAL)
+            self._part = self._sealed_part(self.tool.position, self._behind)
             self._anchor = self.mechanism.anchor(self._part or 0, self.tool.position)
-            self._held = self._was_held = self.tool.position.tolist()
+            self._held = self.tool.position.astype(float)
+
+    def _sealed_part(self, place: Array, outside: Array) -> int | None:
+        return self.mechanism.sealed_part(place, outside, _SEAL, self._config.cup.diameter)
 
     def holding(self, arm: str) -> bool:
         return self._part is not None
@@ -135,16 +134,16 @@ class ContactRobot(SuctionRobot):
     A part that would swing into the tool's body jams against it.
     """
 
-    _outside: Sequence[float] | None  # 1 m along the pressed surface's normal, in its part's frame
+    _outside: Array | None  # 1 m along the pressed surface's normal, in its part's frame
 
     def __init__(self, config: ArticulatedConfig) -> None:
         super().__init__(config)
         self._outline = _outline(config.arm)
 
-    def _pull(self, part: int, force: Sequence[float]) -> None:
+    def _pull(self, part: int, tip: Array) -> None:
         mechanism = self.mechanism
         before = self.mechanism.joints
-        super()._pull(part, force)
+        super()._pull(part, tip)
         if np.abs(mechanism.joints - before).max() > _STILL:
             # The tool is round, so any two axes across it will do.
             across = np.linalg.svd(self.tool.direction[None])[2][1:]
@@ -171,7 +170,7 @@ class ContactRobot(SuctionRobot):
             self._part, point, normal = hit
             self._anchor = mechanism.anchor(self._part, point)
             self._outside = mechanism.anchor(self._part, point + normal)
-            self._held = self._was_held = point.tolist()
+            self._held = point
 
     def _leave(self) -> None:
         """Let a cup without suction lift off, or slip along the surface and perhaps off it."""
@@ -182,7 +181,7 @@ class ContactRobot(SuctionRobot):
             return
         tip = self.tool.position
         force = self._force
-        normal = np.subtract(self.mechanism.locate(self._part, self._outside), self._held)
+        normal = self.mechanism.locate(self._part, self._outside) - self._held
         depth = (self._held - tip) @ normal
         if depth < 0:
             self._let_go()
@@ -194,9 +193,13 @@ class ContactRobot(SuctionRobot):
 
     def switch_tools(self, arms: tuple[str, ...], on: bool) -> None:
         """Start or stop the suction. A cup that presses goes on pressing."""
-        if on:
-            super().switch_tools(arms, on)
-        self._sucks = on and self._part is not None
+        if on and self._part is not None and self._outside is not None:
+            outside = self.mechanism.locate(self._part, self._outside)
+            self._sucks = self._sealed_part(self._held, outside) == self._part
+        else:
+            if on:
+                super().switch_tools(arms, on)
+            self._sucks = on and self._part is not None
         self._leave()
 
     def holding(self, arm: str) -> bool:

@@ -9,12 +9,12 @@ from transforms3d.euler import euler2mat
 from rl_core.contracts.data import Array, EpisodeKey, Stream
 from rl_core.contracts.errors import InputError, unknown_choice
 from rl_tasks.articulated.assets.catalogues import SPLIT_EXAMPLE, SPLIT_FILE, ObjectFiles
-from rl_tasks.articulated.assets.categories import CATEGORIES, HELD_OUT, TRAINED
-from rl_tasks.articulated.assets.object_builder import ObjectBuilder
+from rl_tasks.articulated.assets.generated import categories_of, generate
 from rl_tasks.articulated.assets.objects import ArticulatedObject
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import has_goal
-from rl_tasks.articulated.splits import SPLITS, TRAIN, UNSEEN_CATEGORIES
+from rl_tasks.articulated.sim.collisions import Collisions
+from rl_tasks.articulated.splits import SPLITS, TRAIN
 
 _AT_A_LIMIT = 0.2  # the chance that a joint is at its lower limit, and again at its upper
 
@@ -24,18 +24,14 @@ class Scene:
     """What an episode begins with."""
 
     thing: ArticulatedObject  # world frame
+    collisions: Collisions
     reference: Array  # (J,) the joints in the goal picture, or else at the start
-    # For a goal: starts, (J,), that differ in one joint each. The first that shows is taken.
+    # For a goal: starts, (J,), that differ in one joint each. A joint that is blocked has none.
     starts: Sequence[Array]
 
 
-def categories_of(split: str) -> list[str]:
-    """Return the generated categories of a split."""
-    return list(HELD_OUT if split == UNSEEN_CATEGORIES else TRAINED)
-
-
 def draw_object(
-    config: ArticulatedConfig, files: ObjectFiles, key: EpisodeKey
+    config: ArticulatedConfig, files: ObjectFiles, key: EpisodeKey, passed_over: int = 0
 ) -> ArticulatedObject:
     """Return an episode's object, in its own frame. Episodes take the categories in turn.
 
@@ -47,37 +43,52 @@ def draw_object(
         if key.split != TRAIN:
             raise InputError(f"The split {key.split} is held out. Learn and explore on {TRAIN}.")
         key = replace(key, index=key.index // config.scene.reuse)
-    rng = key.rng("object")
+    rng = key.rng("object", passed_over)
     if files:
         if not files.get(key.split):
             raise InputError(
                 f"The scene has no object in {key.split}, only in {', '.join(files)}. Say which "
                 f"objects are for training in a {SPLIT_FILE} in its folder, such as {SPLIT_EXAMPLE}"
             )
-        instances = list(files[key.split].values())[key.index % len(files[key.split])]
+        categories = list(files[key.split].values())
+        instances = categories[(key.index + passed_over) % len(categories)]
         return instances[int(rng.integers(len(instances)))].read(config.scene)[0]
     names = categories_of(key.split)
-    name = names[key.index % len(names)]
-    builder = ObjectBuilder(rng)
-    CATEGORIES[name](builder)
-    return builder.finished(name)
+    return generate(names[key.index % len(names)], rng)
 
 
-def draw_scene(config: ArticulatedConfig, files: ObjectFiles, key: EpisodeKey) -> Scene:
-    """Return the scene that `key` names."""
-    rng = key.rng("scene")
-    thing = draw_object(config, files, key)
+def draw_scene(
+    config: ArticulatedConfig, thing: ArticulatedObject, key: EpisodeKey, attempt: int = 0
+) -> Scene:
+    """Place an object and set its joints, anew for each `attempt`."""
+    rng = key.rng("scene", attempt)
     thing = thing.moved(_placement(config, thing, rng))
+    collisions = Collisions(thing)
     lower, upper = thing.limits
     count = len(thing.joints)
-    reference = _shares(rng, count)
+    reference = _reachable(thing, collisions, lower + _shares(rng, count) * (upper - lower))
     starts = []
     for joint in rng.permutation(count) if has_goal(config, key) else ():
-        start = reference.copy()
-        while abs(start[joint] - reference[joint]) < config.scene.least_goal:
-            start[joint] = _shares(rng, 1)[0]
-        starts.append(lower + start * (upper - lower))
-    return Scene(thing, lower + reference * (upper - lower), starts)
+        low, high = collisions.free_range(reference, joint)
+        least = config.scene.least_goal * (upper - lower)[joint]
+        if max(reference[joint] - low, high - reference[joint]) >= least:
+            start = reference.copy()
+            while abs(start[joint] - reference[joint]) < least:
+                start[joint] = np.interp(_shares(rng, 1)[0], (0, 1), (low, high))
+            starts.append(start)
+    return Scene(thing, collisions, reference, starts)
+
+
+def _reachable(thing: ArticulatedObject, collisions: Collisions, wanted: Array) -> Array:
+    """Return joints (J,) as near to those `wanted` as the parts let each other come from rest."""
+    if not collisions.collide(wanted):
+        return wanted
+    joints = np.clip(0, *thing.limits)
+    # Twice, since a rack may come before its door.
+    for number in [*range(len(joints))] * 2:
+        if joints[number] != wanted[number]:
+            joints[number] = np.clip(wanted[number], *collisions.free_range(joints, number))
+    return np.asarray(joints)
 
 
 def _shares(rng: np.random.Generator, count: int) -> Array:

@@ -1,24 +1,29 @@
 """The simulated world of the articulated task: scenes, primitives and truth."""
 
+from dataclasses import asdict
+
 import cv2
 import numpy as np
 
-from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome
+from rl_core.contracts.data import Action, Array, Arrays, EpisodeKey, Outcome, Stream
+from rl_core.contracts.errors import InputError
 from rl_core.control.moves import parked
 from rl_core.control.trajectories import UnsafeCommand
 from rl_core.geometry.meshes import VisualMesh
 from rl_tasks.arms.world import ArmWorld, draw_appearance
 from rl_tasks.articulated.assets.catalogues import ObjectFiles
-from rl_tasks.articulated.assets.categories import CATEGORIES
+from rl_tasks.articulated.assets.generated import CATEGORIES
 from rl_tasks.articulated.config import ArticulatedConfig
 from rl_tasks.articulated.episode_state import NOVEL_TRAVEL, NOVEL_TURN, ArticulatedEpisodeState
 from rl_tasks.articulated.perceiver import ObjectPerceiver
-from rl_tasks.articulated.pictures import depth_steps
 from rl_tasks.articulated.primitives import Cup, Grip
+from rl_tasks.articulated.sim.goals import LeftOut, fair_starts
+from rl_tasks.articulated.sim.motion_labels import held_joint, place_labels
 from rl_tasks.articulated.sim.robot import ContactRobot, SuctionRobot
-from rl_tasks.articulated.sim.scenes import draw_scene
+from rl_tasks.articulated.sim.scenes import draw_object, draw_scene
 
-_VISIBLE = 30  # pixels that a goal must change
+_SCENES = 8  # that are drawn of one object, before another takes its place
+_OBJECTS = 6
 _INSET = 100  # pixels along each side of the goal picture, in the video
 _EYE = np.array([-1.05, 0.85, 0.6])  # the video's camera, in metres from what it looks at
 
@@ -42,20 +47,36 @@ class ArticulatedWorld(ArmWorld):
     def reset(self, key: EpisodeKey) -> Outcome:
         """Lay a new scene, and take its reference picture."""
         config = self._config
-        scene = draw_scene(config, self._files, key)
-        self.scene = scene
-        self.robot.lay(scene.thing)
         self._begin_episode(draw_appearance(config.rig, config.randomisation, key))
         self._state = ArticulatedEpisodeState(config, key)
-        self._state.reference = self._look_at(scene.reference)
-        self.start = scene.reference
-        for start in scene.starts:
-            self.start = start
-            seen = self._look_at(start)["depth"]
-            steps = depth_steps(config.view, seen, self._state.reference["depth"])
-            if np.count_nonzero(steps) >= _VISIBLE:
-                break
+        self._is_training = key.stream == Stream.TRAIN
+        self._left_out = LeftOut()
+        self._labelled = np.zeros(0)  # the joints in the last picture that was labelled
+        self.start = self._lay_scene(key)
+        self._state.reference = self._look_at(self.scene.reference)
+        self.robot.mechanism.put(self.start)
         return self._outcome()
+
+    def _lay_scene(self, key: EpisodeKey) -> Array:
+        """Draw scenes until one has a goal that shows, if it needs one. Return its start, (J,)."""
+        config = self._config
+        for attempt in range(_SCENES * _OBJECTS):
+            if not attempt % _SCENES:
+                thing = draw_object(config, self._files, key, attempt // _SCENES)
+            self.scene = draw_scene(config, thing, key, attempt)
+            self.robot.lay(self.scene)
+            if not self._state.has_goal:
+                return self.scene.reference
+            counts = self._left_out
+            starts = fair_starts(config, self.scene, self.robot.mechanism, self._look_at, counts)
+            # Only a score needs all joints counted.
+            for start in starts if self._is_training else list(starts):
+                return start
+            counts.scenes_redrawn += 1
+        raise InputError(
+            f"No goal can be set on {thing.name}: in {attempt + 1} scenes, no part both showed its "
+            "move and had room for the cup. Check `view`, scene.size and cup.diameter."
+        )
 
     def _look_at(self, joints: Array) -> Arrays:
         self.robot.mechanism.put(joints)
@@ -85,7 +106,7 @@ class ArticulatedWorld(ArmWorld):
     @property
     def category(self) -> int:
         """The number of the object's category, or -1 for a user's."""
-        return -1 if self._files else list(CATEGORIES).index(self.scene.thing.name)
+        return -1 if self._files else CATEGORIES.index(self.scene.thing.name)
 
     def _outcome(self) -> Outcome:
         state = self._state
@@ -99,7 +120,24 @@ class ArticulatedWorld(ArmWorld):
             "way_left": np.array(self.robot.travel_left(self.scene.reference), np.float32),
             "category": np.array(self.category, np.int32),
         }
+        if self._is_training:
+            truth |= self._labels()
+        elif state.has_goal:
+            truth |= {name: np.array(n, np.int32) for name, n in asdict(self._left_out).items()}
         return state.outcome(state.feedback(self.robot, self._joints()), truth)
+
+    def _labels(self) -> Arrays:
+        """Label the joint that is held or, while the arm is parked, all that shows anew."""
+        state = self._state
+        robot = self.robot
+        reference = self.scene.reference
+        if robot.holding(self._config.arm_name):
+            return {"held_joint": held_joint(robot.mechanism, robot.held_part, reference)}
+        joints = robot.mechanism.joints
+        if state.grip.attached or np.array_equal(joints, self._labelled):
+            return {}
+        self._labelled = joints
+        return place_labels(robot.mechanism, reference, state.reference, self._config.cup.diameter)
 
     def picture(self) -> Array:
         picture = super().picture()
