@@ -25,6 +25,7 @@ _SAME_SURFACE = 0.04  # of the depth, between neighbouring pixels
 _JUMP = 0.1  # of the depth, at an outline
 _VOXEL = 0.02  # metres: how finely they are remembered
 _GONE = 0.15  # metres that the camera must see past a point, to show that it has gone
+_TOO_NEAR = 0.6  # metres, within which a thing may give holes in place of depths
 _BLIND = 0.05  # the share of a column's pixels with a depth, under which it shows nothing
 _AHEAD = math.tan(math.radians(30))  # to either side, within which blind columns count
 _MOST_BLIND = 0.1  # of those columns; with more, nothing counts as free
@@ -148,15 +149,19 @@ class CollisionMonitor:
         lowest = self._heights[0] + _TILT * np.maximum(z - _SURE, 0)
         lowest = np.where(z < _SIGHT, lowest, np.maximum(lowest, highest_in_view))
         new = new[(new[:, 2] > lowest) & (new[:, 2] < self._heights[1])]
-        kept = self._still_there(np.minimum(usual, depth), np.linalg.inv(from_pixel))
+        least = cv2.erode(measured, np.ones((stride | 1,) * 2, np.uint8))[::stride, ::stride]
+        kept = self._still_there(np.minimum(usual, depth), least, np.linalg.inv(from_pixel))
         points = np.concatenate([new[::-1], kept])
         points = points[np.hypot(*(points[:, :2] - pose[:2]).T) < _FAR_SIGHT]
         voxels = np.rint(points[:, :2] / _VOXEL) @ [1, 1e6]
         _, first_in_voxel = np.unique(voxels, return_index=True)
         self._points = points[first_in_voxel]
 
-    def _still_there(self, depth: Array, to_pixel: Array) -> Array:
-        """Return the points that the camera does not see past, such as those out of its sight."""
+    def _still_there(self, depth: Array, with_holes: Array, to_pixel: Array) -> Array:
+        """Return the points that the camera does not see past, such as those out of its sight.
+
+        `depth` has its small holes filled. Near by, they may be all that is seen of a cable.
+        """
         *scaled, z = (self._points @ to_pixel[:3, :3].T + to_pixel[:3, 3]).T
         columns, rows = np.rint(scaled / np.maximum(z, 1e-3)).astype(int)
         seen = (
@@ -166,8 +171,11 @@ class CollisionMonitor:
             & (columns >= 0)
             & (columns < depth.shape[1])
         )
-        nearest = cv2.erode(depth, np.ones((5, 5), np.uint8))
-        seen[seen] = nearest[rows[seen], columns[seen]] > z[seen] + _GONE
+        far, near = (
+            cv2.erode(each, np.ones((5, 5), np.uint8))[rows[seen], columns[seen]]
+            for each in (depth, with_holes)
+        )
+        seen[seen] = np.where(z[seen] < _TOO_NEAR, near, far) > z[seen] + _GONE
         return np.asarray(self._points[~seen])
 
     def free_ahead(self, pose: Array) -> float:

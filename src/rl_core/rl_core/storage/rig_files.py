@@ -113,7 +113,7 @@ def rig_layers(path: Path, task: str, *, with_policy: bool) -> list[Layer]:
     if not with_policy:
         settings.pop("policy", None)
     if isinstance(rig, BaseRig):
-        body = {"robot": {"radius": rig.base.radius}}
+        body = {"robot": {"radius": rig.base.radius, "height": rig.base.obstacle_heights[1]}}
     else:
         body = {"rig": without_drivers(rig).model_dump(mode="json")}
     return [Layer(f"{path}, under settings.{task}", settings), Layer(str(path), body, stored=True)]

@@ -32,7 +32,7 @@ class RobotConfig(Section):
     """A round base that steps forward, or turns on the spot."""
 
     radius: Annotated[float, within(0.1, 0.35, "metres")] = 0.18  # that it keeps clear
-    height: Annotated[float, within(0.15, 2, "metres")] = 0.6  # it passes under what is higher
+    height: Annotated[float, within(0.1, 3, "metres")] = 0.6  # it passes under what is higher
     step: Annotated[float, within(0.05, 0.3, "metres")] = 0.25
     turn: Annotated[float, within(0.05, math.pi / 2, "radians")] = math.radians(15)
 

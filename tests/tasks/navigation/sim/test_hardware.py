@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from paths import REPOSITORY
 from transforms3d.euler import euler2mat
 
 from rl_core.contracts.data import CameraFrame, EpisodeKey, Stream
@@ -15,6 +16,7 @@ from rl_core.control.driving import CollisionMonitor, drive
 from rl_core.geometry.cameras import pinhole_matrix, world_from_pixel
 from rl_core.geometry.planar import seen_from
 from rl_core.geometry.poses import matrix_from_pose, pose_from_matrix
+from rl_core.runs.resolution import SetupRequest, resolve
 from rl_core.sim.fake_drivers.localiser import DriftingLocaliser
 from rl_core.sim.rendering.sensor_noise import SensorNoise
 from rl_core.sim.rendering.tilt import TiltedCamera
@@ -142,3 +144,23 @@ def test_episodes_differ_in_their_cameras_and_odometry_drifts_but_the_goal_stays
         believed = math.dist(last.feedback["odometry"][:2], last.feedback["goal"])
         assert believed == pytest.approx(math.dist(truly[:2], first.feedback["goal"]), abs=0.15)
     assert np.ptp(heights) > 0.1 and 0.02 < max(drifts) < 0.3
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_the_stop_remembers_a_cable_that_has_come_too_near_to_measure(is_removed):
+    monitor = CollisionMonitor(0.18, (0.05, 0.6))
+    for driven in (0.5, 0.6, 0.7):
+        building = hall(0.5, 0.33, 0.335)
+        building.boxes[0, [0, 2]] = 2 - driven, 0.0025
+        frame = picture(hall(0.01, 2, 2.1) if is_removed and driven > 0.5 else building)
+        frame.depth[frame.depth < 0.45] = 0
+        monitor.see(frame, np.array([driven, 0, 0]))
+    gap = monitor.free_ahead(np.array([0.7, 0, 0]))
+    assert gap == pytest.approx(math.inf if is_removed else 0.12, abs=0.02)
+
+
+def test_the_policy_plans_for_the_body_that_the_stop_guards(tmp_path):
+    rig = (REPOSITORY / "config/rigs/mobile_base.yaml").read_text()
+    path = tmp_path / "tall.yaml"
+    path.write_text(rig.replace("  max_speed", "  obstacle_heights: [0.05, 1.2]\n  max_speed"))
+    assert resolve(SetupRequest("navigation", rig=path)).config.robot.height == 1.2
