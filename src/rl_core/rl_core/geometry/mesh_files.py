@@ -35,9 +35,9 @@ from rl_core.geometry.ply_rows import off_rows, ply_rows
 FORMATS = ("obj", "stl", "ply", "off", "glb", "gltf", "dae")
 MAX_MEBIBYTES = 64
 MAX_TRIANGLES = 2_000_000
+Z_UP_FROM_Y_UP = np.array([(1.0, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])
 
 _EXPORT_AGAIN = "Export it again as a mesh."
-_Z_UP_FROM_GLTF = np.array([(1.0, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])
 # Blender exports these with a mesh, and Assimp finds a file invalid if two have one name.
 _CAMERA_OR_LIGHT = re.compile(rb"<instance_(?:camera|light)\s[^<>]*/>")
 _ASSIMP_STEPS = (
@@ -173,7 +173,7 @@ def _gltf_pieces(path: Path, kind: str, content: bytes) -> Iterator[Piece]:
             None if places is None else getattr(material, "baseColorTexture", None),
             None if places is None else places[mesh.faces],
             (str(node), str(name)),
-        ).moved(_Z_UP_FROM_GLTF @ pose)
+        ).moved(Z_UP_FROM_Y_UP @ pose)
 
 
 def _gltf_colors(mesh: Any) -> Array | None:

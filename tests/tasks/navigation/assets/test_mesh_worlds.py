@@ -1,5 +1,6 @@
 """A Gazebo world or a scan becomes the place that Gazebo would show."""
 
+import json
 import math
 
 import numpy as np
@@ -273,3 +274,81 @@ def test_the_warehouses_walls_are_where_its_own_map_has_them():
         )
 
     assert span(world) == pytest.approx(span(mapped), abs=0.3)
+
+
+def mesh_link(uri):
+    return link(f"<mesh><uri>{uri}</uri></mesh>")
+
+
+@pytest.mark.parametrize("name", ["wall.obj", "wall.glb"])
+def test_a_worlds_meshes_keep_their_own_axes(name, tmp_path):
+    path = write_world(tmp_path, model(mesh_link(name)))
+    trimesh.creation.box((4, 0.1, 2)).export(path.with_name(name))
+    assert bounds(path)[1] == pytest.approx([2, 0.05, 1])
+
+
+def test_the_inside_of_a_tall_box_is_no_floor(tmp_path):
+    block = model(link("<box><size>3 3 2</size></box>", pose(0, 0, 1, 0, 0, 0.4)))
+    world = read_world(write_world(tmp_path, GROUND + block), None, WorldConfig(), 0.6)
+    inside = [clearance_at(world, x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
+    assert max(inside) < 0.02 and clearance_at(world, 2.5, 0) > 0.5
+
+
+def test_a_corridor_stands_as_gltf_prescribes_and_is_ambiguous_otherwise(tmp_path):
+    corridor = trimesh.creation.box((12, 2.6, 2))
+    for name in ("scan.glb", "scan.obj"):
+        corridor.export(tmp_path / name)
+    assert "z = -1.3 m" in read_world(tmp_path / "scan.glb", None, WorldConfig(), 0.6).notes[0]
+    with pytest.raises(InputError, match=r"Set world\.up"):
+        read_world(tmp_path / "scan.obj", None, WorldConfig(), 0.6)
+
+
+@pytest.mark.parametrize(("owner", "is_found"), [("chair", True), ("table", False)])
+def test_a_renamed_model_finds_its_own_mesh_and_no_other_models(owner, is_found, tmp_path):
+    folder = write_model(tmp_path / "models", "chair", mesh_link(f"model://{owner}/a.obj"))
+    trimesh.creation.box().export(folder / "a.obj")
+    folder.rename(folder.with_name("box"))
+    (tmp_path / "box").mkdir()  # of the model's name, but no model
+    pieces, notes = read_sdf(write_world(tmp_path, INCLUDE.format("")), None, skip_missing=True)
+    assert bool(pieces) == is_found and bool(notes) != is_found
+
+
+@pytest.mark.parametrize(("ending", "version"), [("", 10), ("/2", 2), ("/tip", 10)])
+def test_fuels_cache_gives_the_named_or_newest_version(ending, version, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for each in (2, 9, 10):
+        folder = tmp_path / "home/.gz/fuel/fuel.gazebosim.org/someone/models/box"
+        write_model(folder, str(each), link(more=pose(each, 0, 0, 0, 0, 0)))
+    uri = f"https://fuel.gazebosim.org/1.0/Someone/models/box{ending}"
+    path = write_world(tmp_path, INCLUDE.format("").replace("model://box", uri))
+    assert bounds(path).mean(axis=0)[0] == version
+
+
+def test_a_merged_models_link_is_a_frame_of_the_model_around_it(tmp_path):
+    write_model(tmp_path / "models", "box", link(more=ONE_ON))
+    merged = INCLUDE.format("").replace("<include>", "<include merge='true'>")
+    beside = model(pose(3, 0, 0, 0, 0, 0, attributes="relative_to='l'") + link(), "beside")
+    assert bounds(write_world(tmp_path, model(merged + beside)))[1, 0] == 4.5
+
+
+def test_a_resaved_world_opens_or_is_refused_for_its_encoding(tmp_path):
+    path = write_world(tmp_path, model(link(), "José"))
+    text = f"<!-- licence -->\n<?xml version='1.0'?>{path.read_text()}"
+    path.write_text(text, "utf-8-sig")
+    assert bounds(path)[1] == pytest.approx([0.5] * 3)
+    path.write_text(text, "cp1252")
+    with pytest.raises(InputError, match="UTF-8"):
+        bounds(path)
+
+
+@pytest.mark.parametrize(("name", "lost"), [("a.obj", "material.mtl"), ("a.gltf", "gone.png")])
+def test_a_lost_material_file_or_gltf_picture_is_noted(name, lost, tmp_path):
+    path = write_world(tmp_path, GROUND + model(mesh_link(name)))
+    box = trimesh.creation.box()
+    box.visual = trimesh.visual.TextureVisuals(box.vertices[:, :2], image=Image.new("RGB", (2, 2)))
+    box.export(mesh := path.with_name(name))
+    if name == "a.obj":
+        mesh.with_name(lost).unlink()
+    else:
+        mesh.write_text(json.dumps(json.loads(mesh.read_text()) | {"images": [{"uri": lost}]}))
+    assert lost in read_world(path, None, WorldConfig(), 0.6).notes[-1]

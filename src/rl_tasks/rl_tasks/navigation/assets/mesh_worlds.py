@@ -9,12 +9,12 @@ import numpy as np
 
 from rl_core.contracts.data import Array
 from rl_core.contracts.errors import InputError
-from rl_core.geometry.mesh_files import FORMATS, Piece, read_pieces
+from rl_core.geometry.mesh_files import FORMATS, Z_UP_FROM_Y_UP, Piece
 from rl_tasks.navigation.assets.building import CELL, CLIMB, clearance_in
 from rl_tasks.navigation.assets.occupancy_maps import MAX_FREE_AREA
-from rl_tasks.navigation.assets.sdf_shapes import with_found_texture
+from rl_tasks.navigation.assets.sdf_shapes import GLTF_SUFFIXES, SOLID, read_textured
 from rl_tasks.navigation.assets.sdf_worlds import MAX_TRIANGLES, read_sdf
-from rl_tasks.navigation.assets.slices import floor_level, footprint
+from rl_tasks.navigation.assets.slices import floor_level, footprint, section
 from rl_tasks.navigation.assets.textures import Surfaces, surfaces_of
 from rl_tasks.navigation.config import WorldConfig
 
@@ -27,7 +27,7 @@ _MARGIN = 2.0  # metres of floor that are kept around all that stands on it
 _CRACK = 0.3  # metres; a narrower hole in the floor is taken for a flaw of the mesh
 _DOORWAY = 2.5  # metres; a narrower gap in the outer wall still parts inside from outside
 _SHRINK = "Crop it or, if a scan is not in metres, set world.scale."
-_Z_FROM_Y = np.array([(1.0, 0, 0, 0), (0, 0, -1, 0), (0, 1, 0, 0), (0, 0, 0, 1)])
+_STOREY = 4.0  # metres; a shorter side of a scan may be its height or its width
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +46,20 @@ class MeshWorld:
 
 def _read_scan(path: Path, config: WorldConfig) -> tuple[list[Piece], list[str]]:
     """Stand a scan upright. Tools disagree on the axis, even in glTF, and buildings are flat."""
-    pieces = read_pieces(path, _MAX_MEBIBYTES, MAX_TRIANGLES)
-    is_gltf = path.suffix.lower() in (".glb", ".gltf")
-    to_file = _Z_FROM_Y.T if is_gltf else np.eye(4)
+    pieces = read_textured(path, _MAX_MEBIBYTES, MAX_TRIANGLES)
     ends = [end(piece.triangles, axis=(0, 1)) for piece in pieces for end in (np.min, np.max)]
-    _, along_y, along_z = np.ptp(np.array(ends) @ to_file[:3, :3].T, axis=0)
+    _, along_y, along_z = config.scale * np.ptp(ends, axis=0)
     up = config.up or ("y" if along_y < along_z else "z")
-    upright = np.diag([*[config.scale] * 3, 1]) @ (_Z_FROM_Y if up == "y" else np.eye(4)) @ to_file
+    if not config.up and max(along_y, along_z) < _STOREY:
+        if path.suffix.lower() not in GLTF_SUFFIXES:
+            raise InputError(
+                f"{path} measures {along_y:.2g} m along y and {along_z:.2g} m along z, and either "
+                "could be its height. Set world.up to y or z."
+            )
+        up = "y"  # as the format prescribes
+    upright = np.diag([*[config.scale] * 3, 1]) @ (Z_UP_FROM_Y_UP if up == "y" else np.eye(4))
     notes = [] if config.up else [f"In {path}, {up} is taken to be up. If it is not, set world.up."]
-    return [with_found_texture(piece, path).moved(upright) for piece in pieces], notes
+    return [piece.moved(upright) for piece in pieces], notes
 
 
 def _bounds(triangles: Array, bottom: float, top: float) -> tuple[Array, Array] | None:
@@ -138,7 +143,9 @@ def read_world(path: Path, assets: Path | None, config: WorldConfig, height: flo
             f"The floor of {path} has {area:,.0f} m². The limit is {MAX_FREE_AREA:,}. {_SHRINK}"
         )
     fine = _FINE * shape[0], _FINE * shape[1]
-    things = footprint(triangles, level + CLIMB, level + height, low, CELL / _FINE, fine) > 0
+    insides = [section(each.triangles, level + height) for each in pieces if each.names == SOLID]
+    filled = np.concatenate([triangles, *insides])
+    things = footprint(filled, level + CLIMB, level + height + 1e-6, low, CELL / _FINE, fine) > 0
     solid = things | ~has_floor.repeat(_FINE, 0).repeat(_FINE, 1)
     middles = np.s_[_FINE // 2 :: _FINE, _FINE // 2 :: _FINE]
     # To the middle of a solid pixel, as the outline is.

@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -21,17 +22,18 @@ from rl_core.perception.input_files import read_input
 _MAX_MEBIBYTES = 16
 _VARIABLES = "GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "SDF_PATH"
 _MODEL_FOLDERS = "", "models", "fuel_models"
+_MODEL_FILES = "model.config", "model.sdf"
 _LEVELS_ABOVE = 2  # the world's folder, whose neighbours are searched
 _COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
 _BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\w+);)")
 _FUEL = re.compile(
-    r"https?://([^/]+)/[\d.]+/([^/]+)/models/([^/]+)(?:/(?:\d+|tip))?(?:/files)?(.*)"
+    r"https?://([^/]+)/[\d.]+/([^/]+)/models/([^/]+)(?:/(?:(\d+)|tip))?(?:/files)?(.*)"
 )
 
 
 def read_xml(path: Path) -> Element:
     """Return the root of an XML file, which may be as loose as Gazebo allows."""
-    text = read_input(path, "file", _MAX_MEBIBYTES)
+    text = read_input(path, "file", _MAX_MEBIBYTES).removeprefix(BOM_UTF8)
     builder = TreeBuilder()
     parser = ParserCreate()  # without namespaces, since worlds use gz: and never declare it
     parser.StartElementHandler = builder.start
@@ -43,6 +45,8 @@ def read_xml(path: Path) -> Element:
         parser.Parse(_BARE_AMPERSAND.sub(b"&amp;", plain).lstrip(), True)
         root = builder.close()
     except (ExpatError, LookupError, ValueError) as error:
+        if "\ufffd" in text.decode("utf-8", "replace"):
+            raise InputError(f"Cannot read {path} ({error}). Save it as UTF-8.") from error
         refuse_leftovers(text, path)
         raise InputError(f"Cannot read {path} ({error}). Give an SDF file.") from error
     if any(element.tag.startswith("xacro:") for element in root.iter()):
@@ -82,6 +86,23 @@ def in_any_case(path: Path) -> Iterator[Path]:
         yield from sorted(each for each in path.parent.iterdir() if each.name.lower() == name)
 
 
+def _newest(version: Path) -> int:
+    return -int(version.name) if version.name.isdecimal() else 0
+
+
+def _is_model(place: Path) -> bool:
+    """A folder of a model's name may also be a package, or hold only its worlds."""
+    return not place.is_dir() or any((place / name).is_file() for name in _MODEL_FILES)
+
+
+def _calls_itself(file: Path, name: str) -> bool:
+    """Return whether the model in an SDF file has a name, whatever its folder is called."""
+    if not (config := file.with_name("model.config")).is_file():
+        return False
+    names = [model.get("name") for model in read_xml(file).findall("model")]
+    return name in (*names, text_of(read_xml(config), "name"))
+
+
 class ResourceFinder:
     """Finds the models, meshes and textures of one world, and lists what it could not."""
 
@@ -94,26 +115,27 @@ class ResourceFinder:
         self.folders = [folder for folder in dict.fromkeys(folders) if folder.is_dir()]
         self.missing: list[str] = []  # the URIs of models and meshes
 
-    def find(self, uri: str, file: Path) -> Path | None:
-        """Return the file or folder that `uri`, written in `file`, names."""
+    def find(self, uri: str, file: Path, *, model: bool = False) -> Path | None:
+        """Return the file or folder that `uri`, written in `file`, names. It may be a `model`'s."""
         places = self._places(uri, file)
-        return next(chain(filter(os.path.exists, places), *map(in_any_case, places)), None)
+        found = chain(filter(os.path.exists, places), *map(in_any_case, places))
+        return next(filter(_is_model, found) if model else found, None)
 
-    def require(self, uri: str, file: Path) -> Path | None:
+    def require(self, uri: str, file: Path, *, model: bool = False) -> Path | None:
         """Like `find`, but list the URI as `missing` if it is."""
-        if not (found := self.find(uri, file)):
+        if not (found := self.find(uri, file, model=model)):
             self.missing.append(uri)
         return found
 
     def _places(self, uri: str, file: Path) -> list[Path]:
         uri = unquote(uri).replace("\\", "/")
         if fuel := _FUEL.fullmatch(uri):
-            server, owner, model, rest = fuel.groups()
+            server, owner, model, number, rest = fuel.groups()
             cached = [
                 version / rest.lstrip("/")
                 for home in (".gz", ".ignition")
                 for folder in [Path.home() / home / "fuel" / server / owner.lower() / "models"]
-                for version in sorted((folder / model.lower()).glob("*"), reverse=True)
+                for version in sorted((folder / model.lower()).glob(number or "*"), key=_newest)
             ]
             return [*self._places(f"model://{model}{rest}", file), *cached]
         scheme, _, name = uri.rpartition("://")
@@ -122,7 +144,7 @@ class ResourceFinder:
         if scheme in ("model", "package"):
             # A model is often kept outside the folders, or under another name than it calls itself.
             places += [folder / rest for folder in file.parents if folder.name == first]
-            if rest and (file.parent / "model.config").is_file():
+            if rest and not any(map(os.path.exists, places)) and _calls_itself(file, first):
                 places.append(file.parent / rest)
             if not any(map(os.path.exists, places)) and (package := find_package(first, file)):
                 places.append(package / rest)

@@ -1,12 +1,14 @@
 """Turns the geometry and the material of an SDF visual into triangles."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, cycle
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -15,7 +17,13 @@ from PIL import ImageColor
 from trimesh import creation
 
 from rl_core.contracts.data import Array
-from rl_core.geometry.mesh_files import Piece, read_pieces
+from rl_core.geometry.mesh_files import (
+    MAX_MEBIBYTES,
+    MAX_TRIANGLES,
+    Z_UP_FROM_Y_UP,
+    Piece,
+    read_pieces,
+)
 from rl_tasks.navigation.assets.sdf_files import (
     ResourceFinder,
     in_any_case,
@@ -24,6 +32,8 @@ from rl_tasks.navigation.assets.sdf_files import (
     text_of,
 )
 
+SOLID = ("solid",)  # the `Piece.names` of a closed, convex shape
+GLTF_SUFFIXES = ".glb", ".gltf"
 _SECTIONS = 24  # of a round shape
 _TEXTURE_FOLDERS = "", "../materials/textures", "materials/textures", "textures", "../textures"
 
@@ -84,13 +94,38 @@ def _face_uv(triangles: Array) -> Array:
     return np.take_along_axis(shares, axes[:, None, :], axis=2)
 
 
-def with_found_texture(piece: Piece, mesh: Path) -> Piece:
+def _with_found_texture(piece: Piece, mesh: Path) -> Piece:
     """Look for a lost texture by its name, since exporters write their own machine's paths."""
     texture = piece.texture
     if not isinstance(texture, Path) or os.path.isfile(texture):  # noqa: PTH113
         return piece
     places = [texture, *(mesh.parent / folder / texture.name for folder in _TEXTURE_FOLDERS)]
     return replace(piece, texture=next(chain(*map(in_any_case, places)), texture))
+
+
+def _lost_companions(mesh: Path) -> list[Path]:
+    """Return the missing pictures of a glTF, or the missing material files of an OBJ."""
+    names = []
+    if mesh.suffix.lower() == ".gltf":
+        uris = (image.get("uri", "") for image in json.loads(mesh.read_bytes()).get("images", ()))
+        names = [unquote(uri) for uri in uris if uri and not uri.startswith("data:")]
+    elif mesh.suffix.lower() == ".obj":
+        names = [os.fsdecode(name) for name in re.findall(rb"mtllib (.*\S)", mesh.read_bytes())]
+    return [mesh.parent / name for name in names if not os.path.isfile(mesh.parent / name)]  # noqa: PTH113
+
+
+def read_textured(
+    path: Path, max_mebibytes: int = MAX_MEBIBYTES, max_triangles: int = MAX_TRIANGLES
+) -> list[Piece]:
+    """Return a mesh's pieces in the file's own axes. A lost texture is a path that is not there."""
+    pieces = read_pieces(path, max_mebibytes, max_triangles)
+    if path.suffix.lower() in GLTF_SUFFIXES:
+        pieces = [piece.moved(Z_UP_FROM_Y_UP.T) for piece in pieces]
+    bare = [k for k, piece in enumerate(pieces) if piece.texture is None and piece.uv is not None]
+    if bare:
+        for k, lost in zip(bare, cycle(_lost_companions(path)), strict=False):
+            pieces[k] = replace(pieces[k], texture=lost)
+    return [_with_found_texture(piece, path) for piece in pieces]
 
 
 class ShapeReader:
@@ -111,7 +146,8 @@ class ShapeReader:
             elif (triangles := _primitive(shape)) is None:
                 self.unread |= {shape.tag} - {"empty"}
             elif len(triangles):
-                found = [Piece(triangles, uv=_face_uv(triangles))]
+                names = () if shape.tag in ("plane", "polyline") else SOLID
+                found = [Piece(triangles, uv=_face_uv(triangles), names=names)]
             for piece in found:
                 yield piece if material is None else self._painted(piece, material, file)
 
@@ -119,7 +155,7 @@ class ShapeReader:
         if not (path := self._finder.require(text_of(shape, "uri", "(no uri)"), file)):
             return []
         if path not in self._meshes:
-            self._meshes[path] = [with_found_texture(each, path) for each in read_pieces(path)]
+            self._meshes[path] = read_textured(path)  # Gazebo turns no format upright
         pieces = self._meshes[path]
         if name := text_of(shape, "submesh/name"):
             pieces = [piece for piece in pieces if name in piece.names]

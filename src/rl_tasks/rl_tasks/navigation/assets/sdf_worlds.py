@@ -1,6 +1,7 @@
 """Places all that a Gazebo world or model shows: its includes, nested models, frames and state."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree.ElementTree import Element, fromstring
@@ -45,6 +46,7 @@ class _Frame:
     parent: "_Frame | None"
     pose: Element | None  # its own, or that of the include that brought it
     placed_by: str = ""  # the frame within it that the pose is of
+    is_merged: bool = False  # its children go by their own names in its parent
     children: list["_Frame"] = field(default_factory=list)
 
     def named(self, name: str) -> "_Frame":
@@ -56,6 +58,9 @@ class _Frame:
         for child in self.children:
             if name == child.name or name.startswith(f"{child.name}::"):
                 return child.named(name[len(child.name) + 2 :])
+            if child.is_merged:
+                with suppress(ValueError):
+                    return child.named(name)
         raise ValueError(f"there is no frame {name!r} in {self.name!r}. Correct that pose")
 
 
@@ -124,9 +129,9 @@ class _WorldReader:
         built_in = _BUILT_IN.get(uri.rpartition("/")[2].lower().replace("%20", " "))
         file = parent.file
         model: Element | None
-        if built_in and not self.finder.find(uri, file):
+        if built_in and not self.finder.find(uri, file, model=True):
             model = fromstring(built_in)
-        elif found := self.finder.require(uri, file):
+        elif found := self.finder.require(uri, file, model=True):
             file = model_file(found)
             if file not in self._roots:
                 self._roots[file] = read_xml(file)
@@ -140,7 +145,7 @@ class _WorldReader:
         name = text_of(include, "name", model.get("name", ""))
         pose = include.find("pose") if include.find("pose") is not None else model.find("pose")
         placed_by = text_of(include, "placement_frame", model.get("placement_frame", ""))
-        return _Frame(model, file, name, parent, pose, placed_by)
+        return _Frame(model, file, name, parent, pose, placed_by, is_true(include.get("merge")))
 
     def pieces(
         self, model: _Frame, world: _Frame, moved: Array, state: Element | None

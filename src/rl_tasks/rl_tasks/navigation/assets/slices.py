@@ -111,3 +111,13 @@ def footprint(
                 if bottom <= z <= top:
                     grid[i, j] = 1
     return grid
+
+
+def section(convex: Array, height: float) -> Array:
+    """Return triangles, (S, 3, 3), that fill the cut through a convex shape's, (T, 3, 3)."""
+    first, second = convex, np.roll(convex, 1, axis=1)
+    crosses = (first[..., 2] > height) != (second[..., 2] > height)
+    first, second = first[crosses], second[crosses]  # two edges of each triangle that is cut
+    shares = (height - first[:, 2:]) / (second - first)[:, 2:]
+    ends = (first + shares * (second - first)).reshape(-1, 2, 3)
+    return np.concatenate([ends, np.broadcast_to(ends[:1, :1], (len(ends), 1, 3))], axis=1)
