@@ -48,6 +48,10 @@ def furnish(server: viser.ViserServer) -> None:
     scene.add_light_directional("/lamp", intensity=2.0, position=(1.0, 2.0, 3.0))
     scene.add_light_directional("/fill", intensity=0.7, position=(-2.0, -1.5, 1.0))
     scene.set_background_image(np.linspace(*_BACKGROUND, 64).astype(np.uint8)[:, None], "png")
+    # viser makes a cloud's material anew with its colours. Unless another cloud keeps the shader,
+    # a browser compiles that again for each frame of the camera, and grows with every time.
+    unseen = np.full((2, 3), -1e4)
+    scene.add_point_cloud("/shader", unseen, np.zeros((2, 3), np.uint8), point_size=0.0)
 
 
 class Stage:
