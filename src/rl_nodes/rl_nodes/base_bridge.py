@@ -17,6 +17,7 @@ from rl_core.geometry.planar import flattened, placed_in
 from rl_core.geometry.transform_tree import MissingTransform
 from rl_core.storage.messages import read_action, read_arrays, read_key
 from rl_core.storage.messages.drivers import read_planar
+from rl_core.storage.messages.sensors import read_stamp
 from rl_interfaces.msg import RobotFeedback, Truth
 from rl_nodes.common.camera_publisher import CameraPublisher
 from rl_nodes.common.task_node import TaskNode
@@ -53,6 +54,7 @@ class BaseBridge(TaskNode):
         self._operator = OperatorInterface(self, self._base, simulated=wiring.simulated)
         self._goal: tuple[str, Array] | None = None  # its frame, and its place there
         self._sent = 0  # goals
+        self._sent_at = 0  # the newest one's stamp
         self._followed = 0  # that count, when the tracker was last given one
         self._sim_truth: Any = None  # the newest message from `sim_base`
         goal = topics.Topic(wiring.name(wiring.drivers.goal), PoseStamped, QoSProfile(depth=1))
@@ -89,6 +91,7 @@ class BaseBridge(TaskNode):
         elif self._listening:
             self._goal = (goal.header.frame_id, place)
             self._sent += 1
+            self._sent_at = read_stamp(goal)
             self._operator.goal_has_come()
         elif not self._base.armed:
             self.warn("Ignored a goal, since the robot is disarmed. Enable it, and send it again.")
@@ -126,6 +129,10 @@ class BaseBridge(TaskNode):
         )
         self._operator.ask(topics.GOAL, text, read_key(episode))
         if self._wiring.simulated:  # its base has been carried to another building
+            # On a busy machine the goal can overtake the odometry. A person's has another clock.
+            deadline = time.monotonic() + _TF_SECONDS
+            while self._base.stamp < self._sent_at and time.monotonic() < deadline:
+                self._base.spin()
             self._base.look()
             self._base.obstacles.forget()
         self._frame = self._base.look()
