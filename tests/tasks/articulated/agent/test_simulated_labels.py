@@ -87,3 +87,20 @@ def test_a_heat_map_has_the_values_that_its_picture_is_trained_on(environment):
     alone = 1 + 254 * (found.holds.sigmoid() * found.to_goal.sigmoid()).numpy()
     heat = decision.extras["heat"][::STRIDE, ::STRIDE]
     assert heat[heat > 0] == pytest.approx(alone, abs=1.01) and np.ptp(alone) > 3
+
+
+def test_a_policy_that_learned_only_on_a_robot_pulls_by_its_direction_network():
+    (episode,) = play(setup_for("max_drags=1", "goal_share=0"), training_keys(1))
+    sensed = SETUP.task.spec.learning_truth
+    learner = SETUP.make_learner(0)
+    learner.add([replace(step, truth={k: step.truth[k] for k in sensed}) for step in episode])
+    policy = SETUP.make_policy()
+
+    def sees_ways():
+        policy.load(learner.weights())
+        steps = play(setup_for("max_drags=1", "mode=explore"), [key()], actor=policy)[0]
+        return not any("scored" in step.decision.extras for step in steps)
+
+    assert not sees_ways()
+    learner.add(episode)
+    assert sees_ways()

@@ -19,7 +19,7 @@ from rl_tasks.articulated.agent.dragging_policy import (
 from rl_tasks.articulated.agent.following import gap_by_progress, next_stroke, stroke_by_memory
 from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, build_networks, log_to_gap
 from rl_tasks.articulated.agent.positions import scan, survey
-from rl_tasks.articulated.agent.schedule import Schedule, experience
+from rl_tasks.articulated.agent.schedule import UNSURVEYED, Schedule, experience
 from rl_tasks.articulated.agent.unet import UNet
 from rl_tasks.articulated.agent.variants import VARIANTS
 from rl_tasks.articulated.config import ArticulatedConfig
@@ -45,11 +45,13 @@ class LearnedPolicy(DraggingPolicy):
         self._variant = VARIANTS[variant]
         self._device = device
         self._schedule = Schedule.after(config, 0)
+        self._sees_ways = True
         self._networks = {role: net.to(device) for role, net in build_networks(config, 0).items()}
 
     def load(self, weights: Weights) -> None:
         load_networks(self._networks, weights.tensors)
         self._schedule = Schedule.after(self.config, experience(weights))
+        self._sees_ways = UNSURVEYED not in weights.tensors
         self.version = weights.version
 
     def drags_allowed(self, query: Query) -> int:
@@ -70,7 +72,8 @@ class LearnedPolicy(DraggingPolicy):
             scores, ways = scan(network, now.comparison, pixels, has_goal), None
         heat = np.zeros(view.side**2, np.uint8)
         heat[pixels] = 1 + 254 * scores
-        return Choice(scores, extras={"heat": heat.reshape(view.side, -1)}, ways=ways)
+        extras = {"heat": heat.reshape(view.side, -1)}
+        return Choice(scores, extras=extras, ways=ways if self._sees_ways else None)
 
     def weigh_positions(self, now: Situation, pixels: Array, avoided: Array) -> Array:
         """The U-Net knows where a cup seals, so only the surfaces that failed count for less."""

@@ -10,7 +10,7 @@ from rl_core.learning.regression import RegressionTrainer
 from rl_tasks.arms.learner import RegressionLearner
 from rl_tasks.articulated.agent.networks import DIRECTION, POSITION, build_networks
 from rl_tasks.articulated.agent.samples import derive_samples
-from rl_tasks.articulated.agent.schedule import EXPERIENCE, Schedule, experience, stages
+from rl_tasks.articulated.agent.schedule import EXPERIENCE, UNSURVEYED, Schedule, experience, stages
 from rl_tasks.articulated.agent.trainers import DirectionTrainer, PositionTrainer
 from rl_tasks.articulated.agent.unet import UNet
 from rl_tasks.articulated.agent.unet_trainer import UNetTrainer
@@ -37,10 +37,14 @@ class ArticulatedLearner(RegressionLearner[RegressionTrainer]):
         super().__init__(config.policy, trainers, samples, seed)
         self._config = config
         self._progress["episodes"] = 0
+        if surveys:
+            self._progress[UNSURVEYED] = True
 
     def add(self, episode: Episode) -> None:
         super().add(episode)
         self._progress["episodes"] += 1
+        if UNSURVEYED in self._progress and any("parts" in step.truth for step in episode):
+            self._progress[UNSURVEYED] = False
 
     def _train(self, rng: np.random.Generator) -> dict[str, float]:
         episodes = self._progress["episodes"]
@@ -55,8 +59,11 @@ class ArticulatedLearner(RegressionLearner[RegressionTrainer]):
         return figures
 
     def _schedule(self) -> Mapping[str, float]:
-        return {EXPERIENCE: self._progress["episodes"] / 1000}
+        unsurveyed = {UNSURVEYED: 1.0} if self._progress.get(UNSURVEYED) else {}
+        return {EXPERIENCE: self._progress["episodes"] / 1000, **unsurveyed}
 
     def _skip_ahead(self, roles: Sequence[str], weights: Weights) -> None:
+        if POSITION in roles and UNSURVEYED in self._progress:
+            self._progress[UNSURVEYED] = UNSURVEYED in weights.tensors
         if len(roles) == len(self._trainers):
             self._progress["episodes"] = experience(weights)

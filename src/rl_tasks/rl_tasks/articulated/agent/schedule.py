@@ -9,6 +9,8 @@ from rl_tasks.articulated.agent.networks import DIRECTION, POSITION
 from rl_tasks.articulated.config import ArticulatedConfig, ExplorationConfig
 
 EXPERIENCE = "thousands_of_episodes"  # among the weights, in units that float16 can hold
+# Likewise: 1 while the U-Net has had only a robot's labels, which say nothing of how parts move.
+UNSURVEYED = "unsurveyed"
 
 
 def stages(config: ArticulatedConfig) -> dict[str, ExplorationConfig]:

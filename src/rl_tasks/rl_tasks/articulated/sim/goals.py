@@ -48,7 +48,10 @@ def fair_starts(
     def can_be_held(start: Array) -> bool:
         mechanism.put(start)
         parts, sealed = seen_places(mechanism, goal, config.cup.diameter)
-        return bool((parts[sealed] == 1 + np.argmax(start != scene.reference)).any())
+        moved = scene.thing.parts_on(int(np.argmax(start != scene.reference)))
+        # PartNet-Mobility gives a lid that lifts and turns a link with no shape, for the lifting.
+        shaped = [part for part in moved if len(scene.thing.parts[part].triangles)]
+        return bool(np.isin(parts[sealed], shaped[:1]).any())
 
     counts.joints += len(scene.reference)
     counts.joints_blocked += len(scene.reference) - len(scene.starts)

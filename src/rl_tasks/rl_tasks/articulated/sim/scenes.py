@@ -16,6 +16,7 @@ from rl_tasks.articulated.episode_state import has_goal
 from rl_tasks.articulated.sim.collisions import Collisions
 from rl_tasks.articulated.splits import SPLITS, TRAIN
 
+RANDOM_TRIES = 6  # objects, before those of a folder are taken in turn
 _AT_A_LIMIT = 0.2  # the chance that a joint is at its lower limit, and again at its upper
 
 
@@ -51,6 +52,9 @@ def draw_object(
                 f"objects are for training in a {SPLIT_FILE} in its folder, such as {SPLIT_EXAMPLE}"
             )
         categories = list(files[key.split].values())
+        if passed_over >= RANDOM_TRIES:  # chance may have drawn one object each time
+            every = [each for instances in categories for each in instances]
+            return every[(key.index + passed_over) % len(every)].read(config.scene)[0]
         instances = categories[(key.index + passed_over) % len(categories)]
         return instances[int(rng.integers(len(instances)))].read(config.scene)[0]
     names = categories_of(key.split)

@@ -20,10 +20,10 @@ from rl_tasks.articulated.primitives import Cup, Grip
 from rl_tasks.articulated.sim.goals import LeftOut, fair_starts
 from rl_tasks.articulated.sim.motion_labels import held_joint, place_labels
 from rl_tasks.articulated.sim.robot import ContactRobot, SuctionRobot
-from rl_tasks.articulated.sim.scenes import draw_object, draw_scene
+from rl_tasks.articulated.sim.scenes import RANDOM_TRIES, draw_object, draw_scene
 
 _SCENES = 8  # that are drawn of one object, before another takes its place
-_OBJECTS = 6
+_MOST_IN_TURN = 20  # objects that are tried, after those drawn at random
 _INSET = 100  # pixels along each side of the goal picture, in the video
 _EYE = np.array([-1.05, 0.85, 0.6])  # the video's camera, in metres from what it looks at
 
@@ -60,7 +60,8 @@ class ArticulatedWorld(ArmWorld):
     def _lay_scene(self, key: EpisodeKey) -> Array:
         """Draw scenes until one has a goal that shows, if it needs one. Return its start, (J,)."""
         config = self._config
-        for attempt in range(_SCENES * _OBJECTS):
+        count = sum(map(len, self._files.get(key.split, {}).values()))
+        for attempt in range(_SCENES * (RANDOM_TRIES + min(count, _MOST_IN_TURN))):
             if not attempt % _SCENES:
                 thing = draw_object(config, self._files, key, attempt // _SCENES)
             self.scene = draw_scene(config, thing, key, attempt)
@@ -74,8 +75,9 @@ class ArticulatedWorld(ArmWorld):
                 return start
             counts.scenes_redrawn += 1
         raise InputError(
-            f"No goal can be set on {thing.name}: in {attempt + 1} scenes, no part both showed its "
-            "move and had room for the cup. Check `view`, scene.size and cup.diameter."
+            f"No goal can be set on {thing.name}, or on any other object that was tried: in "
+            f"{attempt + 1} scenes, no part both showed its move and had room for the cup. "
+            "Check `view`, scene.size and cup.diameter."
         )
 
     def _look_at(self, joints: Array) -> Arrays:
