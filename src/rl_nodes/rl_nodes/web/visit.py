@@ -1,6 +1,7 @@
 """The console's stay in one run of a graph, from its first report until after its end."""
 
 import threading
+import time
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,9 @@ from rl_nodes.web.pages import Command
 from rl_nodes.web.reports import RunReports
 from rl_nodes.web.run_view import RunView
 
+# A simulation at full speed is too fast to follow, and drawing it would only slow it down.
+_GLANCE_SECONDS = 1.5
+
 
 class Visit:
     """Joins the graph in a namespace, and describes it for pages."""
@@ -36,6 +40,7 @@ class Visit:
         self._config: Any = None  # a RunConfig that has no view yet
         self._trouble = ""
         self._pace: Any = None  # the subscription
+        self._next_glance = 0.0
         self._reviewed: tuple[object, Action] | None = None  # a decision, and what took its place
         self._link.subscribe(topics.RUN_CONFIG, lambda config: setattr(self, "_config", config))
 
@@ -71,6 +76,10 @@ class Visit:
     def update(self, *, watched: bool, paced: bool) -> None:
         """Hear the graph, and draw it if a page is open."""
         link = self._link
+        if self.view and self._kind == "simulation" and not (paced or self._pace):
+            if time.monotonic() < self._next_glance:
+                return
+            self._next_glance = time.monotonic() + _GLANCE_SECONDS
         link.poll()
         if self._config and self._kind and not (self.view or self._trouble):
             self._begin_view()

@@ -153,6 +153,7 @@ function renderScene() {
     well.querySelector("iframe")?.remove();
     if (source) well.append(html("iframe", { src: source, title: "The 3D view", sandbox: "allow-scripts" }));
   }
+  well.querySelector("iframe")?.contentWindow.postMessage({ isHurried: run.kind === "simulation" && !run.paced }, "*");
   setText(well.querySelector(".empty"), run.task && !run.has_scene ? "This task has no scene in 3D." : "Waiting for the scene.");
   const hasGhost = !run.takes_goals && ["enable", "action", "robot_move"].includes(prompt?.kind);
   const ghost = state.stands_still ? "no arm would move" : "the blue ghost plays what would happen";
