@@ -88,6 +88,11 @@ def camera_clock_lead(camera_age: float, odometry_age: float) -> float:
     return odometry_age if is_on_ours and abs(odometry_age) > _SAME_CLOCK else 0.0
 
 
+def _least_in_blocks(depth: Array, stride: int) -> Array:
+    block = np.ones((stride | 1,) * 2, np.uint8)
+    return np.asarray(cv2.erode(depth, block)[::stride, ::stride])
+
+
 def _nearest_surfaces(depth: Array, stride: int) -> Array:
     """Shrink depth, (H, W) with holes of 0, to each block's nearest surface, or to infinity.
 
@@ -104,8 +109,7 @@ def _nearest_surfaces(depth: Array, stride: int) -> Array:
     nearest = cv2.erode(np.where(depth > 0, depth, np.float32(np.inf)), around)
     is_mixed = np.minimum(depth - nearest, cv2.dilate(depth, around) - depth) > _JUMP * nearest
     surfaces = np.where((alike > 2) & ~is_mixed, depth, np.float32(np.inf))
-    block = np.ones((stride | 1,) * 2, np.uint8)
-    return np.asarray(cv2.erode(surfaces, block)[::stride, ::stride])
+    return _least_in_blocks(surfaces, stride)
 
 
 class CollisionMonitor:
@@ -149,7 +153,7 @@ class CollisionMonitor:
         lowest = self._heights[0] + _TILT * np.maximum(z - _SURE, 0)
         lowest = np.where(z < _SIGHT, lowest, np.maximum(lowest, highest_in_view))
         new = new[(new[:, 2] > lowest) & (new[:, 2] < self._heights[1])]
-        least = cv2.erode(measured, np.ones((stride | 1,) * 2, np.uint8))[::stride, ::stride]
+        least = _least_in_blocks(measured, stride)
         kept = self._still_there(np.minimum(usual, depth), least, np.linalg.inv(from_pixel))
         points = np.concatenate([new[::-1], kept])
         points = points[np.hypot(*(points[:, :2] - pose[:2]).T) < _FAR_SIGHT]
